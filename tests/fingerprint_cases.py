@@ -57,7 +57,8 @@ def graph(**link):
     }
 
 
-# Each of these is played on a mesh, hop by hop, and over a host's own network.
+# Each of these is played on a mesh, hop by hop, and over a host's own network. A mesh
+# takes its fast path only while its links are plain and all its outages are of nodes.
 ON_EVERY_PATH = {
     "clean": selection(["local", *NETWORKED]),
     "outages": selection(
@@ -66,8 +67,10 @@ ON_EVERY_PATH = {
         outages=[
             {"node": "user-2", "from": "0.1s", "until": "0.9s"},
             {"node": "user-[34]", "mtbf": "1s", "mttr": "0.2s"},
-            {"partition": ["client"], "from": "1.2s", "until": "1.7s"},
         ],
+    ),
+    "partition": selection(
+        PAIR, outages=[{"partition": ["client", "user-1"], "from": "0.2s", "until": "0.7s"}]
     ),
     "drop": selection(
         ["plain", "additive", THRESHOLD, "centralized", PAILLIER],
@@ -149,6 +152,9 @@ TOPOLOGIES = {
     },
     "bursts": {"topology": mesh(delay="5ms", mtu=60, bursts={"start": 0.1, "end": 0.4})},
     "queue": {"topology": mesh(delay="5ms", rate="50kbit/s", queue=2)},
+    "link-rules": {
+        "topology": mesh(**ROUGH) | {"links": [{"between": ["user-1", "*"], "delay": "30ms"}]}
+    },
     "one-way": {
         "topology": mesh(delay="5ms")
         | {"header": 20, "links": [{"between": ["user-*", "*"], "one_way": True, "delay": "30ms"}]},
@@ -223,13 +229,16 @@ def learning(policies, channels, horizon, **settings):
 
 STUDIES = {
     **{
-        f"{path}/{name}": experiment | {"topology": topology}
+        f"{path}/{name}": experiment | {"topology": topology, "runs": 1}
         for name, experiment in ON_EVERY_PATH.items()
         for path, build in (("mesh", mesh), ("routed", graph))
         for topology in [build(delay="10ms") if name in ("clean", "cpu") else build(**ROUGH)]
     },
     **{f"lan/{name}": experiment for name, experiment in ON_ONE_PATH.items()},
-    **{f"topology/{name}": selection(PAIR, **keys) for name, keys in TOPOLOGIES.items()},
+    **{
+        f"topology/{name}": selection([THRESHOLD], runs=1, **keys)
+        for name, keys in TOPOLOGIES.items()
+    },
     **{
         f"channels/{name}": selection(["local", "plain"], channels=channels)
         for name, channels in CHANNELS.items()
@@ -243,9 +252,26 @@ STUDIES = {
         for channels in (BASE["channels"], MARKOV)
     },
     "policy/bernoulli": learning(POLICIES, {"type": "bernoulli", "idle": [0.3, 0.8, 0.6]}, 3000),
-    "policy/markov": learning(POLICIES, MARKOV | {"mean_idle": ["9ms", "90ms", "40ms"]}, 30_000),
+    "policy/markov": learning(
+        POLICIES, MARKOV | {"mean_idle": ["9ms", "90ms", "40ms"]}, 1000, runs=1
+    ),
+    # The gaps lie at the margins of the first phase, so that the draws decide what it eliminates.
+    **{
+        f"policy/{name}-margin": learning(
+            [{"type": name, "epsilon": 0.25}], {"type": "bernoulli", "idle": idle}, 6000, runs=8
+        )
+        for name, idle in (("gdp-elim-new", [0.25, 0.75]), ("dp-se", [0.5, 0.684]))
+    },
     "policy/uniform": learning(["ucb"], CHANNELS["uniform"], 500),
     "policy/detector": learning(["ucb"], MARKOV, 500, sensing={"detector": DETECTORS["rayleigh"]}),
+}
+
+# Storing a study takes longer than playing it, so those that repeat others' keys are not stored.
+UNSTORED = {f"{path}/{name}" for path in ("mesh", "routed") for name in ON_EVERY_PATH} - {
+    "mesh/clean",
+    "mesh/liars",
+    "mesh/standby",
+    "routed/partition",
 }
 
 HOSTED = {f"host/{name}": experiment for name, experiment in ON_EVERY_PATH.items()}

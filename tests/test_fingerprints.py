@@ -167,10 +167,11 @@ def store_keys(folder):
     return {"identity": json.loads(identity), "series": digest(series)}
 
 
-def study(settings):
+def study(settings, out):
     experiment = specsim.load(settings)
-    results = specsim.run(experiment, jobs=1, out="out", report=False)
-    yield "store", store_keys("out")
+    results = specsim.run(experiment, jobs=1, out=out, report=False)
+    if out:
+        yield "store", store_keys(out)
     if "policies" in settings:
         runs = digests("policy", results.runs, LEARNING)
         curves = digests("policy", results.curves, CURVES)
@@ -184,7 +185,7 @@ def study(settings):
     nodes = digests("protocol", results.nodes, NODES)
     for label, rows in rows_by("protocol", results.runs).items():
         tables = {"runs": runs[label], "rounds": rounds.get(label), "nodes": nodes.get(label)}
-        yield label, headline(rows[0]) | tables | watch(experiment, label)[1]
+        yield label, headline(rows[0]) | tables | watch(experiment, label, run=1)[1]
 
 
 def hosted(settings, **options):
@@ -226,7 +227,10 @@ def trace():
 
 
 CASES = {
-    **{name: partial(study, settings) for name, settings in cases.STUDIES.items()},
+    **{
+        name: partial(study, settings, None if name in cases.UNSTORED else "out")
+        for name, settings in cases.STUDIES.items()
+    },
     **{name: partial(hosted, settings) for name, settings in cases.HOSTED.items()},
     "host/is-idle": sensed_by_host,
     "command/audit": audit,
