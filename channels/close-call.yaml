@@ -1,4 +1,4 @@
-# One Bernoulli channel at 0.8, one at 0.6 and the rest at 0.7; set `count` for more
+# Ten Bernoulli channels with idle fractions of 0.8, 0.6 and otherwise 0.7; set `count` for more
 type: bernoulli
 count: 10
 idle: [0.8, 0.6]

@@ -1,4 +1,4 @@
-# Four Bernoulli channels, of which a primary user takes the best after 10 s
+# Four Bernoulli channels; after 10 s a primary user moves into the best one
 type: changing
 start: {type: bernoulli, idle: [0.9, 0.7, 0.6, 0.5]}
 changes:

@@ -1,4 +1,4 @@
-# Synthetic turning radars on five CBRS channels
+# Synthetic rotating radars on five CBRS channels
 type: periodic
 plan: cbrs
 count: 5

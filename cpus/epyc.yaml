@@ -1,7 +1,7 @@
 # Measured on one core of: AMD EPYC, CPython 3.11.7
 #
-# By `specsim calibrate`: the fastest of 200 batches of each operation, done by
-# specsim's own code with seeded randomness, as in a simulation.
+# `specsim calibrate` measured these times. Each comes from the fastest of 200 batches of the
+# operation, run by specsim's own code with seeded randomness, as in a simulation.
 compare: 0.155us
 add: 0.559us
 additive_split: 0.867us

@@ -1,4 +1,4 @@
-# Aggregators near or far on SNDlib's European backbone, as links fail (needs the extra topologies).
+# Near and far aggregators on SNDlib's European backbone, while links fail (needs the extra `topologies`)
 seed: 1
 runs: 30
 budget: 1000

@@ -1,6 +1,6 @@
-# A primary user that one sensor cannot hear makes the busiest channel look best, until users cooperate
+# One user cannot hear its primary user, so the busiest channel looks best until several users sense each channel
 #
-# user-1 senses ch1 from behind a wall. The budget is the same however many users share it.
+# user-1 senses ch1 from behind a wall. The total budget stays the same as the number of users grows.
 runs: 100
 budget: 1200
 channels:

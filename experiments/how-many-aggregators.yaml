@@ -1,4 +1,4 @@
-# The chance of finishing against the aggregators' availability, for five choices of m of N.
+# How often a run finishes as aggregators become less available, for five protocols that need m of N aggregators
 seed: 1
 runs: 100
 budget: 200
@@ -6,7 +6,7 @@ channels:
   type: bernoulli
   idle: [0.8, 0.6, 0.4, 0.2]
 outages:
-  # Each is up for a whole run with this chance, so the number that are up is binomial.
+  # With this probability, an aggregator is up for the whole run. So the number that are up is binomial.
   - {node: "aggregator-*", availability: 90%}
 patience: 2s
 protocols:

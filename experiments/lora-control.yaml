@@ -1,4 +1,4 @@
-# What secrecy costs when all nodes take turns on one narrow LoRa control channel.
+# What secret sharing costs when all nodes take turns on one narrow LoRa control channel
 seed: 1
 runs: 30
 budget: 2000

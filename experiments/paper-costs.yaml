@@ -1,6 +1,7 @@
-# Nodes, messages, bytes, computation and failures survived, measured (Table I of Sasi, Cohen and Günlü)
+# Each protocol's nodes, messages, bytes, computation and fault tolerance (Table I of Sasi, Cohen and Günlü)
 #
-# It needs the extra `paillier`. The first points measure growth; the others take nodes down for good.
+# This experiment needs the extra `paillier`. The first three sweep points measure how the costs grow with
+# the number of channels. The others take nodes down for the whole run, to see which protocols survive.
 budget: 100_000
 merge_phases: false
 channels: {type: bernoulli, idle: [0.8, 0.6], rest: 0.7}

@@ -1,4 +1,4 @@
-# One of three buildings is cut off with its aggregators: who goes on, who waits, who gives up.
+# Which protocols go on, wait or fail when one of three buildings is cut off with its aggregators
 seed: 1
 runs: 50
 budget: 1000

@@ -1,6 +1,6 @@
-# Two roads to privacy on 6 synthetic channels: the errors that noise costs, the time and bytes that sharing costs
+# The errors that noise causes, compared with the time and bytes that secret sharing costs, on six synthetic channels
 #
-# The channels are experiment 4 of Audibert, Bubeck and Munos (COLT 2010).
+# The channels are those of experiment 4 in Audibert, Bubeck and Munos (COLT 2010).
 channels:
   type: bernoulli
   idle: [0.5, 0.42, 0.4, 0.4, 0.35, 0.35]

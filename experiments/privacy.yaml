@@ -1,4 +1,4 @@
-# Who learns what under each protocol, on eight synthetic channels: try `specsim audit privacy`.
+# Who learns what under each protocol, on eight synthetic channels (run it with `specsim audit privacy`)
 seed: 1
 runs: 50
 budget: 400

@@ -1,4 +1,4 @@
-# Secure against plain selection on six synthetic channels, while an aggregator goes down.
+# Secure and plain selection compared on six synthetic channels, while one aggregator goes down
 seed: 1
 runs: 100
 budget: 2000

@@ -1,7 +1,7 @@
-# A slow choice goes stale: throughput against link delay, while primary users come and go
+# Throughput against link delay, when primary users come and go so that a slow choice is out of date
 #
-# Every channel is idle half of the time, so all that a selection gains is knowing which is idle now.
-# That is also why `correct` says nothing here: read `throughput`.
+# Every channel is idle half of the time, so a selection helps only by finding one that is idle now.
+# For the same reason every choice counts as `correct`, so look at `throughput` instead.
 runs: 15
 budget: 60
 channels: {type: markov, count: 6, mean_idle: 3s, mean_busy: 3s}

@@ -1,4 +1,4 @@
-# Pick a channel from a recording: a synthetic one, or yours with --set channels.file=scan.csv
+# Pick a channel from a synthetic recording, or from your own with --set channels.file=scan.csv
 seed: 1
 runs: 10
 budget: 1500

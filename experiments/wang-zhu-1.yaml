@@ -1,6 +1,6 @@
-# Wang and Zhu's Instance 1: the regret of private policies on 9 synthetic channels, 0.30 to 0.70 idle
+# Wang and Zhu's Instance 1: the regret of private policies on 9 synthetic channels that are idle 30% to 70% of the time
 #
-# Their four privacy settings, as (epsilon, delta):
+# The letters A to D stand for their four privacy settings, given here as (epsilon, delta):
 #   A (1, 0.01)   B (1, e^-10)   C (1, 0)   D (0.1, 0)
 channels:
   type: bernoulli
@@ -28,7 +28,7 @@ policies:
   - {type: dp-ucb-int, label: dp-ucb-int once A, epsilon: 1, delta: 0.01}
   - {type: dp-ucb-int, label: dp-ucb-int once B, epsilon: 1, delta: 4.539993e-5}
   - {type: dp-ucb-int, label: dp-ucb-int redraw A, epsilon: 1, delta: 0.01, variant: redraw}
-  - type: dp-ucb-int  # the form that matches the paper's plots
+  - type: dp-ucb-int  # This variant matches the paper's plots.
     label: dp-ucb-int redraw always
     epsilon: 1
     delta: 0.01
