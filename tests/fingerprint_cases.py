@@ -172,6 +172,16 @@ TOPOLOGIES = {
             {"site": "annex", "from": "0.7s", "until": "1s"},
         ],
     },
+    "route-around-jitter": {
+        "topology": graph(delay="25ms")
+        | {
+            "links": [
+                ["north", "south"],
+                ["south", "annex"],
+                {"between": ["annex", "north"], "jitter": "80ms"},
+            ]
+        }
+    },
     "geometric": {"topology": {"type": "geometric", "relays": 4, "link": {"delay": "3ms"}}},
     "file": {"topology": {"type": "file", "file": "sites.json"}},
     "topohub": {"topology": {"type": "topohub", "name": "sndlib/polska"}},
