@@ -9,7 +9,7 @@ import numpy as np
 from specsim.crypto import AdditiveSharing, ShamirSharing, paillier, reed_solomon
 from specsim.crypto.aes import Aes
 from specsim.experiment import load
-from specsim.protocols import packed, plain, served
+from specsim.protocols import baselines, packed, plain
 from specsim.protocols.calibration import measure
 from specsim.protocols.sharing import aggregator, comparator
 from specsim.simulation import simulate
@@ -25,7 +25,7 @@ CALLS = {
     aggregator.Aggregator: ["_add_up"],
     reed_solomon: ["decode"],
     plain: ["lowest"],
-    served: ["lowest"],
+    baselines: ["lowest"],
     comparator: ["lowest"],
 }
 

@@ -18,9 +18,9 @@ from ns.port.port import Port
 from ns.port.wire import Wire
 
 from specsim.core.streams import Streams
-from specsim.network.clock import Clock
-from specsim.network.delivery import Wiring
-from specsim.network.topology import TOPOLOGIES
+from specsim.network.delivery.base import Wiring
+from specsim.network.timers import Clock
+from specsim.network.topology.base import TOPOLOGIES
 
 MESSAGES, ROUNDS, GOAL = 20_000, 7, 3
 RATE, DELAY, SIZE, LOAD = 1e6, 0.01, 100, 0.8

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from specsim.core.version import __version__
 
 if TYPE_CHECKING:
+    from specsim.api import run
     from specsim.core.errors import InputError
     from specsim.experiment import Experiment, load
-    from specsim.network.transport import Packet, Transport
-    from specsim.report.running import run
+    from specsim.network.delivery.transport import Packet, Transport
     from specsim.simulation import Observer, Outcome
-    from specsim.simulation.plugin import select_channel
+    from specsim.simulation.embedding import select_channel
     from specsim.study import Results, read
 
 __all__ = [
@@ -35,13 +35,13 @@ _HOMES = {
     "InputError": "core.errors",
     "Observer": "simulation",
     "Outcome": "simulation",
-    "Packet": "network.transport",
+    "Packet": "network.delivery.transport",
     "Results": "study",
-    "Transport": "network.transport",
+    "Transport": "network.delivery.transport",
     "load": "experiment",
     "read": "study",
-    "run": "report.running",
-    "select_channel": "simulation.plugin",
+    "run": "api",
+    "select_channel": "simulation.embedding",
 }
 
 if not TYPE_CHECKING:

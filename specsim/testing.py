@@ -16,18 +16,18 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
 from specsim.experiment.selection import Selection
-from specsim.network.clock import Clock
-from specsim.network.delivery import Network
-from specsim.network.faults import Outage
+from specsim.network.capture import Transmission
+from specsim.network.delivery.base import Network
+from specsim.network.faults.injector import OutagePlan
+from specsim.network.faults.settings import Outage
 from specsim.network.node import Node
-from specsim.network.outages import OutagePlan
-from specsim.network.wiretap import Transmission
+from specsim.network.timers import Clock
 from specsim.protocols.context import Context, Radio, Referee
 from specsim.protocols.roles import Role
 from specsim.simulation import Observer, Outcome, simulate
-from specsim.simulation.networked import NetworkedRun, connect
-from specsim.simulation.plugin import select_channel
-from specsim.simulation.stage import Stage
+from specsim.simulation.embedding import select_channel
+from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.world import Stage
 from specsim.spectrum.model import Activity, Spectrum
 
 _FOUR_CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.9, 0.6, 0.6]}

@@ -2,8 +2,8 @@
 
 from specsim.audit.attacks.shares import threshold_of
 from specsim.experiment.selection import EAVESDROPPER, Selection
+from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, COMPARATOR, SERVER, numbered, role_of
-from specsim.protocols.protocol import Protocol
 from specsim.protocols.sharing.protocol import SharingProtocol
 
 Coalition = tuple[str, ...]

@@ -1,12 +1,12 @@
 """What an audit will cost, told before it starts. It holds each run's whole traffic in memory."""
 
 from specsim.audit.coalitions import coalitions_of
-from specsim.audit.examination import rehearsals_for
+from specsim.audit.training import rehearsals_for
 from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
 from specsim.experiment.selection import Selection
-from specsim.protocols.protocol import Protocol
+from specsim.protocols.base import Protocol
 
 _MOST_MESSAGES = 500_000
 _MOST_USER_ROUNDS = 100_000

@@ -35,9 +35,9 @@ def audit(
     from specsim.cli.audit_display import show_audit
     from specsim.cli.console import tell
     from specsim.cli.progress import ProgressBar
-    from specsim.study.audit import audit_table
-    from specsim.study.audit_store import store_audit
-    from specsim.study.folder import check_folder, default_folder
+    from specsim.study.execution.audit import audit_table
+    from specsim.study.storage.audit_store import store_audit
+    from specsim.study.storage.folder import check_folder, default_folder
 
     loaded = load_experiment(experiment, settings, runs, seed)
     for note in check_effort(loaded):

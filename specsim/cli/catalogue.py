@@ -25,8 +25,8 @@ _SHELVES = {
 def list_() -> None:
     """List the bundled files and the installed types."""
     from specsim.bandits.policies import POLICIES
-    from specsim.network.topology import TOPOLOGIES
-    from specsim.protocols.protocol import PROTOCOLS
+    from specsim.network.topology.base import TOPOLOGIES
+    from specsim.protocols.base import PROTOCOLS
     from specsim.spectrum.detectors import DETECTORS
     from specsim.spectrum.model import CHANNEL_MODELS
 
@@ -68,7 +68,7 @@ def new(
 ) -> None:
     """Start an experiment file from another."""
     from specsim.cli.console import tell
-    from specsim.study.copying import standalone_text
+    from specsim.experiment.config.standalone import standalone_text
 
     text = standalone_text(source)
     if os.path.lexists(file):

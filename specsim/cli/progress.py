@@ -5,7 +5,7 @@ from time import monotonic
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from specsim.cli.console import err, tell
-from specsim.study.runner import Watcher
+from specsim.study.execution.runner import Watcher
 
 _SECONDS_BETWEEN_LINES = 30
 

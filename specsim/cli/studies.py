@@ -44,7 +44,7 @@ def run(
     from specsim import study
     from specsim.cli.console import tell
     from specsim.cli.progress import ProgressBar
-    from specsim.study.folder import default_folder
+    from specsim.study.storage.folder import default_folder
 
     loaded = load_experiment(experiment, settings, runs, seed)
     folder = out or default_folder(loaded, tell)
@@ -74,7 +74,7 @@ def report(
     """Draw the figures and the page again from stored results."""
     from specsim.cli.console import tell
     from specsim.study import read
-    from specsim.study.folder import locked
+    from specsim.study.storage.folder import locked
 
     with locked(read(folder).folder or folder, tell):
         results = read(folder)  # as they are now that nobody else writes
@@ -92,7 +92,7 @@ def check(
 ) -> None:
     """Validate an experiment, and say how much work it means."""
     from specsim.core.units import format_seconds
-    from specsim.study.estimate import workload
+    from specsim.study.execution.estimate import workload
 
     loaded = load_experiment(experiment, settings, runs, seed)
     work, most = workload(loaded), "at most " if loaded.runs.until else ""
@@ -107,6 +107,6 @@ def check(
 
 def _show(results: "Results") -> None:
     from specsim.cli.console import out
-    from specsim.study.display import as_text
+    from specsim.study.analysis.display import as_text
 
     print(as_text(results, out.width), flush=True)

@@ -13,15 +13,15 @@ from specsim.cli.console import err, out, tell
 from specsim.core.errors import InputError, listing
 from specsim.core.text import printable, spreadsheet_cell
 from specsim.core.units import format_seconds
-from specsim.experiment.explain import located
-from specsim.experiment.files import absolute, is_file
-from specsim.experiment.named import NamedFiles
-from specsim.experiment.written import from_python
+from specsim.experiment.config.errors import located
+from specsim.experiment.config.files import absolute, is_file
+from specsim.experiment.config.presets import NamedFiles
+from specsim.experiment.config.tree import from_python
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.models.recording import Recording
 from specsim.spectrum.models.table import Table as TableModel
 from specsim.spectrum.recordings.fit import FITTED_TO, Periods, fit_markov, scenario
-from specsim.spectrum.recordings.survey import Survey
+from specsim.spectrum.recordings.occupancy import Survey
 
 _FIGURES = (".png", ".svg", ".pdf")
 
@@ -95,7 +95,7 @@ def write_fit(survey: Survey, recording: Path, target: Path, *, beside_csv: bool
 
 
 def write_plot(survey: Survey, recording: Path, target: Path) -> None:
-    from specsim.report.waterfall import waterfall
+    from specsim.report.figures.waterfall import waterfall
 
     with _writing(target):
         waterfall(survey, recording.name).savefig(target)

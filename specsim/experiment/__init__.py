@@ -1,8 +1,8 @@
 """From YAML to one validated, immutable Experiment."""
 
+from specsim.experiment.config.presets import locate
 from specsim.experiment.experiment import Experiment
 from specsim.experiment.loader import load
-from specsim.experiment.named import locate
 from specsim.experiment.points import Point
 from specsim.experiment.schema import json_schema
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from specsim.core.yamlfile import dump_yaml
-from specsim.experiment.draft import Draft
+from specsim.experiment.config.raw import Draft
+from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.points import Points, digest
-from specsim.experiment.resolved import resolved, unswept
 from specsim.experiment.study_keys import Figure, Runs
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from specsim.core.errors import InputError
 from specsim.core.limits import MAX_POINTS, MAX_RUNS
-from specsim.experiment.draft import Draft, Overrides
+from specsim.experiment.config.errors import located
+from specsim.experiment.config.presets import NamedFiles, locate, settings_in, without_anchors
+from specsim.experiment.config.raw import Draft, Overrides
+from specsim.experiment.config.tree import from_python
 from specsim.experiment.experiment import Experiment
-from specsim.experiment.explain import located
-from specsim.experiment.named import NamedFiles, locate, settings_in, without_anchors
 from specsim.experiment.points import Points
 from specsim.experiment.study_keys import StudyKeys
 from specsim.experiment.sweep import read_sweep
-from specsim.experiment.written import from_python
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment
 

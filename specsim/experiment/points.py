@@ -16,17 +16,17 @@ from specsim.core.errors import InputError, suggest, under
 from specsim.core.settings import LabelledKind
 from specsim.core.text import printable
 from specsim.core.yamlfile import Key
-from specsim.experiment.dotted import default_of, put
-from specsim.experiment.draft import Draft
-from specsim.experiment.explain import located
-from specsim.experiment.files import checksum, with_files
+from specsim.experiment.config.errors import located
+from specsim.experiment.config.files import checksum, with_files
+from specsim.experiment.config.overrides import default_of, put
+from specsim.experiment.config.presets import SHELVES
+from specsim.experiment.config.raw import Draft
+from specsim.experiment.config.tree import Written
 from specsim.experiment.learning import Learning
-from specsim.experiment.named import SHELVES
 from specsim.experiment.scenario import Scenario
 from specsim.experiment.selection import Selection
 from specsim.experiment.study_keys import StudyKeys
 from specsim.experiment.sweep import Choice
-from specsim.experiment.written import Written
 
 _POINTS_HELD = 256
 # These can be large, or read from files, so points with the same settings for them share them.

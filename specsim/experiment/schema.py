@@ -6,8 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core.core_schema import ModelSchema
 
 from specsim.core.bundled import bundled
+from specsim.experiment.config.presets import CPU_ROLES, SHELVES
 from specsim.experiment.learning import Learning
-from specsim.experiment.named import CPU_ROLES, SHELVES
 from specsim.experiment.scenario import Scenario
 from specsim.experiment.selection import Selection
 from specsim.experiment.study_keys import Runs, StudyKeys

@@ -11,11 +11,11 @@ from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import Settings
 from specsim.core.units import Count, PositiveSeconds
 from specsim.experiment.scenario import Scenario
-from specsim.network.faults import NodeFault, Outage
-from specsim.network.topology import TOPOLOGIES, Topology
+from specsim.network.faults.settings import NodeFault, Outage
+from specsim.network.topology.base import TOPOLOGIES, Topology
+from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Plan, role_of
 from specsim.protocols.costs import Cpu
-from specsim.protocols.protocol import PROTOCOLS, Protocol
 from specsim.protocols.sharing.values import LARGEST_SUM
 
 EAVESDROPPER = "eavesdropper"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from specsim.core.yamlfile import MAX_DEPTH, Key, one_line
+from specsim.experiment.config.tree import Written
 from specsim.experiment.study_keys import StudyKeys
-from specsim.experiment.written import Written
 
 
 @dataclass(frozen=True)

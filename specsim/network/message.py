@@ -6,8 +6,8 @@ from math import inf
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from specsim.network.capture import Transmission
     from specsim.network.node import Node
-    from specsim.network.wiretap import Transmission
 
 
 class Body(Protocol):

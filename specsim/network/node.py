@@ -7,11 +7,11 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from specsim.network.clock import Alarm
 from specsim.network.message import Body, Message
+from specsim.network.timers import Alarm
 
 if TYPE_CHECKING:
-    from specsim.network.delivery import Network
+    from specsim.network.delivery.base import Network
 
 
 def _ignore(*_: object) -> None:

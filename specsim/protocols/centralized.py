@@ -3,16 +3,16 @@
 from collections.abc import Callable
 
 from specsim.crypto.aes import KEY_BYTES, Aes
-from specsim.protocols.context import COMPARATOR, SERVER, Context
-from specsim.protocols.messages import Ciphertext
-from specsim.protocols.roles import Role, User
-from specsim.protocols.served import (
+from specsim.protocols.baselines import (
     Customer,
     DecryptingComparator,
     RelayedProtocol,
     RelayServer,
     byte_source,
 )
+from specsim.protocols.context import COMPARATOR, SERVER, Context
+from specsim.protocols.messages import Ciphertext
+from specsim.protocols.roles import Role, User
 
 
 class AesHolder(Role):

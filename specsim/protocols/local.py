@@ -1,7 +1,7 @@
 """`local`: the algorithm in one place, with no network. It is the reference for the others."""
 
+from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, Context, Plan
-from specsim.protocols.protocol import Protocol
 from specsim.protocols.roles import Role
 
 

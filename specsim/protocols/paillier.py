@@ -9,17 +9,17 @@ from pydantic import Field
 
 from specsim.core.errors import SettingError
 from specsim.core.units import Count
-from specsim.protocols.context import COMPARATOR, SERVER, Context, Plan
-from specsim.protocols.costs import REFERENCE_KEY_BITS
-from specsim.protocols.messages import Ciphertext
-from specsim.protocols.roles import Role, User
-from specsim.protocols.served import (
+from specsim.protocols.baselines import (
     Customer,
     DecryptingComparator,
     RelayedProtocol,
     RelayServer,
     byte_source,
 )
+from specsim.protocols.context import COMPARATOR, SERVER, Context, Plan
+from specsim.protocols.costs import REFERENCE_KEY_BITS
+from specsim.protocols.messages import Ciphertext
+from specsim.protocols.roles import Role, User
 
 if TYPE_CHECKING:
     from specsim.crypto.paillier import PrivateKey, PublicKey

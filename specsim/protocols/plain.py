@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, Context, Plan
 from specsim.protocols.messages import Sum
-from specsim.protocols.protocol import Protocol
 from specsim.protocols.roles import Collector, Role, User, lowest
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from specsim.crypto.aes import KEY_BYTES
+from specsim.protocols.base import Protocol
+from specsim.protocols.baselines import Customer, Server, byte_source
 from specsim.protocols.centralized import AesHolder
 from specsim.protocols.context import CLIENT, SERVER, Context, Plan
 from specsim.protocols.messages import Request
-from specsim.protocols.protocol import Protocol
 from specsim.protocols.roles import Role, User
-from specsim.protocols.served import Customer, Server, byte_source
 
 
 @dataclass(slots=True)

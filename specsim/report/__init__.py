@@ -4,15 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from specsim.report.audit import audit_heat_map, collusion
-    from specsim.report.comparing import comparison
+    from specsim.report.figures.paper import error_bound, running_time, table_of_costs
+    from specsim.report.figures.run.stored import (
+        channel_use,
+        sequence_chart,
+        time_series,
+        topology_map,
+    )
+    from specsim.report.figures.summary.audit import audit_heat_map, collusion
+    from specsim.report.figures.summary.comparison import comparison
+    from specsim.report.figures.summary.regret import final_regret, regret
+    from specsim.report.figures.summary.roles import cost_by_role
+    from specsim.report.figures.summary.sweeps import heat_map, sweep_curves
+    from specsim.report.figures.summary.trade_offs import availability, trade_off
     from specsim.report.folder import write_report
-    from specsim.report.paper import error_bound, running_time, table_of_costs
-    from specsim.report.regrets import final_regret, regret
-    from specsim.report.roles import cost_by_role
-    from specsim.report.sweeps import heat_map, sweep_curves
-    from specsim.report.traced import channel_use, sequence_chart, time_series, topology_map
-    from specsim.report.trade_offs import availability, trade_off
 
 __all__ = [
     "audit_heat_map",
@@ -37,15 +42,15 @@ __all__ = [
 
 # Imported on first use, so that a study without a report need not wait for matplotlib.
 _HOMES = {
-    "audit": ("audit_heat_map", "collusion"),
-    "comparing": ("comparison",),
+    "figures.summary.audit": ("audit_heat_map", "collusion"),
+    "figures.summary.comparison": ("comparison",),
     "folder": ("write_report",),
-    "paper": ("error_bound", "running_time", "table_of_costs"),
-    "regrets": ("final_regret", "regret"),
-    "roles": ("cost_by_role",),
-    "sweeps": ("heat_map", "sweep_curves"),
-    "traced": ("channel_use", "sequence_chart", "time_series", "topology_map"),
-    "trade_offs": ("availability", "trade_off"),
+    "figures.paper": ("error_bound", "running_time", "table_of_costs"),
+    "figures.summary.regret": ("final_regret", "regret"),
+    "figures.summary.roles": ("cost_by_role",),
+    "figures.summary.sweeps": ("heat_map", "sweep_curves"),
+    "figures.run.stored": ("channel_use", "sequence_chart", "time_series", "topology_map"),
+    "figures.summary.trade_offs": ("availability", "trade_off"),
 }
 
 if not TYPE_CHECKING:

@@ -10,13 +10,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
+from specsim.report.contents import plates
+from specsim.report.figures.paper import costs_table
 from specsim.report.page import Picture, render_page
-from specsim.report.paper import costs_table
-from specsim.report.plates import plates
 from specsim.report.style import DPI
 from specsim.study import Results
-from specsim.study.export import write_csv
-from specsim.study.folder import FIGURE_LEDGER, figures_written
+from specsim.study.analysis.export import write_csv
+from specsim.study.storage.folder import FIGURE_LEDGER, figures_written
 
 # Without a date, the same results give the same files.
 FORMATS = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}

@@ -11,9 +11,9 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from specsim.core.text import printable
-from specsim.report.contenders import looks_of
+from specsim.report.figures.methods import looks_of
 from specsim.study import Results
-from specsim.study.display import summary_table
+from specsim.study.analysis.display import summary_table
 
 MOST_ROWS = 500
 

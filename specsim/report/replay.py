@@ -15,13 +15,13 @@ from specsim.core.version import SIMULATION_VERSION
 from specsim.core.yamlfile import parse_yaml
 from specsim.experiment import Experiment, Point, load
 from specsim.experiment.selection import Selection
-from specsim.protocols.protocol import Protocol
-from specsim.report.message_log import write_message_log
+from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome
-from specsim.simulation.trace import Trace, record_trace
+from specsim.simulation.tracing.message_log import write_message_log
+from specsim.simulation.tracing.trace import Trace, record_trace
 from specsim.study import read
-from specsim.study.folder import OWN_FILES
-from specsim.study.store import STORE_NAME
+from specsim.study.storage.folder import OWN_FILES
+from specsim.study.storage.store import STORE_NAME
 
 _QUANTITIES = (
     units.TIME,
@@ -94,9 +94,9 @@ class Replay:
             taken.add(path.resolve())
 
     def _draw(self, figures: Mapping[str, Path], round_number: int | None) -> Trace:
-        from specsim.report.network_map import draw_topology_map
-        from specsim.report.sequence import draw_sequence_chart
-        from specsim.report.timeline import draw_time_series
+        from specsim.report.figures.run.network_map import draw_topology_map
+        from specsim.report.figures.run.sequence import draw_sequence_chart
+        from specsim.report.figures.run.timeline import draw_time_series
 
         index = None if round_number is None else round_number - 1
         trace = record_trace(self.scenario, self.protocol, self.run, index)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from specsim.core.streams import Streams
 from specsim.crypto.field import PRIME
-from specsim.network.clock import Clock
-from specsim.network.delivery import Network
-from specsim.network.faults import NodeFault
+from specsim.network.delivery.base import Network
+from specsim.network.faults.settings import NodeFault
 from specsim.network.message import Body
+from specsim.network.timers import Clock
 from specsim.protocols.context import role_of
 from specsim.protocols.messages import Batch
 

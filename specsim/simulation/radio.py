@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from specsim.network.clock import Clock
 from specsim.network.node import Node
+from specsim.network.timers import Clock
 from specsim.protocols.context import Radio
-from specsim.simulation.stage import Stage
+from specsim.simulation.world import Stage
 
 Tally = Callable[[str, int, int, int, int], None]
 """Told the user, its seat, the round, how many readings it took, and their noisy sum."""

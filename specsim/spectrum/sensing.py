@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from specsim.core.errors import SettingError, under
+from specsim.core.seekable_rng import Tape
 from specsim.core.settings import Settings
 from specsim.core.streams import Ints, RoundTable, Streams
 from specsim.core.units import PositiveSeconds
 from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, Spectrum
-from specsim.spectrum.tape import Tape
-from specsim.spectrum.timeless import TimelessSpectrum
+from specsim.spectrum.models.iid import TimelessSpectrum
 
 
 class Sensing(Settings):

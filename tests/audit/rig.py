@@ -6,11 +6,11 @@ from pytest import approx  # noqa: PT013
 
 import specsim
 from specsim.audit.attacks.attacker import READERS
-from specsim.audit.examination import Examination, rehearse
-from specsim.audit.recording import Recording, public_parameters
+from specsim.audit.recorded_run import Recording, public_parameters
 from specsim.audit.scoring import Score
+from specsim.audit.training import Examination, rehearse
 from specsim.core.streams import Streams
-from specsim.protocols.protocol import PROTOCOLS
+from specsim.protocols.base import PROTOCOLS
 
 APART = [0.8, 0.7, 0.6, 0.5, 0.4, 0.3]
 TIED = [1.0] * 6

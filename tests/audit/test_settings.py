@@ -5,7 +5,7 @@ import math
 import pytest
 
 from specsim.audit.coalitions import coalitions_of
-from specsim.protocols.protocol import PROTOCOLS
+from specsim.protocols.base import PROTOCOLS
 from tests.audit.rig import (
     ALL_BUT_THE_LAST,
     PACKED,

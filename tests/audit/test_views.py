@@ -13,8 +13,8 @@ from specsim.audit.attacks.timeline import round_starts
 from specsim.audit.truth import Truth
 from specsim.core.streams import Streams
 from specsim.experiment.selection import Selection
+from specsim.network.capture import Transmission
 from specsim.network.node import Node
-from specsim.network.wiretap import Transmission
 from specsim.protocols.messages import Share
 from specsim.spectrum.model import ChannelModel, Spectrum
 from tests.audit.rig import THRESHOLD, record

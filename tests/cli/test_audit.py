@@ -9,7 +9,7 @@ from specsim import InputError, report
 from specsim.audit.effort import check_effort
 from specsim.audit.naming import short_name
 from specsim.cli.app import main
-from specsim.study.audit import audit_table
+from specsim.study.execution.audit import audit_table
 
 EXPERIMENT = """
 runs: 12

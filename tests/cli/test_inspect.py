@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from specsim.cli.inspect import inspect
 from specsim.core.errors import InputError
-from specsim.report.waterfall import waterfall
+from specsim.report.figures.waterfall import waterfall
 from specsim.spectrum.model import CHANNEL_MODELS
 from tests.spectrum.tools import load, rtl_power, survey, written
 

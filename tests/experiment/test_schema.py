@@ -86,7 +86,7 @@ def test_every_key_is_documented_on_some_page(schema):
 
 PLUGIN = '''
 from specsim.core.units import Metres
-from specsim.network.topologies.mesh import Mesh
+from specsim.network.topology.mesh import Mesh
 
 class Balloon(Mesh):
     height: Metres = 100

@@ -7,13 +7,13 @@ from functools import partial
 import simpy
 
 from specsim.core.streams import Streams
-from specsim.network.carried import CarriedNetwork
-from specsim.network.clock import Clock
-from specsim.network.delivery import Wiring
-from specsim.network.faults import Outage
-from specsim.network.outages import OutagePlan
-from specsim.network.topology import TOPOLOGIES
-from specsim.network.wiretap import Wiretap
+from specsim.network.capture import Wiretap
+from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.host import CarriedNetwork
+from specsim.network.faults.injector import OutagePlan
+from specsim.network.faults.settings import Outage
+from specsim.network.timers import Clock
+from specsim.network.topology.base import TOPOLOGIES
 
 # A setting that changes nothing but takes a mesh off the fast path.
 GENERAL = {"mtu": 10**6}

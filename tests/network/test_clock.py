@@ -3,7 +3,7 @@ import simpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.network.clock import Clock
+from specsim.network.timers import Clock
 
 
 @given(st.lists(st.tuples(st.floats(0, 1e4), st.booleans()), max_size=20))

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.network.direct import DirectNetwork
-from specsim.network.routed import RoutedNetwork
+from specsim.network.delivery.mesh import DirectNetwork
+from specsim.network.delivery.routed import RoutedNetwork
 from tests.network.rig import BOTH_NETWORKS, GENERAL, Rig, mesh
 
 both = pytest.mark.parametrize("kind", BOTH_NETWORKS, ids=["direct", "routed"])

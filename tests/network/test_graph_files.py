@@ -6,8 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from specsim.core.streams import Streams
-from specsim.network.topologies.file import MAX_GRAPH_BYTES
-from specsim.network.topology import TOPOLOGIES
+from specsim.network.topology.base import TOPOLOGIES
+from specsim.network.topology.file import MAX_GRAPH_BYTES
 
 WRITERS = {
     "net.graphml": nx.write_graphml,

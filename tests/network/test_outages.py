@@ -7,11 +7,11 @@ from pydantic import ValidationError
 
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
-from specsim.network.clock import Clock
-from specsim.network.delivery import Wiring
-from specsim.network.faults import NodeFault, Outage
-from specsim.network.outages import OutagePlan
-from specsim.network.topology import TOPOLOGIES
+from specsim.network.delivery.base import Wiring
+from specsim.network.faults.injector import OutagePlan
+from specsim.network.faults.settings import NodeFault, Outage
+from specsim.network.timers import Clock
+from specsim.network.topology.base import TOPOLOGIES
 from tests.network.rig import Rig, mesh, numbered
 
 AGGREGATORS = numbered("aggregator", 6)

@@ -3,9 +3,9 @@
 import pytest
 
 from specsim import testing
+from specsim.protocols.base import PROTOCOLS
 from specsim.protocols.plain import PlainClient, PlainUser
-from specsim.protocols.protocol import PROTOCOLS
-from specsim.simulation.networked import WrongDecisionError
+from specsim.simulation.networked_run import WrongDecisionError
 
 QUICK_SETTINGS = {"paillier": {"key_bits": 128}}
 VARIANTS = [

@@ -4,8 +4,8 @@ import pytest
 from matplotlib.colors import to_hex
 
 from specsim import InputError, report
-from specsim.report.measures import BYTES, REGRET, THROUGHPUT
-from specsim.report.plates import plates
+from specsim.report.contents import plates
+from specsim.report.figures.summary.measures import BYTES, REGRET, THROUGHPUT
 from specsim.report.style import BLUE, GREY, ORANGE
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 

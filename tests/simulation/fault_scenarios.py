@@ -8,10 +8,10 @@ import simpy
 
 from specsim.core.streams import Streams
 from specsim.experiment.selection import Selection
-from specsim.network.clock import Clock
+from specsim.network.timers import Clock
 from specsim.simulation import simulate
-from specsim.simulation.networked import NetworkedRun, connect
-from specsim.simulation.stage import Stage
+from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.world import Stage
 
 AMPLE_PATIENCE = 1e6
 MOST_EVENTS = 2_000_000

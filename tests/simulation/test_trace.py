@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from specsim import InputError, Observer, load
 from specsim.core.streams import Streams
-from specsim.simulation import recorder, simulate
-from specsim.simulation.trace import MOST_CHANNELS, Trace, record_trace
+from specsim.simulation import simulate
+from specsim.simulation.tracing import recorder
+from specsim.simulation.tracing.trace import MOST_CHANNELS, Trace, record_trace
 
 LOSSY = {"type": "mesh", "link": {"delay": "20ms", "jitter": "5ms", "loss": 0.1}}
 

@@ -7,7 +7,7 @@ import pytest
 import specsim
 from specsim.simulation import simulate
 from specsim.study import read, run
-from specsim.study.audit_store import store_audit
+from specsim.study.storage.audit_store import store_audit
 from tests.study.samples import repeatable, small
 
 

@@ -11,7 +11,7 @@ import yaml
 
 import specsim
 from specsim.study import read, run
-from specsim.study.runner import Watcher
+from specsim.study.execution.runner import Watcher
 from tests.study.samples import repeatable, small
 
 LONG = small(runs=300)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from specsim.study import run
-from specsim.study.statistics import paired_shares, percentiles, wilson
+from specsim.study.analysis.statistics import paired_shares, percentiles, wilson
 from tests.study.samples import small
 
 

@@ -11,7 +11,7 @@ from specsim.audit.attacks.habits import Habits, note_hints
 from specsim.audit.attacks.knowledge import IN, OUT, UNKNOWN, Knowledge
 from specsim.audit.attacks.patterns import Pattern
 from specsim.audit.claims import Claims
-from specsim.audit.view import View
+from specsim.audit.views import View
 from specsim.core.streams import Floats
 from specsim.protocols import messages, ring
 

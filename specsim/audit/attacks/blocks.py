@@ -20,7 +20,7 @@ from specsim.audit.attacks.shares import (
     sums_are_small,
     threshold_of,
 )
-from specsim.audit.view import View
+from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import PRIME, signed

@@ -12,7 +12,7 @@ import numpy as np
 
 from specsim.audit.attacks.knowledge import Knowledge
 from specsim.audit.attacks.timeline import round_starts, user_numbers
-from specsim.audit.view import Traffic, View
+from specsim.audit.views import Traffic, View
 from specsim.core.streams import Floats, Ints
 
 Name = tuple[str, str]

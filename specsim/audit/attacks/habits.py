@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from specsim.audit.attacks.knowledge import IN, Knowledge
-from specsim.audit.view import View
+from specsim.audit.views import View
 from specsim.protocols.messages import Batch, Notice
 
 Clue = tuple[str, int, int]

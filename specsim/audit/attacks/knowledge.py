@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsim.audit.claims import Sum
-from specsim.audit.view import Public
+from specsim.audit.views import Public
 
 IN, UNKNOWN, OUT = 1, 0, -1
 

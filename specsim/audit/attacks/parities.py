@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from specsim.audit.attacks.blocks import LARGEST_BLOCK
 from specsim.audit.attacks.knowledge import IN, OUT, Knowledge
 from specsim.audit.attacks.shares import NO_ACCIDENT, Points, group_shares, sharing_of, threshold_of
-from specsim.audit.view import View
+from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials
 from specsim.crypto.field import PRIME, signed

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 
 from specsim.audit.attacks.knowledge import IN, OUT, Knowledge
-from specsim.audit.view import Public, View
+from specsim.audit.views import Public, View
 from specsim.crypto import reed_solomon
 from specsim.crypto.field import PRIME, signed
 from specsim.crypto.sharing import ShamirSharing

@@ -5,7 +5,7 @@ import numpy as np
 from specsim.audit.attacks.knowledge import Knowledge
 from specsim.audit.attacks.shares import sharing_of
 from specsim.audit.attacks.timeline import user_numbers
-from specsim.audit.view import View
+from specsim.audit.views import View
 from specsim.protocols.messages import Batch
 
 _AT_ONCE = 1e-9

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from specsim.audit.view import Traffic, View
+from specsim.audit.views import Traffic, View
 from specsim.core.streams import Floats, Ints
 
 

@@ -12,7 +12,7 @@ from specsim.audit.attacks.habits import Links, Sightings, note_hints
 from specsim.audit.attacks.knowledge import Knowledge
 from specsim.audit.attacks.patterns import Example, example, fit
 from specsim.audit.truth import Truth
-from specsim.audit.view import View
+from specsim.audit.views import View
 
 _MOST_ROUNDS_STUDIED = 12
 _MOST_ROWS = 30_000

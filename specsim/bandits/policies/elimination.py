@@ -9,13 +9,13 @@ from itertools import count
 import numpy as np
 
 from specsim.bandits.policies.bandit import Bandit
-from specsim.bandits.policies.guarantee import Guarantee, Scope
-from specsim.bandits.policies.laws import (
+from specsim.bandits.policies.distributions import (
     TruncatedLaplace,
     draw_truncated,
     truncated_laplace,
     upper_quantile,
 )
+from specsim.bandits.policies.guarantee import Guarantee, Scope
 from specsim.bandits.policies.policy import PrivatePolicy, PurePolicy
 
 

@@ -11,13 +11,13 @@ import numpy as np
 
 from specsim.bandits.policies.bandit import Bandit, Block, pull
 from specsim.bandits.policies.compiled import compiled
-from specsim.bandits.policies.guarantee import Guarantee, Scope
-from specsim.bandits.policies.laws import (
+from specsim.bandits.policies.distributions import (
     TruncatedLaplace,
     draw_truncated,
     truncated_laplace,
     upper_quantile,
 )
+from specsim.bandits.policies.guarantee import Guarantee, Scope
 from specsim.bandits.policies.policy import PositiveDelta, PrivatePolicy
 from specsim.bandits.policies.thompson import play_largest_beta
 from specsim.bandits.policies.ucb import largest

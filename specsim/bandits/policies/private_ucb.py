@@ -12,8 +12,8 @@ from pydantic import Field
 from specsim.bandits.policies.bandit import Bandit, Block, pull
 from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.counter import empty_stacks, next_noise, position
+from specsim.bandits.policies.distributions import draw_laplace
 from specsim.bandits.policies.guarantee import Guarantee, Scope
-from specsim.bandits.policies.laws import draw_laplace
 from specsim.bandits.policies.policy import (
     PositiveDelta,
     PositiveEpsilon,

@@ -6,7 +6,7 @@ import numpy as np
 
 from specsim.bandits.policies.bandit import Bandit, Block, pull
 from specsim.bandits.policies.compiled import compiled
-from specsim.bandits.policies.laws import draw_beta
+from specsim.bandits.policies.distributions import draw_beta
 from specsim.bandits.policies.policy import Policy
 from specsim.core.streams import Floats
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from specsim.bandits.standings import permutations
+from specsim.bandits.totals import permutations
 from specsim.protocols.context import CLIENT, Context
 from specsim.protocols.messages import Complaint, Notice, Order, Verdict
 from specsim.protocols.roles import Conductor

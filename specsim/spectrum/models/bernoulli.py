@@ -9,10 +9,10 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import SHARE, Probability
 from specsim.spectrum.model import Spectrum
+from specsim.spectrum.models.iid import TimelessSpectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.means import read_means
-from specsim.spectrum.timeless import TimelessSpectrum
 
 
 class Bernoulli(SyntheticModel):

@@ -6,12 +6,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from specsim.core.seekable_rng import Tape
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import SHARE, TIME, PositiveSeconds, Probability, Seconds
 from specsim.spectrum.model import Activity, Spectrum, grid_slot, middles
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
-from specsim.spectrum.tape import Tape
 
 _DAY = 86_400.0
 _STEPS = 1440

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Annotated
 
 from specsim.core.units import TIME, PositiveSeconds, Seconds
-from specsim.spectrum.holding import Exponential
 from specsim.spectrum.model import Spectrum
+from specsim.spectrum.models.holding_times import Exponential
+from specsim.spectrum.models.renewal import renewal_spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
-from specsim.spectrum.renewal import renewal_spectrum
 
 
 class Markov(SyntheticModel):

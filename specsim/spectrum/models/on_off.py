@@ -1,10 +1,10 @@
 """Primary users whose idle and busy times follow named distributions."""
 
-from specsim.spectrum.holding import AnyHoldingTime
 from specsim.spectrum.model import Spectrum
+from specsim.spectrum.models.holding_times import AnyHoldingTime
+from specsim.spectrum.models.renewal import renewal_spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany
-from specsim.spectrum.renewal import renewal_spectrum
 
 
 class OnOff(SyntheticModel):

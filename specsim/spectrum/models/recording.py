@@ -12,11 +12,7 @@ from specsim.core.limits import MAX_CHANNELS
 from specsim.core.units import Decibels, Hertz
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
-from specsim.spectrum.recordings.power import Block, ChannelPowers, bins_in, noise_floor
-from specsim.spectrum.recordings.reader import read_scan
-from specsim.spectrum.recordings.scan import Scan
-from specsim.spectrum.recordings.source import blame
-from specsim.spectrum.recordings.survey import (
+from specsim.spectrum.recordings.occupancy import (
     GAP,
     IDLE,
     States,
@@ -25,6 +21,10 @@ from specsim.spectrum.recordings.survey import (
     empty_states,
     without_unmeasured,
 )
+from specsim.spectrum.recordings.power import Block, ChannelPowers, bins_in, noise_floor
+from specsim.spectrum.recordings.reader import read_scan
+from specsim.spectrum.recordings.scan import Scan
+from specsim.spectrum.recordings.source import blame
 from specsim.spectrum.recordings.timing import timing
 
 _USUAL_CHANNELS = 20

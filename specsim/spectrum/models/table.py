@@ -14,15 +14,15 @@ from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.per_channel import check_names, numbered
 from specsim.spectrum.plans import Channel, plan_channels
 from specsim.spectrum.recordings.grid import Grid, read_grid
-from specsim.spectrum.recordings.scan import Levels
-from specsim.spectrum.recordings.source import blame
-from specsim.spectrum.recordings.survey import (
+from specsim.spectrum.recordings.occupancy import (
     States,
     Survey,
     classify,
     empty_states,
     without_unmeasured,
 )
+from specsim.spectrum.recordings.scan import Levels
+from specsim.spectrum.recordings.source import blame
 
 _FIELDS = ("{receiver}", "{channel}")
 

@@ -12,10 +12,10 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import Number, Whole
 from specsim.spectrum.model import Spectrum
+from specsim.spectrum.models.iid import TimelessSpectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.means import read_means
-from specsim.spectrum.timeless import TimelessSpectrum
 
 _LARGEST = 2**53  # up to here a float holds every whole number
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from specsim.bandits.policies.counter import empty_stacks, next_noise, position
-from specsim.bandits.policies.laws import (
+from specsim.bandits.policies.distributions import (
     draw_beta,
     draw_laplace,
     draw_truncated,

@@ -1,0 +1,120 @@
+"""All that an attack is given: a coalition's view, and the public parameters."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from math import ceil, sqrt
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from specsim.core.streams import Floats, Ints
+from specsim.protocols.base import Protocol
+from specsim.protocols.context import Plan
+
+Body = TypeVar("Body")
+
+
+@dataclass(frozen=True, eq=False)
+class Public:
+    """What everybody knows. It holds no seed, no channel model and no seating.
+
+    Users are numbered from 0, and channel i is whichever one the i-th users sense.
+    """
+
+    plan: Plan
+    protocol: Protocol
+    slot: float
+    header: int
+    """The size of an acknowledgement."""
+    reading_range: tuple[int, int]
+
+    @cached_property
+    def nodes(self) -> list[str]:
+        return self.protocol.nodes(self.plan)
+
+    @cached_property
+    def user_number(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.plan.users)}
+
+    @cached_property
+    def step_ranges(self) -> list[tuple[int, int]]:
+        """What each round can add to a channel's sum."""
+        return [self._range(round_.readings, 1) for round_ in self.plan.rounds]
+
+    @cached_property
+    def sum_ranges(self) -> list[tuple[int, int]]:
+        """What a channel's sum can be after each round."""
+        rounds = self.plan.rounds
+        taken = accumulate(rounds, lambda n, r: r.readings + (0 if r.afresh else n), initial=0)
+        return [self._range(readings, draws) for draws, readings in enumerate(taken) if draws]
+
+    @cached_property
+    def widest_range(self) -> int:
+        return max(high - low for low, high in self.sum_ranges)
+
+    def _range(self, readings: int, draws: int) -> tuple[int, int]:
+        (low, high), each, margin = self.reading_range, self.plan.users_per_channel, 0
+        if noise := self.protocol.noise:
+            # A total of Laplace draws lies further out less than once in a million.
+            margin = ceil((high - low) / noise.epsilon * (10 + 7 * sqrt(draws * each)))
+        return each * readings * low - margin, each * readings * high + margin
+
+
+class Traffic(NamedTuple):
+    """A row for each packet, in order of time. Nodes are places in `Public.nodes`."""
+
+    source: Ints
+    target: Ints
+    size: Ints
+    sent: Floats
+    """NaN where the coalition did not see it leave."""
+    arrived: Floats
+    """NaN where the coalition did not see it arrive."""
+
+    @property
+    def time(self) -> Floats:
+        """When it was first seen."""
+        return np.fmin(self.sent, self.arrived)
+
+    def rows(self, which: Any) -> "Traffic":
+        return Traffic._make(column[which] for column in self)
+
+
+class Letter(NamedTuple):
+    """A payload that a member sent or received."""
+
+    source: str
+    target: str
+    body: Any
+    time: float
+    """When a member first had it."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What the members of a coalition held, sent and received in one run."""
+
+    public: Public
+    members: tuple[str, ...]
+    traffic: Traffic
+    letters: Sequence[Letter]
+    keys: Mapping[str, Any]
+    own_sums: Mapping[tuple[int, int], int]
+    """By round and user."""
+    tie_orders: Sequence[Sequence[int]]
+    """By round, if a member drew them."""
+
+    def read(self, kind: type[Body]) -> Iterator[tuple[str, str, Body]]:
+        """The source, target and body of each letter of one kind."""
+        for found, letters in self._by_kind.items():
+            if issubclass(found, kind):
+                yield from letters
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[tuple[str, str, Any]]]:
+        by_kind: dict[type, list[tuple[str, str, Any]]] = {}
+        for letter in self.letters:
+            by_kind.setdefault(type(letter.body), []).append(letter[:3])
+        return by_kind

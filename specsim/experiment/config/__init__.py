@@ -1,0 +1,1 @@
+"""Settings before validation: the YAML tree, overrides, presets and their errors."""

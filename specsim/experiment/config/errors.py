@@ -1,0 +1,107 @@
+"""Validation errors in plain words, tied to the key that was written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from re import findall
+from textwrap import shorten
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from specsim.core.errors import InputError, SettingError, suggest
+from specsim.core.yamlfile import Key, one_line
+from specsim.experiment.config.tree import Written
+
+_LIST = "{value} is not a list; write it like [{value}]"
+_MAPPING = "{value} has the wrong form; write keys with values, like {{key: value}}"
+_NUMBER = "{value} is not a number; write it like 0.5 or 1e5"
+_WHOLE = "{value} is not a whole number; write it like 12"
+_SWITCH = "{value} is neither true nor false; write one of those"
+_WRONG_FORM = {
+    **dict.fromkeys(["list_type", "tuple_type", "set_type", "frozen_set_type"], _LIST),
+    **dict.fromkeys(["dict_type", "model_type", "model_attributes_type"], _MAPPING),
+    **dict.fromkeys(["float_type", "float_parsing"], _NUMBER),
+    **dict.fromkeys(["int_type", "int_parsing", "int_from_float"], _WHOLE),
+    **dict.fromkeys(["bool_type", "bool_parsing"], _SWITCH),
+    "string_type": "{value} is not text; write one name, in quotes if need be",
+    "path_type": "{value} is not a path; write the path of one file",
+}
+_WORDS = _WRONG_FORM | {
+    "greater_than": "{value} is too small; use more than {gt}",
+    "greater_than_equal": "{value} is too small; use {ge} or more",
+    "less_than": "{value} is too large; use less than {lt}",
+    "less_than_equal": "{value} is too large; use {le} or less",
+    "finite_number": "{value} is not finite; write a number",
+    "too_short": "too few entries ({actual_length}); give at least {min_length}",
+    "too_long": "too many entries; give at most {max_length}",
+    "string_too_short": "{value} is too short; write at least {min_length} characters",
+    "missing": "missing; add it, since it has no default",
+}
+
+
+@contextmanager
+def located(tree: Written) -> Iterator[None]:
+    """Gives errors about these settings the file, line and key at which they were written."""
+    try:
+        yield
+    except ValidationError as error:
+        key, problem = _most_telling(error, tree)
+        written = tree.nearest(key)
+        raise written.error(key, _in_words(problem, written)) from None
+    except SettingError as error:
+        raise tree.nearest(error.key).error(error.key, str(error)) from None
+    except InputError as error:
+        raise tree.error((), str(error)) from None
+
+
+def _most_telling(error: ValidationError, tree: Written) -> tuple[Key, ErrorDetails]:
+    """A value that can take several forms fails each. The form that got furthest was meant."""
+
+    def progress(found: tuple[Key, ErrorDetails]) -> tuple[int, bool]:
+        key, problem = found
+        return len(key), problem["type"] not in _WRONG_FORM
+
+    return max(((_key(problem, tree), problem) for problem in error.errors()), key=progress)
+
+
+def _key(problem: ErrorDetails, tree: Written) -> Key:
+    """Pydantic's location, without the steps that name a form and were never written."""
+    key: list[str | int] = []
+    for step in problem["loc"]:
+        if child := tree.child(step):
+            tree = child
+            key.append(step)
+    if problem["type"] == "missing":
+        return (*key, problem["loc"][-1])
+    cause = problem.get("ctx", {}).get("error")
+    return (*key, *cause.key) if isinstance(cause, SettingError) else tuple(key)
+
+
+def _in_words(problem: ErrorDetails, written: Written) -> str:
+    kind, value, context = problem["type"], problem["input"], problem.get("ctx", {})
+    if value is None:
+        return "no value; give one, or leave the key out"
+    if "error" in context:
+        return str(context["error"])
+    if kind in ("literal_error", "enum"):
+        choices = findall(r"'([^']*)'", context["expected"]) or [context["expected"]]
+        return f"{_shown(value)} is not known here; {suggest(str(value), choices)}"
+    if kind not in _WORDS:
+        return problem["msg"]
+    if kind.startswith(("greater", "less")) and _is_quantity(written.value):
+        value = written.value  # as it was typed: 150%, not 1.5
+    limits = {name: _shown(limit) for name, limit in context.items()}
+    return _WORDS[kind].format(value=_shown(value), **limits)
+
+
+def _is_quantity(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip("+-.")[:1].isdigit()
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return str(value).removesuffix(".0")
+    return shorten(
+        value if isinstance(value, str) and value else one_line(value), 60, placeholder=" ..."
+    )

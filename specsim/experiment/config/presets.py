@@ -1,0 +1,128 @@
+"""Settings that are kept in a file of their own, and written as its path or bundled name."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from specsim.core.bundled import bundled
+from specsim.core.errors import InputError, suggest
+from specsim.core.text import printable
+from specsim.core.yamlfile import Key
+from specsim.experiment.config.files import is_file, why_missing
+from specsim.experiment.config.tree import Written, from_file
+from specsim.network.topology.base import TOPOLOGIES
+from specsim.protocols.costs import CostTable, Cpu
+from specsim.spectrum.model import CHANNEL_MODELS
+
+CPU_ROLES = [name for name in Cpu.model_fields if name not in CostTable.model_fields]
+YAML_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A folder of bundled files, and the types that can be written at the same key."""
+
+    folder: str
+    noun: str
+    types: Callable[[], list[str]] = list
+
+
+_CPUS = Shelf("cpus", "table of costs")
+SHELVES: Mapping[Key, Shelf] = {
+    ("channels",): Shelf("channels", "set of channels", CHANNEL_MODELS.names),
+    ("channels", "plan"): Shelf("channels/plans", "channel plan"),
+    ("topology",): Shelf("topologies", "topology", TOPOLOGIES.names),
+    ("cpu",): _CPUS,
+    **{("cpu", role): _CPUS for role in CPU_ROLES},
+}
+
+
+def locate(name_or_path: str | os.PathLike[str]) -> Path:
+    """The file of an experiment, from its path or its bundled name."""
+    name = os.fspath(name_or_path)
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    experiments = bundled("experiments")
+    if is_file(path):
+        return path
+    if name in experiments:
+        return experiments[name]
+    if _looks_like_a_path(name):
+        raise InputError(printable(_why_no_file(path, experiments)))
+    choices = [*experiments, *sorted(found.name for found in Path().glob("*.yaml"))]
+    message = f"'{name}' is neither a file nor a bundled experiment; {suggest(name, choices)}"
+    raise InputError(printable(message))
+
+
+def settings_in(path: Path) -> Written:
+    """The keys of a file, without the `x-` keys that only hold anchors."""
+    tree = from_file(path)
+    if not isinstance(tree.value, dict):
+        found = "is empty" if tree.value is None else "holds no settings"
+        raise tree.error((), f"the file {found}; write one `key: value` a line")
+    return without_anchors(tree)
+
+
+def without_anchors(tree: Written) -> Written:
+    return tree.without(name for name in tree.entries if name.startswith("x-"))
+
+
+@dataclass
+class NamedFiles:
+    """Puts files in the place of their names. Each is read once, so later edits change nothing."""
+
+    _read: dict[tuple[Shelf, str, Path], Written] = field(default_factory=dict)
+
+    def opened(self, node: Written, key: Key) -> Written:
+        """The settings that the value at this key names, or else that value."""
+        shelf = SHELVES.get(key)
+        if shelf is None or not isinstance(node.value, str) or node.value in shelf.types():
+            return node
+        named = (shelf, node.value, node.folder)
+        if named not in self._read:
+            self._read[named] = settings_in(_find(shelf, node, key))
+        return self._read[named]
+
+    def inlined(self, node: Written, key: Key = ()) -> Written:
+        """The value with every name in it opened."""
+        node = self.opened(node, key)
+        if key in SHELVES:
+            _refuse_name_as_type(SHELVES[key], node, key)
+        inner = {
+            name: self.inlined(entry, (*key, name))
+            for name, entry in node.entries.items()
+            if (*key, name) in SHELVES
+        }
+        return node.with_entries(inner) if inner else node
+
+
+def _find(shelf: Shelf, node: Written, key: Key) -> Path:
+    name, path, ready = node.value, node.path(), bundled(shelf.folder)
+    if name.lower() in ready:
+        return ready[name.lower()]
+    if is_file(path) and path.suffix.lower() in (*YAML_SUFFIXES, ""):
+        return path
+    if path.suffix.lower() in YAML_SUFFIXES:
+        raise node.error(key, _why_no_file(path, ready))
+    if is_file(path) and shelf.types():
+        advice = f"name a data file as in {{type: ..., file: {name}}}"
+        raise node.error(key, f"'{name}' is not a YAML file of settings; {advice}")
+    advice = suggest(name, [*ready, *shelf.types()])
+    raise node.error(key, f"'{name}' is neither a known {shelf.noun} nor a YAML file; {advice}")
+
+
+def _why_no_file(path: Path, ready: Collection[str]) -> str:
+    if path.suffix and path.stem in ready:
+        return f"there is no file {path}; for the bundled one, write {path.stem}"
+    return why_missing(path)
+
+
+def _refuse_name_as_type(shelf: Shelf, node: Written, key: Key) -> None:
+    kind = node.entries.get("type")
+    if kind and kind.value not in shelf.types() and str(kind.value) in bundled(shelf.folder):
+        advice = f"write `{key[-1]}: {kind.value}`"
+        raise kind.error((*key, "type"), f"'{kind.value}' is a bundled file, not a type; {advice}")
+
+
+def _looks_like_a_path(name: str) -> bool:
+    return Path(name).name != name or Path(name).suffix.lower() in YAML_SUFFIXES

@@ -1,0 +1,84 @@
+"""An experiment's settings with every default filled in, as far as the sweep leaves them fixed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from specsim.core.yamlfile import Key
+from specsim.experiment.config.files import portable, with_files
+from specsim.experiment.points import Point, Points
+from specsim.experiment.sweep import Axis, Choice
+
+_VARIES = "\0varies"
+
+
+def unswept(point: Point, sections: Iterable[str]) -> dict[str, Any]:
+    """The point's settings under these top-level keys, with a hole wherever the sweep reaches."""
+    settings = point.scenario.model_dump(mode="json", include=set(sections))
+    for key in point.swept:
+        if key and key[0] in settings:
+            # Another type brings other keys and other defaults.
+            settings = _with_hole(settings, key[:-1] if key[-1] == "type" else key)
+    return settings
+
+
+def _with_hole(settings: Any, key: Key) -> Any:
+    if not key or settings is _VARIES:
+        return _VARIES
+    holed = settings.copy()
+    holed[key[0]] = _with_hole(settings[key[0]], key[1:])
+    return holed
+
+
+def resolved(points: Points) -> dict[str, Any]:
+    """Settings that give the same points again, from any folder."""
+    first = points[0]
+    fixed = unswept(first, points.kind.model_fields)
+    for point in points if points.axes else ():
+        own = unswept(point, (str(key[0]) for key in first.swept))
+        fixed |= {name: _agreed(fixed[name], section) for name, section in own.items()}
+    settings: dict[str, Any] = with_files(_filled(fixed, points.base.plain()), portable)
+    if points.axes:
+        settings["sweep"] = {axis.name: _values(axis, points) for axis in points.axes}
+    return settings
+
+
+def _agreed(one: Any, other: Any) -> Any:
+    """A default that follows from a swept value differs between points, and becomes a hole."""
+    if one == other:
+        return one
+    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        return {name: _agreed(one[name], other[name]) for name in one}
+    if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        return list(map(_agreed, one, other))
+    return _VARIES
+
+
+def _filled(fixed: Any, written: Any) -> Any:
+    """Holes get back what was written there."""
+    if fixed is _VARIES:
+        return written
+    if isinstance(fixed, dict):
+        given = written if isinstance(written, dict) else {"type": written}
+        return {name: _filled(item, given.get(name)) for name, item in fixed.items()}
+    if isinstance(fixed, list):
+        same_form = isinstance(written, list) and len(written) == len(fixed)
+        return list(map(_filled, fixed, written if same_form else [None] * len(fixed)))
+    return fixed
+
+
+def _values(axis: Axis, points: Points) -> list[Any]:
+    rows = [
+        [_standalone(key, choice, points) for key, choice in zip(axis.columns, row, strict=True)]
+        for row in axis.rows()
+    ]
+    return rows if len(axis.columns) > 1 else [value for (value,) in rows]
+
+
+def _standalone(key: str, choice: Choice, points: Points) -> Any:
+    """A swept value that needs no other file, and keeps its entry in the tables."""
+    *above, name = key.split(".")
+    data = points.named.inlined(choice.value, (*above, name)).plain(name)
+    data = with_files({name: data}, portable).get(name)
+    if choice.label is None and data == choice.value.verbatim():
+        return data
+    return {"label": choice.text, "value": data}

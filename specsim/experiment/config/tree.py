@@ -1,0 +1,134 @@
+"""Settings as they were written: a tree in which every value knows where it came from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from specsim.core.errors import InputError
+from specsim.core.limits import MAX_YAML_BYTES
+from specsim.core.text import printable
+from specsim.core.yamlfile import MAX_DEPTH, Key, read_yaml
+from specsim.experiment.config.files import absolute
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """A mapping or list of `Written`, or a scalar. Changed copies share what did not change."""
+
+    value: Any
+    where: str
+    """Such as `campus.yaml:12` or `--set`; empty for what came from Python."""
+    folder: Path
+    """What a relative path in it is relative to."""
+
+    @property
+    def entries(self) -> dict[str, Written]:
+        return self.value if isinstance(self.value, dict) else {}
+
+    def holding(self, value: Any) -> Written:
+        return replace(self, value=value)
+
+    def with_entries(self, entries: Mapping[str, Written]) -> Written:
+        return self.holding({**self.entries, **entries})
+
+    def without(self, names: Iterable[str]) -> Written:
+        unwanted = set(names)
+        return self.holding({k: entry for k, entry in self.entries.items() if k not in unwanted})
+
+    def child(self, step: str | int) -> Written | None:
+        if isinstance(self.value, list) and isinstance(step, int):
+            return self.value[step] if step < len(self.value) else None
+        return self.entries.get(str(step))
+
+    def nearest(self, key: Key) -> Written:
+        """The value at a key, or the last one on the way there."""
+        child = self.child(key[0]) if key else None
+        return child.nearest(key[1:]) if child else self
+
+    def plain(self, name: str = "") -> Any:
+        """Plain data with absolute paths. `name` is the key that holds this value."""
+        if isinstance(self.value, dict):
+            return {key: entry.plain(key) for key, entry in self.value.items()}
+        if isinstance(self.value, list):
+            return [item.plain() for item in self.value]
+        return str(self.path()) if name == "file" and self.is_name else self.value
+
+    def verbatim(self) -> Any:
+        """Plain data with paths as they were written."""
+        if isinstance(self.value, dict):
+            return {key: entry.verbatim() for key, entry in self.value.items()}
+        if isinstance(self.value, list):
+            return [item.verbatim() for item in self.value]
+        return self.value
+
+    @property
+    def is_name(self) -> bool:
+        return isinstance(self.value, str | int | float) and self.value != ""
+
+    def path(self) -> Path:
+        return absolute(str(self.value), self.folder)
+
+    @cached_property
+    def files(self) -> dict[Key, Path]:
+        """The input files named in it, by key."""
+        children = enumerate(self.value) if isinstance(self.value, list) else self.entries.items()
+        found: dict[Key, Path] = {}
+        for step, child in children:
+            if step == "file" and child.is_name:
+                found[(step,)] = child.path()
+            elif isinstance(child.value, dict | list):
+                found |= {(step, *key): path for key, path in child.files.items()}
+        return found
+
+    def error(self, key: Key, message: str) -> InputError:
+        return InputError(printable(": ".join(filter(None, [self.where, dotted(key), message]))))
+
+
+def dotted(key: Key) -> str:
+    return ".".join(map(str, key))
+
+
+def from_file(path: Path) -> Written:
+    document = read_yaml(path)
+    folder = path.absolute().parent
+
+    def build(data: Any, key: Key) -> Written:
+        if isinstance(data, dict):
+            data = {name: build(item, (*key, name)) for name, item in data.items()}
+        elif isinstance(data, list):
+            data = [build(item, (*key, index)) for index, item in enumerate(data)]
+        return Written(data, f"{path}:{document.lines.get(key, 1)}", folder)
+
+    return build(document.data, ())
+
+
+def from_python(source: object, where: str = "") -> Written:
+    """Also takes what a program has at hand: tuples, ranges, arrays, paths and settings."""
+    folder = Path.cwd()
+    count = 0
+
+    def build(data: Any, depth: int) -> Written:
+        nonlocal count
+        count += 1
+        if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
+            raise InputError("the settings hold themselves, or more than 1 MB of YAML would")
+        if isinstance(data, BaseModel):
+            data = data.model_dump(mode="json", exclude_none=True)
+        elif hasattr(data, "tolist"):
+            data = data.tolist()
+        if isinstance(data, Mapping):
+            data = {str(name): build(item, depth + 1) for name, item in data.items()}
+        elif isinstance(data, list | tuple | range):
+            data = [build(item, depth + 1) for item in data]
+        elif isinstance(data, os.PathLike):
+            data = os.fspath(data)
+        return Written(data, where, folder)
+
+    return build(source, 0)

@@ -1,0 +1,73 @@
+"""A record of every transmission, for the runs that somebody watches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from specsim.network.message import Message
+from specsim.network.timers import Clock
+
+Fate = Literal["delivered", "duplicate", "lost", "receiver down", "in flight"]
+
+
+@dataclass(slots=True, eq=False)
+class Transmission:
+    """One attempt to send a message or to acknowledge one. Times count from the run's start."""
+
+    source: str
+    target: str
+    size: int
+    attempt: int
+    """0 for the first transmission."""
+    acknowledgement: bool
+    body: Any
+    """The payload; for an acknowledgement, the payload that it answers."""
+    sent: float
+    ended: float = 0.0
+    fate: Fate = "in flight"
+
+    @property
+    def kind(self) -> str:
+        return "ack" if self.acknowledgement else type(self.body).__name__.lower()
+
+
+class Wiretap:
+    """Tells a listener of each transmission once, when its fate is known."""
+
+    def __init__(self, clock: Clock, listener: Callable[[Transmission], None]) -> None:
+        self._clock = clock
+        self._listener = listener
+        self._unsettled: dict[Transmission, None] = {}
+
+    def open(self, message: Message, sent: float) -> Transmission:
+        ends, sent = (message.source.name, message.target.name), sent - self._clock.origin
+        record = Transmission(*ends, message.size, message.attempt, False, message.body, sent)
+        self._unsettled[record] = None
+        return record
+
+    def arrived(self, record: Transmission | None, again: bool, size: int) -> Transmission | None:
+        """Settle an attempt that reached its target, and open its acknowledgement of that size."""
+        if record is None:
+            return None
+        self.settle(record, "duplicate" if again else "delivered")
+        now = self._clock.elapsed
+        answer = Transmission(
+            record.target, record.source, size, record.attempt, True, record.body, now
+        )
+        self._unsettled[answer] = None
+        return answer
+
+    def settle(self, record: Transmission | None, fate: Fate) -> None:
+        if record is not None and record in self._unsettled:
+            del self._unsettled[record]
+            record.ended, record.fate = self._clock.elapsed, fate
+            self._listener(record)
+
+    def forget(self, record: Transmission | None) -> None:
+        """It never left its sender after all."""
+        if record is not None:
+            self._unsettled.pop(record, None)
+
+    def close(self) -> None:
+        for record in list(self._unsettled):
+            self.settle(record, "in flight")

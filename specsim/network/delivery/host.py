@@ -1,0 +1,58 @@
+"""Acknowledged delivery over a host's transport."""
+
+from functools import partial
+from math import inf
+
+from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.packets import Attempt, PacketNetwork
+from specsim.network.delivery.transport import Transport
+from specsim.network.message import Message
+from specsim.network.node import Node
+
+
+class CarriedNetwork(PacketNetwork[Attempt]):
+    """The transport need not say what it has queued or lost.
+
+    So a sender's wait starts again whenever something new arrives anywhere: while a queue is
+    draining, its own message may well be in it.
+    """
+
+    def __init__(self, wiring: Wiring, header: int, transport: Transport) -> None:
+        super().__init__(wiring, header, Attempt)
+        self._transport = transport
+        self._news_at = -inf
+
+    def give_up(self, node: Node) -> None:
+        """What the transport has been given cannot be taken back."""
+
+    def went_down(self, node: Node) -> None:
+        """The node pauses its own timers."""
+
+    def came_back(self, node: Node, down_since: float) -> None:
+        """The node resumes its own timers."""
+
+    def arrive(self, packet: Attempt) -> None:
+        message = packet.message
+        before = message.delivered, message.acknowledged_at
+        super().arrive(packet)
+        if (message.delivered, message.acknowledged_at) != before:
+            self._news_at = self.clock.now
+
+    def _launch(self, packet: Attempt) -> None:
+        message = packet.message
+        wait = self.timeout(self._transport.round_trip(packet), message.attempt)
+        message.source.after(wait, partial(self._time_out, message, wait, self.clock.now))
+        self._hand_over(packet)
+
+    def _hand_over(self, packet: Attempt) -> None:
+        """Not from within a role, since a transport may deliver at once."""
+        self.clock.after(0.0, partial(self._transport.send, packet))
+
+    def _time_out(self, message: Message, wait: float, since: float) -> None:
+        if message.acknowledged_at < inf:
+            return
+        if self._news_at <= since:
+            self._retry(message)
+        else:
+            rest = max(0.0, self._news_at + wait - self.clock.now)
+            message.source.after(rest, partial(self._time_out, message, wait, self._news_at))

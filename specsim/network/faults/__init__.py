@@ -1,0 +1,1 @@
+"""Outages and partitions: as an experiment states them, and as they strike a network."""

@@ -1,0 +1,139 @@
+"""Networks that come as a graph with attributes, from a file or a collection."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from math import asin, cos, radians, sin, sqrt
+from statistics import median
+from typing import Any, Self
+
+from pydantic import PrivateAttr, model_validator
+
+from specsim.core.errors import InputError
+from specsim.core.streams import Streams
+from specsim.core.units import LENGTH, NUMBER, RATE, SHARE, TIME
+from specsim.network.topology.chart import Chart, Pair, Position
+from specsim.network.topology.links import Link
+from specsim.network.topology.placement import SitedTopology, scattered
+
+_SECONDS_A_METRE = 5e-9  # Light in fibre.
+_EARTH_RADIUS = 6_371_000.0
+
+Attributes = Mapping[str, Any]
+
+
+class Backbone(SitedTopology):
+    """A link's own attributes override `link`, except that the two delays add up."""
+
+    _survey: Chart = PrivateAttr()
+
+    @abstractmethod
+    def read(self) -> Chart:
+        """The sites and links, with only the settings that the source gives."""
+
+    @model_validator(mode="after")
+    def _hold_what_is_read(self) -> Self:
+        survey = self.read()
+        links = dict(survey.links or {})
+        # With no delay at all, a link that the source knows little about would be a short cut.
+        known = [link.delay for link in links.values() if link.delay is not None]
+        guess = median(known) if known and self.link.delay is None else 0.0
+        for ends, own in links.items():
+            delay = self.link.plain.delay + (guess if own.delay is None else own.delay)
+            links[ends] = self.link.overridden_by(own).model_copy(update={"delay": delay})
+        self._survey = replace(survey, links=links)
+        return self
+
+    def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
+        survey = self._survey
+        place = scattered(nodes, survey.sites, streams)
+        place |= {site: site for site in survey.sites if site in place}
+        return replace(survey, place=place | self.placed(nodes, survey.sites))
+
+
+def survey(graph: Any) -> Chart:
+    """A networkx graph as a chart. Links run both ways, and of parallel ones the quickest stays."""
+    if not len(graph):
+        raise InputError("the graph has no nodes")
+    sites = {key: _lower_keys(attributes) for key, attributes in graph.nodes(data=True)}
+    names = _names(sites)
+    globe, drawn = {}, {}
+    for key, attributes in sites.items():
+        try:
+            globe[key] = _pair(attributes, ("longitude", "lon"), ("latitude", "lat"))
+            drawn[key] = globe[key] or _position(attributes)
+        except InputError as error:
+            raise InputError(f"site {names[key]}: {error}") from error
+    links: dict[Pair, Link] = {}
+    for a, b, attributes in graph.edges(data=True):
+        ends = min(names[a], names[b]), max(names[a], names[b])
+        try:
+            link = _link(_lower_keys(attributes), globe[a], globe[b])
+        except InputError as error:
+            raise InputError(f"link {' to '.join(ends)}: {error}") from error
+        if a != b and (ends not in links or link.plain.delay < links[ends].plain.delay):
+            links[ends] = link
+    positions = {names[key]: position for key, position in drawn.items() if position}
+    chart = Chart(sorted(names.values()), dict(sorted(links.items())), positions)
+    chart.require_connected("add a link, or remove those sites")
+    return chart
+
+
+def _lower_keys(attributes: Mapping[Any, Any]) -> Attributes:
+    return {str(key).lower(): value for key, value in attributes.items() if value not in (None, "")}
+
+
+def _names(sites: Mapping[Any, Attributes]) -> dict[Any, str]:
+    """A name that several sites share is followed by each one's id."""
+    names = {
+        key: str(site.get("name", site.get("label", key))).strip() for key, site in sites.items()
+    }
+    uses = Counter(names.values())
+    return {key: name if uses[name] == 1 else f"{name} {key}" for key, name in names.items()}
+
+
+def _number(attributes: Attributes, keys: Sequence[str], parse: Callable[[Any], float]) -> Any:
+    return next((parse(attributes[key]) for key in keys if key in attributes), None)
+
+
+def _pair(attributes: Attributes, across: Sequence[str], up: Sequence[str]) -> Position | None:
+    x, y = _number(attributes, across, NUMBER.parse), _number(attributes, up, NUMBER.parse)
+    return None if x is None or y is None else (x, y)
+
+
+def _position(attributes: Attributes) -> Position | None:
+    pos = attributes.get("pos")
+    if isinstance(pos, list | tuple) and len(pos) == 2:
+        return NUMBER.parse(pos[0]), NUMBER.parse(pos[1])
+    return _pair(attributes, ["x"], ["y"])
+
+
+def _metres(written: Any) -> float:
+    """Graph files give a bare distance in kilometres."""
+    return LENGTH.parse(written) * (1 if str(written).strip()[-1].isalpha() else 1000)
+
+
+def _link(attributes: Attributes, here: Position | None, there: Position | None) -> Link:
+    delay = _number(attributes, ["delay", "latency"], TIME.parse)
+    if delay is None:
+        delay = _number(attributes, ["delay_ms", "latency_ms"], lambda ms: NUMBER.parse(ms) / 1000)
+    if delay is None:
+        metres = _number(attributes, ["dist", "distance", "length"], _metres)
+        if metres is None and here and there:
+            metres = _great_circle(here, there)
+        delay = metres and metres * _SECONDS_A_METRE
+    jitter = _number(attributes, ["jitter"], TIME.parse)
+    loss = _number(attributes, ["loss", "packet_loss"], SHARE.parse)
+    rate = _number(attributes, ["rate", "bandwidth", "linkspeedraw"], RATE.parse)
+    if min(delay or 0, jitter or 0, loss or 0) < 0 or (rate is not None and rate <= 0):
+        raise InputError("a delay, distance or loss cannot be negative, and a rate must be above 0")
+    if loss and loss > 1:
+        raise InputError(f"a loss of {loss:g} is above 1; write it like 0.01 or 1%")
+    return Link(delay=delay, jitter=jitter, loss=loss, rate=rate)
+
+
+def _great_circle(here: Position, there: Position) -> float:
+    (x1, y1), (x2, y2) = map(radians, here), map(radians, there)
+    haversine = sin((y2 - y1) / 2) ** 2 + cos(y1) * cos(y2) * sin((x2 - x1) / 2) ** 2
+    return 2 * _EARTH_RADIUS * asin(sqrt(min(1.0, max(0.0, haversine))))

@@ -1,0 +1,71 @@
+"""The kinds of network that an experiment can name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from specsim.core.errors import SettingError
+from specsim.core.registry import Registry
+from specsim.core.settings import Kind
+from specsim.core.streams import Streams
+from specsim.core.units import Bytes
+from specsim.network.delivery.base import Network, Wiring
+from specsim.network.delivery.routed import RoutedNetwork
+from specsim.network.faults.settings import Outage
+from specsim.network.topology.chart import Chart, Layout
+from specsim.network.topology.links import Link, Rule, Rulebook
+
+_NEEDS = {"distribution": "jitter", "queue": "rate", "medium": "rate"}
+
+
+class Topology(Kind, ABC):
+    """A subclass need only draw its `chart`. It is pickled to workers, so it holds what it read."""
+
+    header: Bytes = 48
+    """Bytes added to every message. An acknowledgement is a bare header."""
+    link: Link = Field(default_factory=Link)
+    """The settings of every link."""
+    links: tuple[Rule, ...] = ()
+    """Links that differ. A later rule overrides an earlier one, key by key."""
+
+    @abstractmethod
+    def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
+        """The sites, their links, and the site of each node, whatever other nodes there are."""
+
+    def connect(self, wiring: Wiring, outages: Sequence[Outage] = ()) -> Network:
+        """The network of one selection, able to suffer these outages."""
+        chart = self.chart(wiring.nodes, wiring.streams.lasting)
+        own, rules = chart.links or {}, Rulebook(self.links)
+
+        def link(source: str, target: str) -> Link:
+            base = own.get((source, target)) or own.get((target, source)) or self.link
+            return rules.apply(base, source, target)
+
+        return RoutedNetwork(wiring, self.header, chart, link)
+
+    def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
+        """Raise SettingError, keyed from the top of the experiment, for what cannot work."""
+        chart = self.chart(nodes, Streams(0, 0))
+        for index, rule in enumerate(self.links):
+            chart.require_link(*rule.between, "topology", "links", index)
+        chart.require_connected("add a link", "topology")
+        self._refuse_idle_keys(chart)
+        for index, outage in enumerate(outages):
+            outage.check(chart, "outages", index)
+
+    def layout(self, nodes: Sequence[str], streams: Streams) -> Layout:
+        return self.chart(nodes, streams.lasting).layout()
+
+    def _refuse_idle_keys(self, chart: Chart) -> None:
+        written: dict[tuple[str | int, ...], Link] = {("link",): self.link}
+        written |= {("links", index): rule for index, rule in enumerate(self.links)}
+        links = [*written.values(), *(chart.links or {}).values()]
+        for key, needed in _NEEDS.items():
+            where = [place for place, link in written.items() if getattr(link, key)]
+            if where and all(getattr(link, needed) is None for link in links):
+                message = f"it does nothing without `{needed}`; give one, or remove it"
+                raise SettingError(message, "topology", *where[0], key)
+
+
+TOPOLOGIES = Registry("specsim.topologies", "topology", Topology)  # type: ignore[type-abstract]

@@ -1,0 +1,108 @@
+"""The shape of a network: its sites, the links between them, and where each node sits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import cos, pi, sin
+from typing import TYPE_CHECKING, TypedDict
+
+from specsim.core.errors import InputError, SettingError, listing
+from specsim.network.names import matching, require_match
+from specsim.network.topology.links import Link
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+MAX_LINKS = 200_000
+
+Pair = tuple[str, str]
+Position = tuple[float, float]
+
+
+class Layout(TypedDict):
+    """A map as plain data. Where `links` is None, every pair of sites is linked."""
+
+    sites: dict[str, list[float]]
+    links: list[list[str]] | None
+    place: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A site relays messages. One that bears a node's name is that node, and goes down with it."""
+
+    sites: Sequence[str]
+    links: Mapping[Pair, Link] | None = None
+    """Each link once, with the settings of both directions. None: all pairs, and no relaying."""
+    positions: Mapping[str, Position] = field(default_factory=dict)
+    place: Mapping[str, str] = field(default_factory=dict)
+    """The site of each node."""
+
+    @cached_property
+    def neighbours(self) -> dict[str, dict[str, None]]:
+        """The sites that a listed link joins to each site."""
+        neighbours: dict[str, dict[str, None]] = {site: {} for site in self.sites}
+        for a, b in self.links or ():
+            neighbours[a][b] = neighbours[b][a] = None
+        return neighbours
+
+    def pairs(self, first: Sequence[str], second: Sequence[str]) -> list[Pair]:
+        """The links from a site that matches `first` to one that matches `second`."""
+        sources = matching(self.neighbours, first)
+        if self.links is not None:
+            return [(a, b) for a in sources for b in matching(self.neighbours[a], second)]
+        targets = matching(self.neighbours, second)
+        if len(sources) * len(targets) > 2 * MAX_LINKS:
+            raise InputError(f"that is more than the limit of {MAX_LINKS:,} links; name fewer")
+        return [(a, b) for a in sources for b in targets if a != b]
+
+    def require_link(self, first: Sequence[str], second: Sequence[str], *key: str | int) -> None:
+        noun = "node" if self.links is None else "site"
+        require_match([*first, *second], self.neighbours, noun, *key)
+        if self.links is None:
+            linked = len(matching(self.neighbours, [*first, *second])) > 1
+        else:
+            linked = bool(self.pairs(first, second))
+        if not linked:
+            ends = f"{', '.join(first)} and {', '.join(second)}"
+            raise SettingError(f"no link joins {ends}; name two neighbours", *key)
+
+    def require_connected(self, advice: str, *key: str | int) -> None:
+        if self.links is None or not self.sites:
+            return
+        import networkx as nx
+
+        reached = max(nx.connected_components(self._graph()), key=len)
+        if stranded := [site for site in self.sites if site not in reached]:
+            cause = f"no path leads from {listing(stranded, most=6)} to {min(reached)}"
+            raise SettingError(f"the network is disconnected: {cause}; {advice}", *key)
+
+    def layout(self) -> Layout:
+        positions = self.positions
+        if any(site not in positions for site in self.sites):
+            positions = self._drawn_positions()
+        return Layout(
+            sites={site: [float(value) for value in positions[site]] for site in self.sites},
+            links=None if self.links is None else [list(pair) for pair in self.links],
+            place=dict(self.place),
+        )
+
+    def _drawn_positions(self) -> dict[str, Position]:
+        if self.links is None:
+            return on_a_circle(self.sites)
+        import networkx as nx
+
+        return {site: (x, y) for site, (x, y) in nx.spring_layout(self._graph(), seed=0).items()}
+
+    def _graph(self) -> "nx.Graph[str]":
+        import networkx as nx
+
+        graph: nx.Graph[str] = nx.Graph()
+        graph.add_nodes_from(self.sites)
+        graph.add_edges_from(self.links or ())
+        return graph
+
+
+def on_a_circle(sites: Sequence[str]) -> dict[str, Position]:
+    angles = {site: 2 * pi * index / len(sites) for index, site in enumerate(sites)}
+    return {site: (sin(angle), cos(angle)) for site, angle in angles.items()}

@@ -1,0 +1,89 @@
+"""A network from a GraphML, GML or node-link JSON file."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from specsim.core.errors import InputError, SettingError
+from specsim.network.topology.backbone import Backbone, survey
+from specsim.network.topology.chart import Chart
+
+MAX_GRAPH_BYTES = 20_000_000
+
+
+def from_node_link(data: Any) -> Any:
+    import networkx as nx
+
+    if not isinstance(data, dict) or "nodes" not in data or not {"edges", "links"} & set(data):
+        raise InputError("it needs a list of `nodes`, and one of `edges` or `links`")
+    edges = "edges" if "edges" in data else "links"
+    graph = nx.node_link_graph(data | {"multigraph": True}, edges=edges)
+    if len(graph) > len(data["nodes"]):
+        raise InputError(f"a link names {list(graph)[-1]!r}, which is not among the `nodes`")
+    return graph
+
+
+def _from_json(content: bytes) -> Any:
+    return from_node_link(json.loads(content))
+
+
+def _from_graphml(content: bytes) -> Any:
+    import networkx as nx
+
+    graph = nx.read_graphml(io.BytesIO(content), force_multigraph=True)
+    # networkx keeps the defaults that a file declares apart from its links.
+    for _, _, attributes in graph.edges(data=True):
+        attributes.update(graph.graph.get("edge_default", {}) | attributes)
+    return graph
+
+
+def _from_gml(content: bytes) -> Any:
+    import networkx as nx
+
+    # Many files repeat links without declaring a multigraph, and labels too.
+    text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", content.decode("utf-8-sig"), count=1)
+    return nx.parse_gml(text, label="id")
+
+
+_FORMATS: dict[str, tuple[str, Callable[[bytes], Any]]] = {
+    ".graphml": ("GraphML", _from_graphml),
+    ".xml": ("GraphML", _from_graphml),
+    ".gml": ("GML", _from_gml),
+    ".json": ("node-link JSON", _from_json),
+}
+
+
+class GraphFile(Backbone):
+    """A graph file. Where it gives a link no delay, the delay follows from the distance."""
+
+    file: Path
+    """GraphML, GML or node-link JSON, told apart by the ending."""
+
+    def read(self) -> Chart:
+        try:
+            return survey(self._graph())
+        except InputError as error:
+            raise SettingError(f"{self.file}: {error}", "file") from error
+
+    def _graph(self) -> Any:
+        if self.file.suffix.lower() not in _FORMATS:
+            raise InputError(f"its ending names no graph format; use {', '.join(_FORMATS)}")
+        name, parse = _FORMATS[self.file.suffix.lower()]
+        try:
+            with self.file.open("rb") as file:
+                content = file.read(MAX_GRAPH_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from error
+        if len(content) > MAX_GRAPH_BYTES:
+            raise InputError(f"larger than the limit of {MAX_GRAPH_BYTES // 10**6} MB")
+        try:
+            return parse(content)
+        except UnicodeDecodeError as error:
+            raise InputError(f"not {name} text; save it as UTF-8") from error
+        except KeyError as error:
+            raise InputError(f"not valid {name}: {error} is missing or unknown") from error
+        except Exception as error:  # networkx meets a malformed file with errors of many kinds
+            raise InputError(f"not valid {name}: {str(error)[:200]}") from error

@@ -1,0 +1,142 @@
+"""What a link does to a message: how long it takes, and whether it is lost."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from math import inf, pi, sqrt
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from specsim.core.errors import SettingError
+from specsim.core.settings import Settings
+from specsim.core.streams import Floats, one_by_one
+from specsim.core.units import BitRate, Bytes, Count, Probability, Seconds
+from specsim.network.delivery.mesh import PlainLink
+from specsim.network.names import Ends, is_pattern, matches
+
+Distribution = Literal["uniform", "exponential", "half-normal", "lognormal", "pareto"]
+
+# In units of `jitter`. All but the first have a mean of 1.
+_JITTERS: dict[Distribution, Callable[[np.random.Generator, int], Floats]] = {
+    "uniform": lambda generator, count: generator.random(count),
+    "exponential": lambda generator, count: generator.standard_exponential(count),
+    "half-normal": lambda generator, count: np.abs(generator.normal(0, sqrt(pi / 2), count)),
+    "lognormal": lambda generator, count: generator.lognormal(-0.5, 1, count),
+    "pareto": lambda generator, count: 1.5 * generator.pareto(2.5, count),
+}
+
+
+class Bursts(Settings):
+    """Gilbert-Elliott loss: frame by frame, a link moves between a good and a bad state."""
+
+    start: Probability
+    """The chance that a burst starts, at each frame outside one."""
+    end: Probability
+    """The chance that the burst ends, at each frame in it."""
+    loss: Probability = 1.0
+    """The share of frames lost during a burst."""
+
+    @model_validator(mode="after")
+    def _ends(self) -> Self:
+        if not self.end:
+            raise SettingError("a burst must end; 25% makes it last 4 frames on average", "end")
+        return self
+
+
+class Link(Settings):
+    """One direction of a link. What is left out costs nothing and has no limit."""
+
+    delay: Seconds | None = None
+    """The time of flight."""
+    jitter: Seconds | None = None
+    """Extra delay: from 0 to this if `distribution` is uniform, and otherwise this on average."""
+    distribution: Distribution | None = None
+    """How the extra delay is drawn. The default is uniform."""
+    loss: Probability | None = None
+    """The share of frames lost, outside bursts."""
+    bursts: Bursts | None = None
+    """Spells of heavier loss."""
+    rate: BitRate | None = None
+    """How fast messages leave, one after another."""
+    queue: Count | None = None
+    """The most messages that the link holds, with the one being sent. More are dropped."""
+    medium: str | None = Field(None, min_length=1)
+    """A name. All the links that give the same one take turns to send."""
+    mtu: Bytes | None = Field(None, gt=0)
+    """A longer message is several frames, and is lost if any of them is."""
+
+    @property
+    def is_plain(self) -> bool:
+        extras = self.bursts or self.queue or self.medium or self.mtu
+        return not extras and self.distribution in (None, "uniform")
+
+    @property
+    def plain(self) -> PlainLink:
+        return PlainLink(self.delay or 0.0, self.jitter or 0.0, self.loss or 0.0, self.rate or inf)
+
+    def overridden_by(self, other: "Link") -> "Link":
+        given = {key: getattr(other, key) for key in Link.model_fields}
+        return self.model_copy(update={k: value for k, value in given.items() if value is not None})
+
+    def flights(self, generator: np.random.Generator) -> Iterator[float]:
+        draw, plain = _JITTERS[self.distribution or "uniform"], self.plain
+        return one_by_one(lambda count: plain.delay + plain.jitter * draw(generator, count))
+
+    def losses(self, generator: np.random.Generator) -> Iterator[bool]:
+        """Whether each frame is lost. Bursts begin in their stationary state."""
+        draws, loss, bursts = one_by_one(generator.random), self.loss or 0.0, self.bursts
+        if bursts is None:
+            yield from (draw < loss for draw in draws)
+            return
+        bad = next(draws) < bursts.start / (bursts.start + bursts.end)
+        for draw in draws:
+            yield draw < (bursts.loss if bad else loss)
+            bad ^= next(draws) < (bursts.end if bad else bursts.start)
+
+
+class LinkRule(Link):
+    """Settings for some of the links. `[a, b]` is short for `{between: [a, b]}`."""
+
+    between: Ends
+    """The two ends, each a name, a pattern or a list of them."""
+    one_way: bool = False
+    """Whether the settings hold only from the first end to the second."""
+
+    def covers(self, source: str, target: str) -> bool:
+        first, second = self.between
+        if matches(source, first) and matches(target, second):
+            return True
+        return not self.one_way and matches(source, second) and matches(target, first)
+
+
+def _from_ends_alone(written: Any) -> Any:
+    return {"between": written} if isinstance(written, list | tuple) else written
+
+
+Rule = Annotated[
+    LinkRule, BeforeValidator(_from_ends_alone, json_schema_input_type=LinkRule | Ends)
+]
+
+
+class Rulebook:
+    """Finds the rules for a link without trying those that name other links in full."""
+
+    def __init__(self, rules: Sequence[LinkRule]) -> None:
+        self._rules = rules
+        self._general: list[int] = []
+        self._by_name: dict[str, set[int]] = defaultdict(set)
+        for index, rule in enumerate(rules):
+            names = (*rule.between[0], *rule.between[1])
+            if any(map(is_pattern, names)):
+                self._general.append(index)
+            else:
+                for name in names:
+                    self._by_name[name].add(index)
+
+    def apply(self, link: Link, source: str, target: str) -> Link:
+        """Later rules override earlier ones, key by key."""
+        for index in sorted([*self._general, *(self._by_name[source] & self._by_name[target])]):
+            if self._rules[index].covers(source, target):
+                link = link.overridden_by(self._rules[index])
+        return link

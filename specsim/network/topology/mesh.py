@@ -1,0 +1,30 @@
+"""Every pair of nodes is one hop apart."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from specsim.core.streams import Streams
+from specsim.network.delivery.base import Network, Wiring
+from specsim.network.delivery.mesh import DirectNetwork
+from specsim.network.faults.settings import Outage
+from specsim.network.names import matches
+from specsim.network.topology.base import Topology
+from specsim.network.topology.chart import Chart
+from specsim.network.topology.links import Rulebook
+
+
+class Mesh(Topology):
+    """Every pair of nodes is one hop apart, and a node's sends queue behind one another."""
+
+    def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
+        return Chart(nodes, place={node: node for node in nodes})
+
+    def connect(self, wiring: Wiring, outages: Sequence[Outage] = ()) -> Network:
+        plain = all(link.is_plain for link in (self.link, *self.links))
+        if not (plain and all(outage.node for outage in outages)):
+            return super().connect(wiring, outages)
+        link = partial(Rulebook(self.links).apply, self.link)
+        return DirectNetwork(wiring, self.header, lambda a, b: link(a, b).plain, self._group)
+
+    def _group(self, node: str) -> tuple[bool, ...]:
+        return tuple(matches(node, end) for rule in self.links for end in rule.between)

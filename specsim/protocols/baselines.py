@@ -1,0 +1,79 @@
+"""What the baselines have in common: a server runs the rounds, and the client gets the result."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from random import Random
+
+from specsim.protocols.base import Protocol
+from specsim.protocols.context import CLIENT, COMPARATOR, SERVER, Context, Plan
+from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verdict
+from specsim.protocols.roles import Collector, Conductor, Role, lowest
+
+
+def byte_source(context: Context, purpose: str) -> Callable[[int], bytes]:
+    """Seeded bytes for keys and ciphertexts. NumPy's own would cost as much as the encryption."""
+    return Random(context.streams.generator(purpose).bytes(16)).randbytes
+
+
+class Customer(Role):
+    """The client."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, CLIENT)
+        self.referee = context.referee
+
+    def start(self) -> None:
+        self.node.send(SERVER, Request(self.plan.budget))
+
+    def receive(self, sender: str, body: Result) -> None:
+        self.referee.choose(body.channel)
+
+
+class Server(Conductor):
+    def start(self) -> None:
+        """It waits for the client's request."""
+
+    def announce(self, channel: int) -> None:
+        self.node.send(CLIENT, Result(self.round_index, channel))
+
+
+class RelayServer(Server, Collector[bytes]):
+    """Passes the users' ciphertexts to the comparator, in tie order and without names."""
+
+    def receive(self, sender: str, body: Request | Ciphertext | Verdict) -> None:
+        if isinstance(body, Ciphertext):
+            self.collect(body.label, body.sealed)
+        elif isinstance(body, Verdict):
+            self.end_round([self._lined_up[place] for place in body.rejected], self._silent)
+        else:
+            self.begin_round()
+
+    def compare(self, reports: dict[int, list[bytes]], silent: list[int]) -> None:
+        self._lined_up, self._silent = self.in_tie_order(reports), silent
+        sealed = [self.sealed_sum(channel, reports[channel]) for channel in self._lined_up]
+        self.node.send(COMPARATOR, Lineup(self.round_index, self.round.keep, sealed))
+
+    def sealed_sum(self, channel: int, reports: list[bytes]) -> bytes:
+        return reports[0]
+
+
+class DecryptingComparator(Role):
+    def receive(self, sender: str, body: Lineup) -> None:
+        sums = dict(enumerate(map(self.decrypt, body.sealed)))
+        self.compute("compare", len(sums))
+        self.node.send(SERVER, Verdict(body.round, lowest(sums, range(len(sums)), body.keep)))
+
+    @abstractmethod
+    def decrypt(self, sealed: bytes) -> int: ...
+
+
+class RelayedProtocol(Protocol):
+    """Users, a server that cannot read their sums, and a comparator that can."""
+
+    drops_users = True
+
+    def nodes(self, plan: Plan) -> list[str]:
+        return [CLIENT, *plan.users, SERVER, COMPARATOR]
+
+    def messages(self, plan: Plan) -> int:
+        return super().messages(plan) + 2 * len(plan.rounds) + 2

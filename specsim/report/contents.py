@@ -1,0 +1,138 @@
+"""Which figures a report has, and what their captions say."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from specsim import report
+from specsim.report.figures.methods import values_text
+from specsim.report.figures.run.network_map import draw_topology_map
+from specsim.report.figures.run.sequence import draw_sequence_chart
+from specsim.report.figures.run.timeline import draw_time_series
+from specsim.report.figures.run.use import draw_channel_use
+from specsim.report.figures.summary.grid import dimensions
+from specsim.report.figures.summary.measures import worth_showing
+from specsim.simulation.tracing.recorder import evenly
+from specsim.simulation.tracing.trace import Trace
+from specsim.study import Results
+from specsim.study.analysis.results import PlottedRun
+
+MOST_TYPICAL = 8
+MOST_FAILED = 3
+MOST_MEASURES = 4
+MOST_POINTS = 3
+
+_CAPTIONS = {
+    "comparison": "Lines are 95% intervals. A failed run counts as not correct, and has no time. "
+    "In brackets: the mean cost over that of plain, in the runs that both finished.",
+    "cost-by-role": "The mean over a role's nodes and over all runs. In brackets: how many nodes.",
+    "regret": "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
+    "covers the choice of one slot, and does not hold against someone who watches many.",
+    "final-regret": "Regret at the horizon with 95% intervals, and each policy's guarantee.",
+    "availability": "Marks are the runs that finished, with 95% intervals. A line is the chance "
+    "that enough aggregators are up at one moment, which is exact where each is up or down for "
+    "a whole run.",
+    "trade-off": "Error against epsilon, with 95% intervals. Protocols without noise are flat "
+    "lines. Time and bytes are of the first sweep point.",
+    "running-time": "Running time against the number of channels.",
+    "table-of-costs": "What each protocol costs, as measured.",
+    "error-bound": "Error against budget, with the published bound.",
+}
+_BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units."
+
+
+class Plate(NamedTuple):
+    section: str
+    name: str
+    """What its file is named after."""
+    caption: str
+    draw: Callable[[], Figure]
+
+
+def plates(results: Results) -> Iterator[Plate]:
+    if not results.summary().empty:
+        for name in results.figures:
+            yield Plate("results", name, _CAPTIONS[name], partial(_function(name), results))
+        yield from _sweeps(results)
+        yield from _points(results)
+        yield from _runs(results)
+    if results.audit is not None:
+        caption = "What each party, or coalition, can work out."
+        yield Plate("audit", "audit", caption, partial(report.audit_heat_map, results))
+        caption = "What aggregators learn as more of them pool their shares."
+        yield Plate("audit", "collusion", caption, partial(report.collusion, results))
+
+
+def _function(name: str) -> Callable[..., Figure]:
+    function: Callable[..., Figure] = getattr(report, name.replace("-", "_"))
+    return function
+
+
+def _where(results: Results, point: int) -> str:
+    values = results.points[point].values
+    return f" Sweep point {point}: {values_text(values)}." if values else ""
+
+
+def _points(results: Results) -> Iterator[Plate]:
+    """The first sweep point, the last, and one between."""
+    if results.learning:
+        names = ["regret", "final-regret"]
+    else:
+        names = ["comparison"] * (len(results.labels) > 1 or not dimensions(results))
+        names += ["cost-by-role"] * bool(results.summary()["messages"].any())
+    section = "points" if dimensions(results) else "results"
+    for name in names:
+        for point in evenly(len(results.points), MOST_POINTS):
+            draw = partial(_function(name), results, point=point)
+            caption = _CAPTIONS[name] + _where(results, point)
+            yield Plate(section, name + f"-point-{point}" * bool(point), caption, draw)
+
+
+def _sweeps(results: Results) -> Iterator[Plate]:
+    swept = len(dimensions(results))
+    if swept == 1:
+        yield Plate("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
+    for measure in worth_showing(results.summary())[:MOST_MEASURES] if swept > 1 else ():
+        if swept == 2:
+            draw = partial(report.heat_map, results, measure=measure.column)
+            caption = f"{measure.title}, over both sweep axes."
+            yield Plate("sweep", f"heat-map-{measure.column}", caption, draw)
+        draw = partial(report.sweep_curves, results, measure=measure.column)
+        yield Plate("sweep", f"sweep-{measure.column}", f"{measure.title}. {_BASE_UNITS}", draw)
+
+
+def _runs(results: Results) -> Iterator[Plate]:
+    for kind, most in (("typical", MOST_TYPICAL), ("failed", MOST_FAILED)):
+        of_kind = [each for each in results.traces if each.kind == kind]
+        if kind == "typical":
+            of_kind = [each for each in of_kind if each.trace.status != "failed"]
+        of_kind.sort(key=lambda each: not each.trace.outages)  # these have more to tell
+        earliest = {each.protocol: each for each in reversed(of_kind)}
+        chosen = [earliest[label] for label in results.labels if label in earliest][:most]
+        for stored in chosen:
+            trace, suffix = stored.trace, f"{stored.protocol}{'-failed' * (kind == 'failed')}"
+            which = f"A {kind} run of {stored.protocol}{f' ({trace.reason})' * bool(trace.reason)}."
+            which += _where(results, stored.point)
+            yield Plate(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
+            if trace.use and kind == "typical":
+                yield Plate(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))
+        if any(map(_arrows, chosen)):
+            stored = max(chosen, key=_arrows)
+            yield from _network(stored.trace, kind, _where(results, stored.point))
+
+
+def _arrows(stored: PlottedRun) -> int:
+    return len(stored.trace.round.arrows) if stored.trace.round else 0
+
+
+def _network(trace: Trace, kind: str, where: str) -> Iterator[Plate]:
+    suffix = f"{trace.protocol}{'-failed' * (kind == 'failed')}"
+    which = "the round that failed" if trace.status == "failed" else "the first round"
+    caption = f"The messages of {trace.protocol} in {which}. A dot is an arrival.{where}"
+    if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):
+        yield Plate(kind, f"sequence-{suffix}", caption, partial(draw_sequence_chart, trace))
+    if kind == "typical" and trace.layout and trace.layout.links is not None:
+        caption = f"Where the roles of {trace.protocol} sit in that run.{where}"
+        yield Plate(kind, "topology", caption, partial(draw_topology_map, trace))

@@ -1,0 +1,109 @@
+"""What several figures share: panels, legends, and numbers and names on axes."""
+
+import re
+from collections.abc import Sequence
+from math import log10
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from specsim.core.errors import InputError
+from specsim.report.style import Options, figure_and_axes, literal, new_figure
+from specsim.simulation.tracing.recorder import evenly
+
+
+class NothingToDrawError(InputError):
+    """These results do not hold what the figure shows."""
+
+
+def panels(
+    ax: Axes | None, rows: int, columns: int, height: float, title: str = "", **grid: Any
+) -> tuple[Figure, list[Axes]]:
+    """Axes row by row: in a new figure with that title, or in the place of the given axes."""
+    sharing = {key: grid.pop(key) for key in ("sharex", "sharey") if key in grid}
+    if ax is None:
+        figure = new_figure(height)
+        cells = figure.add_gridspec(rows, columns, **grid).subplots(squeeze=False, **sharing)
+        if title:
+            figure.suptitle(title, x=0.01, ha="left")
+        return figure, list(cells.flat)
+    figure, place = figure_and_axes(ax)[0], ax.get_subplotspec()
+    if rows == columns == 1:
+        return figure, [ax]
+    if place is None:
+        raise InputError("this figure has several panels; give it axes made by `subplots`")
+    cells = place.subgridspec(rows, columns, **grid).subplots(squeeze=False, **sharing)
+    ax.remove()
+    return figure, list(cells.flat)
+
+
+def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> None:
+    """To the right of the axes, where it hides nothing."""
+    shown = ax.get_legend_handles_labels()[0] if handles is None else handles
+    placing: Options = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    ax.legend(handles=shown, **(placing | options))
+
+
+def shared_legend(owner: Figure | Axes, handles: Sequence[Artist]) -> None:
+    """Below all panels of a figure of our own, or else inside one of them."""
+    if isinstance(owner, Axes):
+        owner.legend(handles=handles)
+    else:
+        longest = max(len(str(handle.get_label())) for handle in handles)
+        columns = max(1, min(len(handles), 100 // (longest + 8)))
+        owner.legend(handles=handles, loc="outside lower center", ncols=columns)
+
+
+def paragraph(text: str, width: int = 72) -> str:
+    return fill(literal(text, 3 * width), width, break_long_words=False)
+
+
+def short_number(value: float, digits: int = 4) -> str:
+    """Such as 0.003, 250 and 1.5M."""
+    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 1e4):
+            return f"{value / size:.{digits}g}{prefix}"
+    return f"{value:.{digits}g}"
+
+
+def number_ticks(axis: Axis, log: bool = False) -> None:
+    """Set the limits first. Plain labels draw much faster than powers of ten."""
+    if log:
+        low, high = sorted(axis.get_view_interval())
+        decades = log10(high / low)
+        steps = LogLocator(subs=(1, 2, 5)) if decades < 2.2 else LogLocator(numticks=7)
+        axis.set_major_locator(MaxNLocator(4) if decades < 0.7 else steps)
+        axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value)))
+
+
+def percent_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.5g}%"))
+
+
+def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, length: int = 28) -> None:
+    """A name at each whole number, or at as many as can be read."""
+    stride = -(-len(names) // most)
+    places = range(0, len(names), stride) if most > 3 else evenly(len(names), most)
+    axis.set_ticks(list(places), [literal(names[place], length) for place in places])
+    axis.set_tick_params(length=0)
+    axis.grid(False)
+
+
+def spans_decades(values: Any, ratio: float = 30) -> bool:
+    """Whether a logarithmic axis suits these."""
+    numbers = np.asarray(values, float)
+    numbers = numbers[np.isfinite(numbers)]
+    return bool(numbers.size and numbers.min() > 0 and numbers.max() >= ratio * numbers.min())
+
+
+def natural(name: str) -> list[str | int]:
+    """Sorts user-2 before user-10."""
+    parts = re.split(r"(\d{1,18})", name, flags=re.ASCII)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -1,0 +1,60 @@
+"""Finds things in results: the protocols or policies, their looks, and one point's rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from specsim.core.errors import InputError
+from specsim.report.figures.drawing import NothingToDrawError, short_number
+from specsim.report.style import Look, looks
+from specsim.study import Results
+
+
+def contenders_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
+    """The settings of each protocol or policy, by label."""
+    settings = results.points[point].settings
+    return {each["label"]: each for each in settings.get("protocols") or settings["policies"]}
+
+
+def looks_of(results: Results) -> dict[str, Look]:
+    """The colour, marker and dashes of each protocol or policy, by label."""
+    types: dict[str, str] = {}
+    for point in range(len(results.points)):
+        types = {k: v["type"] for k, v in contenders_at(results, point).items()} | types
+    return looks({label: types[label] for label in results.labels})
+
+
+def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
+    """The summary, if there are runs, and they are of a `protocol` or a `policy` as asked."""
+    if column not in (None, results.contender_column):
+        raise NothingToDrawError(f"this figure compares by {column}, and the experiment does not")
+    summary = results.summary()
+    if summary.empty:
+        raise NothingToDrawError("these results hold no runs; make some with `specsim run`")
+    return summary
+
+
+def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
+    if not 0 <= point < len(results.points):
+        raise InputError(f"there is no point {point}; they are 0 to {len(results.points) - 1}")
+    for key, value in results.points[point].values.items():
+        table = table[table[key] == value]
+    if table.empty:
+        raise NothingToDrawError(f"point {point} has no runs yet")
+    return table
+
+
+def value_text(value: object) -> str:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return short_number(value, digits=6) if is_number else str(value)  # type: ignore[arg-type]
+
+
+def values_text(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key} = {value_text(value)}" for key, value in values.items())
+
+
+def at_point(title: str, results: Results, point: int) -> str:
+    """A title that says which sweep point it is of."""
+    values = results.points[point].values
+    return f"{title}, at {values_text(values)}" if values else title

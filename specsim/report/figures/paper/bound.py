@@ -1,0 +1,111 @@
+"""Error against budget, beside the bound of Audibert, Bubeck and Munos (COLT 2010, Theorem 2)."""
+
+from math import ceil, inf, log
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from specsim.bandits.schedules import ALGORITHMS
+from specsim.core.streams import Floats
+from specsim.report.figures import drawing
+from specsim.report.figures.drawing import NothingToDrawError
+from specsim.report.figures.methods import require_runs
+from specsim.report.figures.paper.cases import facets, handles, keys_beside, point_of_rows
+from specsim.report.style import BLUE, GREY, ORANGE, Look, literal, styled
+from specsim.study import Results
+
+_LOOKS = {
+    algorithm: Look(colour, marker, "-")
+    for algorithm, colour, marker in zip(ALGORITHMS, (BLUE, ORANGE, GREY), "osD", strict=True)
+}
+_BOUND = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
+_MOST_PANELS = 12
+
+
+def hardness(means: ArrayLike) -> float:
+    """H2, the most of i / gap² over the arms in order, where the best has the runner-up's gap."""
+    best, *others = np.sort(means)[::-1]
+    gaps = best - np.array(others)
+    return float(np.max(np.arange(2, len(gaps) + 2) / gaps**2)) if gaps[0] else inf
+
+
+def successive_rejects_bound(means: ArrayLike, budgets: ArrayLike) -> Floats:
+    """K(K - 1)/2 exp(-(n - K) / (L H2)), for independent rewards between 0 and 1."""
+    count = np.size(means)
+    spare = np.asarray(budgets, np.float64) - count
+    return np.asarray(count * (count - 1) / 2 * np.exp(-spare / _decay(means)))
+
+
+def _decay(means: ArrayLike) -> float:
+    return (1 / 2 + sum(1 / i for i in range(2, np.size(means) + 1))) * hardness(means)
+
+
+@styled
+def error_bound(results: Results, ax: Axes | None = None) -> Figure:
+    """The first protocol's errors, with a line for each algorithm and a panel for each instance."""
+    summary = require_runs(results, "protocol")
+    if "budget" not in results.axes:
+        raise NothingToDrawError("it shows error against budget; sweep `budget`")
+    rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
+    settings = {point: results.points[point].settings for point in point_of_rows(rows, results)}
+    places = {point: (own["algorithm"], own["budget"]) for point, own in settings.items()}
+    rows = rows.assign(point=point_of_rows(rows, results))
+    rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
+    rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
+    parts = facets(results, places, keys_beside(results, places), _MOST_PANELS)
+    columns = min(len(parts), 4 if len(parts) > 6 else 3)
+    lines = ceil(len(parts) / columns)
+    title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
+    figure, axes = drawing.panels(ax, lines, columns, 1.1 + 2 * lines, title, sharey=True)
+    bounded = False
+    for own, (heading, points) in zip(axes, parts.items(), strict=False):
+        table, first = rows[rows["point"].isin(points)], results.points[points[0]]
+        _errors(own, table)
+        if all(_bound_applies(results, point, points[0]) for point in points):
+            bounded |= _draw_bound(own, first.means, table["budget"])
+        own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
+        drawing.number_ticks(own.xaxis, log=True)
+    for unused in axes[len(parts) :]:
+        unused.remove()
+    shown = handles({name: _LOOKS[name] for name in rows["algorithm"]})
+    shown += [Line2D([], [], label="bound for SR", **_BOUND)] * bounded  # type: ignore[arg-type]
+    drawing.shared_legend(figure if ax is None else axes[0], shown)
+    return figure
+
+
+def _errors(ax: Axes, rows: pd.DataFrame) -> None:
+    for algorithm, own in rows.sort_values("budget").groupby("algorithm", observed=True):
+        look, budgets = _LOOKS[algorithm], own["budget"]  # type: ignore[index]
+        ax.plot(budgets, 1 - own["correct"], label=algorithm, ms=3, lw=1.2, **look._asdict())
+        band = (1 - own["correct_high"], 1 - own["correct_low"])
+        ax.fill_between(budgets, *band, color=look.color, alpha=0.15, lw=0)
+    ax.set(xscale="log", xlabel="Budget", ylim=(-0.03, 1.03))
+    drawing.percent_ticks(ax.yaxis)
+
+
+def _bound_applies(results: Results, point: int, first: int) -> bool:
+    """The theorem is of exact, independent readings, and a panel has room for one instance."""
+    settings = results.points[point].settings
+    return (
+        np.array_equal(results.points[point].means, results.points[first].means)
+        and settings["channels"]["type"] == "bernoulli"
+        and settings["sensing"]["detector"]["type"] == "perfect"
+        and settings["users_per_channel"] == 1
+        and not settings["protocols"][0].get("noise")
+        and not (settings.get("outages") or settings.get("liars"))
+    )
+
+
+def _draw_bound(ax: Axes, means: ArrayLike, budgets: "pd.Series[int]") -> bool:
+    """As far as it takes to fall to 1%. With two best channels there is none."""
+    count, decay = np.size(means), _decay(means)
+    if decay == inf:
+        return False
+    end = max(budgets.max(), count + decay * log(50 * count * (count - 1)))
+    x = np.geomspace(budgets.min(), end, 300)
+    ax.plot(x, np.minimum(successive_rejects_bound(means, x), 1), label="bound", **_BOUND)  # type: ignore[arg-type]
+    return True

@@ -1,0 +1,94 @@
+"""What the paper's figures share: runs by sweep point, and growth with the number of channels."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from specsim.report.figures import drawing
+from specsim.report.figures.drawing import NothingToDrawError
+from specsim.report.figures.methods import require_runs, value_text
+from specsim.report.style import Look, literal
+from specsim.study import Results
+
+_COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
+_MOST_TICKS = 6
+
+
+def point_of_rows(table: pd.DataFrame, results: Results) -> list[int]:
+    """The index of each row's sweep point."""
+    axes = list(results.axes)
+    index = {tuple(p.values[key] for key in axes): at for at, p in enumerate(results.points)}
+    return [index[tuple(values)] for values in table[axes].to_numpy(object)]
+
+
+def cases(results: Results) -> pd.DataFrame:
+    """A row for each point and protocol: its `K`, whether all runs were `ok`, and median costs."""
+    require_runs(results, "protocol")
+    runs = results.runs
+    runs = runs.assign(point=point_of_rows(runs, results), ok=runs["status"] == "ok")
+    grouped = runs.groupby(["point", "protocol"], sort=False, observed=True)
+    rows = grouped.agg({"ok": "all"} | dict.fromkeys(_COSTS, "median")).reset_index()
+    return rows.assign(K=[len(results.points[point].names) for point in rows["point"]])
+
+
+def facets(
+    results: Results, points: Iterable[int], keys: Sequence[str], most: int
+) -> dict[str, list[int]]:
+    """Points that agree on these swept keys, under a title for their panel."""
+    found: dict[str, list[int]] = {}
+    for point in points:
+        values = results.points[point].values
+        parts = (
+            values[key] if isinstance(values[key], str) else f"{key} = {value_text(values[key])}"
+            for key in keys
+        )
+        found.setdefault(", ".join(map(str, parts)), []).append(point)
+    if len(found) > most:
+        raise NothingToDrawError(
+            f"it would take {len(found)} panels, and has room for {most}; "
+            f"sweep fewer values of {', '.join(keys)}"
+        )
+    return found
+
+
+def keys_beside(results: Results, places: Mapping[int, object]) -> list[str]:
+    """The swept keys that differ between points which a figure puts in the same place."""
+
+    def differs(key: str) -> bool:
+        pairs = {(place, results.points[point].values[key]) for point, place in places.items()}
+        return len(pairs) > len(set(places.values()))
+
+    return list(filter(differs, results.axes))
+
+
+def exponent(rows: pd.DataFrame, column: str) -> float:
+    """The least-squares slope of the column against K on logarithmic axes."""
+    rows = rows[rows[column] > 0]
+    if rows["K"].nunique() < 2:
+        return nan
+    return float(np.polyfit(np.log(rows["K"]), np.log(rows[column]), 1)[0])
+
+
+def growth(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, Look]) -> None:
+    """A line against K for each protocol that has any of this cost."""
+    for label, own in rows[rows[column] > 0].sort_values("K").groupby("protocol", observed=True):
+        ax.plot(own["K"], own[column], label=literal(label, 32), **looks[str(label)]._asdict())
+    ax.set(xscale="log", xlabel="Channels, K")
+    if (rows[column] > 0).any():
+        ax.set_yscale("log")
+    drawing.number_ticks(ax.xaxis, log=True)
+    if rows["K"].nunique() <= _MOST_TICKS:
+        ax.set_xticks(rows["K"].unique())
+    drawing.number_ticks(ax.yaxis, log=ax.get_yscale() == "log")
+
+
+def handles(looks: Mapping[str, Look], **style: Any) -> list[Line2D]:
+    return [
+        Line2D([], [], label=literal(label, 32), **(look._asdict() | style))
+        for label, look in looks.items()
+    ]

@@ -1,0 +1,156 @@
+"""Table I of Sasi, Cohen and Günlü, measured."""
+
+from collections.abc import Collection, Iterator, Mapping
+from math import isnan
+from textwrap import fill
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.table import Table
+
+from specsim.core.units import format_seconds
+from specsim.network.faults.settings import Outage
+from specsim.network.names import matching
+from specsim.protocols.context import role_of
+from specsim.report.figures import drawing
+from specsim.report.figures.drawing import NothingToDrawError
+from specsim.report.figures.methods import looks_of
+from specsim.report.figures.paper.cases import cases, exponent, growth, handles, point_of_rows
+from specsim.report.style import GRID, INK, literal, styled
+from specsim.study import Results
+
+_GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation (s)"}
+_WIDTHS = {
+    "Protocol": 0.12,
+    "Nodes": 0.08,
+    "Messages": 0.14,
+    "Bytes": 0.14,
+    "Computation": 0.16,
+    "Survives": 0.15,
+    "Stopped by": 0.21,
+}
+
+
+def costs_table(results: Results) -> pd.DataFrame:
+    """A row for each protocol.
+
+    Costs are medians at the largest number of channels, and exponents are fitted over all points
+    without outages. `survives` and `stopped_by` come from the points that take nodes of one role
+    down for good: the most with which every run was `ok`, and the fewest with which one was not.
+    """
+    rows = cases(results)
+    faults = pd.DataFrame(_faults(results, rows), columns=["protocol", "role", "down", "ok"])
+    sound, table = _sound(results, rows), []
+    for label in results.labels:
+        own, struck = sound[sound["protocol"] == label], faults[faults["protocol"] == label]
+        if own.empty:
+            continue
+        largest = own.sort_values("K").iloc[-1]
+        table.append(
+            {"protocol": label, "channels": largest["K"], "nodes": round(largest["nodes"])}
+            | {column: largest[column] for column in (*_GROWING, "duration_s")}
+            | {f"{name.removesuffix('_s')}_exponent": exponent(own, name) for name in _GROWING}
+            | _tolerance(struck)
+        )
+    return pd.DataFrame(table)
+
+
+def _sound(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    quiet = [not results.points[point].settings.get("outages") for point in rows["point"]]
+    sound = rows[quiet].query("ok")
+    if sound.empty:
+        raise NothingToDrawError("it needs finished runs without outages; sweep `outages` from []")
+    if sound.duplicated(["protocol", "K"]).any():
+        raise NothingToDrawError("it takes one point for each size; sweep only K and `outages`")
+    return sound
+
+
+def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, int, bool]]:
+    nodes = results.nodes.assign(point=point_of_rows(results.nodes, results))
+    names = nodes.groupby(["point", "protocol"], observed=True)["node"].unique().to_dict()
+    for point, label, ok in zip(rows["point"], rows["protocol"], rows["ok"], strict=True):
+        outages = results.points[point].settings.get("outages") or []
+        if len(outages) == 1:
+            down = _down_for_good(Outage.model_validate(outages[0]), names.get((point, label), ()))
+            if down:
+                role, count = down
+                yield label, role, count, ok
+
+
+def _down_for_good(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:
+    """The role and the number of the nodes, if they are of one role and down throughout."""
+    if not outage.node or outage.start or outage.until is not None or outage.share_up:
+        return None
+    struck = matching(list(nodes), outage.node)
+    count = len(struck[: outage.count])
+    return (role_of(struck[0]), count) if count and len(set(map(role_of, struck))) == 1 else None
+
+
+def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
+    def listed(counts: "pd.Series[int]") -> str:
+        named = (f"{count} {role}{'s' * (count > 1)}" for role, count in counts.items())
+        return ", ".join(named) or "none"
+
+    if faults.empty:
+        return {"survives": "not tried", "stopped_by": "not tried"}
+    return {
+        "survives": listed(faults[faults["ok"]].groupby("role")["down"].max()),
+        "stopped_by": listed(faults[~faults["ok"]].groupby("role")["down"].min()),
+    }
+
+
+@styled
+def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
+    """How the costs grow with the number of channels, over the rows of `costs_table`."""
+    table, sound = costs_table(results), _sound(results, cases(results))
+    heights = [2.0, 0.32 * (len(table) + 1)]
+    title = "What each protocol costs"
+    figure, axes = drawing.panels(ax, 2, 3, sum(heights) + 1.5, title, height_ratios=heights)
+    looks, below = looks_of(results), axes[3]
+    for own, (column, heading) in zip(axes, _GROWING.items(), strict=False):
+        growth(own, sound, column, looks)
+        own.set_title(heading)
+    below.set_subplotspec(below.get_gridspec()[1, :])  # type: ignore[index]
+    for unused in axes[4:]:
+        unused.remove()
+    sizes = " or ".join(map(str, table["channels"].unique()))
+    below.set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
+    _write(below, [_cells(row) for row in table.to_dict("records")])
+    drawing.shared_legend(figure if ax is None else axes[0], handles(looks))
+    return figure
+
+
+def _cells(row: Mapping[Any, Any]) -> list[str]:
+    def fitted(text: str, name: str) -> str:
+        power = row[f"{name}_exponent"]
+        return text if isnan(power) else f"{text} ({power:.2f})"
+
+    beside = row["nodes"] - row["channels"]
+    return [
+        literal(row["protocol"], 14),
+        f"K + {beside}" if beside > 0 else str(row["nodes"]),
+        fitted(f"{row['messages']:,.0f}", "messages"),
+        fitted(drawing.short_number(float(f"{row['bytes']:.3g}")), "bytes"),
+        fitted(format_seconds(row["compute_s"]), "compute"),
+        *(
+            fill(row[name].replace(" ", "~").replace(",~", ", "), 24).replace("~", " ")
+            for name in ("survives", "stopped_by")
+        ),
+    ]
+
+
+def _write(ax: Axes, lines: list[list[str]]) -> None:
+    table = Table(ax, loc="upper left")
+    table.auto_set_font_size(False)
+    height = 1 / (len(lines) + 1)
+    for row, line in enumerate([list(_WIDTHS), *lines]):
+        for column, (text, width) in enumerate(zip(line, _WIDTHS.values(), strict=True)):
+            cell = table.add_cell(row, column, width, height, text=text, loc="left")
+            cell.set(edgecolor=GRID if row > 1 else INK, linewidth=0.6)
+            cell.set_text_props(size=7.5, weight="normal" if row else "bold")
+            cell.visible_edges, cell.PAD = "T" if row else "", 0
+    table.AXESPAD = 0
+    ax.add_table(table).set_in_layout(False)
+    ax.set_axis_off()

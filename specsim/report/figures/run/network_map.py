@@ -1,0 +1,151 @@
+"""The topology, with the roles on it."""
+
+from collections import Counter, defaultdict
+from itertools import combinations
+from math import cos, sin, sqrt
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox, offset_copy
+
+from specsim.protocols.context import role_of
+from specsim.report.figures import drawing
+from specsim.report.figures.drawing import NothingToDrawError
+from specsim.report.figures.run.sequence import role_rank
+from specsim.report.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    MUTED,
+    PURPLE,
+    RED,
+    Options,
+    literal,
+    styled,
+)
+from specsim.simulation.tracing.trace import MOST_LINKS, MOST_SITES, Map, Trace
+
+_ROLES = {
+    "client": (RED, "p"),
+    "server": (PURPLE, "h"),
+    "user": (BLUE, "o"),
+    "aggregator": (GREEN, "s"),
+    "comparator": (PURPLE, "D"),
+}
+_MOST_NAMED = 60
+_MOST_MESHED = 40
+_GOLDEN_ANGLE = 2.39996
+_SIDES = (
+    (0, -1, "center", "top"),
+    (0, 1, "center", "bottom"),
+    (1, 0, "left", "center"),
+    (-1, 0, "right", "center"),
+)
+
+
+@styled
+def draw_topology_map(trace: Trace, ax: Axes | None = None) -> Figure:
+    layout = trace.layout
+    if layout is None:
+        raise NothingToDrawError(
+            f"'{trace.protocol}' has no network, or one of over {MOST_SITES:,} sites or nodes "
+            f"or {MOST_LINKS:,} links"
+        )
+    width, height = np.ptp(list(layout.sites.values()), axis=0)
+    inches = float(np.clip(5.8 * height / width if width else 5, 2.2, 5))
+    title = f"{literal(trace.protocol)}, run {trace.run}: the network"
+    figure, (ax,) = drawing.panels(ax, 1, 1, inches + 0.5, title)
+    handles = [*_nodes(ax, layout), *_sites_and_links(ax, layout)]
+    ax.margins(0.09)
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    drawing.legend_beside(ax, handles, labelspacing=0.8)
+    return figure
+
+
+def _sites_and_links(ax: Axes, layout: Map) -> list[Line2D]:
+    sites, links, name = layout.sites, layout.links, "link"
+    if links is None:
+        name = "every pair\nis linked"
+        links = list(combinations(sites, 2)) if len(sites) <= _MOST_MESHED else []
+    lines = [(sites[one], sites[other]) for one, other in links]
+    width = 1 if len(lines) < 100 else 0.4
+    ax.add_collection(LineCollection(lines, colors=FAINT, lw=width, zorder=1, gid="links"))
+    handles = [Line2D([], [], color=FAINT, label=name)]
+    relays = {site: at for site, at in sites.items() if site not in layout.place}
+    if relays:
+        handles += ax.plot(
+            *np.transpose(list(relays.values())), "o", ms=3.5, color=GREY, label="site"
+        )
+    ax.add_artist(_SiteNames(ax, layout, list(relays)))
+    return handles
+
+
+class _SiteNames(Artist):
+    """Once the scale is known, gives each name a free side of its site, or else leaves it out."""
+
+    zorder = 0
+
+    def __init__(self, ax: Axes, layout: Map, sites: list[str]) -> None:
+        super().__init__()
+        guests, size = Counter(layout.place.values()), _marker_size(layout)
+        self._ax, self._sites = ax, layout.sites
+        self._radii = {site: 2 + 0.7 * size * sqrt(guests[site]) for site in layout.sites}
+        named = sorted(sites, key=lambda site: -guests[site])
+        if len(named) > _MOST_NAMED:
+            named = [site for site in named[:_MOST_NAMED] if guests[site]]
+        look: Options = {"textcoords": "offset points", "size": 7, "color": MUTED}
+        self._names = {
+            site: ax.annotate(literal(site, 20), self._sites[site], (0, 0), in_layout=False, **look)
+            for site in named
+        }
+
+    def draw(self, renderer: RendererBase) -> None:
+        pixels = self._ax.figure.dpi / 72
+        centres = self._ax.transData.transform(list(self._sites.values()))
+        taken = [
+            Bbox([centre, centre]).padded(pixels * radius)
+            for centre, radius in zip(centres, self._radii.values(), strict=True)
+        ]
+        for site, name in self._names.items():
+            reach = self._radii[site] + 1.5
+            for x, y, across, up in _SIDES:
+                name.set(position=(x * reach, y * reach), ha=across, va=up, visible=True)
+                if not (box := name.get_window_extent(renderer)).count_overlaps(taken):
+                    taken.append(box.padded(pixels))
+                    break
+                name.set_visible(False)
+
+
+def _marker_size(layout: Map) -> float:
+    return 10 if len(layout.place) <= _MOST_NAMED else 5
+
+
+def _nodes(ax: Axes, layout: Map) -> list[Line2D]:
+    """The nodes of one site spiral out from it."""
+    size, seated = _marker_size(layout), defaultdict[str, int](int)
+    roles = sorted({role_of(node) for node in layout.place}, key=lambda r: (role_rank(r), r))
+    looks = {role: _ROLES.get(role, (GREY, "8")) for role in roles}
+    for node, site in layout.place.items():
+        turn, seated[site] = seated[site], seated[site] + 1
+        reach, angle = 0.72 * size * sqrt(turn + 1.2) * bool(turn), turn * _GOLDEN_ANGLE
+        beside = offset_copy(
+            ax.transData, ax.figure.figure, reach * cos(angle), reach * sin(angle), "points"
+        )
+        (colour, marker), (x, y) = looks[role_of(node)], layout.sites[site]
+        look: Options = {"marker": marker, "color": colour, "ms": size, "mec": "white", "mew": 0.5}
+        ax.add_artist(Line2D([x], [y], transform=beside, gid=node, zorder=3, clip_on=False, **look))
+        if len(layout.place) <= _MOST_NAMED and (number := node.partition("-")[2]):
+            inside: Options = {"transform": beside, "ha": "center", "va": "center_baseline"}
+            ax.text(x, y, literal(number), size=5.5, color="white", weight="bold", **inside)
+    ax.update_datalim(list(layout.sites.values()))
+    return [
+        Line2D([], [], ls="", color=colour, marker=marker, ms=7, label=literal(role))
+        for role, (colour, marker) in looks.items()
+    ]

@@ -1,0 +1,170 @@
+"""The message sequence chart of one round."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import cycle, groupby, pairwise
+from math import floor, log10
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from specsim.core.streams import Floats
+from specsim.core.units import format_seconds
+from specsim.protocols.context import role_of
+from specsim.report.figures import drawing
+from specsim.report.figures.drawing import NothingToDrawError
+from specsim.report.figures.run.timeline import outage_bars
+from specsim.report.style import FAINT, GRID, INK, MUTED, PALETTE, RED, Options, literal, styled
+from specsim.simulation.tracing.recorder import UNDELIVERED, Arrow, evenly
+from specsim.simulation.tracing.trace import RoundTrace, Trace
+
+ROLES = ("client", "server", "user", "aggregator", "comparator")
+_LANES_A_ROLE = 12
+_MOST_NAMED_GAPS = 5
+_WAY_OF_A_LOST_ONE = 0.7
+
+
+@styled
+def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
+    round_ = trace.round
+    if round_ is None or not (round_.arrows or round_.outages):
+        raise NothingToDrawError(f"'{trace.protocol}' sent no message in that round")
+    ends = (name for arrow in round_.arrows for name in (arrow.source, arrow.target))
+    lanes, named = _lanes({*ends, *(spell.subject for spell in round_.outages)})
+    title = f"{literal(trace.protocol)}, run {trace.run}: round {round_.index + 1}"
+    if round_.omitted:
+        title += f", without its last {round_.omitted:,} transmissions"
+    depth = max(lanes.values())
+    figure, (ax,) = drawing.panels(ax, 1, 1, max(2.6, 1.3 + 0.19 * depth), title)
+    ax.set_yticks([lanes[name] for name in named], [literal(name, 26) for name in named])
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False, axis="x")
+    ax.spines["left"].set_visible(False)
+    handles = _arrows(ax, round_.arrows, lanes)
+    if round_.outages:
+        bars = outage_bars(round_.outages, lanes, half=0.3)
+        bars.set(alpha=0.25, linewidth=0, zorder=1)
+        ax.add_collection(bars)
+        handles.append(Patch(color=RED, alpha=0.25, lw=0, label="down"))
+    if _time_axis(ax, round_):
+        handles.append(Patch(color=GRID, label="nothing in flight\n(time shortened)"))
+    ax.set(ylim=(depth + 0.6, -0.6), xlabel="Simulated time (s)")
+    drawing.legend_beside(ax, handles)
+    return figure
+
+
+def role_rank(role: str) -> int:
+    return ROLES.index(role) if role in ROLES else len(ROLES)
+
+
+def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
+    """The depth of each name's lane, and the names that there is room to write."""
+    ordered = sorted(names, key=lambda name: (role_rank(role_of(name)), drawing.natural(name)))
+    lanes: dict[str, float] = {}
+    named, top = [], 0.0
+    for _, group in groupby(ordered, lambda name: role_rank(role_of(name))):
+        members = list(group)
+        room = min(len(members), _LANES_A_ROLE)
+        lanes.update(zip(members, np.linspace(top, top + room - 1, len(members)), strict=True))
+        named += [members[at] for at in evenly(len(members), room if room == len(members) else 6)]
+        top += room + 0.7
+    return lanes, named
+
+
+def _segment(arrow: Arrow, lanes: dict[str, float]) -> list[tuple[float, float]]:
+    way = _WAY_OF_A_LOST_ONE if arrow.fate in ("lost", "in flight") else 1
+    start, end = lanes[arrow.source], lanes[arrow.target]
+    return [(arrow.sent_s, start), (max(arrow.sent_s, arrow.ended_s), start + way * (end - start))]
+
+
+def _arrows(ax: Axes, arrows: Sequence[Arrow], lanes: dict[str, float]) -> list[Artist]:
+    counts = Counter(arrow.kind for arrow in arrows)
+    kinds = sorted(counts.keys() - {"ack"})
+    colours = dict(zip(kinds, cycle(c for c in PALETTE if c != RED))) | {"ack": FAINT}
+    handles: list[Artist] = []
+    for kind in sorted(counts, key=lambda kind: kind == "ack"):
+        own, colour = [arrow for arrow in arrows if arrow.kind == kind], colours[kind]
+        width = float(np.clip(7 / len(own) ** 0.5, 0.25, 1.2)) * (0.6 if kind == "ack" else 1)
+        dashes = ["--" if arrow.attempt and kind != "ack" else "-" for arrow in own]
+        segments = [_segment(arrow, lanes) for arrow in own]
+        lines = LineCollection(segments, colors=colour, lw=width, linestyles=dashes, gid=kind)
+        lines.set_zorder(1.5 if kind == "ack" else 2)
+        ax.add_collection(lines)
+        if kind != "ack":
+            arrived = [s[1] for s, a in zip(segments, own, strict=True) if a.fate == "delivered"]
+            ax.plot(*np.reshape(arrived, (-1, 2)).T, "o", color=colour, ms=1 + 2 * width, mew=0)
+        handles.append(Line2D([], [], color=colour, label=f"{literal(kind, 20)}: {len(own):,}"))
+    if retries := sum(arrow.attempt > 0 and arrow.kind != "ack" for arrow in arrows):
+        handles.append(Line2D([], [], color=MUTED, lw=1, ls="--", label=f"retries: {retries:,}"))
+    if lost := [_segment(arrow, lanes)[1] for arrow in arrows if arrow.fate in UNDELIVERED]:
+        size, label = 5 if len(lost) < 100 else 3, f"lost: {len(lost):,}"
+        handles += ax.plot(*np.transpose(lost), "x", color=INK, ms=size, label=label, gid="lost")
+    return handles
+
+
+def _busy_stretches(round_: RoundTrace) -> list[list[float]]:
+    """When something is in flight, or soon will be."""
+    flights = [(arrow.sent_s, max(arrow.sent_s, arrow.ended_s)) for arrow in round_.arrows]
+    pause = max((end - start for start, end in flights), default=0)
+    stretches = [[round_.start_s, round_.start_s]]
+    for start, end in sorted([*flights, (round_.end_s, round_.end_s)]):
+        if start - stretches[-1][1] > pause:
+            stretches.append([start, end])
+        stretches[-1][1] = max(stretches[-1][1], end)
+    return stretches
+
+
+def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
+    """Sensing and waiting can take a thousand times as long as messages, so they are shortened."""
+    stretches = _busy_stretches(round_)
+    busy = sum(end - start for start, end in stretches)
+    first, last = stretches[0][0], stretches[-1][1]
+    if len(stretches) == 1 or busy == 0 or busy > 0.6 * (last - first):
+        margin = 0.02 * (last - first) or 1e-3
+        ax.set_xlim(first - margin, last + margin)
+        return False
+    gaps = [(end, start - end) for (_, end), (start, _) in pairwise(stretches)]
+    times = np.array([first - busy, *np.ravel(stretches), last + busy])
+    places = np.concatenate([[0], np.cumsum(_widths(times, round_.arrows))])
+    there_and_back = (lambda t: np.interp(t, times, places), lambda x: np.interp(x, places, times))
+    ax.set_xscale("function", functions=there_and_back)
+    ax.set_xlim(first - 0.02 * busy, last + 0.02 * busy)
+    ax.broken_barh(gaps, (0, 1), transform=ax.get_xaxis_transform(), color=GRID, lw=0, zorder=0)
+    for start, length in gaps if len(gaps) <= _MOST_NAMED_GAPS else ():
+        at: Options = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "bottom"}
+        ax.annotate(format_seconds(length), (start + length / 2, 1.005), size=7, color=MUTED, **at)
+    _ticks(ax, stretches, times, places)
+    return True
+
+
+def _widths(times: Floats, arrows: Sequence[Arrow]) -> Floats:
+    """`times` bound a margin, then busy stretches and gaps in turn, then a margin."""
+    widths = np.diff(times)
+    busy, gaps = widths[1:-1:2], widths[2:-1:2]
+    # A stalled round is mostly the same retries again, which must not crowd out the rest.
+    firsts = [arrow.sent_s for arrow in arrows if not arrow.attempt]
+    again = np.ones(len(busy), bool)
+    again[np.searchsorted(times[1:-1:2], firsts, side="right") - 1] = False
+    if 0 < busy[~again].sum() < 2 * busy[again].sum():
+        busy[again] *= busy[~again].sum() / (2 * busy[again].sum())
+    gaps[:] = np.minimum(gaps, busy.sum() * min(0.1, 0.5 / len(gaps)))
+    return widths
+
+
+def _ticks(ax: Axes, stretches: list[list[float]], times: Floats, places: Floats) -> None:
+    """Spaced for the eye, and none in a gap. `places` are where the `times` are drawn."""
+    first, busy = stretches[0][0], sum(end - start for start, end in stretches)
+    decimals = max(0, -floor(log10(busy / 20)))
+    marks = sorted(
+        {*np.ravel(stretches), *np.interp(np.linspace(0, places[-1], 99), places, times)}
+    )
+    ticks = [first]
+    for mark in (mark for mark in marks if any(low <= mark <= high for low, high in stretches)):
+        if np.ptp(np.interp([ticks[-1], mark], times, places)) > (places[-2] - places[1]) / 7:
+            ticks.append(mark)
+    ax.set_xticks(ticks, [f"{tick:.{decimals}f}" for tick in ticks])

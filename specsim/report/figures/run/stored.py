@@ -1,0 +1,60 @@
+"""Figures of the runs whose traces are stored: a typical one, or a failed one."""
+
+from typing import TypedDict, Unpack
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from specsim.core.errors import InputError, suggest
+from specsim.report.figures.drawing import NothingToDrawError
+from specsim.report.figures.run.network_map import draw_topology_map
+from specsim.report.figures.run.sequence import draw_sequence_chart
+from specsim.report.figures.run.timeline import draw_time_series
+from specsim.report.figures.run.use import draw_channel_use
+from specsim.simulation.tracing.trace import Trace
+from specsim.study import Results
+
+
+class Which(TypedDict, total=False):
+    """Picks one of `results.traces`."""
+
+    protocol: str
+    failed: bool
+    point: int
+
+
+def time_series(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+    """Estimates, true states, rejections, outages and traffic, on one axis of simulated time."""
+    return draw_time_series(_stored(results, **which), ax)
+
+
+def sequence_chart(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+    """The messages of the first round, or of the round in which the run failed."""
+    return draw_sequence_chart(_stored(results, **which), ax)
+
+
+def topology_map(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+    """The sites and links, with the roles on them."""
+    return draw_topology_map(_stored(results, **which), ax)
+
+
+def channel_use(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+    """Throughput and collisions over time, against an oracle and a random choice."""
+    return draw_channel_use(_stored(results, **which), ax)
+
+
+def _stored(
+    results: Results, protocol: str | None = None, failed: bool = False, point: int | None = None
+) -> Trace:
+    """By default, of the last protocol that has such a run."""
+    if protocol is not None and protocol not in results.labels:
+        advice = suggest(protocol, results.labels)
+        raise InputError(f"no protocol is labelled '{protocol}'; {advice}")
+    kind = "failed" if failed else "typical"
+    for label in reversed(results.labels) if protocol is None else [protocol]:
+        for stored in results.traces:
+            if (stored.protocol, stored.kind) == (label, kind) and point in (None, stored.point):
+                return stored.trace
+    whose = "" if protocol is None else f" of '{protocol}'"
+    whose += "" if point is None else f" at point {point}"
+    raise NothingToDrawError(f"no {kind} run{whose} is stored; `specsim trace` replays any run")

@@ -1,0 +1,209 @@
+"""One run over simulated time: its channels, outages and traffic."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator
+
+from specsim.core.units import format_seconds
+from specsim.report.figures import drawing
+from specsim.report.figures.drawing import legend_beside, name_ticks, panels
+from specsim.report.style import (
+    BLUE,
+    FAINT,
+    GREY,
+    INK,
+    MUTED,
+    ORANGE,
+    PALETTE,
+    RED,
+    Options,
+    literal,
+    styled,
+)
+from specsim.simulation.tracing.recorder import Spell
+from specsim.simulation.tracing.trace import ChannelTrace, Trace
+
+_MOST_COLOURED = 8
+_STATES = LinearSegmentedColormap.from_list("states", ["#33415c", "#8fa3bf", "#f4f7fb"])
+_TIME = "Simulated time (s)"
+
+
+def headline(trace: Trace) -> str:
+    """What came of the run."""
+    time = format_seconds(trace.duration_s)
+    if trace.chosen is None:
+        return f"{trace.protocol}, run {trace.run}: failed after {time}"
+    means: dict[str | None, float] = {channel.name: channel.mean for channel in trace.channels}
+    rival = "" if means.get(trace.chosen) == means.get(trace.best) else f" (best: {trace.best})"
+    return f"{trace.protocol}, run {trace.run}: chose {trace.chosen} in {time}{rival}"
+
+
+@styled
+def draw_time_series(trace: Trace, ax: Axes | None = None) -> Figure:
+    subjects = len({spell.subject for spell in trace.outages})
+    heights: dict[Callable[[Trace, Axes], None], float] = {
+        _estimates: 2.1,
+        _states: min(0.45 + 0.14 * len(trace.channels), 2.2),
+        _outages: subjects and min(0.4 + 0.14 * subjects, 1.8),
+        _aggregators: 0.9 if trace.aggregators else 0,
+        _traffic: 1.2 if trace.traffic else 0,
+    }
+    shown = {panel: height for panel, height in heights.items() if height}
+    ratios = list(shown.values())
+    title = drawing.paragraph(headline(trace))
+    figure, axes = panels(
+        ax, len(shown), 1, sum(ratios) + 1.0, title, sharex=True, height_ratios=ratios
+    )
+    for panel, own in zip(shown, axes, strict=True):
+        panel(trace, own)
+    axes[-1].set(xlim=(0, 1.015 * trace.duration_s or 1), xlabel=_TIME)
+    return figure
+
+
+def _stay(channel: ChannelTrace) -> float:
+    return inf if channel.rejected_s is None else channel.rejected_s
+
+
+def _course(channel: ChannelTrace, end: float) -> list[tuple[float, float]]:
+    """An estimate holds until the next, and the last until the channel is out."""
+    points = [*channel.estimates, (min(_stay(channel), end), channel.estimates[-1][1])]
+    times, values = np.array(points).T
+    return list(zip(times.repeat(2)[1:], values.repeat(2)[:-1], strict=True))
+
+
+def _estimates(trace: Trace, ax: Axes) -> None:
+    ranked = sorted(trace.channels, key=lambda c: (c.name != trace.best, -_stay(c), -c.mean))
+    leading = {c.name for c in ranked[: _MOST_COLOURED if len(ranked) <= _MOST_COLOURED else 5]}
+    colours = dict(
+        zip((c.name for c in trace.channels if c.name in leading), PALETTE, strict=False)
+    )
+    rest = [_course(c, trace.duration_s) for c in ranked[len(leading) :] if c.estimates]
+    handles = []
+    for channel in (c for c in trace.channels if c.name in leading):
+        colour = colours[channel.name]
+        course = _course(channel, trace.duration_s) if channel.estimates else []
+        chosen = channel.name == trace.chosen
+        label = literal(channel.name, 20) + " (chosen)" * chosen
+        look: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
+        handles += ax.plot(*np.reshape(course, (-1, 2)).T, color=colour, label=label, **look)
+        ax.axhline(channel.mean, color=colour, lw=0.9, ls=":", zorder=1.5)
+    if others := trace.channel_count - len(leading):
+        ax.add_collection(LineCollection(rest, colors=FAINT, lw=0.6, zorder=1, gid="others"))
+        handles.append(Line2D([], [], color=FAINT, label=f"{others:,} others"))
+    out = [c for c in trace.channels if c.rejected_s is not None and c.estimates]
+    ax.scatter(
+        [_stay(c) for c in out],
+        [c.estimates[-1][1] for c in out],
+        [36 if c.name in leading else 10 for c in out],
+        [colours.get(c.name, GREY) for c in out],
+        marker="x",
+        linewidths=[1.6 if c.name in leading else 0.7 for c in out],
+        zorder=3,
+        gid="rejections",
+    )
+    handles.append(Line2D([], [], color=MUTED, lw=0.9, ls=":", label="true mean"))
+    handles.append(Line2D([], [], color=MUTED, ls="", marker="x", mew=1.4, label="rejected"))
+    ax.margins(y=0.08)
+    ax.grid(False, axis="y")
+    ax.set_ylabel("Estimated idle share" if trace.binary else "Estimated mean reading")
+    legend_beside(ax, handles, labelspacing=0.3)
+
+
+def _states(trace: Trace, ax: Axes) -> None:
+    channels, end = trace.channels, trace.duration_s or 1
+    states = np.array([channel.states or [channel.mean] for channel in channels])
+    low, high = (0, 1) if trace.binary else (states.min(), states.max())
+    extent = (0, end, len(channels) - 0.5, -0.5)
+    ax.imshow(
+        states, _STATES, vmin=low, vmax=high, extent=extent, aspect="auto", interpolation="none"
+    )
+    if few := len(channels) <= 24:
+        ax.hlines(np.arange(len(channels) - 1) + 0.5, 0, end, colors="white", lw=1.5)
+    out = [(c.rejected_s, row) for row, c in enumerate(channels) if c.rejected_s is not None]
+    marks: Options = {
+        "marker": "X",
+        "ms": 7 if few else 4.5,
+        "mew": 0.6 if few else 0.3,
+        "mec": "white",
+    }
+    ax.plot(*np.reshape(out, (-1, 2)).T, ls="", color=RED, gid="rejections", **marks)
+    name_ticks(ax.yaxis, [channel.name for channel in channels], most=12, length=16)
+    ax.grid(False)
+    ax.set_ylim(extent[2:])
+    sampled = bool(channels[0].states)
+    names = ("idle", "busy") if sampled else ("always idle", "never idle")
+    if not trace.binary:
+        names = (drawing.short_number(high), drawing.short_number(low))
+    shades = zip(names, (1.0, 0.0), strict=True)
+    legend_beside(ax, [Patch(fc=_STATES(at), ec=FAINT, lw=0.5, label=name) for name, at in shades])
+    part = f"\n{len(channels)} of {trace.channel_count:,}" * (len(channels) < trace.channel_count)
+    ax.set_ylabel(("True state" if sampled else "True mean") + part)
+
+
+def outage_bars(spells: Sequence[Spell], rows: dict[str, float], half: float) -> PolyCollection:
+    """A bar that stands for several outages is as strong as the share of its time down."""
+    corners = [
+        [(start, row - half), (end, row - half), (end, row + half), (start, row + half)]
+        for row, start, end in ((rows[s.subject], s.start_s, s.end_s) for s in spells)
+    ]
+    colours = [to_rgba(RED, min(1, s.down_s / (s.end_s - s.start_s))) for s in spells]
+    return PolyCollection(corners, facecolors=colours, edgecolors=colours, lw=0.3, gid="outages")
+
+
+def _outages(trace: Trace, ax: Axes) -> None:
+    subjects = sorted({spell.subject for spell in trace.outages}, key=drawing.natural)
+    ax.add_collection(outage_bars(trace.outages, {s: row for row, s in enumerate(subjects)}, 0.32))
+    name_ticks(ax.yaxis, subjects, most=10, length=26)
+    ax.set_ylim(len(subjects) - 0.4, -0.6)
+    legend_beside(ax, [Patch(color=RED, label="down")])
+
+
+def _aggregators(trace: Trace, ax: Axes) -> None:
+    assert trace.aggregators is not None
+    total, needed, steps = trace.aggregators
+    times, up = np.array([*steps, (trace.duration_s, steps[-1][1])]).T
+    ax.step(times, up, where="post", color=BLUE, label=f"up, of {total}", zorder=3)
+    ax.axhline(needed, color=INK, lw=0.9, ls="--", label=f"needed: {needed}")
+    if up.min() < needed:
+        below = np.minimum(up, needed)
+        ax.fill_between(
+            times, below, needed, step="post", color=RED, alpha=0.25, lw=0, label="too few"
+        )
+    lowest = min(up.min(), needed)
+    margin = 0.4 + 0.1 * (total - lowest)
+    ax.set(yticks=sorted({lowest, total}), ylim=(lowest - margin, total + margin))
+    ax.set_ylabel("Aggregators")
+    legend_beside(ax, labelspacing=0.3)
+
+
+def _traffic(trace: Trace, ax: Axes) -> None:
+    """The scale is logarithmic, so that one loss shows beside a thousand messages."""
+    traffic = trace.traffic
+    assert traffic is not None
+    edges = np.arange(len(traffic.first) + 1) * traffic.bin_s
+    everything = np.sum([traffic.first, traffic.retries, traffic.acknowledgements], axis=0)
+    floor = 0.5
+    for name, counts, colour in (
+        ("sent", everything, "#9db4d0"),
+        ("retries", traffic.retries, ORANGE),
+    ):
+        heights = np.maximum(np.append(counts, 0), floor)
+        label = f"{name}: {np.sum(counts):,}"
+        ax.fill_between(edges, floor, heights, step="post", color=colour, lw=0, label=label)
+    lost = np.array(traffic.lost)
+    middles = (edges[:-1] + traffic.bin_s / 2)[lost > 0]
+    label = f"lost: {lost.sum():,}"
+    ax.plot(middles, lost[lost > 0], "x", color=RED, ms=3.5, mew=0.9, label=label, gid="lost")
+    ax.set(yscale="log", ylim=(floor, max(12, 1.6 * everything.max())))
+    ax.set_ylabel(f"Transmissions\nper {format_seconds(traffic.bin_s)}")
+    drawing.number_ticks(ax.yaxis, log=True)
+    ax.yaxis.set_major_locator(LogLocator(numticks=5))
+    legend_beside(ax, labelspacing=0.3)

@@ -1,0 +1,111 @@
+"""What each coalition learns: a heat map, and a curve over the number of colluding aggregators."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from specsim.audit.naming import aggregator_count, short_name
+from specsim.report.figures.drawing import (
+    NothingToDrawError,
+    name_ticks,
+    natural,
+    panels,
+    percent_ticks,
+    shared_legend,
+)
+from specsim.report.figures.methods import at_point, looks_of, rows_at
+from specsim.report.style import COLOUR_MAP, INK, MUTED, literal, styled
+from specsim.study import Results
+
+_MOST_NUMBERED_CELLS = 400
+
+
+@styled
+def audit_heat_map(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+    """Coalitions against protocols, with a panel for each thing that can be learned."""
+    table = _rows(results, point)
+    protocols = list(table.protocol.unique())
+    coalitions = sorted(table.coalition.unique(), key=_place)
+    measures = {
+        "names_choice": f"Names the choice (chance: {100 * table.chance.iloc[0]:.3g})",
+        "order_recovered": "Rejection order",
+        **_sum_measures(table),
+    }
+    title = literal(at_point("What each coalition learns, in percent", results, point), 100)
+    height = 2 * (0.19 * min(len(coalitions), 40) + 0.4) + 1.1
+    figure, axes = panels(ax, 2, 2, height, title, sharex=True, sharey=True)
+    for panel, (column, heading) in zip(axes, measures.items(), strict=True):
+        shares = table.pivot(index="coalition", columns="protocol", values=column)
+        _draw_cells(panel, shares.reindex(index=coalitions, columns=protocols))
+        panel.set_title(heading)
+        name_ticks(panel.xaxis, protocols, most=16, length=18)
+        name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=34)
+        for label in panel.get_xticklabels():
+            label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+    return figure
+
+
+@styled
+def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+    """The most that a coalition of aggregators alone learned, against its size."""
+    table = _rows(results, point)
+    table = table.assign(size=table.coalition.map(aggregator_count)).query("size > 0")
+    if table.empty:
+        raise NothingToDrawError("no coalition of aggregators alone was audited")
+    linked, linked_heading = list(_sum_measures(table).items())[1]
+    title = literal(at_point("What colluding aggregators learn", results, point), 100)
+    figure, (choice, sums) = panels(ax, 1, 2, 3.3, title, sharex=True, sharey=True)
+    looks = looks_of(results)
+    handles = []
+    for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
+        most = rows.groupby("size")[["names_choice", linked]].max()
+        # Lines often coincide, so each is drawn thinner than the one beneath it.
+        weight = 1.7 - rank / table.protocol.nunique()
+        look = looks[str(label)]._asdict()
+        look.update(linewidth=1.6 * weight, markersize=5 * weight)
+        handles += choice.plot(most.index, most.names_choice, label=literal(label), **look)
+        sums.plot(most.index, most[linked], **look)
+    chance = choice.axhline(table.chance.iloc[0], color=MUTED, linewidth=1, linestyle=":")
+    for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
+        panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        percent_ticks(panel.yaxis)
+    chance.set_label("chance")
+    shared_legend(sums if ax else figure, [*handles, chance])
+    return figure
+
+
+def _rows(results: Results, point: int) -> pd.DataFrame:
+    if results.audit is None or results.audit.empty:
+        raise NothingToDrawError("these results hold no audit; make one with `specsim audit`")
+    return rows_at(results.audit, results, point)
+
+
+def _sum_measures(table: pd.DataFrame) -> dict[str, str]:
+    """Where users sense together, a channel's total leaks sooner than a user's own sum."""
+    if table.totals_seen.equals(table.sums_seen):
+        return {"sums_seen": "Sums seen", "sums_linked": "Sums linked to their users"}
+    return {"totals_seen": "Totals seen", "totals_linked": "Totals linked to their channels"}
+
+
+def _place(coalition: str) -> tuple[bool, int, bool, Sequence[str | int]]:
+    """Single nodes, then mixed groups, then aggregators by number."""
+    members, only_aggregators = coalition.split("+"), aggregator_count(coalition) > 0
+    return only_aggregators, len(members), coalition != "eavesdropper", natural(coalition)
+
+
+def _draw_cells(panel: Axes, shares: pd.DataFrame) -> None:
+    """A blank cell is a coalition that was not audited in that protocol."""
+    values = shares.to_numpy(float)
+    panel.imshow(values, cmap=COLOUR_MAP, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    panel.spines[:].set_visible(False)
+    if values.size <= _MOST_NUMBERED_CELLS and values.shape[1] <= 12:
+        for row, column in np.argwhere(~np.isnan(values)).tolist():
+            share = values[row, column]
+            ink = INK if share > 0.55 else "white"
+            text = "<1" if 0 < share < 0.005 else f"{100 * share:.0f}"
+            panel.text(column, row, text, color=ink, size=7, ha="center", va="center_baseline")

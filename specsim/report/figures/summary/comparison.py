@@ -1,0 +1,111 @@
+"""Protocols side by side at one sweep point."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from specsim.report.figures import drawing
+from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
+from specsim.report.figures.summary.measures import (
+    BYTES,
+    COLLISIONS,
+    CORRECT,
+    DURATION,
+    FINISHED,
+    IN_TIME,
+    MESSAGES,
+    THROUGHPUT,
+    Measure,
+)
+from specsim.report.style import INK, MUTED, Look, Options, styled
+from specsim.study import Results
+
+_TIMES = (
+    DURATION,
+    Measure("duration_p95_s", "95th percentile (s)"),
+    Measure("sensing_s", "Mean time sensing (s)"),
+    Measure("waiting_s", "Mean time waiting (s)"),
+)
+_RATIOS = {DURATION: "duration_ratio", MESSAGES: "messages_ratio", BYTES: "bytes_ratio"}
+
+
+@styled
+def comparison(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+    """Each protocol's success, time and traffic, with 95% intervals."""
+    rows = rows_at(require_runs(results, "protocol"), results, point).drop_duplicates("protocol")
+    rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
+    shown = [FINISHED, CORRECT, *_TIMES, MESSAGES, BYTES]
+    shown += [each for each in (THROUGHPUT, COLLISIONS, IN_TIME) if each.column in rows]
+    lines = ceil(len(shown) / 2)
+    height = 0.3 + lines * (0.62 + 0.22 * len(rows))
+    title = drawing.paragraph(at_point("Protocols compared", results, point))
+    figure, axes = drawing.panels(ax, lines, 2, height, title, sharey=True)
+    looks = looks_of(results)
+    for measure, own in zip(shown, axes, strict=False):
+        bars(own, rows, measure, [looks[label] for label in rows["protocol"]])
+        if measure in (THROUGHPUT, COLLISIONS):
+            _yardsticks(own, rows, measure)
+    name_rows(axes, list(rows["protocol"]))
+    for unused in axes[len(shown) :]:
+        unused.remove()
+    return figure
+
+
+def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
+    """For panels that share their rows."""
+    drawing.name_ticks(axes[0].yaxis, names, most=len(names))
+    axes[0].set_ylim(len(names) - 0.4, -0.6)
+    for ax in axes:
+        ax.tick_params(axis="y", length=0, labelcolor=INK)
+        ax.grid(False, axis="y")
+
+
+def bars(
+    ax: Axes, rows: pd.DataFrame, measure: Measure, looks: Sequence[Look], at: Iterable[int] = ()
+) -> None:
+    """A bar for each row, with its interval and its value: one below the other, or `at` these."""
+    values, (low, high) = rows[measure.column].astype(float), measure.bounds(rows)
+    places = list(at) or list(range(len(rows)))
+    ax.barh(places, values.fillna(0), 0.62, color=[look.color for look in looks])
+    halo = [withStroke(linewidth=1.8, foreground="white")]  # to show on a dark bar too
+    ax.hlines(places, low, high, colors=INK, lw=1, path_effects=halo, gid="intervals")
+    sizes = values[values > 0]
+    if log := not measure.is_share and drawing.spans_decades(sizes, 100):
+        floor = sizes.min() / 3
+        ax.set(xscale="log", xlim=(floor, floor * (high.max() / floor) ** 1.4))
+    else:
+        floor = 0
+        ax.set_xlim(0, 1.2 if measure.is_share else 1.45 * np.nan_to_num(high.max()) or 1)
+    if measure.is_share:
+        ax.set_xticks([0, 0.5, 1])
+        drawing.percent_ticks(ax.xaxis)
+    else:
+        ax.xaxis.get_major_locator().set_params(**({} if log else {"nbins": 4}))
+        drawing.number_ticks(ax.xaxis, log)
+    for place, end, row in zip(places, np.fmax(high, floor), rows.to_dict("records"), strict=True):
+        text = _bar_text(row, measure)
+        ax.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center", size=8)
+    ax.set_title(measure.title)
+
+
+def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
+    value, ratio = row[measure.column], row.get(_RATIOS.get(measure), np.nan)
+    if pd.isna(value):
+        return "none finished" if measure in _TIMES else "no value"
+    if pd.isna(ratio) or not value or row["protocol"] == row["baseline"]:
+        return measure.text(value)
+    return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{MESSAGES.text(ratio)})"
+
+
+def _yardsticks(ax: Axes, rows: pd.DataFrame, measure: Measure) -> None:
+    for name, dashes in (("oracle", "--"), ("random", ":")):
+        share = rows[f"{name}_{measure.column}"].mean()
+        ax.axvline(share, color=MUTED, lw=1, ls=dashes, label=f"{name} {share:.0%}")
+    placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    ax.legend(ncols=2, fontsize=7, handlelength=1.4, columnspacing=0.8, **placing)

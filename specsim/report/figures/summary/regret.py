@@ -1,0 +1,101 @@
+"""What policies lose while they learn. Each one's guarantee stands beside its regret."""
+
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from specsim.bandits.policies.guarantee import Scope
+from specsim.report.figures import drawing
+from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
+from specsim.report.figures.summary.comparison import bars, name_rows
+from specsim.report.figures.summary.measures import REGRET
+from specsim.report.style import MUTED, Look, Options, literal, styled
+from specsim.study import Results
+
+_MOST_A_PANEL = 8
+
+
+@styled
+def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+    """Mean regret over time, with one standard deviation. Many policies are split by guarantee."""
+    summary = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
+    curves, looks = rows_at(results.curves, results, point), looks_of(results)
+    private = summary["guarantee"] != Scope.NONE
+    split = len(summary) > _MOST_A_PANEL and summary["guarantee"][private].nunique() > 1
+    groups = list(summary[private].groupby("guarantee", sort=False)) if split else [("", summary)]
+    columns = min(len(groups), 3)
+    rows = ceil(len(groups) / columns)
+    title = drawing.paragraph(at_point("Regret while learning", results, point))
+    height = 0.7 + 2.2 * rows if split else 3.6 + 0.12 * len(summary)
+    figure, axes = drawing.panels(ax, rows, columns, height, title, sharex=True, sharey=True)
+    for place, ((guarantee, group), own) in enumerate(zip(groups, axes, strict=False)):
+        for policy, promise in zip(group["policy"], group["guarantee"], strict=True):
+            label = literal(policy, 28) + ("" if split else f": {_in_symbols(promise)}")
+            _curve(own, curves[curves["policy"] == policy], looks[policy], label)
+        if split:
+            own.set_title(_in_symbols(str(guarantee)), size=8)
+        own.legend(fontsize=7 if split else 8.5, loc="upper left")
+        yardsticks = [
+            _curve(
+                own,
+                curves[curves["policy"] == name],
+                looks[name],
+                f"{literal(name, 28)}: not private",
+            )
+            for name in (summary["policy"][~private] if split else ())
+        ]
+        own.set_xlabel("Slot" * (place >= len(groups) - columns))
+        own.set_ylabel("Mean regret ± s.d." * (place % columns == 0))
+        own.tick_params(labelbottom=place >= len(groups) - columns)
+    _scale(axes[0], curves, summary)
+    if yardsticks:
+        drawing.shared_legend(
+            figure if ax is None else own, yardsticks if ax is None else own.lines
+        )
+    for unused in axes[len(groups) :]:
+        unused.set_visible(False)
+    return figure
+
+
+@styled
+def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+    """Mean regret at the horizon, lowest first, with its 95% interval."""
+    rows = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
+    rows, looks = rows.sort_values("regret"), looks_of(results)
+    figure, (ax,) = drawing.panels(ax, 1, 1, 0.8 + 0.23 * len(rows))
+    bars(ax, rows, REGRET, [looks[label] for label in rows["policy"]])
+    name_rows([ax], list(rows["policy"]))
+    ax.set_title(literal(at_point("Mean regret at the horizon", results, point), 70))
+    beside: Options = {"xycoords": ("axes fraction", "data"), "va": "center"}
+    for place, guarantee in enumerate(rows["guarantee"]):
+        ax.annotate(_in_symbols(guarantee), (1.02, place), size=8, color=MUTED, **beside)
+    return figure
+
+
+def _in_symbols(guarantee: str) -> str:
+    text = "not private" if guarantee == Scope.NONE else guarantee
+    return literal(text.replace("epsilon", "ε").replace("delta", "δ"))
+
+
+def _curve(ax: Axes, curve: pd.DataFrame, look: Look, label: str) -> Line2D:
+    slots, mean, spread = curve["slot"], curve["mean"], curve["std"].fillna(0)
+    (line,) = ax.plot(slots, mean, label=label, markevery=[len(slots) - 1], **look._asdict())
+    low = np.maximum(mean - spread, 0)
+    ax.fill_between(slots, low, mean + spread, color=look.color, alpha=0.15, lw=0)
+    return line
+
+
+def _scale(ax: Axes, curves: pd.DataFrame, summary: pd.DataFrame) -> None:
+    """Linear axes, unless they would flatten the best policies."""
+    horizon, top = curves["slot"].max(), (curves["mean"] + curves["std"].fillna(0)).max()
+    if log := drawing.spans_decades(summary["regret"], 20):
+        ax.set(xscale="log", xlim=(max(1, horizon / 1e4), 1.3 * horizon))
+        ax.set(yscale="log", ylim=(summary["regret"].min() / 30, 8 * top))
+    else:
+        ax.set(xlim=(0, 1.02 * horizon), ylim=(0, 1.25 * top or 1))
+    drawing.number_ticks(ax.xaxis, log)
+    drawing.number_ticks(ax.yaxis, log)

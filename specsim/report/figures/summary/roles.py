@@ -1,0 +1,75 @@
+"""What a run costs each kind of node."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from specsim.core.units import format_seconds
+from specsim.report.figures import drawing
+from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
+from specsim.report.figures.run.sequence import role_rank
+from specsim.report.figures.summary.comparison import bars, name_rows
+from specsim.report.figures.summary.measures import Measure
+from specsim.report.style import GRID, MUTED, literal, styled
+from specsim.study import Results
+
+_TRAFFIC = (Measure("messages", "Messages"), Measure("bytes", "Bytes"))
+_COMPUTING = Measure("compute_s", "Computing", form=format_seconds)
+_NO_OPERATIONS = {"messages", "retransmissions", "bytes", "compute_s"}
+
+
+def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
+    """A row for each protocol and role: its count of nodes, and the mean of one node in one run."""
+    require_runs(results, "protocol")
+    nodes = rows_at(results.nodes, results, point).drop(columns=list(results.axes))
+    groups = nodes.groupby(["protocol", "role"], sort=False, observed=True)
+    table = groups.mean(numeric_only=True).assign(nodes=groups["node"].nunique()).reset_index()
+    ranks = [
+        (results.labels.index(label), role_rank(role))
+        for label, role in zip(table["protocol"], table["role"], strict=True)
+    ]
+    return table.iloc[sorted(range(len(table)), key=ranks.__getitem__)]
+
+
+@styled
+def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+    """Messages, bytes and operations of one node in one run, as means over a role's nodes."""
+    table, looks = costs_by_role(results, point), looks_of(results)
+    shown = [*_TRAFFIC, _COMPUTING] if table["compute_s"].any() else _TRAFFIC
+    title = drawing.paragraph(at_point("What one node sends and computes in a run", results, point))
+    firsts = ~table["protocol"].duplicated().to_numpy()
+    table.index = pd.Index(np.arange(len(table)) + firsts.cumsum())  # room for a heading above each
+    height, widths = 0.9 + 0.22 * (table.index[-1] + 1), [*[1] * len(shown), 1.4]
+    figure, axes = drawing.panels(
+        ax, 1, len(widths), height, title, sharey=True, width_ratios=widths
+    )
+    for measure, own in zip(shown, axes, strict=False):
+        bars(own, table, measure, [looks[label] for label in table["protocol"]], table.index)
+        own.set_xticks([])
+        own.spines[:].set_visible(False)
+        if own.get_xscale() == "log":
+            own.set_xlabel("logarithmic", size=7, color=MUTED)
+    _operations(axes[-1], table)
+    names = []
+    for first, (_, row) in zip(firsts, table.iterrows(), strict=True):
+        names += [row["protocol"]] * int(first)
+        names.append(row["role"] + f" ({row['nodes']:,})" * (row["nodes"] > 1))
+    name_rows(axes, names)
+    for heading in table.index[firsts] - 1:
+        axes[0].get_yticklabels()[heading].set_fontweight("bold")
+        for own in axes:
+            own.axhline(heading, color=GRID, lw=0.8)
+    return figure
+
+
+def _operations(ax: Axes, table: pd.DataFrame) -> None:
+    """In words, since a decryption and a comparison do not belong on one scale."""
+    counts = table.select_dtypes("number").drop(columns=[*_NO_OPERATIONS, "nodes"], errors="ignore")
+    for place, (_, row) in zip(counts.index, counts.iterrows(), strict=True):
+        done = [f"{_TRAFFIC[0].text(n)} {literal(name, 24)}" for name, n in row.items() if n > 0]
+        half = -(-len(done) // 2)
+        text = "\n".join(filter(None, map(", ".join, (done[:half], done[half:]))))
+        ax.text(0, place, text, va="center", size=6.5, linespacing=1, color=MUTED)
+    ax.set(title="Operations", xticks=[])
+    ax.spines[:].set_visible(False)

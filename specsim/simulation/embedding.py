@@ -1,0 +1,161 @@
+"""A selection inside somebody else's SimPy model."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from functools import partial
+from math import ulp
+from os import PathLike
+from typing import Any
+
+import simpy
+
+from specsim.core.errors import InputError, suggest
+from specsim.core.streams import Streams
+from specsim.experiment import Experiment, load
+from specsim.experiment.selection import Selection
+from specsim.network.delivery.base import Network
+from specsim.network.delivery.transport import Transport
+from specsim.network.timers import Clock
+from specsim.simulation.local_run import RunInPlace
+from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.outcome import Outcome
+from specsim.simulation.tracing.observer import Observer
+from specsim.simulation.world import Stage
+
+_Life = Generator[simpy.Event, Any, Outcome]
+
+
+class RunningSelection(simpy.Process):
+    """Yield it for the Outcome. `interrupt()` ends it at once, as failed.
+
+    Its methods may be called from an observer or from `is_idle`. They take effect at the same
+    simulated time, once the step that is under way is over.
+    """
+
+    def __init__(self, env: simpy.Environment, life: _Life, run: NetworkedRun | None) -> None:
+        super().__init__(env, life)
+        self._run = run
+
+    @property
+    def nodes(self) -> list[str]:
+        """The names that `take_down` and `bring_up` take."""
+        return list(self._run.network.nodes) if self._run else []
+
+    def take_down(self, node: str) -> None:
+        """Stop a node until `bring_up`. It keeps its state."""
+        self._switch(Network.take_down, node)
+
+    def bring_up(self, node: str) -> None:
+        self._switch(Network.bring_up, node)
+
+    def interrupt(self, cause: Any = None) -> None:
+        if self.env.active_process is self:
+            self._after_this_step(partial(super().interrupt, cause))
+        else:
+            super().interrupt(cause)
+
+    def _switch(self, change: Callable[[Network, str], None], node: str) -> None:
+        if self._run is None:
+            raise InputError("this protocol has no network, so no node of it can go down")
+        if node not in self._run.network.nodes:
+            raise InputError(f"there is no node '{node}'; {suggest(node, self.nodes)}")
+        self._after_this_step(partial(change, self._run.network, node))
+
+    def _after_this_step(self, act: Callable[[], None]) -> None:
+        """SimPy starts a process before anything else that is due at the same time."""
+
+        def process() -> Generator[simpy.Event, Any, None]:
+            if self._running:
+                act()
+            yield from ()
+
+        if self._running:
+            self.env.process(process())
+
+    @property
+    def _running(self) -> bool:
+        return not (self._run.ended if self._run else self).triggered
+
+
+def select_channel(
+    env: simpy.Environment,
+    experiment: Experiment | str | PathLike[str] | Mapping[str, Any],
+    protocol: str | None = None,
+    run: int = 0,
+    *,
+    point: int = 0,
+    is_idle: Callable[[str], bool] | None = None,
+    channels: Sequence[str] | None = None,
+    network: Transport | None = None,
+    observer: Observer | None = None,
+) -> RunningSelection:
+    """Start one selection at `env.now`. It never runs the environment.
+
+    `protocol` is a label, by default that of the experiment's first protocol, and `point` counts
+    the points of its sweep. `is_idle(channel)` replaces its channel model, and is asked at the time
+    of each reading; `channels` then names them, if the experiment does not. `network` replaces its
+    topology.
+    """
+    scenario = _scenario(experiment, point, channels, is_idle is not None)
+    chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
+    if ulp(env.now) > scenario.slot:
+        raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
+    stage = Stage(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
+    clock = Clock(env)
+    if not chosen.networked:
+        return RunningSelection(env, _pace(RunInPlace(stage), clock), None)
+    try:
+        running = NetworkedRun(stage, connect(stage, clock, network))
+    except InputError:
+        clock.stop()
+        raise
+    return RunningSelection(env, _wait_for(running), running)
+
+
+def _scenario(
+    source: Experiment | str | PathLike[str] | Mapping[str, Any],
+    point: int,
+    names: Sequence[str] | None,
+    host_senses: bool,
+) -> Selection:
+    if names is None:
+        experiment = load(source)
+    elif not host_senses:
+        raise InputError("`channels` only names the channels; give `is_idle` to sense them")
+    elif isinstance(names, str) or len(set(names)) < len(names):
+        raise InputError("`channels` is a list of names, each given once")
+    else:
+        never_read = {"type": "bernoulli", "idle": dict.fromkeys(names, 0.5)}
+        experiment = load(source, {"channels": never_read})
+    if point not in range(len(experiment.points)):
+        raise InputError(f"there is no point {point}; give 0 to {len(experiment.points) - 1}")
+    scenario = experiment.points[point].scenario
+    if not isinstance(scenario, Selection):
+        raise InputError("this experiment has `policies`; a selection needs `protocols`")
+    return scenario
+
+
+def _interrupted(interrupt: simpy.Interrupt) -> str:
+    return "interrupted" if interrupt.cause is None else f"interrupted: {interrupt.cause}"
+
+
+def _wait_for(run: NetworkedRun) -> _Life:
+    try:
+        yield run.ended
+    except simpy.Interrupt as interrupt:
+        run.fail(_interrupted(interrupt))
+    outcome = run.ended.value
+    assert isinstance(outcome, Outcome)
+    return outcome
+
+
+def _pace(run: RunInPlace, clock: Clock) -> _Life:
+    try:
+        for time in run.steps():
+            due = clock.env.event()
+            clock.at(clock.origin + time, due.succeed)
+            yield due
+    except simpy.Interrupt as interrupt:
+        clock.stop()
+        run.now = clock.elapsed
+        return run.outcome(_interrupted(interrupt))
+    return run.outcome()

@@ -1,0 +1,1 @@
+"""Watching a run, and recording it for figures and logs."""

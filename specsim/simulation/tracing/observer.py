@@ -1,0 +1,41 @@
+"""How to watch a run. Watching never changes it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from specsim.network.capture import Transmission
+from specsim.simulation.outcome import RoundRecord
+
+
+class Reading(NamedTuple):
+    """What one user added to its sum in one round."""
+
+    time: float
+    round: int
+    user: str
+    channel: str
+    count: int  # type: ignore[assignment]
+    total: int
+    """The sum of `count` readings, with the user's noise."""
+
+
+class Observer:
+    """Override what you need. Times count from the start of the selection, and rounds from 0."""
+
+    def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
+        pass
+
+    def on_reading(self, reading: Reading) -> None:
+        pass
+
+    def on_rejection(self, time: float, round_index: int, channel: str) -> None:
+        pass
+
+    def on_round_end(self, round_index: int, record: RoundRecord) -> None:
+        pass
+
+    def on_message(self, transmission: Transmission) -> None:
+        """Called once for every attempt and every acknowledgement, when its fate is known."""
+
+    def on_outage(self, time: float, name: str, up: bool) -> None:
+        """A node, site, link or partition went down or came back."""

@@ -1,0 +1,48 @@
+"""The text files of a results folder. Each is streamed, and appears whole or not at all."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from specsim.core.text import spreadsheet_cell
+from specsim.study.analysis import tables
+from specsim.study.analysis.results import Results
+from specsim.study.storage.folder import YAML_HEADING
+
+
+def write_experiment(folder: Path, yaml: str) -> None:
+    with _replacing(folder / "experiment.yaml") as file:
+        file.write(YAML_HEADING + yaml)
+
+
+def write_tables(folder: Path, results: Results) -> None:
+    write_csv(folder / "runs.csv", *tables.runs(results))
+    write_csv(folder / "summary.csv", *tables.summary(results))
+    if not results.learning:
+        write_csv(folder / "nodes.csv", *tables.nodes(results))
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with _replacing(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, columns))
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return spreadsheet_cell(value)
+    return value if value == value else None  # NaN is an empty cell
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[TextIO]:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,211 @@
+"""What the results say, in sentences that the terminal and the report share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from math import isnan
+from typing import TYPE_CHECKING, Any
+
+from specsim.core.units import format_seconds
+from specsim.study.analysis.display import number, percent, swept
+from specsim.study.analysis.outage_effects import outage_sentences
+from specsim.study.storage.manifest import StoredPoint
+
+if TYPE_CHECKING:
+    from specsim.study.analysis.results import Results
+
+Rows = Sequence[dict[str, Any]]
+ByLabel = Mapping[str, Rows]
+
+
+def verdict(results: Results) -> list[str]:
+    by_label: dict[str, list[dict[str, Any]]] = {}
+    for cell, row in results.summaries.items():
+        found = row | {"label": cell.label, "point": results.points[cell.point]}
+        by_label.setdefault(cell.label, []).append(found)
+    sentences = []
+    if not results.complete:
+        sentences.append("The study was cut short: the same command goes on where it stopped.")
+    if results.audit_differs:
+        sentences.append(
+            "The audit was made with protocols or sweep values that are not those of these runs."
+        )
+    if results.learning:
+        return [*sentences, *_learning(by_label)]
+    everything = [row for rows in by_label.values() for row in rows]
+    if everything:
+        sentences += _choice(everything) if len(results.points) == 1 else _range(by_label)
+        sentences += [*_agreement(by_label), *_costs(by_label), *outage_sentences(results)]
+        for tell in (_trouble, _timeliness, _use):
+            sentences += _shared(by_label, tell)
+        sentences += _precision(everything, results.until)
+    return sentences
+
+
+def _shared(by_label: ByLabel, tell: Callable[[Rows], Iterable[str]]) -> Iterator[str]:
+    """What `tell` says of each protocol, with one sentence for all of which it says the same."""
+    alike: dict[str, list[str]] = {}
+    for label, rows in by_label.items():
+        for predicate in tell(rows):
+            alike.setdefault(predicate, []).append(label)
+    for predicate, labels in alike.items():
+        yield f"{_joined(labels)}{' each' * (len(labels) > 1)} {predicate}."
+
+
+def _choice(rows: Rows) -> Iterator[str]:
+    """Protocols may favour different channels; this tells of the one with the most votes."""
+    point: StoredPoint = rows[0]["point"]
+    first, ties = rows[0], rows[0]["best_ties"]
+    lead = max(rows, key=lambda row: row["chosen_runs"])
+    best = f"{first['best']}, which {_quality(point, first['best_idle'])}"
+    if not lead["chosen_runs"]:
+        yield f"No run chose a channel. The best is {best}."
+        return
+    alike = [row for row in rows if row["chosen"] == lead["chosen"]]
+    share = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
+    by = "" if len(alike) == len(rows) else f" of {_joined(row['label'] for row in alike)}"
+    yield (
+        f"The channel chosen most often is {lead['chosen']} (in {share} of runs{by}). "
+        f"It {_quality(point, lead['chosen_idle'])}"
+        + (
+            ", and no channel is better."
+            if lead["chosen_idle"] == lead["best_idle"]
+            else f"; the best is {best}."
+        )
+    )
+    if ties > 1:
+        yield f"{ties} channels tie for the best, and each of them counts as correct."
+
+
+def _quality(point: StoredPoint, mean: float) -> str:
+    return (
+        f"is idle {percent(mean)} of the time" if point.binary else f"has a mean of {number(mean)}"
+    )
+
+
+def _range(by_label: ByLabel) -> Iterator[str]:
+    def accuracy(rows: Rows) -> Iterator[str]:
+        yield f"found the best channel in {_span(rows, 'correct', percent)} of runs"
+
+    everything = (row for rows in by_label.values() for row in rows)
+    if all(row["best_ties"] == len(row["point"].names) for row in everything):
+        yield "All channels tie for the best in the long run, so any choice counts as correct."
+    else:
+        yield from (f"Across the sweep, {sentence}" for sentence in _shared(by_label, accuracy))
+
+
+def _compared(by_label: ByLabel) -> Iterator[tuple[str, str, Rows]]:
+    for label, rows in by_label.items():
+        if paired := [row for row in rows if row["pairs"] and row["baseline"] != label]:
+            yield label, paired[0]["baseline"], paired
+
+
+def _agreement(by_label: ByLabel) -> Iterator[str]:
+    always: dict[str, list[str]] = {}
+    differing = []
+    for label, baseline, rows in _compared(by_label):
+        pairs = _total(rows, "pairs")
+        same = sum(round(row["agreement"] * row["pairs"]) for row in rows)
+        if same == pairs:
+            always.setdefault(baseline, []).append(label)
+        else:
+            differing.append(
+                f"{label} chose the same channel as {baseline} in {same:,} of the {pairs:,} runs "
+                f"that both finished{_why_different(rows, (label, baseline))}."
+            )
+    for baseline, labels in always.items():
+        yield f"{_joined(labels)} chose the same channel as {baseline} in every run that finished."
+    yield from differing
+
+
+def _why_different(rows: Rows, labels: tuple[str, str]) -> str:
+    points = [row["point"] for row in rows if row["agreement"] < 1]
+    protocols = [each for point in points for each in point.settings["protocols"]]
+    if any(each.get("noise") for each in protocols if each["label"] in labels):
+        return "; noise changes the sums"
+    if not all(point.timeless for point in points):
+        return "; the channels change with time, and the two sense at different moments"
+    return ""
+
+
+def _costs(by_label: ByLabel) -> Iterator[str]:
+    for label, baseline, rows in _compared(by_label):
+        if any(row["messages"] for row in rows):
+            sent, took = (_span(rows, key, number) for key in ("bytes_ratio", "duration_ratio"))
+            bytes_ = "the same bytes as" if sent == "1" else f"{sent} times the bytes of"
+            time = "about as long" if took == "1" else f"{took} times as long"
+            yield f"{label} costs {bytes_} {baseline}, and takes {time}."
+
+
+def _trouble(rows: Rows) -> Iterator[str]:
+    runs = _total(rows, "runs")
+    for status, verb in (("failed", "failed"), ("degraded", "ended degraded")):
+        if count := _total(rows, status):
+            reasons: Counter[str] = Counter()
+            for row in rows:
+                reasons[row["reason"]] += row[status] * (status == "failed" or not row["failed"])
+            [(reason, times)] = reasons.most_common(1)
+            why = f"{', most often with' * (count > 1)}: {reason}" if times else ""
+            yield f"{verb} in {count:,} of {runs:,} runs{why}"
+
+
+def _timeliness(rows: Rows) -> Iterator[str]:
+    if timed := [row for row in rows if "in_time" in row]:
+        deadlines = [{"deadline": row["point"].settings["deadline"]} for row in timed]
+        within = _span(deadlines, "deadline", format_seconds)
+        yield f"decided within {within} in {_span(timed, 'in_time', percent)} of runs"
+
+
+def _use(rows: Rows) -> Iterator[str]:
+    if used := [row for row in rows if "throughput" in row]:
+        keys = ("throughput", "oracle_throughput", "random_throughput", "collisions")
+        own, oracle, anyone, collided = (_span(used, key, percent) for key in keys)
+        yield (
+            f"got the client through in {own} of slots (an oracle in {oracle}, a random choice "
+            f"in {anyone}), with collisions in {collided}"
+        )
+
+
+def _precision(rows: Rows, until: float | None) -> Iterator[str]:
+    widest = max(row["correct_high"] - row["correct_low"] for row in rows) / 2
+    if until and widest > until:
+        yield f"The runs ended with a share correct known to {widest:.2%}, not {until:.2%}."
+
+
+def _learning(by_label: ByLabel) -> Iterator[str]:
+    """Policies are ranked within each kind of guarantee, never across them."""
+    everything = [row for rows in by_label.values() for row in rows]
+    point = everything[-1]["point"] if everything else None
+    rows = sorted(
+        (row for row in everything if row["point"] is point), key=lambda row: row["regret"]
+    )
+    values = (
+        ", ".join(f"{key}={swept(value)}" for key, value in point.values.items()) if point else ""
+    )
+    scopes: dict[str, dict[str, Any]] = {}
+    for row in rows:
+        scopes.setdefault(row["guarantee"].partition(" ")[0], row)
+    for scope, row in scopes.items():
+        terms = row["guarantee"].removeprefix(scope)
+        yield (
+            f"{f'At {values}, of' if values else 'Of'} the policies with "
+            f"{'no' if scope == 'none' else scope} privacy, {row['label']}{terms} has the "
+            f"least mean regret: {number(row['regret'])}."
+        )
+    if "per-step" in scopes:
+        yield "A per-step guarantee covers one slot's choice, not the whole sequence of choices."
+
+
+def _total(rows: Rows, key: str) -> int:
+    return sum(row[key] for row in rows)
+
+
+def _span(rows: Rows, key: str, written: Callable[[float], str]) -> str:
+    values = [row[key] for row in rows if not isnan(row[key])] or [float("nan")]
+    return " to ".join(dict.fromkeys([written(min(values)), written(max(values))]))
+
+
+def _joined(labels: Iterable[str]) -> str:
+    *others, last = labels
+    return f"{', '.join(others)} and {last}" if others else last

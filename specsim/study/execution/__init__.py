@@ -1,0 +1,1 @@
+"""Making the runs that a store lacks, here or on a cluster."""

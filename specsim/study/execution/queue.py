@@ -1,0 +1,81 @@
+"""The runs that are still to be made, cut into batches of about equal time."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from statistics import median_low
+
+from specsim.core.settings import LabelledKind
+from specsim.experiment import Experiment
+from specsim.experiment.scenario import Scenario
+from specsim.study.execution.chunks import Piece, Played
+from specsim.study.execution.estimate import seconds_a_run
+from specsim.study.storage.manifest import Cell
+from specsim.study.storage.store import Store
+
+# Long enough to hide the cost of sending a batch, and short enough to lose to a crash.
+_BATCH_SECONDS = (0.1, 0.5)
+_BATCHES_A_WORKER = 4
+_RUNS_ON_TRIAL = 3
+
+
+class Backlog:
+    """Guesses each run's time, and corrects the guesses for each label by what runs took."""
+
+    def __init__(self, experiment: Experiment, store: Store) -> None:
+        self._points = experiment.points
+        self._store = store
+        self._waiting: deque[tuple[Cell, range]] = deque()
+        self._guesses: dict[int, tuple[str, float]] = {}
+        self._guessed_left: dict[str, float] = {}
+        self._corrections: dict[str, float] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def add(self, cells: Iterable[Cell]) -> int:
+        """Take on what the store lacks of these cells, and say how many runs that is."""
+        lacking: Counter[int] = Counter()
+        for cell in cells:
+            runs = range(self._store.count(cell.series) + lacking[cell.series], cell.runs)
+            if runs:
+                guess = seconds_a_run(*self._settings(cell))
+                self._guesses[cell.series] = cell.label, guess
+                left = self._guessed_left.get(cell.label, 0.0)
+                self._guessed_left[cell.label] = left + guess * len(runs)
+                self._waiting.append((cell, runs))
+                lacking[cell.series] += len(runs)
+        return lacking.total()
+
+    @property
+    def seconds(self) -> float:
+        corrections = self._corrections
+        return sum(left * corrections.get(label, 1) for label, left in self._guessed_left.items())
+
+    def take(self, workers: int) -> list[Piece]:
+        shortest, longest = _BATCH_SECONDS
+        room = min(max(self.seconds / (workers * _BATCHES_A_WORKER), shortest), longest)
+        batch: list[Piece] = []
+        while self._waiting and room > 0:
+            cell, runs = self._waiting.popleft()
+            label, guess = self._guesses[cell.series]
+            each = guess * self._corrections.get(label, 1)
+            count = min(len(runs), int(room / each) + 1)
+            if label not in self._corrections:
+                count, room = min(count, _RUNS_ON_TRIAL), 0
+            batch.append(Piece(*self._settings(cell), cell.series, runs[:count]))
+            if runs[count:]:
+                self._waiting.appendleft((cell, runs[count:]))
+            self._guessed_left[label] -= count * guess
+            room -= count * each
+        return batch
+
+    def learn_from(self, played: Played) -> None:
+        for series, _, records in played:
+            label, guess = self._guesses[series]
+            # The median leaves out the imports and compiling that a first run pays for.
+            took = median_low(record.fields["cpu_s"] for record in records)
+            self._corrections[label] = max(took, 1e-4) / guess
+
+    def _settings(self, cell: Cell) -> tuple[Scenario, LabelledKind]:
+        scenario = self._points[cell.point].scenario
+        return scenario, next(each for each in scenario.contenders if each.label == cell.label)

@@ -1,0 +1,103 @@
+"""Runs what a store lacks of an experiment."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from specsim.experiment import Experiment, load
+from specsim.experiment.loader import Source
+from specsim.study.analysis.export import write_experiment, write_tables
+from specsim.study.analysis.results import Results
+from specsim.study.execution.queue import Backlog
+from specsim.study.execution.replays import replay
+from specsim.study.execution.stopping import next_look, unsettled
+from specsim.study.execution.workers import Workers
+from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
+from specsim.study.storage.manifest import Cell, ask
+from specsim.study.storage.store import Store
+
+
+class Watcher:
+    """Hears how a study is getting on, and by default says nothing."""
+
+    def tell(self, note: str) -> None: ...
+
+    def expect(self, runs: int) -> None:
+        """This many more runs are to be made."""
+
+    def advance(self, runs: int) -> None:
+        """This many more runs are stored."""
+
+
+def run(
+    experiment: Source,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+    *,
+    watcher: Watcher | None = None,
+    finish: Callable[[Results], object] | None = None,
+) -> Results:
+    """Run an experiment. With `out`, store it there, and call `finish` before letting go of it."""
+    loaded, watcher = load(experiment), watcher or Watcher()
+    with Workers(jobs, scheduler) as workers:
+        if out is None:
+            store = Store()
+            cells = _fill(store, loaded, _begin(store, loaded, None), workers, watcher)
+            return Results(store, None, lambda: replay(store, loaded, cells))
+        folder = as_folder(out)
+        with claimed(folder, loaded, force, watcher.tell) as store:
+            cells = _fill(store, loaded, _begin(store, loaded, folder), workers, watcher)
+            replay(store, loaded, cells)
+            results = Results(store, folder)
+            write_tables(folder, results)
+            if finish:
+                finish(results)
+    return results
+
+
+def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Cell]:
+    yaml = experiment.to_yaml()
+    if folder and (store.fact("study") or {}).get("yaml") != yaml:
+        remove_tables_and_report(folder)
+    cells = ask(store, experiment, yaml, experiment.runs.most)
+    if folder:
+        write_experiment(folder, yaml)
+    return cells
+
+
+def _fill(
+    store: Store, experiment: Experiment, cells: list[Cell], workers: Workers, watcher: Watcher
+) -> list[Cell]:
+    """The cells, each with the number of runs at which it stopped."""
+    backlog, wanted, made = Backlog(experiment, store), 0, 0
+    stopped_at: dict[int, int] = {}
+    going = cells
+    while going:
+        wanted = next_look(experiment.runs, wanted)
+        going = [cell._replace(runs=wanted) for cell in going]
+        stopped_at |= {cell.point: wanted for cell in going}
+        made += (lacking := backlog.add(going))
+        watcher.expect(lacking)
+        _work_off(store, backlog, workers, watcher)
+        going = unsettled(store, experiment.runs, going)
+    cells = [cell._replace(runs=stopped_at[cell.point]) for cell in cells]
+    with store.transaction():
+        for row, cell in enumerate(cells, 1):
+            store.execute("UPDATE cells SET runs = ? WHERE rowid = ?", cell.runs, row)
+    needed = {cell.series: cell.runs for cell in sorted(cells, key=lambda cell: cell.runs)}
+    if reused := sum(needed.values()) - made:
+        watcher.tell(f"runs: {reused:,} already stored, {made:,} added")
+    return cells
+
+
+def _work_off(store: Store, backlog: Backlog, workers: Workers, watcher: Watcher) -> None:
+    with closing(workers.play(backlog)) as batches:
+        for played in batches:
+            with store.transaction():
+                for series, runs, records in played:
+                    store.add(series, runs, records)
+            backlog.learn_from(played)
+            watcher.advance(sum(len(runs) for _, runs, _ in played))

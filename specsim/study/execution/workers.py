@@ -1,0 +1,135 @@
+"""Where batches are played: here, in local processes, or on a Dask cluster."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager
+from itertools import starmap
+from multiprocessing import resource_tracker
+from typing import Any, TypeVar
+
+from specsim.core.errors import InputError
+from specsim.core.version import SIMULATION_VERSION
+from specsim.study.execution.chunks import Played, play
+from specsim.study.execution.queue import Backlog
+
+T = TypeVar("T")
+
+_WORTH_WORKERS_SECONDS = 3.0
+_CONNECT_SECONDS = 10
+MAX_JOBS = 1024
+
+
+class Workers(ExitStack):
+    """With neither `jobs` nor a `scheduler`, all cores, once there is enough to do."""
+
+    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
+        super().__init__()
+        if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= MAX_JOBS):
+            raise InputError(f"jobs is a number from 1 to {MAX_JOBS}; leave it out for all cores")
+        self._jobs = jobs
+        self._client = None if scheduler is None else self.enter_context(_connect(scheduler))
+        self._parallel: Any = None
+        self._count = 1
+
+    def play(self, backlog: Backlog) -> Generator[Played, None, None]:
+        """Batches come back in order, so the stored runs of a series never have a gap."""
+        while backlog and self._stays_here(backlog):
+            yield play(backlog.take(1), SIMULATION_VERSION)
+        if backlog:
+            yield from self.map(play, self._batches(backlog))
+
+    def _stays_here(self, backlog: Backlog) -> bool:
+        if self._client or self._parallel:
+            return False
+        return self._jobs == 1 if self._jobs else backlog.seconds < _WORTH_WORKERS_SECONDS
+
+    def map(self, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """`work(*task)` for each task, in order."""
+        if self._jobs == 1 and not self._client:
+            yield from starmap(work, tasks)
+            return
+        from joblib import delayed
+
+        parallel = self._parallel or self._start()
+        try:
+            with ExitStack() as stack:
+                with _ctrl_c_held_back():
+                    answers = stack.enter_context(closing(parallel(starmap(delayed(work), tasks))))
+                yield from answers
+        except BrokenExecutor as error:
+            raise OSError("a worker was killed, perhaps for lack of memory") from error
+
+    def _batches(self, backlog: Backlog) -> Iterator[tuple[Any, ...]]:
+        while backlog:
+            yield backlog.take(self._count), SIMULATION_VERSION
+
+    def _start(self) -> Any:
+        from joblib import Parallel, cpu_count, parallel_config
+
+        if self._client:
+            self._count = self._jobs or max(2, sum(self._client.nthreads().values()))
+            self.enter_context(parallel_config("dask", client=self._client))
+        else:
+            self._count = self._jobs or cpu_count()
+            self.enter_context(parallel_config("loky", initializer=_prepare_worker))
+        self.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+        self._parallel = self.enter_context(
+            Parallel(max(self._count, 2 * bool(self._client)), return_as="generator", batch_size=1)
+        )
+        return self._parallel
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("a scheduler needs Dask; install specsim-dsa[dask]") from error
+    if not address.strip():
+        raise InputError("the scheduler's address is blank; write it like tcp://HOST:8786")
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at '{address}': {error}") from error
+    try:
+        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+    except TimeoutError as error:
+        client.close()
+        raise InputError(f"the scheduler has no workers; start `dask worker {address}`") from error
+    return client
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Workers that start meanwhile inherit this, so Ctrl-C cannot break into their imports."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _prepare_worker() -> None:
+    """A local worker leaves Ctrl-C to its parent, and does not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # loky collects every second, and would walk through all that is imported
+    parent = getattr(multiprocessing.parent_process(), "pid", None) or os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,170 @@
+"""A results folder: whose it is, who may write to it, and which of its files are specsim's."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from specsim.core.errors import InputError, listing
+from specsim.experiment import Experiment
+from specsim.study.storage.manifest import identity
+from specsim.study.storage.store import STORE_NAME, Store
+
+Tell = Callable[[str], None]
+
+YAML_HEADING = "# Resolved by specsim: running this file gives the same results.\n"
+FIGURE_LEDGER = "figures/.written"
+_TABLES = ("runs.csv", "summary.csv", "nodes.csv")
+OWN_FILES = (STORE_NAME, "experiment.yaml", *_TABLES, "audit.csv", "report.html")
+_LOCK = ".lock"
+_FIGURE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|csv)")
+
+
+def ignore(_: object) -> None:
+    """For those who want no notes."""
+
+
+def default_folder(experiment: Experiment, tell: Tell = ignore) -> Path:
+    """`results/NAME`, or the `results/NAME-2` and so on that is this experiment's, or is free."""
+    first = Path("results", experiment.name)
+    family = re.compile(re.escape(first.name) + r"(-\d+)?")
+    taken = sorted(path for path in first.parent.glob("*") if family.fullmatch(path.name))
+    for folder in taken:
+        if not _objection(folder, experiment) and _identity_in(folder):
+            return folder
+    folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
+    free = next(folder for folder in folders if not _objection(folder, experiment))
+    if free != first:
+        tell(f"{first} holds something else, so these results go to {free}")
+    return free
+
+
+def check_folder(folder: Path, experiment: Experiment, force: bool = False) -> None:
+    """Refuse a folder that this experiment may not be written to. Creates nothing."""
+    if problem := _clash(folder):
+        raise InputError(f"{problem}; choose another --out")
+    if not force and (problem := _objection(folder, experiment)):
+        raise InputError(f"{problem}; choose another --out, or replace it with --force")
+
+
+def _clash(folder: Path) -> str:
+    """What even --force must not overwrite."""
+    try:
+        if folder.exists() and not folder.is_dir():
+            return f"{folder} is a file, not a folder"
+        resolved = folder / "experiment.yaml"
+        heading = YAML_HEADING.encode().strip()
+        if (folder / STORE_NAME).is_file() or (
+            resolved.is_file() and resolved.read_bytes().startswith(heading)
+        ):
+            return ""
+        found = [name for name in OWN_FILES if (folder / name).exists()]
+    except OSError as error:
+        return f"{folder} cannot be used: {error.strerror}"
+    return f"{folder} holds {listing(found)}, which specsim did not write" if found else ""
+
+
+def _objection(folder: Path, experiment: Experiment) -> str:
+    if problem := _clash(folder):
+        return problem
+    try:
+        held, wanted = _identity_in(folder), identity(experiment)
+    except InputError as error:
+        return str(error)
+    if held is None or held == wanted:
+        return ""
+    if held["simulation"] != wanted["simulation"]:
+        return f"{folder} holds results of a version of specsim that simulates differently"
+    return f"{folder} holds a different experiment ({_difference(folder, experiment)})"
+
+
+def _difference(folder: Path, experiment: Experiment) -> str:
+    study = _fact_in(folder, "study")
+    if set(study["axes"]) != set(experiment.axes):
+        held, wanted = (listing(axes) or "nothing" for axes in (study["axes"], experiment.axes))
+        return f"it sweeps {held}, and this one {wanted}"
+    now = experiment.checksums
+    changed = [path for path, then in study["checksums"].items() if now.get(path, then) != then]
+    if changed:
+        return f"{listing(changed, most=3)} changed since"
+    return "other settings or input files; see its experiment.yaml"
+
+
+def _identity_in(folder: Path) -> Any:
+    return _fact_in(folder, "identity")
+
+
+def _fact_in(folder: Path, name: str) -> Any:
+    if not (folder / STORE_NAME).is_file():
+        return None
+    with closing(Store(folder / STORE_NAME)) as store:
+        return store.fact(name)
+
+
+@contextmanager
+def locked(folder: Path, tell: Tell = ignore) -> Iterator[None]:
+    """One writer at a time. The system frees the lock of a process that was killed."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / _LOCK)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        tell(f"waiting for another command to finish with {folder}")
+        lock.acquire()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written to: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def claimed(folder: Path, experiment: Experiment, force: bool, tell: Tell) -> Iterator[Store]:
+    """The folder's store, locked, and holding nothing of another experiment."""
+    check_folder(folder, experiment, force)
+    with locked(folder, tell):
+        check_folder(folder, experiment, force)  # another command may have come first
+        if _objection(folder, experiment):
+            _remove_own_files(folder)
+        yield Store(folder / STORE_NAME, create=True)
+
+
+def figures_written(folder: Path) -> set[str]:
+    """The files in `figures/` that are specsim's, and not the user's."""
+    ledger = folder / FIGURE_LEDGER
+    listed = ledger.read_text(errors="replace").split() if ledger.is_file() else []
+    return set(filter(_FIGURE.fullmatch, listed))
+
+
+def remove_tables_and_report(folder: Path) -> None:
+    """They would no longer agree with the store. The figures' ledger stays, with its formats."""
+    figures = [f"figures/{name}" for name in figures_written(folder)]
+    for name in (*_TABLES, "report.html", *figures):
+        (folder / name).unlink(missing_ok=True)
+
+
+def remove_audit_tables(folder: Path, names: Any) -> None:
+    for name in names or ():
+        if re.fullmatch(r"audit[\w-]*", name):
+            (folder / f"{name}.csv").unlink(missing_ok=True)
+
+
+def _remove_own_files(folder: Path) -> None:
+    try:
+        audit = _fact_in(folder, "audit")
+    except InputError:
+        audit = ["audit"]
+    remove_audit_tables(folder, audit)
+    remove_tables_and_report(folder)
+    for name in ("experiment.yaml", FIGURE_LEDGER, f"{STORE_NAME}-journal", STORE_NAME):
+        (folder / name).unlink(missing_ok=True)
+
+
+def as_folder(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)

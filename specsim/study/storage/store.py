@@ -1,0 +1,144 @@
+"""`results.sqlite`. A series is the runs of one protocol or policy under one set of settings.
+
+The stored runs of a series are always numbered from 0 without a gap, and never change.
+"""
+
+import json
+import sqlite3
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from specsim.core.errors import InputError
+from specsim.core.version import __version__
+from specsim.study.storage.records import Record
+
+STORE_NAME = "results.sqlite"
+_APPLICATION_ID = 0x53504543  # "SPEC"
+_BUSY_SECONDS = 600
+
+# Step n takes a store from format n to n + 1. A new format adds a step, and edits no earlier one.
+MIGRATIONS = [
+    f"""
+    PRAGMA application_id = {_APPLICATION_ID};
+    CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE series (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
+    CREATE TABLE points (point INTEGER PRIMARY KEY, description BLOB NOT NULL);
+    CREATE TABLE cells (
+        point INTEGER, label TEXT, series INTEGER, runs INTEGER, baseline INTEGER
+    );
+    CREATE TABLE runs (
+        series INTEGER, run INTEGER, version TEXT, status TEXT, reason TEXT, chosen TEXT,
+        best TEXT, correct INTEGER, regret REAL, rejected TEXT, matches_plain INTEGER,
+        pulls INTEGER, rounds INTEGER, nodes INTEGER, duration_s REAL, sensing_s REAL,
+        messages INTEGER, retransmissions INTEGER, bytes INTEGER, cpu_s REAL, compute_s REAL,
+        liars TEXT, throughput REAL, collisions REAL, no_channel_s REAL, oracle_throughput REAL,
+        oracle_collisions REAL, random_throughput REAL, random_collisions REAL,
+        selections INTEGER, failed_selections INTEGER, guarantee TEXT,
+        PRIMARY KEY (series, run)
+    );
+    CREATE TABLE details (
+        series INTEGER, run INTEGER, rounds BLOB, rejections BLOB, costs BLOB, curve BLOB,
+        PRIMARY KEY (series, run)
+    );
+    CREATE TABLE traces (series INTEGER, run INTEGER, trace BLOB, PRIMARY KEY (series, run))
+    """
+]
+
+
+class Store:
+    """Without a path it is a temporary file, which goes when the last reference does."""
+
+    def __init__(self, path: Path | None = None, create: bool = False) -> None:
+        self.path = path
+        address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}" if path else ""
+        with self._explained():
+            self._db = sqlite3.connect(
+                address,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
+            )
+        self.close = weakref.finalize(self, self._db.close)
+        self._format = self._checked_format()
+        if self._format < len(MIGRATIONS) and (self._format or create or path is None):
+            self._migrate()
+
+    def _checked_format(self) -> int:
+        format_: int = self.value("PRAGMA user_version")
+        blank = not self.value("SELECT count(*) FROM sqlite_master")
+        if not blank and self.value("PRAGMA application_id") != _APPLICATION_ID:
+            raise InputError(f"{self.path} was not written by specsim")
+        if format_ > len(MIGRATIONS):
+            raise InputError(
+                f"{self.path} has format {format_}, and specsim {__version__} reads up to "
+                f"{len(MIGRATIONS)}; upgrade specsim"
+            )
+        return format_
+
+    def _migrate(self) -> None:
+        with self.transaction():
+            for step in MIGRATIONS[self._checked_format() :]:
+                for statement in step.split(";"):
+                    self.execute(statement)
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        self._format = len(MIGRATIONS)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        where = self.path or "the temporary store"
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise InputError(f"{where} is damaged: {error}") from error
+            if code > sqlite3.SQLITE_ERROR and isinstance(error, sqlite3.OperationalError):
+                raise OSError(f"{where}: {error}") from error
+            raise
+
+    @contextmanager
+    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
+        with self._explained(), self._db:
+            self._db.execute(f"BEGIN {mode}")
+            yield
+
+    def execute(self, statement: str, *values: Any) -> list[Any]:
+        with self._explained():
+            return self._db.execute(statement, values).fetchall()
+
+    def rows(self, query: str, *values: Any) -> Iterator[Any]:
+        """One at a time, so that memory does not grow with the runs."""
+        with self._explained():
+            cursor = self._db.execute(query, values)
+            while some := cursor.fetchmany(64):
+                yield from some
+
+    def value(self, query: str, *values: Any) -> Any:
+        found = self.execute(query, *values)
+        return found[0][0] if found else None
+
+    def fact(self, name: str) -> Any:
+        query = "SELECT json FROM facts WHERE name = ?"
+        return json.loads((self._format and self.value(query, name)) or "null")
+
+    def set_fact(self, name: str, value: Any) -> None:
+        self.execute("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def series(self, digest: str) -> int:
+        self.execute("INSERT OR IGNORE INTO series (digest) VALUES (?)", digest)
+        return int(self.value("SELECT id FROM series WHERE digest = ?", digest))
+
+    def count(self, series: int) -> int:
+        return self.value("SELECT max(run) + 1 FROM runs WHERE series = ?", series) or 0
+
+    def add(self, series: int, runs: range, records: Sequence[Record]) -> None:
+        """Call it inside a transaction, so that a run is stored whole or not at all."""
+        for table, parts in zip(("runs", "details"), zip(*records, strict=True), strict=True):
+            names = ["series", "run", *parts[0]]
+            marks = ", ".join("?" * len(names))
+            rows = ((series, run, *part.values()) for run, part in zip(runs, parts, strict=True))
+            self._db.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({marks})", rows)
