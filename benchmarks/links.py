@@ -18,7 +18,7 @@ from ns.port.port import Port
 from ns.port.wire import Wire
 
 from specsim.core.streams import Streams
-from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.base import NetworkContext
 from specsim.network.timers import Clock
 from specsim.network.topology.base import TOPOLOGIES
 
@@ -57,7 +57,9 @@ def ns_py(env: simpy.Environment, sink: Sink, batch: int) -> Send:
 def specsim(env: simpy.Environment, sink: Sink, batch: int, **extras: int) -> Send:
     link = {"rate": RATE, "delay": DELAY, **extras}
     topology = TOPOLOGIES.build({"type": "mesh", "header": 0, "link": link})
-    nodes = topology.connect(Wiring(Clock(env), ["a", "b"], Streams(0, 0), patience=30)).nodes
+    nodes = topology.connect(
+        NetworkContext(Clock(env), ["a", "b"], Streams(0, 0), patience=30)
+    ).nodes
     nodes["b"].on_message = sink.put
     sender, targets, bodies = nodes["a"], ["b"] * batch, [Payload()] * batch
 

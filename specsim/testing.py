@@ -22,12 +22,12 @@ from specsim.network.faults.injector import OutagePlan
 from specsim.network.faults.settings import Outage
 from specsim.network.node import Node
 from specsim.network.timers import Clock
-from specsim.protocols.context import Context, Radio, Referee
+from specsim.protocols.context import Context, DecisionListener, Radio
 from specsim.protocols.roles import Role
 from specsim.simulation import Observer, Outcome, simulate
 from specsim.simulation.embedding import select_channel
 from specsim.simulation.networked_run import NetworkedRun, connect
-from specsim.simulation.world import Stage
+from specsim.simulation.world import World
 from specsim.spectrum.model import Activity, Spectrum
 
 _FOUR_CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.9, 0.6, 0.6]}
@@ -114,8 +114,8 @@ class ProtocolConformance:
         scenario = self._scenario()
         if not scenario.protocols[0].networked:
             return
-        stage = Stage(scenario, scenario.protocols[0], Streams(0, 0))
-        run = NetworkedRun(stage, connect(stage, Clock(simpy.Environment())))
+        world = World(scenario, scenario.protocols[0], Streams(0, 0))
+        run = NetworkedRun(world, connect(world, Clock(simpy.Environment())))
         run.play()
         secret = (Role, Node, Radio, Context, Network, Outage, OutagePlan, Spectrum, Activity)
         for name, role in run.roles.items():
@@ -177,10 +177,10 @@ def _assert_agrees_with_local(scenario: Selection, run: int) -> None:
 
 
 def _reachable(things: list[Any], seen: set[int]) -> Iterator[object]:
-    """Everything held through containers and attributes. The referee only listens."""
+    """Everything held through containers and attributes. The listener only listens."""
     while things:
         thing = things.pop()
-        if id(thing) in seen or isinstance(thing, Referee | type):
+        if id(thing) in seen or isinstance(thing, DecisionListener | type):
             continue
         seen.add(id(thing))
         yield thing

@@ -1,7 +1,7 @@
 """What an audit will cost, told before it starts. It holds each run's whole traffic in memory."""
 
 from specsim.audit.coalitions import coalitions_of
-from specsim.audit.training import rehearsals_for
+from specsim.audit.training import training_runs_for
 from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
@@ -20,7 +20,7 @@ _WORTH_A_NOTE_SECONDS = 60
 
 def check_effort(experiment: Experiment) -> list[str]:
     """Refuse an audit that would not fit in memory, and give a note on a long one."""
-    runs, rehearsals = experiment.runs.most, rehearsals_for(experiment.runs.most)
+    runs, rehearsals = experiment.runs.most, training_runs_for(experiment.runs.most)
     seconds = (runs + rehearsals) * sum(
         _seconds_a_run(point.scenario, protocol)
         for point in experiment.points

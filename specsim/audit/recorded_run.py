@@ -1,4 +1,4 @@
-"""Plays one run with the seats shuffled, and cuts each coalition's view from it."""
+"""Plays one run with the arms shuffled, and cuts each coalition's view from it."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import simpy
 
 from specsim.audit.truth import Truth
-from specsim.audit.views import Letter, Public, Traffic, View
+from specsim.audit.views import Payload, Public, Traffic, View
 from specsim.core.streams import Streams
 from specsim.experiment.selection import EAVESDROPPER, Selection
 from specsim.network.capture import Transmission
@@ -14,9 +14,9 @@ from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol
 from specsim.protocols.roles import Conductor, Role
 from specsim.simulation import Observer, Outcome, Reading
-from specsim.simulation.local_run import RunInPlace
+from specsim.simulation.local_run import LocalRun
 from specsim.simulation.networked_run import NetworkedRun, connect
-from specsim.simulation.world import Stage
+from specsim.simulation.world import World
 
 
 def public_parameters(scenario: Selection, protocol: Protocol) -> Public:
@@ -36,8 +36,8 @@ class Recording(Observer):
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
         self._roles: dict[str, Role] = {}
-        seating = streams.generator("seating").permutation(public.plan.channels).tolist()
-        self._stage = Stage(scenario, public.protocol, streams, self, seating)
+        arm_to_channel = streams.generator("seating").permutation(public.plan.channels).tolist()
+        self._world = World(scenario, public.protocol, streams, self, arm_to_channel)
         self.outcome = self._play()
         self.truth = self._truth()
         self._traffic = self._tabulate()
@@ -78,38 +78,38 @@ class Recording(Observer):
             self._letters(opened.tolist(), had_at[opened].tolist()),
             keys={name: key for role in roles for name, key in role.keys.items()},
             own_sums={key: value for key, value in self.truth.sums.items() if key[1] in users},
-            tie_orders=[self._stage.tie_orders[index].tolist() for index in range(drawn)],
+            tie_orders=[self._world.tie_orders[index].tolist() for index in range(drawn)],
         )
 
-    def _letters(self, rows: list[int], times: list[float]) -> list[Letter]:
+    def _letters(self, rows: list[int], times: list[float]) -> list[Payload]:
         """Each payload once, however often it was sent."""
-        once: dict[tuple[str, str, int], Letter] = {}
+        once: dict[tuple[str, str, int], Payload] = {}
         for packet, time in zip(map(self.transmissions.__getitem__, rows), times, strict=True):
             source, target, body = packet.source, packet.target, packet.body
-            once.setdefault((source, target, id(body)), Letter(source, target, body, time))
+            once.setdefault((source, target, id(body)), Payload(source, target, body, time))
         return list(once.values())
 
     def _play(self) -> Outcome:
-        stage = self._stage
-        if not stage.protocol.networked:
-            return RunInPlace(stage, 0.0).play()
-        run = NetworkedRun(stage, connect(stage, Clock(simpy.Environment())))
+        world = self._world
+        if not world.protocol.networked:
+            return LocalRun(world, 0.0).play()
+        run = NetworkedRun(world, connect(world, Clock(simpy.Environment())))
         self._roles = run.roles
         return run.play()
 
     def _truth(self) -> Truth:
         plan, outcome = self.public.plan, self.outcome
-        seat = {name: place for place, name in enumerate(self._stage.names)}
+        arm = {name: place for place, name in enumerate(self._world.names)}
         sums: dict[tuple[int, int], int] = {}
         for index, active in enumerate(self._started):
             readings, _, afresh = plan.rounds[index]
-            for name in plan.users_of(map(seat.__getitem__, active)):
+            for name in plan.users_of(map(arm.__getitem__, active)):
                 user = self.public.user_number[name]
                 if not readings or (index, user) in self._readings:
                     before = 0 if afresh else sums.get((index - 1, user), 0)
                     sums[index, user] = before + self._readings.get((index, user), 0)
-        rejected = [[seat[name] for name in record.rejected] for record in outcome.history]
-        return Truth(plan, sums, rejected, None if outcome.chosen is None else seat[outcome.chosen])
+        rejected = [[arm[name] for name in record.rejected] for record in outcome.history]
+        return Truth(plan, sums, rejected, None if outcome.chosen is None else arm[outcome.chosen])
 
     def _tabulate(self) -> Traffic:
         place = {name: number for number, name in enumerate(self.public.nodes)}

@@ -1,4 +1,4 @@
-"""One protocol in one scenario, examined: attackers rehearse, and are then scored on real runs."""
+"""One protocol in one scenario, examined: attackers train, and are then scored on real runs."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,13 +25,13 @@ _REHEARSAL_SEED = -1  # no experiment has it
 _LEAST_REHEARSALS, _MOST_REHEARSALS = 24, 400
 
 
-def rehearsals_for(runs: int) -> int:
+def training_runs_for(runs: int) -> int:
     """More runs can show a fainter leak, so the attacker gets more practice too."""
     return min(max(runs // 2, _LEAST_REHEARSALS), _MOST_REHEARSALS)
 
 
 @dataclass(frozen=True)
-class Examination:
+class TrainedAttackers:
     """Trained attackers. They can be pickled, so that workers share the runs."""
 
     scenario: Selection
@@ -56,17 +56,19 @@ class Examination:
         }
 
 
-def rehearse(
+def train(
     scenario: Selection,
     protocol: Protocol,
     coalitions: Sequence[Coalition],
     rehearsals: int = _LEAST_REHEARSALS,
     readers: Sequence[Reader] = READERS,
-) -> Examination:
+) -> TrainedAttackers:
     """Rehearsals have the scenario's network, and neither its seed nor its channels."""
     if not protocol.networked:
         attackers = dict.fromkeys(coalitions, Attacker())
-        return Examination(scenario, protocol, attackers, ["it has no network: nothing to see"])
+        return TrainedAttackers(
+            scenario, protocol, attackers, ["it has no network: nothing to see"]
+        )
     public, stand_ins = public_parameters(scenario, protocol), _stand_ins(scenario)
     trainings = {members: Training(readers) for members in coalitions}
     unknown: set[str] = set()
@@ -81,7 +83,7 @@ def rehearse(
     guessers = {reader.__name__ for each in trainings.values() for reader in each.guessers}
     attackers = {members: training.attacker() for members, training in trainings.items()}
     notes = _notes(protocol, unknown, guessers, _relays(scenario, public, coalitions))
-    return Examination(scenario, protocol, attackers, notes)
+    return TrainedAttackers(scenario, protocol, attackers, notes)
 
 
 def _stand_ins(scenario: Selection) -> list[Selection]:

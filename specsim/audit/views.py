@@ -18,7 +18,7 @@ Body = TypeVar("Body")
 
 @dataclass(frozen=True, eq=False)
 class Public:
-    """What everybody knows. It holds no seed, no channel model and no seating.
+    """What everybody knows. It holds no seed, no channel model and no arm_to_channel.
 
     Users are numbered from 0, and channel i is whichever one the i-th users sense.
     """
@@ -82,7 +82,7 @@ class Traffic(NamedTuple):
         return Traffic._make(column[which] for column in self)
 
 
-class Letter(NamedTuple):
+class Payload(NamedTuple):
     """A payload that a member sent or received."""
 
     source: str
@@ -99,7 +99,7 @@ class View:
     public: Public
     members: tuple[str, ...]
     traffic: Traffic
-    letters: Sequence[Letter]
+    letters: Sequence[Payload]
     keys: Mapping[str, Any]
     own_sums: Mapping[tuple[int, int], int]
     """By round and user."""

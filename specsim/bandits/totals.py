@@ -17,7 +17,7 @@ def permutations(streams: Streams, purpose: str, rounds: int, channels: int) -> 
     return RoundTable(streams, purpose, rounds, channels, draw)
 
 
-class Standings:
+class ArmTotals:
     """The active channels, and beside each its sum."""
 
     def __init__(self, channels: int) -> None:

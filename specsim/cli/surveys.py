@@ -21,7 +21,7 @@ from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.models.recording import Recording
 from specsim.spectrum.models.table import Table as TableModel
 from specsim.spectrum.recordings.fit import FITTED_TO, Periods, fit_markov, scenario
-from specsim.spectrum.recordings.occupancy import Survey
+from specsim.spectrum.recordings.occupancy import OccupancyGrid
 
 _FIGURES = (".png", ".svg", ".pdf")
 
@@ -44,7 +44,7 @@ def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> No
                 raise InputError(f"--fit: {fit} exists, and is no earlier fit; name another file")
 
 
-def read(recording: Path, options: Mapping[str, object]) -> Survey:
+def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
     """Each option is the setting of the same name, and is checked as it is in an experiment."""
     given = {key: value for key, value in options.items() if value is not None}
     model: type[MeasuredModel] = TableModel if "values" in given else Recording
@@ -64,7 +64,7 @@ def read(recording: Path, options: Mapping[str, object]) -> Survey:
         raise InputError(f"--{message}" if by_option else message) from error
 
 
-def show(survey: Survey, *, as_csv: bool) -> None:
+def show(survey: OccupancyGrid, *, as_csv: bool) -> None:
     if as_csv:
         _print_csv(survey)
     else:
@@ -80,7 +80,7 @@ def show(survey: Survey, *, as_csv: bool) -> None:
         tell(f"warning: {survey.in_turn}.")
 
 
-def write_fit(survey: Survey, recording: Path, target: Path, *, beside_csv: bool) -> None:
+def write_fit(survey: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:
     fits = fit_markov(survey)
     with _writing(target):
         target.write_text(scenario(fits, survey.interval, recording.name), encoding="utf-8")
@@ -94,7 +94,7 @@ def write_fit(survey: Survey, recording: Path, target: Path, *, beside_csv: bool
     tell(f"Wrote {target}. Try it with: specsim run survey --set channels={target}")
 
 
-def write_plot(survey: Survey, recording: Path, target: Path) -> None:
+def write_plot(survey: OccupancyGrid, recording: Path, target: Path) -> None:
     from specsim.report.figures.waterfall import waterfall
 
     with _writing(target):
@@ -102,7 +102,7 @@ def write_plot(survey: Survey, recording: Path, target: Path) -> None:
     tell(f"Wrote {target}.")
 
 
-def _print_csv(survey: Survey) -> None:
+def _print_csv(survey: OccupancyGrid) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["channel", "low_hz", "high_hz", "sweeps", "idle"])
     for index, name in enumerate(survey.names):
@@ -112,7 +112,7 @@ def _print_csv(survey: Survey) -> None:
         writer.writerow([cell, *edges, survey.measured[index], float(survey.idle[index])])
 
 
-def _shares(survey: Survey) -> Table:
+def _shares(survey: OccupancyGrid) -> Table:
     table = _table("Channel", *(["From, MHz", "To, MHz"] if survey.bands else []), "Sweeps", "Idle")
     table.add_column("", style="green", no_wrap=True)
     for index, name in enumerate(survey.names):

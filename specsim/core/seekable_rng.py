@@ -9,7 +9,7 @@ _TRACK = 0x9E3779B97F4A7C15F39CC0605CEDC835
 _PERIOD = 1 << 128
 
 
-class Tape:
+class SeekableRng:
     """One stream cut into endless tracks. Seeking costs a tenth of a new generator."""
 
     def __init__(self, streams: Streams, purpose: str) -> None:

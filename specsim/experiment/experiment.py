@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from specsim.core.yamlfile import dump_yaml
-from specsim.experiment.config.raw import Draft
+from specsim.experiment.config.raw import RawExperiment
 from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.points import Points, digest
 from specsim.experiment.study_keys import Figure, Runs
@@ -23,7 +23,7 @@ class Experiment:
     points: Points = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
     """What the user should know before trusting the results."""
-    draft: Draft = field(repr=False)
+    draft: RawExperiment = field(repr=False)
 
     @property
     def checksums(self) -> Mapping[str, str]:
@@ -38,7 +38,7 @@ class Experiment:
         analysis, and where their input files lie.
         """
         kind = self.points.kind
-        apart = {kind.contender_key, *kind.analysis_keys}
+        apart = {kind.method_key, *kind.analysis_keys}
         settings = unswept(self.points[0], kind.model_fields.keys() - apart)
         return digest([sorted(self.axes), settings], self.checksums)
 

@@ -13,8 +13,8 @@ from specsim.experiment.scenario import Scenario
 class Learning(Scenario):
     """Policies that each pick one channel in every slot. It needs no network."""
 
-    contender_key: ClassVar[str] = "policies"
-    contender_column: ClassVar[str] = "policy"
+    method_key: ClassVar[str] = "policies"
+    method_column: ClassVar[str] = "policy"
 
     horizon: Annotated[Count, Field(le=MAX_BUDGET)]
     """The number of slots in a run."""
@@ -32,7 +32,7 @@ class Learning(Scenario):
         return tuple(_labelled_by(telling.get(policy.label, []), policy) for policy in policies)
 
     @property
-    def contenders(self) -> tuple[Policy, ...]:
+    def methods(self) -> tuple[Policy, ...]:
         return self.policies
 
     @property

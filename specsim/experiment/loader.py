@@ -9,7 +9,7 @@ from specsim.core.errors import InputError
 from specsim.core.limits import MAX_POINTS, MAX_RUNS
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.presets import NamedFiles, locate, settings_in, without_anchors
-from specsim.experiment.config.raw import Draft, Overrides
+from specsim.experiment.config.raw import Overrides, RawExperiment
 from specsim.experiment.config.tree import from_python
 from specsim.experiment.experiment import Experiment
 from specsim.experiment.points import Points
@@ -33,7 +33,7 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
     _refuse_too_many_runs(draft, points, study)
     _refuse_too_many_points(draft)
     _refuse_repeated_values(points)
-    if study.runs.until and points.kind.contender_key == "policies":
+    if study.runs.until and points.kind.method_key == "policies":
         problem = "policies have no share correct to wait for; give a number of runs"
         raise draft.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
@@ -41,7 +41,7 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
     return Experiment(study.name, study.runs, study.figures, axes, points, tuple(notes), draft)
 
 
-def _read(source: Source) -> Draft:
+def _read(source: Source) -> RawExperiment:
     if isinstance(source, Experiment):
         return source.draft
     if isinstance(source, Mapping):
@@ -54,10 +54,10 @@ def _read(source: Source) -> Draft:
     else:
         raise InputError(f"an experiment is a path, a bundled name or a dict, not {source!r:.60}")
     axes = read_sweep(tree.entries.get("sweep"))
-    return Draft(tree.without(["sweep"]), tuple(axes), NamedFiles())
+    return RawExperiment(tree.without(["sweep"]), tuple(axes), NamedFiles())
 
 
-def _study_keys(draft: Draft) -> StudyKeys:
+def _study_keys(draft: RawExperiment) -> StudyKeys:
     given = {
         name: entry.plain()
         for name, entry in draft.tree.entries.items()
@@ -67,8 +67,8 @@ def _study_keys(draft: Draft) -> StudyKeys:
         return StudyKeys.model_validate(given)
 
 
-def _refuse_too_many_runs(draft: Draft, points: Points, study: StudyKeys) -> None:
-    count, key = prod(map(len, draft.axes)), points.kind.contender_key
+def _refuse_too_many_runs(draft: RawExperiment, points: Points, study: StudyKeys) -> None:
+    count, key = prod(map(len, draft.axes)), points.kind.method_key
     lists = [choice.value for choice in draft.swept.get(key, ())] or [points.base.nearest((key,))]
     lengths = [len(each.value) if isinstance(each.value, list) else 1 for each in lists]
     total = study.runs.most * count * sum(lengths) // len(lengths)
@@ -80,7 +80,7 @@ def _refuse_too_many_runs(draft: Draft, points: Points, study: StudyKeys) -> Non
         raise draft.tree.nearest(("runs",)).error(("runs",), f"{problem}; ask for fewer")
 
 
-def _refuse_too_many_points(draft: Draft) -> None:
+def _refuse_too_many_points(draft: RawExperiment) -> None:
     """Each point is validated before any is run, which has to stay a matter of seconds."""
     if (count := prod(map(len, draft.axes))) > MAX_POINTS:
         problem = f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"

@@ -19,14 +19,14 @@ from specsim.core.yamlfile import Key
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.files import checksum, with_files
 from specsim.experiment.config.overrides import default_of, put
-from specsim.experiment.config.presets import SHELVES
-from specsim.experiment.config.raw import Draft
-from specsim.experiment.config.tree import Written
+from specsim.experiment.config.presets import PRESET_FOLDERS
+from specsim.experiment.config.raw import RawExperiment
+from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.learning import Learning
 from specsim.experiment.scenario import Scenario
 from specsim.experiment.selection import Selection
 from specsim.experiment.study_keys import StudyKeys
-from specsim.experiment.sweep import Choice
+from specsim.experiment.sweep import SweepValue
 
 _POINTS_HELD = 256
 # These can be large, or read from files, so points with the same settings for them share them.
@@ -44,13 +44,13 @@ class Point:
     """Where the swept keys lead in the scenario."""
     checksums: Mapping[str, str]
 
-    def key(self, contender: LabelledKind) -> str:
-        """A digest of all that a run of this contender depends on. Equal keys mean equal runs."""
-        return digest([self._common_digest, contender.model_dump(mode="json")], self.checksums)
+    def key(self, method: LabelledKind) -> str:
+        """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
+        return digest([self._common_digest, method.model_dump(mode="json")], self.checksums)
 
     @cached_property
     def _common_digest(self) -> str:
-        apart = {self.scenario.contender_key, *self.scenario.analysis_keys}
+        apart = {self.scenario.method_key, *self.scenario.analysis_keys}
         return digest(self.scenario.model_dump(mode="json", exclude=apart), self.checksums)
 
 
@@ -63,7 +63,7 @@ def digest(settings: Any, checksums: Mapping[str, str]) -> str:
 class Points(Sequence[Point]):
     """Every combination of the axes, with the last one changing fastest."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: RawExperiment) -> None:
         self.axes = draft.axes
         self.named = draft.named
         self.kind = _kind_of(draft)
@@ -114,7 +114,7 @@ class Points(Sequence[Point]):
             positions.append(position)
         return positions[::-1]
 
-    def _tree(self, chosen: Mapping[str, Choice]) -> tuple[Written, dict[str, Key]]:
+    def _tree(self, chosen: Mapping[str, SweepValue]) -> tuple[ConfigNode, dict[str, Key]]:
         tree, keys = self.base, dict[str, Key]()
         for key in sorted(chosen, key=_turn):
             tree, reached = put(tree, key.split("."), chosen[key].value, self.named)
@@ -123,7 +123,7 @@ class Points(Sequence[Point]):
             keys[key] = reached
         return self.named.inlined(_with_defaults(tree, self.kind)), keys
 
-    def _scenario(self, tree: Written, positions: list[int]) -> Scenario:
+    def _scenario(self, tree: ConfigNode, positions: list[int]) -> Scenario:
         self._add_checksums(tree)
         variants = {
             name: self._variant(name, positions) for name in _SHARED if name in tree.entries
@@ -144,14 +144,14 @@ class Points(Sequence[Point]):
         reaching = (any(key.split(".")[0] == name for key in axis.columns) for axis in self.axes)
         return (name, *compress(positions, reaching))
 
-    def _add_checksums(self, tree: Written) -> None:
+    def _add_checksums(self, tree: ConfigNode) -> None:
         for key, path in tree.files.items():
             if str(path) not in self.checksums:
                 with under(*key):
                     self.checksums[str(path)] = checksum(path)
 
 
-def _kind_of(draft: Draft) -> type[Scenario]:
+def _kind_of(draft: RawExperiment) -> type[Scenario]:
     swept = {key.split(".")[0]: column[0].value for key, column in draft.swept.items()}
     written = swept | draft.tree.entries
     known = [*StudyKeys.model_fields, "sweep", *Selection.model_fields, *Learning.model_fields]
@@ -167,18 +167,18 @@ def _kind_of(draft: Draft) -> type[Scenario]:
     kind, other = (Learning, Selection) if learns else (Selection, Learning)
     for name, value in given.items():
         if name in other.model_fields and name not in kind.model_fields:
-            problem = f"it goes with `{other.contender_key}`, not `{kind.contender_key}`"
+            problem = f"it goes with `{other.method_key}`, not `{kind.method_key}`"
             raise value.error((name,), f"{problem}; remove it")
     return kind
 
 
-def _base(draft: Draft, kind: type[Scenario]) -> Written:
+def _base(draft: RawExperiment, kind: type[Scenario]) -> ConfigNode:
     """The settings that all points start from. A file that the sweep replaces need not exist."""
     tree = _with_defaults(draft.tree.without(StudyKeys.model_fields), kind)
-    return draft.named.inlined(tree.without(key for key in draft.swept if (key,) in SHELVES))
+    return draft.named.inlined(tree.without(key for key in draft.swept if (key,) in PRESET_FOLDERS))
 
 
-def _with_defaults(tree: Written, kind: type[Scenario]) -> Written:
+def _with_defaults(tree: ConfigNode, kind: type[Scenario]) -> ConfigNode:
     tree = tree.without(name for name, entry in tree.entries.items() if entry.value is None)
     missing = {"topology", "protocols"}.intersection(kind.model_fields) - tree.entries.keys()
     return tree.with_entries({name: default_of(name, tree) for name in sorted(missing)})
@@ -190,7 +190,7 @@ def _turn(key: str) -> tuple[int, bool]:
 
 
 @contextmanager
-def _naming_the_point(chosen: Mapping[str, Choice]) -> Iterator[None]:
+def _naming_the_point(chosen: Mapping[str, SweepValue]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -200,7 +200,7 @@ def _naming_the_point(chosen: Mapping[str, Choice]) -> Iterator[None]:
         raise InputError(printable(f"{error} (at the sweep point {point})")) from None
 
 
-def _follow(scenario: Scenario, tree: Written, key: Key) -> tuple[Key, Any]:
+def _follow(scenario: Scenario, tree: ConfigNode, key: Key) -> tuple[Key, Any]:
     """The validated value at a written key. Stops, with None, where validation changed the form."""
     found: Any = scenario.model_dump(mode="json", include={str(key[0])})
     for depth, step in enumerate(key):
@@ -214,7 +214,7 @@ def _follow(scenario: Scenario, tree: Written, key: Key) -> tuple[Key, Any]:
     return key, found
 
 
-def _entry(choice: Choice, validated: Any) -> object:
+def _entry(choice: SweepValue, validated: Any) -> object:
     if choice.label is None and choice.value.is_name:
         for number in (validated, choice.value.value):
             if isinstance(number, int | float):

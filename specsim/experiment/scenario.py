@@ -17,8 +17,8 @@ from specsim.spectrum.sensing import Sensing
 class Scenario(Settings, ABC):
     """A spectrum, and the protocols or policies that are compared on it."""
 
-    contender_key: ClassVar[str]
-    contender_column: ClassVar[str]
+    method_key: ClassVar[str]
+    method_column: ClassVar[str]
     analysis_keys: ClassVar[tuple[str, ...]] = ()
     """The keys that change what is said about runs, and not the runs."""
 
@@ -31,7 +31,7 @@ class Scenario(Settings, ABC):
 
     @property
     @abstractmethod
-    def contenders(self) -> Sequence[LabelledKind]: ...
+    def methods(self) -> Sequence[LabelledKind]: ...
 
     @property
     def sensing_time(self) -> float:
@@ -58,11 +58,11 @@ class Scenario(Settings, ABC):
     def check(self) -> None:
         """Raise a SettingError for settings that do not go together, or with their files."""
         labels: set[str] = set()
-        for index, contender in enumerate(self.contenders):
-            if contender.label in labels:
-                message = f"the label '{contender.label}' is taken; give each its own `label`"
-                raise SettingError(message, self.contender_key, index)
-            labels.add(contender.label)
+        for index, method in enumerate(self.methods):
+            if method.label in labels:
+                message = f"the label '{method.label}' is taken; give each its own `label`"
+                raise SettingError(message, self.method_key, index)
+            labels.add(method.label)
         if len(self.spectrum.names) < 2:
             raise SettingError("one channel leaves nothing to choose; give two or more", "channels")
         with under("sensing"):

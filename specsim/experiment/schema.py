@@ -6,7 +6,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core.core_schema import ModelSchema
 
 from specsim.core.bundled import bundled
-from specsim.experiment.config.presets import CPU_ROLES, SHELVES
+from specsim.experiment.config.presets import CPU_ROLES, PRESET_FOLDERS
 from specsim.experiment.learning import Learning
 from specsim.experiment.scenario import Scenario
 from specsim.experiment.selection import Selection
@@ -46,7 +46,7 @@ def json_schema() -> Schema:
     selection["required"].remove("topology")
     keys = study["properties"] | selection["properties"] | learning["properties"]
     for name in ("channels", "topology", "cpu"):
-        keys[name] = _or_named(keys[name], SHELVES[(name,)].folder)
+        keys[name] = _or_named(keys[name], PRESET_FOLDERS[(name,)].folder)
     tables = schema["$defs"]["Cpu"]["properties"]
     tables |= {role: _or_named(tables[role], "cpus") for role in CPU_ROLES}
     return {

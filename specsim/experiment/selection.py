@@ -47,8 +47,8 @@ class Audit(Settings):
 class Selection(Scenario):
     """Protocols that find the most idle channel within a budget of readings."""
 
-    contender_key: ClassVar[str] = "protocols"
-    contender_column: ClassVar[str] = "protocol"
+    method_key: ClassVar[str] = "protocols"
+    method_column: ClassVar[str] = "protocol"
     analysis_keys: ClassVar[tuple[str, ...]] = ("audit", "deadline")
 
     budget: Annotated[Count, Field(le=MAX_BUDGET)]
@@ -83,7 +83,7 @@ class Selection(Scenario):
     """The protocols to compare. The default is `plain`, `additive` and `threshold`."""
 
     @property
-    def contenders(self) -> tuple[Protocol, ...]:
+    def methods(self) -> tuple[Protocol, ...]:
         return self.protocols
 
     @property

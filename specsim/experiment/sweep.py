@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from specsim.core.yamlfile import MAX_DEPTH, Key, one_line
-from specsim.experiment.config.tree import Written
+from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.study_keys import StudyKeys
 
 
 @dataclass(frozen=True)
-class Choice:
+class SweepValue:
     """One value of a swept key."""
 
-    value: Written
+    value: ConfigNode
     label: str | None = None
 
     @property
@@ -29,7 +29,7 @@ class Choice:
 class Axis:
     """One key and its values, or several keys that move in step."""
 
-    columns: dict[str, tuple[Choice, ...]]
+    columns: dict[str, tuple[SweepValue, ...]]
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -38,11 +38,11 @@ class Axis:
     def name(self) -> str:
         return ", ".join(self.columns)
 
-    def rows(self) -> Iterator[tuple[Choice, ...]]:
+    def rows(self) -> Iterator[tuple[SweepValue, ...]]:
         return zip(*self.columns.values(), strict=True)
 
 
-def read_sweep(sweep: Written | None) -> list[Axis]:
+def read_sweep(sweep: ConfigNode | None) -> list[Axis]:
     if sweep is None or sweep.value is None:
         return []
     if not isinstance(sweep.value, dict):
@@ -63,12 +63,12 @@ def keys_of(name: str) -> list[str]:
     return [key.strip() for key in name.split(",")]
 
 
-def check_key(key: str, value: Written, where: Key) -> None:
+def check_key(key: str, value: ConfigNode, where: Key) -> None:
     if not all(key.split(".")) or key.count(".") > MAX_DEPTH:
         raise value.error(where, "this is not a key; write it like topology.link.delay")
 
 
-def read_axis(name: str, values: Written) -> Axis:
+def read_axis(name: str, values: ConfigNode) -> Axis:
     keys, where = keys_of(name), ("sweep", name)
     for key in keys:
         check_key(key, values, where)
@@ -83,7 +83,7 @@ def read_axis(name: str, values: Written) -> Axis:
     return Axis(dict(zip(keys, zip(*rows, strict=True), strict=True)))
 
 
-def _row(row: Written, width: int, key: Key) -> list[Choice]:
+def _row(row: ConfigNode, width: int, key: Key) -> list[SweepValue]:
     if width == 1:
         return [read_choice(row)]
     if not isinstance(row.value, list) or len(row.value) != width:
@@ -91,7 +91,7 @@ def _row(row: Written, width: int, key: Key) -> list[Choice]:
     return [read_choice(value) for value in row.value]
 
 
-def read_choice(value: Written) -> Choice:
+def read_choice(value: ConfigNode) -> SweepValue:
     if value.entries.keys() == {"label", "value"}:
-        return Choice(value.entries["value"], Choice(value.entries["label"]).text)
-    return Choice(value)
+        return SweepValue(value.entries["value"], SweepValue(value.entries["label"]).text)
+    return SweepValue(value)

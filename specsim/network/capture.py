@@ -31,7 +31,7 @@ class Transmission:
         return "ack" if self.acknowledgement else type(self.body).__name__.lower()
 
 
-class Wiretap:
+class PacketCapture:
     """Tells a listener of each transmission once, when its fate is known."""
 
     def __init__(self, clock: Clock, listener: Callable[[Transmission], None]) -> None:

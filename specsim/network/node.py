@@ -8,7 +8,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from specsim.network.message import Body, Message
-from specsim.network.timers import Alarm
+from specsim.network.timers import Timer
 
 if TYPE_CHECKING:
     from specsim.network.delivery.base import Network
@@ -47,7 +47,7 @@ class Node:
 
         self._network = network
         self._clock = network.clock
-        self._timers: list[Alarm] = []
+        self._timers: list[Timer] = []
         self._room_for_timers = 64
         """Beyond this many, those that have rung are cleared out."""
         self._paused: list[tuple[float, Callable[[], object]]] = []

@@ -10,7 +10,7 @@ import simpy
 _SHORTEST_NAP = 0.05
 
 
-class Alarm:
+class Timer:
     """`ring` is None once it has rung or been cancelled."""
 
     __slots__ = ("ring", "when")
@@ -36,7 +36,7 @@ class Clock:
         self.env = env
         self.started: float = env.now
         self.origin: float = env.now if origin is None else origin
-        self._alarms: list[tuple[float, int, Alarm]] = []
+        self._alarms: list[tuple[float, int, Timer]] = []
         self._serials = count()
         self._timer: simpy.Event | None = None
         self._wakes_at = inf
@@ -50,14 +50,14 @@ class Clock:
     def elapsed(self) -> float:
         return self.env.now - self.origin
 
-    def at(self, when: float, ring: Callable[[], object]) -> Alarm:
-        alarm = Alarm(when, ring)
+    def at(self, when: float, ring: Callable[[], object]) -> Timer:
+        alarm = Timer(when, ring)
         heappush(self._alarms, (when, next(self._serials), alarm))
         if when < self._wakes_at and not self._stopped:
             self._sleep_towards(when)
         return alarm
 
-    def after(self, delay: float, ring: Callable[[], object]) -> Alarm:
+    def after(self, delay: float, ring: Callable[[], object]) -> Timer:
         return self.at(self.env.now + delay, ring)
 
     def stop(self) -> None:

@@ -15,18 +15,18 @@ def byte_source(context: Context, purpose: str) -> Callable[[int], bytes]:
     return Random(context.streams.generator(purpose).bytes(16)).randbytes
 
 
-class Customer(Role):
+class BaselineClient(Role):
     """The client."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, CLIENT)
-        self.referee = context.referee
+        self.listener = context.listener
 
     def start(self) -> None:
         self.node.send(SERVER, Request(self.plan.budget))
 
     def receive(self, sender: str, body: Result) -> None:
-        self.referee.choose(body.channel)
+        self.listener.choose(body.channel)
 
 
 class Server(Conductor):
@@ -42,7 +42,7 @@ class RelayServer(Server, Collector[bytes]):
 
     def receive(self, sender: str, body: Request | Ciphertext | Verdict) -> None:
         if isinstance(body, Ciphertext):
-            self.collect(body.label, body.sealed)
+            self.collect(body.label, body.ciphertext)
         elif isinstance(body, Verdict):
             self.end_round([self._lined_up[place] for place in body.rejected], self._silent)
         else:
@@ -50,21 +50,21 @@ class RelayServer(Server, Collector[bytes]):
 
     def compare(self, reports: dict[int, list[bytes]], silent: list[int]) -> None:
         self._lined_up, self._silent = self.in_tie_order(reports), silent
-        sealed = [self.sealed_sum(channel, reports[channel]) for channel in self._lined_up]
-        self.node.send(COMPARATOR, Lineup(self.round_index, self.round.keep, sealed))
+        ciphertext = [self.encrypted_sum(channel, reports[channel]) for channel in self._lined_up]
+        self.node.send(COMPARATOR, Lineup(self.round_index, self.round.keep, ciphertext))
 
-    def sealed_sum(self, channel: int, reports: list[bytes]) -> bytes:
+    def encrypted_sum(self, channel: int, reports: list[bytes]) -> bytes:
         return reports[0]
 
 
 class DecryptingComparator(Role):
     def receive(self, sender: str, body: Lineup) -> None:
-        sums = dict(enumerate(map(self.decrypt, body.sealed)))
+        sums = dict(enumerate(map(self.decrypt, body.ciphertext)))
         self.compute("compare", len(sums))
         self.node.send(SERVER, Verdict(body.round, lowest(sums, range(len(sums)), body.keep)))
 
     @abstractmethod
-    def decrypt(self, sealed: bytes) -> int: ...
+    def decrypt(self, ciphertext: bytes) -> int: ...
 
 
 class RelayedProtocol(Protocol):

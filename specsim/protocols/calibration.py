@@ -108,9 +108,9 @@ def _arithmetic() -> Iterator[Batch]:
 def _aes() -> Iterator[Batch]:
     random_bytes = Random(0).randbytes
     aes = Aes(random_bytes(KEY_BYTES), random_bytes)
-    sealed = aes.encrypt(_SUM)
+    ciphertext = aes.encrypt(_SUM)
     yield Batch("aes_encrypt", lambda: aes.encrypt(_SUM), 100)
-    yield Batch("aes_decrypt", lambda: aes.decrypt(sealed), 100)
+    yield Batch("aes_decrypt", lambda: aes.decrypt(ciphertext), 100)
 
 
 def _paillier() -> Iterator[Batch]:
@@ -119,7 +119,7 @@ def _paillier() -> Iterator[Batch]:
     random_bytes = Random(0).randbytes
     private = PrivateKey(REFERENCE_KEY_BITS, random_bytes)
     public = PublicKey(private.modulus, random_bytes)
-    sealed, other = public.encrypt(_SUM), public.encrypt(_SUM)
+    ciphertext, other = public.encrypt(_SUM), public.encrypt(_SUM)
     yield Batch("paillier_encrypt", lambda: public.encrypt(_SUM), 1)
-    yield Batch("paillier_decrypt", lambda: private.decrypt(sealed), 1)
-    yield Batch("paillier_add", lambda: public.add(sealed, other), 10)
+    yield Batch("paillier_decrypt", lambda: private.decrypt(ciphertext), 1)
+    yield Batch("paillier_add", lambda: public.add(ciphertext, other), 10)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from specsim.crypto.aes import KEY_BYTES, Aes
 from specsim.protocols.baselines import (
-    Customer,
+    BaselineClient,
     DecryptingComparator,
     RelayedProtocol,
     RelayServer,
@@ -27,14 +27,14 @@ class AesHolder(Role):
 class CentralizedUser(AesHolder, User):
     def report(self) -> None:
         self.compute("aes_encrypt")
-        sealed = self.aes.encrypt(self.total)
-        self.node.send(SERVER, Ciphertext(self.order.round, self.order.label, sealed))
+        ciphertext = self.aes.encrypt(self.total)
+        self.node.send(SERVER, Ciphertext(self.order.round, self.order.label, ciphertext))
 
 
 class CentralizedComparator(AesHolder, DecryptingComparator):
-    def decrypt(self, sealed: bytes) -> int:
+    def decrypt(self, ciphertext: bytes) -> int:
         self.compute("aes_decrypt")
-        return self.aes.decrypt(sealed)[0]
+        return self.aes.decrypt(ciphertext)[0]
 
 
 class Centralized(RelayedProtocol):
@@ -44,7 +44,7 @@ class Centralized(RelayedProtocol):
         random_bytes = byte_source(context, "aes")
         key = random_bytes(KEY_BYTES)
         return [
-            Customer(context),
+            BaselineClient(context),
             *(CentralizedUser(context, name, key, random_bytes) for name in context.plan.users),
             RelayServer(context, SERVER),
             CentralizedComparator(context, COMPARATOR, key, random_bytes),

@@ -59,7 +59,7 @@ class Radio(ABC):
         """Take as long as sensing would."""
 
 
-class Referee(ABC):
+class DecisionListener(ABC):
     """Takes note of what a protocol decides. It tells the roles nothing."""
 
     @abstractmethod
@@ -86,7 +86,7 @@ class Context:
     plan: Plan
     nodes: Mapping[str, Node]
     radios: Mapping[str, Radio]
-    referee: Referee
+    listener: DecisionListener
     tie_orders: RoundTable
     """For each round, every channel's rank among equal sums. The same in every protocol."""
     streams: Streams

@@ -126,11 +126,11 @@ class Ciphertext:
 
     round: int
     label: int
-    sealed: bytes
+    ciphertext: bytes
 
     @property
     def size(self) -> int:
-        return 2 + 2 + len(self.sealed)
+        return 2 + 2 + len(self.ciphertext)
 
 
 @dataclass(slots=True)
@@ -139,8 +139,8 @@ class Lineup:
 
     round: int
     keep: int
-    sealed: Sequence[bytes]
+    ciphertext: Sequence[bytes]
 
     @property
     def size(self) -> int:
-        return 2 + 2 + sum(map(len, self.sealed))
+        return 2 + 2 + sum(map(len, self.ciphertext))

@@ -10,7 +10,7 @@ from pydantic import Field
 from specsim.core.errors import SettingError
 from specsim.core.units import Count
 from specsim.protocols.baselines import (
-    Customer,
+    BaselineClient,
     DecryptingComparator,
     RelayedProtocol,
     RelayServer,
@@ -32,9 +32,9 @@ class PaillierUser(User):
 
     def report(self) -> None:
         self.compute("paillier_encrypt", size=self.scale**3)
-        sealed = self.key.encrypt(self.total)
+        ciphertext = self.key.encrypt(self.total)
         self.total = 0  # the server keeps the running sum
-        self.node.send(SERVER, Ciphertext(self.order.round, self.order.label, sealed))
+        self.node.send(SERVER, Ciphertext(self.order.round, self.order.label, ciphertext))
 
 
 class PaillierServer(RelayServer):
@@ -43,13 +43,13 @@ class PaillierServer(RelayServer):
         self.key, self.scale = key, scale
         self.running: dict[int, bytes] = {}
 
-    def sealed_sum(self, channel: int, reports: list[bytes]) -> bytes:
+    def encrypted_sum(self, channel: int, reports: list[bytes]) -> bytes:
         total, *others = reports
         if channel in self.running and not self.round.afresh:
             others.append(self.running[channel])
-        for sealed in others:
+        for ciphertext in others:
             self.compute("paillier_add", size=self.scale**2)
-            total = self.key.add(total, sealed)
+            total = self.key.add(total, ciphertext)
         self.running[channel] = total
         return total
 
@@ -60,9 +60,9 @@ class PaillierComparator(DecryptingComparator):
         self.key, self.scale = key, scale
         self.keys["paillier"] = key
 
-    def decrypt(self, sealed: bytes) -> int:
+    def decrypt(self, ciphertext: bytes) -> int:
         self.compute("paillier_decrypt", size=self.scale**3)
-        return self.key.decrypt(sealed)
+        return self.key.decrypt(ciphertext)
 
 
 class Paillier(RelayedProtocol):
@@ -88,7 +88,7 @@ class Paillier(RelayedProtocol):
         public = PublicKey(private.modulus, byte_source(context, "paillier blinding"))
         scale = self.key_bits / REFERENCE_KEY_BITS
         return [
-            Customer(context),
+            BaselineClient(context),
             *(PaillierUser(context, name, public, scale) for name in context.plan.users),
             PaillierServer(context, public, scale),
             PaillierComparator(context, private, scale),

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from specsim.crypto.aes import KEY_BYTES
 from specsim.protocols.base import Protocol
-from specsim.protocols.baselines import Customer, Server, byte_source
+from specsim.protocols.baselines import BaselineClient, Server, byte_source
 from specsim.protocols.centralized import AesHolder
 from specsim.protocols.context import CLIENT, SERVER, Context, Plan
 from specsim.protocols.messages import Request
@@ -34,11 +34,11 @@ class Token:
     """The lowest sum so far and its channel, encrypted."""
 
     round: int
-    sealed: bytes
+    ciphertext: bytes
 
     @property
     def size(self) -> int:
-        return 2 + len(self.sealed)
+        return 2 + len(self.ciphertext)
 
 
 @dataclass(slots=True)
@@ -73,7 +73,7 @@ class RingUser(AesHolder, User):
         if self.token:
             self.compute("aes_decrypt")
             self.compute("compare")
-            their_sum, their_channel = self.aes.decrypt(self.token.sealed)
+            their_sum, their_channel = self.aes.decrypt(self.token.ciphertext)
             if their_sum <= least:
                 least, holder = their_sum, their_channel
         if order.successor is None:
@@ -121,7 +121,7 @@ class Ring(Protocol):
         random_bytes = byte_source(context, "aes")
         key = random_bytes(KEY_BYTES)
         users = (RingUser(context, name, key, random_bytes) for name in context.plan.users)
-        return [Customer(context), *users, RingServer(context, SERVER)]
+        return [BaselineClient(context), *users, RingServer(context, SERVER)]
 
     def messages(self, plan: Plan) -> int:
         return 2 * sum(range(2, plan.channels + 1)) + 2

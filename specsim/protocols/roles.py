@@ -82,7 +82,7 @@ class Conductor(Role):
 
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
-        self.referee = context.referee
+        self.listener = context.listener
         self.active = list(range(self.plan.channels))
         self.round_index = -1
         self.tie_order: list[int] = []
@@ -99,7 +99,7 @@ class Conductor(Role):
         self.round_index += 1
         self.tie_order = self._tie_orders[self.round_index].tolist()
         self.node.begin_epoch(self.node.epoch + 1)
-        self.referee.round_started()
+        self.listener.round_started()
         self.give_orders()
 
     @abstractmethod
@@ -108,14 +108,14 @@ class Conductor(Role):
     def end_round(self, rejected: Sequence[int], dropped: Sequence[int] = ()) -> None:
         leaving = {*rejected, *dropped}
         self.active = [channel for channel in self.active if channel not in leaving]
-        self.referee.round_ended(rejected, dropped)
+        self.listener.round_ended(rejected, dropped)
         if len(self.active) > 1:
             self.begin_round()
         else:
             self.announce(self.active[0])
 
     def announce(self, channel: int) -> None:
-        self.referee.choose(channel)
+        self.listener.choose(channel)
 
     def in_tie_order(self, channels: Iterable[int]) -> list[int]:
         return sorted(channels, key=self.tie_order.__getitem__)

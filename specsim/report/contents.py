@@ -43,7 +43,7 @@ _CAPTIONS = {
 _BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units."
 
 
-class Plate(NamedTuple):
+class FigureSpec(NamedTuple):
     section: str
     name: str
     """What its file is named after."""
@@ -51,18 +51,18 @@ class Plate(NamedTuple):
     draw: Callable[[], Figure]
 
 
-def plates(results: Results) -> Iterator[Plate]:
+def plates(results: Results) -> Iterator[FigureSpec]:
     if not results.summary().empty:
         for name in results.figures:
-            yield Plate("results", name, _CAPTIONS[name], partial(_function(name), results))
+            yield FigureSpec("results", name, _CAPTIONS[name], partial(_function(name), results))
         yield from _sweeps(results)
         yield from _points(results)
         yield from _runs(results)
     if results.audit is not None:
         caption = "What each party, or coalition, can work out."
-        yield Plate("audit", "audit", caption, partial(report.audit_heat_map, results))
+        yield FigureSpec("audit", "audit", caption, partial(report.audit_heat_map, results))
         caption = "What aggregators learn as more of them pool their shares."
-        yield Plate("audit", "collusion", caption, partial(report.collusion, results))
+        yield FigureSpec("audit", "collusion", caption, partial(report.collusion, results))
 
 
 def _function(name: str) -> Callable[..., Figure]:
@@ -75,7 +75,7 @@ def _where(results: Results, point: int) -> str:
     return f" Sweep point {point}: {values_text(values)}." if values else ""
 
 
-def _points(results: Results) -> Iterator[Plate]:
+def _points(results: Results) -> Iterator[FigureSpec]:
     """The first sweep point, the last, and one between."""
     if results.learning:
         names = ["regret", "final-regret"]
@@ -87,23 +87,25 @@ def _points(results: Results) -> Iterator[Plate]:
         for point in evenly(len(results.points), MOST_POINTS):
             draw = partial(_function(name), results, point=point)
             caption = _CAPTIONS[name] + _where(results, point)
-            yield Plate(section, name + f"-point-{point}" * bool(point), caption, draw)
+            yield FigureSpec(section, name + f"-point-{point}" * bool(point), caption, draw)
 
 
-def _sweeps(results: Results) -> Iterator[Plate]:
+def _sweeps(results: Results) -> Iterator[FigureSpec]:
     swept = len(dimensions(results))
     if swept == 1:
-        yield Plate("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
+        yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
     for measure in worth_showing(results.summary())[:MOST_MEASURES] if swept > 1 else ():
         if swept == 2:
             draw = partial(report.heat_map, results, measure=measure.column)
             caption = f"{measure.title}, over both sweep axes."
-            yield Plate("sweep", f"heat-map-{measure.column}", caption, draw)
+            yield FigureSpec("sweep", f"heat-map-{measure.column}", caption, draw)
         draw = partial(report.sweep_curves, results, measure=measure.column)
-        yield Plate("sweep", f"sweep-{measure.column}", f"{measure.title}. {_BASE_UNITS}", draw)
+        yield FigureSpec(
+            "sweep", f"sweep-{measure.column}", f"{measure.title}. {_BASE_UNITS}", draw
+        )
 
 
-def _runs(results: Results) -> Iterator[Plate]:
+def _runs(results: Results) -> Iterator[FigureSpec]:
     for kind, most in (("typical", MOST_TYPICAL), ("failed", MOST_FAILED)):
         of_kind = [each for each in results.traces if each.kind == kind]
         if kind == "typical":
@@ -115,9 +117,9 @@ def _runs(results: Results) -> Iterator[Plate]:
             trace, suffix = stored.trace, f"{stored.protocol}{'-failed' * (kind == 'failed')}"
             which = f"A {kind} run of {stored.protocol}{f' ({trace.reason})' * bool(trace.reason)}."
             which += _where(results, stored.point)
-            yield Plate(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
+            yield FigureSpec(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
             if trace.use and kind == "typical":
-                yield Plate(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))
+                yield FigureSpec(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))
         if any(map(_arrows, chosen)):
             stored = max(chosen, key=_arrows)
             yield from _network(stored.trace, kind, _where(results, stored.point))
@@ -127,12 +129,12 @@ def _arrows(stored: PlottedRun) -> int:
     return len(stored.trace.round.arrows) if stored.trace.round else 0
 
 
-def _network(trace: Trace, kind: str, where: str) -> Iterator[Plate]:
+def _network(trace: Trace, kind: str, where: str) -> Iterator[FigureSpec]:
     suffix = f"{trace.protocol}{'-failed' * (kind == 'failed')}"
     which = "the round that failed" if trace.status == "failed" else "the first round"
     caption = f"The messages of {trace.protocol} in {which}. A dot is an arrival.{where}"
     if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):
-        yield Plate(kind, f"sequence-{suffix}", caption, partial(draw_sequence_chart, trace))
+        yield FigureSpec(kind, f"sequence-{suffix}", caption, partial(draw_sequence_chart, trace))
     if kind == "typical" and trace.layout and trace.layout.links is not None:
         caption = f"Where the roles of {trace.protocol} sit in that run.{where}"
-        yield Plate(kind, "topology", caption, partial(draw_topology_map, trace))
+        yield FigureSpec(kind, "topology", caption, partial(draw_topology_map, trace))

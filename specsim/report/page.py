@@ -108,7 +108,7 @@ def _printable(value: object) -> object:
 
 
 def _extent(results: Results) -> str:
-    summary, column = results.summary(), results.contender_column
+    summary, column = results.summary(), results.method_column
     channels = sorted({len(point.names) for point in results.points})
     counts = [
         (0 if summary.empty else int(summary["runs"].sum()), "run", "runs"),

@@ -163,7 +163,7 @@ def literal(text: object, most: int = 60) -> str:
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
-class Look(NamedTuple):
+class LineStyle(NamedTuple):
     """`ax.plot(x, y, **look._asdict())`"""
 
     color: str
@@ -171,7 +171,7 @@ class Look(NamedTuple):
     linestyle: str
 
 
-def looks(types: Mapping[str, str]) -> dict[str, Look]:
+def looks(types: Mapping[str, str]) -> dict[str, LineStyle]:
     """By label, given each label's type.
 
     A type has the same colour in every experiment. Further ones of a type take the colours that
@@ -187,7 +187,7 @@ def looks(types: Mapping[str, str]) -> dict[str, Look]:
         own = _BY_TYPE.get(kind) or next(spare)
         for rank, label in enumerate(sorted(labels, key=lambda label: label != kind)):
             if enough:
-                found[label] = Look(next(spare) if rank else own, marker[label], "-")
+                found[label] = LineStyle(next(spare) if rank else own, marker[label], "-")
             else:
-                found[label] = Look(own, marker[label], _DASHES[rank % len(_DASHES)])
+                found[label] = LineStyle(own, marker[label], _DASHES[rank % len(_DASHES)])
     return {label: found[label] for label in types}

@@ -15,11 +15,11 @@ from specsim.experiment.selection import Selection
 from specsim.network.delivery.base import Network
 from specsim.network.delivery.transport import Transport
 from specsim.network.timers import Clock
-from specsim.simulation.local_run import RunInPlace
+from specsim.simulation.local_run import LocalRun
 from specsim.simulation.networked_run import NetworkedRun, connect
 from specsim.simulation.outcome import Outcome
 from specsim.simulation.tracing.observer import Observer
-from specsim.simulation.world import Stage
+from specsim.simulation.world import World
 
 _Life = Generator[simpy.Event, Any, Outcome]
 
@@ -99,12 +99,12 @@ def select_channel(
     chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
     if ulp(env.now) > scenario.slot:
         raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
-    stage = Stage(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
+    world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
     clock = Clock(env)
     if not chosen.networked:
-        return RunningSelection(env, _pace(RunInPlace(stage), clock), None)
+        return RunningSelection(env, _pace(LocalRun(world), clock), None)
     try:
-        running = NetworkedRun(stage, connect(stage, clock, network))
+        running = NetworkedRun(world, connect(world, clock, network))
     except InputError:
         clock.stop()
         raise
@@ -148,7 +148,7 @@ def _wait_for(run: NetworkedRun) -> _Life:
     return outcome
 
 
-def _pace(run: RunInPlace, clock: Clock) -> _Life:
+def _pace(run: LocalRun, clock: Clock) -> _Life:
     try:
         for time in run.steps():
             due = clock.env.event()

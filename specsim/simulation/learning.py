@@ -57,7 +57,7 @@ def _chances(scenario: Learning, streams: Streams) -> Chances:
     def chance(readings: Floats | Ints) -> Floats:
         return np.clip(if_lowest + slope * (readings - low), 0, 1)
 
-    if spectrum.timeless:
+    if spectrum.iid:
         return chance(spectrum.means)
     activity, slot = spectrum.unfold(streams), scenario.slot
     return lambda first, count: chance(activity.table(first * slot, slot, count))

@@ -7,21 +7,23 @@ import numpy as np
 from specsim.core.streams import Ints
 from specsim.protocols.context import CLIENT
 from specsim.simulation.outcome import NodeCost, Outcome
-from specsim.simulation.reference import Ledger
+from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Reading
-from specsim.simulation.world import Stage
+from specsim.simulation.world import World
 
 
-class RunInPlace:
+class LocalRun:
     """It makes no SimPy events. `steps` yields the times at which it next has something to do."""
 
-    def __init__(self, stage: Stage, start: float = 0.0) -> None:
+    def __init__(self, world: World, start: float = 0.0) -> None:
         self.now = start
-        self._stage = stage
-        self._ledger = Ledger(stage, start)
-        self._each = stage.scenario.users_per_channel
-        self._seating = None if stage.seating is None else np.array(stage.seating)
-        self._compare_s = stage.costs(CLIENT).get("compare", 0.0)
+        self._world = world
+        self._reference = ReferenceCheck(world, start)
+        self._each = world.scenario.users_per_channel
+        self._arm_to_channel = (
+            None if world.arm_to_channel is None else np.array(world.arm_to_channel)
+        )
+        self._compare_s = world.costs(CLIENT).get("compare", 0.0)
         self._compared = 0
 
     def play(self) -> Outcome:
@@ -30,13 +32,13 @@ class RunInPlace:
         return self.outcome()
 
     def steps(self) -> Iterator[float]:
-        stage, ledger, slot = self._stage, self._ledger, self._stage.scenario.slot
-        for index, (count, _, _) in enumerate(stage.scenario.plan.rounds):
-            ledger.begin_round(self.now)
-            seats = ledger.standings.active
-            channels = seats if self._seating is None else self._seating[seats]
-            if stage.is_idle is None:
-                readings = stage.sensors.of_channels(index, channels, self.now)
+        world, reference, slot = self._world, self._reference, self._world.scenario.slot
+        for index, (count, _, _) in enumerate(world.scenario.plan.rounds):
+            reference.begin_round(self.now)
+            arms = reference.totals.active
+            channels = arms if self._arm_to_channel is None else self._arm_to_channel[arms]
+            if world.is_idle is None:
+                readings = world.sensors.of_channels(index, channels, self.now)
                 self.now += count * slot
                 yield self.now
             else:
@@ -45,32 +47,32 @@ class RunInPlace:
                     self.now += slot
                     yield self.now
                     readings += [self._ask_host(channel) for channel in channels.tolist()]
-            if stage.noise is not None and count:
-                readings = readings + stage.noise[index].reshape(-1, self._each).sum(1)[channels]
-            if stage.observer and count:
-                self._tell(index, seats, count, readings)
-            ledger.pulls += count * len(seats) * self._each
-            ledger.slots += count
-            self._compared += len(seats)
+            if world.noise is not None and count:
+                readings = readings + world.noise[index].reshape(-1, self._each).sum(1)[channels]
+            if world.observer and count:
+                self._tell(index, arms, count, readings)
+            reference.pulls += count * len(arms) * self._each
+            reference.slots += count
+            self._compared += len(arms)
             if self._compare_s:
-                self.now += self._compare_s * len(seats)
+                self.now += self._compare_s * len(arms)
                 yield self.now
-            ledger.end_round(self.now, ledger.decide(readings))
+            reference.end_round(self.now, reference.decide(readings))
 
     def outcome(self, failure: str = "") -> Outcome:
         compute_s = self._compared * self._compare_s
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
-        seat = None if failure else int(self._ledger.standings.active[0])
-        return self._ledger.outcome(self.now, seat, failure, [cost])
+        arm = None if failure else int(self._reference.totals.active[0])
+        return self._reference.outcome(self.now, arm, failure, [cost])
 
     def _ask_host(self, channel: int) -> int:
         users = range(channel * self._each, (channel + 1) * self._each)
-        return sum(map(self._stage.ask_host, users))
+        return sum(map(self._world.ask_host, users))
 
-    def _tell(self, index: int, seats: Ints, count: int, readings: Ints) -> None:
+    def _tell(self, index: int, arms: Ints, count: int, readings: Ints) -> None:
         """Here the client takes all the readings itself."""
-        observer, names = self._stage.observer, self._stage.names
+        observer, names = self._world.observer, self._world.names
         assert observer is not None
-        for seat, total in sorted(zip(seats.tolist(), readings.tolist(), strict=True)):
-            reading = Reading(self.now, index, CLIENT, names[seat], count * self._each, total)
+        for arm, total in sorted(zip(arms.tolist(), readings.tolist(), strict=True)):
+            reading = Reading(self.now, index, CLIENT, names[arm], count * self._each, total)
             observer.on_reading(reading)

@@ -7,20 +7,20 @@ from contextlib import contextmanager
 import numpy as np
 
 from specsim.core.errors import listing
-from specsim.network.capture import Wiretap
-from specsim.network.delivery.base import Network, Wiring
-from specsim.network.delivery.host import CarriedNetwork
+from specsim.network.capture import PacketCapture
+from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.host import HostNetwork
 from specsim.network.delivery.transport import Transport
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.timers import Clock
-from specsim.protocols.context import Context, Referee, role_of
+from specsim.protocols.context import Context, DecisionListener, role_of
 from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio
-from specsim.simulation.reference import Ledger
+from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Reading
-from specsim.simulation.watchdog import Supervisor
-from specsim.simulation.world import Stage
+from specsim.simulation.watchdog import Watchdog
+from specsim.simulation.world import World
 
 
 class WrongDecisionError(AssertionError):
@@ -38,41 +38,41 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def connect(stage: Stage, clock: Clock, transport: Transport | None = None) -> Network:
-    scenario, observer = stage.scenario, stage.observer
-    wiretap = Wiretap(clock, observer.on_message) if observer else None
-    nodes = stage.protocol.nodes(scenario.plan)
-    wiring = Wiring(clock, nodes, stage.streams, scenario.patience, wiretap)
+def connect(world: World, clock: Clock, transport: Transport | None = None) -> Network:
+    scenario, observer = world.scenario, world.observer
+    capture = PacketCapture(clock, observer.on_message) if observer else None
+    nodes = world.protocol.nodes(scenario.plan)
+    wiring = NetworkContext(clock, nodes, world.streams, scenario.patience, capture)
     if transport is None:
         return scenario.topology.connect(wiring, scenario.outages)
-    return CarriedNetwork(wiring, scenario.topology.header, transport)
+    return HostNetwork(wiring, scenario.topology.header, transport)
 
 
-class NetworkedRun(Referee):
+class NetworkedRun(DecisionListener):
     """It starts at once, and `ended` fires with the Outcome. It never runs the environment."""
 
-    def __init__(self, stage: Stage, network: Network, outages: OutagePlan | None = None) -> None:
-        scenario, plan = stage.scenario, stage.scenario.plan
+    def __init__(self, world: World, network: Network, outages: OutagePlan | None = None) -> None:
+        scenario, plan = world.scenario, world.scenario.plan
         self.network = network
         self.ended = network.clock.env.event()
-        self._stage = stage
+        self._world = world
         self._clock = network.clock
-        self._ledger = Ledger(stage, self._clock.elapsed)
+        self._reference = ReferenceCheck(world, self._clock.elapsed)
         self._readings = [0] * plan.channels
         self._sensed = False
-        radio = ModelRadio if stage.is_idle is None else HostRadio
+        radio = ModelRadio if world.is_idle is None else HostRadio
         self._radios = {
-            name: radio(stage, self._clock, network.nodes[name], user, self._tally)
+            name: radio(world, self._clock, network.nodes[name], user, self._tally)
             for user, name in enumerate(plan.users)
         }
         context = Context(
-            plan, network.nodes, self._radios, self, stage.tie_orders, stage.streams, stage.costs
+            plan, network.nodes, self._radios, self, world.tie_orders, world.streams, world.costs
         )
-        self.roles = {role.node.name: role for role in stage.protocol.roles(context)}
-        corrupt(network, scenario.liars, stage.streams)
-        Supervisor(network, stage.protocol, scenario.patience, self.fail)
+        self.roles = {role.node.name: role for role in world.protocol.roles(context)}
+        corrupt(network, scenario.liars, world.streams)
+        Watchdog(network, world.protocol, scenario.patience, self.fail)
         network.watchers.append(self._note_outage)
-        (outages or OutagePlan(scenario.outages, list(network.nodes), stage.streams)).play(network)
+        (outages or OutagePlan(scenario.outages, list(network.nodes), world.streams)).play(network)
         for role in self.roles.values():
             role.node.after(0, role.start)
 
@@ -86,49 +86,49 @@ class NetworkedRun(Referee):
     def round_started(self) -> None:
         if not self.ended.triggered:
             self._readings, self._sensed = [0] * len(self._readings), False
-            self._ledger.begin_round(self._clock.elapsed)
+            self._reference.begin_round(self._clock.elapsed)
 
     def round_ended(self, rejected: Sequence[int], dropped: Sequence[int]) -> None:
-        ledger = self._ledger
-        expected = ledger.decide(np.array(self._readings)[ledger.standings.active], dropped)
-        ledger.end_round(self._clock.elapsed, rejected, dropped)
+        reference = self._reference
+        expected = reference.decide(np.array(self._readings)[reference.totals.active], dropped)
+        reference.end_round(self._clock.elapsed, rejected, dropped)
         if list(rejected) != expected:
             self._mismatch("rejected", rejected, expected)
 
     def accuse(self, liars: Iterable[str]) -> None:
-        self._ledger.liars.update(liars)
+        self._reference.liars.update(liars)
 
     def choose(self, channel: int) -> None:
-        left = self._ledger.standings.active.tolist()
+        left = self._reference.totals.active.tolist()
         if [channel] != left and not self.ended.triggered:
             self._mismatch("chose", [channel], left)
         self._end(channel, "")
 
     def fail(self, reason: str) -> None:
-        self._end(None, f"round {max(0, self._ledger.round_index) + 1}: {reason}")
+        self._end(None, f"round {max(0, self._reference.round_index) + 1}: {reason}")
 
     def _mismatch(self, verb: str, decided: Sequence[int], expected: Sequence[int]) -> None:
-        theirs, ours = (
-            listing(self._stage.names[s] for s in seats) for seats in (decided, expected)
-        )
+        theirs, ours = (listing(self._world.names[s] for s in arms) for arms in (decided, expected))
         difference = f"it {verb} {theirs}, where the plain algorithm has {ours}"
         if not any(node.tamper for node in self.network.nodes.values()):
-            streams = self._stage.streams
-            where = f"seed {streams.seed}, run {streams.run}, round {self._ledger.round_index + 1}"
-            raise WrongDecisionError(f"{self._stage.protocol.label} ({where}): {difference}")
-        self._ledger.matches_plain = False
+            streams = self._world.streams
+            where = (
+                f"seed {streams.seed}, run {streams.run}, round {self._reference.round_index + 1}"
+            )
+            raise WrongDecisionError(f"{self._world.protocol.label} ({where}): {difference}")
+        self._reference.matches_plain = False
         self.fail(f"a wrong decision, from wrong shares: {difference}")
 
-    def _tally(self, user: str, seat: int, round_index: int, count: int, total: int) -> None:
-        ledger = self._ledger
-        ledger.pulls += count
-        if round_index == ledger.round_index:
-            self._readings[seat] += total
+    def _tally(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
+        reference = self._reference
+        reference.pulls += count
+        if round_index == reference.round_index:
+            self._readings[arm] += total
             if not self._sensed:
                 self._sensed = True
-                ledger.slots += count
-        if observer := self._stage.observer:
-            channel = self._stage.names[seat]
+                reference.slots += count
+        if observer := self._world.observer:
+            channel = self._world.names[arm]
             observer.on_reading(
                 Reading(self._clock.elapsed, round_index, user, channel, count, total)
             )
@@ -136,16 +136,16 @@ class NetworkedRun(Referee):
     def _note_outage(self, name: str, up: bool) -> None:
         if name in self._radios:
             self._radios[name].note_change()
-        if self._stage.observer:
-            self._stage.observer.on_outage(self._clock.elapsed, name, up)
+        if self._world.observer:
+            self._world.observer.on_outage(self._clock.elapsed, name, up)
 
-    def _end(self, seat: int | None, failure: str) -> None:
+    def _end(self, arm: int | None, failure: str) -> None:
         if self.ended.triggered:
             return
         self._clock.stop()
         self.network.stop()
         costs = [self._cost(name) for name in self.network.nodes]
-        self.ended.succeed(self._ledger.outcome(self._clock.elapsed, seat, failure, costs))
+        self.ended.succeed(self._reference.outcome(self._clock.elapsed, arm, failure, costs))
 
     def _cost(self, name: str) -> NodeCost:
         node, role = self.network.nodes[name], self.roles[name]

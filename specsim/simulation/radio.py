@@ -5,21 +5,21 @@ from collections.abc import Callable
 from specsim.network.node import Node
 from specsim.network.timers import Clock
 from specsim.protocols.context import Radio
-from specsim.simulation.world import Stage
+from specsim.simulation.world import World
 
 Tally = Callable[[str, int, int, int, int], None]
-"""Told the user, its seat, the round, how many readings it took, and their noisy sum."""
+"""Told the user, its arm, the round, how many readings it took, and their noisy sum."""
 
 
 class ModelRadio(Radio):
     """Reads the scenario's channels, all of a round's slots at once when the last has passed."""
 
-    def __init__(self, stage: Stage, clock: Clock, node: Node, user: int, tally: Tally) -> None:
-        each = stage.scenario.users_per_channel
-        self._seat, place = divmod(user, each)
-        self._sensor = stage.channel_at[self._seat] * each + place
-        self._stage = stage
-        self._slot = stage.scenario.slot
+    def __init__(self, world: World, clock: Clock, node: Node, user: int, tally: Tally) -> None:
+        each = world.scenario.users_per_channel
+        self._arm, place = divmod(user, each)
+        self._sensor = world.channel_at[self._arm] * each + place
+        self._world = world
+        self._slot = world.scenario.slot
         self._clock = clock
         self._node = node
         self._tally = tally
@@ -51,7 +51,7 @@ class ModelRadio(Radio):
     def _read(self) -> None:
         changes, self._changes = self._changes, []
         spans = self._spans(changes) if len(changes) > 1 else [(changes[0], self._readings)]
-        self._finish(self._stage.sensors.of_user(self._round_index, self._sensor, spans))
+        self._finish(self._world.sensors.of_user(self._round_index, self._sensor, spans))
 
     def _spans(self, changes: list[float]) -> list[tuple[float, int]]:
         """The slots between outages. A slot that an outage cuts is read where its middle falls."""
@@ -66,9 +66,9 @@ class ModelRadio(Radio):
         return spans
 
     def _finish(self, total: int) -> None:
-        if (noise := self._stage.noise) is not None:
+        if (noise := self._world.noise) is not None:
             total += int(noise[self._round_index][self._sensor])
-        self._tally(self._node.name, self._seat, self._round_index, self._readings, total)
+        self._tally(self._node.name, self._arm, self._round_index, self._readings, total)
         self._then(total)
 
 
@@ -80,7 +80,7 @@ class HostRadio(ModelRadio):
         self._node.occupy(self._slot, self._read)
 
     def _read(self) -> None:
-        self._total += self._stage.ask_host(self._sensor)
+        self._total += self._world.ask_host(self._sensor)
         self._left -= 1
         if self._left:
             self._node.occupy(self._slot, self._read)

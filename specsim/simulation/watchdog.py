@@ -8,7 +8,7 @@ from specsim.network.delivery.base import Network
 from specsim.protocols.base import Protocol
 
 
-class Supervisor:
+class Watchdog:
     """Progress is a first delivery, or sensing, computing or transmitting for the first time."""
 
     def __init__(

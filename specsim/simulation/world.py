@@ -16,15 +16,15 @@ from specsim.spectrum.sensing import Sensors
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
-    """A protocol numbers channels by seat: its channel i is the one that the i-th users sense."""
+class World:
+    """A protocol numbers channels by arm: its channel i is the one that the i-th users sense."""
 
     scenario: Selection
     protocol: Protocol
     streams: Streams
     observer: Observer | None = None
-    seating: Sequence[int] | None = None
-    """The scenario's channel at each seat. By default they are in order."""
+    arm_to_channel: Sequence[int] | None = None
+    """The scenario's channel at each arm. By default they are in order."""
     activity: Activity | None = None
     """The spectrum of a run that is already under way."""
     is_idle: Callable[[str], bool] | None = None
@@ -32,11 +32,15 @@ class Stage:
 
     @cached_property
     def channel_at(self) -> Sequence[int]:
-        return range(self.scenario.plan.channels) if self.seating is None else list(self.seating)
+        return (
+            range(self.scenario.plan.channels)
+            if self.arm_to_channel is None
+            else list(self.arm_to_channel)
+        )
 
     @cached_property
     def names(self) -> list[str]:
-        """By seat."""
+        """By arm."""
         names = self.scenario.spectrum.names
         return [names[channel] for channel in self.channel_at]
 

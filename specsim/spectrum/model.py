@@ -36,8 +36,8 @@ CHANNEL_MODELS = Registry("specsim.channels", "channel model", ChannelModel)  # 
 class Spectrum(ABC):
     """Loaded channels. They are pickled for workers, which have none of the user's files."""
 
-    timeless: ClassVar[bool] = False
-    """Whether readings are independent of time; see `TimelessSpectrum`."""
+    iid: ClassVar[bool] = False
+    """Whether readings are independent of time; see `IidSpectrum`."""
 
     names: tuple[str, ...]
     means: Floats

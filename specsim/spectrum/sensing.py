@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from specsim.core.errors import SettingError, under
-from specsim.core.seekable_rng import Tape
+from specsim.core.seekable_rng import SeekableRng
 from specsim.core.settings import Settings
 from specsim.core.streams import Ints, RoundTable, Streams
 from specsim.core.units import PositiveSeconds
 from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, Spectrum
-from specsim.spectrum.models.iid import TimelessSpectrum
+from specsim.spectrum.models.iid import IidSpectrum
 
 
 class Sensing(Settings):
@@ -69,9 +69,7 @@ class Sensors:
         detection, false_alarm = sensing.detector.rates(self._users)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._errs = bool(self._missed.any() or false_alarm.any())
-        self._drawn = (
-            self._round_table(spectrum) if isinstance(spectrum, TimelessSpectrum) else None
-        )
+        self._drawn = self._round_table(spectrum) if isinstance(spectrum, IidSpectrum) else None
         self._held_round: int = -1
         self._held_sums: list[int] = []
 
@@ -113,15 +111,15 @@ class Sensors:
         return totals
 
     @cached_property
-    def _errors(self) -> Tape:
-        return Tape(self._streams, "detector")
+    def _errors(self) -> SeekableRng:
+        return SeekableRng(self._streams, "detector")
 
     def _detected(self, round_index: int, user: int, idle: int) -> int:
         draw = self._errors.seek(round_index * self._users + int(user)).binomial
         busy = int(self._counts[round_index]) - idle
         return int(draw(idle, self._cleared[user]) + draw(busy, self._missed[user]))
 
-    def _round_table(self, spectrum: TimelessSpectrum) -> RoundTable:
+    def _round_table(self, spectrum: IidSpectrum) -> RoundTable:
         """Every user's sum in every round. Occupancy has its own stream, whatever the detector."""
         counts, team, cleared, missed = self._counts, self._team, self._cleared, self._missed
         errs = self._errs

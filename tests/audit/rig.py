@@ -8,7 +8,7 @@ import specsim
 from specsim.audit.attacks.attacker import READERS
 from specsim.audit.recorded_run import Recording, public_parameters
 from specsim.audit.scoring import Score
-from specsim.audit.training import Examination, rehearse
+from specsim.audit.training import TrainedAttackers, train
 from specsim.core.streams import Streams
 from specsim.protocols.base import PROTOCOLS
 
@@ -43,12 +43,14 @@ class Audit:
     def __init__(self, protocol, *coalitions, rehearsals=24, readers=READERS, **settings):
         self.protocol, self.settings = PROTOCOLS.build(protocol), settings
         members = [tuple(coalition.split("+")) for coalition in coalitions]
-        self.trained = rehearse(scenario(**settings), self.protocol, members, rehearsals, readers)
+        self.trained = train(scenario(**settings), self.protocol, members, rehearsals, readers)
 
     def on(self, idle=APART, runs=4):
         """The shares of each coalition."""
         setting = scenario(idle, **self.settings)
-        scores = Examination(setting, self.protocol, self.trained.attackers).scores(range(runs))
+        scores = TrainedAttackers(setting, self.protocol, self.trained.attackers).scores(
+            range(runs)
+        )
         return {
             "+".join(members): SimpleNamespace(
                 **sum((s[members] for s in scores), Score()).shares()

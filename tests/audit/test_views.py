@@ -91,11 +91,11 @@ def test_attacks_import_nothing_that_holds_a_run():
         assert ("audit.truth" in modules) == (path.name == "training.py"), path
 
 
-def test_seats_are_shuffled_so_that_a_constant_guess_scores_chance():
+def test_arms_are_shuffled_so_that_a_constant_guess_scores_chance():
     runs = [record("local", run, idle=[1, 0, 0]) for run in range(90)]
     assert {run.outcome.chosen for run in runs} == {"ch1"}
     wins = Counter(run.truth.chosen for run in runs)
-    assert all(18 <= wins[seat] <= 42 for seat in range(3))
+    assert all(18 <= wins[arm] <= 42 for arm in range(3))
 
 
 @pytest.mark.parametrize(

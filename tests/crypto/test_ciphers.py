@@ -12,17 +12,17 @@ KEY = bytes(range(32))
 
 def test_each_message_is_standard_cbc_with_its_own_vector():
     aes = Aes(KEY, Random(0).randbytes)
-    sealed = [aes.encrypt(-7) for _ in range(3)]
-    assert len({message[:16] for message in sealed}) == 3
-    for message in sealed:
+    ciphertext = [aes.encrypt(-7) for _ in range(3)]
+    assert len({message[:16] for message in ciphertext}) == 3
+    for message in ciphertext:
         decryptor = Cipher(algorithms.AES(KEY), modes.CBC(message[:16])).decryptor()
         assert decryptor.update(message[16:]) == struct.pack(">q", -7) + bytes([8] * 8)
 
 
 def test_another_holder_of_the_key_reads_messages_in_any_order():
     sender, receiver = (Aes(KEY, Random(seed).randbytes) for seed in (1, 2))
-    sealed = [sender.encrypt(number, 2**59) for number in range(-2, 3)]
-    assert [receiver.decrypt(m) for m in sealed[::-1]] == [(n, 2**59) for n in range(2, -3, -1)]
+    ciphertext = [sender.encrypt(number, 2**59) for number in range(-2, 3)]
+    assert [receiver.decrypt(m) for m in ciphertext[::-1]] == [(n, 2**59) for n in range(2, -3, -1)]
 
 
 def test_paillier_adds_signed_numbers_under_a_key_of_the_stated_length():

@@ -46,4 +46,4 @@ def values(experiment):
 
 
 def run_keys(experiment):
-    return [point.key(each) for point in experiment.points for each in point.scenario.contenders]
+    return [point.key(each) for point in experiment.points for each in point.scenario.methods]

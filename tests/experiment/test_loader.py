@@ -22,7 +22,7 @@ def test_a_whole_experiment(write):
     assert values(experiment) == [(500, 0.001), (500, 0.05), (2000, 0.001), (2000, 0.05)]
     last = experiment.points[-1].scenario
     assert (last.budget, last.topology.link.delay, last.topology.link.rate) == (2000, 0.05, 1e6)
-    assert [each.label for each in last.contenders] == ["plain", "additive", "6-of-10"]
+    assert [each.label for each in last.methods] == ["plain", "additive", "6-of-10"]
 
 
 def test_defaults_and_keys_left_blank(write):

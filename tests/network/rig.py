@@ -7,9 +7,9 @@ from functools import partial
 import simpy
 
 from specsim.core.streams import Streams
-from specsim.network.capture import Wiretap
-from specsim.network.delivery.base import Wiring
-from specsim.network.delivery.host import CarriedNetwork
+from specsim.network.capture import PacketCapture
+from specsim.network.delivery.base import NetworkContext
+from specsim.network.delivery.host import HostNetwork
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.faults.settings import Outage
 from specsim.network.timers import Clock
@@ -52,15 +52,15 @@ class Rig:
         self.clock = Clock(self.env)
         self.arrivals, self.log, self.changes = [], [], []
         nodes, streams = list(nodes), Streams(seed, 0)
-        tap = Wiretap(self.clock, self.log.append) if watched else None
-        wiring = Wiring(self.clock, nodes, streams, patience, tap)
+        tap = PacketCapture(self.clock, self.log.append) if watched else None
+        wiring = NetworkContext(self.clock, nodes, streams, patience, tap)
         outages = [Outage.model_validate(outage) for outage in outages]
         if not hasattr(topology, "send"):
             topology = TOPOLOGIES.build(topology)
             topology.check(nodes, outages)
             self.network = topology.connect(wiring, outages)
         else:
-            self.network = CarriedNetwork(wiring, 48, topology)
+            self.network = HostNetwork(wiring, 48, topology)
         self.nodes = self.network.nodes
         for name, node in self.nodes.items():
             node.on_message = partial(self._note, name)

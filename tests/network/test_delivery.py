@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.network.delivery.mesh import DirectNetwork
+from specsim.network.delivery.mesh import MeshNetwork
 from specsim.network.delivery.routed import RoutedNetwork
 from tests.network.rig import BOTH_NETWORKS, GENERAL, Rig, mesh
 
@@ -13,7 +13,7 @@ both = pytest.mark.parametrize("kind", BOTH_NETWORKS, ids=["direct", "routed"])
 
 
 def test_the_fast_network_is_used_wherever_it_can_be():
-    assert type(Rig(mesh(loss=0.1), outages=[{"node": "a"}]).network) is DirectNetwork
+    assert type(Rig(mesh(loss=0.1), outages=[{"node": "a"}]).network) is MeshNetwork
     assert type(Rig(mesh(**GENERAL)).network) is RoutedNetwork
     assert type(Rig(mesh({"between": ["a", "b"], "queue": 3}, rate=1)).network) is RoutedNetwork
     assert type(Rig(mesh(), outages=[{"link": ["a", "b"]}]).network) is RoutedNetwork
@@ -125,7 +125,7 @@ FLAPPING = [{"node": "*", "mtbf": 1, "mttr": 0.3}]
 
 
 @given(TOPOLOGIES, st.integers(0, 10**6), st.floats(0.1, 5))
-def test_counters_equal_the_wiretap_and_watching_changes_nothing(topology, seed, end):
+def test_counters_equal_the_capture_and_watching_changes_nothing(topology, seed, end):
     watched, unwatched = (
         busy_rig(topology, seed, FLAPPING, watching).run(end).stop() for watching in (True, False)
     )

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
-from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.base import NetworkContext
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.faults.settings import NodeFault, Outage
 from specsim.network.timers import Clock
@@ -97,7 +97,7 @@ def test_a_plan_keeps_its_place_from_one_network_to_the_next():
     )
     for selection in range(1, 12):
         env.run(7 * selection)
-        wiring = Wiring(Clock(env, origin=0), AGGREGATORS, Streams(0, 0, selection), 30)
+        wiring = NetworkContext(Clock(env, origin=0), AGGREGATORS, Streams(0, 0, selection), 30)
         network = TOPOLOGIES.build("mesh").connect(wiring, outages)
         plan.play(network)
         assert down(network) == down(whole.run(env.now))

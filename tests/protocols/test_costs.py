@@ -64,7 +64,7 @@ def test_packed_forwards_one_share_for_each_block():
 def test_a_paillier_ciphertext_is_twice_as_long_as_the_key():
     log = Recorder()
     outcome(PAILLIER, observer=log)
-    assert {len(sent.body.sealed) for sent in log.of_kind("ciphertext")} == {2 * 256 // 8}
+    assert {len(sent.body.ciphertext) for sent in log.of_kind("ciphertext")} == {2 * 256 // 8}
 
 
 def test_computation_lies_on_the_path_of_each_round():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from specsim.core.errors import InputError
 from specsim.experiment import load
-from specsim.report import paper
+from specsim.report.figures import paper
 from specsim.report.figures.paper.bound import hardness, successive_rejects_bound
 from specsim.report.style import new_figure
 from specsim.study import run

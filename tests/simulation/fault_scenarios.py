@@ -11,7 +11,7 @@ from specsim.experiment.selection import Selection
 from specsim.network.timers import Clock
 from specsim.simulation import simulate
 from specsim.simulation.networked_run import NetworkedRun, connect
-from specsim.simulation.world import Stage
+from specsim.simulation.world import World
 
 AMPLE_PATIENCE = 1e6
 MOST_EVENTS = 2_000_000
@@ -162,8 +162,8 @@ def play(case):
     """The outcome, once it has been held to what must always be true."""
     scenario, env = Selection.model_validate(case.settings), simpy.Environment()
     protocol, local = scenario.protocols
-    stage = Stage(scenario, protocol, Streams(case.seed, 0))
-    run = NetworkedRun(stage, connect(stage, Clock(env)))
+    world = World(scenario, protocol, Streams(case.seed, 0))
+    run = NetworkedRun(world, connect(world, Clock(env)))
     for _ in range(MOST_EVENTS):
         if env.peek() == simpy.core.Infinity:
             break

@@ -93,7 +93,7 @@ def test_a_user_that_was_down_reads_only_while_it_was_up():
     assert radios.of_user(0, 1, [(0, 20), (1.7, 30)]) == path[:20].sum() + path[170:].sum()
 
 
-def test_timeless_sums_depend_on_the_selection_and_not_on_the_time():
+def test_iid_sums_depend_on_the_selection_and_not_on_the_time():
     def sums(start, selection):
         radios = sensors("bernoulli", selection=selection)
         return radios.of_channels(2, np.arange(3), start).tolist()

@@ -79,7 +79,7 @@ class Sightings:
                 unlinked = True
         if unlinked:
             rounds = zip(links, active[:-1], strict=False)
-            self._in_order.append(all(link == dict(enumerate(seats)) for link, seats in rounds))
+            self._in_order.append(all(link == dict(enumerate(arms)) for link, arms in rounds))
 
     def habits(self) -> Habits:
         channels = {}

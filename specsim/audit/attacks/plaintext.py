@@ -48,7 +48,7 @@ def read_ring(view: View, known: Knowledge) -> None:
         known.mark(loser.round + 1, loser.channel, OUT)
     for source, _, token in view.read(Token):
         known.mark(token.round, view.public.user_number[source], IN)
-        if numbers := _decrypt(view, token.sealed):
+        if numbers := _decrypt(view, token.ciphertext):
             least, holder = numbers
             known.sums[token.round][holder] = least
 
@@ -59,7 +59,7 @@ def link_lineups(view: View, known: Knowledge) -> None:
     for _, _, lineup in view.read(Lineup):
         heard = Counter(user // each for user in reports.get(lineup.round, ()))
         whole = [channel for channel, users in heard.items() if users == each]
-        if lineup.round in known.ties and len(whole) == len(lineup.sealed):
+        if lineup.round in known.ties and len(whole) == len(lineup.ciphertext):
             in_line = sorted(whole, key=known.ties[lineup.round].__getitem__)
             known.channel_of[lineup.round] |= dict(enumerate(in_line))
 
@@ -68,8 +68,8 @@ def open_ciphertexts(view: View, known: Knowledge) -> None:
     for index, reports in sorted(_reports(view).items()):
         _open_reports(view, known, index, reports)
     for _, _, lineup in view.read(Lineup):
-        for place, sealed in enumerate(lineup.sealed):
-            if numbers := _decrypt(view, sealed):
+        for place, ciphertext in enumerate(lineup.ciphertext):
+            if numbers := _decrypt(view, ciphertext):
                 known.labelled[lineup.round][place] = numbers[0]
 
 
@@ -79,25 +79,25 @@ def _reports(view: View) -> dict[int, dict[int, bytes]]:
     reports: dict[int, dict[int, bytes]] = {}
     for user, _, report in view.read(Ciphertext):
         if user in number:
-            reports.setdefault(report.round, {})[number[user]] = report.sealed
+            reports.setdefault(report.round, {})[number[user]] = report.ciphertext
     return reports
 
 
 def _open_reports(view: View, known: Knowledge, index: int, reports: dict[int, bytes]) -> None:
     """Under Paillier, a user sends only what its new readings add."""
     adds = "paillier" in view.keys and index > 0 and not known.plan.rounds[index].afresh
-    for user, sealed in reports.items():
+    for user, ciphertext in reports.items():
         before = known.sums[index - 1].get(user) if adds else 0
-        if before is not None and (numbers := _decrypt(view, sealed)):
+        if before is not None and (numbers := _decrypt(view, ciphertext)):
             known.sums[index][user] = before + numbers[0]
 
 
-def _decrypt(view: View, sealed: bytes) -> tuple[int, ...]:
+def _decrypt(view: View, ciphertext: bytes) -> tuple[int, ...]:
     """Nothing without the key."""
     if "paillier" in view.keys:
-        return (view.keys["paillier"].decrypt(sealed),)
+        return (view.keys["paillier"].decrypt(ciphertext),)
     if "aes" in view.keys:
         from specsim.crypto.aes import Aes
 
-        return Aes(view.keys["aes"], bytes).decrypt(sealed)
+        return Aes(view.keys["aes"], bytes).decrypt(ciphertext)
     return ()

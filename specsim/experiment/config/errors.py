@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from specsim.core.errors import InputError, SettingError, suggest
 from specsim.core.yamlfile import Key, one_line
-from specsim.experiment.config.tree import Written
+from specsim.experiment.config.tree import ConfigNode
 
 _LIST = "{value} is not a list; write it like [{value}]"
 _MAPPING = "{value} has the wrong form; write keys with values, like {{key: value}}"
@@ -41,7 +41,7 @@ _WORDS = _WRONG_FORM | {
 
 
 @contextmanager
-def located(tree: Written) -> Iterator[None]:
+def located(tree: ConfigNode) -> Iterator[None]:
     """Gives errors about these settings the file, line and key at which they were written."""
     try:
         yield
@@ -55,7 +55,7 @@ def located(tree: Written) -> Iterator[None]:
         raise tree.error((), str(error)) from None
 
 
-def _most_telling(error: ValidationError, tree: Written) -> tuple[Key, ErrorDetails]:
+def _most_telling(error: ValidationError, tree: ConfigNode) -> tuple[Key, ErrorDetails]:
     """A value that can take several forms fails each. The form that got furthest was meant."""
 
     def progress(found: tuple[Key, ErrorDetails]) -> tuple[int, bool]:
@@ -65,7 +65,7 @@ def _most_telling(error: ValidationError, tree: Written) -> tuple[Key, ErrorDeta
     return max(((_key(problem, tree), problem) for problem in error.errors()), key=progress)
 
 
-def _key(problem: ErrorDetails, tree: Written) -> Key:
+def _key(problem: ErrorDetails, tree: ConfigNode) -> Key:
     """Pydantic's location, without the steps that name a form and were never written."""
     key: list[str | int] = []
     for step in problem["loc"]:
@@ -78,7 +78,7 @@ def _key(problem: ErrorDetails, tree: Written) -> Key:
     return (*key, *cause.key) if isinstance(cause, SettingError) else tuple(key)
 
 
-def _in_words(problem: ErrorDetails, written: Written) -> str:
+def _in_words(problem: ErrorDetails, written: ConfigNode) -> str:
     kind, value, context = problem["type"], problem["input"], problem.get("ctx", {})
     if value is None:
         return "no value; give one, or leave the key out"

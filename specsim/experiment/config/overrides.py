@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from specsim.core.errors import suggest
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.presets import NamedFiles
-from specsim.experiment.config.tree import Written, dotted
+from specsim.experiment.config.tree import ConfigNode, dotted
 from specsim.experiment.selection import Selection
 
 
 def put(
-    node: Written, parts: Sequence[str], value: Written, named: NamedFiles, above: Key = ()
-) -> tuple[Written, Key]:
+    node: ConfigNode, parts: Sequence[str], value: ConfigNode, named: NamedFiles, above: Key = ()
+) -> tuple[ConfigNode, Key]:
     """A copy of `node` with the value at the key, and that key with indices for its labels.
 
     `above` is the key of `node` itself. Null takes away what was written, which leaves the default.
@@ -35,7 +35,7 @@ def put(
     return node.with_entries({name: entry}), key
 
 
-def default_of(name: str, origin: Written) -> Written:
+def default_of(name: str, origin: ConfigNode) -> ConfigNode:
     """A top-level default as a user would write it, where dotted keys can reach into it."""
     if name == "protocols":
         protocols = Selection.model_fields[name].get_default(call_default_factory=True)
@@ -43,7 +43,9 @@ def default_of(name: str, origin: Written) -> Written:
     return origin.holding("lan" if name == "topology" else None)
 
 
-def _as_container(node: Written, parts: Sequence[str], value: Written, above: Key) -> Written:
+def _as_container(
+    node: ConfigNode, parts: Sequence[str], value: ConfigNode, above: Key
+) -> ConfigNode:
     if isinstance(node.value, dict | list):
         return node
     if isinstance(node.value, str) and node.value[:1].isalpha():
@@ -57,7 +59,7 @@ def _as_container(node: Written, parts: Sequence[str], value: Written, above: Ke
     raise value.error((*above, *parts), f"`{dotted(above)}` {problem}")
 
 
-def _name_length(node: Written, parts: Sequence[str]) -> int:
+def _name_length(node: ConfigNode, parts: Sequence[str]) -> int:
     """How many parts make up the next name, which for a channel may be `88.1MHz`."""
     for length in range(len(parts), 0, -1):
         if ".".join(parts[:length]) in node.entries:
@@ -65,7 +67,7 @@ def _name_length(node: Written, parts: Sequence[str]) -> int:
     return 2 if len(parts) > 1 and parts[0][-1:].isdigit() and parts[1][:1].isdigit() else 1
 
 
-def _index(node: Written, parts: Sequence[str], value: Written, above: Key) -> int:
+def _index(node: ConfigNode, parts: Sequence[str], value: ConfigNode, above: Key) -> int:
     labels = [_label(item) for item in node.value]
     indices = [str(index) for index in range(len(labels))]
     wanted = parts[0]
@@ -83,7 +85,7 @@ def _index(node: Written, parts: Sequence[str], value: Written, above: Key) -> i
     raise value.error((*above, *parts), problem)
 
 
-def _label(item: Written) -> str | None:
+def _label(item: ConfigNode) -> str | None:
     if isinstance(item.value, str):
         return item.value if item.value[:1].isalpha() else None
     name = item.entries.get("label") or item.entries.get("type")

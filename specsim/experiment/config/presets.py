@@ -10,7 +10,7 @@ from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import is_file, why_missing
-from specsim.experiment.config.tree import Written, from_file
+from specsim.experiment.config.tree import ConfigNode, from_file
 from specsim.network.topology.base import TOPOLOGIES
 from specsim.protocols.costs import CostTable, Cpu
 from specsim.spectrum.model import CHANNEL_MODELS
@@ -20,7 +20,7 @@ YAML_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @dataclass(frozen=True)
-class Shelf:
+class PresetFolder:
     """A folder of bundled files, and the types that can be written at the same key."""
 
     folder: str
@@ -28,11 +28,11 @@ class Shelf:
     types: Callable[[], list[str]] = list
 
 
-_CPUS = Shelf("cpus", "table of costs")
-SHELVES: Mapping[Key, Shelf] = {
-    ("channels",): Shelf("channels", "set of channels", CHANNEL_MODELS.names),
-    ("channels", "plan"): Shelf("channels/plans", "channel plan"),
-    ("topology",): Shelf("topologies", "topology", TOPOLOGIES.names),
+_CPUS = PresetFolder("cpus", "table of costs")
+PRESET_FOLDERS: Mapping[Key, PresetFolder] = {
+    ("channels",): PresetFolder("channels", "set of channels", CHANNEL_MODELS.names),
+    ("channels", "plan"): PresetFolder("channels/plans", "channel plan"),
+    ("topology",): PresetFolder("topologies", "topology", TOPOLOGIES.names),
     ("cpu",): _CPUS,
     **{("cpu", role): _CPUS for role in CPU_ROLES},
 }
@@ -54,7 +54,7 @@ def locate(name_or_path: str | os.PathLike[str]) -> Path:
     raise InputError(printable(message))
 
 
-def settings_in(path: Path) -> Written:
+def settings_in(path: Path) -> ConfigNode:
     """The keys of a file, without the `x-` keys that only hold anchors."""
     tree = from_file(path)
     if not isinstance(tree.value, dict):
@@ -63,7 +63,7 @@ def settings_in(path: Path) -> Written:
     return without_anchors(tree)
 
 
-def without_anchors(tree: Written) -> Written:
+def without_anchors(tree: ConfigNode) -> ConfigNode:
     return tree.without(name for name in tree.entries if name.startswith("x-"))
 
 
@@ -71,11 +71,11 @@ def without_anchors(tree: Written) -> Written:
 class NamedFiles:
     """Puts files in the place of their names. Each is read once, so later edits change nothing."""
 
-    _read: dict[tuple[Shelf, str, Path], Written] = field(default_factory=dict)
+    _read: dict[tuple[PresetFolder, str, Path], ConfigNode] = field(default_factory=dict)
 
-    def opened(self, node: Written, key: Key) -> Written:
+    def opened(self, node: ConfigNode, key: Key) -> ConfigNode:
         """The settings that the value at this key names, or else that value."""
-        shelf = SHELVES.get(key)
+        shelf = PRESET_FOLDERS.get(key)
         if shelf is None or not isinstance(node.value, str) or node.value in shelf.types():
             return node
         named = (shelf, node.value, node.folder)
@@ -83,20 +83,20 @@ class NamedFiles:
             self._read[named] = settings_in(_find(shelf, node, key))
         return self._read[named]
 
-    def inlined(self, node: Written, key: Key = ()) -> Written:
+    def inlined(self, node: ConfigNode, key: Key = ()) -> ConfigNode:
         """The value with every name in it opened."""
         node = self.opened(node, key)
-        if key in SHELVES:
-            _refuse_name_as_type(SHELVES[key], node, key)
+        if key in PRESET_FOLDERS:
+            _refuse_name_as_type(PRESET_FOLDERS[key], node, key)
         inner = {
             name: self.inlined(entry, (*key, name))
             for name, entry in node.entries.items()
-            if (*key, name) in SHELVES
+            if (*key, name) in PRESET_FOLDERS
         }
         return node.with_entries(inner) if inner else node
 
 
-def _find(shelf: Shelf, node: Written, key: Key) -> Path:
+def _find(shelf: PresetFolder, node: ConfigNode, key: Key) -> Path:
     name, path, ready = node.value, node.path(), bundled(shelf.folder)
     if name.lower() in ready:
         return ready[name.lower()]
@@ -117,7 +117,7 @@ def _why_no_file(path: Path, ready: Collection[str]) -> str:
     return why_missing(path)
 
 
-def _refuse_name_as_type(shelf: Shelf, node: Written, key: Key) -> None:
+def _refuse_name_as_type(shelf: PresetFolder, node: ConfigNode, key: Key) -> None:
     kind = node.entries.get("type")
     if kind and kind.value not in shelf.types() and str(kind.value) in bundled(shelf.folder):
         advice = f"write `{key[-1]}: {kind.value}`"

@@ -10,10 +10,10 @@ from specsim.core.text import printable
 from specsim.core.yamlfile import Key, parse_yaml
 from specsim.experiment.config.overrides import put
 from specsim.experiment.config.presets import NamedFiles
-from specsim.experiment.config.tree import Written, from_python
+from specsim.experiment.config.tree import ConfigNode, from_python
 from specsim.experiment.sweep import (
     Axis,
-    Choice,
+    SweepValue,
     check_key,
     keys_of,
     read_axis,
@@ -25,23 +25,23 @@ Overrides = Mapping[str, object] | Sequence[str]
 
 
 @dataclass(frozen=True)
-class Draft:
-    tree: Written
+class RawExperiment:
+    tree: ConfigNode
     """Everything but the sweep."""
     axes: tuple[Axis, ...]
     named: NamedFiles
 
     @property
-    def swept(self) -> dict[str, tuple[Choice, ...]]:
+    def swept(self) -> dict[str, tuple[SweepValue, ...]]:
         return {key: column for axis in self.axes for key, column in axis.columns.items()}
 
-    def changed(self, overrides: Overrides) -> Draft:
+    def changed(self, overrides: Overrides) -> RawExperiment:
         draft = self
         for key, value in _read_overrides(overrides):
             draft = draft._set(key, value)
         return draft
 
-    def _set(self, key: str, value: Written) -> Draft:
+    def _set(self, key: str, value: ConfigNode) -> RawExperiment:
         parts = key.split(".")
         check_key(key, value, (key,))
         if key == "sweep":
@@ -59,14 +59,14 @@ class Draft:
             return replace(self, tree=spelt_out)._set(key, value)
         return replace(self, tree=put(self.tree, parts, value, self.named)[0])
 
-    def _reached(self, key: str, value: Written) -> Key:
+    def _reached(self, key: str, value: ConfigNode) -> Key:
         """The same for a key by label and by index."""
         try:
             return put(self.tree, key.split("."), value, self.named)[1]
         except InputError:
             return (key,)
 
-    def _with_axis(self, name: str, values: Written) -> Draft:
+    def _with_axis(self, name: str, values: ConfigNode) -> RawExperiment:
         """New values for swept keys, a new axis, or with null no axis."""
         keys = keys_of(name)
         new = [] if values.value is None else [read_axis(name, values)]
@@ -79,10 +79,12 @@ class Draft:
                 axes.append(Axis(others))
         return replace(self, axes=(*axes, *new))
 
-    def _set_in_each_value(self, swept: str, parts: list[str], value: Written) -> Draft:
+    def _set_in_each_value(self, swept: str, parts: list[str], value: ConfigNode) -> RawExperiment:
         above = tuple(swept.split("."))
         column = tuple(
-            Choice(put(choice.value, parts[len(above) :], value, self.named, above)[0], choice.text)
+            SweepValue(
+                put(choice.value, parts[len(above) :], value, self.named, above)[0], choice.text
+            )
             for choice in self.swept[swept]
         )
         axes = (
@@ -93,7 +95,7 @@ class Draft:
 
 
 def _replacing(
-    old: Axis, others: dict[str, tuple[Choice, ...]], new: Axis, values: Written
+    old: Axis, others: dict[str, tuple[SweepValue, ...]], new: Axis, values: ConfigNode
 ) -> list[Axis]:
     if not others:
         return [new]
@@ -105,7 +107,7 @@ def _replacing(
     raise values.error((new.name,), f"it moves in step with {', '.join(others)}; {advice}")
 
 
-def _as_values(value: Written, old: Sequence[Choice]) -> Written:
+def _as_values(value: ConfigNode, old: Sequence[SweepValue]) -> ConfigNode:
     """A list is several values of a swept key, unless that key's own values are such lists."""
     if not isinstance(value.value, list) or not value.value:
         return value.holding([value])
@@ -114,7 +116,7 @@ def _as_values(value: Written, old: Sequence[Choice]) -> Written:
     return value.holding([value]) if key_takes_lists and not holds_lists else value
 
 
-def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, Written]]:
+def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
             yield str(key), from_python(value)

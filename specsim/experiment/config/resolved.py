@@ -6,7 +6,7 @@ from typing import Any
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import portable, with_files
 from specsim.experiment.points import Point, Points
-from specsim.experiment.sweep import Axis, Choice
+from specsim.experiment.sweep import Axis, SweepValue
 
 _VARIES = "\0varies"
 
@@ -74,7 +74,7 @@ def _values(axis: Axis, points: Points) -> list[Any]:
     return rows if len(axis.columns) > 1 else [value for (value,) in rows]
 
 
-def _standalone(key: str, choice: Choice, points: Points) -> Any:
+def _standalone(key: str, choice: SweepValue, points: Points) -> Any:
     """A swept value that needs no other file, and keeps its entry in the tables."""
     *above, name = key.split(".")
     data = points.named.inlined(choice.value, (*above, name)).plain(name)

@@ -19,8 +19,8 @@ from specsim.experiment.config.files import absolute
 
 
 @dataclass(frozen=True, eq=False)
-class Written:
-    """A mapping or list of `Written`, or a scalar. Changed copies share what did not change."""
+class ConfigNode:
+    """A mapping or list of `ConfigNode`, or a scalar. Changed copies share what did not change."""
 
     value: Any
     where: str
@@ -29,25 +29,25 @@ class Written:
     """What a relative path in it is relative to."""
 
     @property
-    def entries(self) -> dict[str, Written]:
+    def entries(self) -> dict[str, ConfigNode]:
         return self.value if isinstance(self.value, dict) else {}
 
-    def holding(self, value: Any) -> Written:
+    def holding(self, value: Any) -> ConfigNode:
         return replace(self, value=value)
 
-    def with_entries(self, entries: Mapping[str, Written]) -> Written:
+    def with_entries(self, entries: Mapping[str, ConfigNode]) -> ConfigNode:
         return self.holding({**self.entries, **entries})
 
-    def without(self, names: Iterable[str]) -> Written:
+    def without(self, names: Iterable[str]) -> ConfigNode:
         unwanted = set(names)
         return self.holding({k: entry for k, entry in self.entries.items() if k not in unwanted})
 
-    def child(self, step: str | int) -> Written | None:
+    def child(self, step: str | int) -> ConfigNode | None:
         if isinstance(self.value, list) and isinstance(step, int):
             return self.value[step] if step < len(self.value) else None
         return self.entries.get(str(step))
 
-    def nearest(self, key: Key) -> Written:
+    def nearest(self, key: Key) -> ConfigNode:
         """The value at a key, or the last one on the way there."""
         child = self.child(key[0]) if key else None
         return child.nearest(key[1:]) if child else self
@@ -95,26 +95,26 @@ def dotted(key: Key) -> str:
     return ".".join(map(str, key))
 
 
-def from_file(path: Path) -> Written:
+def from_file(path: Path) -> ConfigNode:
     document = read_yaml(path)
     folder = path.absolute().parent
 
-    def build(data: Any, key: Key) -> Written:
+    def build(data: Any, key: Key) -> ConfigNode:
         if isinstance(data, dict):
             data = {name: build(item, (*key, name)) for name, item in data.items()}
         elif isinstance(data, list):
             data = [build(item, (*key, index)) for index, item in enumerate(data)]
-        return Written(data, f"{path}:{document.lines.get(key, 1)}", folder)
+        return ConfigNode(data, f"{path}:{document.lines.get(key, 1)}", folder)
 
     return build(document.data, ())
 
 
-def from_python(source: object, where: str = "") -> Written:
+def from_python(source: object, where: str = "") -> ConfigNode:
     """Also takes what a program has at hand: tuples, ranges, arrays, paths and settings."""
     folder = Path.cwd()
     count = 0
 
-    def build(data: Any, depth: int) -> Written:
+    def build(data: Any, depth: int) -> ConfigNode:
         nonlocal count
         count += 1
         if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
@@ -129,6 +129,6 @@ def from_python(source: object, where: str = "") -> Written:
             data = [build(item, depth + 1) for item in data]
         elif isinstance(data, os.PathLike):
             data = os.fspath(data)
-        return Written(data, where, folder)
+        return ConfigNode(data, where, folder)
 
     return build(source, 0)

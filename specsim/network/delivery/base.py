@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from specsim.core.streams import Streams
-from specsim.network.capture import Wiretap
+from specsim.network.capture import PacketCapture
 from specsim.network.message import Body, Message
 from specsim.network.node import Node
 from specsim.network.timers import Clock
@@ -20,22 +20,22 @@ _MOST_DOUBLINGS = 1000
 
 
 @dataclass(frozen=True)
-class Wiring:
+class NetworkContext:
     """What a topology needs to build the network of one selection."""
 
     clock: Clock
     nodes: Sequence[str]
     streams: Streams
     patience: float
-    wiretap: Wiretap | None = None
+    capture: PacketCapture | None = None
 
 
 class Network(ABC):
     """Acknowledged delivery between named nodes. A subclass says how a message travels."""
 
-    def __init__(self, wiring: Wiring, header: int) -> None:
+    def __init__(self, wiring: NetworkContext, header: int) -> None:
         self.clock = wiring.clock
-        self.wiretap = wiring.wiretap
+        self.capture = wiring.capture
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
         self.nodes = {name: Node(name, self) for name in wiring.nodes}
@@ -104,8 +104,8 @@ class Network(ABC):
         """Nothing more is sent or delivered."""
         for node in self.nodes.values():
             self.give_up(node)
-        if self.wiretap:
-            self.wiretap.close()
+        if self.capture:
+            self.capture.close()
 
     def _count(self, message: Message, times: int) -> None:
         """Add an attempt to its sender's totals, or with -1 take it off again."""

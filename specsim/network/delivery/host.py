@@ -3,21 +3,21 @@
 from functools import partial
 from math import inf
 
-from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.base import NetworkContext
 from specsim.network.delivery.packets import Attempt, PacketNetwork
 from specsim.network.delivery.transport import Transport
 from specsim.network.message import Message
 from specsim.network.node import Node
 
 
-class CarriedNetwork(PacketNetwork[Attempt]):
+class HostNetwork(PacketNetwork[Attempt]):
     """The transport need not say what it has queued or lost.
 
     So a sender's wait starts again whenever something new arrives anywhere: while a queue is
     draining, its own message may well be in it.
     """
 
-    def __init__(self, wiring: Wiring, header: int, transport: Transport) -> None:
+    def __init__(self, wiring: NetworkContext, header: int, transport: Transport) -> None:
         super().__init__(wiring, header, Attempt)
         self._transport = transport
         self._news_at = -inf

@@ -15,8 +15,8 @@ import numpy as np
 from simpy.events import NORMAL
 
 from specsim.core.streams import Floats, one_by_one
-from specsim.network.capture import Fate, Wiretap
-from specsim.network.delivery.base import Network, Wiring
+from specsim.network.capture import Fate, PacketCapture
+from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.message import Body, Message
 from specsim.network.node import Node
 
@@ -46,7 +46,7 @@ class PlainLink:
 class _Lane:
     """One direction between two groups of nodes."""
 
-    seconds_a_byte: float
+    seconds_per_byte: float
     longest_flight: float
     round_trip: float
     flights: Iterator[float]
@@ -64,7 +64,7 @@ class _Port(dict[str, tuple[Node, _Lane]]):
         return self[target]
 
 
-class _Flight(Message):
+class MeshPacket(Message):
     """One attempt. It has what SimPy needs of an event, so that it can be scheduled as it is."""
 
     __slots__ = ("arrives_at", "callbacks", "lane")
@@ -75,12 +75,12 @@ class _Flight(Message):
     lane: _Lane
 
 
-class DirectNetwork(Network):
+class MeshNetwork(Network):
     """`link(source, target)` must be the same for all nodes of one `group`."""
 
     def __init__(
         self,
-        wiring: Wiring,
+        wiring: NetworkContext,
         header: int,
         link: Callable[[str, str], PlainLink],
         group: Callable[[str], Hashable],
@@ -95,14 +95,14 @@ class DirectNetwork(Network):
         ports = {first: _Port(partial(self._way, first)) for first in first_of_group.values()}
         self._ports = {node: ports[self._first[name]] for name, node in self.nodes.items()}
         self._free_at = dict.fromkeys(self.nodes.values(), -inf)
-        self._held: dict[Node, list[_Flight]] = {}
+        self._held: dict[Node, list[MeshPacket]] = {}
         # All messages share these callback lists, so emptying them silences what is in flight.
         self._on_arrival: list[Callable[[Any], None]] = [self._arrive]
         self._on_loss: list[Callable[[Any], None]] = [self._lose]
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         size = bodies[0].size + self.header
-        port, env, outbox, tap = self._ports[source], self._env, source.outbox, self.wiretap
+        port, env, outbox, tap = self._ports[source], self._env, source.outbox, self.capture
         schedule: Callable[..., None] = env.schedule
         blank, on_arrival, epoch, now = object.__new__, self._on_arrival, source.epoch, env.now
         left_at = self._free_at[source]
@@ -111,12 +111,12 @@ class DirectNetwork(Network):
         for name, body in zip(targets, bodies):  # noqa: B905 (`strict` makes the call slower)
             target, lane = port[name]
             # Filled in here, since calling a constructor would slow a whole run measurably.
-            message = blank(_Flight)
+            message = blank(MeshPacket)
             message.source, message.target, message.lane = source, target, lane
             message.body, message.size, message.epoch = body, size, epoch
             message.attempt, message.delivered, message.acknowledged_at = 0, False, inf
             message.record = tap.open(message, left_at) if tap else None
-            message.left_at = left_at = left_at + size * lane.seconds_a_byte
+            message.left_at = left_at = left_at + size * lane.seconds_per_byte
             flight = next(lane.flights)
             if flight < inf:
                 message.callbacks = on_arrival
@@ -143,7 +143,7 @@ class DirectNetwork(Network):
         for sent in node.outbox:
             if down_since <= sent.acknowledged_at < self._env.now:
                 sent.acknowledged_at = inf
-                assert isinstance(sent, _Flight)
+                assert isinstance(sent, MeshPacket)
                 self._retry_later(sent)
 
     def stop(self) -> None:
@@ -151,7 +151,7 @@ class DirectNetwork(Network):
         self._on_arrival.clear()
         self._on_loss.clear()
 
-    def _arrive(self, message: _Flight) -> None:
+    def _arrive(self, message: MeshPacket) -> None:
         target = message.target
         if not target.up:
             self._lose(message, "receiver down")
@@ -161,31 +161,31 @@ class DirectNetwork(Network):
         message.acknowledged_at = acknowledged_at = now + next(message.lane.acknowledgements)
         if acknowledged_at == inf:
             self._retry_later(message)
-        if self.wiretap:
-            self._record_arrival(self.wiretap, message)
+        if self.capture:
+            self._record_arrival(self.capture, message)
         if message.epoch == target.epoch and not message.delivered:  # `accept`'s usual case
             message.delivered, target.heard_at = True, now
             target.on_message(message.source.name, message.body)
         else:
             target.accept(message, now)
 
-    def _lose(self, message: _Flight, fate: Fate = "lost") -> None:
-        if self.wiretap:
-            self.wiretap.settle(message.record, fate)
+    def _lose(self, message: MeshPacket, fate: Fate = "lost") -> None:
+        if self.capture:
+            self.capture.settle(message.record, fate)
         self._retry_later(message)
 
-    def _retry_later(self, message: _Flight) -> None:
+    def _retry_later(self, message: MeshPacket) -> None:
         source = message.source
         if message.epoch == source.epoch:
             due = message.left_at + self.timeout(message.lane.round_trip, message.attempt)
             retry = partial(self._retry, message)
             source.after(max(0.0, due - self._env.now), retry)
 
-    def _retry(self, message: _Flight) -> None:
+    def _retry(self, message: MeshPacket) -> None:
         message.source.outbox.remove(message)
         self._send_again(message, message.attempt + 1)
 
-    def _send_again(self, earlier: _Flight, attempt: int) -> None:
+    def _send_again(self, earlier: MeshPacket, attempt: int) -> None:
         source = earlier.source
         transmitting_until = source.transmitting_until
         self.transmit(source, (earlier.target.name,), (earlier.body,))
@@ -198,22 +198,22 @@ class DirectNetwork(Network):
             source.retransmissions += 1
             source.transmitting_until = transmitting_until
 
-    def _withdraw(self, node: Node) -> list[_Flight]:
+    def _withdraw(self, node: Node) -> list[MeshPacket]:
         """Take back the attempts that have not left the node yet."""
         now, unsent = self._env.now, []
         while node.outbox and node.outbox[-1].left_at > now:
             message = node.outbox.pop()
-            assert isinstance(message, _Flight)
+            assert isinstance(message, MeshPacket)
             message.callbacks = []
             self._count(message, -1)
-            if self.wiretap:
-                self.wiretap.forget(message.record)
+            if self.capture:
+                self.capture.forget(message.record)
             unsent.append(message)
         self._free_at[node] = now
         node.transmitting_until = min(node.transmitting_until, now)
         return unsent[::-1]
 
-    def _record_arrival(self, tap: Wiretap, message: _Flight) -> None:
+    def _record_arrival(self, tap: PacketCapture, message: MeshPacket) -> None:
         now = self._env.now
         record = tap.arrived(message.record, message.delivered, self.header)
         if message.acknowledged_at == inf:
@@ -230,7 +230,7 @@ class DirectNetwork(Network):
             out, back = self._link(*ends), self._link(*reversed(ends))
             acknowledging = 8 * self.header / back.rate
             self._lanes[ends] = _Lane(
-                seconds_a_byte=8 / out.rate,
+                seconds_per_byte=8 / out.rate,
                 longest_flight=out.delay + out.jitter,
                 round_trip=out.delay + out.jitter + acknowledging + back.delay + back.jitter,
                 flights=out.flights(self._streams.generator("flights", *ends)),

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 from specsim.network.capture import Fate, Transmission
-from specsim.network.delivery.base import Network, Wiring
+from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.message import Body, Message
 from specsim.network.node import Node
 
@@ -18,14 +18,14 @@ _MOST_PEERS_TRIED = 64
 class Attempt:
     """A message or its acknowledgement, sent once. To a transport it is a `Packet`."""
 
-    __slots__ = ("_network", "is_answer", "message", "record", "size", "source", "target")
+    __slots__ = ("_network", "is_ack", "message", "record", "size", "source", "target")
 
-    def __init__(self, network: PacketNetwork[Any], message: Message, is_answer: bool) -> None:
+    def __init__(self, network: PacketNetwork[Any], message: Message, is_ack: bool) -> None:
         self._network = network
         self.message = message
-        self.is_answer = is_answer
+        self.is_ack = is_ack
         self.record: Transmission | None = None
-        if is_answer:
+        if is_ack:
             self.source, self.target = message.target.name, message.source.name
             self.size = network.header
         else:
@@ -45,7 +45,7 @@ Moved = TypeVar("Moved", bound=Attempt)
 class PacketNetwork(Network, Generic[Moved]):
     """Counts, acknowledges and parts. A subclass moves the packets and times the retries."""
 
-    def __init__(self, wiring: Wiring, header: int, packet: type[Moved]) -> None:
+    def __init__(self, wiring: NetworkContext, header: int, packet: type[Moved]) -> None:
         super().__init__(wiring, header)
         self._env = wiring.clock.env
         self._packet = packet
@@ -76,27 +76,27 @@ class PacketNetwork(Network, Generic[Moved]):
         if self._stopped:
             return
         message, now = packet.message, self._env.now
-        receiver = message.source if packet.is_answer else message.target
+        receiver = message.source if packet.is_ack else message.target
         if self.barriers and self._barred(packet.source, packet.target):
             self.lose(packet, "lost")
         elif not receiver.up:
             self.lose(packet, "receiver down")
-        elif packet.is_answer:
-            if self.wiretap:
-                self.wiretap.settle(packet.record, "delivered")
+        elif packet.is_ack:
+            if self.capture:
+                self.capture.settle(packet.record, "delivered")
             if now < message.acknowledged_at:
                 message.acknowledged_at = now
         else:
             answer = self._packet(self, message, True)
             receiver.bytes += self.header
-            if self.wiretap:
-                answer.record = self.wiretap.arrived(packet.record, message.delivered, self.header)
+            if self.capture:
+                answer.record = self.capture.arrived(packet.record, message.delivered, self.header)
             self._hand_over(answer)
             receiver.accept(message, now)
 
     def lose(self, packet: Attempt, fate: Fate) -> None:
-        if self.wiretap:
-            self.wiretap.settle(packet.record, fate)
+        if self.capture:
+            self.capture.settle(packet.record, fate)
 
     def reaches(self, source: str, target: str) -> bool:
         return not self._barred(source, target)
@@ -128,8 +128,8 @@ class PacketNetwork(Network, Generic[Moved]):
         packet = self._packet(self, message, False)
         message.left_at = self._env.now
         self._count(message, 1)
-        if self.wiretap:
-            packet.record = self.wiretap.open(message, message.left_at)
+        if self.capture:
+            packet.record = self.capture.open(message, message.left_at)
         self._launch(packet)
 
     def _retry(self, message: Message) -> None:

@@ -15,7 +15,7 @@ from specsim.network.topology.chart import Pair
 from specsim.network.topology.links import Link
 
 
-class Journey(Attempt):
+class RoutedPacket(Attempt):
     """A packet under way. It has what SimPy needs of an event, and is scheduled for every step."""
 
     __slots__ = ("callbacks", "goal", "hops", "port", "site", "withdrawn")
@@ -33,14 +33,14 @@ class Journey(Attempt):
 class Transmitter:
     """Sends one packet at a time, in order of arrival: for a link, a node or a whole medium."""
 
-    waiting: deque[Journey] = field(default_factory=deque)
-    sending: Journey | None = None
+    waiting: deque[RoutedPacket] = field(default_factory=deque)
+    sending: RoutedPacket | None = None
     sent_at: float = -inf
     """When the packet that is being sent will have left."""
 
     def holds_first_attempts(self) -> bool:
         return any(
-            journey and not (journey.withdrawn or journey.is_answer or journey.message.attempt)
+            journey and not (journey.withdrawn or journey.is_ack or journey.message.attempt)
             for journey in (self.sending, *self.waiting)
         )
 
@@ -52,7 +52,7 @@ class Port:
     ends: Pair
     transmitter: Transmitter
     answers_queue: bool
-    seconds_a_byte: float
+    seconds_per_byte: float
     limit: float
     mtu: int | None
     flights: Iterator[float]
@@ -80,7 +80,7 @@ class Ports(dict[Pair, Port]):
             ends=ends,
             transmitter=self.transmitters[owner],
             answers_queue=bool(link.medium) or not self._one_radio,
-            seconds_a_byte=8 / (link.rate or inf),
+            seconds_per_byte=8 / (link.rate or inf),
             limit=link.queue or inf,
             mtu=link.mtu,
             flights=flights,

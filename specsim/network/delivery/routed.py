@@ -5,9 +5,9 @@ from functools import partial
 
 from specsim.core.streams import one_by_one
 from specsim.network.capture import Fate
-from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.base import NetworkContext
 from specsim.network.delivery.packets import Attempt, PacketNetwork
-from specsim.network.delivery.ports import Journey
+from specsim.network.delivery.ports import RoutedPacket
 from specsim.network.delivery.router import Router
 from specsim.network.message import Message
 from specsim.network.node import Node
@@ -15,7 +15,7 @@ from specsim.network.topology.chart import Chart
 from specsim.network.topology.links import Link
 
 
-class RoutedNetwork(PacketNetwork[Journey]):
+class RoutedNetwork(PacketNetwork[RoutedPacket]):
     """A retry timer is set only when a packet is lost.
 
     That models a sender whose timeout has adapted to the queues:
@@ -23,21 +23,21 @@ class RoutedNetwork(PacketNetwork[Journey]):
     """
 
     def __init__(
-        self, wiring: Wiring, header: int, chart: Chart, link: Callable[[str, str], Link]
+        self, wiring: NetworkContext, header: int, chart: Chart, link: Callable[[str, str], Link]
     ) -> None:
-        super().__init__(wiring, header, Journey)
+        super().__init__(wiring, header, RoutedPacket)
         self.chart = chart
         self.router = Router(wiring, chart, link, self)
-        self._unsent: dict[str, dict[Journey, None]] = {name: {} for name in self.nodes}
+        self._unsent: dict[str, dict[RoutedPacket, None]] = {name: {} for name in self.nodes}
         self._on_return: dict[Node, list[Callable[[], None]]] = {}
         self._scatter = one_by_one(wiring.streams.generator("backoff").random)
 
-    def left(self, journey: Journey) -> None:
+    def left(self, journey: RoutedPacket) -> None:
         """The attempt has left its sender's queue."""
         journey.message.left_at = self._env.now
         del self._unsent[journey.source][journey]
 
-    def overflowed(self, journey: Journey) -> None:
+    def overflowed(self, journey: RoutedPacket) -> None:
         """These retries are spread out, or the same packets would meet at the same queue again."""
         if journey in self._unsent[journey.source]:
             self.left(journey)
@@ -47,7 +47,7 @@ class RoutedNetwork(PacketNetwork[Journey]):
     def lose(self, packet: Attempt, fate: Fate) -> None:
         super().lose(packet, fate)
         message = packet.message
-        if packet.is_answer and fate == "receiver down":
+        if packet.is_ack and fate == "receiver down":
             self._on_return[message.source].append(partial(self._retry_later, message))
         else:
             self._retry_later(message)
@@ -79,11 +79,11 @@ class RoutedNetwork(PacketNetwork[Journey]):
         self.router.stop()
         super().stop()
 
-    def _launch(self, packet: Journey) -> None:
+    def _launch(self, packet: RoutedPacket) -> None:
         self._unsent[packet.source][packet] = None
         self.router.start(packet)
 
-    def _hand_over(self, packet: Journey) -> None:
+    def _hand_over(self, packet: RoutedPacket) -> None:
         self.router.start(packet)
 
     def _retry_later(self, message: Message, stretch: float = 1.0) -> None:
@@ -99,7 +99,7 @@ class RoutedNetwork(PacketNetwork[Journey]):
         unsent, self._unsent[node.name] = self._unsent[node.name], {}
         for packet in unsent:
             self._count(packet.message, -1)
-            if self.wiretap:
-                self.wiretap.forget(packet.record)
+            if self.capture:
+                self.capture.forget(packet.record)
         self.router.withdraw(list(unsent))
         return [packet.message for packet in unsent]

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 from simpy.events import NORMAL
 
-from specsim.network.delivery.base import Wiring
+from specsim.network.delivery.base import NetworkContext
 from specsim.network.delivery.packets import Attempt
-from specsim.network.delivery.ports import Journey, Port, Ports, Transmitter
+from specsim.network.delivery.ports import Port, Ports, RoutedPacket, Transmitter
 from specsim.network.delivery.routing import Routes
 from specsim.network.topology.chart import Chart, Pair
 from specsim.network.topology.links import Link
@@ -19,16 +19,20 @@ from specsim.network.topology.links import Link
 class Dispatcher(Protocol):
     """What the router tells the network above it, beside losses."""
 
-    def left(self, journey: Journey) -> None: ...
+    def left(self, journey: RoutedPacket) -> None: ...
 
-    def overflowed(self, journey: Journey) -> None: ...
+    def overflowed(self, journey: RoutedPacket) -> None: ...
 
     def arrive(self, packet: Attempt) -> None: ...
 
 
 class Router:
     def __init__(
-        self, wiring: Wiring, chart: Chart, link: Callable[[str, str], Link], above: Dispatcher
+        self,
+        wiring: NetworkContext,
+        chart: Chart,
+        link: Callable[[str, str], Link],
+        above: Dispatcher,
     ) -> None:
         self._link = cache(link)
         self.routes = Routes(chart, self._link)
@@ -50,7 +54,7 @@ class Router:
         self._on_local: list[Callable[[Any], None]] = [above.arrive]
         self._stopped = False
 
-    def start(self, journey: Journey) -> None:
+    def start(self, journey: RoutedPacket) -> None:
         place = self._chart.place
         journey.site, journey.goal = place[journey.source], place[journey.target]
         journey.hops, journey.withdrawn = 0, False
@@ -59,7 +63,7 @@ class Router:
         else:
             self._forward(journey)
 
-    def withdraw(self, journeys: list[Journey]) -> None:
+    def withdraw(self, journeys: list[RoutedPacket]) -> None:
         """Take packets out of their first queues, even in mid-transmission."""
         for journey in journeys:
             journey.withdrawn = True
@@ -101,14 +105,14 @@ class Router:
     def _intact_routes(self) -> Routes:
         return Routes(self._chart, self._link)
 
-    def _forward(self, journey: Journey) -> None:
+    def _forward(self, journey: RoutedPacket) -> None:
         port = self._ways.get((journey.site, journey.goal)) or self._way(journey.site, journey.goal)
         if port is None or journey.hops > self._most_hops:
             self._drop(journey)
             return
         journey.port = port
-        if not port.seconds_a_byte or (journey.is_answer and not port.answers_queue):
-            flight = journey.size * port.seconds_a_byte + next(port.flights)
+        if not port.seconds_per_byte or (journey.is_ack and not port.answers_queue):
+            flight = journey.size * port.seconds_per_byte + next(port.flights)
             self._fly(journey, flight, self._on_landing)
         elif port.held >= port.limit:
             self._above.overflowed(journey)
@@ -119,8 +123,8 @@ class Router:
             else:
                 port.transmitter.waiting.append(journey)
 
-    def _send(self, journey: Journey, port: Port) -> None:
-        seconds, transmitter = journey.size * port.seconds_a_byte, port.transmitter
+    def _send(self, journey: RoutedPacket, port: Port) -> None:
+        seconds, transmitter = journey.size * port.seconds_per_byte, port.transmitter
         transmitter.sending, transmitter.sent_at = journey, self._env.now + seconds
         if journey.record and not journey.hops:
             journey.record.sent = self._clock.elapsed
@@ -142,7 +146,7 @@ class Router:
         for journey in diverted:
             self._forward(journey)
 
-    def _sent(self, journey: Journey) -> None:
+    def _sent(self, journey: RoutedPacket) -> None:
         if journey.withdrawn:
             return
         port = journey.port
@@ -156,8 +160,10 @@ class Router:
         else:
             port.transmitter.sending = None
 
-    def _fly(self, journey: Journey, seconds: float, then: list[Callable[[Any], None]]) -> None:
-        if not journey.is_answer:
+    def _fly(
+        self, journey: RoutedPacket, seconds: float, then: list[Callable[[Any], None]]
+    ) -> None:
+        if not journey.is_ack:
             if not journey.hops:
                 self._above.left(journey)
             if not journey.message.attempt:
@@ -166,7 +172,7 @@ class Router:
         journey.callbacks = then
         self._schedule(journey, NORMAL, seconds)
 
-    def _land(self, journey: Journey) -> None:
+    def _land(self, journey: RoutedPacket) -> None:
         port, damaged = journey.port, 0
         if port.losses is not None:
             frames = -(-journey.size // port.mtu) if port.mtu else 1
@@ -179,8 +185,8 @@ class Router:
         else:
             self._forward(journey)
 
-    def _drop(self, journey: Journey) -> None:
-        if not (journey.hops or journey.is_answer):
+    def _drop(self, journey: RoutedPacket) -> None:
+        if not (journey.hops or journey.is_ack):
             self._above.left(journey)
         journey.drop()
 

@@ -10,7 +10,7 @@ from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Streams
 from specsim.core.units import Bytes
-from specsim.network.delivery.base import Network, Wiring
+from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.topology.chart import Chart, Layout
@@ -33,7 +33,7 @@ class Topology(Kind, ABC):
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         """The sites, their links, and the site of each node, whatever other nodes there are."""
 
-    def connect(self, wiring: Wiring, outages: Sequence[Outage] = ()) -> Network:
+    def connect(self, wiring: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         """The network of one selection, able to suffer these outages."""
         chart = self.chart(wiring.nodes, wiring.streams.lasting)
         own, rules = chart.links or {}, Rulebook(self.links)

@@ -56,7 +56,7 @@ class Link(Settings):
     loss: Probability | None = None
     """The share of frames lost, outside bursts."""
     bursts: Bursts | None = None
-    """Spells of heavier loss."""
+    """OutageIntervals of heavier loss."""
     rate: BitRate | None = None
     """How fast messages leave, one after another."""
     queue: Count | None = None

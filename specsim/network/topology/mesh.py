@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from specsim.core.streams import Streams
-from specsim.network.delivery.base import Network, Wiring
-from specsim.network.delivery.mesh import DirectNetwork
+from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.mesh import MeshNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matches
 from specsim.network.topology.base import Topology
@@ -19,12 +19,12 @@ class Mesh(Topology):
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         return Chart(nodes, place={node: node for node in nodes})
 
-    def connect(self, wiring: Wiring, outages: Sequence[Outage] = ()) -> Network:
+    def connect(self, wiring: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         plain = all(link.is_plain for link in (self.link, *self.links))
         if not (plain and all(outage.node for outage in outages)):
             return super().connect(wiring, outages)
         link = partial(Rulebook(self.links).apply, self.link)
-        return DirectNetwork(wiring, self.header, lambda a, b: link(a, b).plain, self._group)
+        return MeshNetwork(wiring, self.header, lambda a, b: link(a, b).plain, self._group)
 
     def _group(self, node: str) -> tuple[bool, ...]:
         return tuple(matches(node, end) for rule in self.links for end in rule.between)

@@ -50,9 +50,9 @@ class SharingClient(Conductor):
 
     def receive(self, sender: str, body: Verdict | Complaint) -> None:
         if isinstance(body, Complaint):
-            self.referee.fail("wrong shares rebuilt a corrupt value, so no decision was possible")
+            self.listener.fail("wrong shares rebuilt a corrupt value, so no decision was possible")
             return
-        self.referee.accuse(f"aggregator-{number}" for number in body.liars)
+        self.listener.accuse(f"aggregator-{number}" for number in body.liars)
         rejected = [self.channel_of_label[label] for label in body.rejected]
         missing = {self.channel_of_label[label] for label in body.missing}
         dropped = [channel for channel in self.active if channel in missing]
@@ -61,4 +61,4 @@ class SharingClient(Conductor):
         if 1 <= len(staying) == len(self.active) - len(self._leaving) <= self.round.keep:
             self.end_round(rejected, dropped)
         else:
-            self.referee.fail("a wrong decision, from wrong shares: it does not fit the round")
+            self.listener.fail("a wrong decision, from wrong shares: it does not fit the round")

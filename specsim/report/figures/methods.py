@@ -7,27 +7,27 @@ import pandas as pd
 
 from specsim.core.errors import InputError
 from specsim.report.figures.drawing import NothingToDrawError, short_number
-from specsim.report.style import Look, looks
+from specsim.report.style import LineStyle, looks
 from specsim.study import Results
 
 
-def contenders_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
+def methods_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
     """The settings of each protocol or policy, by label."""
     settings = results.points[point].settings
     return {each["label"]: each for each in settings.get("protocols") or settings["policies"]}
 
 
-def looks_of(results: Results) -> dict[str, Look]:
+def looks_of(results: Results) -> dict[str, LineStyle]:
     """The colour, marker and dashes of each protocol or policy, by label."""
     types: dict[str, str] = {}
     for point in range(len(results.points)):
-        types = {k: v["type"] for k, v in contenders_at(results, point).items()} | types
+        types = {k: v["type"] for k, v in methods_at(results, point).items()} | types
     return looks({label: types[label] for label in results.labels})
 
 
 def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
     """The summary, if there are runs, and they are of a `protocol` or a `policy` as asked."""
-    if column not in (None, results.contender_column):
+    if column not in (None, results.method_column):
         raise NothingToDrawError(f"this figure compares by {column}, and the experiment does not")
     summary = results.summary()
     if summary.empty:

@@ -15,7 +15,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from specsim.report.style import BLUE, FAINT, GREEN, INK, RED, SKY, literal, new_figure, styled
-from specsim.spectrum.recordings.occupancy import GAP, Survey
+from specsim.spectrum.recordings.occupancy import GAP, OccupancyGrid
 from specsim.spectrum.recordings.scan import Levels
 
 Extent = tuple[float, float, float, float]
@@ -26,7 +26,7 @@ _TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0)
 
 
 @styled
-def waterfall(survey: Survey, title: str) -> Figure:
+def waterfall(survey: OccupancyGrid, title: str) -> Figure:
     figure = new_figure(height=min(2.6 + 0.11 * len(survey.names), 5.6))
     over_time, shares = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
     every = math.ceil(len(survey.states) / _MOST_SWEEPS)
@@ -71,7 +71,7 @@ def _image(ax: Axes, cells: NDArray[Any], extent: Extent, **colours: Any) -> Axe
     )
 
 
-def _draw_levels(ax: Axes, survey: Survey, levels: Levels, extent: Extent) -> None:
+def _draw_levels(ax: Axes, survey: OccupancyGrid, levels: Levels, extent: Extent) -> None:
     """Blue below the threshold and red above it."""
     threshold = survey.threshold or 0.0
     finite = np.append(levels[np.isfinite(levels)], threshold)
@@ -91,12 +91,12 @@ def _draw_levels(ax: Axes, survey: Survey, levels: Levels, extent: Extent) -> No
     )
 
 
-def _name_channels(ax: Axes, survey: Survey) -> None:
+def _name_channels(ax: Axes, survey: OccupancyGrid) -> None:
     ticks = range(0, len(survey.names), math.ceil(len(survey.names) / _MOST_LABELS))
     ax.set_yticks(ticks, [literal(survey.names[tick], most=20) for tick in ticks])
 
 
-def _draw_shares(ax: Axes, survey: Survey) -> None:
+def _draw_shares(ax: Axes, survey: OccupancyGrid) -> None:
     """The most idle channels are green."""
     places = np.arange(len(survey.names))
     colours = [GREEN if idle == survey.idle.max() else BLUE for idle in survey.idle]

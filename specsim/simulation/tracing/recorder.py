@@ -23,7 +23,7 @@ UNDELIVERED = ("lost", "receiver down")
 _FINEST = 1e-3 / 2**10
 
 
-class Arrow(NamedTuple):
+class PacketRecord(NamedTuple):
     """A `Transmission` without its body."""
 
     sent_s: float
@@ -35,7 +35,7 @@ class Arrow(NamedTuple):
     fate: str
 
 
-class Spell(NamedTuple):
+class OutageInterval(NamedTuple):
     """An outage of a node, site, link or partition, or several that followed closely."""
 
     subject: str
@@ -73,20 +73,22 @@ class Histogram:
         return [row[: int(self._end / self.width) + 1] for row in self._rows]
 
 
-class Spells:
+class OutageIntervals:
     def __init__(self) -> None:
-        self._by_subject: dict[str, list[Spell]] = {}
+        self._by_subject: dict[str, list[OutageInterval]] = {}
         self._count = 0
         self._gap = _FINEST
 
     def add(self, subject: str, start: float, end: float) -> None:
         if end > start and (subject in self._by_subject or len(self._by_subject) < MOST_SUBJECTS):
-            self._by_subject.setdefault(subject, []).append(Spell(subject, start, end, end - start))
+            self._by_subject.setdefault(subject, []).append(
+                OutageInterval(subject, start, end, end - start)
+            )
             self._count += 1
             if self._count > MOST_SPELLS:
                 self._coarsen()
 
-    def spells(self) -> list[Spell]:
+    def spells(self) -> list[OutageInterval]:
         return [spell for own in self._by_subject.values() for spell in own]
 
     def _coarsen(self) -> None:
@@ -140,9 +142,9 @@ class Window:
     index: int
     start: float
     end: float = inf
-    arrows: list[Arrow] = field(default_factory=list)
+    arrows: list[PacketRecord] = field(default_factory=list)
     omitted: int = 0
-    outages: Spells = field(default_factory=Spells)
+    outages: OutageIntervals = field(default_factory=OutageIntervals)
 
     def add(self, sent: Transmission) -> None:
         """A body that names its round goes by that, since a round's last messages overlap."""
@@ -152,7 +154,7 @@ class Window:
                 self.omitted += 1
                 return
             times, ends = (sent.sent, sent.ended), (sent.source, sent.target)
-            self.arrows.append(Arrow(*times, *ends, sent.kind, sent.attempt, sent.fate))
+            self.arrows.append(PacketRecord(*times, *ends, sent.kind, sent.attempt, sent.fate))
 
 
 class Recorder(Observer):
@@ -161,7 +163,7 @@ class Recorder(Observer):
         self.estimates = Estimates(scenario)
         self.rejected_at: dict[str, float] = {}
         self.traffic = Histogram(rows=4)
-        self.outages = Spells()
+        self.outages = OutageIntervals()
         self._aggregators = {node for node in nodes if role_of(node) == "aggregator"}
         self.aggregators_up = [(0.0, len(self._aggregators))]
         self._down_since: dict[str, float] = {}

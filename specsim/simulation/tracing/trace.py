@@ -16,7 +16,7 @@ from specsim.protocols.base import Protocol
 from specsim.protocols.context import role_of
 from specsim.simulation.outcome import Outcome, Usage
 from specsim.simulation.run import simulate
-from specsim.simulation.tracing.recorder import Arrow, Recorder, Spell, evenly
+from specsim.simulation.tracing.recorder import OutageInterval, PacketRecord, Recorder, evenly
 
 MOST_CHANNELS = 128
 MOST_SITES = 1000
@@ -60,10 +60,10 @@ class RoundTrace(_Stored):
     index: int
     start_s: float
     end_s: float
-    arrows: list[Arrow]
+    arrows: list[PacketRecord]
     omitted: int
     """How many later transmissions there was no room for."""
-    outages: list[Spell]
+    outages: list[OutageInterval]
 
 
 class Map(_Stored):
@@ -108,7 +108,7 @@ class Trace(_Stored):
     channel_count: int
     channels: list[ChannelTrace]
     """All of them, or else the best and those that stayed longest."""
-    outages: list[Spell]
+    outages: list[OutageInterval]
     aggregators: Aggregators | None
     traffic: Traffic | None
     round: RoundTrace | None
@@ -188,7 +188,7 @@ def _true_states(
     scenario: Selection, streams: Streams, channels: Sequence[int], duration: float
 ) -> Floats:
     """Where slots are independent, a run draws a round's sum and no slot's state."""
-    if scenario.spectrum.timeless:
+    if scenario.spectrum.iid:
         return np.empty((len(channels), 0))
     activity = scenario.spectrum.unfold(streams)
     slots = max(1, round(duration / scenario.slot))

@@ -9,7 +9,7 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import SHARE, Probability
 from specsim.spectrum.model import Spectrum
-from specsim.spectrum.models.iid import TimelessSpectrum
+from specsim.spectrum.models.iid import IidSpectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.means import read_means
@@ -36,7 +36,7 @@ class Bernoulli(SyntheticModel):
         return BernoulliSpectrum(names=names, means=np.array(each(key, shares, names, self.rest)))
 
 
-class BernoulliSpectrum(TimelessSpectrum):
+class BernoulliSpectrum(IidSpectrum):
     def sums(self, generator: np.random.Generator, counts: Ints) -> Ints:
         return generator.binomial(counts[:, None], self.means)
 

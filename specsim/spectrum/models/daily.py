@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from specsim.core.seekable_rng import Tape
+from specsim.core.seekable_rng import SeekableRng
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import SHARE, TIME, PositiveSeconds, Probability, Seconds
 from specsim.spectrum.model import Activity, Spectrum, grid_slot, middles
@@ -82,7 +82,7 @@ class _Days(Activity):
     def __init__(self, spectrum: _DailySpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
         self._spectrum = spectrum
-        self._tape = Tape(streams.lasting, "slots")
+        self._tape = SeekableRng(streams.lasting, "slots")
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0

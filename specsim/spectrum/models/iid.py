@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from specsim.core.seekable_rng import Tape
+from specsim.core.seekable_rng import SeekableRng
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.spectrum.model import Activity, Spectrum, grid_slot
 
 
-class TimelessSpectrum(Spectrum):
-    timeless: ClassVar[bool] = True
+class IidSpectrum(Spectrum):
+    iid: ClassVar[bool] = True
 
     @abstractmethod
     def sums(self, generator: np.random.Generator, counts: Ints) -> Ints:
@@ -26,10 +26,10 @@ class TimelessSpectrum(Spectrum):
 
 
 class _IndependentSlots(Activity):
-    def __init__(self, spectrum: TimelessSpectrum, streams: Streams) -> None:
+    def __init__(self, spectrum: IidSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
         self._spectrum = spectrum
-        self._tape = Tape(streams.lasting, "slots")
+        self._tape = SeekableRng(streams.lasting, "slots")
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0

@@ -12,7 +12,7 @@ from specsim.core.errors import InputError, SettingError
 from specsim.core.units import SHARE, TIME, format_seconds
 from specsim.spectrum.model import ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
-from specsim.spectrum.recordings.occupancy import Survey
+from specsim.spectrum.recordings.occupancy import OccupancyGrid
 
 
 def _check_position(written: object) -> float | str:
@@ -39,7 +39,7 @@ class MeasuredModel(ChannelModel):
     """Where it ends."""
 
     @abstractmethod
-    def survey(self) -> Survey:
+    def survey(self) -> OccupancyGrid:
         """The state of each channel in each sweep."""
 
     def load(self) -> Spectrum:

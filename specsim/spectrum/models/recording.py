@@ -15,8 +15,8 @@ from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
 from specsim.spectrum.recordings.occupancy import (
     GAP,
     IDLE,
+    OccupancyGrid,
     States,
-    Survey,
     classify,
     empty_states,
     without_unmeasured,
@@ -60,7 +60,7 @@ class Recording(MeasuredModel):
             raise SettingError("a plan has its own width; leave one of the two out", "width")
         return self
 
-    def survey(self) -> Survey:
+    def survey(self) -> OccupancyGrid:
         with blame("file"):
             scan = read_scan(self.file)
         wanted = self._channels(scan)
@@ -73,7 +73,7 @@ class Recording(MeasuredModel):
             survey = self._measure(scan, channels, fewest_bins=bins[bins > 0].min())
             return without_unmeasured(survey, never)
 
-    def _measure(self, scan: Scan, channels: list[Channel], fewest_bins: int) -> Survey:
+    def _measure(self, scan: Scan, channels: list[Channel], fewest_bins: int) -> OccupancyGrid:
         powers = ChannelPowers(scan, channels, linear=bool(self.linear))
         threshold, rule = self._threshold(
             powers, noisy=not scan.averaged and fewest_bins < _BINS_TO_AVERAGE
@@ -93,7 +93,7 @@ class Recording(MeasuredModel):
                 f"Values that are no number: {unknown:,}. They occur at strong peaks, so a channel "
                 "with one counts as a gap in that sweep, unless its other bins make it busy."
             )
-        return Survey(
+        return OccupancyGrid(
             names=tuple(channel.name for channel in channels),
             states=states,
             interval=interval,

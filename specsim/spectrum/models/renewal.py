@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.core.errors import InputError, SettingError
-from specsim.core.seekable_rng import Tape
+from specsim.core.seekable_rng import SeekableRng
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import format_seconds
 from specsim.spectrum.model import Activity, Spectrum, slots_before, slots_within
@@ -56,7 +56,7 @@ class _Path:
     One block is held. Of the others only the end is kept, from which the next can be drawn again.
     """
 
-    def __init__(self, spectrum: RenewalSpectrum, channel: int, tape: Tape) -> None:
+    def __init__(self, spectrum: RenewalSpectrum, channel: int, tape: SeekableRng) -> None:
         self._spectrum = spectrum
         self._channel = channel
         self._tape = tape
@@ -99,7 +99,7 @@ class _Path:
 class _RenewalActivity(Activity):
     def __init__(self, spectrum: RenewalSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
-        tape = Tape(streams.lasting, "holding times")
+        tape = SeekableRng(streams.lasting, "holding times")
         self._shares: list[float] = spectrum.means.tolist()
         self._paths = [_Path(spectrum, channel, tape) for channel in range(self.channels)]
 

@@ -15,8 +15,8 @@ from specsim.spectrum.per_channel import check_names, numbered
 from specsim.spectrum.plans import Channel, plan_channels
 from specsim.spectrum.recordings.grid import Grid, read_grid
 from specsim.spectrum.recordings.occupancy import (
+    OccupancyGrid,
     States,
-    Survey,
     classify,
     empty_states,
     without_unmeasured,
@@ -51,13 +51,13 @@ class Table(MeasuredModel):
             raise SettingError('name each field once, as in "{receiver}_{channel}"', "columns")
         return self
 
-    def survey(self) -> Survey:
+    def survey(self) -> OccupancyGrid:
         with blame("file"):
             grid = read_grid(self.file, binary=self.values != "power", header=self.header)
         with blame("file", self.file):
             return without_unmeasured(self._measure(grid), [])
 
-    def _measure(self, grid: Grid) -> Survey:
+    def _measure(self, grid: Grid) -> OccupancyGrid:
         titles = grid.titles or list(numbered(grid.columns))
         names, receivers, layout = self._layout(titles)
         bands = self._bands(names)
@@ -68,7 +68,7 @@ class Table(MeasuredModel):
             states[filled : filled + len(block)] = self._states(block[:, layout])
             filled += len(block)
         power = self.values == "power"
-        return Survey(
+        return OccupancyGrid(
             names=tuple(band.name for band in bands) if bands else names,
             states=states,
             interval=interval,

@@ -12,7 +12,7 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import Number, Whole
 from specsim.spectrum.model import Spectrum
-from specsim.spectrum.models.iid import TimelessSpectrum
+from specsim.spectrum.models.iid import IidSpectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.means import read_means
@@ -61,7 +61,7 @@ class Uniform(SyntheticModel):
         return math.floor(Decimal(str(mean)) * Decimal(str(self.scale or 1)))
 
 
-class _UniformSpectrum(TimelessSpectrum):
+class _UniformSpectrum(IidSpectrum):
     def sums(self, generator: np.random.Generator, counts: Ints) -> Ints:
         lowest = self.means.astype(np.int64) - self.span // 2
         by_channel = np.repeat(counts[:, None], len(lowest), axis=1)

@@ -10,7 +10,7 @@ import re
 import numpy as np
 
 from specsim.core.streams import Floats
-from specsim.spectrum.recordings.scan import Clock, Collector, Hop, Scan, level
+from specsim.spectrum.recordings.scan import Hop, Scan, SweepCollector, TimestampParser, level
 
 _START = re.compile(r"#\s*Acquisition start:\s*(\S+)[ T](\S+)")
 _BIN = re.compile(r"\s*\d[\d.]*(?:[eE][-+]?\d+)?[ \t]+(?:-?\d\S*|-?nan\S*|-?inf)\s*")
@@ -23,10 +23,10 @@ def is_fftw_text(sample: list[str]) -> bool:
     )
 
 
-class FftwText(Collector[Floats]):
+class FftwText(SweepCollector[Floats]):
     def __init__(self) -> None:
         super().__init__()
-        self._clock = Clock()
+        self._clock = TimestampParser()
         self._time = math.nan
         self._frequencies: list[float] = []
         self._values: list[float] = []

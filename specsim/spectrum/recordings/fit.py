@@ -9,7 +9,7 @@ import yaml
 from specsim.core.errors import InputError
 from specsim.core.streams import Ints
 from specsim.core.text import printable
-from specsim.spectrum.recordings.occupancy import BUSY, GAP, IDLE, States, Survey
+from specsim.spectrum.recordings.occupancy import BUSY, GAP, IDLE, OccupancyGrid, States
 
 FITTED_TO = "# On/off channels fitted to"
 _LEAST_CORRELATION = 0.01  # an on/off channel's is positive, and below this it is as good as none
@@ -41,7 +41,7 @@ class ChannelFit:
     busy_periods: Periods
 
 
-def fit_markov(survey: Survey) -> list[ChannelFit]:
+def fit_markov(survey: OccupancyGrid) -> list[ChannelFit]:
     """Each channel's model has its idle share, and its correlation from one sweep to the next."""
     if len(survey.states) < 2:
         raise InputError("one sweep shows no holding times; fit a longer recording")

@@ -13,7 +13,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import TIME
 from specsim.spectrum.recordings.rows import Row, decimal_point
-from specsim.spectrum.recordings.scan import Clock, level
+from specsim.spectrum.recordings.scan import TimestampParser, level
 from specsim.spectrum.recordings.timing import usual_step
 
 _AXIS = re.compile(
@@ -123,7 +123,7 @@ def _numbers(cells: list[str]) -> list[float]:
 
 
 def _clock_times(cells: list[str]) -> Floats:
-    clock = Clock()
+    clock = TimestampParser()
     stamps = (_STAMP.match(cell) for cell in cells)
     return np.array([clock.seconds(*it.groups()) if it else math.nan for it in stamps])
 

@@ -23,7 +23,7 @@ _CELLS_A_PIECE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Survey:
+class OccupancyGrid:
     """What a recording or a table says of its channels."""
 
     names: tuple[str, ...]
@@ -129,7 +129,7 @@ def classify(levels: Levels, threshold: float) -> States:
     return np.where(np.isnan(levels), GAP, idle).astype(np.int8)
 
 
-def without_unmeasured(survey: Survey, never: list[str]) -> Survey:
+def without_unmeasured(survey: OccupancyGrid, never: list[str]) -> OccupancyGrid:
     """Leaves out the channels that no sweep measured. `never` names those already left out."""
     kept = np.flatnonzero(survey.measured)
     if not len(kept):

@@ -8,7 +8,7 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
-from specsim.spectrum.recordings.scan import Chunk, Levels, Scan
+from specsim.spectrum.recordings.scan import Levels, Scan, SweepBlock
 
 _CELLS_A_BLOCK = 1 << 19
 _HAIR = 0.01  # hertz; a bin on a channel's edge belongs to the upper one, whatever the rounding
@@ -62,9 +62,9 @@ class ChannelPowers:
                 first, end = sweeps.searchsorted((sweep, sweep + height))
                 if first < end:
                     part = values[places[first] : places[end]]
-                    yield self._block(Chunk(sweeps[first:end], hops[first:end], part))
+                    yield self._block(SweepBlock(sweeps[first:end], hops[first:end], part))
 
-    def _block(self, chunk: Chunk) -> Block:
+    def _block(self, chunk: SweepBlock) -> Block:
         sizes = self._sizes[chunk.hops]
         bins = np.repeat(self._first_bin[chunk.hops] - (sizes.cumsum() - sizes), sizes)
         bins += np.arange(len(bins))

@@ -40,7 +40,7 @@ class Hop:
     """The frequency of each value on its lines; NaN for a value that is to be ignored."""
 
 
-class Chunk(NamedTuple):
+class SweepBlock(NamedTuple):
     """Whole sweeps: the sweep and the hop of each line, and all their values end to end."""
 
     sweeps: Ints
@@ -58,8 +58,8 @@ class Scan:
     averaged: bool = True
     """False if each value comes from a single FFT."""
 
-    def chunks(self) -> Iterator[Chunk]:
-        return (Chunk(*arrays) for arrays in self.spool)
+    def chunks(self) -> Iterator[SweepBlock]:
+        return (SweepBlock(*arrays) for arrays in self.spool)
 
     def covered(self, low: Floats, high: Floats) -> Floats:
         """How many hertz of each span lie in some hop."""
@@ -71,7 +71,7 @@ class Scan:
         return np.asarray(np.interp(high, edges, so_far) - np.interp(low, edges, so_far))
 
 
-class Collector(ABC, Generic[Values]):
+class SweepCollector(ABC, Generic[Values]):
     """Gathers a reader's lines into chunks of whole sweeps."""
 
     def __init__(self) -> None:
@@ -144,7 +144,7 @@ class Problems:
         return f"line{'s' * (count > 1)} {', '.join(map(str, lines))}{more}"
 
 
-class Clock:
+class TimestampParser:
     """Seconds from a recorder's dates and times. Only differences matter.
 
     So 01/02/2024 needs no guess: a date that is not written year first counts as the next day

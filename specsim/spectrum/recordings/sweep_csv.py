@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.core.streams import Floats
-from specsim.spectrum.recordings.scan import Clock, Collector, Hop, Scan, level
+from specsim.spectrum.recordings.scan import Hop, Scan, SweepCollector, TimestampParser, level
 
 _SEPARATOR = re.compile(r"\d:\d\d[^,;\t|]*(?:,\d+)?([;\t|])")
 _TWO_DECIMALS = re.compile(r"\s*-?\d+\.\d\d+")
@@ -60,10 +60,10 @@ def _slack(span: float, step: float) -> int:
     return int(span / step * rounding / step + 0.5)
 
 
-class SweepCsv(Collector[str]):
+class SweepCsv(SweepCollector[str]):
     def __init__(self) -> None:
         super().__init__()
-        self._clock = Clock()
+        self._clock = TimestampParser()
         self._separator = ","
         self._by_text: dict[tuple[str, str, str, int], _Layout] = {}
         self._layouts: dict[tuple[float, float, float, int], _Layout] = {}

@@ -48,7 +48,7 @@ def summary_table(results: Results) -> tuple[list[str], list[list[str]]]:
     rows = []
     for cell, found in results.summaries.items():
         row = {key: swept(value) for key, value in results.points[cell.point].values.items()}
-        row[results.contender_column] = cell.label
+        row[results.method_column] = cell.label
         if results.until or not results.complete:
             row["runs"] = f"{cell.runs:,}"
         rows.append(row | (_learning(found) if results.learning else _selection(found)))
@@ -109,7 +109,7 @@ def _title(results: Results) -> str:
     runs = " to ".join(dict.fromkeys(f"{count:,}" for count in (counts[0], counts[-1])))
     points = f" at each of {len(results.points):,} points" if len(results.points) > 1 else ""
     noun = "run" if runs == "1" else "runs"
-    return f"{results.name}: {runs} {noun} of each {results.contender_column}{points}"
+    return f"{results.name}: {runs} {noun} of each {results.method_column}{points}"
 
 
 def _laid_out(table: Sequence[Sequence[str]], keys: int, gap: int = 2) -> str:

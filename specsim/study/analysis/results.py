@@ -57,8 +57,8 @@ class Results:
         self.complete = self.cells == asked
         self.name: str = facts["name"]
         self.axes: tuple[str, ...] = tuple(facts["axes"])
-        self.contender_column: str = facts["contender_column"]
-        self.learning = self.contender_column == "policy"
+        self.method_column: str = facts["contender_column"]
+        self.learning = self.method_column == "policy"
         self.labels = tuple(dict.fromkeys(cell.label for cell in asked))
         self.figures: tuple[str, ...] = tuple(facts["figures"])
         self.notes: tuple[str, ...] = tuple(facts["notes"])

@@ -101,7 +101,7 @@ def summary(results: Results) -> Table:
 def _columns(results: Results, names: Sequence[str]) -> list[str]:
     """A finding that bears the name of a swept key, such as `liars`, is told apart from it."""
     own = (f"{name}_found" if name in results.axes else name for name in names)
-    return [*results.axes, results.contender_column, *own]
+    return [*results.axes, results.method_column, *own]
 
 
 def _cells(results: Results) -> Iterator[tuple[Cell, list[Any]]]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.scoring import Score
-from specsim.audit.training import Examination, rehearsals_for, rehearse
+from specsim.audit.training import TrainedAttackers, train, training_runs_for
 from specsim.core.errors import InputError
 from specsim.experiment import Experiment
 from specsim.experiment.selection import Selection
@@ -33,18 +33,18 @@ def audit_table(
     """A row for each sweep point, protocol and coalition. It does not depend on `jobs`."""
     watcher = watcher or Watcher()
     subjects, runs = _subjects(experiment, watcher), range(experiment.runs.most)
-    rehearsals = rehearsals_for(len(runs))
+    rehearsals = training_runs_for(len(runs))
     parts = [runs[start : start + _RUNS_A_TASK] for start in runs[::_RUNS_A_TASK]]
     plays = len(subjects) * (rehearsals + len(runs))
-    examinations: list[Examination] = []
+    examinations: list[TrainedAttackers] = []
     totals: list[dict[Coalition, Score]] = [defaultdict(Score) for _ in subjects]
     with Workers(1 if jobs is None and plays < _WORTH_WORKERS_RUNS else jobs, None) as pool:
         watcher.expect(plays)
-        for examination in pool.map(rehearse, ((*each[1:], rehearsals) for each in subjects)):
+        for examination in pool.map(train, ((*each[1:], rehearsals) for each in subjects)):
             examinations.append(examination)
             watcher.advance(rehearsals)
         tasks = ((each, part) for each in examinations for part in parts)
-        for task, scores in enumerate(pool.map(Examination.scores, tasks)):
+        for task, scores in enumerate(pool.map(TrainedAttackers.scores, tasks)):
             for members, score in (pair for run in scores for pair in run.items()):
                 totals[task // len(parts)][members] += score
             watcher.advance(len(scores))
@@ -73,7 +73,7 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     return [each for each in subjects if each.coalitions]
 
 
-def _row(examination: Examination, members: Coalition, score: Score) -> dict[str, Any]:
+def _row(examination: TrainedAttackers, members: Coalition, score: Score) -> dict[str, Any]:
     shares, choice = score.shares(), wilson(score.named, score.decided)
     return {
         "protocol": examination.protocol.label,

@@ -17,19 +17,19 @@ from specsim.simulation.learning import learn
 from specsim.study.storage.records import Record, of_outcome, of_regret
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     """Consecutive runs of one series."""
 
     scenario: Scenario
-    contender: LabelledKind
+    method: LabelledKind
     series: int
     runs: range
 
 
-Played = list[tuple[int, range, list[Record]]]
+ChunkResult = list[tuple[int, range, list[Record]]]
 
 
-def play(batch: Sequence[Piece], simulation_version: int) -> Played:
+def play(batch: Sequence[Chunk], simulation_version: int) -> ChunkResult:
     if simulation_version != SIMULATION_VERSION:
         raise InputError(
             f"a worker has specsim {__version__}, which simulates differently; "
@@ -38,12 +38,12 @@ def play(batch: Sequence[Piece], simulation_version: int) -> Played:
     return [(each.series, each.runs, [_record(each, run) for run in each.runs]) for each in batch]
 
 
-def _record(piece: Piece, run: int) -> Record:
+def _record(piece: Chunk, run: int) -> Record:
     scenario, started = piece.scenario, thread_time()
     if isinstance(scenario, Learning):
-        record = of_regret(learn(scenario, cast(Policy, piece.contender), run))
+        record = of_regret(learn(scenario, cast(Policy, piece.method), run))
     else:
-        outcome = simulate(cast(Selection, scenario), cast(Protocol, piece.contender), run)
+        outcome = simulate(cast(Selection, scenario), cast(Protocol, piece.method), run)
         record = of_outcome(outcome, scenario.spectrum.names)
     record.fields.update(version=__version__, cpu_s=thread_time() - started)
     return record

@@ -34,22 +34,22 @@ class Workload:
 def workload(experiment: Experiment) -> Workload:
     total, runs = Workload(), experiment.runs.most
     for point in experiment.points:
-        for contender in point.scenario.contenders:
+        for method in point.scenario.methods:
             total.runs += runs
-            total.messages += runs * _messages(point.scenario, contender)
-            total.seconds += runs * seconds_a_run(point.scenario, contender)
+            total.messages += runs * _messages(point.scenario, method)
+            total.seconds += runs * seconds_per_run(point.scenario, method)
     return total
 
 
-def seconds_a_run(scenario: Scenario, contender: LabelledKind) -> float:
+def seconds_per_run(scenario: Scenario, method: LabelledKind) -> float:
     if isinstance(scenario, Learning):
         return _A_RUN + scenario.horizon * len(scenario.spectrum.names) * _A_SLOT_OF_A_CHANNEL
     assert isinstance(scenario, Selection)
-    encrypting = _A_PAILLIER_MESSAGE * (getattr(contender, "key_bits", 0) / _PAILLIER_BITS) ** 3
-    readings = 0 if scenario.spectrum.timeless else scenario.budget
+    encrypting = _A_PAILLIER_MESSAGE * (getattr(method, "key_bits", 0) / _PAILLIER_BITS) ** 3
+    readings = 0 if scenario.spectrum.iid else scenario.budget
     selecting = _A_RUN + len(scenario.plan.rounds) * _A_ROUND + readings * _A_SLOT_OF_A_CHANNEL
-    routing, a_message = _network_seconds(scenario, cast(Protocol, contender))
-    sending = _messages(scenario, contender) * (a_message + encrypting)
+    routing, a_message = _network_seconds(scenario, cast(Protocol, method))
+    sending = _messages(scenario, method) * (a_message + encrypting)
     return _selections(scenario) * (selecting + routing) + sending
 
 
@@ -61,10 +61,10 @@ def _network_seconds(scenario: Selection, protocol: Protocol) -> tuple[float, fl
     return 0.0, _A_MESSAGE if topology.link.is_plain else _A_ROUTED_MESSAGE
 
 
-def _messages(scenario: Scenario, contender: LabelledKind) -> int:
+def _messages(scenario: Scenario, method: LabelledKind) -> int:
     if not isinstance(scenario, Selection):
         return 0
-    return _selections(scenario) * cast(Protocol, contender).messages(scenario.plan)
+    return _selections(scenario) * cast(Protocol, method).messages(scenario.plan)
 
 
 def _selections(scenario: Selection) -> int:

@@ -7,8 +7,8 @@ from statistics import median_low
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment
 from specsim.experiment.scenario import Scenario
-from specsim.study.execution.chunks import Piece, Played
-from specsim.study.execution.estimate import seconds_a_run
+from specsim.study.execution.chunks import Chunk, ChunkResult
+from specsim.study.execution.estimate import seconds_per_run
 from specsim.study.storage.manifest import Cell
 from specsim.study.storage.store import Store
 
@@ -18,7 +18,7 @@ _BATCHES_A_WORKER = 4
 _RUNS_ON_TRIAL = 3
 
 
-class Backlog:
+class RunQueue:
     """Guesses each run's time, and corrects the guesses for each label by what runs took."""
 
     def __init__(self, experiment: Experiment, store: Store) -> None:
@@ -38,7 +38,7 @@ class Backlog:
         for cell in cells:
             runs = range(self._store.count(cell.series) + lacking[cell.series], cell.runs)
             if runs:
-                guess = seconds_a_run(*self._settings(cell))
+                guess = seconds_per_run(*self._settings(cell))
                 self._guesses[cell.series] = cell.label, guess
                 left = self._guessed_left.get(cell.label, 0.0)
                 self._guessed_left[cell.label] = left + guess * len(runs)
@@ -51,10 +51,10 @@ class Backlog:
         corrections = self._corrections
         return sum(left * corrections.get(label, 1) for label, left in self._guessed_left.items())
 
-    def take(self, workers: int) -> list[Piece]:
+    def take(self, workers: int) -> list[Chunk]:
         shortest, longest = _BATCH_SECONDS
         room = min(max(self.seconds / (workers * _BATCHES_A_WORKER), shortest), longest)
-        batch: list[Piece] = []
+        batch: list[Chunk] = []
         while self._waiting and room > 0:
             cell, runs = self._waiting.popleft()
             label, guess = self._guesses[cell.series]
@@ -62,14 +62,14 @@ class Backlog:
             count = min(len(runs), int(room / each) + 1)
             if label not in self._corrections:
                 count, room = min(count, _RUNS_ON_TRIAL), 0
-            batch.append(Piece(*self._settings(cell), cell.series, runs[:count]))
+            batch.append(Chunk(*self._settings(cell), cell.series, runs[:count]))
             if runs[count:]:
                 self._waiting.appendleft((cell, runs[count:]))
             self._guessed_left[label] -= count * guess
             room -= count * each
         return batch
 
-    def learn_from(self, played: Played) -> None:
+    def learn_from(self, played: ChunkResult) -> None:
         for series, _, records in played:
             label, guess = self._guesses[series]
             # The median leaves out the imports and compiling that a first run pays for.
@@ -78,4 +78,4 @@ class Backlog:
 
     def _settings(self, cell: Cell) -> tuple[Scenario, LabelledKind]:
         scenario = self._points[cell.point].scenario
-        return scenario, next(each for each in scenario.contenders if each.label == cell.label)
+        return scenario, next(each for each in scenario.methods if each.label == cell.label)

@@ -7,7 +7,7 @@ from statistics import median, mode
 from specsim.experiment import Experiment
 from specsim.experiment.selection import Selection
 from specsim.study.analysis.tables import OF_CELL
-from specsim.study.execution.estimate import seconds_a_run
+from specsim.study.execution.estimate import seconds_per_run
 from specsim.study.storage.manifest import Cell
 from specsim.study.storage.store import Store
 
@@ -23,7 +23,7 @@ def replay(store: Store, experiment: Experiment, cells: Sequence[Cell]) -> None:
     if not isinstance(last, Selection):
         return
     points = {0, next((cell.point for cell in cells if _failure(store, cell) is not None), 0)}
-    if sum(seconds_a_run(last, each) for each in last.protocols) < _CHEAP_SECONDS:
+    if sum(seconds_per_run(last, each) for each in last.protocols) < _CHEAP_SECONDS:
         points.add(len(experiment.points) - 1)
     plotted = []
     for point in sorted(points):

@@ -9,12 +9,12 @@ from specsim.experiment import Experiment, load
 from specsim.experiment.loader import Source
 from specsim.study.analysis.export import write_experiment, write_tables
 from specsim.study.analysis.results import Results
-from specsim.study.execution.queue import Backlog
+from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.replays import replay
 from specsim.study.execution.stopping import next_look, unsettled
 from specsim.study.execution.workers import Workers
 from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
-from specsim.study.storage.manifest import Cell, ask
+from specsim.study.storage.manifest import Cell, register_experiment
 from specsim.study.storage.store import Store
 
 
@@ -62,7 +62,7 @@ def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Ce
     yaml = experiment.to_yaml()
     if folder and (store.fact("study") or {}).get("yaml") != yaml:
         remove_tables_and_report(folder)
-    cells = ask(store, experiment, yaml, experiment.runs.most)
+    cells = register_experiment(store, experiment, yaml, experiment.runs.most)
     if folder:
         write_experiment(folder, yaml)
     return cells
@@ -72,16 +72,16 @@ def _fill(
     store: Store, experiment: Experiment, cells: list[Cell], workers: Workers, watcher: Watcher
 ) -> list[Cell]:
     """The cells, each with the number of runs at which it stopped."""
-    backlog, wanted, made = Backlog(experiment, store), 0, 0
+    queue, wanted, made = RunQueue(experiment, store), 0, 0
     stopped_at: dict[int, int] = {}
     going = cells
     while going:
         wanted = next_look(experiment.runs, wanted)
         going = [cell._replace(runs=wanted) for cell in going]
         stopped_at |= {cell.point: wanted for cell in going}
-        made += (lacking := backlog.add(going))
+        made += (lacking := queue.add(going))
         watcher.expect(lacking)
-        _work_off(store, backlog, workers, watcher)
+        _work_off(store, queue, workers, watcher)
         going = unsettled(store, experiment.runs, going)
     cells = [cell._replace(runs=stopped_at[cell.point]) for cell in cells]
     with store.transaction():
@@ -93,11 +93,11 @@ def _fill(
     return cells
 
 
-def _work_off(store: Store, backlog: Backlog, workers: Workers, watcher: Watcher) -> None:
-    with closing(workers.play(backlog)) as batches:
+def _work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) -> None:
+    with closing(workers.play(queue)) as batches:
         for played in batches:
             with store.transaction():
                 for series, runs, records in played:
                     store.add(series, runs, records)
-            backlog.learn_from(played)
+            queue.learn_from(played)
             watcher.advance(sum(len(runs) for _, runs, _ in played))

@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 from specsim.core.errors import InputError
 from specsim.core.version import SIMULATION_VERSION
-from specsim.study.execution.chunks import Played, play
-from specsim.study.execution.queue import Backlog
+from specsim.study.execution.chunks import ChunkResult, play
+from specsim.study.execution.queue import RunQueue
 
 T = TypeVar("T")
 
@@ -38,17 +38,17 @@ class Workers(ExitStack):
         self._parallel: Any = None
         self._count = 1
 
-    def play(self, backlog: Backlog) -> Generator[Played, None, None]:
+    def play(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
         """Batches come back in order, so the stored runs of a series never have a gap."""
-        while backlog and self._stays_here(backlog):
-            yield play(backlog.take(1), SIMULATION_VERSION)
-        if backlog:
-            yield from self.map(play, self._batches(backlog))
+        while queue and self._stays_here(queue):
+            yield play(queue.take(1), SIMULATION_VERSION)
+        if queue:
+            yield from self.map(play, self._batches(queue))
 
-    def _stays_here(self, backlog: Backlog) -> bool:
+    def _stays_here(self, queue: RunQueue) -> bool:
         if self._client or self._parallel:
             return False
-        return self._jobs == 1 if self._jobs else backlog.seconds < _WORTH_WORKERS_SECONDS
+        return self._jobs == 1 if self._jobs else queue.seconds < _WORTH_WORKERS_SECONDS
 
     def map(self, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """`work(*task)` for each task, in order."""
@@ -66,9 +66,9 @@ class Workers(ExitStack):
         except BrokenExecutor as error:
             raise OSError("a worker was killed, perhaps for lack of memory") from error
 
-    def _batches(self, backlog: Backlog) -> Iterator[tuple[Any, ...]]:
-        while backlog:
-            yield backlog.take(self._count), SIMULATION_VERSION
+    def _batches(self, queue: RunQueue) -> Iterator[tuple[Any, ...]]:
+        while queue:
+            yield queue.take(self._count), SIMULATION_VERSION
 
     def _start(self) -> Any:
         from joblib import Parallel, cpu_count, parallel_config

@@ -10,7 +10,7 @@ from specsim.experiment import Experiment
 from specsim.study.analysis.export import write_csv, write_experiment
 from specsim.study.analysis.results import Results
 from specsim.study.storage.folder import Tell, claimed, ignore, remove_audit_tables
-from specsim.study.storage.manifest import ask
+from specsim.study.storage.manifest import register_experiment
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,11 +28,11 @@ def store_audit(
     stored = {name: _plain(table) for name, table in tables.items()}
     with claimed(folder, experiment, force, tell) as store:
         if not store.fact("study") or not store.value("SELECT max(runs) FROM cells"):
-            ask(store, experiment, experiment.to_yaml(), runs=0)
+            register_experiment(store, experiment, experiment.to_yaml(), runs=0)
             write_experiment(folder, store.fact("study")["yaml"])
         remove_audit_tables(folder, store.fact("audit"))
         with store.transaction():
-            keys = (p.key(each) for p in experiment.points for each in p.scenario.contenders)
+            keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
             store.set_fact("audited", [store.series(key) for key in keys])
             store.set_fact("audit", stored)
         for name, (columns, rows) in stored.items():

@@ -39,6 +39,7 @@ class StoredPoint:
     slot: float
     binary: bool
     timeless: bool
+    """Whether slots are independent and alike. The name is a stored key."""
     readings: list[int]
     """How many slots each round senses for."""
 
@@ -52,7 +53,7 @@ def identity(experiment: Experiment) -> dict[str, Any]:
     return {"experiment": experiment.identity, "simulation": SIMULATION_VERSION}
 
 
-def ask(store: Store, experiment: Experiment, yaml: str, runs: int) -> list[Cell]:
+def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: int) -> list[Cell]:
     """Make this experiment the one that the store shows."""
     cells = []
     with store.transaction():
@@ -63,8 +64,8 @@ def ask(store: Store, experiment: Experiment, yaml: str, runs: int) -> list[Cell
         store.set_fact("plotted", [])
         for index, point in enumerate(experiment.points):
             store.execute("INSERT INTO points VALUES (?, ?)", index, _description(point))
-            baseline = _baseline(point.scenario.contenders)
-            for each in point.scenario.contenders:
+            baseline = _baseline(point.scenario.methods)
+            for each in point.scenario.methods:
                 series = store.series(point.key(each))
                 cells.append(Cell(index, each.label, series, runs, each is baseline))
                 store.execute("INSERT INTO cells VALUES (?, ?, ?, ?, ?)", *cells[-1])
@@ -76,7 +77,7 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
     return {
         "name": experiment.name,
         "axes": experiment.axes,
-        "contender_column": experiment.points.kind.contender_column,
+        "contender_column": experiment.points.kind.method_column,
         "figures": experiment.figures,
         "notes": experiment.notes,
         "until": experiment.runs.until,
@@ -95,13 +96,13 @@ def _description(point: Point) -> bytes:
         means=spectrum.means.tolist(),
         slot=float(scenario.slot),
         binary=bool(spectrum.binary),
-        timeless=spectrum.timeless,
+        timeless=spectrum.iid,
         readings=[int(round_.readings) for round_ in rounds],
     )
     return zlib.compress(json.dumps(vars(described)).encode())
 
 
-def _baseline(contenders: Sequence[LabelledKind]) -> LabelledKind | None:
+def _baseline(methods: Sequence[LabelledKind]) -> LabelledKind | None:
     """The first plain protocol, and by preference one without noise."""
-    plain = [each for each in contenders if each.type == _BASELINE_TYPE]
+    plain = [each for each in methods if each.type == _BASELINE_TYPE]
     return min(plain, key=lambda each: getattr(each, "noise", None) is not None, default=None)

@@ -15,11 +15,11 @@ from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import require_runs
 from specsim.report.figures.paper.cases import facets, handles, keys_beside, point_of_rows
-from specsim.report.style import BLUE, GREY, ORANGE, Look, literal, styled
+from specsim.report.style import BLUE, GREY, ORANGE, LineStyle, literal, styled
 from specsim.study import Results
 
 _LOOKS = {
-    algorithm: Look(colour, marker, "-")
+    algorithm: LineStyle(colour, marker, "-")
     for algorithm, colour, marker in zip(ALGORITHMS, (BLUE, ORANGE, GREY), "osD", strict=True)
 }
 _BOUND = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}

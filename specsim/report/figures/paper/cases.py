@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import require_runs, value_text
-from specsim.report.style import Look, literal
+from specsim.report.style import LineStyle, literal
 from specsim.study import Results
 
 _COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
@@ -74,7 +74,7 @@ def exponent(rows: pd.DataFrame, column: str) -> float:
     return float(np.polyfit(np.log(rows["K"]), np.log(rows[column]), 1)[0])
 
 
-def growth(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, Look]) -> None:
+def growth(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, LineStyle]) -> None:
     """A line against K for each protocol that has any of this cost."""
     for label, own in rows[rows[column] > 0].sort_values("K").groupby("protocol", observed=True):
         ax.plot(own["K"], own[column], label=literal(label, 32), **looks[str(label)]._asdict())
@@ -87,7 +87,7 @@ def growth(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, Look])
     drawing.number_ticks(ax.yaxis, log=ax.get_yscale() == "log")
 
 
-def handles(looks: Mapping[str, Look], **style: Any) -> list[Line2D]:
+def handles(looks: Mapping[str, LineStyle], **style: Any) -> list[Line2D]:
     return [
         Line2D([], [], label=literal(label, 32), **(look._asdict() | style))
         for label, look in looks.items()

@@ -14,7 +14,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import looks_of, value_text
 from specsim.report.figures.paper.cases import cases, facets, growth, handles, keys_beside
-from specsim.report.style import Look, literal, styled
+from specsim.report.style import LineStyle, literal, styled
 from specsim.study import Results
 
 _TIMES = {
@@ -78,7 +78,7 @@ def _last_swept(results: Results, rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def _bars(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, Look]) -> None:
+def _bars(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, LineStyle]) -> None:
     width = 0.8 / len(looks)
     for rank, (label, look) in enumerate(looks.items()):
         own = rows[(rows["protocol"] == label) & (rows[column] > 0)]

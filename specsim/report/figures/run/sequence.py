@@ -20,7 +20,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.run.timeline import outage_bars
 from specsim.report.style import FAINT, GRID, INK, MUTED, PALETTE, RED, Options, literal, styled
-from specsim.simulation.tracing.recorder import UNDELIVERED, Arrow, evenly
+from specsim.simulation.tracing.recorder import UNDELIVERED, PacketRecord, evenly
 from specsim.simulation.tracing.trace import RoundTrace, Trace
 
 ROLES = ("client", "server", "user", "aggregator", "comparator")
@@ -76,13 +76,13 @@ def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
     return lanes, named
 
 
-def _segment(arrow: Arrow, lanes: dict[str, float]) -> list[tuple[float, float]]:
+def _segment(arrow: PacketRecord, lanes: dict[str, float]) -> list[tuple[float, float]]:
     way = _WAY_OF_A_LOST_ONE if arrow.fate in ("lost", "in flight") else 1
     start, end = lanes[arrow.source], lanes[arrow.target]
     return [(arrow.sent_s, start), (max(arrow.sent_s, arrow.ended_s), start + way * (end - start))]
 
 
-def _arrows(ax: Axes, arrows: Sequence[Arrow], lanes: dict[str, float]) -> list[Artist]:
+def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -> list[Artist]:
     counts = Counter(arrow.kind for arrow in arrows)
     kinds = sorted(counts.keys() - {"ack"})
     colours = dict(zip(kinds, cycle(c for c in PALETTE if c != RED))) | {"ack": FAINT}
@@ -142,7 +142,7 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     return True
 
 
-def _widths(times: Floats, arrows: Sequence[Arrow]) -> Floats:
+def _widths(times: Floats, arrows: Sequence[PacketRecord]) -> Floats:
     """`times` bound a margin, then busy stretches and gaps in turn, then a margin."""
     widths = np.diff(times)
     busy, gaps = widths[1:-1:2], widths[2:-1:2]

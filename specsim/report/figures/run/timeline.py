@@ -28,7 +28,7 @@ from specsim.report.style import (
     literal,
     styled,
 )
-from specsim.simulation.tracing.recorder import Spell
+from specsim.simulation.tracing.recorder import OutageInterval
 from specsim.simulation.tracing.trace import ChannelTrace, Trace
 
 _MOST_COLOURED = 8
@@ -148,7 +148,9 @@ def _states(trace: Trace, ax: Axes) -> None:
     ax.set_ylabel(("True state" if sampled else "True mean") + part)
 
 
-def outage_bars(spells: Sequence[Spell], rows: dict[str, float], half: float) -> PolyCollection:
+def outage_bars(
+    spells: Sequence[OutageInterval], rows: dict[str, float], half: float
+) -> PolyCollection:
     """A bar that stands for several outages is as strong as the share of its time down."""
     corners = [
         [(start, row - half), (end, row - half), (end, row + half), (start, row + half)]

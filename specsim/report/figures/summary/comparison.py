@@ -23,7 +23,7 @@ from specsim.report.figures.summary.measures import (
     THROUGHPUT,
     Measure,
 )
-from specsim.report.style import INK, MUTED, Look, Options, styled
+from specsim.report.style import INK, MUTED, LineStyle, Options, styled
 from specsim.study import Results
 
 _TIMES = (
@@ -67,7 +67,11 @@ def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
 
 
 def bars(
-    ax: Axes, rows: pd.DataFrame, measure: Measure, looks: Sequence[Look], at: Iterable[int] = ()
+    ax: Axes,
+    rows: pd.DataFrame,
+    measure: Measure,
+    looks: Sequence[LineStyle],
+    at: Iterable[int] = (),
 ) -> None:
     """A bar for each row, with its interval and its value: one below the other, or `at` these."""
     values, (low, high) = rows[measure.column].astype(float), measure.bounds(rows)

@@ -13,7 +13,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import REGRET
-from specsim.report.style import MUTED, Look, Options, literal, styled
+from specsim.report.style import MUTED, LineStyle, Options, literal, styled
 from specsim.study import Results
 
 _MOST_A_PANEL = 8
@@ -81,7 +81,7 @@ def _in_symbols(guarantee: str) -> str:
     return literal(text.replace("epsilon", "ε").replace("delta", "δ"))
 
 
-def _curve(ax: Axes, curve: pd.DataFrame, look: Look, label: str) -> Line2D:
+def _curve(ax: Axes, curve: pd.DataFrame, look: LineStyle, label: str) -> Line2D:
     slots, mean, spread = curve["slot"], curve["mean"], curve["std"].fillna(0)
     (line,) = ax.plot(slots, mean, label=label, markevery=[len(slots) - 1], **look._asdict())
     low = np.maximum(mean - spread, 0)

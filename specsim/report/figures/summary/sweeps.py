@@ -17,7 +17,7 @@ from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import looks_of, require_runs
 from specsim.report.figures.summary.grid import Dimension, dimensions
 from specsim.report.figures.summary.measures import Measure, measure_of, worth_showing
-from specsim.report.style import COLOUR_MAP, INK, Look, literal, styled
+from specsim.report.style import COLOUR_MAP, INK, LineStyle, literal, styled
 from specsim.simulation.tracing.recorder import evenly
 from specsim.study import Results
 
@@ -38,7 +38,7 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
         raise NothingToDrawError("nothing is swept here; add a `sweep` to the experiment")
     across, *others = swept
     measures = [measure_of(summary, measure)] if measure else worth_showing(summary)
-    looks, column = looks_of(results), results.contender_column
+    looks, column = looks_of(results), results.method_column
     if len(looks) == 1 and others and len(others[-1].levels) <= _MOST_CURVES:
         summary, looks = _curve_for_each_level(summary, others.pop(), column)
     if others:
@@ -69,7 +69,7 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
 
 def _curve_for_each_level(
     summary: pd.DataFrame, dimension: Dimension, column: str
-) -> tuple[pd.DataFrame, dict[str, Look]]:
+) -> tuple[pd.DataFrame, dict[str, LineStyle]]:
     """With one protocol, colour is free to show another axis."""
     names = [dimension.describe(place) for place in range(len(dimension.levels))]
     renamed = summary.assign(**{column: [names[at] for at in dimension.places(summary)]})
@@ -105,7 +105,7 @@ def _curves(
     across: Dimension,
     measure: Measure,
     column: str,
-    looks: Mapping[str, Look],
+    looks: Mapping[str, LineStyle],
 ) -> None:
     """Values that are no numbers have no order, so their marks are not joined."""
     numbers = across.numbers
@@ -141,7 +141,7 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
     values, log = shown.spread(summary)
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     norm = LogNorm(low, high) if log else Normalize(low if low < high else 0, high or 1)
-    groups = list(summary.groupby(results.contender_column, sort=False))
+    groups = list(summary.groupby(results.method_column, sort=False))
     columns = min(len(groups), 2 if len(groups) == 4 or len(across.levels) > 5 else 3)
     rows = ceil(len(groups) / columns)
     height = 0.9 + rows * float(np.clip(0.6 + 0.3 * len(up.levels), 1.3, 2.6))

@@ -16,15 +16,15 @@ from specsim.protocols.context import numbered
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import (
-    contenders_at,
     looks_of,
+    methods_at,
     require_runs,
     rows_at,
     values_text,
 )
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import BYTES, CORRECT, DURATION, FINISHED, Measure
-from specsim.report.style import MUTED, PALETTE, Look, literal, styled
+from specsim.report.style import MUTED, PALETTE, LineStyle, literal, styled
 from specsim.study import Results
 
 Settings = Mapping[str, Any]
@@ -38,7 +38,7 @@ def _cases(results: Results) -> Iterator[tuple[int, str, Settings, "pd.Series[An
             rows = rows_at(summary, results, point)
         except NothingToDrawError:
             continue
-        protocols = contenders_at(results, point)
+        protocols = methods_at(results, point)
         for _, row in rows.drop_duplicates("protocol").iterrows():
             yield point, row["protocol"], protocols[row["protocol"]], row
 
@@ -56,14 +56,14 @@ def _series(
             yield label, detail, group.sort_values("x")
 
 
-def _distinct_looks(results: Results, labels: list[str]) -> list[Look]:
+def _distinct_looks(results: Results, labels: list[str]) -> list[LineStyle]:
     looks = looks_of(results)
     if len(set(labels)) == len(labels):
         return [looks[label] for label in labels]
     return [looks[k]._replace(color=PALETTE[n % len(PALETTE)]) for n, k in enumerate(labels)]
 
 
-def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, look: Look, label: str) -> Line2D:
+def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, look: LineStyle, label: str) -> Line2D:
     ax.vlines(rows["x"], *measure.bounds(rows), colors=look.color, lw=1)
     return ax.plot(rows["x"], rows[measure.column], label=label, zorder=3, **look._asdict())[0]
 
@@ -87,7 +87,7 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     shares = np.linspace(max(0, min(rows["x"].min() for _, _, rows in series) - 0.05), 1, 200)
     looks, handles = _distinct_looks(results, [label for label, _, _ in series]), []
     for (label, detail, rows), look in zip(series, looks, strict=True):
-        quorums = {_quorum(contenders_at(results, point)[label]) for point in rows["point"]}
+        quorums = {_quorum(methods_at(results, point)[label]) for point in rows["point"]}
         for needed, total in sorted(quorums):
             law = bdtrc(needed - 1, total, shares)
             ax.plot(shares, law, color=look.color, lw=1.1, gid=f"{needed} of {total}")
@@ -156,7 +156,10 @@ def trade_off(results: Results, ax: Axes | None = None) -> Figure:
 
 
 def _flat_lines(
-    ax: Axes, exact: Mapping[str, list["pd.Series[Any]"]], keys: list[str], looks: dict[str, Look]
+    ax: Axes,
+    exact: Mapping[str, list["pd.Series[Any]"]],
+    keys: list[str],
+    looks: dict[str, LineStyle],
 ) -> None:
     """For each protocol without noise, one at each value of these other swept keys."""
     for rank, (label, cases) in enumerate(exact.items()):
