@@ -11,7 +11,7 @@ import time
 
 from uv import find_uv_bin
 
-from specsim.experiment.learning import Learning
+from specsim.experiment.scenarios import Learning
 from specsim.simulation.learning import learn
 
 IDLE = [0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7]

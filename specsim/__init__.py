@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from specsim.api import run
     from specsim.core.errors import InputError
     from specsim.experiment import Experiment, load
-    from specsim.network.delivery.transport import Packet, Transport
+    from specsim.network.delivery.host import Packet, Transport
     from specsim.simulation import Observer, Outcome
     from specsim.simulation.embedding import select_channel
     from specsim.study import Results, read
@@ -35,9 +35,9 @@ _HOMES = {
     "InputError": "core.errors",
     "Observer": "simulation",
     "Outcome": "simulation",
-    "Packet": "network.delivery.transport",
+    "Packet": "network.delivery.host",
     "Results": "study",
-    "Transport": "network.delivery.transport",
+    "Transport": "network.delivery.host",
     "load": "experiment",
     "read": "study",
     "run": "api",

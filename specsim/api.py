@@ -4,7 +4,7 @@ import os
 
 from specsim import report as reporting
 from specsim import study
-from specsim.experiment.loader import Source
+from specsim.experiment.experiment import Source
 
 
 def run(

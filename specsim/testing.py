@@ -15,7 +15,7 @@ from specsim.bandits.schedules import ALGORITHMS
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.delivery.base import Network
 from specsim.network.faults.injector import OutagePlan

@@ -1,9 +1,10 @@
 """Which coalitions are examined."""
 
 from specsim.audit.attacks.shares import threshold_of
-from specsim.experiment.selection import EAVESDROPPER, Selection
+from specsim.experiment.scenarios import EAVESDROPPER, Selection
+from specsim.network.names import numbered, role_of
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import CLIENT, COMPARATOR, SERVER, numbered, role_of
+from specsim.protocols.context import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.sharing.protocol import SharingProtocol
 
 Coalition = tuple[str, ...]

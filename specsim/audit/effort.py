@@ -5,7 +5,7 @@ from specsim.audit.training import training_runs_for
 from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 
 _MOST_MESSAGES = 500_000

@@ -1,6 +1,6 @@
 """A coalition in a table is its members, joined by `+`."""
 
-from specsim.protocols.context import numbered, role_of
+from specsim.network.names import numbered, role_of
 
 
 def aggregator_count(coalition: str) -> int:

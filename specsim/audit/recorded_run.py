@@ -8,7 +8,7 @@ import simpy
 from specsim.audit.truth import Truth
 from specsim.audit.views import Payload, Public, Traffic, View
 from specsim.core.streams import Streams
-from specsim.experiment.selection import EAVESDROPPER, Selection
+from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.capture import Transmission
 from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol
@@ -27,7 +27,7 @@ def public_parameters(scenario: Selection, protocol: Protocol) -> Public:
     return Public(scenario.plan, protocol, scenario.slot, scenario.topology.header, readings)
 
 
-class Recording(Observer):
+class RecordedRun(Observer):
     """Everything that happened in a run. It is played when it is made."""
 
     def __init__(self, scenario: Selection, public: Public, streams: Streams) -> None:

@@ -10,12 +10,12 @@ from specsim.audit.attacks.attacker import READERS, Attacker, Reader, understand
 from specsim.audit.attacks.blocks import LARGEST_BLOCK
 from specsim.audit.attacks.training import Training, true_links
 from specsim.audit.coalitions import Coalition
-from specsim.audit.recorded_run import Recording, public_parameters
+from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score, score
 from specsim.audit.views import Public
 from specsim.core.errors import listing
 from specsim.core.streams import Streams
-from specsim.experiment.selection import EAVESDROPPER, Selection
+from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.protocols.base import Protocol
 from specsim.protocols.sharing.protocol import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
@@ -45,7 +45,7 @@ class TrainedAttackers:
         return [self._score(public, run) for run in runs]
 
     def _score(self, public: Public, run: int) -> dict[Coalition, Score]:
-        recording = Recording(self.scenario, public, Streams(self.scenario.seed, run))
+        recording = RecordedRun(self.scenario, public, Streams(self.scenario.seed, run))
         return {
             members: score(
                 attacker.attack(recording.view(members)),
@@ -73,7 +73,7 @@ def train(
     trainings = {members: Training(readers) for members in coalitions}
     unknown: set[str] = set()
     for run in range(rehearsals):
-        recording = Recording(stand_ins[run % 2], public, Streams(_REHEARSAL_SEED, run))
+        recording = RecordedRun(stand_ins[run % 2], public, Streams(_REHEARSAL_SEED, run))
         everything = recording.view(public.nodes)
         bodies = {type(letter.body): letter.body for letter in everything.letters}
         unknown |= {kind.__name__ for kind, body in bodies.items() if not understands(body)}

@@ -53,7 +53,7 @@ def trace(
 ) -> None:
     """Replay one run, and write its message log or its figures. By default it prints the log."""
     from specsim.cli.console import tell
-    from specsim.report.replay import Replay
+    from specsim.cli.replay import Replay
 
     replay = Replay.find(source, settings or (), at or (), protocol, run)
     wanted = {"plot": plot, "sequence": sequence, "map": map_file}

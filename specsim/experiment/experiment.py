@@ -1,14 +1,23 @@
-"""A validated experiment."""
+"""A validated experiment, and `load`, which reads one and checks every point of its sweep."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
+from typing import Any
 
+from specsim.core.errors import InputError
+from specsim.core.limits import MAX_POINTS, MAX_RUNS
 from specsim.core.yamlfile import dump_yaml
-from specsim.experiment.config.raw import RawExperiment
+from specsim.experiment.config.axes import read_sweep
+from specsim.experiment.config.errors import located
+from specsim.experiment.config.presets import NamedFiles, locate, settings_in, without_anchors
+from specsim.experiment.config.raw import Overrides, RawExperiment
 from specsim.experiment.config.resolved import resolved, unswept
-from specsim.experiment.points import Points, digest
-from specsim.experiment.study_keys import Figure, Runs
+from specsim.experiment.config.study_keys import Figure, Runs, StudyKeys
+from specsim.experiment.config.tree import from_python
+from specsim.experiment.sweep import Points, digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +56,89 @@ class Experiment:
         runs = self.runs.model_dump() if self.runs.until else self.runs.most
         figures = {"figures": list(self.figures)} if self.figures else {}
         return dump_yaml({"name": self.name, "runs": runs, **figures, **resolved(self.points)})
+
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment
+
+
+def load(source: Source, overrides: Overrides = ()) -> Experiment:
+    """An experiment from a path, a bundled name or a dict.
+
+    `overrides` change it as `--set` does: `["budget=500"]` or `{"budget": 500}`. Bad input
+    raises `InputError`.
+    """
+    if isinstance(source, Experiment) and not overrides:
+        return source
+    draft = _read(source).changed(overrides)
+    study = _study_keys(draft)
+    points = Points(draft)
+    _refuse_too_many_runs(draft, points, study)
+    _refuse_too_many_points(draft)
+    _refuse_repeated_values(points)
+    if study.runs.until and points.kind.method_key == "policies":
+        problem = "policies have no share correct to wait for; give a number of runs"
+        raise draft.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
+    notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
+    axes = tuple(draft.swept)
+    return Experiment(study.name, study.runs, study.figures, axes, points, tuple(notes), draft)
+
+
+def _read(source: Source) -> RawExperiment:
+    if isinstance(source, Experiment):
+        return source.draft
+    if isinstance(source, Mapping):
+        tree = without_anchors(from_python(source))
+    elif isinstance(source, str | os.PathLike):
+        path = locate(source)
+        tree = settings_in(path)
+        if "name" not in tree.entries or tree.entries["name"].value is None:
+            tree = tree.with_entries({"name": tree.holding(path.stem)})
+    else:
+        raise InputError(f"an experiment is a path, a bundled name or a dict, not {source!r:.60}")
+    axes = read_sweep(tree.entries.get("sweep"))
+    return RawExperiment(tree.without(["sweep"]), tuple(axes), NamedFiles())
+
+
+def _study_keys(draft: RawExperiment) -> StudyKeys:
+    given = {
+        name: entry.plain()
+        for name, entry in draft.tree.entries.items()
+        if name in StudyKeys.model_fields and entry.value is not None
+    }
+    with located(draft.tree):
+        return StudyKeys.model_validate(given)
+
+
+def _refuse_too_many_runs(draft: RawExperiment, points: Points, study: StudyKeys) -> None:
+    count, key = prod(map(len, draft.axes)), points.kind.method_key
+    lists = [choice.value for choice in draft.swept.get(key, ())] or [points.base.nearest((key,))]
+    lengths = [len(each.value) if isinstance(each.value, list) else 1 for each in lists]
+    total = study.runs.most * count * sum(lengths) // len(lengths)
+    if total > MAX_RUNS:
+        problem = f"the study has {total:,} runs in all, and the limit is {MAX_RUNS:,}"
+        if count > study.runs.most:
+            where = next(iter(draft.swept.values()))[0].value
+            raise where.error(("sweep",), f"{problem}; sweep fewer than {count:,} points")
+        raise draft.tree.nearest(("runs",)).error(("runs",), f"{problem}; ask for fewer")
+
+
+def _refuse_too_many_points(draft: RawExperiment) -> None:
+    """Each point is validated before any is run, which has to stay a matter of seconds."""
+    if (count := prod(map(len, draft.axes))) > MAX_POINTS:
+        problem = f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"
+        raise next(iter(draft.swept.values()))[0].value.error(("sweep",), problem)
+
+
+def _refuse_repeated_values(points: Points) -> None:
+    """The tables could not tell such points apart."""
+    stride = len(points)
+    for axis in points.axes:
+        stride //= len(axis)
+        seen = set()
+        for position, row in enumerate(axis.rows()):
+            entries = tuple(points[position * stride].values[key] for key in axis.columns)
+            if entries in seen:
+                text = ", ".join(choice.text for choice in row)
+                problem = f"{text} repeats an earlier value; remove one of them"
+                raise row[0].value.error(("sweep", axis.name, position), problem)
+            seen.add(entries)

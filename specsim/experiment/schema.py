@@ -7,10 +7,8 @@ from pydantic_core.core_schema import ModelSchema
 
 from specsim.core.bundled import bundled
 from specsim.experiment.config.presets import CPU_ROLES, PRESET_FOLDERS
-from specsim.experiment.learning import Learning
-from specsim.experiment.scenario import Scenario
-from specsim.experiment.selection import Selection
-from specsim.experiment.study_keys import Runs, StudyKeys
+from specsim.experiment.config.study_keys import Runs, StudyKeys
+from specsim.experiment.scenarios import Learning, Scenario, Selection
 
 Schema = dict[str, Any]
 

@@ -1,97 +1,220 @@
-"""The axes of a sweep."""
+"""The points of a sweep. They are built when asked for, so a large sweep takes little memory."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import compress
+from math import prod
+from typing import Any, overload
 
-from specsim.core.yamlfile import MAX_DEPTH, Key, one_line
+from specsim.core.errors import InputError, suggest, under
+from specsim.core.settings import LabelledKind
+from specsim.core.text import printable
+from specsim.core.yamlfile import Key
+from specsim.experiment.config.axes import SweepValue
+from specsim.experiment.config.errors import located
+from specsim.experiment.config.files import checksum, with_files
+from specsim.experiment.config.overrides import default_of, put
+from specsim.experiment.config.presets import PRESET_FOLDERS
+from specsim.experiment.config.raw import RawExperiment
+from specsim.experiment.config.study_keys import StudyKeys
 from specsim.experiment.config.tree import ConfigNode
-from specsim.experiment.study_keys import StudyKeys
+from specsim.experiment.scenarios import Learning, Scenario, Selection
+
+_POINTS_HELD = 256
+# These can be large, or read from files, so points with the same settings for them share them.
+_SHARED = ("channels", "topology")
 
 
 @dataclass(frozen=True)
-class SweepValue:
-    """One value of a swept key."""
+class Point:
+    """One combination of swept values."""
 
-    value: ConfigNode
-    label: str | None = None
+    values: dict[str, object]
+    """Each swept key's entry in the tables: a number in base units, or text."""
+    scenario: Scenario
+    swept: tuple[Key, ...]
+    """Where the swept keys lead in the scenario."""
+    checksums: Mapping[str, str]
 
-    @property
-    def text(self) -> str:
-        data = self.value.verbatim()
-        if self.label is not None:
-            return self.label
-        return "none" if data is None else data if isinstance(data, str) else one_line(data)
+    def key(self, method: LabelledKind) -> str:
+        """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
+        return digest([self._common_digest, method.model_dump(mode="json")], self.checksums)
+
+    @cached_property
+    def _common_digest(self) -> str:
+        apart = {self.scenario.method_key, *self.scenario.analysis_keys}
+        return digest(self.scenario.model_dump(mode="json", exclude=apart), self.checksums)
 
 
-@dataclass(frozen=True)
-class Axis:
-    """One key and its values, or several keys that move in step."""
+def digest(settings: Any, checksums: Mapping[str, str]) -> str:
+    """Keys are not sorted, since the order of named channels matters."""
+    by_content = with_files(settings, lambda path: checksums.get(path, path))
+    return sha256(json.dumps(by_content).encode()).hexdigest()
 
-    columns: dict[str, tuple[SweepValue, ...]]
+
+class Points(Sequence[Point]):
+    """Every combination of the axes, with the last one changing fastest."""
+
+    def __init__(self, draft: RawExperiment) -> None:
+        self.axes = draft.axes
+        self.named = draft.named
+        self.kind = _kind_of(draft)
+        self.base = _base(draft, self.kind)
+        self.checksums: dict[str, str] = {}
+        self._held: dict[int, Point] = {}
+        self._first_with: dict[tuple[str | int, ...], Scenario] = {}
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return prod(map(len, self.axes))
 
-    @property
-    def name(self) -> str:
-        return ", ".join(self.columns)
+    def __iter__(self) -> Iterator[Point]:
+        return (self[index] for index in range(len(self)))
 
-    def rows(self) -> Iterator[tuple[SweepValue, ...]]:
-        return zip(*self.columns.values(), strict=True)
+    @overload
+    def __getitem__(self, index: int) -> Point: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Point]: ...
+    def __getitem__(self, index: int | slice) -> Point | list[Point]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        index = range(len(self))[index]
+        return self._held.get(index) or self._build(index)
+
+    def _build(self, index: int) -> Point:
+        positions = self._positions(index)
+        chosen = {
+            key: column[position]
+            for axis, position in zip(self.axes, positions, strict=True)
+            for key, column in axis.columns.items()
+        }
+        with _naming_the_point(chosen):
+            tree, keys = self._tree(chosen)
+            with located(tree):
+                scenario = self._scenario(tree, positions)
+        reached = {key: _follow(scenario, tree, keys[key]) for key in chosen}
+        values = {key: _entry(choice, reached[key][1]) for key, choice in chosen.items()}
+        point = Point(values, scenario, tuple(key for key, _ in reached.values()), self.checksums)
+        if len(self._held) >= _POINTS_HELD:
+            self._held.popitem()  # the latest makes way, so the first ones serve every pass
+        self._held[index] = point
+        return point
+
+    def _positions(self, index: int) -> list[int]:
+        positions = []
+        for axis in reversed(self.axes):
+            index, position = divmod(index, len(axis))
+            positions.append(position)
+        return positions[::-1]
+
+    def _tree(self, chosen: Mapping[str, SweepValue]) -> tuple[ConfigNode, dict[str, Key]]:
+        tree, keys = self.base, dict[str, Key]()
+        for key in sorted(chosen, key=_turn):
+            tree, reached = put(tree, key.split("."), chosen[key].value, self.named)
+            if reached in keys.values():
+                raise chosen[key].value.error(reached, "it is swept twice; remove one of them")
+            keys[key] = reached
+        return self.named.inlined(_with_defaults(tree, self.kind)), keys
+
+    def _scenario(self, tree: ConfigNode, positions: list[int]) -> Scenario:
+        self._add_checksums(tree)
+        variants = {
+            name: self._variant(name, positions) for name in _SHARED if name in tree.entries
+        }
+        alike = {name: self._first_with[v] for name, v in variants.items() if v in self._first_with}
+        shared = {name: getattr(other, name) for name, other in alike.items()}
+        scenario = self.kind.model_validate(tree.without(shared).plain() | shared)
+        if "channels" in alike:
+            scenario.share_spectrum(alike["channels"])
+        scenario.check()
+        for name, variant in variants.items():
+            if len(self._first_with) < _POINTS_HELD or tree.entries[name].files:
+                self._first_with.setdefault(variant, scenario)
+        return scenario
+
+    def _variant(self, name: str, positions: list[int]) -> tuple[str | int, ...]:
+        """Equal at points that have the same settings under this top-level key."""
+        reaching = (any(key.split(".")[0] == name for key in axis.columns) for axis in self.axes)
+        return (name, *compress(positions, reaching))
+
+    def _add_checksums(self, tree: ConfigNode) -> None:
+        for key, path in tree.files.items():
+            if str(path) not in self.checksums:
+                with under(*key):
+                    self.checksums[str(path)] = checksum(path)
 
 
-def read_sweep(sweep: ConfigNode | None) -> list[Axis]:
-    if sweep is None or sweep.value is None:
-        return []
-    if not isinstance(sweep.value, dict):
-        raise sweep.error(
-            ("sweep",), "a sweep is keys with lists; write it like budget: [500, 2000]"
-        )
-    axes, seen = [], set()
-    for name, values in sweep.entries.items():
-        for key in keys_of(name):
-            if key in seen:
-                raise values.error(("sweep", name), f"`{key}` is swept twice; remove one of them")
-            seen.add(key)
-        axes.append(read_axis(name, values))
-    return axes
+def _kind_of(draft: RawExperiment) -> type[Scenario]:
+    swept = {key.split(".")[0]: column[0].value for key, column in draft.swept.items()}
+    written = swept | draft.tree.entries
+    known = [*StudyKeys.model_fields, "sweep", *Selection.model_fields, *Learning.model_fields]
+    if "type" in written and "channels" not in written:
+        problem = "this file holds channels or a topology, not an experiment"
+        advice = "name it in one, as with `--set channels=FILE` or `--set topology=FILE`"
+        raise written["type"].error(("type",), f"{problem}; {advice}")
+    for name, value in written.items():
+        if name not in known:
+            raise value.error((name,), f"unknown key; {suggest(name, known)}")
+    given = {name: value for name, value in written.items() if value.value is not None}
+    learns = "policies" in given or ("horizon" in given and "protocols" not in given)
+    kind, other = (Learning, Selection) if learns else (Selection, Learning)
+    for name, value in given.items():
+        if name in other.model_fields and name not in kind.model_fields:
+            problem = f"it goes with `{other.method_key}`, not `{kind.method_key}`"
+            raise value.error((name,), f"{problem}; remove it")
+    return kind
 
 
-def keys_of(name: str) -> list[str]:
-    return [key.strip() for key in name.split(",")]
+def _base(draft: RawExperiment, kind: type[Scenario]) -> ConfigNode:
+    """The settings that all points start from. A file that the sweep replaces need not exist."""
+    tree = _with_defaults(draft.tree.without(StudyKeys.model_fields), kind)
+    return draft.named.inlined(tree.without(key for key in draft.swept if (key,) in PRESET_FOLDERS))
 
 
-def check_key(key: str, value: ConfigNode, where: Key) -> None:
-    if not all(key.split(".")) or key.count(".") > MAX_DEPTH:
-        raise value.error(where, "this is not a key; write it like topology.link.delay")
+def _with_defaults(tree: ConfigNode, kind: type[Scenario]) -> ConfigNode:
+    tree = tree.without(name for name, entry in tree.entries.items() if entry.value is None)
+    missing = {"topology", "protocols"}.intersection(kind.model_fields) - tree.entries.keys()
+    return tree.with_entries({name: default_of(name, tree) for name in sorted(missing)})
 
 
-def read_axis(name: str, values: ConfigNode) -> Axis:
-    keys, where = keys_of(name), ("sweep", name)
-    for key in keys:
-        check_key(key, values, where)
-        if (top := key.split(".")[0]) in (*StudyKeys.model_fields, "sweep"):
-            raise values.error(where, f"`{top}` holds for the whole study, and cannot be swept")
-    if isinstance(values.value, dict):
-        advice = f"list them as [a, b], under a dotted key such as {name}.KEY if need be"
-        raise values.error(where, f"the values are not a list; {advice}")
-    if not isinstance(values.value, list) or not values.value:
-        raise values.error(where, "a swept key needs a list of values; write it like [a, b]")
-    rows = [_row(row, len(keys), (*where, index)) for index, row in enumerate(values.value)]
-    return Axis(dict(zip(keys, zip(*rows, strict=True), strict=True)))
+def _turn(key: str) -> tuple[int, bool]:
+    """A whole is set before its parts, and what renames an entry after the keys that name it."""
+    return key.count("."), key.endswith((".type", ".label"))
 
 
-def _row(row: ConfigNode, width: int, key: Key) -> list[SweepValue]:
-    if width == 1:
-        return [read_choice(row)]
-    if not isinstance(row.value, list) or len(row.value) != width:
-        raise row.error(key, f"keys in step take rows; write a list of {width} values, one a key")
-    return [read_choice(value) for value in row.value]
+@contextmanager
+def _naming_the_point(chosen: Mapping[str, SweepValue]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not chosen:
+            raise
+        point = ", ".join(f"{key}={choice.text[:60]}" for key, choice in chosen.items())
+        raise InputError(printable(f"{error} (at the sweep point {point})")) from None
 
 
-def read_choice(value: ConfigNode) -> SweepValue:
-    if value.entries.keys() == {"label", "value"}:
-        return SweepValue(value.entries["value"], SweepValue(value.entries["label"]).text)
-    return SweepValue(value)
+def _follow(scenario: Scenario, tree: ConfigNode, key: Key) -> tuple[Key, Any]:
+    """The validated value at a written key. Stops, with None, where validation changed the form."""
+    found: Any = scenario.model_dump(mode="json", include={str(key[0])})
+    for depth, step in enumerate(key):
+        if isinstance(step, int):
+            same_form = isinstance(found, list) and len(found) == len(tree.value)
+        else:
+            same_form = isinstance(found, dict) and step in found
+        if not same_form:
+            return key[:depth], None
+        found, tree = found[step], tree.nearest((step,))
+    return key, found
+
+
+def _entry(choice: SweepValue, validated: Any) -> object:
+    if choice.label is None and choice.value.is_name:
+        for number in (validated, choice.value.value):
+            if isinstance(number, int | float):
+                return float(number) if isinstance(number, float) else number
+    return choice.text

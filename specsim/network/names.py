@@ -61,3 +61,11 @@ def role_and_number(node: str) -> tuple[str, int]:
     """`user-3` is the third of the role `user`, and `client` the first of its own."""
     role, _, number = node.rpartition("-")
     return (role, int(number)) if role and number.isdecimal() else (node, 1)
+
+
+def role_of(node: str) -> str:
+    return role_and_number(node)[0]
+
+
+def numbered(role: str, count: int) -> list[str]:
+    return [f"{role}-{number}" for number in range(1, count + 1)]

@@ -7,19 +7,12 @@ from functools import cached_property
 
 from specsim.bandits.schedules import Round
 from specsim.core.streams import RoundTable, Streams
+from specsim.network.names import numbered
 from specsim.network.node import Node
 
 CLIENT = "client"
 SERVER = "server"
 COMPARATOR = "comparator"
-
-
-def numbered(role: str, count: int) -> list[str]:
-    return [f"{role}-{number}" for number in range(1, count + 1)]
-
-
-def role_of(node: str) -> str:
-    return node.partition("-")[0]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from specsim.bandits.schedules import Round
-from specsim.protocols.context import Context, role_of
+from specsim.network.names import role_of
+from specsim.protocols.context import Context
 from specsim.protocols.costs import Operation
 from specsim.protocols.messages import Order
 

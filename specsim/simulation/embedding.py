@@ -11,9 +11,9 @@ import simpy
 from specsim.core.errors import InputError, suggest
 from specsim.core.streams import Streams
 from specsim.experiment import Experiment, load
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.network.delivery.base import Network
-from specsim.network.delivery.transport import Transport
+from specsim.network.delivery.host import Transport
 from specsim.network.timers import Clock
 from specsim.simulation.local_run import LocalRun
 from specsim.simulation.networked_run import NetworkedRun, connect

@@ -8,7 +8,7 @@ from specsim.bandits.policies import Bandit, Policy
 from specsim.bandits.policies.bandit import Chances
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.experiment.learning import Learning
+from specsim.experiment.scenarios import Learning
 from specsim.spectrum.model import Spectrum
 
 

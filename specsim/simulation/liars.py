@@ -8,8 +8,8 @@ from specsim.crypto.field import PRIME
 from specsim.network.delivery.base import Network
 from specsim.network.faults.settings import NodeFault
 from specsim.network.message import Body
+from specsim.network.names import role_of
 from specsim.network.timers import Clock
-from specsim.protocols.context import role_of
 from specsim.protocols.messages import Batch
 
 

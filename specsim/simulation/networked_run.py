@@ -9,11 +9,11 @@ import numpy as np
 from specsim.core.errors import listing
 from specsim.network.capture import PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
-from specsim.network.delivery.host import HostNetwork
-from specsim.network.delivery.transport import Transport
+from specsim.network.delivery.host import HostNetwork, Transport
 from specsim.network.faults.injector import OutagePlan
+from specsim.network.names import role_of
 from specsim.network.timers import Clock
-from specsim.protocols.context import Context, DecisionListener, role_of
+from specsim.protocols.context import Context, DecisionListener
 from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio

@@ -5,7 +5,7 @@ from dataclasses import replace
 import simpy
 
 from specsim.core.streams import Streams
-from specsim.experiment.selection import Selection, Use
+from specsim.experiment.scenarios import Selection, Use
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol

@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.simulation.outcome import Usage, UsageSeries
 from specsim.spectrum.model import Activity, middles
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from specsim.bandits.totals import permutations
 from specsim.core.streams import Ints, RoundTable, Streams
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation.tracing.observer import Observer
 from specsim.spectrum.model import Activity

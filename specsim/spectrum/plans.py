@@ -44,7 +44,7 @@ def cut(low: float, high: float, width: float) -> list[Channel]:
     return list(map(Channel, names, edges, edges[1:]))
 
 
-class Plan(Settings):
+class ChannelPlan(Settings):
     """Channels of one width."""
 
     width: Width
@@ -72,7 +72,7 @@ class PlanFile(Settings):
     def channels(self) -> list[Channel]:
         document = read_yaml(self.file)
         try:
-            return Plan.model_validate(document.data).channels()
+            return ChannelPlan.model_validate(document.data).channels()
         except ValidationError as invalid:
             first = invalid.errors()[0]
             cause = first.get("ctx", {}).get("error", first["msg"])
@@ -83,8 +83,8 @@ class PlanFile(Settings):
 
 def _validate(written: Any) -> Any:
     if isinstance(written, dict):
-        return (PlanFile if "file" in written else Plan).model_validate(written)
-    if isinstance(written, Plan | PlanFile):
+        return (PlanFile if "file" in written else ChannelPlan).model_validate(written)
+    if isinstance(written, ChannelPlan | PlanFile):
         return written
     known = bundled("channels/plans")
     name = str(written)
@@ -95,7 +95,7 @@ def _validate(written: Any) -> Any:
     raise InputError(f"unknown plan '{name}'; {suggest(name, known)}")
 
 
-AnyPlan = Annotated[str | Plan | PlanFile, BeforeValidator(_validate)]
+AnyPlan = Annotated[str | ChannelPlan | PlanFile, BeforeValidator(_validate)]
 
 
 def plan_channels(plan: AnyPlan) -> list[Channel]:

@@ -8,9 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from specsim.core.errors import SettingError, under
-from specsim.core.seekable_rng import SeekableRng
 from specsim.core.settings import Settings
-from specsim.core.streams import Ints, RoundTable, Streams
+from specsim.core.streams import Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds
 from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, Spectrum

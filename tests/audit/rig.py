@@ -6,7 +6,7 @@ from pytest import approx  # noqa: PT013
 
 import specsim
 from specsim.audit.attacks.attacker import READERS
-from specsim.audit.recorded_run import Recording, public_parameters
+from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score
 from specsim.audit.training import TrainedAttackers, train
 from specsim.core.streams import Streams
@@ -34,7 +34,7 @@ def aggregators(count):
 
 def record(protocol, run=0, **settings):
     setting, protocol = scenario(**settings), PROTOCOLS.build(protocol)
-    return Recording(setting, public_parameters(setting, protocol), Streams(setting.seed, run))
+    return RecordedRun(setting, public_parameters(setting, protocol), Streams(setting.seed, run))
 
 
 class Audit:

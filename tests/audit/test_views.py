@@ -12,7 +12,7 @@ import specsim.audit
 from specsim.audit.attacks.timeline import round_starts
 from specsim.audit.truth import Truth
 from specsim.core.streams import Streams
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.node import Node
 from specsim.protocols.messages import Share

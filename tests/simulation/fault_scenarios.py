@@ -7,7 +7,7 @@ import networkx as nx
 import simpy
 
 from specsim.core.streams import Streams
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.network.timers import Clock
 from specsim.simulation import simulate
 from specsim.simulation.networked_run import NetworkedRun, connect

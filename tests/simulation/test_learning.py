@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from specsim.bandits.policies import Policy
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
-from specsim.experiment.learning import Learning
+from specsim.experiment.scenarios import Learning
 from specsim.simulation.learning import learn
 from tests.bandits.policies.helpers import EVERY_POLICY, name
 

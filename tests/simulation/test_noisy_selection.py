@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.simulation import Observer, simulate
 
 NETWORKED = ["plain", "additive", "threshold", "packed", "centralized", "ring", "paillier"]

@@ -6,7 +6,7 @@ from specsim.core.errors import suggest
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.presets import NamedFiles
 from specsim.experiment.config.tree import ConfigNode, dotted
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 
 
 def put(

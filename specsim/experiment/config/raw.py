@@ -8,10 +8,7 @@ from dataclasses import dataclass, replace
 from specsim.core.errors import InputError
 from specsim.core.text import printable
 from specsim.core.yamlfile import Key, parse_yaml
-from specsim.experiment.config.overrides import put
-from specsim.experiment.config.presets import NamedFiles
-from specsim.experiment.config.tree import ConfigNode, from_python
-from specsim.experiment.sweep import (
+from specsim.experiment.config.axes import (
     Axis,
     SweepValue,
     check_key,
@@ -20,6 +17,9 @@ from specsim.experiment.sweep import (
     read_choice,
     read_sweep,
 )
+from specsim.experiment.config.overrides import put
+from specsim.experiment.config.presets import NamedFiles
+from specsim.experiment.config.tree import ConfigNode, from_python
 
 Overrides = Mapping[str, object] | Sequence[str]
 

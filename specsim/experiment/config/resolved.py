@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from specsim.core.yamlfile import Key
+from specsim.experiment.config.axes import Axis, SweepValue
 from specsim.experiment.config.files import portable, with_files
-from specsim.experiment.points import Point, Points
-from specsim.experiment.sweep import Axis, SweepValue
+from specsim.experiment.sweep import Point, Points
 
 _VARIES = "\0varies"
 

@@ -1,13 +1,45 @@
-"""Acknowledged delivery over a host's transport."""
+"""Acknowledged delivery over a host model's own network."""
 
 from functools import partial
 from math import inf
+from typing import Protocol
 
 from specsim.network.delivery.base import NetworkContext
 from specsim.network.delivery.packets import Attempt, PacketNetwork
-from specsim.network.delivery.transport import Transport
 from specsim.network.message import Message
 from specsim.network.node import Node
+
+
+class Packet(Protocol):
+    """One attempt to send a message, or to acknowledge one."""
+
+    @property
+    def source(self) -> str:
+        """The sending node, such as `user-3`."""
+
+    @property
+    def target(self) -> str:
+        """The receiving node."""
+
+    @property
+    def size(self) -> int:
+        """Bytes, with the header."""
+
+    def deliver(self) -> None:
+        """Call this at the simulated time at which the packet arrives."""
+
+    def drop(self) -> None:
+        """Call this, if you like, to have the packet logged as lost. It is retried either way."""
+
+
+class Transport(Protocol):
+    """It may delay, reorder, repeat or lose packets. Many selections can share one."""
+
+    def send(self, packet: Packet) -> None:
+        """Start the packet on its way."""
+
+    def round_trip(self, packet: Packet) -> float:
+        """About how many seconds the packet and a short answer take, with no queueing."""
 
 
 class HostNetwork(PacketNetwork[Attempt]):

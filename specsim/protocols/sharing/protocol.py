@@ -9,8 +9,9 @@ from pydantic import Field
 from specsim.core.errors import SettingError
 from specsim.core.limits import MAX_AGGREGATORS
 from specsim.core.units import Count, PositiveSeconds, format_seconds
+from specsim.network.names import numbered, role_of
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import CLIENT, COMPARATOR, Context, Plan, numbered, role_of
+from specsim.protocols.context import CLIENT, COMPARATOR, Context, Plan
 from specsim.protocols.roles import Role
 from specsim.protocols.sharing.aggregator import Aggregator
 from specsim.protocols.sharing.client import SharingClient

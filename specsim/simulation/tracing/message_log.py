@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TextIO
 
 from specsim.core.text import printable, spreadsheet_cell
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.protocols.base import Protocol
 from specsim.simulation import Observer, Outcome, simulate

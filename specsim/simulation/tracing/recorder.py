@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
-from specsim.protocols.context import role_of
+from specsim.network.names import role_of
 from specsim.simulation.tracing.observer import Observer, Reading
 
 MOST_ARROWS = 5000

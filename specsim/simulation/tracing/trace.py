@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Streams
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
+from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import role_of
 from specsim.simulation.outcome import Outcome, Usage
 from specsim.simulation.run import simulate
 from specsim.simulation.tracing.recorder import OutageInterval, PacketRecord, Recorder, evenly

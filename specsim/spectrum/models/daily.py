@@ -6,8 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from specsim.core.seekable_rng import SeekableRng
-from specsim.core.streams import Floats, Ints, Streams
+from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import SHARE, TIME, PositiveSeconds, Probability, Seconds
 from specsim.spectrum.model import Activity, Spectrum, grid_slot, middles
 from specsim.spectrum.models.synthetic import SyntheticModel, each

@@ -5,8 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from specsim.core.seekable_rng import SeekableRng
-from specsim.core.streams import Floats, Ints, Streams
+from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.spectrum.model import Activity, Spectrum, grid_slot
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.core.errors import InputError, SettingError
-from specsim.core.seekable_rng import SeekableRng
-from specsim.core.streams import Floats, Ints, Streams
+from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import format_seconds
 from specsim.spectrum.model import Activity, Spectrum, slots_before, slots_within
 from specsim.spectrum.models.holding_times import HoldingTime

@@ -10,7 +10,7 @@ from specsim.audit.scoring import Score
 from specsim.audit.training import TrainedAttackers, train, training_runs_for
 from specsim.core.errors import InputError
 from specsim.experiment import Experiment
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.runner import Watcher

@@ -8,9 +8,7 @@ from specsim.bandits.policies import Policy
 from specsim.core.errors import InputError
 from specsim.core.settings import LabelledKind
 from specsim.core.version import SIMULATION_VERSION, __version__
-from specsim.experiment.learning import Learning
-from specsim.experiment.scenario import Scenario
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Learning, Scenario, Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import simulate
 from specsim.simulation.learning import learn

@@ -5,9 +5,7 @@ from typing import cast
 
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment
-from specsim.experiment.learning import Learning
-from specsim.experiment.scenario import Scenario
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Learning, Scenario, Selection
 from specsim.network.topology.mesh import Mesh
 from specsim.protocols.base import Protocol
 

@@ -6,7 +6,7 @@ from statistics import median_low
 
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment
-from specsim.experiment.scenario import Scenario
+from specsim.experiment.scenarios import Scenario
 from specsim.study.execution.chunks import Chunk, ChunkResult
 from specsim.study.execution.estimate import seconds_per_run
 from specsim.study.storage.manifest import Cell

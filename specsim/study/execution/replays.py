@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median, mode
 
 from specsim.experiment import Experiment
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.study.analysis.tables import OF_CELL
 from specsim.study.execution.estimate import seconds_per_run
 from specsim.study.storage.manifest import Cell

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from specsim.experiment import Experiment, load
-from specsim.experiment.loader import Source
+from specsim.experiment.experiment import Source
 from specsim.study.analysis.export import write_experiment, write_tables
 from specsim.study.analysis.results import Results
 from specsim.study.execution.queue import RunQueue

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from specsim.experiment.study_keys import Runs
+from specsim.experiment.config.study_keys import Runs
 from specsim.study.analysis.statistics import wilson
 from specsim.study.analysis.tables import OF_CELL
 from specsim.study.storage.manifest import Cell

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from specsim.core.settings import LabelledKind
 from specsim.core.version import SIMULATION_VERSION, __version__
 from specsim.experiment import Experiment, Point
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.study.storage.store import Store
 
 _BASELINE_TYPE = "plain"

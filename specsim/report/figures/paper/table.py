@@ -12,8 +12,7 @@ from matplotlib.table import Table
 
 from specsim.core.units import format_seconds
 from specsim.network.faults.settings import Outage
-from specsim.network.names import matching
-from specsim.protocols.context import role_of
+from specsim.network.names import matching, role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import looks_of

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, offset_copy
 
-from specsim.protocols.context import role_of
+from specsim.network.names import role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.run.sequence import role_rank

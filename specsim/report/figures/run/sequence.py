@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
-from specsim.protocols.context import role_of
+from specsim.network.names import role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.run.timeline import outage_bars

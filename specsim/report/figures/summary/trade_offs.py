@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from specsim.network.faults.settings import Outage
-from specsim.network.names import matching
-from specsim.protocols.context import numbered
+from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.methods import (

@@ -14,7 +14,7 @@ from specsim.core.errors import InputError, listing, suggest
 from specsim.core.version import SIMULATION_VERSION
 from specsim.core.yamlfile import parse_yaml
 from specsim.experiment import Experiment, Point, load
-from specsim.experiment.selection import Selection
+from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome
 from specsim.simulation.tracing.message_log import write_message_log

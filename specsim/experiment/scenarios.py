@@ -1,22 +1,92 @@
-"""A scenario in which secondary users select a channel together."""
+"""The settings of one sweep point: a selection by protocols, or learning by policies."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
+from specsim.bandits.policies import POLICIES, Policy
 from specsim.bandits.schedules import Algorithm, BudgetError, schedule
 from specsim.core.errors import SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
-from specsim.core.settings import Settings
-from specsim.core.units import Count, PositiveSeconds
-from specsim.experiment.scenario import Scenario
+from specsim.core.settings import LabelledKind, Settings
+from specsim.core.units import Count, PositiveSeconds, Whole, format_seconds
 from specsim.network.faults.settings import NodeFault, Outage
+from specsim.network.names import role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.protocols.base import PROTOCOLS, Protocol
-from specsim.protocols.context import Plan, role_of
+from specsim.protocols.context import Plan
 from specsim.protocols.costs import Cpu
 from specsim.protocols.sharing.values import LARGEST_SUM
+from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
+from specsim.spectrum.sensing import Sensing
+
+
+class Scenario(Settings, ABC):
+    """A spectrum, and the protocols or policies that are compared on it."""
+
+    method_key: ClassVar[str]
+    method_column: ClassVar[str]
+    analysis_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys that change what is said about runs, and not the runs."""
+
+    seed: Annotated[Whole, Field(lt=2**63)] = 0
+    """Every random draw follows from the seed and the number of the run."""
+    channels: Annotated[ChannelModel, CHANNEL_MODELS]
+    """What happens on the channels."""
+    sensing: Sensing = Field(default_factory=Sensing)
+    """How users take readings."""
+
+    @property
+    @abstractmethod
+    def methods(self) -> Sequence[LabelledKind]: ...
+
+    @property
+    def sensing_time(self) -> float:
+        """The simulated seconds of spectrum that a run takes at least."""
+        return 0.0
+
+    @property
+    def sensors_per_channel(self) -> int:
+        return 1
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        with under("channels"):
+            return self.channels.load()
+
+    @property
+    def slot(self) -> float:
+        return self.sensing.slot_for(self.spectrum)
+
+    def share_spectrum(self, other: "Scenario") -> None:
+        """Take the loaded channels of a scenario whose `channels` are the same."""
+        self.__dict__["spectrum"] = other.spectrum
+
+    def check(self) -> None:
+        """Raise a SettingError for settings that do not go together, or with their files."""
+        labels: set[str] = set()
+        for index, method in enumerate(self.methods):
+            if method.label in labels:
+                message = f"the label '{method.label}' is taken; give each its own `label`"
+                raise SettingError(message, self.method_key, index)
+            labels.add(method.label)
+        if len(self.spectrum.names) < 2:
+            raise SettingError("one channel leaves nothing to choose; give two or more", "channels")
+        with under("sensing"):
+            self.sensing.check(self.spectrum, self.sensors_per_channel)
+
+    def notes(self) -> list[str]:
+        notes, length = list(self.spectrum.notes), self.spectrum.length
+        if length is not None and self.sensing_time > length:
+            notes.append(
+                f"warning: a run is longer than the {format_seconds(length)} that were recorded "
+                "and wraps round, so the results describe this file only"
+            )
+        return notes
+
 
 EAVESDROPPER = "eavesdropper"
 
@@ -164,3 +234,62 @@ class Selection(Scenario):
         if (self.use.reselect_every or self.slot) < self.slot:
             message = "that is less than one slot; give a longer time"
             raise SettingError(message, "use", "reselect_every")
+
+
+class Learning(Scenario):
+    """Policies that each pick one channel in every slot. It needs no network."""
+
+    method_key: ClassVar[str] = "policies"
+    method_column: ClassVar[str] = "policy"
+
+    horizon: Annotated[Count, Field(le=MAX_BUDGET)]
+    """The number of slots in a run."""
+    policies: Annotated[tuple[Annotated[Policy, POLICIES], ...], Field(min_length=1)]
+    """The policies to compare."""
+
+    @field_validator("policies")
+    @classmethod
+    def _tell_namesakes_apart(cls, policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
+        unlabelled = {policy.label for policy in policies if policy.label == policy.type}
+        telling = {
+            label: _differing_keys([policy for policy in policies if policy.label == label])
+            for label in unlabelled
+        }
+        return tuple(_labelled_by(telling.get(policy.label, []), policy) for policy in policies)
+
+    @property
+    def methods(self) -> tuple[Policy, ...]:
+        return self.policies
+
+    @property
+    def sensing_time(self) -> float:
+        return self.horizon * self.slot
+
+    def notes(self) -> list[str]:
+        notes = super().notes()
+        for policy in self.policies:
+            start = policy.start_phase(len(self.spectrum.means), self.horizon)
+            if start >= self.horizon:
+                length = f"{start:,}" if start < 10**15 else f"{start:.3g}"
+                notes.append(
+                    f"warning: the horizon of {self.horizon:,} slots ends inside the start phase "
+                    f"of '{policy.label}' ({length} slots), so it never uses what it learns; "
+                    "raise `horizon`"
+                )
+        return notes
+
+
+def _differing_keys(policies: list[Policy]) -> list[str]:
+    first, *others = (policy.model_dump(mode="json") for policy in policies)
+    return [key for key in first if any(other.get(key) != first[key] for other in others)]
+
+
+def _labelled_by(keys: list[str], policy: Policy) -> Policy:
+    """The policy with those settings in its label, such as `dp-se epsilon 0_1`."""
+    settings = policy.model_dump(mode="json", exclude_none=True)
+    words = [f"{key} {_word(settings[key])}" for key in keys if key in settings]
+    return policy.model_copy(update={"label": " ".join([policy.label, *words])})
+
+
+def _word(value: Any) -> str:
+    return str(value).removesuffix(".0").replace(".", "_")
