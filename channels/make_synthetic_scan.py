@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from specsim.core.streams import Streams
-from specsim.spectrum.models.markov import Markov
+from specsim.spectrum.models.on_off import Markov
 
 LOW, HOP, BINS, WIDTH, SWEEPS = 866_000_000, 2_000_000, 32, 200_000, 300
 NOISE_DB, AVERAGED = -42, 16

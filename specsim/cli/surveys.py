@@ -20,8 +20,8 @@ from specsim.experiment.config.tree import from_python
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.models.recording import Recording
 from specsim.spectrum.models.table import Table as TableModel
-from specsim.spectrum.recordings.fit import FITTED_TO, Periods, fit_markov, scenario
-from specsim.spectrum.recordings.occupancy import OccupancyGrid
+from specsim.spectrum.recordings.occupancy.fit import FITTED_TO, Periods, fit_markov, scenario
+from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 
 _FIGURES = (".png", ".svg", ".pdf")
 

@@ -12,8 +12,8 @@ from specsim.core.limits import MAX_POINTS, MAX_RUNS
 from specsim.core.yamlfile import dump_yaml
 from specsim.experiment.config.axes import read_sweep
 from specsim.experiment.config.errors import located
+from specsim.experiment.config.overrides import Overrides, RawExperiment
 from specsim.experiment.config.presets import NamedFiles, locate, settings_in, without_anchors
-from specsim.experiment.config.raw import Overrides, RawExperiment
 from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.config.study_keys import Figure, Runs, StudyKeys
 from specsim.experiment.config.tree import from_python

@@ -19,9 +19,8 @@ from specsim.core.yamlfile import Key
 from specsim.experiment.config.axes import SweepValue
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.files import checksum, with_files
-from specsim.experiment.config.overrides import default_of, put
+from specsim.experiment.config.overrides import RawExperiment, default_of, put
 from specsim.experiment.config.presets import PRESET_FOLDERS
-from specsim.experiment.config.raw import RawExperiment
 from specsim.experiment.config.study_keys import StudyKeys
 from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.scenarios import Learning, Scenario, Selection

@@ -12,8 +12,7 @@ from specsim.core.settings import Settings
 from specsim.core.streams import Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds
 from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
-from specsim.spectrum.model import DEFAULT_SLOT, Activity, Spectrum
-from specsim.spectrum.models.iid import IidSpectrum
+from specsim.spectrum.model import DEFAULT_SLOT, Activity, IidSpectrum, Spectrum
 
 
 class Sensing(Settings):

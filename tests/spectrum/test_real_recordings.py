@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.fit import fit_markov
+from specsim.spectrum.recordings.occupancy.fit import fit_markov
 from tests.spectrum.tools import model, told
 
 

@@ -4,7 +4,7 @@ import yaml
 
 from specsim.core.errors import InputError
 from specsim.spectrum.model import CHANNEL_MODELS
-from specsim.spectrum.recordings.fit import fit_markov, scenario
+from specsim.spectrum.recordings.occupancy.fit import fit_markov, scenario
 from tests.spectrum.tools import levels, load, survey, told, unfold, written
 
 TABLE = "a,b\n1,0\n1,1\n0,0\n1,0\n"

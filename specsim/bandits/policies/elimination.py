@@ -15,8 +15,7 @@ from specsim.bandits.policies.distributions import (
     truncated_laplace,
     upper_quantile,
 )
-from specsim.bandits.policies.guarantee import Guarantee, Scope
-from specsim.bandits.policies.policy import PrivatePolicy, PurePolicy
+from specsim.bandits.policies.policy import Guarantee, PrivatePolicy, PurePolicy, Scope
 
 
 class GdpElimNew(PrivatePolicy):

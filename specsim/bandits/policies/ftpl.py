@@ -17,8 +17,7 @@ from specsim.bandits.policies.distributions import (
     truncated_laplace,
     upper_quantile,
 )
-from specsim.bandits.policies.guarantee import Guarantee, Scope
-from specsim.bandits.policies.policy import PositiveDelta, PrivatePolicy
+from specsim.bandits.policies.policy import Guarantee, PositiveDelta, PrivatePolicy, Scope
 from specsim.bandits.policies.thompson import play_largest_beta
 from specsim.bandits.policies.ucb import largest
 from specsim.core.streams import Floats

@@ -1,17 +1,43 @@
-"""The base of all policies, and their registry."""
+"""The base of all policies, the privacy that they guarantee, and their registry."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator, model_validator
 
 from specsim.bandits.policies.bandit import Bandit
-from specsim.bandits.policies.guarantee import Guarantee, Scope
 from specsim.core.errors import InputError, SettingError
 from specsim.core.registry import Registry
 from specsim.core.settings import LabelledKind
 from specsim.core.units import Number
+
+
+class Scope(StrEnum):
+    NONE = "none"
+    PER_STEP = "per-step"
+    """Holds for the choice of one slot, and not against someone who watches many."""
+    GLOBAL = "global"
+    """Holds for the whole sequence of choices."""
+    UNPROVEN = "unproven"
+    """There is noise, but no proof that it is enough."""
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """(epsilon, delta) differential privacy of one reading. Results show it beside the regret."""
+
+    scope: Scope = Scope.NONE
+    epsilon: float = 0.0
+    delta: float = 0.0
+
+    def __str__(self) -> str:
+        if self.scope in (Scope.NONE, Scope.UNPROVEN):
+            return str(self.scope)
+        return f"{self.scope} (epsilon {self.epsilon:g}, delta {self.delta:g})"
+
 
 # Within these limits every formula of the policies stays finite in floating point.
 _EPSILONS = (1e-9, 100.0)

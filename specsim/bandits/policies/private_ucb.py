@@ -13,12 +13,13 @@ from specsim.bandits.policies.bandit import Bandit, Block, pull
 from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.counter import empty_stacks, next_noise, position
 from specsim.bandits.policies.distributions import draw_laplace
-from specsim.bandits.policies.guarantee import Guarantee, Scope
 from specsim.bandits.policies.policy import (
+    Guarantee,
     PositiveDelta,
     PositiveEpsilon,
     PrivatePolicy,
     PurePolicy,
+    Scope,
 )
 from specsim.bandits.policies.ucb import largest, upper_bound
 from specsim.core.limits import MAX_BUDGET

@@ -1,12 +1,140 @@
-"""Dotted keys, which reach into mappings, lists, named files and kinds written as one word."""
+"""An experiment before validation, and the dotted keys with which `--set` changes it."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from specsim.core.errors import suggest
-from specsim.core.yamlfile import Key
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from specsim.core.errors import InputError, suggest
+from specsim.core.text import printable
+from specsim.core.yamlfile import Key, parse_yaml
+from specsim.experiment.config.axes import (
+    Axis,
+    SweepValue,
+    check_key,
+    keys_of,
+    read_axis,
+    read_choice,
+    read_sweep,
+)
 from specsim.experiment.config.presets import NamedFiles
-from specsim.experiment.config.tree import ConfigNode, dotted
+from specsim.experiment.config.tree import ConfigNode, dotted, from_python
 from specsim.experiment.scenarios import Selection
+
+Overrides = Mapping[str, object] | Sequence[str]
+
+
+@dataclass(frozen=True)
+class RawExperiment:
+    tree: ConfigNode
+    """Everything but the sweep."""
+    axes: tuple[Axis, ...]
+    named: NamedFiles
+
+    @property
+    def swept(self) -> dict[str, tuple[SweepValue, ...]]:
+        return {key: column for axis in self.axes for key, column in axis.columns.items()}
+
+    def changed(self, overrides: Overrides) -> RawExperiment:
+        draft = self
+        for key, value in _read_overrides(overrides):
+            draft = draft._set(key, value)
+        return draft
+
+    def _set(self, key: str, value: ConfigNode) -> RawExperiment:
+        parts = key.split(".")
+        check_key(key, value, (key,))
+        if key == "sweep":
+            return replace(self, axes=tuple(read_sweep(value)))
+        if parts[0] == "sweep":
+            return self._with_axis(key.removeprefix("sweep."), value)
+        for swept, choices in self.swept.items():
+            if self._reached(swept, value) == self._reached(key, value):
+                return self._with_axis(swept, _as_values(value, choices))
+        if outer := [swept for swept in self.swept if key.startswith(f"{swept}.")]:
+            return self._set_in_each_value(max(outer, key=len), parts, value)
+        runs = self.tree.entries.get("runs")
+        if key.startswith("runs.") and runs and runs.is_name:
+            spelt_out = self.tree.with_entries({"runs": runs.holding({"max": runs})})
+            return replace(self, tree=spelt_out)._set(key, value)
+        return replace(self, tree=put(self.tree, parts, value, self.named)[0])
+
+    def _reached(self, key: str, value: ConfigNode) -> Key:
+        """The same for a key by label and by index."""
+        try:
+            return put(self.tree, key.split("."), value, self.named)[1]
+        except InputError:
+            return (key,)
+
+    def _with_axis(self, name: str, values: ConfigNode) -> RawExperiment:
+        """New values for swept keys, a new axis, or with null no axis."""
+        keys = keys_of(name)
+        new = [] if values.value is None else [read_axis(name, values)]
+        axes = []
+        for axis in self.axes:
+            others = {key: column for key, column in axis.columns.items() if key not in keys}
+            if new and len(others) < len(axis.columns):
+                axes += _replacing(axis, others, new.pop(), values)
+            elif others:
+                axes.append(Axis(others))
+        return replace(self, axes=(*axes, *new))
+
+    def _set_in_each_value(self, swept: str, parts: list[str], value: ConfigNode) -> RawExperiment:
+        above = tuple(swept.split("."))
+        column = tuple(
+            SweepValue(
+                put(choice.value, parts[len(above) :], value, self.named, above)[0], choice.text
+            )
+            for choice in self.swept[swept]
+        )
+        axes = (
+            Axis(axis.columns | {swept: column}) if swept in axis.columns else axis
+            for axis in self.axes
+        )
+        return replace(self, axes=tuple(axes))
+
+
+def _replacing(
+    old: Axis, others: dict[str, tuple[SweepValue, ...]], new: Axis, values: ConfigNode
+) -> list[Axis]:
+    if not others:
+        return [new]
+    if len(new) == len(old):
+        return [Axis(old.columns | new.columns)]
+    if len(new) == 1:
+        return [new, Axis(others)] if old.name.startswith(new.name) else [Axis(others), new]
+    advice = f"give one value or {len(old)}, or set '{old.name}' under `sweep`"
+    raise values.error((new.name,), f"it moves in step with {', '.join(others)}; {advice}")
+
+
+def _as_values(value: ConfigNode, old: Sequence[SweepValue]) -> ConfigNode:
+    """A list is several values of a swept key, unless that key's own values are such lists."""
+    if not isinstance(value.value, list) or not value.value:
+        return value.holding([value])
+    key_takes_lists = any(isinstance(choice.value.value, list) for choice in old)
+    holds_lists = all(isinstance(read_choice(item).value.value, list) for item in value.value)
+    return value.holding([value]) if key_takes_lists and not holds_lists else value
+
+
+def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
+    if isinstance(overrides, Mapping):
+        for key, value in overrides.items():
+            yield str(key), from_python(value)
+        return
+    for text in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, written = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(printable(f"--set {text}: write KEY=VALUE, such as budget=500"))
+        if not written:
+            raise InputError(
+                printable(f"--set: {key}: no value; give one, or null for the default")
+            )
+        # A path may hold what YAML would read as a comment or a mapping.
+        is_path = key.endswith(".file") and written[0] not in "[\"'" and written != "null"
+        yield (
+            key,
+            from_python(written if is_path else parse_yaml(written, f"--set {key}").data, "--set"),
+        )
 
 
 def put(

@@ -15,8 +15,8 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from specsim.report.style import BLUE, FAINT, GREEN, INK, RED, SKY, literal, new_figure, styled
-from specsim.spectrum.recordings.occupancy import GAP, OccupancyGrid
-from specsim.spectrum.recordings.scan import Levels
+from specsim.spectrum.recordings.occupancy.grid import GAP, OccupancyGrid
+from specsim.spectrum.recordings.sweeps import Levels
 
 Extent = tuple[float, float, float, float]
 

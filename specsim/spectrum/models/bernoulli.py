@@ -8,11 +8,10 @@ import numpy as np
 from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import SHARE, Probability
-from specsim.spectrum.model import Spectrum
-from specsim.spectrum.models.iid import IidSpectrum
+from specsim.spectrum.model import IidSpectrum, Spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
-from specsim.spectrum.recordings.means import read_means
+from specsim.spectrum.recordings.tables.means import read_means
 
 
 class Bernoulli(SyntheticModel):

@@ -12,7 +12,7 @@ from specsim.core.errors import InputError, SettingError
 from specsim.core.units import SHARE, TIME, format_seconds
 from specsim.spectrum.model import ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
-from specsim.spectrum.recordings.occupancy import OccupancyGrid
+from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 
 
 def _check_position(written: object) -> float | str:

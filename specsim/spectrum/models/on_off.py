@@ -1,10 +1,148 @@
-"""Primary users whose idle and busy times follow named distributions."""
+"""Channels that alternate between idle and busy periods: the `markov` and `on-off` models."""
 
-from specsim.spectrum.model import Spectrum
-from specsim.spectrum.models.holding_times import AnyHoldingTime
-from specsim.spectrum.models.renewal import renewal_spectrum
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+
+from specsim.core.errors import InputError, SettingError
+from specsim.core.streams import Floats, Ints, SeekableRng, Streams
+from specsim.core.units import TIME, PositiveSeconds, Seconds, format_seconds
+from specsim.spectrum.model import Activity, Spectrum, slots_before, slots_within
+from specsim.spectrum.models.holding_times import AnyHoldingTime, Exponential, HoldingTime
 from specsim.spectrum.models.synthetic import SyntheticModel, each
-from specsim.spectrum.per_channel import OneOrMany
+from specsim.spectrum.per_channel import OneOrMany, groups
+
+_MOST_CYCLES_A_SLOT = 10_000
+_FIRST_CYCLES = 32
+_DOUBLINGS = 5
+_PLACES_A_BLOCK = (1 << 32) + 15
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RenewalSpectrum(Spectrum):
+    idle: Sequence[HoldingTime]
+    busy: Sequence[HoldingTime]
+
+    def unfold(self, streams: Streams) -> Activity:
+        return _RenewalActivity(self, streams)
+
+    def check_slot(self, slot: float) -> None:
+        for name, share, idle, busy in zip(
+            self.names, self.means, self.idle, self.busy, strict=True
+        ):
+            cycle = idle.expected + busy.expected
+            if 0 < share < 1 and cycle * _MOST_CYCLES_A_SLOT < slot:
+                raise InputError(
+                    f"{name} goes idle and busy every {format_seconds(cycle)}, which is over the "
+                    f"limit of {_MOST_CYCLES_A_SLOT:,} times a slot; shorten the slot, or use "
+                    "`bernoulli` channels, since such readings are all but independent"
+                )
+
+
+def renewal_spectrum(
+    names: tuple[str, ...], idle: Sequence[HoldingTime], busy: Sequence[HoldingTime]
+) -> RenewalSpectrum:
+    idle_for, busy_for = (np.array([time.expected for time in times]) for times in (idle, busy))
+    cycles = idle_for + busy_for
+    if not cycles.all():
+        raise SettingError(f"{names[cycles.argmin()]} is neither idle nor busy; give it a time")
+    return RenewalSpectrum(names=names, means=idle_for / cycles, idle=idle, busy=busy)
+
+
+class _Path:
+    """One channel's switching times, drawn in blocks of whole idle-then-busy cycles.
+
+    One block is held. Of the others only the end is kept, from which the next can be drawn again.
+    """
+
+    def __init__(self, spectrum: RenewalSpectrum, channel: int, tape: SeekableRng) -> None:
+        self._spectrum = spectrum
+        self._channel = channel
+        self._tape = tape
+        self._ends: list[float] = []
+        self._held: tuple[int, Floats] = (-1, np.empty(0))
+
+    def edges(self, start: float, until: float) -> Iterator[Floats]:
+        """Arrays of times that cover the span. In each, the first period is an idle one."""
+        while not self._ends or self._ends[-1] <= start:
+            self._block(len(self._ends))
+        block = bisect_right(self._ends, start)
+        while True:
+            edges = self._block(block)
+            first, last = bisect_right(edges.data, start), bisect_right(edges.data, until)
+            yield edges[max(first - 1, 0) // 2 * 2 : last + 1]
+            if last < len(edges):
+                return
+            block += 1
+
+    def _block(self, block: int) -> Floats:
+        if self._held[0] == block:
+            return self._held[1]
+        idle, busy = self._spectrum.idle[self._channel], self._spectrum.busy[self._channel]
+        generator = self._tape.seek(self._channel, block * _PLACES_A_BLOCK)
+        cycles = _FIRST_CYCLES << min(block, _DOUBLINGS)
+        steps = np.empty(2 * cycles + 1)
+        steps[0] = self._ends[block - 1] if block else 0
+        steps[1::2], steps[2::2] = idle.draw(generator, cycles), busy.draw(generator, cycles)
+        if block == 0 and generator.random() < self._spectrum.means[self._channel]:
+            steps[1] = idle.remaining(generator)
+        elif block == 0:
+            steps[1:3] = 0, busy.remaining(generator)
+        edges = steps.cumsum()
+        if block == len(self._ends):
+            self._ends.append(float(edges[-1]))
+        self._held = block, edges
+        return edges
+
+
+class _RenewalActivity(Activity):
+    def __init__(self, spectrum: RenewalSpectrum, streams: Streams) -> None:
+        super().__init__(spectrum)
+        tape = SeekableRng(streams.lasting, "holding times")
+        self._shares: list[float] = spectrum.means.tolist()
+        self._paths = [_Path(spectrum, channel, tape) for channel in range(self.channels)]
+
+    def readings(
+        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
+    ) -> Ints:
+        if (share := self._shares[channel]) in (0, 1):
+            return np.full(count, share, np.int64)
+        parts = []
+        for edges in self._paths[channel].edges(start, start + count * slot):
+            lengths = np.diff(slots_before(edges, start, slot, count))
+            parts.append(np.repeat(1 - np.arange(len(lengths)) % 2, lengths))
+        return np.concatenate(parts)
+
+    def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
+        if (share := self._shares[channel]) in (0, 1):
+            return count if share else 0
+        idle = 0
+        for edges in self._paths[channel].edges(start, start + count * slot):
+            idle += slots_within(edges, start, slot, count)
+        return idle
+
+
+class Markov(SyntheticModel):
+    """Idle and busy by turns, each for an exponential time."""
+
+    mean_idle: Annotated[OneOrMany[Seconds], groups(TIME)]
+    """The mean idle time: one value, a list, or by name. 0 is always busy."""
+    mean_busy: Annotated[OneOrMany[Seconds], groups(TIME)]
+    """The mean busy time: one value, a list, or by name. 0 is always idle."""
+    interval: PositiveSeconds | None = None
+    """The default slot. A fitted model has that of its data."""
+
+    def load(self) -> Spectrum:
+        settings = {"mean_idle": self.mean_idle, "mean_busy": self.mean_busy}
+        names = self.channel_names(settings)
+        idle, busy = (
+            [Exponential(mean=mean) for mean in each(key, means, names)]
+            for key, means in settings.items()
+        )
+        return replace(renewal_spectrum(names, idle, busy), slot=self.interval)
 
 
 class OnOff(SyntheticModel):

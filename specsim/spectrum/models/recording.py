@@ -12,7 +12,8 @@ from specsim.core.limits import MAX_CHANNELS
 from specsim.core.units import Decibels, Hertz
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
-from specsim.spectrum.recordings.occupancy import (
+from specsim.spectrum.recordings.formats.reader import read_scan
+from specsim.spectrum.recordings.occupancy.grid import (
     GAP,
     IDLE,
     OccupancyGrid,
@@ -21,11 +22,9 @@ from specsim.spectrum.recordings.occupancy import (
     empty_states,
     without_unmeasured,
 )
-from specsim.spectrum.recordings.power import Block, ChannelPowers, bins_in, noise_floor
-from specsim.spectrum.recordings.reader import read_scan
-from specsim.spectrum.recordings.scan import Scan
-from specsim.spectrum.recordings.source import blame
-from specsim.spectrum.recordings.timing import timing
+from specsim.spectrum.recordings.occupancy.power import Block, ChannelPowers, bins_in, noise_floor
+from specsim.spectrum.recordings.sweeps import Scan, timing
+from specsim.spectrum.recordings.text import blame
 
 _USUAL_CHANNELS = 20
 _MARGIN = 5.0

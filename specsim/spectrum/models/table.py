@@ -13,16 +13,16 @@ from specsim.spectrum.model import DEFAULT_SLOT
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.per_channel import check_names, numbered
 from specsim.spectrum.plans import Channel, plan_channels
-from specsim.spectrum.recordings.grid import Grid, read_grid
-from specsim.spectrum.recordings.occupancy import (
+from specsim.spectrum.recordings.occupancy.grid import (
     OccupancyGrid,
     States,
     classify,
     empty_states,
     without_unmeasured,
 )
-from specsim.spectrum.recordings.scan import Levels
-from specsim.spectrum.recordings.source import blame
+from specsim.spectrum.recordings.sweeps import Levels
+from specsim.spectrum.recordings.tables.reader import Grid, read_grid
+from specsim.spectrum.recordings.text import blame
 
 _FIELDS = ("{receiver}", "{channel}")
 

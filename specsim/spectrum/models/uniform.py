@@ -11,11 +11,10 @@ from pydantic import Field
 from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import Number, Whole
-from specsim.spectrum.model import Spectrum
-from specsim.spectrum.models.iid import IidSpectrum
+from specsim.spectrum.model import IidSpectrum, Spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, each
 from specsim.spectrum.per_channel import OneOrMany, groups
-from specsim.spectrum.recordings.means import read_means
+from specsim.spectrum.recordings.tables.means import read_means
 
 _LARGEST = 2**53  # up to here a float holds every whole number
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from specsim.bandits.policies.guarantee import Scope
+from specsim.bandits.policies.policy import Scope
 from specsim.report.figures import drawing
 from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows

@@ -8,7 +8,7 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
-from specsim.spectrum.recordings.scan import Levels, Scan, SweepBlock
+from specsim.spectrum.recordings.sweeps import Levels, Scan, SweepBlock
 
 _CELLS_A_BLOCK = 1 << 19
 _HAIR = 0.01  # hertz; a bin on a channel's edge belongs to the upper one, whatever the rounding

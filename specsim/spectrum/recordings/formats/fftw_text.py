@@ -10,7 +10,7 @@ import re
 import numpy as np
 
 from specsim.core.streams import Floats
-from specsim.spectrum.recordings.scan import Hop, Scan, SweepCollector, TimestampParser, level
+from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, TimestampParser, level
 
 _START = re.compile(r"#\s*Acquisition start:\s*(\S+)[ T](\S+)")
 _BIN = re.compile(r"\s*\d[\d.]*(?:[eE][-+]?\d+)?[ \t]+(?:-?\d\S*|-?nan\S*|-?inf)\s*")

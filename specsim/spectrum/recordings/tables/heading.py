@@ -12,9 +12,8 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import TIME
-from specsim.spectrum.recordings.rows import Row, decimal_point
-from specsim.spectrum.recordings.scan import TimestampParser, level
-from specsim.spectrum.recordings.timing import usual_step
+from specsim.spectrum.recordings.sweeps import TimestampParser, level, usual_step
+from specsim.spectrum.recordings.text import Row, decimal_point
 
 _AXIS = re.compile(
     r"#?\s*(?:(?:date.?)?time(?:.?stamp|.?slot)?|t|ts|date|elapsed|seconds|index|idx|id|row|slot"

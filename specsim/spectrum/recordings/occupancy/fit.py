@@ -9,7 +9,7 @@ import yaml
 from specsim.core.errors import InputError
 from specsim.core.streams import Ints
 from specsim.core.text import printable
-from specsim.spectrum.recordings.occupancy import BUSY, GAP, IDLE, OccupancyGrid, States
+from specsim.spectrum.recordings.occupancy.grid import BUSY, GAP, IDLE, OccupancyGrid, States
 
 FITTED_TO = "# On/off channels fitted to"
 _LEAST_CORRELATION = 0.01  # an on/off channel's is positive, and below this it is as good as none

@@ -1,22 +1,51 @@
-"""A parsed recording, whichever program wrote it."""
+"""The sweeps of a recording and their times, whichever program wrote it."""
 
 from __future__ import annotations
 
 import re
+import tempfile
+import weakref
 from abc import ABC, abstractmethod
 from array import array
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
-from specsim.spectrum.recordings.spool import Spool
+from specsim.core.units import format_seconds
+from specsim.spectrum.model import DEFAULT_SLOT
+
+_KEPT_IN_MEMORY = 1 << 24
+
+
+class Spool:
+    """Groups of arrays, written once and read many times. Its file goes when it does."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
+        self._groups: list[tuple[int, int]] = []
+        weakref.finalize(self, self._file.close)
+
+    def append(self, *arrays: NDArray[Any]) -> None:
+        self._groups.append((self._file.tell(), len(arrays)))
+        try:
+            for array in arrays:
+                np.save(self._file, array)
+        except OSError as error:
+            folder = tempfile.gettempdir()
+            raise InputError(f"no room for its values in {folder}; set TMPDIR") from error
+
+    def __iter__(self) -> Iterator[list[NDArray[Any]]]:
+        for place, count in self._groups:
+            self._file.seek(place)
+            yield [np.load(self._file) for _ in range(count)]
+
 
 Levels = NDArray[np.float32]
 Values = TypeVar("Values")
@@ -176,3 +205,41 @@ def level(text: str) -> float:
         return float(text)
     except ValueError:
         return float("nan")
+
+
+_PAUSE = 10  # intervals
+
+
+class Timing(NamedTuple):
+    elapsed: Floats
+    """The seconds from the first sweep to each. It never falls."""
+    interval: float
+    notes: list[str]
+
+
+def timing(times: Floats) -> Timing:
+    steps = np.diff(times)
+    steps.round(6, out=steps)
+    interval = round(usual_step(steps), 6)
+    if not interval:
+        assumed = format_seconds(DEFAULT_SLOT)
+        note = f"The file gives no interval between sweeps, so {assumed} is assumed."
+        return Timing(np.arange(len(times), dtype=np.float64) * DEFAULT_SLOT, DEFAULT_SLOT, [note])
+    notes = []
+    if back := np.count_nonzero(steps < 0):
+        notes.append(f"Steps back of the recorder's clock: {back:,}. Sweeps keep the file's order.")
+    if pauses := np.count_nonzero(steps > max(_PAUSE * interval, 1)):
+        longest = format_seconds(np.nanmax(steps))
+        notes.append(f"Pauses in the recording: {pauses:,}, of up to {longest}. A run skips them.")
+    steps[~(steps >= 0)] = interval
+    elapsed = np.zeros(len(times))
+    np.cumsum(steps, out=elapsed[1:])
+    return Timing(elapsed.round(6, out=elapsed), interval, notes)
+
+
+def usual_step(steps: Floats) -> float:
+    """The median; or the mean, where most sweeps share their stamp with the one before."""
+    steps = steps[steps >= 0]
+    if not len(steps):
+        return 0
+    return float(np.median(steps, overwrite_input=True) or steps.mean())

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from specsim.core.errors import InputError
 from specsim.core.text import printable
-from specsim.spectrum.recordings.fftw_text import FftwText, is_fftw_text
-from specsim.spectrum.recordings.scan import Scan
-from specsim.spectrum.recordings.source import CutShortError, once_a_file, read_lines
-from specsim.spectrum.recordings.sweep_csv import SweepCsv
+from specsim.spectrum.recordings.formats.fftw_text import FftwText, is_fftw_text
+from specsim.spectrum.recordings.formats.sweep_csv import SweepCsv
+from specsim.spectrum.recordings.sweeps import Scan
+from specsim.spectrum.recordings.text import CutShortError, once_a_file, read_lines
 
 _LINES_TO_GIVE_UP = 10_000
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.core.streams import Floats
-from specsim.spectrum.recordings.scan import Hop, Scan, SweepCollector, TimestampParser, level
+from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, TimestampParser, level
 
 _SEPARATOR = re.compile(r"\d:\d\d[^,;\t|]*(?:,\d+)?([;\t|])")
 _TWO_DECIMALS = re.compile(r"\s*-?\d+\.\d\d+")

@@ -11,11 +11,9 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.text import printable
 from specsim.spectrum.per_channel import check_count
-from specsim.spectrum.recordings.heading import Heading, cell_value
-from specsim.spectrum.recordings.rows import Row, read_rows
-from specsim.spectrum.recordings.scan import Levels
-from specsim.spectrum.recordings.source import once_a_file
-from specsim.spectrum.recordings.spool import Spool
+from specsim.spectrum.recordings.sweeps import Levels, Spool
+from specsim.spectrum.recordings.tables.heading import Heading, cell_value
+from specsim.spectrum.recordings.text import Row, once_a_file, read_rows
 
 _LISTS = re.compile(r"(?:channel|chan|freq|frequency)(?:[\s_(\[]+[kmg]?hz[)\]]?)?", re.IGNORECASE)
 _SAMPLE_ROWS = 100

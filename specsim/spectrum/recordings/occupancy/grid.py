@@ -13,7 +13,7 @@ from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.spectrum.model import Activity, Spectrum, middles, pieces
 from specsim.spectrum.plans import Channel
-from specsim.spectrum.recordings.scan import Levels
+from specsim.spectrum.recordings.sweeps import Levels
 
 States = NDArray[np.int8]
 

@@ -7,8 +7,7 @@ from specsim.core.errors import InputError
 from specsim.core.text import printable
 from specsim.core.units import SHARE
 from specsim.spectrum.per_channel import check_count, check_names
-from specsim.spectrum.recordings.rows import Row, decimal_point, read_rows
-from specsim.spectrum.recordings.source import blame
+from specsim.spectrum.recordings.text import Row, blame, decimal_point, read_rows
 
 _NAME_TITLES = ("channel", "name", "arm")
 _MEAN_TITLES = ("idle", "mean")

@@ -1,0 +1,1 @@
+"""Sweeps into channel occupancy: the power of each channel, its states, and a fitted model."""

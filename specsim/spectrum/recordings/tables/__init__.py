@@ -1,0 +1,1 @@
+"""Tables of time by channel, and files of channel means."""
