@@ -25,7 +25,7 @@ from specsim.study.storage.store import STORE_NAME
 
 _QUANTITIES = (
     units.TIME,
-    units.SHARE,
+    units.FRACTION,
     units.RATE,
     units.FREQUENCY,
     units.LEVEL,

@@ -125,7 +125,7 @@ def _shares(survey: OccupancyGrid) -> Table:
 
 
 def _agreement(periods: Periods) -> str:
-    return f"{periods.verdict}, D {periods.distance:.2f}" if periods.count else "none seen"
+    return f"{periods.conclusion}, D {periods.distance:.2f}" if periods.count else "none seen"
 
 
 def _table(first: str, *others: str) -> Table:

@@ -70,14 +70,14 @@ class Registry(Generic[K]):
                 continue
         return kinds
 
-    def build(self, written: object) -> K:
+    def build(self, raw: object) -> K:
         """A kind from its settings, or from its type alone."""
-        if isinstance(written, self.base):
-            return written
-        settings = {"type": written} if isinstance(written, str) else written
+        if isinstance(raw, self.base):
+            return raw
+        settings = {"type": raw} if isinstance(raw, str) else raw
         if not isinstance(settings, dict) or not isinstance(settings.get("type"), str):
             raise InputError(f"a {self.noun} needs a `type`; choose from {', '.join(self.names())}")
-        with under(*(["type"] if settings is written else [])):
+        with under(*(["type"] if settings is raw else [])):
             kind = self.find(settings["type"])
         return kind.model_validate(settings)
 

@@ -22,15 +22,15 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, written: Any) -> Any:
+    def _refuse_unknown_keys(cls, raw: Any) -> Any:
         known = [field.alias or name for name, field in cls.model_fields.items()]
-        if isinstance(written, str | int | float):
+        if isinstance(raw, str | int | float):
             raise InputError(f"one value is not enough here; write keys from {listing(known)}")
-        if isinstance(written, dict):
-            for key in written:
+        if isinstance(raw, dict):
+            for key in raw:
                 if key not in known:
                     raise SettingError(f"unknown key; {suggest(str(key), known)}", key)
-        return written
+        return raw
 
 
 class Kind(Settings):
@@ -56,5 +56,5 @@ class LabelledKind(Kind):
 
     @model_validator(mode="before")
     @classmethod
-    def _label_by_type(cls, written: Any) -> Any:
-        return {"label": written.get("type"), **written} if isinstance(written, dict) else written
+    def _label_by_type(cls, raw: Any) -> Any:
+        return {"label": raw.get("type"), **raw} if isinstance(raw, dict) else raw

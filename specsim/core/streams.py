@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-_CELLS_A_BLOCK = 1 << 16
+_CELLS_PER_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class RoundTable:
         self._streams = streams
         self._purpose = purpose
         self._rounds = range(rounds)
-        self._height = max(1, _CELLS_A_BLOCK // width)
+        self._height = max(1, _CELLS_PER_BLOCK // width)
         self._draw = draw
         self._held = -1
         self._rows: Ints = np.empty(0, np.int64)
@@ -83,7 +83,7 @@ def one_by_one(draw: Callable[[int], Floats]) -> Iterator[float]:
 
 
 # The stride of numpy's own PCG64.jumped. Tracks a power of two apart would be correlated.
-_TRACK = 0x9E3779B97F4A7C15F39CC0605CEDC835
+_SUBSTREAM_STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835
 _PERIOD = 1 << 128
 
 
@@ -94,10 +94,10 @@ class SeekableRng:
         self._generator = streams.generator(purpose)
         self._origin = self._generator.bit_generator.state
 
-    def seek(self, track: int, place: int = 0) -> np.random.Generator:
+    def seek(self, substream: int, place: int = 0) -> np.random.Generator:
         """The generator at that place, until the next call."""
         bits = self._generator.bit_generator
         assert isinstance(bits, np.random.PCG64)
         bits.state = self._origin  # type: ignore[assignment]
-        bits.advance((track * _TRACK + place) % _PERIOD)
+        bits.advance((substream * _SUBSTREAM_STRIDE + place) % _PERIOD)
         return self._generator

@@ -22,11 +22,11 @@ class Dimension:
     example: str
     units: Mapping[str, str]
 
-    def exact(self, written: object) -> Decimal:
-        readable = isinstance(written, str | float | int) or hasattr(written, "__float__")
-        match = _QUANTITY.fullmatch(str(written).strip()) if readable else None
+    def exact(self, raw: object) -> Decimal:
+        readable = isinstance(raw, str | float | int) or hasattr(raw, "__float__")
+        match = _QUANTITY.fullmatch(str(raw).strip()) if readable else None
         if match is None or (match[2] and not self.units):
-            raise InputError(f"{written!r} is not {self.noun}; write it like {self.example}")
+            raise InputError(f"{raw!r} is not {self.noun}; write it like {self.example}")
         number, unit = match.groups()
         sizes = {None: "1"} | {name.lower(): size for name, size in self.units.items()}
         size = sizes.get(unit and unit.lower())
@@ -35,16 +35,16 @@ class Dimension:
             raise InputError(f"'{unit}' is not a unit of {self.noun}; use {', '.join(self.units)}")
         value = Decimal(number.replace("_", "")) * Decimal(size)
         if math.isinf(value):
-            raise InputError(f"{written} is too large; write it like {self.example}")
+            raise InputError(f"{raw} is too large; write it like {self.example}")
         return value
 
-    def parse(self, written: object) -> float:
-        return float(self.exact(written))
+    def parse(self, raw: object) -> float:
+        return float(self.exact(raw))
 
-    def parse_whole(self, written: object) -> int:
-        value = self.exact(written)
+    def parse_whole(self, raw: object) -> int:
+        value = self.exact(raw)
         if value != value.to_integral_value():
-            raise InputError(f"{written!r} is not a whole number; round it")
+            raise InputError(f"{raw!r} is not a whole number; round it")
         return int(value)
 
 
@@ -65,25 +65,27 @@ RATE = Dimension(
     | {"bps": "1", "kbps": "1e3", "Mbps": "1e6", "Gbps": "1e9"},
 )
 LEVEL = Dimension("a power level", "-70dB", {"dB": "1", "dBm": "1"})
-SHARE = Dimension("a share", "0.01 or 1%", {"%": "0.01"})
+FRACTION = Dimension("a share", "0.01 or 1%", {"%": "0.01"})
 SIZE = Dimension("a size", "1500B", {"B": "1", "bytes": "1", "kB": "1e3", "MB": "1e6"})
 LENGTH = Dimension("a distance", "500m", {"m": "1", "km": "1e3"})
 NUMBER = Dimension("a number", "2000 or 1e5", {})
 
-_WRITTEN = WithJsonSchema({"type": ["number", "string"]})
+_NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 
 # Times and rates are bounded so that no simulated time overflows.
-Seconds = Annotated[float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), _WRITTEN]
-PositiveSeconds = Annotated[float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), _WRITTEN]
-Hertz = Annotated[float, Field(ge=0), BeforeValidator(FREQUENCY.parse), _WRITTEN]
-BitRate = Annotated[float, Field(ge=1e-3), BeforeValidator(RATE.parse), _WRITTEN]
-Decibels = Annotated[float, BeforeValidator(LEVEL.parse), _WRITTEN]
-Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(SHARE.parse), _WRITTEN]
-Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), _WRITTEN]
-Number = Annotated[float, BeforeValidator(NUMBER.parse), _WRITTEN]
-Bytes = Annotated[int, Field(ge=0), BeforeValidator(SIZE.parse_whole), _WRITTEN]
-Whole = Annotated[int, Field(ge=0), BeforeValidator(NUMBER.parse_whole), _WRITTEN]
-Count = Annotated[int, Field(ge=1), BeforeValidator(NUMBER.parse_whole), _WRITTEN]
+Seconds = Annotated[float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), _NUMBER_OR_TEXT]
+PositiveSeconds = Annotated[
+    float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), _NUMBER_OR_TEXT
+]
+Hertz = Annotated[float, Field(ge=0), BeforeValidator(FREQUENCY.parse), _NUMBER_OR_TEXT]
+BitRate = Annotated[float, Field(ge=1e-3), BeforeValidator(RATE.parse), _NUMBER_OR_TEXT]
+Decibels = Annotated[float, BeforeValidator(LEVEL.parse), _NUMBER_OR_TEXT]
+Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), _NUMBER_OR_TEXT]
+Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), _NUMBER_OR_TEXT]
+Number = Annotated[float, BeforeValidator(NUMBER.parse), _NUMBER_OR_TEXT]
+Bytes = Annotated[int, Field(ge=0), BeforeValidator(SIZE.parse_whole), _NUMBER_OR_TEXT]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
+Count = Annotated[int, Field(ge=1), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
 
 
 def format_seconds(seconds: float) -> str:

@@ -40,7 +40,7 @@ class Document:
     lines: dict[Key, int]
 
 
-class _Spelt(float):
+class _VerbatimFloat(float):
     """A number that keeps its spelling, so that the name 1.10 does not become 1.1."""
 
     def __init__(self, text: str) -> None:
@@ -65,7 +65,7 @@ def parse_yaml(text: str | bytes, source: str) -> Document:
         raise InputError(printable(f"{source}: larger than the limit of 1 MB of YAML"))
     reader = _Reader(source)
     try:
-        reader.check_extent(yaml.parse(text, _LOADER))
+        reader.check_size(yaml.parse(text, _LOADER))
         root = yaml.compose(text, _LOADER)
     except yaml.MarkedYAMLError as error:
         raise reader.error(error.problem_mark, (), _syntax_problem(error)) from error
@@ -92,7 +92,7 @@ class _Reader:
         dotted = f" {'.'.join(map(str, key[:8]))}:" if key else ""
         return InputError(printable(f"{self.source}:{mark.line + 1}:{dotted} {message}"))
 
-    def check_extent(self, events: Iterator[Any]) -> None:
+    def check_size(self, events: Iterator[Any]) -> None:
         """Refuses what is too deep or would expand too far, before anything is built."""
         size = 0
         anchored: dict[str | None, int] = {}
@@ -164,7 +164,7 @@ def _plain_scalar(text: str) -> Any:
     if _INTEGER.fullmatch(text):
         return int(text)
     if _FLOAT.fullmatch(text):
-        return _Spelt(text)
+        return _VerbatimFloat(text)
     return _BOOLEANS.get(text.lower(), text)
 
 
@@ -175,7 +175,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_data(self, data: Any) -> yaml.Node:
-        if isinstance(data, _Spelt):
+        if isinstance(data, _VerbatimFloat):
             # With the tag that PyYAML would give this text, it writes neither tag nor quotes.
             tag = self.resolve(yaml.ScalarNode, data.text, (True, False))  # type: ignore[no-untyped-call]
             return self.represent_scalar(tag, data.text)

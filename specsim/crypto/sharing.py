@@ -12,7 +12,7 @@ import numpy as np
 from specsim.core.streams import Ints
 from specsim.crypto.field import PRIME, random_elements, times_small
 
-_MOST_DRAWN_AHEAD = 1024
+_MAX_DRAWN_AHEAD = 1024
 
 
 class Sharing(ABC):
@@ -54,7 +54,7 @@ class Sharing(ABC):
             self._drawn_ahead = self._share_zero(drawn).tolist()
             # Real randomness is never drawn ahead: a fork or a copy would use it twice.
             if self._generator is not None:
-                self._block = min(2 * self._block, _MOST_DRAWN_AHEAD)
+                self._block = min(2 * self._block, _MAX_DRAWN_AHEAD)
         return self._drawn_ahead.pop()
 
     def _too_few(self, shares: Mapping[int, int]) -> ValueError:

@@ -15,7 +15,7 @@ from specsim.core.settings import Kind
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 
 DEFAULT_SLOT = 0.01
-_SLOTS_A_PIECE = 1 << 18
+_SLOTS_PER_CHUNK = 1 << 18
 _FEW_EDGES = 40  # up to here, lists are quicker than arrays
 # A hair late, so that rounding does not decide the side of a boundary on which a middle falls.
 _MIDDLE = 0.5 + 1e-6
@@ -84,7 +84,7 @@ class Activity(ABC):
         """The sum of `readings`, in bounded memory."""
         return sum(
             int(self.readings(channel, begin, slot, size, receiver).sum())
-            for begin, size in pieces(start, slot, count)
+            for begin, size in slot_chunks(start, slot, count)
         )
 
     def totals(
@@ -128,8 +128,8 @@ def slots_within(edges: Floats, start: float, slot: float, count: int) -> int:
     return sum(before[1::2]) - sum(before[:-1:2])
 
 
-def pieces(
-    start: float, slot: float, count: int, most: int = _SLOTS_A_PIECE
+def slot_chunks(
+    start: float, slot: float, count: int, most: int = _SLOTS_PER_CHUNK
 ) -> Iterator[tuple[float, int]]:
     """A long stretch of slots as short ones: the start and the count of each."""
     for done in range(0, count, most):
@@ -144,21 +144,21 @@ class IidSpectrum(Spectrum):
         """A row for each count: the sum of that many readings of each channel."""
 
     @abstractmethod
-    def quantile(self, channel: int, shares: Floats) -> Ints:
+    def quantile(self, channel: int, fractions: Floats) -> Ints:
         """The readings that uniform numbers in [0, 1) stand for."""
 
     def unfold(self, streams: Streams) -> Activity:
-        return _IndependentSlots(self, streams)
+        return _IidActivity(self, streams)
 
 
-class _IndependentSlots(Activity):
+class _IidActivity(Activity):
     def __init__(self, spectrum: IidSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
         self._spectrum = spectrum
-        self._tape = SeekableRng(streams.lasting, "slots")
+        self._rng = SeekableRng(streams.lasting, "slots")
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
-        shares = self._tape.seek(int(channel), grid_slot(start, slot)).random(count)
-        return self._spectrum.quantile(channel, shares)
+        fractions = self._rng.seek(int(channel), grid_slot(start, slot)).random(count)
+        return self._spectrum.quantile(channel, fractions)

@@ -25,12 +25,12 @@ class _ByShape:
     def __get_pydantic_core_schema__(self, union: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         adapter = cache(lambda shape: TypeAdapter(get_args(union)[shape]))
 
-        def validate(written: Any) -> Any:
-            by_name = isinstance(written, dict) and "type" not in written
-            listed = isinstance(written, list | tuple) or getattr(written, "ndim", 0) > 0
-            if (by_name or listed) and len(written) == 0:
+        def validate(raw: Any) -> Any:
+            by_name = isinstance(raw, dict) and "type" not in raw
+            listed = isinstance(raw, list | tuple) or getattr(raw, "ndim", 0) > 0
+            if (by_name or listed) and len(raw) == 0:
                 raise InputError("this is empty; give at least one value")
-            return adapter(2 if by_name else 1 if listed else 0).validate_python(written)
+            return adapter(2 if by_name else 1 if listed else 0).validate_python(raw)
 
         return core_schema.no_info_before_validator_function(validate, handler(union))
 
@@ -41,11 +41,11 @@ OneOrMany = Annotated[T | list[T] | dict[str, T], _ByShape()]
 def groups(dimension: Dimension = NUMBER) -> BeforeValidator:
     """Lets a list hold `19 x 0.4`, and `9 x 0.1..0.9` for even steps."""
 
-    def expand(written: Any) -> Any:
-        if not isinstance(written, list):
-            return written
+    def expand(raw: Any) -> Any:
+        if not isinstance(raw, list):
+            return raw
         values: list[Any] = []
-        for index, entry in enumerate(written):
+        for index, entry in enumerate(raw):
             group = _GROUP.fullmatch(entry) if isinstance(entry, str) else None
             with under(index):
                 check_count(len(values) + (int(group[1]) if group else 1))

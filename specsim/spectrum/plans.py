@@ -81,13 +81,13 @@ class PlanFile(Settings):
             raise InputError(f"{where}: {cause}; a plan has `width` and `centres`") from invalid
 
 
-def _validate(written: Any) -> Any:
-    if isinstance(written, dict):
-        return (PlanFile if "file" in written else ChannelPlan).model_validate(written)
-    if isinstance(written, ChannelPlan | PlanFile):
-        return written
+def _validate(raw: Any) -> Any:
+    if isinstance(raw, dict):
+        return (PlanFile if "file" in raw else ChannelPlan).model_validate(raw)
+    if isinstance(raw, ChannelPlan | PlanFile):
+        return raw
     known = bundled("channels/plans")
-    name = str(written)
+    name = str(raw)
     if name.lower() in known:
         return name.lower()
     if name.lower().endswith((".yaml", ".yml")):

@@ -62,14 +62,14 @@ class Sensors:
         self._activity = activity
         self._slot = sensing.slot_for(spectrum)
         self._counts = np.array(readings_by_round, np.int64)
-        self._team = users_per_channel
+        self._users_per_channel = users_per_channel
         self._users = len(spectrum.names) * users_per_channel
         detection, false_alarm = sensing.detector.rates(self._users)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
-        self._errs = bool(self._missed.any() or false_alarm.any())
+        self._makes_errors = bool(self._missed.any() or false_alarm.any())
         self._drawn = self._round_table(spectrum) if isinstance(spectrum, IidSpectrum) else None
-        self._held_round: int = -1
-        self._held_sums: list[int] = []
+        self._cached_round: int = -1
+        self._cached_sums: list[int] = []
 
     @property
     def activity(self) -> Activity:
@@ -80,30 +80,41 @@ class Sensors:
     def of_user(self, round_index: int, user: int, spans: Sequence[tuple[float, int]]) -> int:
         """The sum of a user's new readings, taken in spans of (start, number of slots)."""
         if self._drawn is not None:
-            if round_index != self._held_round:
-                self._held_round, self._held_sums = round_index, self._drawn[round_index].tolist()
-            return self._held_sums[user]
-        channel, member = divmod(user, self._team)
+            if round_index != self._cached_round:
+                self._cached_round, self._cached_sums = (
+                    round_index,
+                    self._drawn[round_index].tolist(),
+                )
+            return self._cached_sums[user]
+        channel, member = divmod(user, self._users_per_channel)
         receiver = member % self._spectrum.receivers
         total = self.activity.total
         idle = sum(total(channel, start, self._slot, count, receiver) for start, count in spans)
-        return self._detected(round_index, user, idle) if self._errs else idle
+        return self._detected(round_index, user, idle) if self._makes_errors else idle
 
     def of_channels(self, round_index: int, channels: Ints, start: float) -> Ints:
         """For each channel, the total of its users' new readings, if all begin at `start`."""
         if self._drawn is not None:
             sums = self._drawn[round_index]
-            return (sums if self._team == 1 else sums.reshape(-1, self._team).sum(1))[channels]
+            return (
+                sums
+                if self._users_per_channel == 1
+                else sums.reshape(-1, self._users_per_channel).sum(1)
+            )[channels]
         count = int(self._counts[round_index])
         seen = [
             self.activity.totals(channels, start, self._slot, count, receiver)
-            for receiver in range(min(self._team, self._spectrum.receivers))
+            for receiver in range(min(self._users_per_channel, self._spectrum.receivers))
         ]
         totals = np.zeros(len(channels), np.int64)
-        for member in range(self._team):
+        for member in range(self._users_per_channel):
             idle = seen[member % len(seen)]
-            if self._errs:
-                pairs = zip((channels * self._team + member).tolist(), idle.tolist(), strict=True)
+            if self._makes_errors:
+                pairs = zip(
+                    (channels * self._users_per_channel + member).tolist(),
+                    idle.tolist(),
+                    strict=True,
+                )
                 idle = np.array([self._detected(round_index, *pair) for pair in pairs], np.int64)
             totals += idle
         return totals
@@ -119,20 +130,25 @@ class Sensors:
 
     def _round_table(self, spectrum: IidSpectrum) -> RoundTable:
         """Every user's sum in every round. Occupancy has its own stream, whatever the detector."""
-        counts, team, cleared, missed = self._counts, self._team, self._cleared, self._missed
-        errs = self._errs
+        counts, users_per_channel, cleared, missed = (
+            self._counts,
+            self._users_per_channel,
+            self._cleared,
+            self._missed,
+        )
+        makes_errors = self._makes_errors
 
         def occupy(generator: np.random.Generator, rounds: range) -> Ints:
             return spectrum.sums(generator, counts[rounds.start : rounds.stop])
 
         def detect(generator: np.random.Generator, rounds: range) -> Ints:
-            idle = np.repeat([occupancy[index] for index in rounds], team, axis=1)
-            if not errs:
+            idle = np.repeat([occupancy[index] for index in rounds], users_per_channel, axis=1)
+            if not makes_errors:
                 return idle
             busy = counts[rounds.start : rounds.stop, None] - idle
             return generator.binomial(idle, cleared) + generator.binomial(busy, missed)
 
         occupancy = RoundTable(self._streams, "readings", len(counts), len(spectrum.names), occupy)
-        if team == 1 and not errs:
+        if users_per_channel == 1 and not makes_errors:
             return occupancy
         return RoundTable(self._streams, "detector", len(counts), self._users, detect)

@@ -99,4 +99,4 @@ def test_one_noisy_channel_and_its_fit(real):
     assert (survey.measured, 1 - survey.idle[0]) == ([196_608], pytest.approx(0.5688, abs=1e-4))
     correlation = np.exp(-0.001 / fit.mean_idle - 0.001 / fit.mean_busy)
     assert correlation == pytest.approx(1 - 0.1846 - 0.1399, abs=2e-4)
-    assert fit.busy_periods.verdict == "differs"
+    assert fit.busy_periods.conclusion == "differs"

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from specsim.core.bundled import ROOT
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
+from specsim.spectrum.recordings import sweeps as sweeps_module
 from specsim.spectrum.recordings.formats import reader
 from tests.spectrum.tools import levels, load, model, rtl_power, survey, told, written
 
@@ -285,8 +286,8 @@ def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
 
 
 def test_a_long_recording_is_read_in_chunks(tmp_path, monkeypatch):
-    monkeypatch.setattr(sweeps, "_VALUES_A_CHUNK", 10_000)
-    monkeypatch.setattr(sweeps, "_KEPT_IN_MEMORY", 1000)
+    monkeypatch.setattr(sweeps_module, "_VALUES_PER_CHUNK", 10_000)
+    monkeypatch.setattr(sweeps_module, "_KEPT_IN_MEMORY", 1000)
 
     def measured(copies):
         file = written(tmp_path, sweeps * copies)

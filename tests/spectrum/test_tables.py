@@ -170,7 +170,7 @@ def fitted(folder, activity, slot):
 def test_a_fit_recovers_holding_times_that_the_sweeps_partly_miss(tmp_path):
     fits = fitted(tmp_path, unfold("markov", mean_idle=[3, 1, 0], mean_busy=[1, 0, 1]), slot=0.5)
     assert (fits[0].mean_idle, fits[0].mean_busy) == pytest.approx((3, 1), rel=0.06)
-    assert (fits[0].idle_periods.verdict, fits[0].busy_periods.verdict) == ("fits", "fits")
+    assert (fits[0].idle_periods.conclusion, fits[0].busy_periods.conclusion) == ("fits", "fits")
     model = CHANNEL_MODELS.build(yaml.safe_load(scenario(fits, 0.5, "a\nfile: x")))
     assert model.load().means == pytest.approx([0.75, 1, 0], abs=0.02)
     assert model.load().slot == 0.5
@@ -179,5 +179,5 @@ def test_a_fit_recovers_holding_times_that_the_sweeps_partly_miss(tmp_path):
 def test_a_fit_says_when_holding_times_are_not_exponential(tmp_path):
     idle, busy = {"type": "exponential", "mean": 3}, {"type": "constant", "mean": 3}
     (fit,) = fitted(tmp_path, unfold("on-off", idle=[idle], busy=busy), slot=0.1)
-    assert (fit.idle_periods.verdict, fit.busy_periods.verdict) == ("fits", "differs")
+    assert (fit.idle_periods.conclusion, fit.busy_periods.conclusion) == ("fits", "differs")
     assert fit.busy_periods.distance == pytest.approx(1 - 1 / np.e, abs=0.03)

@@ -11,33 +11,33 @@ from specsim.core.streams import Floats, Ints
 Chances = Floats | Callable[[int, int], Floats]
 """Each arm's probability of a reward: constant, or `(first slot, count) -> slots by arms`."""
 
-_CELLS_A_BLOCK = 1 << 16
-_CHECKPOINTS_A_SCALE = 100
+_CELLS_PER_BLOCK = 1 << 16
+_CHECKPOINTS_PER_SCALE = 100
 
 
-class Block(NamedTuple):
+class SlotBlock(NamedTuple):
     """Consecutive slots. A compiled loop calls `pull` once for each of them."""
 
     first: int
     chances: Floats
     """A row for each slot, or one row for all."""
-    luck: Floats
+    uniforms: Floats
     """A uniform draw for each slot, which turns the pulled arm's chance into a reward."""
     choices: Ints
 
 
 @inlined
-def pull(block: Block, step: int, arm: int) -> int:
+def pull(block: SlotBlock, step: int, arm: int) -> int:
     """Choose `arm` in the block's slot number `step`, and return the reward."""
     block.choices[step] = arm
     row = min(step, len(block.chances) - 1)
-    return 1 if block.luck[step] < block.chances[row, arm] else 0
+    return 1 if block.uniforms[step] < block.chances[row, arm] else 0
 
 
 def checkpoints(horizon: int) -> Ints:
     """At most 200 slot counts up to the horizon, spread well on a linear and on a log axis."""
-    even = np.linspace(0, horizon, _CHECKPOINTS_A_SCALE + 1)
-    growing = np.geomspace(1, horizon, _CHECKPOINTS_A_SCALE)
+    even = np.linspace(0, horizon, _CHECKPOINTS_PER_SCALE + 1)
+    growing = np.geomspace(1, horizon, _CHECKPOINTS_PER_SCALE)
     return np.unique(np.concatenate([even, growing]).round().astype(np.int64))[1:]
 
 
@@ -57,7 +57,7 @@ class Bandit:
         """`pulls` as it stood at each checkpoint passed."""
         self._chances = chances
         self._generator = generator
-        self._held = Block(0, np.empty((0, arms)), np.empty(0), np.empty(0, np.int64))
+        self._current = SlotBlock(0, np.empty((0, arms)), np.empty(0), np.empty(0, np.int64))
 
     @property
     def left(self) -> int:
@@ -90,10 +90,10 @@ class Bandit:
             self._advance(int(counts.sum()))
         return sums
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[SlotBlock]:
         """All the slots that are left, for a compiled loop to play."""
         while self.left:
-            block = self._unplayed(self.left)
+            block = self._unused(self.left)
             yield block
             self.pulls += np.bincount(block.choices, minlength=self.arms)
             self._advance(len(block.choices))
@@ -109,32 +109,32 @@ class Bandit:
             laps, extra = divmod(min(most, self._until_checkpoint()), size)
             counts = laps + ((np.arange(size) - done) % size < extra)
             return counts, self._generator.binomial(counts, self._chances[turns])
-        block = self._unplayed(most)
-        steps = np.arange(len(block.luck))
+        block = self._unused(most)
+        steps = np.arange(len(block.uniforms))
         whose = (done + steps) % size
-        paid = block.luck < block.chances[steps, turns[whose]]
+        paid = block.uniforms < block.chances[steps, turns[whose]]
         return np.bincount(whose, minlength=size), np.bincount(whose[paid], minlength=size)
 
-    def _block(self) -> Block:
+    def _block(self) -> SlotBlock:
         """The block that holds the next slot. No block reaches past a checkpoint."""
-        if self.slot >= self._held.first + len(self._held.luck):
-            count = min(self._until_checkpoint(), _CELLS_A_BLOCK)
+        if self.slot >= self._current.first + len(self._current.uniforms):
+            count = min(self._until_checkpoint(), _CELLS_PER_BLOCK)
             if callable(self._chances):
-                count = min(count, max(1, _CELLS_A_BLOCK // self.arms))
+                count = min(count, max(1, _CELLS_PER_BLOCK // self.arms))
                 chances = self._chances(self.slot, count)
             else:
                 chances = self._chances[np.newaxis]
-            luck = self._generator.random(count)
+            uniforms = self._generator.random(count)
             # One array type for every spectrum, so that a loop is compiled once.
             chances = np.array(chances, np.float64, order="C")
-            self._held = Block(self.slot, chances, luck, np.zeros(count, np.int64))
-        return self._held
+            self._current = SlotBlock(self.slot, chances, uniforms, np.zeros(count, np.int64))
+        return self._current
 
-    def _unplayed(self, most: int) -> Block:
-        first, chances, luck, choices = self._block()
+    def _unused(self, most: int) -> SlotBlock:
+        first, chances, uniforms, choices = self._block()
         rest = slice(self.slot - first, self.slot - first + most)
         rows = chances[rest] if len(chances) > 1 else chances
-        return Block(self.slot, rows, luck[rest], choices[rest])
+        return SlotBlock(self.slot, rows, uniforms[rest], choices[rest])
 
     def _until_checkpoint(self) -> int:
         return int(self.checkpoints[len(self.history)]) - self.slot

@@ -25,20 +25,20 @@ def truncated_laplace(epsilon: float, delta: float) -> TruncatedLaplace:
 
 
 @inlined
-def upper_quantile(law: TruncatedLaplace, p: float) -> float:
+def upper_quantile(noise: TruncatedLaplace, p: float) -> float:
     """Q(p), which a draw exceeds with a probability p of at most 1/2."""
-    if law.epsilon == 0:
-        return (0.5 - p) / law.delta
-    if p + law.c == 0:
+    if noise.epsilon == 0:
+        return (0.5 - p) / noise.delta
+    if p + noise.c == 0:
         return math.inf
-    return math.log((0.5 + law.c) / (p + law.c)) / law.epsilon
+    return math.log((0.5 + noise.c) / (p + noise.c)) / noise.epsilon
 
 
 @inlined
-def draw_truncated(law: TruncatedLaplace, generator: Generator) -> float:
+def draw_truncated(noise: TruncatedLaplace, generator: Generator) -> float:
     """A fair sign times Q(p), with p uniform up to 1/2."""
     signed = generator.random() - 0.5 + 2.0**-54  # symmetric, and never 0
-    return math.copysign(upper_quantile(law, abs(signed)), signed)
+    return math.copysign(upper_quantile(noise, abs(signed)), signed)
 
 
 @inlined

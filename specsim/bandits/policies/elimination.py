@@ -29,25 +29,25 @@ class GdpElimNew(PrivatePolicy):
         return Guarantee(Scope.GLOBAL, self.epsilon, self.delta)
 
     @property
-    def law(self) -> TruncatedLaplace:
+    def noise(self) -> TruncatedLaplace:
         return truncated_laplace(self.epsilon, self.delta / 2)
 
     def phase_pulls(self, phase: int, horizon: int) -> int:
         for_rewards = 32 * 4.0**phase * math.log(horizon)
-        for_noise = 4 * 2.0**phase * upper_quantile(self.law, 1 / horizon**2)
+        for_noise = 4 * 2.0**phase * upper_quantile(self.noise, 1 / horizon**2)
         return max(1, math.ceil(max(for_rewards, for_noise)))
 
     def start_phase(self, arms: int, horizon: int) -> int:
         return arms * self.phase_pulls(1, horizon)
 
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
-        arms, law = range(bandit.arms), self.law
+        arms, noise = range(bandit.arms), self.noise
         for phase in count(1):
             pulls = self.phase_pulls(phase, bandit.horizon)
             sums = bandit.pull_each(arms, pulls)
             if not bandit.left:
                 return
-            theta = (sums + np.array([draw_truncated(law, generator) for _ in arms])) / pulls
+            theta = (sums + np.array([draw_truncated(noise, generator) for _ in arms])) / pulls
             leader = int(theta.argmax())
             if np.all(theta[leader] - np.delete(theta, leader) >= 2.0**-phase):
                 bandit.pull_each([leader], bandit.left)

@@ -9,7 +9,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from specsim.bandits.policies.bandit import Bandit, Block, pull
+from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
 from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.distributions import (
     TruncatedLaplace,
@@ -18,7 +18,7 @@ from specsim.bandits.policies.distributions import (
     upper_quantile,
 )
 from specsim.bandits.policies.policy import Guarantee, PositiveDelta, PrivatePolicy, Scope
-from specsim.bandits.policies.thompson import play_largest_beta
+from specsim.bandits.policies.thompson import beta_loop
 from specsim.bandits.policies.ucb import largest
 from specsim.core.streams import Floats
 
@@ -60,11 +60,13 @@ class FtplGauss(_Ftpl):
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = self._start(bandit)
         for block in bandit.blocks():
-            _play_gauss(block, sums, pulls, generator)
+            _gauss_loop(block, sums, pulls, generator)
 
 
 @compiled
-def _play_gauss(block: Block, sums: Floats, pulls: Floats, generator: np.random.Generator) -> None:
+def _gauss_loop(
+    block: SlotBlock, sums: Floats, pulls: Floats, generator: np.random.Generator
+) -> None:
     theta = np.empty(len(sums))
     for step in range(len(block.choices)):
         for arm in range(len(sums)):
@@ -91,7 +93,7 @@ class FtplBeta(_Ftpl):
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = self._start(bandit)
         for block in bandit.blocks():
-            play_largest_beta(block, sums, pulls, True, generator)
+            beta_loop(block, sums, pulls, True, generator)
 
 
 class FtplNew(_Ftpl):
@@ -106,23 +108,23 @@ class FtplNew(_Ftpl):
 
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = self._start(bandit)
-        law = truncated_laplace(self.epsilon, self.delta)
+        noise = truncated_laplace(self.epsilon, self.delta)
         for block in bandit.blocks():
-            _play_new(block, sums, pulls, law, bandit.horizon, generator)
+            _truncated_laplace_loop(block, sums, pulls, noise, bandit.horizon, generator)
 
 
 @compiled
-def _play_new(
-    block: Block,
+def _truncated_laplace_loop(
+    block: SlotBlock,
     sums: Floats,
     pulls: Floats,
-    law: TruncatedLaplace,
+    noise: TruncatedLaplace,
     horizon: int,
     generator: np.random.Generator,
 ) -> None:
     log_horizon = math.log(horizon)
-    shift = upper_quantile(law, 1 / horizon)
-    reach = upper_quantile(law, 0.0)
+    shift = upper_quantile(noise, 1 / horizon)
+    max_noise = upper_quantile(noise, 0.0)
     chosen = 0
     for step in range(len(block.choices)):
         leader, top = chosen, -math.inf
@@ -131,8 +133,8 @@ def _play_new(
             arm = leader if turn == 0 else turn - (turn <= leader)
             per_pull = 1 / pulls[arm]
             centre = (sums[arm] + shift) * per_pull + math.sqrt(log_horizon * per_pull)
-            if centre + reach * per_pull > top:
-                theta = centre + draw_truncated(law, generator) * per_pull
+            if centre + max_noise * per_pull > top:
+                theta = centre + draw_truncated(noise, generator) * per_pull
                 if theta > top:
                     chosen, top = arm, theta
         sums[chosen] += pull(block, step, chosen)

@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from specsim.bandits.policies.bandit import Bandit, Block, pull
+from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
 from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.counter import empty_stacks, next_noise, position
 from specsim.bandits.policies.distributions import draw_laplace
@@ -42,7 +42,7 @@ class DpUcb(PurePolicy):
         arms = np.zeros((4, bandit.arms))
         stacks = empty_stacks(bandit.arms, bandit.horizon)
         for block in bandit.blocks():
-            _play_counters(block, arms, stacks, self.epsilon, self._bounded, generator)
+            _counter_loop(block, arms, stacks, self.epsilon, self._bounded, generator)
 
 
 class DpUcbBound(DpUcb):
@@ -56,8 +56,8 @@ class DpUcbBound(DpUcb):
 
 
 @compiled
-def _play_counters(
-    block: Block,
+def _counter_loop(
+    block: SlotBlock,
     arms: Floats,
     stacks: Floats,
     epsilon: float,
@@ -129,12 +129,12 @@ class DpUcbInt(PrivatePolicy):
         noise = generator.laplace(0, scales)
         index = np.empty(bandit.arms)
         for block in bandit.blocks():
-            _play_intervals(block, sums, noise, pulls, scales, index, interval, redraw, generator)
+            _interval_loop(block, sums, noise, pulls, scales, index, interval, redraw, generator)
 
 
 @compiled
-def _play_intervals(
-    block: Block,
+def _interval_loop(
+    block: SlotBlock,
     sums: Floats,
     noise: Floats,
     pulls: Floats,

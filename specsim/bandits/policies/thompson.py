@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from specsim.bandits.policies.bandit import Bandit, Block, pull
+from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
 from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.distributions import draw_beta
 from specsim.bandits.policies.policy import Policy
 from specsim.core.streams import Floats
 
-_REACH = 14.0  # Beta(a, b) passes its mean by sqrt(14 / (a + b + 1)) less than once in 10^12 draws
+_TAIL_BOUND = (
+    14.0  # Beta(a, b) passes its mean by sqrt(14 / (a + b + 1)) less than once in 10^12 draws
+)
 
 
 class Thompson(Policy):
@@ -19,12 +21,12 @@ class Thompson(Policy):
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = np.zeros(bandit.arms), np.zeros(bandit.arms)
         for block in bandit.blocks():
-            play_largest_beta(block, sums, pulls, False, generator)
+            beta_loop(block, sums, pulls, False, generator)
 
 
 @compiled
-def play_largest_beta(
-    block: Block, sums: Floats, pulls: Floats, padded: bool, generator: np.random.Generator
+def beta_loop(
+    block: SlotBlock, sums: Floats, pulls: Floats, padded: bool, generator: np.random.Generator
 ) -> None:
     """Pull the largest Beta(R + 1 + k, N - R + 1 + k); k is floor(N / 8) + 1 if padded, or 0."""
     chosen = 0
@@ -35,7 +37,7 @@ def play_largest_beta(
             arm = leader if turn == 0 else turn - (turn <= leader)
             k = math.floor(pulls[arm] / 8) + 1 if padded else 0
             a, b = sums[arm] + 1 + k, pulls[arm] - sums[arm] + 1 + k
-            if a / (a + b) + math.sqrt(_REACH / (a + b + 1)) > top:
+            if a / (a + b) + math.sqrt(_TAIL_BOUND / (a + b + 1)) > top:
                 theta = draw_beta(a, b, generator)
                 if theta > top:
                     chosen, top = arm, theta

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from specsim.bandits.policies.bandit import Bandit, Block, pull
+from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
 from specsim.bandits.policies.compiled import compiled, inlined
 from specsim.bandits.policies.policy import Policy
 from specsim.core.streams import Floats
@@ -20,7 +20,7 @@ class Ucb(Policy):
         sums = bandit.pull_each(range(bandit.arms), 1).astype(float)
         pulls = np.ones(bandit.arms)
         for block in bandit.blocks():
-            _play(block, sums, pulls)
+            _ucb_loop(block, sums, pulls)
 
 
 @inlined
@@ -40,7 +40,7 @@ def largest(values: Floats) -> int:
 
 
 @compiled
-def _play(block: Block, sums: Floats, pulls: Floats) -> None:
+def _ucb_loop(block: SlotBlock, sums: Floats, pulls: Floats) -> None:
     index = np.empty(len(sums))
     for step in range(len(block.choices)):
         log_t = math.log(block.first + step + 1)

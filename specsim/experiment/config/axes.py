@@ -85,13 +85,13 @@ def read_axis(name: str, values: ConfigNode) -> Axis:
 
 def _row(row: ConfigNode, width: int, key: Key) -> list[SweepValue]:
     if width == 1:
-        return [read_choice(row)]
+        return [read_value(row)]
     if not isinstance(row.value, list) or len(row.value) != width:
         raise row.error(key, f"keys in step take rows; write a list of {width} values, one a key")
-    return [read_choice(value) for value in row.value]
+    return [read_value(value) for value in row.value]
 
 
-def read_choice(value: ConfigNode) -> SweepValue:
+def read_value(value: ConfigNode) -> SweepValue:
     if value.entries.keys() == {"label", "value"}:
         return SweepValue(value.entries["value"], SweepValue(value.entries["label"]).text)
     return SweepValue(value)

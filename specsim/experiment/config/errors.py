@@ -27,7 +27,7 @@ _WRONG_FORM = {
     "string_type": "{value} is not text; write one name, in quotes if need be",
     "path_type": "{value} is not a path; write the path of one file",
 }
-_WORDS = _WRONG_FORM | {
+_MESSAGES = _WRONG_FORM | {
     "greater_than": "{value} is too small; use more than {gt}",
     "greater_than_equal": "{value} is too small; use {ge} or more",
     "less_than": "{value} is too large; use less than {lt}",
@@ -46,16 +46,16 @@ def located(tree: ConfigNode) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        key, problem = _most_telling(error, tree)
-        written = tree.nearest(key)
-        raise written.error(key, _in_words(problem, written)) from None
+        key, problem = _most_specific(error, tree)
+        raw = tree.nearest(key)
+        raise raw.error(key, _message(problem, raw)) from None
     except SettingError as error:
         raise tree.nearest(error.key).error(error.key, str(error)) from None
     except InputError as error:
         raise tree.error((), str(error)) from None
 
 
-def _most_telling(error: ValidationError, tree: ConfigNode) -> tuple[Key, ErrorDetails]:
+def _most_specific(error: ValidationError, tree: ConfigNode) -> tuple[Key, ErrorDetails]:
     """A value that can take several forms fails each. The form that got furthest was meant."""
 
     def progress(found: tuple[Key, ErrorDetails]) -> tuple[int, bool]:
@@ -78,7 +78,7 @@ def _key(problem: ErrorDetails, tree: ConfigNode) -> Key:
     return (*key, *cause.key) if isinstance(cause, SettingError) else tuple(key)
 
 
-def _in_words(problem: ErrorDetails, written: ConfigNode) -> str:
+def _message(problem: ErrorDetails, raw: ConfigNode) -> str:
     kind, value, context = problem["type"], problem["input"], problem.get("ctx", {})
     if value is None:
         return "no value; give one, or leave the key out"
@@ -87,12 +87,12 @@ def _in_words(problem: ErrorDetails, written: ConfigNode) -> str:
     if kind in ("literal_error", "enum"):
         choices = findall(r"'([^']*)'", context["expected"]) or [context["expected"]]
         return f"{_shown(value)} is not known here; {suggest(str(value), choices)}"
-    if kind not in _WORDS:
+    if kind not in _MESSAGES:
         return problem["msg"]
-    if kind.startswith(("greater", "less")) and _is_quantity(written.value):
-        value = written.value  # as it was typed: 150%, not 1.5
+    if kind.startswith(("greater", "less")) and _is_quantity(raw.value):
+        value = raw.value  # as it was typed: 150%, not 1.5
     limits = {name: _shown(limit) for name, limit in context.items()}
-    return _WORDS[kind].format(value=_shown(value), **limits)
+    return _MESSAGES[kind].format(value=_shown(value), **limits)
 
 
 def _is_quantity(value: Any) -> bool:

@@ -13,10 +13,10 @@ _BUNDLED = "bundled:"
 _BUNDLED_FOLDERS = ("channels", "cpus", "experiments", "topologies")
 
 
-def absolute(written: str, folder: Path) -> Path:
-    if written.startswith(_BUNDLED):
-        folder, written = ROOT, written.removeprefix(_BUNDLED)
-    path = folder / os.path.expanduser(written.replace("\0", "\\0"))  # noqa: PTH111
+def absolute(raw: str, folder: Path) -> Path:
+    if raw.startswith(_BUNDLED):
+        folder, raw = ROOT, raw.removeprefix(_BUNDLED)
+    path = folder / os.path.expanduser(raw.replace("\0", "\\0"))  # noqa: PTH111
     # A link keeps its own name, since the suffix tells the format.
     return Path(os.path.realpath(path.parent), path.name)
 

@@ -14,8 +14,8 @@ from specsim.experiment.config.axes import (
     check_key,
     keys_of,
     read_axis,
-    read_choice,
     read_sweep,
+    read_value,
 )
 from specsim.experiment.config.presets import NamedFiles
 from specsim.experiment.config.tree import ConfigNode, dotted, from_python
@@ -36,10 +36,10 @@ class RawExperiment:
         return {key: column for axis in self.axes for key, column in axis.columns.items()}
 
     def changed(self, overrides: Overrides) -> RawExperiment:
-        draft = self
+        experiment = self
         for key, value in _read_overrides(overrides):
-            draft = draft._set(key, value)
-        return draft
+            experiment = experiment._set(key, value)
+        return experiment
 
     def _set(self, key: str, value: ConfigNode) -> RawExperiment:
         parts = key.split(".")
@@ -55,8 +55,8 @@ class RawExperiment:
             return self._set_in_each_value(max(outer, key=len), parts, value)
         runs = self.tree.entries.get("runs")
         if key.startswith("runs.") and runs and runs.is_name:
-            spelt_out = self.tree.with_entries({"runs": runs.holding({"max": runs})})
-            return replace(self, tree=spelt_out)._set(key, value)
+            expanded = self.tree.with_entries({"runs": runs.holding({"max": runs})})
+            return replace(self, tree=expanded)._set(key, value)
         return replace(self, tree=put(self.tree, parts, value, self.named)[0])
 
     def _reached(self, key: str, value: ConfigNode) -> Key:
@@ -83,9 +83,10 @@ class RawExperiment:
         above = tuple(swept.split("."))
         column = tuple(
             SweepValue(
-                put(choice.value, parts[len(above) :], value, self.named, above)[0], choice.text
+                put(sweep_value.value, parts[len(above) :], value, self.named, above)[0],
+                sweep_value.text,
             )
-            for choice in self.swept[swept]
+            for sweep_value in self.swept[swept]
         )
         axes = (
             Axis(axis.columns | {swept: column}) if swept in axis.columns else axis
@@ -111,8 +112,8 @@ def _as_values(value: ConfigNode, old: Sequence[SweepValue]) -> ConfigNode:
     """A list is several values of a swept key, unless that key's own values are such lists."""
     if not isinstance(value.value, list) or not value.value:
         return value.holding([value])
-    key_takes_lists = any(isinstance(choice.value.value, list) for choice in old)
-    holds_lists = all(isinstance(read_choice(item).value.value, list) for item in value.value)
+    key_takes_lists = any(isinstance(sweep_value.value.value, list) for sweep_value in old)
+    holds_lists = all(isinstance(read_value(item).value.value, list) for item in value.value)
     return value.holding([value]) if key_takes_lists and not holds_lists else value
 
 
@@ -122,18 +123,18 @@ def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
             yield str(key), from_python(value)
         return
     for text in [overrides] if isinstance(overrides, str) else overrides:
-        key, equals, written = (part.strip() for part in text.partition("="))
+        key, equals, raw = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(printable(f"--set {text}: write KEY=VALUE, such as budget=500"))
-        if not written:
+        if not raw:
             raise InputError(
                 printable(f"--set: {key}: no value; give one, or null for the default")
             )
         # A path may hold what YAML would read as a comment or a mapping.
-        is_path = key.endswith(".file") and written[0] not in "[\"'" and written != "null"
+        is_path = key.endswith(".file") and raw[0] not in "[\"'" and raw != "null"
         yield (
             key,
-            from_python(written if is_path else parse_yaml(written, f"--set {key}").data, "--set"),
+            from_python(raw if is_path else parse_yaml(raw, f"--set {key}").data, "--set"),
         )
 
 

@@ -75,12 +75,12 @@ class NamedFiles:
 
     def opened(self, node: ConfigNode, key: Key) -> ConfigNode:
         """The settings that the value at this key names, or else that value."""
-        shelf = PRESET_FOLDERS.get(key)
-        if shelf is None or not isinstance(node.value, str) or node.value in shelf.types():
+        presets = PRESET_FOLDERS.get(key)
+        if presets is None or not isinstance(node.value, str) or node.value in presets.types():
             return node
-        named = (shelf, node.value, node.folder)
+        named = (presets, node.value, node.folder)
         if named not in self._read:
-            self._read[named] = settings_in(_find(shelf, node, key))
+            self._read[named] = settings_in(_find(presets, node, key))
         return self._read[named]
 
     def inlined(self, node: ConfigNode, key: Key = ()) -> ConfigNode:
@@ -96,30 +96,30 @@ class NamedFiles:
         return node.with_entries(inner) if inner else node
 
 
-def _find(shelf: PresetFolder, node: ConfigNode, key: Key) -> Path:
-    name, path, ready = node.value, node.path(), bundled(shelf.folder)
-    if name.lower() in ready:
-        return ready[name.lower()]
+def _find(presets: PresetFolder, node: ConfigNode, key: Key) -> Path:
+    name, path, bundled_files = node.value, node.path(), bundled(presets.folder)
+    if name.lower() in bundled_files:
+        return bundled_files[name.lower()]
     if is_file(path) and path.suffix.lower() in (*YAML_SUFFIXES, ""):
         return path
     if path.suffix.lower() in YAML_SUFFIXES:
-        raise node.error(key, _why_no_file(path, ready))
-    if is_file(path) and shelf.types():
+        raise node.error(key, _why_no_file(path, bundled_files))
+    if is_file(path) and presets.types():
         advice = f"name a data file as in {{type: ..., file: {name}}}"
         raise node.error(key, f"'{name}' is not a YAML file of settings; {advice}")
-    advice = suggest(name, [*ready, *shelf.types()])
-    raise node.error(key, f"'{name}' is neither a known {shelf.noun} nor a YAML file; {advice}")
+    advice = suggest(name, [*bundled_files, *presets.types()])
+    raise node.error(key, f"'{name}' is neither a known {presets.noun} nor a YAML file; {advice}")
 
 
-def _why_no_file(path: Path, ready: Collection[str]) -> str:
-    if path.suffix and path.stem in ready:
+def _why_no_file(path: Path, bundled_files: Collection[str]) -> str:
+    if path.suffix and path.stem in bundled_files:
         return f"there is no file {path}; for the bundled one, write {path.stem}"
     return why_missing(path)
 
 
-def _refuse_name_as_type(shelf: PresetFolder, node: ConfigNode, key: Key) -> None:
+def _refuse_name_as_type(presets: PresetFolder, node: ConfigNode, key: Key) -> None:
     kind = node.entries.get("type")
-    if kind and kind.value not in shelf.types() and str(kind.value) in bundled(shelf.folder):
+    if kind and kind.value not in presets.types() and str(kind.value) in bundled(presets.folder):
         advice = f"write `{key[-1]}: {kind.value}`"
         raise kind.error((*key, "type"), f"'{kind.value}' is a bundled file, not a type; {advice}")
 

@@ -53,32 +53,35 @@ def _agreed(one: Any, other: Any) -> Any:
     return _VARIES
 
 
-def _filled(fixed: Any, written: Any) -> Any:
+def _filled(fixed: Any, raw: Any) -> Any:
     """Holes get back what was written there."""
     if fixed is _VARIES:
-        return written
+        return raw
     if isinstance(fixed, dict):
-        given = written if isinstance(written, dict) else {"type": written}
+        given = raw if isinstance(raw, dict) else {"type": raw}
         return {name: _filled(item, given.get(name)) for name, item in fixed.items()}
     if isinstance(fixed, list):
-        same_form = isinstance(written, list) and len(written) == len(fixed)
-        return list(map(_filled, fixed, written if same_form else [None] * len(fixed)))
+        same_form = isinstance(raw, list) and len(raw) == len(fixed)
+        return list(map(_filled, fixed, raw if same_form else [None] * len(fixed)))
     return fixed
 
 
 def _values(axis: Axis, points: Points) -> list[Any]:
     rows = [
-        [_standalone(key, choice, points) for key, choice in zip(axis.columns, row, strict=True)]
+        [
+            _standalone(key, sweep_value, points)
+            for key, sweep_value in zip(axis.columns, row, strict=True)
+        ]
         for row in axis.rows()
     ]
     return rows if len(axis.columns) > 1 else [value for (value,) in rows]
 
 
-def _standalone(key: str, choice: SweepValue, points: Points) -> Any:
+def _standalone(key: str, sweep_value: SweepValue, points: Points) -> Any:
     """A swept value that needs no other file, and keeps its entry in the tables."""
     *above, name = key.split(".")
-    data = points.named.inlined(choice.value, (*above, name)).plain(name)
+    data = points.named.inlined(sweep_value.value, (*above, name)).plain(name)
     data = with_files({name: data}, portable).get(name)
-    if choice.label is None and data == choice.value.verbatim():
+    if sweep_value.label is None and data == sweep_value.value.verbatim():
         return data
-    return {"label": choice.text, "value": data}
+    return {"label": sweep_value.text, "value": data}

@@ -16,8 +16,8 @@ def standalone_text(source: str) -> str:
     path = locate(source)
     inputs = load(path).checksums
     text = path.read_text(encoding="utf-8-sig")
-    for start, end, written in reversed(list(_scalars(text))):
-        target = absolute(written, path.parent)
+    for start, end, raw in reversed(list(_scalars(text))):
+        target = absolute(raw, path.parent)
         if str(target) in inputs:
             text = text[:start] + _quoted(portable(str(target))) + text[end:]
         elif target.suffix.lower() in YAML_SUFFIXES and is_file(target):

@@ -13,7 +13,7 @@ from specsim.core.units import NUMBER, Count, Probability
 
 Figure = Literal["running-time", "table-of-costs", "error-bound", "availability", "trade-off"]
 
-_LONGEST_NAME = 200
+_MAX_NAME_BYTES = 200
 
 
 class Runs(Settings):
@@ -26,12 +26,12 @@ class Runs(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_number(cls, written: Any) -> Any:
-        if isinstance(written, dict | Runs):
-            return written
-        if NUMBER.parse_whole(written) < 1:
-            raise InputError(f"{written} is too small; use 1 or more")
-        return {"max": written}
+    def _from_number(cls, raw: Any) -> Any:
+        if isinstance(raw, dict | Runs):
+            return raw
+        if NUMBER.parse_whole(raw) < 1:
+            raise InputError(f"{raw} is too small; use 1 or more")
+        return {"max": raw}
 
     @model_validator(mode="after")
     def _check_until(self) -> "Runs":
@@ -49,7 +49,7 @@ class Runs(Settings):
 
 def _check_name(name: str) -> str:
     unsafe = printable(name) != name or set(name) & set("/\\\n\t") or not name.strip(". ")
-    if unsafe or len(name.encode(errors="replace")) > _LONGEST_NAME:
+    if unsafe or len(name.encode(errors="replace")) > _MAX_NAME_BYTES:
         raise InputError("it names the results folder, so keep it to one short line, with no slash")
     return name
 

@@ -12,7 +12,7 @@ from pydantic import PrivateAttr, model_validator
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
-from specsim.core.units import LENGTH, NUMBER, RATE, SHARE, TIME
+from specsim.core.units import FRACTION, LENGTH, NUMBER, RATE, TIME
 from specsim.network.topology.chart import Chart, Pair, Position
 from specsim.network.topology.links import Link
 from specsim.network.topology.placement import SitedTopology, scattered
@@ -124,7 +124,7 @@ def _link(attributes: Attributes, here: Position | None, there: Position | None)
             metres = _great_circle(here, there)
         delay = metres and metres * _SECONDS_A_METRE
     jitter = _number(attributes, ["jitter"], TIME.parse)
-    loss = _number(attributes, ["loss", "packet_loss"], SHARE.parse)
+    loss = _number(attributes, ["loss", "packet_loss"], FRACTION.parse)
     rate = _number(attributes, ["rate", "bandwidth", "linkspeedraw"], RATE.parse)
     if min(delay or 0, jitter or 0, loss or 0) < 0 or (rate is not None and rate <= 0):
         raise InputError("a delay, distance or loss cannot be negative, and a rate must be above 0")

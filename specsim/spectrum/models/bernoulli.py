@@ -7,9 +7,9 @@ import numpy as np
 
 from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
-from specsim.core.units import SHARE, Probability
+from specsim.core.units import FRACTION, Probability
 from specsim.spectrum.model import IidSpectrum, Spectrum
-from specsim.spectrum.models.synthetic import SyntheticModel, each
+from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.tables.means import read_means
 
@@ -17,7 +17,7 @@ from specsim.spectrum.recordings.tables.means import read_means
 class Bernoulli(SyntheticModel):
     """Each channel is idle with its own probability, independently in every slot."""
 
-    idle: Annotated[OneOrMany[Probability], groups(SHARE)] | None = None
+    idle: Annotated[OneOrMany[Probability], groups(FRACTION)] | None = None
     """The idle shares, as a list or by name."""
     rest: Probability | None = None
     """The idle share of the channels of `count` or `plan` that `idle` leaves out."""
@@ -25,20 +25,22 @@ class Bernoulli(SyntheticModel):
     """A CSV file of channel,idle in place of `idle`."""
 
     def load(self) -> Spectrum:
-        key, shares = "idle", self.idle
-        if self.file and shares is None:
-            means = read_means(self.file, shares=True)
-            key, shares = "file", {name: float(mean) for name, mean in means.items()}
-        elif self.file or shares is None:
+        key, fractions = "idle", self.idle
+        if self.file and fractions is None:
+            means = read_means(self.file, fractions=True)
+            key, fractions = "file", {name: float(mean) for name, mean in means.items()}
+        elif self.file or fractions is None:
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)
-        names = self.channel_names({key: shares}, filled=self.rest is not None)
-        return BernoulliSpectrum(names=names, means=np.array(each(key, shares, names, self.rest)))
+        names = self.channel_names({key: fractions}, filled=self.rest is not None)
+        return BernoulliSpectrum(
+            names=names, means=np.array(per_channel(key, fractions, names, self.rest))
+        )
 
 
 class BernoulliSpectrum(IidSpectrum):
     def sums(self, generator: np.random.Generator, counts: Ints) -> Ints:
         return generator.binomial(counts[:, None], self.means)
 
-    def quantile(self, channel: int, shares: Floats) -> Ints:
-        idle: Ints = (shares < self.means[channel]).astype(np.int64)
+    def quantile(self, channel: int, fractions: Floats) -> Ints:
+        idle: Ints = (fractions < self.means[channel]).astype(np.int64)
         return idle

@@ -30,32 +30,34 @@ class Changing(ChannelModel):
     """The changes, in order of time."""
 
     def load(self) -> Spectrum:
-        stages = [_load(self.start, "start")]
+        segments = [_load(self.start, "start")]
         times = [0.0]
         for index, change in enumerate(self.changes):
             if change.at <= times[-1]:
                 message = "this is no later than the change before; put them in order"
                 raise SettingError(message, "changes", index, "at")
-            stage = _load(change.to, "changes", index, "to")
-            if (stage.names, stage.receivers) != (stages[0].names, stages[0].receivers):
-                message = f"keep the channels and receivers of `start`: {listing(stages[0].names)}"
+            segment = _load(change.to, "changes", index, "to")
+            if (segment.names, segment.receivers) != (segments[0].names, segments[0].receivers):
+                message = (
+                    f"keep the channels and receivers of `start`: {listing(segments[0].names)}"
+                )
                 raise SettingError(message, "changes", index, "to")
-            stages.append(stage)
+            segments.append(segment)
             times.append(change.at)
         last = format_seconds(times[-1])
-        notes = [note for stage in stages for note in stage.notes]
+        notes = [note for segment in segments for note in segment.notes]
         notes.append(f"The best channel is the one that is best after the last change, at {last}.")
         return _ChangingSpectrum(
-            names=stages[0].names,
-            means=stages[-1].means,
-            binary=all(stage.binary for stage in stages),
-            span=_span(stages),
-            largest=max(stage.largest for stage in stages),
-            slot=min((stage.slot for stage in stages if stage.slot), default=None),
-            length=min((stage.length for stage in stages if stage.length), default=None),
-            receivers=stages[0].receivers,
+            names=segments[0].names,
+            means=segments[-1].means,
+            binary=all(segment.binary for segment in segments),
+            span=_span(segments),
+            largest=max(segment.largest for segment in segments),
+            slot=min((segment.slot for segment in segments if segment.slot), default=None),
+            length=min((segment.length for segment in segments if segment.length), default=None),
+            receivers=segments[0].receivers,
             notes=tuple(dict.fromkeys(notes)),
-            stages=stages,
+            segments=segments,
             times=np.array([*times, np.inf]),
         )
 
@@ -65,53 +67,53 @@ def _load(model: ChannelModel, *key: str | int) -> Spectrum:
         return model.load()
 
 
-def _span(stages: list[Spectrum]) -> int:
+def _span(segments: list[Spectrum]) -> int:
     """The widest range of a channel's readings, over all stages."""
-    middle = np.array([np.full_like(s.means, 0.5) if s.binary else s.means for s in stages])
-    reach = np.array([[stage.span / 2] for stage in stages])
+    middle = np.array([np.full_like(s.means, 0.5) if s.binary else s.means for s in segments])
+    reach = np.array([[segment.span / 2] for segment in segments])
     return int(np.ceil((middle + reach).max(axis=0) - (middle - reach).min(axis=0)).max())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _ChangingSpectrum(Spectrum):
-    stages: list[Spectrum]
+    segments: list[Spectrum]
     times: Floats
 
     def unfold(self, streams: Streams) -> Activity:
-        return _Stages(self, streams)
+        return _ChangingActivity(self, streams)
 
     def check_slot(self, slot: float) -> None:
-        for stage in self.stages:
-            stage.check_slot(slot)
+        for segment in self.segments:
+            segment.check_slot(slot)
 
 
-class _Stages(Activity):
+class _ChangingActivity(Activity):
     """The stages share their streams, so a channel that a change leaves alone goes on unbroken."""
 
     def __init__(self, spectrum: _ChangingSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
         self._times = spectrum.times
-        self._stages = [stage.unfold(streams) for stage in spectrum.stages]
+        self._segments = [segment.unfold(streams) for segment in spectrum.segments]
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         parts = [
-            stage.readings(channel, begin, slot, size, receiver)
-            for stage, begin, size in self._parts(start, slot, count)
+            segment.readings(channel, begin, slot, size, receiver)
+            for segment, begin, size in self._parts(start, slot, count)
         ]
         return np.concatenate([np.empty(0, np.int64), *parts])
 
     def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
         parts = self._parts(start, slot, count)
         return sum(
-            stage.total(channel, begin, slot, size, receiver) for stage, begin, size in parts
+            segment.total(channel, begin, slot, size, receiver) for segment, begin, size in parts
         )
 
     def _parts(
         self, start: float, slot: float, count: int
     ) -> Iterator[tuple[Activity, float, int]]:
         before = slots_before(self._times, start, slot, count).tolist()
-        for stage, first, end in zip(self._stages, before, before[1:], strict=False):
+        for segment, first, end in zip(self._segments, before, before[1:], strict=False):
             if end > first:
-                yield stage, start + first * slot, end - first
+                yield segment, start + first * slot, end - first

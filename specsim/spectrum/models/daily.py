@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
-from specsim.core.units import SHARE, TIME, PositiveSeconds, Probability, Seconds
+from specsim.core.units import FRACTION, TIME, PositiveSeconds, Probability, Seconds
 from specsim.spectrum.model import Activity, Spectrum, grid_slot, middles
-from specsim.spectrum.models.synthetic import SyntheticModel, each
+from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
 _DAY = 86_400.0
@@ -21,9 +21,9 @@ TimeOfDay = Annotated[Seconds, Field(le=_DAY)]
 class Daily(SyntheticModel):
     """The chance of being busy rises in a bell round each peak hour. Slots are independent."""
 
-    base: Annotated[OneOrMany[Probability], groups(SHARE)]
+    base: Annotated[OneOrMany[Probability], groups(FRACTION)]
     """The busy share far from any peak: one value, a list, or by name."""
-    rise: Annotated[OneOrMany[Probability], groups(SHARE)]
+    rise: Annotated[OneOrMany[Probability], groups(FRACTION)]
     """What a peak adds to it."""
     peaks: Annotated[tuple[TimeOfDay, ...], Field(min_length=1, max_length=24)] = (43_200, 68_400)
     """The times of day of the peaks. The default is 12h and 19h."""
@@ -37,28 +37,32 @@ class Daily(SyntheticModel):
     def load(self) -> Spectrum:
         settings = {"base": self.base, "rise": self.rise, "shift": self.shift}
         names = self.channel_names(settings)
-        base, rise, shift = (np.array(each(key, given, names)) for key, given in settings.items())
-        bells = self._bells()
-        means = [1 - _busy(low, up, bells[:-1]).mean() for low, up in zip(base, rise, strict=True)]
+        base, rise, shift = (
+            np.array(per_channel(key, given, names)) for key, given in settings.items()
+        )
+        profile = self._peak_profile()
+        means = [
+            1 - _busy(low, up, profile[:-1]).mean() for low, up in zip(base, rise, strict=True)
+        ]
         return _DailySpectrum(
             names=names,
             means=np.array(means),
             base=base,
             rise=rise,
             clock=self.starts_at - shift,
-            bells=bells,
+            profile=profile,
         )
 
-    def _bells(self) -> Floats:
+    def _peak_profile(self) -> Floats:
         """The sum of the bells at each minute, both midnights included, wrapped round the day."""
         peaks = np.add.outer(self.peaks, _DAY * np.arange(-5, 6)).ravel()
         distances = np.subtract.outer(np.linspace(0, _DAY, _STEPS + 1), peaks)
-        bells: Floats = np.exp(-((distances / self.width) ** 2)).sum(axis=1)
-        return bells
+        profile: Floats = np.exp(-((distances / self.width) ** 2)).sum(axis=1)
+        return profile
 
 
-def _busy(base: float, rise: float, bells: Floats) -> Floats:
-    return np.minimum(base + rise * bells, 1)
+def _busy(base: float, rise: float, profile: Floats) -> Floats:
+    return np.minimum(base + rise * profile, 1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,26 +70,26 @@ class _DailySpectrum(Spectrum):
     base: Floats
     rise: Floats
     clock: Floats
-    bells: Floats
+    profile: Floats
 
     def unfold(self, streams: Streams) -> Activity:
-        return _Days(self, streams)
+        return _DailyActivity(self, streams)
 
-    def busy_share(self, channel: int, times: Floats) -> Floats:
+    def busy_probability(self, channel: int, times: Floats) -> Floats:
         minutes = (times + self.clock[channel]) % _DAY * (_STEPS / _DAY)
-        bells = np.interp(minutes, np.arange(_STEPS + 1), self.bells)
-        return _busy(self.base[channel], self.rise[channel], bells)
+        profile = np.interp(minutes, np.arange(_STEPS + 1), self.profile)
+        return _busy(self.base[channel], self.rise[channel], profile)
 
 
-class _Days(Activity):
+class _DailyActivity(Activity):
     def __init__(self, spectrum: _DailySpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
         self._spectrum = spectrum
-        self._tape = SeekableRng(streams.lasting, "slots")
+        self._rng = SeekableRng(streams.lasting, "slots")
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         first = grid_slot(start, slot)
-        busy = self._spectrum.busy_share(channel, middles(first * slot, slot, count))
-        return (self._tape.seek(int(channel), first).random(count) >= busy).astype(np.int64)
+        busy = self._spectrum.busy_probability(channel, middles(first * slot, slot, count))
+        return (self._rng.seek(int(channel), first).random(count) >= busy).astype(np.int64)

@@ -137,15 +137,15 @@ _Named = Exponential | Constant | Gamma | Weibull | Lognormal | Pareto
 _BY_NAME = {kind.model_fields["type"].default: kind for kind in get_args(_Named)}
 
 
-def _validate(written: Any) -> Any:
-    if isinstance(written, HoldingTime):
-        return written
-    if not isinstance(written, dict):
+def _validate(raw: Any) -> Any:
+    if isinstance(raw, HoldingTime):
+        return raw
+    if not isinstance(raw, dict):
         raise SettingError("write a holding time like {type: exponential, mean: 2s}")
-    name = str(written.get("type", ""))
+    name = str(raw.get("type", ""))
     if name not in _BY_NAME:
         raise SettingError(f"unknown holding time '{name}'; {suggest(name, _BY_NAME)}", "type")
-    return _BY_NAME[name].model_validate(written)
+    return _BY_NAME[name].model_validate(raw)
 
 
 AnyHoldingTime = Annotated[_Named, BeforeValidator(_validate)]

@@ -9,19 +9,19 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from specsim.core.errors import InputError, SettingError
-from specsim.core.units import SHARE, TIME, format_seconds
+from specsim.core.units import FRACTION, TIME, format_seconds
 from specsim.spectrum.model import ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 
 
-def _check_position(written: object) -> float | str:
-    if str(written).strip().endswith("%"):
-        if not 0 <= (share := SHARE.exact(written)) <= 1:
-            raise InputError(f"{written} is outside the file; use 0% to 100%")
-        return f"{(share * 100).normalize():f}%"
-    if (seconds := TIME.parse(written)) < 0:
-        raise InputError(f"{written} is before the file begins; count from its first sweep")
+def _check_position(raw: object) -> float | str:
+    if str(raw).strip().endswith("%"):
+        if not 0 <= (fraction := FRACTION.exact(raw)) <= 1:
+            raise InputError(f"{raw} is outside the file; use 0% to 100%")
+        return f"{(fraction * 100).normalize():f}%"
+    if (seconds := TIME.parse(raw)) < 0:
+        raise InputError(f"{raw} is before the file begins; count from its first sweep")
     return seconds
 
 
@@ -50,7 +50,7 @@ class MeasuredModel(ChannelModel):
 
         def sweep(position: float | str) -> int:
             if isinstance(position, str):
-                return int(SHARE.exact(position) * sweeps)
+                return int(FRACTION.exact(position) * sweeps)
             return bisect_left(range(sweeps), position - 1e-7, key=time_of)
 
         end = sweeps if self.until is None else sweep(self.until)

@@ -12,13 +12,13 @@ from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import TIME, PositiveSeconds, Seconds, format_seconds
 from specsim.spectrum.model import Activity, Spectrum, slots_before, slots_within
 from specsim.spectrum.models.holding_times import AnyHoldingTime, Exponential, HoldingTime
-from specsim.spectrum.models.synthetic import SyntheticModel, each
+from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
-_MOST_CYCLES_A_SLOT = 10_000
+_MAX_CYCLES_PER_SLOT = 10_000
 _FIRST_CYCLES = 32
 _DOUBLINGS = 5
-_PLACES_A_BLOCK = (1 << 32) + 15
+_DRAWS_PER_BLOCK = (1 << 32) + 15
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,14 +30,14 @@ class RenewalSpectrum(Spectrum):
         return _RenewalActivity(self, streams)
 
     def check_slot(self, slot: float) -> None:
-        for name, share, idle, busy in zip(
+        for name, fraction, idle, busy in zip(
             self.names, self.means, self.idle, self.busy, strict=True
         ):
             cycle = idle.expected + busy.expected
-            if 0 < share < 1 and cycle * _MOST_CYCLES_A_SLOT < slot:
+            if 0 < fraction < 1 and cycle * _MAX_CYCLES_PER_SLOT < slot:
                 raise InputError(
                     f"{name} goes idle and busy every {format_seconds(cycle)}, which is over the "
-                    f"limit of {_MOST_CYCLES_A_SLOT:,} times a slot; shorten the slot, or use "
+                    f"limit of {_MAX_CYCLES_PER_SLOT:,} times a slot; shorten the slot, or use "
                     "`bernoulli` channels, since such readings are all but independent"
                 )
 
@@ -52,18 +52,18 @@ def renewal_spectrum(
     return RenewalSpectrum(names=names, means=idle_for / cycles, idle=idle, busy=busy)
 
 
-class _Path:
+class _SwitchingTimes:
     """One channel's switching times, drawn in blocks of whole idle-then-busy cycles.
 
     One block is held. Of the others only the end is kept, from which the next can be drawn again.
     """
 
-    def __init__(self, spectrum: RenewalSpectrum, channel: int, tape: SeekableRng) -> None:
+    def __init__(self, spectrum: RenewalSpectrum, channel: int, rng: SeekableRng) -> None:
         self._spectrum = spectrum
         self._channel = channel
-        self._tape = tape
+        self._rng = rng
         self._ends: list[float] = []
-        self._held: tuple[int, Floats] = (-1, np.empty(0))
+        self._cached: tuple[int, Floats] = (-1, np.empty(0))
 
     def edges(self, start: float, until: float) -> Iterator[Floats]:
         """Arrays of times that cover the span. In each, the first period is an idle one."""
@@ -79,10 +79,10 @@ class _Path:
             block += 1
 
     def _block(self, block: int) -> Floats:
-        if self._held[0] == block:
-            return self._held[1]
+        if self._cached[0] == block:
+            return self._cached[1]
         idle, busy = self._spectrum.idle[self._channel], self._spectrum.busy[self._channel]
-        generator = self._tape.seek(self._channel, block * _PLACES_A_BLOCK)
+        generator = self._rng.seek(self._channel, block * _DRAWS_PER_BLOCK)
         cycles = _FIRST_CYCLES << min(block, _DOUBLINGS)
         steps = np.empty(2 * cycles + 1)
         steps[0] = self._ends[block - 1] if block else 0
@@ -94,22 +94,22 @@ class _Path:
         edges = steps.cumsum()
         if block == len(self._ends):
             self._ends.append(float(edges[-1]))
-        self._held = block, edges
+        self._cached = block, edges
         return edges
 
 
 class _RenewalActivity(Activity):
     def __init__(self, spectrum: RenewalSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
-        tape = SeekableRng(streams.lasting, "holding times")
-        self._shares: list[float] = spectrum.means.tolist()
-        self._paths = [_Path(spectrum, channel, tape) for channel in range(self.channels)]
+        rng = SeekableRng(streams.lasting, "holding times")
+        self._idle_fractions: list[float] = spectrum.means.tolist()
+        self._paths = [_SwitchingTimes(spectrum, channel, rng) for channel in range(self.channels)]
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
-        if (share := self._shares[channel]) in (0, 1):
-            return np.full(count, share, np.int64)
+        if (fraction := self._idle_fractions[channel]) in (0, 1):
+            return np.full(count, fraction, np.int64)
         parts = []
         for edges in self._paths[channel].edges(start, start + count * slot):
             lengths = np.diff(slots_before(edges, start, slot, count))
@@ -117,8 +117,8 @@ class _RenewalActivity(Activity):
         return np.concatenate(parts)
 
     def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
-        if (share := self._shares[channel]) in (0, 1):
-            return count if share else 0
+        if (fraction := self._idle_fractions[channel]) in (0, 1):
+            return count if fraction else 0
         idle = 0
         for edges in self._paths[channel].edges(start, start + count * slot):
             idle += slots_within(edges, start, slot, count)
@@ -139,7 +139,7 @@ class Markov(SyntheticModel):
         settings = {"mean_idle": self.mean_idle, "mean_busy": self.mean_busy}
         names = self.channel_names(settings)
         idle, busy = (
-            [Exponential(mean=mean) for mean in each(key, means, names)]
+            [Exponential(mean=mean) for mean in per_channel(key, means, names)]
             for key, means in settings.items()
         )
         return replace(renewal_spectrum(names, idle, busy), slot=self.interval)
@@ -155,6 +155,6 @@ class OnOff(SyntheticModel):
 
     def load(self) -> Spectrum:
         names = self.channel_names({"idle": self.idle, "busy": self.busy})
-        idle: list[AnyHoldingTime] = each("idle", self.idle, names)
-        busy: list[AnyHoldingTime] = each("busy", self.busy, names)
+        idle: list[AnyHoldingTime] = per_channel("idle", self.idle, names)
+        busy: list[AnyHoldingTime] = per_channel("busy", self.busy, names)
         return renewal_spectrum(names, idle, busy)

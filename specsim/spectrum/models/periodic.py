@@ -9,7 +9,7 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import TIME, PositiveSeconds, Seconds
 from specsim.spectrum.model import Activity, Spectrum, middles
-from specsim.spectrum.models.synthetic import SyntheticModel, each
+from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
 
@@ -27,7 +27,7 @@ class Periodic(SyntheticModel):
         given = {"period": self.period, "busy": self.busy, "offset": self.offset}
         settings = {key: times for key, times in given.items() if times is not None}
         names = self.channel_names(settings)
-        times = {key: np.array(each(key, values, names)) for key, values in settings.items()}
+        times = {key: np.array(per_channel(key, values, names)) for key, values in settings.items()}
         period, busy = times["period"], times["busy"]
         if (busy > period).any():
             name = names[(busy > period).argmax()]
@@ -49,10 +49,10 @@ class _PeriodicSpectrum(Spectrum):
 
     def unfold(self, streams: Streams) -> Activity:
         drawn = streams.lasting.generator("phases").uniform(0, self.period)
-        return _Bursts(self, drawn if self.offset is None else self.offset)
+        return _PeriodicActivity(self, drawn if self.offset is None else self.offset)
 
 
-class _Bursts(Activity):
+class _PeriodicActivity(Activity):
     def __init__(self, spectrum: _PeriodicSpectrum, offset: Floats) -> None:
         super().__init__(spectrum)
         self._spectrum = spectrum

@@ -22,9 +22,14 @@ from specsim.spectrum.recordings.occupancy.grid import (
     empty_states,
     without_unmeasured,
 )
-from specsim.spectrum.recordings.occupancy.power import Block, ChannelPowers, bins_in, noise_floor
+from specsim.spectrum.recordings.occupancy.power import (
+    ChannelPowers,
+    PowerBlock,
+    bins_in,
+    noise_floor,
+)
 from specsim.spectrum.recordings.sweeps import Scan, timing
-from specsim.spectrum.recordings.text import blame
+from specsim.spectrum.recordings.text import errors_at
 
 _USUAL_CHANNELS = 20
 _MARGIN = 5.0
@@ -32,8 +37,8 @@ _BINS_TO_AVERAGE = 10
 _WELL_COVERED = 0.75
 
 
-def _two_ends(written: Any) -> Any:
-    ends = written.split(":") if isinstance(written, str) else written
+def _two_ends(raw: Any) -> Any:
+    ends = raw.split(":") if isinstance(raw, str) else raw
     if not isinstance(ends, list | tuple) or len(ends) != 2:
         raise InputError("a band has two ends; write it like 88MHz:108MHz or [88MHz, 108MHz]")
     return ends
@@ -60,7 +65,7 @@ class Recording(MeasuredModel):
         return self
 
     def survey(self) -> OccupancyGrid:
-        with blame("file"):
+        with errors_at("file"):
             scan = read_scan(self.file)
         wanted = self._channels(scan)
         bins = bins_in(scan, wanted)
@@ -68,7 +73,7 @@ class Recording(MeasuredModel):
         never = [channel.name for channel, count in zip(wanted, bins, strict=True) if not count]
         if not channels:
             raise self._outside(scan)
-        with blame("file", self.file):
+        with errors_at("file", self.file):
             survey = self._measure(scan, channels, fewest_bins=bins[bins > 0].min())
             return without_unmeasured(survey, never)
 
@@ -80,10 +85,10 @@ class Recording(MeasuredModel):
         elapsed, interval, timing_notes = timing(scan.times)
         part = self.part(len(elapsed), elapsed.item)
 
-        def blocks() -> Iterator[Block]:
+        def blocks() -> Iterator[PowerBlock]:
             for block in powers:
                 kept = slice(*block.sweeps.searchsorted((part.start, part.stop)))
-                yield Block(block.sweeps[kept], block.decibels[kept], block.unknown[kept])
+                yield PowerBlock(block.sweeps[kept], block.decibels[kept], block.unknown[kept])
 
         states, unknown = _states(blocks(), empty_states(len(part), 1, len(channels)), threshold)
         notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
@@ -128,7 +133,7 @@ class Recording(MeasuredModel):
                 return inside
             raise SettingError("no whole channel of the plan lies in this band; widen it", "band")
         low, high = self.band or _extent(scan)
-        with blame("width"):
+        with errors_at("width"):
             return cut(low, high, self.width or self._usual_width(scan, low, high))
 
     def _usual_width(self, scan: Scan, low: float, high: float) -> float:
@@ -160,7 +165,7 @@ def _partly_recorded(scan: Scan, channels: list[Channel]) -> list[str]:
     return [f"{note}, in {names}."] if names else []
 
 
-def _states(blocks: Iterator[Block], states: States, threshold: float) -> tuple[States, int]:
+def _states(blocks: Iterator[PowerBlock], states: States, threshold: float) -> tuple[States, int]:
     """Fills `states`, and counts the values that were no number."""
     filled = unknown = 0
     for block in blocks:

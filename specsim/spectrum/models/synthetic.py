@@ -46,19 +46,19 @@ class SyntheticModel(ChannelModel):
 
     def _keys(self, key: str, values: Mapping[str, Any], planned: Names) -> Names:
         if planned:
-            _refuse_strangers(key, values, planned)
+            _refuse_unknown_names(key, values, planned)
         if self.count not in (None, len(values)):
             raise SettingError(f"`{key}` names {len(values)} channels; leave this out", "count")
         with under(key):
             return check_names(values)
 
 
-def each(
+def per_channel(
     key: str, values: T | list[T] | dict[str, T], names: Names, rest: T | None = None
 ) -> list[T]:
     """The value of the setting `key` for each channel. `rest` stands for any that it leaves out."""
     if isinstance(values, dict):
-        _refuse_strangers(key, values, names)
+        _refuse_unknown_names(key, values, names)
         if rest is not None:
             return [values.get(name, rest) for name in names]
         if missing := [name for name in names if name not in values]:
@@ -74,7 +74,7 @@ def each(
     return values
 
 
-def _refuse_strangers(key: str, values: Mapping[str, Any], names: Names) -> None:
+def _refuse_unknown_names(key: str, values: Mapping[str, Any], names: Names) -> None:
     known = set(names)
     for name in values:
         if name not in known:

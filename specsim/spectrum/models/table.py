@@ -21,8 +21,8 @@ from specsim.spectrum.recordings.occupancy.grid import (
     without_unmeasured,
 )
 from specsim.spectrum.recordings.sweeps import Levels
-from specsim.spectrum.recordings.tables.reader import Grid, read_grid
-from specsim.spectrum.recordings.text import blame
+from specsim.spectrum.recordings.tables.reader import ParsedTable, read_table
+from specsim.spectrum.recordings.text import errors_at
 
 _FIELDS = ("{receiver}", "{channel}")
 
@@ -52,19 +52,19 @@ class Table(MeasuredModel):
         return self
 
     def survey(self) -> OccupancyGrid:
-        with blame("file"):
-            grid = read_grid(self.file, binary=self.values != "power", header=self.header)
-        with blame("file", self.file):
-            return without_unmeasured(self._measure(grid), [])
+        with errors_at("file"):
+            table = read_table(self.file, binary=self.values != "power", header=self.header)
+        with errors_at("file", self.file):
+            return without_unmeasured(self._measure(table), [])
 
-    def _measure(self, grid: Grid) -> OccupancyGrid:
-        titles = grid.titles or list(numbered(grid.columns))
+    def _measure(self, table: ParsedTable) -> OccupancyGrid:
+        titles = table.titles or list(numbered(table.columns))
         names, receivers, layout = self._layout(titles)
         bands = self._bands(names)
-        interval = self.interval or grid.interval or DEFAULT_SLOT
-        part = self.part(grid.rows, lambda row: row * interval)
+        interval = self.interval or table.interval or DEFAULT_SLOT
+        part = self.part(table.rows, lambda row: row * interval)
         states, filled = empty_states(len(part), *layout.shape), 0
-        for block in grid.blocks(part):
+        for block in table.blocks(part):
             states[filled : filled + len(block)] = self._states(block[:, layout])
             filled += len(block)
         power = self.values == "power"
@@ -73,11 +73,11 @@ class Table(MeasuredModel):
             states=states,
             interval=interval,
             begins=part.start * interval,
-            notes=(*grid.notes, *self._notes(grid, receivers)),
+            notes=(*table.notes, *self._notes(table, receivers)),
             bands=bands,
             threshold=self.threshold,
             unit="",
-            levels=(lambda: (it[:, layout[0]] for it in grid.blocks(part))) if power else None,
+            levels=(lambda: (it[:, layout[0]] for it in table.blocks(part))) if power else None,
         )
 
     def _states(self, cells: Levels) -> States:
@@ -118,10 +118,10 @@ class Table(MeasuredModel):
             raise SettingError(f"{sizes}; title the columns {listing(planned, 3)}", "plan")
         return list(planned.values())
 
-    def _notes(self, grid: Grid, receivers: list[str]) -> list[str]:
+    def _notes(self, table: ParsedTable, receivers: list[str]) -> list[str]:
         rule = f"above {self.threshold:g}" if self.threshold is not None else None
         notes = [f"A channel is busy {rule}, as set." if rule else f"A 1 means {self.values}."]
-        if not (self.interval or grid.interval):
+        if not (self.interval or table.interval):
             assumed = format_seconds(DEFAULT_SLOT)
             notes.append(f"No `interval` between rows is given, so {assumed} is assumed.")
         if len(receivers) > 1:

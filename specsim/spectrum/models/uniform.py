@@ -12,7 +12,7 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import Number, Whole
 from specsim.spectrum.model import IidSpectrum, Spectrum
-from specsim.spectrum.models.synthetic import SyntheticModel, each
+from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.tables.means import read_means
 
@@ -36,12 +36,12 @@ class Uniform(SyntheticModel):
     def load(self) -> Spectrum:
         key, given = "mean", self.mean
         if self.file and given is None:
-            read = read_means(self.file, shares=False)
+            read = read_means(self.file, fractions=False)
             key, given = "file", {name: float(mean) for name, mean in read.items()}
         elif self.file or given is None:
             raise SettingError("give either `mean` or `file`, as in `mean: [800, 600]`", key)
         names = self.channel_names({key: given}, filled=self.rest is not None)
-        means = [self._whole(key, mean) for mean in each(key, given, names, self.rest)]
+        means = [self._whole(key, mean) for mean in per_channel(key, given, names, self.rest)]
         largest = max(map(abs, means)) + self.spread
         if largest > _LARGEST:
             raise SettingError("rewards can pass the limit of 2^53; use smaller ones", key)
@@ -66,9 +66,9 @@ class _UniformSpectrum(IidSpectrum):
         by_channel = np.repeat(counts[:, None], len(lowest), axis=1)
         return by_channel * lowest + _uniform_sums(generator, by_channel, self.span + 1)
 
-    def quantile(self, channel: int, shares: Floats) -> Ints:
+    def quantile(self, channel: int, fractions: Floats) -> Ints:
         lowest = int(self.means[channel]) - self.span // 2
-        return lowest + (shares * (self.span + 1)).astype(np.int64)
+        return lowest + (fractions * (self.span + 1)).astype(np.int64)
 
 
 def _uniform_sums(generator: np.random.Generator, counts: Ints, values: int) -> Ints:

@@ -24,7 +24,7 @@ from specsim.spectrum.model import DEFAULT_SLOT
 _KEPT_IN_MEMORY = 1 << 24
 
 
-class Spool:
+class ArrayFile:
     """Groups of arrays, written once and read many times. Its file goes when it does."""
 
     def __init__(self) -> None:
@@ -35,8 +35,8 @@ class Spool:
     def append(self, *arrays: NDArray[Any]) -> None:
         self._groups.append((self._file.tell(), len(arrays)))
         try:
-            for array in arrays:
-                np.save(self._file, array)
+            for part in arrays:
+                np.save(self._file, part)
         except OSError as error:
             folder = tempfile.gettempdir()
             raise InputError(f"no room for its values in {folder}; set TMPDIR") from error
@@ -51,8 +51,8 @@ Levels = NDArray[np.float32]
 Values = TypeVar("Values")
 
 MAX_BINS = 5_000_000
-_VALUES_A_CHUNK = 1 << 18
-_LINES_A_CHUNK = 1 << 14
+_VALUES_PER_CHUNK = 1 << 18
+_LINES_PER_CHUNK = 1 << 14
 _DAY = 86_400
 _EPOCH = date(2020, 1, 1).toordinal()  # near at hand, so that floats keep the microseconds
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
@@ -82,13 +82,13 @@ class Scan:
     hops: list[Hop]
     times: Floats
     """The recorder's clock at each sweep, in seconds; NaN where it gave none."""
-    spool: Spool
+    arrays: ArrayFile
     notes: tuple[str, ...]
     averaged: bool = True
     """False if each value comes from a single FFT."""
 
     def chunks(self) -> Iterator[SweepBlock]:
-        return (SweepBlock(*arrays) for arrays in self.spool)
+        return (SweepBlock(*arrays) for arrays in self.arrays)
 
     def covered(self, low: Floats, high: Floats) -> Floats:
         """How many hertz of each span lie in some hop."""
@@ -105,8 +105,8 @@ class SweepCollector(ABC, Generic[Values]):
 
     def __init__(self) -> None:
         self.times = array("d")
-        self.spool = Spool()
-        self.problems = Problems()
+        self.arrays = ArrayFile()
+        self.skipped = SkippedLines()
         self._waiting: list[tuple[int, int, Values]] = []
         self._size = 0
         self._bins = 0
@@ -123,7 +123,7 @@ class SweepCollector(ABC, Generic[Values]):
     def finish(self) -> Scan: ...
 
     def begin_sweep(self, time: float) -> None:
-        if self._size > _VALUES_A_CHUNK or len(self._waiting) > _LINES_A_CHUNK:
+        if self._size > _VALUES_PER_CHUNK or len(self._waiting) > _LINES_PER_CHUNK:
             self.flush()
         self.times.append(time)
 
@@ -141,11 +141,11 @@ class SweepCollector(ABC, Generic[Values]):
             sweeps, hops, values = zip(*self._waiting, strict=True)
             with np.errstate(over="ignore"):
                 levels = self.convert(list(values)).astype(np.float32)
-            self.spool.append(np.array(sweeps), np.array(hops), levels)
+            self.arrays.append(np.array(sweeps), np.array(hops), levels)
         self._waiting, self._size = [], 0
 
 
-class Problems:
+class SkippedLines:
     """Lines that were skipped, by cause. Only the first few are remembered."""
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _PROGRESS_FROM_BYTES = 20_000_000
-_LONGEST_LINE = 1 << 25
+_MAX_LINE_LENGTH = 1 << 25
 _RECORD_TEXT = (
     "record text instead: hackrf_sweep without -B or -I, soapy_power with -F rtl_power, "
     "rtl_power_fftw without -m. Save a table as UTF-8 CSV"
@@ -43,8 +43,8 @@ def read_lines(path: Path) -> Iterator[str]:
     try:
         with _opened(path) as raw:
             text = io.TextIOWrapper(_unpacked(raw, path), encoding="utf-8-sig")
-            for line in iter(partial(text.readline, _LONGEST_LINE), ""):
-                if len(line) == _LONGEST_LINE:
+            for line in iter(partial(text.readline, _MAX_LINE_LENGTH), ""):
+                if len(line) == _MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
                 yield line
     except UnicodeDecodeError as error:
@@ -81,7 +81,7 @@ def _unpacked(raw: BinaryIO, path: Path) -> IO[bytes]:
     return raw
 
 
-def once_a_file(read: Callable[P, T]) -> Callable[P, T]:
+def cached_per_file(read: Callable[P, T]) -> Callable[P, T]:
     """Keeps the result of `read(path, ...)` until the file changes, so a sweep parses it once."""
     kept: Callable[..., T] = lru_cache(8)(lambda _version, *args, **named: read(*args, **named))
 
@@ -100,7 +100,7 @@ def once_a_file(read: Callable[P, T]) -> Callable[P, T]:
 
 
 @contextmanager
-def blame(key: str, path: Path | None = None) -> Iterator[None]:
+def errors_at(key: str, path: Path | None = None) -> Iterator[None]:
     """Lays bad input at the door of a setting, so that the message can name its line."""
     try:
         yield

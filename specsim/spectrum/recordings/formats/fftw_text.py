@@ -47,9 +47,9 @@ class FftwText(SweepCollector[Floats]):
             if start := _START.match(line):
                 self._time = self._clock.seconds(*start.groups())
         elif line[-1] != "\n":
-            self.problems.add("the file ends inside it", number)
+            self.skipped.add("the file ends inside it", number)
         elif len(fields) != 2 or not 0 <= (frequency := level(fields[0])) < 1e15:
-            self.problems.add("not of the form frequency value", number)
+            self.skipped.add("not of the form frequency value", number)
         else:
             if self._frequencies and frequency < self._frequencies[-1]:
                 self._end_hop()
@@ -82,4 +82,4 @@ class FftwText(SweepCollector[Floats]):
     def finish(self) -> Scan:
         self._end_hop()
         self.flush()
-        return Scan(self._hops, np.asarray(self.times), self.spool, self.problems.notes())
+        return Scan(self._hops, np.asarray(self.times), self.arrays, self.skipped.notes())

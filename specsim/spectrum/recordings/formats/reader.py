@@ -9,12 +9,12 @@ from specsim.core.text import printable
 from specsim.spectrum.recordings.formats.fftw_text import FftwText, is_fftw_text
 from specsim.spectrum.recordings.formats.sweep_csv import SweepCsv
 from specsim.spectrum.recordings.sweeps import Scan
-from specsim.spectrum.recordings.text import CutShortError, once_a_file, read_lines
+from specsim.spectrum.recordings.text import CutShortError, cached_per_file, read_lines
 
 _LINES_TO_GIVE_UP = 10_000
 
 
-@once_a_file
+@cached_per_file
 def read_scan(path: Path) -> Scan:
     lines = read_lines(path)
     sample = list(islice(lines, 20))
@@ -28,7 +28,7 @@ def read_scan(path: Path) -> Scan:
             reader.read(number, line)
             if (
                 number == _LINES_TO_GIVE_UP
-                and reader.problems.total * 2 > number
+                and reader.skipped.total * 2 > number
                 and not reader.times
             ):
                 break

@@ -21,7 +21,7 @@ _WRONG_COUNT = "the number of values does not fit the hop"
 
 
 @dataclass(slots=True)
-class _Layout:
+class _HopShape:
     """The lines of one hop that have the same number of values."""
 
     index: int
@@ -65,8 +65,8 @@ class SweepCsv(SweepCollector[str]):
         super().__init__()
         self._clock = TimestampParser()
         self._separator = ","
-        self._by_text: dict[tuple[str, str, str, int], _Layout] = {}
-        self._layouts: dict[tuple[float, float, float, int], _Layout] = {}
+        self._by_text: dict[tuple[str, str, str, int], _HopShape] = {}
+        self._layouts: dict[tuple[float, float, float, int], _HopShape] = {}
         self._lows_in_sweep: set[float] = set()
         self._first_low = math.nan
         self._stamp = ""
@@ -79,13 +79,13 @@ class SweepCsv(SweepCollector[str]):
         fields = text.replace('"', "").rstrip(", \t\n").split(",", 6)
         if len(fields) < 7:
             if fields != [""] and not line.startswith("#"):
-                self.problems.add(_NOT_A_HOP, number)
+                self.skipped.add(_NOT_A_HOP, number)
             return
         day, time, low, high, step, _, values = fields
         count = values.count(",") + 1
         last_two = values.rsplit(",", 2)[-2:]
         if line[-1] != "\n" and not _is_whole(values):
-            self.problems.add("the file ends inside it", number)
+            self.skipped.add("the file ends inside it", number)
             return
         layout = self._by_text.get((low, high, step, count)) or self._layout(number, fields, count)
         if layout is None:
@@ -109,16 +109,16 @@ class SweepCsv(SweepCollector[str]):
             self._stamp = time
         self._lows_in_sweep.add(low)
 
-    def _layout(self, number: int, fields: list[str], count: int) -> _Layout | None:
+    def _layout(self, number: int, fields: list[str], count: int) -> _HopShape | None:
         day, time, low_text, high_text, step_text, samples, _ = fields
         low, high, step = map(level, (low_text, high_text, step_text))
         # A time that is a plain number shows a row of some table, which may look like a hop.
         if not (0 <= low < high < 1e15 and 1e-3 < step < 1e15 and math.isnan(level(time))):
-            self.problems.add(_NOT_A_HOP, number)
+            self.skipped.add(_NOT_A_HOP, number)
             return None
         steps, slack = max(round((high - low) / step), 1), _slack(high - low, step)
         if not steps - slack <= count <= steps + slack + 2:
-            self.problems.add(_WRONG_COUNT, number)
+            self.skipped.add(_WRONG_COUNT, number)
             self._place(low, day, time, stamped_by_sweep=False)
             return None
         if (low, high, step, count) not in self._layouts:
@@ -127,7 +127,7 @@ class SweepCsv(SweepCollector[str]):
             hackrf = high - low == _HACKRF_SPAN and count == steps
             hackrf = hackrf and (whole_hertz or level(samples) == 4 * count)
             rtl = not hackrf and whole_hertz and (count > steps or "." not in step_text)
-            layout = _Layout(len(self._layouts), low, high, step, count, hackrf, rtl, number)
+            layout = _HopShape(len(self._layouts), low, high, step, count, hackrf, rtl, number)
             self._layouts[low, high, step, count] = layout
         found = self._layouts[low, high, step, count]
         return self._by_text.setdefault((low_text, high_text, step_text, count), found)
@@ -141,18 +141,18 @@ class SweepCsv(SweepCollector[str]):
 
     def finish(self) -> Scan:
         self.flush()
-        usual: dict[tuple[float, float, float], _Layout] = {}
+        usual: dict[tuple[float, float, float], _HopShape] = {}
         for layout in sorted(self._layouts.values(), key=lambda it: (it.lines, it.count)):
             usual[layout.low, layout.high, layout.step] = layout
         hops = []
         for layout in self._layouts.values():
             centres = layout.centres()
             if usual[layout.low, layout.high, layout.step] is not layout:
-                self.problems.add(_WRONG_COUNT, layout.first_line, layout.lines)
+                self.skipped.add(_WRONG_COUNT, layout.first_line, layout.lines)
                 centres[:] = np.nan
             hops.append(Hop(layout.low, layout.high, layout.step, centres))
         averaged = not any(layout.hackrf for layout in usual.values())
-        return Scan(hops, np.asarray(self.times), self.spool, self.problems.notes(), averaged)
+        return Scan(hops, np.asarray(self.times), self.arrays, self.skipped.notes(), averaged)
 
 
 def _is_whole(values: str) -> bool:

@@ -12,8 +12,8 @@ from specsim.core.text import printable
 from specsim.spectrum.recordings.occupancy.grid import BUSY, GAP, IDLE, OccupancyGrid, States
 
 FITTED_TO = "# On/off channels fitted to"
-_LEAST_CORRELATION = 0.01  # an on/off channel's is positive, and below this it is as good as none
-_FEWEST_PERIODS = 10
+_MIN_CORRELATION = 0.01  # an on/off channel's is positive, and below this it is as good as none
+_MIN_PERIODS = 10
 _KOLMOGOROV_5_PERCENT = 1.36
 
 
@@ -26,8 +26,8 @@ class Periods:
     """The largest gap between the two distribution functions: Kolmogorov's statistic."""
 
     @property
-    def verdict(self) -> str:
-        if self.count < _FEWEST_PERIODS:
+    def conclusion(self) -> str:
+        if self.count < _MIN_PERIODS:
             return "too few"
         return "fits" if self.distance * self.count**0.5 <= _KOLMOGOROV_5_PERCENT else "differs"
 
@@ -41,13 +41,13 @@ class ChannelFit:
     busy_periods: Periods
 
 
-def fit_markov(survey: OccupancyGrid) -> list[ChannelFit]:
+def fit_markov(grid: OccupancyGrid) -> list[ChannelFit]:
     """Each channel's model has its idle share, and its correlation from one sweep to the next."""
-    if len(survey.states) < 2:
+    if len(grid.states) < 2:
         raise InputError("one sweep shows no holding times; fit a longer recording")
     return [
-        _fit(name, survey.states[:, :, channel], float(survey.idle[channel]), survey.interval)
-        for channel, name in enumerate(survey.names)
+        _fit(name, grid.states[:, :, channel], float(grid.idle[channel]), grid.interval)
+        for channel, name in enumerate(grid.names)
     ]
 
 
@@ -67,7 +67,7 @@ def _fit(name: str, states: States, idle: float, interval: float) -> ChannelFit:
     if idle in (0, 1):
         length = len(states) * interval
         return ChannelFit(name, idle * length, (1 - idle) * length, Periods(0, 0), Periods(0, 0))
-    correlation = max(1 - _leaving(states, IDLE) - _leaving(states, BUSY), _LEAST_CORRELATION)
+    correlation = max(1 - _leaving(states, IDLE) - _leaving(states, BUSY), _MIN_CORRELATION)
     correlation = min(correlation, 1 - 1 / len(states))
     # Sweeps miss short periods. The correlation at lag t, exp(-t (1/idle + 1/busy)), does not.
     rate = -math.log(correlation) / interval

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.spectrum.model import Activity, Spectrum, middles, pieces
+from specsim.spectrum.model import Activity, Spectrum, middles, slot_chunks
 from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.sweeps import Levels
 
@@ -19,7 +19,7 @@ States = NDArray[np.int8]
 
 BUSY, IDLE, GAP = 0, 1, -1
 MAX_STATES = 150_000_000
-_CELLS_A_PIECE = 1 << 20
+_CELLS_PER_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,10 +60,10 @@ class OccupancyGrid:
     def in_turn(self) -> str | None:
         """A message, if some channel was last measured before another was first."""
         first, last = np.zeros((2, len(self.names)), np.int64)
-        share = self.measured / self.states[:, :, 0].size
+        fraction = self.measured / self.states[:, :, 0].size
         # A channel seen once or twice in a file that is otherwise whole is damage, not a turn.
-        telling = (share < 1) & ((self.measured > 2) | (share.mean() < 2 / 3))
-        for channel in np.flatnonzero(telling):
+        informative = (fraction < 1) & ((self.measured > 2) | (fraction.mean() < 2 / 3))
+        for channel in np.flatnonzero(informative):
             seen = (self.states[:, :, channel] != GAP).any(axis=1)
             first[channel], last[channel] = seen.argmax(), -seen[::-1].argmax()
         if first.max() < len(self.states) + last.min():
@@ -79,7 +79,7 @@ class OccupancyGrid:
     def spectrum(self) -> Spectrum:
         if self.in_turn:
             raise SettingError(self.in_turn, "file")
-        return _Replayed(
+        return _MeasuredSpectrum(
             names=self.names,
             means=self.idle,
             slot=self.interval,
@@ -108,7 +108,7 @@ class OccupancyGrid:
 
 def count_state(states: States, state: int) -> Ints:
     """For each channel, how often it is in that state."""
-    rows = max(1, _CELLS_A_PIECE // states[0].size)
+    rows = max(1, _CELLS_PER_CHUNK // states[0].size)
     parts = (states[first : first + rows] for first in range(0, len(states), rows))
     return sum(((part == state).sum(axis=(0, 1)) for part in parts), np.zeros(1, np.int64))
 
@@ -129,39 +129,41 @@ def classify(levels: Levels, threshold: float) -> States:
     return np.where(np.isnan(levels), GAP, idle).astype(np.int8)
 
 
-def without_unmeasured(survey: OccupancyGrid, never: list[str]) -> OccupancyGrid:
+def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
     """Leaves out the channels that no sweep measured. `never` names those already left out."""
-    kept = np.flatnonzero(survey.measured)
+    kept = np.flatnonzero(grid.measured)
     if not len(kept):
         raise InputError("none of the channels was measured in it")
-    if len(kept) < len(survey.names):
-        never = never + [survey.names[index] for index in np.flatnonzero(survey.measured == 0)]
-        levels = survey.levels
-        survey = replace(
-            survey,
-            names=tuple(survey.names[index] for index in kept),
-            states=survey.states.take(kept, axis=2),
-            bands=survey.bands and [survey.bands[index] for index in kept],
+    if len(kept) < len(grid.names):
+        never = never + [grid.names[index] for index in np.flatnonzero(grid.measured == 0)]
+        levels = grid.levels
+        grid = replace(
+            grid,
+            names=tuple(grid.names[index] for index in kept),
+            states=grid.states.take(kept, axis=2),
+            bands=grid.bands and [grid.bands[index] for index in kept],
             levels=levels and (lambda: (block[:, kept] for block in levels())),
         )
     if not never:
-        return survey
-    return replace(survey, notes=(*survey.notes, f"Left out, as never measured: {listing(never)}."))
+        return grid
+    return replace(grid, notes=(*grid.notes, f"Left out, as never measured: {listing(never)}."))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Replayed(Spectrum):
+class _MeasuredSpectrum(Spectrum):
     states: States
     interval: float
 
     def unfold(self, streams: Streams) -> Activity:
-        return _Replay(self, int(streams.lasting.generator("place").integers(len(self.states))))
+        return _MeasuredActivity(
+            self, int(streams.lasting.generator("place").integers(len(self.states)))
+        )
 
 
-class _Replay(Activity):
+class _MeasuredActivity(Activity):
     """The sweeps at even intervals, from a seeded place, and round again at the end."""
 
-    def __init__(self, spectrum: _Replayed, place: int) -> None:
+    def __init__(self, spectrum: _MeasuredSpectrum, place: int) -> None:
         super().__init__(spectrum)
         self._states = spectrum.states
         self._interval = spectrum.interval
@@ -185,6 +187,6 @@ class _Replay(Activity):
         self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         totals = np.zeros(self.channels, np.int64)
-        for begin, size in pieces(start, slot, count, _CELLS_A_PIECE // self.channels):
+        for begin, size in slot_chunks(start, slot, count, _CELLS_PER_CHUNK // self.channels):
             totals += (self._states[self._sweeps(begin, slot, size), receiver] == IDLE).sum(axis=0)
         return totals[channels]

@@ -10,13 +10,15 @@ from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.sweeps import Levels, Scan, SweepBlock
 
-_CELLS_A_BLOCK = 1 << 19
-_HAIR = 0.01  # hertz; a bin on a channel's edge belongs to the upper one, whatever the rounding
-_LOUDEST = 300.0  # decibels
-_BUCKETS_A_DECIBEL = 1000
+_CELLS_PER_BLOCK = 1 << 19
+_EDGE_TOLERANCE = (
+    0.01  # hertz; a bin on a channel's edge belongs to the upper one, whatever the rounding
+)
+_MAX_DECIBELS = 300.0  # decibels
+_BUCKETS_PER_DECIBEL = 1000
 
 
-class Block(NamedTuple):
+class PowerBlock(NamedTuple):
     """Some sweeps (rows) of every channel (columns)."""
 
     sweeps: Ints
@@ -28,7 +30,7 @@ class Block(NamedTuple):
 
 def bins_in(scan: Scan, channels: list[Channel]) -> Ints:
     """For each channel, how many different frequencies of the recording lie in it."""
-    centres = np.unique(np.concatenate([hop.centres for hop in scan.hops])) + _HAIR
+    centres = np.unique(np.concatenate([hop.centres for hop in scan.hops])) + _EDGE_TOLERANCE
     low, high = np.array([(channel.low, channel.high) for channel in channels]).T
     return np.array(centres.searchsorted(high) - centres.searchsorted(low))
 
@@ -47,15 +49,17 @@ class ChannelPowers:
         self._bounds = edges.searchsorted(bounds) + 1
         self._segments = len(edges) + 1
         centres = np.concatenate([hop.centres for hop in scan.hops])
-        self._segment = edges.searchsorted(centres + _HAIR)  # NaN sorts last, past every channel
+        self._segment = edges.searchsorted(
+            centres + _EDGE_TOLERANCE
+        )  # NaN sorts last, past every channel
         self._sizes = np.array([len(hop.centres) for hop in scan.hops])
         self._first_bin = self._sizes.cumsum() - self._sizes
         distinct, self._frequency = np.unique(centres, return_inverse=True)
         self._overlaps = np.count_nonzero(distinct >= 0) < np.count_nonzero(centres >= 0)
 
-    def __iter__(self) -> Iterator[Block]:
+    def __iter__(self) -> Iterator[PowerBlock]:
         """The sweeps that reached any of the channels."""
-        height = max(1, _CELLS_A_BLOCK // self._segments)
+        height = max(1, _CELLS_PER_BLOCK // self._segments)
         for sweeps, hops, values in self._scan.chunks():
             places = np.concatenate([[0], self._sizes[hops].cumsum()])
             for sweep in range(sweeps[0], sweeps[-1] + 1, height):
@@ -64,7 +68,7 @@ class ChannelPowers:
                     part = values[places[first] : places[end]]
                     yield self._block(SweepBlock(sweeps[first:end], hops[first:end], part))
 
-    def _block(self, chunk: SweepBlock) -> Block:
+    def _block(self, chunk: SweepBlock) -> PowerBlock:
         sizes = self._sizes[chunk.hops]
         bins = np.repeat(self._first_bin[chunk.hops] - (sizes.cumsum() - sizes), sizes)
         bins += np.arange(len(bins))
@@ -87,16 +91,16 @@ class ChannelPowers:
         with np.errstate(divide="ignore", invalid="ignore"):
             decibels = 10 * np.log10(by_channel(np.where(known, power, 0) * weights) / measured)
         reached = np.flatnonzero((measured + unknown).any(axis=1))
-        return Block(
+        return PowerBlock(
             chunk.sweeps[0] + reached, decibels[reached].astype(np.float32), unknown[reached]
         )
 
     def _power(self, values: Levels) -> Floats:
         if self._linear and (values < 0).any():
             raise InputError("it holds negative values, which are decibels; leave `linear` out")
-        if not self._linear and ((values > _LOUDEST) & (values < np.inf)).any():
+        if not self._linear and ((values > _MAX_DECIBELS) & (values < np.inf)).any():
             raise InputError(
-                f"it holds values over {_LOUDEST:g} dB; if they are linear, set `linear`"
+                f"it holds values over {_MAX_DECIBELS:g} dB; if they are linear, set `linear`"
             )
         wide = values.astype(np.float64)
         return wide if self._linear else np.exp(wide * (np.log(10) / 10))
@@ -107,16 +111,16 @@ def noise_floor(powers: ChannelPowers) -> float | None:
 
     Powers are pooled in buckets of 0.001 dB, so that none has to be kept.
     """
-    buckets = int(2 * _LOUDEST * _BUCKETS_A_DECIBEL) + 1
+    buckets = int(2 * _MAX_DECIBELS * _BUCKETS_PER_DECIBEL) + 1
     counts = np.zeros(buckets, np.int64)
     for block in powers:
         finite = block.decibels[np.isfinite(block.decibels)].astype(np.float64)
-        places = (finite.clip(-_LOUDEST, _LOUDEST) + _LOUDEST) * _BUCKETS_A_DECIBEL
+        places = (finite.clip(-_MAX_DECIBELS, _MAX_DECIBELS) + _MAX_DECIBELS) * _BUCKETS_PER_DECIBEL
         np.add.at(counts, places.round().astype(np.int64), 1)
     used = np.flatnonzero(counts)
     if not len(used):
         return None
     fifth = max(counts.sum() // 5, 1)
     taken = np.diff(np.minimum(counts[used].cumsum(), fifth), prepend=0)
-    linear = 10 ** ((used / _BUCKETS_A_DECIBEL - _LOUDEST) / 10)
+    linear = 10 ** ((used / _BUCKETS_PER_DECIBEL - _MAX_DECIBELS) / 10)
     return float(10 * np.log10(np.average(linear, weights=taken)))

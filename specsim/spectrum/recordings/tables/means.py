@@ -5,17 +5,17 @@ from pathlib import Path
 
 from specsim.core.errors import InputError
 from specsim.core.text import printable
-from specsim.core.units import SHARE
+from specsim.core.units import FRACTION
 from specsim.spectrum.per_channel import check_count, check_names
-from specsim.spectrum.recordings.text import Row, blame, decimal_point, read_rows
+from specsim.spectrum.recordings.text import Row, decimal_point, errors_at, read_rows
 
 _NAME_TITLES = ("channel", "name", "arm")
 _MEAN_TITLES = ("idle", "mean")
 
 
-def read_means(path: Path, *, shares: bool) -> dict[str, Decimal]:
+def read_means(path: Path, *, fractions: bool) -> dict[str, Decimal]:
     """Means by name. With `shares` they must lie between 0 and 1."""
-    with blame("file"):
+    with errors_at("file"):
         header: list[str] = []
         names: list[str] = []
         means: list[Decimal] = []
@@ -26,7 +26,7 @@ def read_means(path: Path, *, shares: bool) -> dict[str, Decimal]:
                 header = titles
                 continue
             try:
-                name, mean = _entry(row, header, len(names) + 1, shares=shares)
+                name, mean = _entry(row, header, len(names) + 1, fractions=fractions)
                 check_count(len(names) + 1)
             except InputError as error:
                 raise InputError(f"{path}:{row.line}: {printable(str(error))}") from error
@@ -49,7 +49,7 @@ def _is_heading(cells: list[str]) -> bool:
     return not any(character.isdigit() for cell in cells for character in cell)
 
 
-def _entry(row: Row, header: list[str], number: int, *, shares: bool) -> tuple[str, Decimal]:
+def _entry(row: Row, header: list[str], number: int, *, fractions: bool) -> tuple[str, Decimal]:
     cells = row.cells
     if len(header) > 1 and len(cells) != len(header):
         raise InputError(f"fill one cell under each of the {len(header)} titles, not {len(cells)}")
@@ -60,8 +60,8 @@ def _entry(row: Row, header: list[str], number: int, *, shares: bool) -> tuple[s
         mean_at = len(cells) - 1
     if name_at is None and len(cells) > 1:
         name_at = 1 if mean_at == 0 else 0
-    mean = SHARE.exact(decimal_point(cells[mean_at]))
-    if shares and not 0 <= mean <= 1:
+    mean = FRACTION.exact(decimal_point(cells[mean_at]))
+    if fractions and not 0 <= mean <= 1:
         raise InputError(f"{cells[mean_at]} is not between 0 and 1; write it like 0.8 or 80%")
     return f"ch{number}" if name_at is None else cells[name_at], mean
 

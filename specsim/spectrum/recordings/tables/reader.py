@@ -11,35 +11,35 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.text import printable
 from specsim.spectrum.per_channel import check_count
-from specsim.spectrum.recordings.sweeps import Levels, Spool
+from specsim.spectrum.recordings.sweeps import ArrayFile, Levels
 from specsim.spectrum.recordings.tables.heading import Heading, cell_value
-from specsim.spectrum.recordings.text import Row, once_a_file, read_rows
+from specsim.spectrum.recordings.text import Row, cached_per_file, read_rows
 
 _LISTS = re.compile(r"(?:channel|chan|freq|frequency)(?:[\s_(\[]+[kmg]?hz[)\]]?)?", re.IGNORECASE)
 _SAMPLE_ROWS = 100
-_CELLS_A_CHUNK = 1 << 14
+_CELLS_PER_CHUNK = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class ParsedTable:
     titles: list[str] | None
     """The header of the channels' columns, if there is one."""
     columns: int
     rows: int
     interval: float | None
     """The seconds between rows, if the table tells."""
-    spool: Spool
+    arrays: ArrayFile
     notes: tuple[str, ...]
 
     def blocks(self, part: range) -> Iterator[Levels]:
         first = 0
-        for (block,) in self.spool:
+        for (block,) in self.arrays:
             yield block[max(part.start - first, 0) : max(part.stop - first, 0)]
             first += len(block)
 
 
-@once_a_file
-def read_grid(path: Path, *, binary: bool, header: bool | None) -> Grid:
+@cached_per_file
+def read_table(path: Path, *, binary: bool, header: bool | None) -> ParsedTable:
     rows = read_rows(path)
     heading = Heading.of(list(islice(rows, _SAMPLE_ROWS)), binary=binary, header=header)
     if not heading.body:
@@ -58,16 +58,16 @@ def read_grid(path: Path, *, binary: bool, header: bool | None) -> Grid:
     check_count(len(columns))
     reader = _Cells(path, heading, columns, binary)
     body = (row for row in chain(heading.body, rows) if header or row.cells != heading.titles)
-    spool, count = Spool(), 0
-    while chunk := list(islice(body, max(1, _CELLS_A_CHUNK // len(columns)))):
-        spool.append(reader.values(chunk))
+    arrays, count = ArrayFile(), 0
+    while chunk := list(islice(body, max(1, _CELLS_PER_CHUNK // len(columns)))):
+        arrays.append(reader.values(chunk))
         count += len(chunk)
     notes = [] if heading.titles else ["No header was found, so the first row is read as values."]
     if axes:
         left_out = ", ".join(map(heading.title, axes))
         notes.append(f"Taken for time, an index or remarks, not a channel: {left_out}.")
     titles = heading.titles and [heading.titles[column] for column in columns]
-    return Grid(titles, len(columns), count, heading.interval(axes), spool, tuple(notes))
+    return ParsedTable(titles, len(columns), count, heading.interval(axes), arrays, tuple(notes))
 
 
 @dataclass
