@@ -9,9 +9,8 @@ import numpy as np
 from specsim.crypto import AdditiveSharing, ShamirSharing, paillier, reed_solomon
 from specsim.crypto.aes import Aes
 from specsim.experiment import load
-from specsim.protocols import baselines, packed, plain
+from specsim.protocols import baselines, packed, plain, secret_sharing
 from specsim.protocols.calibration import measure
-from specsim.protocols.sharing import aggregator, comparator
 from specsim.simulation import simulate
 
 CALLS = {
@@ -20,13 +19,12 @@ CALLS = {
     Aes: ["encrypt", "decrypt"],
     paillier.PublicKey: ["encrypt", "add"],
     paillier.PrivateKey: ["decrypt"],
-    packed.PackedClient: ["_deal"],
-    packed.PackedUser: ["split"],
-    aggregator.Aggregator: ["_add_up"],
+    packed.PackedScheme: ["_deal", "split"],
+    secret_sharing.Aggregator: ["_add_up"],
     reed_solomon: ["decode"],
     plain: ["lowest"],
     baselines: ["lowest"],
-    comparator: ["lowest"],
+    secret_sharing: ["lowest"],
 }
 
 

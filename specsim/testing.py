@@ -4,14 +4,16 @@ class TestMyProtocol(specsim.testing.ProtocolConformance):
     protocol = {"type": "my-protocol"}
 """
 
+import gc
 from collections.abc import Iterator, Mapping
 from itertools import product
 from random import Random
+from types import FunctionType, ModuleType
 from typing import Any
 
 import simpy
 
-from specsim.bandits.schedules import ALGORITHMS
+from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
@@ -21,17 +23,18 @@ from specsim.network.delivery.base import Network
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.faults.settings import Outage
 from specsim.network.node import Node
-from specsim.network.timers import Clock
-from specsim.protocols.context import Context, DecisionListener, Radio
+from specsim.protocols.context import Context
 from specsim.protocols.roles import Role
 from specsim.simulation import Observer, Outcome, simulate
 from specsim.simulation.embedding import select_channel
-from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.networked_run import NetworkedRun
+from specsim.simulation.run import build_run
 from specsim.simulation.world import World
 from specsim.spectrum.model import Activity, Spectrum
 
 _FOUR_CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.9, 0.6, 0.6]}
 _ROUGH_MESH = {"type": "mesh", "link": {"delay": "20ms", "jitter": "30ms", "loss": 0.2}}
+_SECRET = (Role, Node, Context, Network, Outage, OutagePlan, World, Selection, Spectrum, Activity)
 
 
 class ProtocolConformance:
@@ -84,7 +87,7 @@ class ProtocolConformance:
     def test_repeats_exactly_and_accounts_for_all_traffic(self) -> None:
         outages = [{"node": "*", "mtbf": 2, "mttr": 0.2}]
         scenario = self._scenario(topology=_ROUGH_MESH, outages=outages)
-        log = _Log()
+        log = _MessageList()
         outcome = simulate(scenario, scenario.protocols[0], 0, log)
         assert outcome == _run(scenario, 0), "a run differs when it is repeated or watched"
         attempts = [sent.attempt for sent in log.sent if not sent.acknowledgement]
@@ -111,17 +114,14 @@ class ProtocolConformance:
             assert {outcome.chosen, *outcome.rejected} == {"ch1", "ch2", "ch3", "ch4"}, outcome
 
     def test_roles_hold_nothing_that_they_were_not_sent(self) -> None:
+        """No role holds another role, the network, the outages or the true channel means."""
         scenario = self._scenario()
-        if not scenario.protocols[0].networked:
-            return
-        world = World(scenario, scenario.protocols[0], Streams(0, 0))
-        run = NetworkedRun(world, connect(world, Clock(simpy.Environment())))
-        run.play()
-        secret = (Role, Node, Radio, Context, Network, Outage, OutagePlan, Spectrum, Activity)
+        run = build_run(World(scenario, scenario.protocols[0], Streams(0, 0)))
+        run.complete()
         for name, role in run.roles.items():
-            own = [role, role.node, getattr(role, "radio", None)]
-            for held in _reachable(list(vars(role).values()), {id(thing) for thing in own}):
-                assert not isinstance(held, secret), f"{name} holds a {type(held).__name__}"
+            for held in _reachable(role):
+                assert held is not scenario.spectrum.means, f"{name} holds the true means"
+                assert not isinstance(held, _SECRET), f"{name} holds a {type(held).__name__}"
 
     def test_leaves_a_host_s_environment_quiet(self) -> None:
         env = simpy.Environment(initial_time=1000)
@@ -156,7 +156,7 @@ class ProtocolConformance:
         raise AssertionError(f"{changes} is neither supported nor refused")
 
 
-class _Log(Observer):
+class _MessageList(Observer):
     def __init__(self) -> None:
         self.sent: list[Transmission] = []
 
@@ -176,19 +176,19 @@ def _assert_agrees_with_local(scenario: Selection, run: int) -> None:
     assert (tested.pulls, tested.rounds) == (local.pulls, local.rounds), case
 
 
-def _reachable(things: list[Any], seen: set[int]) -> Iterator[object]:
-    """Everything held through containers and attributes. The listener only listens."""
+def _reachable(role: Role) -> Iterator[object]:
+    """All that a role holds through containers, attributes, bound methods and its own closures.
+
+    The search stops at the role's own node, since that is part of the simulated network.
+    """
+    seen, things = {id(role), id(role.node)}, list(vars(role).values())
     while things:
         thing = things.pop()
-        if id(thing) in seen or isinstance(thing, DecisionListener | type):
+        if id(thing) in seen or isinstance(thing, type | ModuleType):
             continue
         seen.add(id(thing))
         yield thing
-        if isinstance(thing, Mapping):
-            things.extend(thing.values())
-        elif isinstance(thing, list | tuple | set):
-            things.extend(thing)
-        elif hasattr(thing, "__self__"):
-            things.append(thing.__self__)
-        else:
-            things.extend(getattr(thing, "__dict__", {}).values())
+        if not isinstance(thing, FunctionType):
+            things += gc.get_referents(thing)
+        elif thing.__module__ != NetworkedRun.__module__:  # those pass calls to the simulator
+            things += [thing.__closure__, thing.__defaults__]

@@ -5,7 +5,7 @@ from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.names import numbered, role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, COMPARATOR, SERVER
-from specsim.protocols.sharing.protocol import SharingProtocol
+from specsim.protocols.secret_sharing import SharingProtocol
 
 Coalition = tuple[str, ...]
 

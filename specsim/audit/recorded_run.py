@@ -1,21 +1,18 @@
 """Plays one run with the arms shuffled, and cuts each coalition's view from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import simpy
 
 from specsim.audit.truth import Truth
 from specsim.audit.views import Payload, Public, Traffic, View
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.capture import Transmission
-from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol
 from specsim.protocols.roles import Conductor, Role
 from specsim.simulation import Observer, Outcome, Reading
-from specsim.simulation.local_run import LocalRun
-from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.run import build_run
 from specsim.simulation.world import World
 
 
@@ -35,7 +32,7 @@ class RecordedRun(Observer):
         self.transmissions: list[Transmission] = []
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
-        self._roles: dict[str, Role] = {}
+        self._roles: Mapping[str, Role] = {}
         arm_to_channel = streams.generator("seating").permutation(public.plan.channels).tolist()
         self._world = World(scenario, public.protocol, streams, self, arm_to_channel)
         self.outcome = self._play()
@@ -90,12 +87,9 @@ class RecordedRun(Observer):
         return list(once.values())
 
     def _play(self) -> Outcome:
-        world = self._world
-        if not world.protocol.networked:
-            return LocalRun(world, 0.0).play()
-        run = NetworkedRun(world, connect(world, Clock(simpy.Environment())))
+        run = build_run(self._world)
         self._roles = run.roles
-        return run.play()
+        return run.complete()
 
     def _truth(self) -> Truth:
         plan, outcome = self.public.plan, self.outcome

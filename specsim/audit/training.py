@@ -17,7 +17,7 @@ from specsim.core.errors import listing
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.protocols.base import Protocol
-from specsim.protocols.sharing.protocol import SharingProtocol
+from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
 

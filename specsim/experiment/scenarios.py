@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from specsim.bandits.algorithms import Algorithm, schedule
+from specsim.bandits.algorithms.base import BudgetError
 from specsim.bandits.policies import POLICIES, Policy
-from specsim.bandits.schedules import Algorithm, BudgetError, schedule
 from specsim.core.errors import SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
@@ -19,7 +20,7 @@ from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Plan
 from specsim.protocols.costs import Cpu
-from specsim.protocols.sharing.values import LARGEST_SUM
+from specsim.protocols.secret_sharing import LARGEST_SUM
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
 

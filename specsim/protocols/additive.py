@@ -1,35 +1,33 @@
 """`additive`, the paper's Protocol 2: shares that add up to the sum. Every aggregator is needed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated
 
+from numpy.random import Generator
 from pydantic import Field
 
 from specsim.crypto.sharing import AdditiveSharing
-from specsim.protocols.context import Context
-from specsim.protocols.messages import Notice
-from specsim.protocols.sharing.comparator import Comparator, Shares
-from specsim.protocols.sharing.protocol import AggregatorCount, SharingProtocol
-from specsim.protocols.sharing.user import SharingUser
+from specsim.protocols.roles import User
+from specsim.protocols.secret_sharing import (
+    AggregatorCount,
+    Comparator,
+    Scheme,
+    Shares,
+    SharingProtocol,
+)
 
 
-class AdditiveUser(SharingUser):
-    def __init__(
-        self, context: Context, name: str, aggregators: Sequence[str], sharing: AdditiveSharing
-    ) -> None:
-        super().__init__(context, name, aggregators)
-        self._split = sharing.split
+class AdditiveScheme(Scheme):
+    def __init__(self, aggregators: int, generator: Generator | None) -> None:
+        self.sharing = AdditiveSharing(aggregators, generator=generator)
 
-    def split(self, value: int) -> list[int]:
-        self.compute("additive_split", size=len(self.aggregators) / 2)
-        return self._split(value)
+    def split(self, user: User, value: int) -> list[int]:
+        user.compute("additive_split", size=self.sharing.shares / 2)
+        return self.sharing.split(value)
 
-
-class AdditiveComparator(Comparator):
-    def open(self, ready: Mapping[int, Shares], notice: Notice) -> dict[int, int]:
-        self.compute("add", len(ready) * (self.needed - 1))
-        combine = AdditiveSharing(self.needed).combine
-        return {label: combine(shares) for label, shares in ready.items()}
+    def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
+        comparator.compute("add", len(ready) * (self.sharing.shares - 1))
+        return {label: self.sharing.combine(shares) for label, shares in ready.items()}
 
 
 class Additive(SharingProtocol):
@@ -38,10 +36,5 @@ class Additive(SharingProtocol):
     aggregators: Annotated[AggregatorCount, Field(ge=2)] = 2
     """How many shares a sum is split into."""
 
-    def users(self, context: Context) -> list[AdditiveUser]:
-        sharing = AdditiveSharing(self.aggregators, generator=context.streams.generator("shares"))
-        aggregators = self.aggregator_names
-        return [AdditiveUser(context, name, aggregators, sharing) for name in context.plan.users]
-
-    def comparator(self, context: Context, name: str) -> Comparator:
-        return AdditiveComparator(context, name, self.aggregators)
+    def scheme(self, generator: Generator | None = None) -> Scheme:
+        return AdditiveScheme(self.aggregators, generator)

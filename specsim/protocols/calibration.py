@@ -33,7 +33,7 @@ _SPLITS = 1024
 _CLOCK = perf_counter if sys.platform == "win32" else thread_time
 
 
-class Batch(NamedTuple):
+class TimedCalls(NamedTuple):
     """`calls` calls of `work`, of which each does `each` operations."""
 
     operation: Operation
@@ -90,7 +90,7 @@ def _written(seconds: float) -> str:
     return f"{float(f'{seconds / size:.3g}'):g}{unit}"
 
 
-def _arithmetic() -> Iterator[Batch]:
+def _arithmetic() -> Iterator[TimedCalls]:
     generator = np.random.default_rng(0)
     sums = dict(enumerate(generator.integers(_SUM, size=_SUMS).tolist()))
     tie_order = generator.permutation(_SUMS).tolist()
@@ -98,28 +98,28 @@ def _arithmetic() -> Iterator[Batch]:
     shamir = ShamirSharing(REFERENCE_THRESHOLD, REFERENCE_SHARES, generator=generator)
     halves = dict(enumerate(additive.split(_SUM), 1))
     shares = dict(enumerate(shamir.split(_SUM)[:REFERENCE_THRESHOLD], 1))
-    yield Batch("compare", lambda: lowest(sums, tie_order, _SUMS - 1), 10, _SUMS)
-    yield Batch("add", lambda: additive.combine(halves), 500)
-    yield Batch("additive_split", lambda: additive.split(_SUM), _SPLITS)
-    yield Batch("split", lambda: shamir.split(_SUM), _SPLITS)
-    yield Batch("interpolate", lambda: shamir.combine(shares), 200)
+    yield TimedCalls("compare", lambda: lowest(sums, tie_order, _SUMS - 1), 10, _SUMS)
+    yield TimedCalls("add", lambda: additive.combine(halves), 500)
+    yield TimedCalls("additive_split", lambda: additive.split(_SUM), _SPLITS)
+    yield TimedCalls("split", lambda: shamir.split(_SUM), _SPLITS)
+    yield TimedCalls("interpolate", lambda: shamir.combine(shares), 200)
 
 
-def _aes() -> Iterator[Batch]:
+def _aes() -> Iterator[TimedCalls]:
     random_bytes = Random(0).randbytes
     aes = Aes(random_bytes(KEY_BYTES), random_bytes)
     ciphertext = aes.encrypt(_SUM)
-    yield Batch("aes_encrypt", lambda: aes.encrypt(_SUM), 100)
-    yield Batch("aes_decrypt", lambda: aes.decrypt(ciphertext), 100)
+    yield TimedCalls("aes_encrypt", lambda: aes.encrypt(_SUM), 100)
+    yield TimedCalls("aes_decrypt", lambda: aes.decrypt(ciphertext), 100)
 
 
-def _paillier() -> Iterator[Batch]:
+def _paillier() -> Iterator[TimedCalls]:
     from specsim.crypto.paillier import PrivateKey, PublicKey
 
     random_bytes = Random(0).randbytes
     private = PrivateKey(REFERENCE_KEY_BITS, random_bytes)
     public = PublicKey(private.modulus, random_bytes)
     ciphertext, other = public.encrypt(_SUM), public.encrypt(_SUM)
-    yield Batch("paillier_encrypt", lambda: public.encrypt(_SUM), 1)
-    yield Batch("paillier_decrypt", lambda: private.decrypt(ciphertext), 1)
-    yield Batch("paillier_add", lambda: public.add(ciphertext, other), 10)
+    yield TimedCalls("paillier_encrypt", lambda: public.encrypt(_SUM), 1)
+    yield TimedCalls("paillier_decrypt", lambda: private.decrypt(ciphertext), 1)
+    yield TimedCalls("paillier_add", lambda: public.add(ciphertext, other), 10)

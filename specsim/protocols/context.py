@@ -1,11 +1,11 @@
 """All that a protocol is given."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from specsim.bandits.schedules import Round
+from specsim.bandits.algorithms.base import Round
 from specsim.core.streams import RoundTable, Streams
 from specsim.network.names import numbered
 from specsim.network.node import Node
@@ -39,37 +39,31 @@ class Plan:
         """How many channels each round starts with, if none is dropped."""
         return [self.channels, *(round_.keep for round_ in self.rounds[:-1])]
 
-
-class Radio(ABC):
-    """A user's receiver."""
-
-    @abstractmethod
-    def sense(self, round_index: int, readings: int, then: Callable[[int], None]) -> None:
-        """Take one reading a slot, and then pass on their sum."""
-
-    @abstractmethod
-    def wait(self, readings: int, then: Callable[[], None]) -> None:
-        """Take as long as sensing would."""
+    @property
+    def wait_before_drop(self) -> float:
+        """How long whoever compares hears nothing new before it decides without a silent user."""
+        return self.patience / 2
 
 
-class DecisionListener(ABC):
-    """Takes note of what a protocol decides. It tells the roles nothing."""
+class Radio(NamedTuple):
+    """A user's receiver. It is bare functions, so no attribute of it leads to the true spectrum."""
 
-    @abstractmethod
-    def round_started(self) -> None: ...
+    sense: Callable[[int, int, Callable[[int], None]], None]
+    """`sense(round, readings, then)` takes one reading a slot, and passes their sum to `then`."""
+    wait: Callable[[int, Callable[[], None]], None]
+    """`wait(readings, then)` takes as long as sensing would."""
 
-    @abstractmethod
-    def round_ended(self, rejected: Sequence[int], dropped: Sequence[int]) -> None: ...
 
-    @abstractmethod
-    def accuse(self, liars: Iterable[str]) -> None: ...
+class DecisionListener(NamedTuple):
+    """Where a protocol reports what it decides. It is bare functions too, and answers nothing."""
 
-    @abstractmethod
-    def choose(self, channel: int) -> None:
-        """The client knows its channel, which ends the run."""
-
-    @abstractmethod
-    def fail(self, reason: str) -> None: ...
+    round_started: Callable[[], None]
+    round_ended: Callable[[Sequence[int], Sequence[int]], None]
+    """It takes the channels that were rejected, and those that were dropped for silence."""
+    accuse: Callable[[Iterable[str]], None]
+    choose: Callable[[int], None]
+    """The client knows its channel, which ends the run."""
+    fail: Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,21 @@ deals the masks, which add up to the aggregator's value of the polynomial's rand
 private against only m - k aggregators.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from numpy.random import Generator
 from pydantic import model_validator
 
 from specsim.core.errors import SettingError
 from specsim.crypto.field import ELEMENT_BYTES, PRIME
 from specsim.crypto.polynomials import evaluate
-from specsim.protocols.context import Context
-from specsim.protocols.messages import Order
-from specsim.protocols.sharing.client import SharingClient
-from specsim.protocols.sharing.protocol import AggregatorCount
-from specsim.protocols.sharing.user import SharingUser
-from specsim.protocols.threshold import Threshold, split_size
+from specsim.protocols.context import Plan
+from specsim.protocols.messages import Order, Share
+from specsim.protocols.roles import Role, User
+from specsim.protocols.secret_sharing import AggregatorCount, Comparator, Scheme, Shares
+from specsim.protocols.threshold import DecodingScheme, ShamirScheme, Threshold, split_size
 
 
 @dataclass(slots=True)
@@ -31,15 +31,17 @@ class MaskedOrder(Order):
         return super(MaskedOrder, self).size + ELEMENT_BYTES * len(self.masks)
 
 
-class PackedClient(SharingClient):
-    def __init__(self, context: Context, protocol: "Packed") -> None:
-        super().__init__(context, protocol.comparator_names, protocol.cover_traffic)
-        self._protocol = protocol
-        self._generator = context.streams.generator("masks")
+class PackedScheme(DecodingScheme):
+    """`block` consecutive labels are the lowest coefficients of one polynomial."""
 
-    def orders(self, sending: Sequence[int]) -> list[MaskedOrder]:
-        block = self._protocol.block
-        masks = [self._deal(min(block, left)) for left in range(len(sending), 0, -block)]
+    def __init__(self, protocol: "Packed", generator: Generator | None) -> None:
+        super().__init__(protocol, generator)
+        self.aggregators = protocol.aggregators
+        self._generator = generator
+
+    def prepare(self, client: Role, orders: list[Order]) -> list[MaskedOrder]:
+        block, labels = self.block, len(orders) // client.plan.users_per_channel
+        masks = [self._deal(client, min(block, left)) for left in range(labels, 0, -block)]
         return [
             MaskedOrder(
                 order.round,
@@ -50,33 +52,42 @@ class PackedClient(SharingClient):
                 order.senders,
                 masks[order.label // block].pop(),
             )
-            for order in super().orders(sending)
+            for order in orders
         ]
 
-    def _deal(self, sums: int) -> list[list[int]]:
+    def _deal(self, client: Role, sums: int) -> list[list[int]]:
         """For each user of a block of that many sums, a mask for each aggregator."""
-        threshold, aggregators = self._protocol.threshold, self._protocol.aggregators
-        users = sums * self.plan.users_per_channel
-        self.compute("split", 1, split_size(threshold - sums, aggregators))
-        self.compute("additive_split", aggregators, users / 2)
-        random_part = [0] * sums + self._generator.integers(PRIME, size=threshold - sums).tolist()
-        masks = self._generator.integers(PRIME, size=(users - 1, aggregators)).tolist()
+        assert self._generator is not None
+        threshold, aggregators, draw = self.threshold, self.aggregators, self._generator.integers
+        users = sums * client.plan.users_per_channel
+        client.compute("split", 1, split_size(threshold - sums, aggregators))
+        client.compute("additive_split", aggregators, users / 2)
+        random_part = [0] * sums + draw(PRIME, size=threshold - sums).tolist()
+        masks = draw(PRIME, size=(users - 1, aggregators)).tolist()
         last = [
             (evaluate(random_part, x + 1, PRIME) - sum(mask[x] for mask in masks)) % PRIME
             for x in range(aggregators)
         ]
         return [*masks, last]
 
+    def split(self, user: User, value: int) -> list[int]:
+        user.compute("split", 1, split_size(1, self.aggregators))
+        power = user.order.label % self.block
+        return [(value * x**power + mask) % PRIME for x, mask in enumerate(user.order.masks, 1)]
 
-class PackedUser(SharingUser):
-    def __init__(self, context: Context, name: str, aggregators: Sequence[str], block: int) -> None:
-        super().__init__(context, name, aggregators)
-        self.block = block
+    def group(self, share: Share, plan: Plan) -> tuple[int, int]:
+        """The last block may be short."""
+        number, full = share.label // self.block, self.block * plan.users_per_channel
+        return number, min(full, share.senders - number * full)
 
-    def split(self, value: int) -> list[int]:
-        self.compute("split", 1, split_size(1, len(self.aggregators)))
-        power = self.order.label % self.block
-        return [(value * x**power + mask) % PRIME for x, mask in enumerate(self.order.masks, 1)]
+    def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
+        if self.block == 1 and comparator.needed == self.threshold:
+            return ShamirScheme.reconstruct(self, comparator, ready)
+        return super().reconstruct(comparator, ready)
+
+    def sums_in(self, polynomial: list[int], label: int, labels: int) -> dict[int, int]:
+        in_block = range(labels)[label * self.block :][: self.block]
+        return dict(zip(in_block, polynomial, strict=False))
 
 
 class Packed(Threshold):
@@ -101,9 +112,5 @@ class Packed(Threshold):
     def block(self) -> int:
         return self.secrets_per_block or self.threshold
 
-    def client(self, context: Context) -> PackedClient:
-        return PackedClient(context, self)
-
-    def users(self, context: Context) -> list[PackedUser]:
-        aggregators = self.aggregator_names
-        return [PackedUser(context, name, aggregators, self.block) for name in context.plan.users]
+    def scheme(self, generator: Generator | None = None) -> Scheme:
+        return PackedScheme(self, generator)

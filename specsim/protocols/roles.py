@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from specsim.bandits.schedules import Round
+from specsim.bandits.algorithms.base import Round
 from specsim.network.names import role_of
 from specsim.protocols.context import Context
 from specsim.protocols.costs import Operation
@@ -147,7 +147,7 @@ class Collector(Conductor, Generic[Report]):
             self._close()
         elif self.plan.drops_silent_users and not self._counting_down:
             self._counting_down = True
-            self.node.when_quiet(self.plan.patience / 2, self._stop_waiting)
+            self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
 
     @abstractmethod
     def compare(self, reports: dict[int, list[Report]], silent: list[int]) -> None:

@@ -1,89 +1,87 @@
-"""`threshold`, the paper's Protocol 1: Shamir shares, of which any m of N rebuild a sum."""
+"""`threshold`, the paper's Protocol 1: Shamir shares, of which any m of N reconstruct a sum."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Self
 
+from numpy.random import Generator
 from pydantic import model_validator
 
 from specsim.core.errors import SettingError
 from specsim.core.units import Whole
 from specsim.crypto import reed_solomon
 from specsim.crypto.sharing import ShamirSharing
-from specsim.protocols.context import Context
 from specsim.protocols.costs import REFERENCE_SHARES, REFERENCE_THRESHOLD
-from specsim.protocols.messages import Notice
-from specsim.protocols.sharing.comparator import Comparator, Shares
-from specsim.protocols.sharing.protocol import AggregatorCount, SharingProtocol
-from specsim.protocols.sharing.user import SharingUser
+from specsim.protocols.roles import User
+from specsim.protocols.secret_sharing import (
+    AggregatorCount,
+    Comparator,
+    Scheme,
+    Shares,
+    SharingProtocol,
+)
 
 
 def split_size(terms: int, shares: int) -> float:
-    """The work of evaluating a polynomial for every aggregator, beside a table's `split`."""
+    """The work of evaluating a polynomial for every aggregator, as a multiple of `split`."""
     return terms * shares / (REFERENCE_THRESHOLD * REFERENCE_SHARES)
 
 
-class ThresholdUser(SharingUser):
-    def __init__(
-        self, context: Context, name: str, aggregators: Sequence[str], sharing: ShamirSharing
-    ) -> None:
-        super().__init__(context, name, aggregators)
-        self._split = sharing.split
-        self._size = split_size(sharing.threshold, sharing.shares)
+class ShamirScheme(Scheme):
+    """The comparator trusts the first m shares of each sum."""
 
-    def split(self, value: int) -> list[int]:
-        self.compute("split", 1, self._size)
-        return self._split(value)
+    def __init__(self, protocol: "Threshold", generator: Generator | None) -> None:
+        self.threshold = protocol.threshold
+        self.sharing = ShamirSharing(protocol.threshold, protocol.aggregators, generator=generator)
+        self._split_size = split_size(protocol.threshold, protocol.aggregators)
 
+    def split(self, user: User, value: int) -> list[int]:
+        user.compute("split", 1, self._split_size)
+        return self.sharing.split(value)
 
-class TrustingComparator(Comparator):
-    """Takes the first m shares of each label at their word."""
-
-    def open(self, ready: Mapping[int, Shares], notice: Notice) -> dict[int, int]:
-        combine = ShamirSharing(self.needed, self.needed).combine
-        new = {label: combine(held) for label, held in ready.items() if label not in self.opened}
-        self.compute("interpolate", len(new), self.needed / REFERENCE_THRESHOLD)
+    def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
+        combine, done = self.sharing.combine, comparator.reconstructed
+        new = {label: combine(held) for label, held in ready.items() if label not in done}
+        comparator.compute("interpolate", len(new), self.threshold / REFERENCE_THRESHOLD)
         return new
 
 
-class DecodingComparator(Comparator):
-    """Finds whole polynomials, and accepts one only when m + e shares lie on it.
+class DecodingScheme(ShamirScheme):
+    """The comparator finds whole polynomials, and accepts one only when m + e shares lie on it.
 
-    With at most e liars, m of those are honest, so it is the true one. Its `block` lowest
-    coefficients are sums.
+    With at most e liars, m of those shares are honest, so it is the true polynomial.
     """
 
-    def __init__(self, context: Context, name: str, threshold: int, liars: int, block: int) -> None:
-        super().__init__(context, name, threshold + liars)
-        self.threshold = threshold
-        self.block = block
+    def __init__(self, protocol: "Threshold", generator: Generator | None) -> None:
+        super().__init__(protocol, generator)
+        self.block = protocol.block
+        self._checks = protocol.tolerate_liars > 0
         self._suspects: set[int] = set()
-
-    def forget(self) -> None:
-        super().forget()
         self._polynomials: dict[int, list[int]] = {}
 
-    def open(self, ready: Mapping[int, Shares], notice: Notice) -> dict[int, int]:
-        checking = self.needed > self.threshold
-        new: dict[int, int] = {}
-        for group, held in ready.items():
-            if group in self._polynomials:
+    def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
+        if not comparator.reconstructed:  # a new round has begun
+            self._polynomials = {}
+        needed, new = comparator.needed, dict[int, int]()
+        for label, held in ready.items():
+            if label in self._polynomials:
                 continue
             # One dot product for each coefficient that is wanted, and one for each check.
-            products = self.threshold + len(held) if checking else self.block
-            self.compute("interpolate", products, self.threshold / REFERENCE_THRESHOLD)
-            polynomial = reed_solomon.decode(held, self.threshold, self.needed, self._suspects)
+            products = self.threshold + len(held) if self._checks else self.block
+            comparator.compute("interpolate", products, self.threshold / REFERENCE_THRESHOLD)
+            polynomial = reed_solomon.decode(held, self.threshold, needed, self._suspects)
             if polynomial is not None:
-                self._polynomials[group] = polynomial
-                labels = range(len(notice.tie_order))[group * self.block :][: self.block]
-                new.update(zip(labels, polynomial, strict=False))
-                if len(held) > self.needed:
+                self._polynomials[label] = polynomial
+                new |= self.sums_in(polynomial, label, len(comparator.notice.tie_order))
+                if len(held) > needed:
                     self._suspects |= reed_solomon.strays(polynomial, held)
         return new
 
-    def liars(self) -> list[int]:
-        if self.needed == self.threshold:
-            return []
-        found = (reed_solomon.strays(p, self.shares[g]) for g, p in self._polynomials.items())
+    def sums_in(self, polynomial: list[int], label: int, labels: int) -> dict[int, int]:
+        return {label: polynomial[0]}
+
+    def liars(self, comparator: Comparator) -> list[int]:
+        checked = self._polynomials.items() if self._checks else ()
+        found = (reed_solomon.strays(each, comparator.shares[label]) for label, each in checked)
         return sorted(set().union(*found))
 
 
@@ -117,15 +115,5 @@ class Threshold(SharingProtocol):
     def needed(self) -> int:
         return self.threshold + self.tolerate_liars
 
-    def users(self, context: Context) -> Sequence[SharingUser]:
-        generator = context.streams.generator("shares")
-        sharing = ShamirSharing(self.threshold, self.aggregators, generator=generator)
-        aggregators = self.aggregator_names
-        return [ThresholdUser(context, name, aggregators, sharing) for name in context.plan.users]
-
-    def comparator(self, context: Context, name: str) -> Comparator:
-        if self.tolerate_liars or self.block > 1:
-            return DecodingComparator(
-                context, name, self.threshold, self.tolerate_liars, self.block
-            )
-        return TrustingComparator(context, name, self.threshold)
+    def scheme(self, generator: Generator | None = None) -> Scheme:
+        return (DecodingScheme if self.tolerate_liars else ShamirScheme)(self, generator)

@@ -14,14 +14,11 @@ from specsim.experiment import Experiment, load
 from specsim.experiment.scenarios import Selection
 from specsim.network.delivery.base import Network
 from specsim.network.delivery.host import Transport
-from specsim.network.timers import Clock
-from specsim.simulation.local_run import LocalRun
-from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.networked_run import NetworkedRun
 from specsim.simulation.outcome import Outcome
+from specsim.simulation.run import Run, build_run
 from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.world import World
-
-_Life = Generator[simpy.Event, Any, Outcome]
 
 
 class RunningSelection(simpy.Process):
@@ -31,9 +28,9 @@ class RunningSelection(simpy.Process):
     simulated time, once the step that is under way is over.
     """
 
-    def __init__(self, env: simpy.Environment, life: _Life, run: NetworkedRun | None) -> None:
-        super().__init__(env, life)
-        self._run = run
+    def __init__(self, env: simpy.Environment, run: Run) -> None:
+        super().__init__(env, _until_interrupted(run, env))
+        self._run = run if isinstance(run, NetworkedRun) else None
 
     @property
     def nodes(self) -> list[str]:
@@ -100,15 +97,7 @@ def select_channel(
     if ulp(env.now) > scenario.slot:
         raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
     world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
-    clock = Clock(env)
-    if not chosen.networked:
-        return RunningSelection(env, _pace(LocalRun(world), clock), None)
-    try:
-        running = NetworkedRun(world, connect(world, clock, network))
-    except InputError:
-        clock.stop()
-        raise
-    return RunningSelection(env, _wait_for(running), running)
+    return RunningSelection(env, build_run(world, host=env, transport=network))
 
 
 def _scenario(
@@ -134,28 +123,9 @@ def _scenario(
     return scenario
 
 
-def _interrupted(interrupt: simpy.Interrupt) -> str:
-    return "interrupted" if interrupt.cause is None else f"interrupted: {interrupt.cause}"
-
-
-def _wait_for(run: NetworkedRun) -> _Life:
+def _until_interrupted(run: Run, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
     try:
-        yield run.ended
+        return (yield from run.process(env))
     except simpy.Interrupt as interrupt:
-        run.fail(_interrupted(interrupt))
-    outcome = run.ended.value
-    assert isinstance(outcome, Outcome)
-    return outcome
-
-
-def _pace(run: LocalRun, clock: Clock) -> _Life:
-    try:
-        for time in run.steps():
-            due = clock.env.event()
-            clock.at(clock.origin + time, due.succeed)
-            yield due
-    except simpy.Interrupt as interrupt:
-        clock.stop()
-        run.now = clock.elapsed
-        return run.outcome(_interrupted(interrupt))
-    return run.outcome()
+        cause = "" if interrupt.cause is None else f": {interrupt.cause}"
+        return run.abort(f"interrupted{cause}")

@@ -1,11 +1,15 @@
 """A run with no network: the plain algorithm on all the users' readings."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any
 
 import numpy as np
+import simpy
 
 from specsim.core.streams import Ints
+from specsim.network.timers import Clock
 from specsim.protocols.context import CLIENT
+from specsim.protocols.roles import Role
 from specsim.simulation.outcome import NodeCost, Outcome
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Reading
@@ -13,10 +17,12 @@ from specsim.simulation.world import World
 
 
 class LocalRun:
-    """It makes no SimPy events. `steps` yields the times at which it next has something to do."""
+    """It needs no SimPy environment, unless a host waits for it."""
 
     def __init__(self, world: World, start: float = 0.0) -> None:
+        self.roles: Mapping[str, Role] = {}
         self.now = start
+        self._clock: Clock | None = None
         self._world = world
         self._reference = ReferenceCheck(world, start)
         self._each = world.scenario.users_per_channel
@@ -26,12 +32,28 @@ class LocalRun:
         self._compare_s = world.costs(CLIENT).get("compare", 0.0)
         self._compared = 0
 
-    def play(self) -> Outcome:
-        for _ in self.steps():
+    def complete(self) -> Outcome:
+        for _ in self._steps():
             pass
-        return self.outcome()
+        return self._outcome()
 
-    def steps(self) -> Iterator[float]:
+    def process(self, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
+        """The selection as a process of a host's environment."""
+        self._clock = clock = Clock(env)
+        for time in self._steps():
+            due = env.event()
+            clock.at(clock.origin + time, due.succeed)
+            yield due
+        return self._outcome()
+
+    def abort(self, reason: str) -> Outcome:
+        if self._clock:
+            self._clock.stop()
+            self.now = self._clock.elapsed
+        return self._outcome(reason)
+
+    def _steps(self) -> Iterator[float]:
+        """It yields each time at which it next has something to do."""
         world, reference, slot = self._world, self._reference, self._world.scenario.slot
         for index, (count, _, _) in enumerate(world.scenario.plan.rounds):
             reference.begin_round(self.now)
@@ -50,7 +72,7 @@ class LocalRun:
             if world.noise is not None and count:
                 readings = readings + world.noise[index].reshape(-1, self._each).sum(1)[channels]
             if world.observer and count:
-                self._tell(index, arms, count, readings)
+                self._report_readings(index, arms, count, readings)
             reference.pulls += count * len(arms) * self._each
             reference.slots += count
             self._compared += len(arms)
@@ -59,7 +81,7 @@ class LocalRun:
                 yield self.now
             reference.end_round(self.now, reference.decide(readings))
 
-    def outcome(self, failure: str = "") -> Outcome:
+    def _outcome(self, failure: str = "") -> Outcome:
         compute_s = self._compared * self._compare_s
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
         arm = None if failure else int(self._reference.totals.active[0])
@@ -69,7 +91,7 @@ class LocalRun:
         users = range(channel * self._each, (channel + 1) * self._each)
         return sum(map(self._world.ask_host, users))
 
-    def _tell(self, index: int, arms: Ints, count: int, readings: Ints) -> None:
+    def _report_readings(self, index: int, arms: Ints, count: int, readings: Ints) -> None:
         """Here the client takes all the readings itself."""
         observer, names = self._world.observer, self._world.names
         assert observer is not None

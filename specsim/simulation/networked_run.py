@@ -1,10 +1,12 @@
 """A run in which roles exchange messages over a network."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
+import simpy
 
 from specsim.core.errors import listing
 from specsim.network.capture import PacketCapture
@@ -13,7 +15,7 @@ from specsim.network.delivery.host import HostNetwork, Transport
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import role_of
 from specsim.network.timers import Clock
-from specsim.protocols.context import Context, DecisionListener
+from specsim.protocols.context import Context, DecisionListener, Radio
 from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio
@@ -28,8 +30,8 @@ class WrongDecisionError(AssertionError):
 
 
 @contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Collecting a round's messages, which are all alive, would cost a fifth of a run."""
+def _rare_garbage_collection() -> Iterator[None]:
+    """Scanning a round's messages, which are all still in use, would cost a fifth of a run."""
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:
@@ -38,17 +40,22 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
+def _opaque(method: Callable[..., None]) -> Callable[..., None]:
+    """A function that calls the method. Unlike the method, it has no `__self__` to follow."""
+    return lambda *arguments: method(*arguments)
+
+
 def connect(world: World, clock: Clock, transport: Transport | None = None) -> Network:
     scenario, observer = world.scenario, world.observer
     capture = PacketCapture(clock, observer.on_message) if observer else None
     nodes = world.protocol.nodes(scenario.plan)
-    wiring = NetworkContext(clock, nodes, world.streams, scenario.patience, capture)
+    context = NetworkContext(clock, nodes, world.streams, scenario.patience, capture)
     if transport is None:
-        return scenario.topology.connect(wiring, scenario.outages)
-    return HostNetwork(wiring, scenario.topology.header, transport)
+        return scenario.topology.connect(context, scenario.outages)
+    return HostNetwork(context, scenario.topology.header, transport)
 
 
-class NetworkedRun(DecisionListener):
+class NetworkedRun:
     """It starts at once, and `ended` fires with the Outcome. It never runs the environment."""
 
     def __init__(self, world: World, network: Network, outages: OutagePlan | None = None) -> None:
@@ -62,11 +69,16 @@ class NetworkedRun(DecisionListener):
         self._sensed = False
         radio = ModelRadio if world.is_idle is None else HostRadio
         self._radios = {
-            name: radio(world, self._clock, network.nodes[name], user, self._tally)
+            name: radio(world, self._clock, network.nodes[name], user, self._add_reading)
             for user, name in enumerate(plan.users)
         }
+        radios = {
+            name: Radio(_opaque(own.sense), _opaque(own.wait)) for name, own in self._radios.items()
+        }
+        calls = self._round_started, self._round_ended, self._accuse, self._choose, self.fail
+        listener = DecisionListener(*map(_opaque, calls))
         context = Context(
-            plan, network.nodes, self._radios, self, world.tie_orders, world.streams, world.costs
+            plan, network.nodes, radios, listener, world.tie_orders, world.streams, world.costs
         )
         self.roles = {role.node.name: role for role in world.protocol.roles(context)}
         corrupt(network, scenario.liars, world.streams)
@@ -76,29 +88,40 @@ class NetworkedRun(DecisionListener):
         for role in self.roles.values():
             role.node.after(0, role.start)
 
-    def play(self) -> Outcome:
-        """For the owner of the environment."""
-        with _seldom_collecting():
+    def complete(self) -> Outcome:
+        """Run the environment until the selection ends. Only its owner may do that."""
+        with _rare_garbage_collection():
             outcome = self._clock.env.run(self.ended)
         assert isinstance(outcome, Outcome)
         return outcome
 
-    def round_started(self) -> None:
+    def process(self, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
+        """The selection as a process of a host's environment."""
+        yield self.ended
+        assert isinstance(self.ended.value, Outcome)
+        return self.ended.value
+
+    def abort(self, reason: str) -> Outcome:
+        self.fail(reason)
+        assert isinstance(self.ended.value, Outcome)
+        return self.ended.value
+
+    def _round_started(self) -> None:
         if not self.ended.triggered:
             self._readings, self._sensed = [0] * len(self._readings), False
             self._reference.begin_round(self._clock.elapsed)
 
-    def round_ended(self, rejected: Sequence[int], dropped: Sequence[int]) -> None:
+    def _round_ended(self, rejected: Sequence[int], dropped: Sequence[int]) -> None:
         reference = self._reference
         expected = reference.decide(np.array(self._readings)[reference.totals.active], dropped)
         reference.end_round(self._clock.elapsed, rejected, dropped)
         if list(rejected) != expected:
             self._mismatch("rejected", rejected, expected)
 
-    def accuse(self, liars: Iterable[str]) -> None:
+    def _accuse(self, liars: Iterable[str]) -> None:
         self._reference.liars.update(liars)
 
-    def choose(self, channel: int) -> None:
+    def _choose(self, channel: int) -> None:
         left = self._reference.totals.active.tolist()
         if [channel] != left and not self.ended.triggered:
             self._mismatch("chose", [channel], left)
@@ -112,14 +135,13 @@ class NetworkedRun(DecisionListener):
         difference = f"it {verb} {theirs}, where the plain algorithm has {ours}"
         if not any(node.tamper for node in self.network.nodes.values()):
             streams = self._world.streams
-            where = (
-                f"seed {streams.seed}, run {streams.run}, round {self._reference.round_index + 1}"
-            )
+            number = self._reference.round_index + 1
+            where = f"seed {streams.seed}, run {streams.run}, round {number}"
             raise WrongDecisionError(f"{self._world.protocol.label} ({where}): {difference}")
         self._reference.matches_plain = False
         self.fail(f"a wrong decision, from wrong shares: {difference}")
 
-    def _tally(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
+    def _add_reading(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
         reference = self._reference
         reference.pulls += count
         if round_index == reference.round_index:

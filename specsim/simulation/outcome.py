@@ -29,7 +29,7 @@ class NodeCost(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class UsageSeries:
-    """Shares of the slots in each of some equal bins of time."""
+    """Fractions of the slots in each of some equal bins of time."""
 
     edges_s: Floats
     throughput: Floats
@@ -42,18 +42,18 @@ class UsageSeries:
 
 @dataclass(frozen=True)
 class Usage:
-    """What came of transmitting on the chosen channels. Shares are of all slots of `use.for`."""
+    """What came of transmitting on the chosen channels. Fractions are of all slots of `use.for`."""
 
     throughput: float
-    """The share of slots in which the client transmitted on an idle channel."""
+    """The fraction of slots in which the client transmitted on an idle channel."""
     collisions: float
-    """The share in which it transmitted over the primary user."""
+    """The fraction in which it transmitted over the primary user."""
     no_channel_s: float
     oracle_throughput: float
-    """Of one who takes, at once, the channel that will be most idle until the next selection."""
+    """That of an oracle that switches at once to the channel that will be most idle."""
     oracle_collisions: float
     random_throughput: float
-    """Expected of one who takes, at once, any channel."""
+    """The expected throughput of a client that switches at once to a random channel."""
     random_collisions: float
     selections: int
     failed_selections: int

@@ -4,17 +4,18 @@ from collections.abc import Callable
 
 from specsim.network.node import Node
 from specsim.network.timers import Clock
-from specsim.protocols.context import Radio
 from specsim.simulation.world import World
 
-Tally = Callable[[str, int, int, int, int], None]
-"""Told the user, its arm, the round, how many readings it took, and their noisy sum."""
+OnReading = Callable[[str, int, int, int, int], None]
+"""It is told the user, its arm, the round, how many readings it took, and their noisy sum."""
 
 
-class ModelRadio(Radio):
+class ModelRadio:
     """Reads the scenario's channels, all of a round's slots at once when the last has passed."""
 
-    def __init__(self, world: World, clock: Clock, node: Node, user: int, tally: Tally) -> None:
+    def __init__(
+        self, world: World, clock: Clock, node: Node, user: int, on_reading: OnReading
+    ) -> None:
         each = world.scenario.users_per_channel
         self._arm, place = divmod(user, each)
         self._sensor = world.channel_at[self._arm] * each + place
@@ -22,7 +23,7 @@ class ModelRadio(Radio):
         self._slot = world.scenario.slot
         self._clock = clock
         self._node = node
-        self._tally = tally
+        self._on_reading = on_reading
         self._changes: list[float] = []
         """When sensing began, and each time since that the node went down or came back."""
 
@@ -68,7 +69,7 @@ class ModelRadio(Radio):
     def _finish(self, total: int) -> None:
         if (noise := self._world.noise) is not None:
             total += int(noise[self._round_index][self._sensor])
-        self._tally(self._node.name, self._arm, self._round_index, self._readings, total)
+        self._on_reading(self._node.name, self._arm, self._round_index, self._readings, total)
         self._then(total)
 
 

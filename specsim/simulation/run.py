@@ -1,11 +1,13 @@
-"""One run of one protocol, in an environment of its own."""
+"""Builds a run of one protocol. Studies, audits, traces and hosts all start here."""
 
 from dataclasses import replace
 
 import simpy
 
+from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection, Use
+from specsim.network.delivery.host import Transport
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol
@@ -17,6 +19,27 @@ from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.usage import measure_usage
 from specsim.simulation.world import World
 
+Run = LocalRun | NetworkedRun
+
+
+def build_run(
+    world: World,
+    start: float = 0.0,
+    outages: OutagePlan | None = None,
+    *,
+    host: simpy.Environment | None = None,
+    transport: Transport | None = None,
+) -> Run:
+    """One selection: from `start` in an environment of its own, or from now in a `host`'s."""
+    if not world.protocol.networked:
+        return LocalRun(world, start)
+    clock = Clock(simpy.Environment(start), origin=0.0) if host is None else Clock(host)
+    try:
+        return NetworkedRun(world, connect(world, clock, transport), outages)
+    except InputError:
+        clock.stop()
+        raise
+
 
 def simulate(
     scenario: Selection, protocol: Protocol, run: int, observer: Observer | None = None
@@ -24,15 +47,8 @@ def simulate(
     """With `use`, the outcome and what is observed are those of the first selection."""
     world = World(scenario, protocol, Streams(scenario.seed, run), observer)
     if scenario.use is None:
-        return _select(world, 0.0, None)
+        return build_run(world).complete()
     return _select_and_use(world, scenario.use)
-
-
-def _select(world: World, start: float, outages: OutagePlan | None) -> Outcome:
-    if not world.protocol.networked:
-        return LocalRun(world, start).play()
-    clock = Clock(simpy.Environment(start), origin=0.0)
-    return NetworkedRun(world, connect(world, clock), outages).play()
 
 
 def _select_and_use(world: World, use: Use) -> Outcome:
@@ -41,7 +57,7 @@ def _select_and_use(world: World, use: Use) -> Outcome:
     world = replace(world, activity=activity)
     outages = _outage_plan(world)
     period = use.reselect_every or use.duration
-    first = _select(world, 0.0, outages)
+    first = build_run(world, 0.0, outages).complete()
     outcome, start, selections, failures, switches = first, 0.0, 0, 0, []
     while True:
         end = start + outcome.duration_s
@@ -54,9 +70,10 @@ def _select_and_use(world: World, use: Use) -> Outcome:
         if start >= use.duration:
             break
         streams = replace(world.streams, selection=selections)
-        outcome = _select(replace(world, streams=streams, observer=None), start, outages)
-    silences = _client_outages(world, use.duration)
-    usage = measure_usage(world.scenario, activity, switches, silences, selections, failures)
+        later = replace(world, streams=streams, observer=None)
+        outcome = build_run(later, start, outages).complete()
+    down_and_up = _client_outages(world, use.duration)
+    usage = measure_usage(world.scenario, activity, switches, down_and_up, selections, failures)
     return replace(first, usage=usage)
 
 

@@ -10,38 +10,37 @@ from specsim.simulation.outcome import Usage, UsageSeries
 from specsim.spectrum.model import Activity, middles
 
 _BINS = 200
-_CELLS_A_PIECE = 1 << 20
+_CELLS_PER_BLOCK = 1 << 20
 
 
 def measure_usage(
     scenario: Selection,
     activity: Activity,
     switches: Sequence[tuple[float, str]],
-    silences: Sequence[float],
+    down_and_up: Sequence[float],
     selections: int,
     failures: int,
 ) -> Usage:
-    """`silences` are the times at which the client goes down and comes back, in turn."""
+    """`down_and_up` has the times at which the client goes down and comes back, in turn."""
     assert scenario.use is not None
     slot, names = scenario.slot, scenario.spectrum.names
     slots = round(scenario.use.duration / slot)
     bins = min(_BINS, slots)
     switch_times = np.array([time for time, _ in switches])
     choices = np.array([-1, *(names.index(name) for _, name in switches)])
-    down_and_up = np.array(silences)
     sizes, sent, through, oracle, anyone = np.zeros((5, bins))
     for period in _periods(slots, (scenario.use.reselect_every or scenario.use.duration) / slot):
         idle_by_bin = np.zeros((bins, len(names)))
-        step = max(1, _CELLS_A_PIECE // len(names))
-        for piece in (period[done : done + step] for done in range(0, len(period), step)):
-            idle = activity.table(piece.start * slot, slot, len(piece))
-            times = middles(piece.start * slot, slot, len(piece))
+        step = max(1, _CELLS_PER_BLOCK // len(names))
+        for block in (period[done : done + step] for done in range(0, len(period), step)):
+            idle = activity.table(block.start * slot, slot, len(block))
+            times = middles(block.start * slot, slot, len(block))
             chosen = choices[np.searchsorted(switch_times, times)]
             sending = (chosen >= 0) & (np.searchsorted(down_and_up, times) % 2 == 0)
-            in_bin = np.arange(piece.start, piece.stop) * bins // slots
+            in_bin = np.arange(block.start, block.stop) * bins // slots
             sizes += np.bincount(in_bin, minlength=bins)
             sent += np.bincount(in_bin, sending, bins)
-            through += np.bincount(in_bin, sending * idle[np.arange(len(piece)), chosen], bins)
+            through += np.bincount(in_bin, sending * idle[np.arange(len(block)), chosen], bins)
             touched, firsts = np.unique(in_bin, return_index=True)
             idle_by_bin[touched] += np.add.reduceat(idle, firsts, dtype=np.int64)
         oracle += idle_by_bin[:, idle_by_bin.sum(0).argmax()]

@@ -20,24 +20,24 @@ class Watchdog:
         self._patience = patience
         self._fail = fail
         self._broken: dict[str, bool] = {}
-        self._alarm = self._clock.after(patience, self._look)
-        network.watchers += [self._reconsider, self._note_part]
+        self._timer = self._clock.after(patience, self._check)
+        network.watchers += [self._shorten_wait, self._note_outage]
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         quiet_since = self._network.busy_until()
-        if quiet_since + self._patience > self._alarm.when:
-            self._alarm = self._clock.at(quiet_since + self._patience, self._look)
+        if quiet_since + self._patience > self._timer.when:
+            self._timer = self._clock.at(quiet_since + self._patience, self._check)
         else:
             self._fail(self._explain(quiet_since))
 
-    def _reconsider(self, name: str, up: bool) -> None:
-        """An outage cuts short the work whose end the alarm was waiting for."""
-        if not up and self._alarm.when > self._clock.now + self._patience:
-            self._alarm.cancel()
-            self._alarm = self._clock.after(self._patience, self._look)
+    def _shorten_wait(self, name: str, up: bool) -> None:
+        """An outage cuts short the work whose end the timer was waiting for."""
+        if not up and self._timer.when > self._clock.now + self._patience:
+            self._timer.cancel()
+            self._timer = self._clock.after(self._patience, self._check)
 
-    def _note_part(self, name: str, up: bool) -> None:
-        """Of a site, a link or a partition."""
+    def _note_outage(self, name: str, up: bool) -> None:
+        """Remember the outages of sites, links and partitions, which no node shows."""
         if name not in self._network.nodes:
             self._broken[name] = not up
 
@@ -53,10 +53,10 @@ class Watchdog:
             "outages": [name for name, broken in self._broken.items() if broken and cut_off],
             "set to send wrong shares": [node.name for node in nodes if node.tamper],
         }
-        told = [f"{cause}: {listing(names)}" for cause, names in causes.items() if names]
+        found = [f"{cause}: {listing(names)}" for cause, names in causes.items() if names]
         parts = [
             f"no progress for {format_seconds(self._patience)}",
             self._protocol.diagnose({*down, *cut_off}),
-            *(told or ["no node was down, so messages were lost or slower than `patience`"]),
+            *(found or ["no node was down, so messages were lost or slower than `patience`"]),
         ]
         return "; ".join(filter(None, parts))

@@ -32,11 +32,7 @@ class World:
 
     @cached_property
     def channel_at(self) -> Sequence[int]:
-        return (
-            range(self.scenario.plan.channels)
-            if self.arm_to_channel is None
-            else list(self.arm_to_channel)
-        )
+        return self.arm_to_channel or range(self.scenario.plan.channels)
 
     @cached_property
     def names(self) -> list[str]:

@@ -3,19 +3,17 @@
 from dataclasses import dataclass
 
 from specsim.crypto.field import PRIME
-from specsim.protocols.additive import AdditiveUser
 from specsim.protocols.context import CLIENT
 from specsim.protocols.messages import Batch, Share
 from specsim.protocols.plain import Plain, PlainClient, PlainUser
-from specsim.protocols.sharing.aggregator import Aggregator
-from specsim.protocols.sharing.client import SharingClient
-from specsim.protocols.threshold import Threshold, ThresholdUser
+from specsim.protocols.secret_sharing import Aggregator, SharingClient, SharingUser
+from specsim.protocols.threshold import Threshold
 from tests.audit.rig import THRESHOLD
 
 
 def broken(user=None, client=None, aggregator=None, base=Threshold, **settings):
     """The protocol, with these classes in place of its own roles."""
-    swaps = {ThresholdUser: user, AdditiveUser: user, SharingClient: client, Aggregator: aggregator}
+    swaps = {SharingUser: user, SharingClient: client, Aggregator: aggregator}
 
     class Broken(base):
         def roles(self, context):
@@ -28,7 +26,20 @@ def broken(user=None, client=None, aggregator=None, base=Threshold, **settings):
     return Broken(**(THRESHOLD if base is Threshold else {"type": "additive"}) | settings)
 
 
-class OnePolynomialEach(ThresholdUser):
+class _User(SharingUser):
+    """Its `split` can be overridden."""
+
+    def split(self, value):
+        return self.scheme.split(self, value)
+
+    def report(self):
+        order = self.order
+        values = self.split(self.total if order.active else self.dummy)
+        shares = [Share(order.round, order.label, order.senders, value) for value in values]
+        self.node.send_each(self.aggregators, shares)
+
+
+class OnePolynomialEach(_User):
     zero = None
 
     def split(self, value):
@@ -36,12 +47,12 @@ class OnePolynomialEach(ThresholdUser):
         return [(value + share) % PRIME for share in self.zero]
 
 
-class OnePolynomialForAll(ThresholdUser):
+class OnePolynomialForAll(_User):
     def split(self, value):
         return [(value + 3**37 * x + 5**25 * x * x) % PRIME for x in (1, 2, 3, 4)]
 
 
-class OneMaskEach(AdditiveUser):
+class OneMaskEach(_User):
     zero = None
 
     def split(self, value):
@@ -49,7 +60,7 @@ class OneMaskEach(AdditiveUser):
         return [self.zero[0], (self.zero[1] + value) % PRIME]
 
 
-class ShortPolynomial(ThresholdUser):
+class ShortPolynomial(_User):
     def split(self, value):
         first = super().split(value)[0]
         return [(value + (first - value) * x) % PRIME for x in (1, 2, 3, 4)]
@@ -59,7 +70,7 @@ class _ShortShare(Share):
     size = Share.size - 1
 
 
-class ShortDummies(ThresholdUser):
+class ShortDummies(_User):
     def report(self):
         order = self.order
         kind, value = (Share, self.total) if order.active else (_ShortShare, self.dummy)
@@ -67,7 +78,7 @@ class ShortDummies(ThresholdUser):
         self.node.send_each(self.aggregators, shares)
 
 
-class HastyDummies(ThresholdUser):
+class HastyDummies(_User):
     def receive(self, sender, body):
         if body.active:
             super().receive(sender, body)
@@ -76,14 +87,14 @@ class HastyDummies(ThresholdUser):
             self.report()
 
 
-class FreeDummies(ThresholdUser):
+class FreeDummies(_User):
     """They were split beforehand, so they take no processor time."""
 
     def split(self, value):
-        return super().split(value) if self.order.active else self._split(value)
+        return super().split(value) if self.order.active else self.scheme.sharing.split(value)
 
 
-class BackwardDummies(ThresholdUser):
+class BackwardDummies(_User):
     def report(self):
         order = self.order
         if order.active:

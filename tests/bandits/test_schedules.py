@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.bandits.schedules import ALGORITHMS, BudgetError, Round, schedule
+from specsim.bandits.algorithms import ALGORITHMS, schedule
+from specsim.bandits.algorithms.base import BudgetError, Round
 
 
 def totals(channels, budget):

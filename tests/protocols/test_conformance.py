@@ -45,3 +45,28 @@ def test_the_suite_catches_a_role_that_holds_another(monkeypatch):
     monkeypatch.setattr("specsim.protocols.plain.Plain.roles", roles)
     with pytest.raises(AssertionError, match="client holds a PlainUser"):
         PlainSuite().test_roles_hold_nothing_that_they_were_not_sent()
+
+
+@pytest.mark.parametrize(
+    "hide",
+    [lambda truth: truth, lambda truth: truth.__repr__, lambda truth: lambda: truth],
+    ids=["attribute", "bound method", "closure"],
+)
+@pytest.mark.parametrize("part", [lambda spectrum: spectrum, lambda spectrum: spectrum.means])
+def test_the_suite_catches_a_role_that_can_reach_the_true_means(monkeypatch, part, hide):
+    build_run = testing.build_run
+
+    def leaking(world):
+        run = build_run(world)
+        run.roles["client"].hint = hide(part(world.scenario.spectrum))
+        return run
+
+    monkeypatch.setattr(testing, "build_run", leaking)
+    with pytest.raises(AssertionError, match=r"client holds (the true means|a \w*Spectrum)"):
+        PlainSuite().test_roles_hold_nothing_that_they_were_not_sent()
+
+
+def test_the_suite_catches_a_listener_or_radio_that_leads_to_the_simulator(monkeypatch):
+    monkeypatch.setattr("specsim.simulation.networked_run._opaque", lambda method: method)
+    with pytest.raises(AssertionError, match="client holds"):
+        PlainSuite().test_roles_hold_nothing_that_they_were_not_sent()

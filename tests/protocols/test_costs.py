@@ -95,3 +95,24 @@ def test_paillier_without_its_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr("specsim.protocols.paillier.find_spec", lambda name: None)
     with pytest.raises(specsim.InputError, match=r"pip install .*\[paillier\]"):
         specsim.load(settings("paillier"))
+
+
+def test_a_packed_order_carries_a_mask_of_eight_bytes_for_each_aggregator():
+    log = Recorder()
+    protocol = {"type": "packed", "aggregators": 7, "threshold": 3}
+    outcome(protocol, observer=log, topology=mesh() | {"header": 0})
+    assert {sent.size for sent in log.of_kind("maskedorder")} == {14 + 8 * 7}
+
+
+@pytest.mark.parametrize(("m", "n"), [(2, 3), (3, 10), (6, 20)])
+def test_a_split_costs_in_proportion_to_m_times_n(m, n):
+    run = outcome({"type": "threshold", "threshold": m, "aggregators": n}, cpu={"split": "60ms"})
+    assert run.compute_s == pytest.approx(ROUNDS * 4 * 0.001 * m * n)
+
+
+@pytest.mark.parametrize(("protocol", "grace"), [("plain", 0), ("centralized", 0), ("additive", 4)])
+def test_a_silent_user_is_dropped_after_half_of_patience(protocol, grace):
+    """Aggregators first wait for `grace`, which is a third of `patience`."""
+    changes = {"topology": "ideal", "patience": 12, "on_silent_user": "drop"}
+    run = outcome(protocol, outages=[{"node": "user-1"}], **changes)
+    assert run.history[0].end_s == pytest.approx(16 * 0.01 + grace + 6)

@@ -8,9 +8,8 @@ import simpy
 
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
-from specsim.network.timers import Clock
 from specsim.simulation import simulate
-from specsim.simulation.networked_run import NetworkedRun, connect
+from specsim.simulation.run import build_run
 from specsim.simulation.world import World
 
 AMPLE_PATIENCE = 1e6
@@ -163,7 +162,7 @@ def play(case):
     scenario, env = Selection.model_validate(case.settings), simpy.Environment()
     protocol, local = scenario.protocols
     world = World(scenario, protocol, Streams(case.seed, 0))
-    run = NetworkedRun(world, connect(world, Clock(env)))
+    run = build_run(world, host=env)
     for _ in range(MOST_EVENTS):
         if env.peek() == simpy.core.Infinity:
             break

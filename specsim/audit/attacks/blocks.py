@@ -24,7 +24,7 @@ from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import PRIME, signed
-from specsim.protocols.sharing.values import COVER
+from specsim.protocols.secret_sharing import COVER
 
 LARGEST_BLOCK = 16
 """Reducing the lattice of a larger one takes too long."""

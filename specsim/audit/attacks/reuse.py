@@ -8,7 +8,7 @@ from specsim.audit.attacks.knowledge import Knowledge
 from specsim.audit.attacks.shares import note_sums, shares_of_users, sums_are_small
 from specsim.audit.views import View
 from specsim.crypto.field import PRIME, signed
-from specsim.protocols.sharing.values import COVER
+from specsim.protocols.secret_sharing import COVER
 
 
 class _Seen(NamedTuple):

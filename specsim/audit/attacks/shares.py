@@ -18,8 +18,7 @@ from specsim.network.names import role_and_number
 from specsim.protocols.additive import Additive
 from specsim.protocols.messages import Batch, Notice, Order, Share
 from specsim.protocols.packed import MaskedOrder
-from specsim.protocols.sharing.protocol import SharingProtocol
-from specsim.protocols.sharing.values import COVER
+from specsim.protocols.secret_sharing import COVER, SharingProtocol
 
 Points = dict[int, int]
 """Shares by the number of their aggregator."""

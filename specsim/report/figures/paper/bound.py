@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from specsim.bandits.schedules import ALGORITHMS
+from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.streams import Floats
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError

@@ -1,0 +1,358 @@
+"""One round of the paper's protocols, which `threshold`, `additive` and `packed` all follow.
+
+1. The client gives each user an order with a fresh label, and the comparator a notice.
+2. A user senses, splits its sum, and sends share j to aggregator j.
+3. An aggregator forwards its shares in one batch, sorted by label and without the users' names.
+4. The comparator reconstructs the sums, and tells the client which labels to reject.
+5. The client maps the labels back to channels, and starts the next round.
+
+The protocols differ only in their `Scheme`, which says how a sum is split and reconstructed.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter
+from typing import Annotated
+
+from numpy.random import Generator
+from pydantic import Field
+
+from specsim.bandits.totals import permutations
+from specsim.core.errors import SettingError
+from specsim.core.limits import MAX_AGGREGATORS
+from specsim.core.units import Count, PositiveSeconds, format_seconds
+from specsim.crypto.field import PRIME
+from specsim.network.names import numbered, role_and_number, role_of
+from specsim.protocols.base import Protocol
+from specsim.protocols.context import CLIENT, COMPARATOR, Context, Plan
+from specsim.protocols.messages import Batch, Complaint, Notice, Order, Share, Verdict
+from specsim.protocols.roles import Conductor, Role, User, lowest
+
+LARGEST_SUM = 2**59
+COVER = 2**60
+"""What a rejected channel shares in place of a sum, so that its silence does not show."""
+
+AggregatorCount = Annotated[Count, Field(le=MAX_AGGREGATORS)]
+Shares = dict[int, int]
+"""The shares of one sum, by the number of the aggregator that sent each."""
+
+
+class Scheme(ABC):
+    """The arithmetic of a protocol. The role that is passed in is charged for the work."""
+
+    def prepare(self, client: Role, orders: list[Order]) -> Sequence[Order]:
+        """Add to the orders whatever the users need in order to split their sums."""
+        return orders
+
+    @abstractmethod
+    def split(self, user: User, value: int) -> list[int]:
+        """One share for each aggregator."""
+
+    def group(self, share: Share, plan: Plan) -> tuple[int, int]:
+        """The label under which an aggregator adds this share to others, and how many there are."""
+        return share.label, plan.users_per_channel
+
+    @abstractmethod
+    def reconstruct(self, comparator: "Comparator", ready: Mapping[int, Shares]) -> dict[int, int]:
+        """The field elements, by label, that these shares newly determine."""
+
+    def liars(self, comparator: "Comparator") -> list[int]:
+        """The aggregators that are shown to have sent a wrong share in this round."""
+        return []
+
+
+class SharingClient(Conductor):
+    """Steps 1 and 5. It alone knows which channel is behind each label."""
+
+    def __init__(self, context: Context, protocol: "SharingProtocol", scheme: Scheme) -> None:
+        super().__init__(context, CLIENT)
+        self.scheme = scheme
+        self.comparators = protocol.comparator_names
+        self.cover_traffic = protocol.cover_traffic
+        self.channel_of_label: list[int] = []
+        self._leaving: list[int] = []
+        # Labels are drawn apart from the tie order, since aggregators see them.
+        self._ranks = permutations(
+            context.streams, "labels", len(self.plan.rounds), self.plan.channels
+        )
+
+    def give_orders(self) -> None:
+        sending = range(self.plan.channels) if self.cover_traffic else self.active
+        self.channel_of_label = self.assign_labels(sending)
+        tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
+        notice = Notice(self.round_index, tie_order, len(self.active), self.round.keep)
+        self.node.send_each(self.comparators, [notice] * len(self.comparators))
+        # Orders leave in order of name: in label order, their timing would give the labels away.
+        orders = self.scheme.prepare(self, self._orders(sending))
+        self.node.send_each(self.plan.users_of(sending), orders)
+        if self._leaving and not self.cover_traffic:
+            dismissed = self.plan.users_of(sorted(self._leaving))
+            dismissal = Order(self.round_index, 0, 0, False, False, 0)
+            self.node.send_each(dismissed, [dismissal] * len(dismissed))
+
+    def assign_labels(self, sending: Sequence[int]) -> list[int]:
+        """The channel behind each label."""
+        return sorted(sending, key=self._ranks[self.round_index].tolist().__getitem__)
+
+    def _orders(self, sending: Sequence[int]) -> list[Order]:
+        labels = {channel: label for label, channel in enumerate(self.channel_of_label)}
+        index, (readings, _, afresh) = self.round_index, self.round
+        each, active = self.plan.users_per_channel, set(self.active)
+        senders = len(sending) * each
+        return [
+            Order(index, labels[channel], readings, afresh, channel in active, senders)
+            for channel in sending
+            for _ in range(each)
+        ]
+
+    def receive(self, sender: str, body: Verdict | Complaint) -> None:
+        if isinstance(body, Complaint):
+            self.listener.fail("wrong shares rebuilt a corrupt value, so no decision was possible")
+            return
+        self.listener.accuse(f"aggregator-{number}" for number in body.liars)
+        rejected = [self.channel_of_label[label] for label in body.rejected]
+        missing = {self.channel_of_label[label] for label in body.missing}
+        dropped = [channel for channel in self.active if channel in missing]
+        self._leaving = rejected + dropped
+        staying = set(self.active).difference(self._leaving)
+        if 1 <= len(staying) == len(self.active) - len(self._leaving) <= self.round.keep:
+            self.end_round(rejected, dropped)
+        else:
+            self.listener.fail("a wrong decision, from wrong shares: it does not fit the round")
+
+
+class SharingUser(User):
+    """Step 2. A rejected user waits as long as the others sense, and then shares a dummy."""
+
+    def __init__(
+        self, context: Context, name: str, aggregators: Sequence[str], scheme: Scheme
+    ) -> None:
+        super().__init__(context, name)
+        self.scheme = scheme
+        self.aggregators = aggregators
+        # A channel's dummies must add up to the reserved value, so only its first user sends it.
+        place = (role_and_number(name)[1] - 1) % self.plan.users_per_channel
+        self.dummy = 0 if place else COVER
+
+    def receive(self, sender: str, body: Order) -> None:
+        if body.active:
+            super().receive(sender, body)
+        elif body.senders:
+            self.order = body
+            self.radio.wait(body.readings, self.report)
+
+    def report(self) -> None:
+        order = self.order
+        index, label, senders = order.round, order.label, order.senders
+        values = self.scheme.split(self, self.total if order.active else self.dummy)
+        shares = [Share(index, label, senders, value) for value in values]
+        self.node.send_each(self.aggregators, shares)
+
+
+class Aggregator(Role):
+    """Step 3. It waits for every user's share, or until none has come for `grace`."""
+
+    def __init__(
+        self, context: Context, name: str, protocol: "SharingProtocol", scheme: Scheme
+    ) -> None:
+        super().__init__(context, name)
+        self.scheme = scheme
+        self.comparators = protocol.comparator_names
+        self.grace = protocol.grace or self.plan.patience / 3
+        self._adds = protocol.block * self.plan.users_per_channel > 1
+        self.forget()
+
+    def forget(self) -> None:
+        self.shares: list[Share] = []
+        self._forward_at = 1
+        self._overdue = False
+        self._unfinished: dict[int, list[int]] = defaultdict(list)
+
+    def receive(self, sender: str, body: Share) -> None:
+        shares = self.shares
+        shares.append(body)
+        if len(shares) < self._forward_at:
+            return
+        if self._overdue or len(shares) == body.senders:
+            self.forward()
+        else:
+            # Forwarding early would show, by its timing, which label a slow user has.
+            self._forward_at = body.senders
+            self.node.when_quiet(self.grace, self._stop_waiting)
+
+    def forward(self) -> None:
+        shares, self.shares = sorted(self.shares, key=attrgetter("label")), []
+        if self._adds:
+            labels, values = self._add_up(shares)
+        else:
+            labels, values = [share.label for share in shares], [share.value for share in shares]
+        if labels:
+            batch = Batch(shares[0].round, labels, values)
+            self.node.send_each(self.comparators, [batch] * len(self.comparators))
+
+    def _stop_waiting(self) -> None:
+        self._overdue, self._forward_at = True, 1
+        self.forward()
+
+    def _add_up(self, shares: list[Share]) -> tuple[list[int], list[int]]:
+        """Only whole groups go on: two totals over different users would reveal a user's sum."""
+        labels, totals = [], []
+        for share in shares:
+            label, size = self.scheme.group(share, self.plan)
+            held = self._unfinished[label]
+            held.append(share.value)
+            if len(held) == size:
+                self.compute("add", size - 1)
+                labels.append(label)
+                totals.append(sum(held) % PRIME)
+        return labels, totals
+
+
+class Comparator(Role):
+    """Step 4. It reconstructs a sum once it holds `needed` shares of it, from any aggregators."""
+
+    notice: Notice
+
+    def __init__(self, context: Context, name: str, needed: int, scheme: Scheme) -> None:
+        super().__init__(context, name)
+        self.scheme = scheme
+        self.needed = needed
+        self.forget()
+
+    def forget(self) -> None:
+        self.shares: dict[int, Shares] = defaultdict(dict)
+        self.reconstructed: set[int] = set()
+        self.sums: dict[int, int] = {}
+        self._unread: list[tuple[int, Batch]] = []
+        self._has_notice = self._decided = self._counting_down = False
+
+    def receive(self, sender: str, body: Notice | Batch) -> None:
+        if self._decided:
+            return
+        if isinstance(body, Notice):
+            self.notice, self._has_notice = body, True
+        else:
+            self._unread.append((role_and_number(sender)[1], body))
+        if not self._has_notice:
+            return
+        if not self._read_batches() or len(self.sums) > self.notice.active:
+            self._answer(Complaint(self.notice.round))
+        elif len(self.sums) == self.notice.active:
+            self._decide()
+        elif self.plan.drops_silent_users and not self._counting_down:
+            self._counting_down = True
+            self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
+
+    def _read_batches(self) -> bool:
+        """False if they reconstruct a value that is neither a sum nor a dummy."""
+        shares, needed, ready = self.shares, self.needed, {}
+        for aggregator, batch in self._unread:
+            for label, share in zip(batch.labels, batch.shares, strict=True):
+                held = shares[label]
+                held[aggregator] = share
+                if len(held) >= needed:
+                    ready[label] = held
+        self._unread.clear()
+        elements = self.scheme.reconstruct(self, ready) if ready else {}
+        self.reconstructed.update(elements)
+        for label, element in elements.items():
+            if element <= LARGEST_SUM:
+                self.sums[label] = element
+            elif element >= PRIME - LARGEST_SUM:
+                self.sums[label] = element - PRIME
+            elif element != COVER:
+                return False
+        return True
+
+    def _stop_waiting(self) -> None:
+        self._counting_down = False
+        if self.sums and not self._decided:
+            self._decide()
+
+    def _decide(self) -> None:
+        notice, missing = self.notice, []
+        self.compute("compare", len(self.sums))
+        rejected = lowest(self.sums, notice.tie_order, notice.keep)
+        if len(self.sums) < notice.active:
+            missing = sorted(set(range(len(notice.tie_order))) - self.reconstructed)
+        self._answer(Verdict(notice.round, rejected, missing, self.scheme.liars(self)))
+
+    def _answer(self, answer: Verdict | Complaint) -> None:
+        self._decided = True
+        self.node.send(CLIENT, answer)
+
+
+class SharingProtocol(Protocol):
+    """The settings that these protocols have in common. A subclass gives the scheme."""
+
+    adds_users = True
+    drops_users = True
+
+    aggregators: AggregatorCount
+
+    cover_traffic: bool = True
+    """Whether rejected users go on sending, so that silence does not show who is out."""
+
+    grace: PositiveSeconds | None = None
+    """How long an aggregator waits for a missing share. The default is a third of `patience`.
+
+    Keep it above the longest delay of a user: a share that is later shows whose label it has.
+    """
+
+    comparators: Annotated[Count, Field(le=2)] = 1
+    """How many comparators there are. A second one, `comparator-2`, is a standby."""
+
+    @abstractmethod
+    def scheme(self, generator: Generator | None = None) -> Scheme:
+        """A scheme for one kind of role. Only the users and the client draw random numbers."""
+
+    @property
+    def needed(self) -> int:
+        """How many aggregators the comparator must hear from."""
+        return self.aggregators
+
+    @property
+    def block(self) -> int:
+        """How many sums go into one share."""
+        return 1
+
+    @property
+    def aggregator_names(self) -> list[str]:
+        return numbered("aggregator", self.aggregators)
+
+    @property
+    def comparator_names(self) -> list[str]:
+        return [COMPARATOR, f"{COMPARATOR}-2"][: self.comparators]
+
+    def nodes(self, plan: Plan) -> list[str]:
+        return [CLIENT, *plan.users, *self.aggregator_names, *self.comparator_names]
+
+    def roles(self, context: Context) -> list[Role]:
+        aggregators, generator = self.aggregator_names, context.streams.generator
+        of_users, of_aggregators = self.scheme(generator("shares")), self.scheme()
+        return [
+            SharingClient(context, self, self.scheme(generator("masks"))),
+            *(SharingUser(context, name, aggregators, of_users) for name in context.plan.users),
+            *(Aggregator(context, name, self, of_aggregators) for name in aggregators),
+            *(Comparator(context, c, self.needed, self.scheme()) for c in self.comparator_names),
+        ]
+
+    def messages(self, plan: Plan) -> int:
+        active, rounds = plan.active_counts(), len(plan.rounds)
+        sending = plan.channels * rounds if self.cover_traffic else sum(active)
+        dismissed = 0 if self.cover_traffic else plan.channels - active[-1]
+        of_users = (sending * (1 + self.aggregators) + dismissed) * plan.users_per_channel
+        return of_users + rounds * self.comparators * (self.aggregators + 2)
+
+    def check(self, plan: Plan) -> None:
+        super().check(plan)
+        if self.grace and self.grace >= plan.patience:
+            patience = format_seconds(plan.patience)
+            raise SettingError(f"the run would fail first; keep it below {patience}", "grace")
+
+    def diagnose(self, unreachable: Collection[str]) -> str:
+        left = self.aggregators - sum(role_of(node) == "aggregator" for node in unreachable)
+        if left >= self.needed:
+            return ""
+        return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"
