@@ -75,8 +75,13 @@ class NetworkedRun:
         radios = {
             name: Radio(_opaque(own.sense), _opaque(own.wait)) for name, own in self._radios.items()
         }
-        calls = self._round_started, self._round_ended, self._accuse, self._choose, self.fail
-        listener = DecisionListener(*map(_opaque, calls))
+        listener = DecisionListener(
+            _opaque(self._round_started),
+            _opaque(self._round_ended),
+            _opaque(self._accuse),
+            _opaque(self._choose),
+            _opaque(self.fail),
+        )
         context = Context(
             plan, network.nodes, radios, listener, world.tie_orders, world.streams, world.costs
         )

@@ -35,7 +35,9 @@ def test_without_the_extra_paillier_is_left_out_and_the_table_says_so(monkeypatc
 def test_a_cost_is_the_fastest_batch_over_its_number_of_operations(monkeypatch):
     readings = iter([0, 90, 100, 130, 200, 260])
     monkeypatch.setattr(calibration, "_CLOCK", lambda: next(readings))
-    monkeypatch.setattr(calibration, "_arithmetic", lambda: [calibration.Batch("add", int, 5, 2)])
+    monkeypatch.setattr(
+        calibration, "_arithmetic", lambda: [calibration.TimedCalls("add", int, 5, 2)]
+    )
     monkeypatch.setattr(calibration, "_aes", list)
     monkeypatch.setattr(calibration, "_paillier", list)
     assert calibration.measure(passes=3) == {"add": 3}
