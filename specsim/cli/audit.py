@@ -33,7 +33,7 @@ def audit(
     """Measure what each node, coalition and eavesdropper learns."""
     from specsim.audit.effort import check_effort
     from specsim.cli.audit_display import show_audit
-    from specsim.cli.console import tell
+    from specsim.cli.console import print_note
     from specsim.cli.progress import ProgressBar
     from specsim.study.execution.audit import audit_table
     from specsim.study.storage.audit_store import store_audit
@@ -41,16 +41,18 @@ def audit(
 
     loaded = load_experiment(experiment, settings, runs, seed)
     for note in check_effort(loaded):
-        tell(note)
-    folder = out or default_folder(loaded, tell)
+        print_note(note)
+    folder = out or default_folder(loaded, print_note)
     check_folder(folder, loaded, force)
     try:
         with closing(ProgressBar()) as bar:
             table = audit_table(loaded, jobs, bar)
     except KeyboardInterrupt:
-        tell("interrupted; an audit is stored only when it is whole")
+        print_note("interrupted; an audit is stored only when it is whole")
         raise Exit(130) from None
     finish = None if no_report else reporter(formats)
-    store_audit(loaded, {"audit": table}, folder, force, finish, tell)
+    store_audit(loaded, {"audit": table}, folder, force, finish, print_note)
     show_audit(table, loaded.axes)
-    tell(f"\nresults are in {folder}" + ("" if no_report else f"; open {folder / 'report.html'}"))
+    print_note(
+        f"\nresults are in {folder}" + ("" if no_report else f"; open {folder / 'report.html'}")
+    )

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from specsim.audit.naming import short_name
-from specsim.cli.console import out, tell
+from specsim.cli.console import out, print_note
 from specsim.core.text import printable
 
 _LEGEND = (
@@ -30,7 +30,7 @@ def show_audit(table: pd.DataFrame, axes: Sequence[str]) -> None:
         out.print(_table(rows, together))
     out.print(_LEGEND.format("sums (and channel totals)" if together else "sums"))
     for note in _notes(table):
-        tell(note)
+        print_note(note)
 
 
 def _table(rows: pd.DataFrame, together: bool) -> Table:
@@ -51,16 +51,16 @@ def _cells(row: Any, together: bool) -> Iterator[Text]:
     if row.failed == row.runs:
         yield from (Text("-"), Text(""))
     else:
-        yield _share(row.names_choice, row.names_choice_low > row.chance)
+        yield _percent(row.names_choice, row.names_choice_low > row.chance)
         yield Text(f"{100 * row.names_choice_low:.0f}-{row.names_choice_high:.0%}", "dim")
-    yield _share(row.order_recovered, row.order_recovered > 0)
+    yield _percent(row.order_recovered, row.order_recovered > 0)
     for sums, totals in ((row.sums_seen, row.totals_seen), (row.sums_linked, row.totals_linked)):
-        cell = _share(sums, sums > 0)
-        yield Text.assemble(cell, " (", _share(totals, totals > 0), ")") if together else cell
+        cell = _percent(sums, sums > 0)
+        yield Text.assemble(cell, " (", _percent(totals, totals > 0), ")") if together else cell
 
 
-def _share(share: float, leaks: bool) -> Text:
-    text = "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+def _percent(fraction: float, leaks: bool) -> Text:
+    text = "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
     return Text(text, "bold red" if leaks else "dim")
 
 

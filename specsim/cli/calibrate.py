@@ -16,13 +16,13 @@ def calibrate(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Time sharing, AES and Paillier on this machine, as a table for `cpu:`."""
-    from specsim.cli.console import tell
+    from specsim.cli.console import print_note
     from specsim.protocols import calibration
 
     if file and file.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(printable(f"{file}: a table is YAML; end its name in .yaml"))
     if not calibration.can_time_paillier():
-        tell("Paillier is left out: install the extra `paillier` to time it.")
+        print_note("Paillier is left out: install the extra `paillier` to time it.")
     table = calibration.as_yaml(calibration.measure())
     if file is None:
         echo(table, nl=False)
@@ -34,4 +34,4 @@ def calibrate(
         taken = file.is_file() and not force
         advice = "give another name, or --force to replace it" if taken else "give another path"
         raise InputError(printable(f"{file}: {error.strerror}; {advice}")) from error
-    tell(f"Wrote {file}. Use it with `--set cpu={file}`.")
+    print_note(f"Wrote {file}. Use it with `--set cpu={file}`.")

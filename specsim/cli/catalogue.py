@@ -13,7 +13,7 @@ from specsim.core.bundled import bundled
 from specsim.core.errors import InputError
 from specsim.core.text import printable
 
-_SHELVES = {
+_BUNDLED_FOLDERS = {
     "Experiments": "experiments",
     "Channels": "channels",
     "Channel plans": "channels/plans",
@@ -30,7 +30,7 @@ def list_() -> None:
     from specsim.spectrum.detectors import DETECTORS
     from specsim.spectrum.model import CHANNEL_MODELS
 
-    for heading, folder in _SHELVES.items():
+    for heading, folder in _BUNDLED_FOLDERS.items():
         _section(heading, {name: _first_comment(path) for name, path in bundled(folder).items()})
     for registry in (CHANNEL_MODELS, DETECTORS, TOPOLOGIES, PROTOCOLS, POLICIES):
         kinds = {name: _description(registry, name) for name in registry.names()}
@@ -67,7 +67,7 @@ def new(
     ] = "quickstart",
 ) -> None:
     """Start an experiment file from another."""
-    from specsim.cli.console import tell
+    from specsim.cli.console import print_note
     from specsim.experiment.config.standalone import standalone_text
 
     text = standalone_text(source)
@@ -79,7 +79,7 @@ def new(
             written.write(text)
     except OSError as error:
         raise InputError(f"{file} cannot be written: {error.strerror}") from error
-    tell(f"wrote {file}; edit it, then: specsim run {file}")
+    print_note(f"wrote {file}; edit it, then: specsim run {file}")
 
 
 def schema() -> None:

@@ -8,6 +8,6 @@ out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def tell(note: str) -> None:
+def print_note(note: str) -> None:
     """A note on one line, so that a path in it can be copied."""
     err.print(printable(note), soft_wrap=True)

@@ -48,11 +48,11 @@ def inspect(
     ] = False,
 ) -> None:
     """Show how often each channel of a recording or a table is idle."""
-    from specsim.cli import surveys
+    from specsim.cli import inspect_display
 
-    recording = surveys.find(recording)
-    surveys.check_targets(recording, plot=plot, fit=fit)
-    survey = surveys.read(
+    recording = inspect_display.find(recording)
+    inspect_display.check_targets(recording, plot=plot, fit=fit)
+    grid = inspect_display.read(
         recording,
         {
             "band": band,
@@ -68,8 +68,8 @@ def inspect(
             "header": header or None,
         },
     )
-    surveys.show(survey, as_csv=csv)
+    inspect_display.show(grid, as_csv=csv)
     if fit:
-        surveys.write_fit(survey, recording, fit, beside_csv=csv)
+        inspect_display.write_fit(grid, recording, fit, beside_csv=csv)
     if plot:
-        surveys.write_plot(survey, recording, plot)
+        inspect_display.write_plot(grid, recording, plot)

@@ -4,7 +4,7 @@ from time import monotonic
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from specsim.cli.console import err, tell
+from specsim.cli.console import err, print_note
 from specsim.study.execution.runner import Watcher
 
 _SECONDS_BETWEEN_LINES = 30
@@ -19,7 +19,7 @@ class ProgressBar(Watcher):
         self._last_line = monotonic()
 
     def tell(self, note: str) -> None:
-        tell(note)
+        print_note(note)
 
     def expect(self, runs: int) -> None:
         self._total += runs
@@ -31,7 +31,7 @@ class ProgressBar(Watcher):
         self._bar.advance(self._task, runs)
         if not err.is_terminal and monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = monotonic()
-            tell(f"{self._done:,} of {self._total:,} runs")
+            print_note(f"{self._done:,} of {self._total:,} runs")
 
     def close(self) -> None:
         if err.is_terminal:

@@ -42,24 +42,24 @@ def run(
 ) -> None:
     """Run an experiment, or what is still missing of it."""
     from specsim import study
-    from specsim.cli.console import tell
+    from specsim.cli.console import print_note
     from specsim.cli.progress import ProgressBar
     from specsim.study.storage.folder import default_folder
 
     loaded = load_experiment(experiment, settings, runs, seed)
-    folder = out or default_folder(loaded, tell)
+    folder = out or default_folder(loaded, print_note)
 
     def finish(results: "Results") -> None:
         bar.close()
         _show(results)
         page = "" if no_report else f"; open {reporter(formats)(results)}"
-        tell(f"\nresults are in {folder}{page}")
+        print_note(f"\nresults are in {folder}{page}")
 
     try:
         with closing(ProgressBar()) as bar:
             study.run(loaded, jobs, folder, force, scheduler, watcher=bar, finish=finish)
     except KeyboardInterrupt:
-        tell(f"interrupted; {_RESUME}")
+        print_note(f"interrupted; {_RESUME}")
         raise Exit(130) from None
     except BrokenPipeError:
         raise
@@ -72,11 +72,11 @@ def report(
     formats: Formats = None,
 ) -> None:
     """Draw the figures and the page again from stored results."""
-    from specsim.cli.console import tell
+    from specsim.cli.console import print_note
     from specsim.study import read
     from specsim.study.storage.folder import locked
 
-    with locked(read(folder).folder or folder, tell):
+    with locked(read(folder).folder or folder, print_note):
         results = read(folder)  # as they are now that nobody else writes
         _show(results)
         if results.audit is not None:
@@ -84,7 +84,7 @@ def report(
 
             print()
             show_audit(results.audit, results.axes)
-        tell(f"\nopen {reporter(formats)(results)}")
+        print_note(f"\nopen {reporter(formats)(results)}")
 
 
 def check(

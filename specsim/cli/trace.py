@@ -52,9 +52,11 @@ def trace(
     ] = None,
 ) -> None:
     """Replay one run, and write its message log or its figures. By default it prints the log."""
-    from specsim.cli.console import tell
-    from specsim.cli.replay import Replay
+    from specsim.cli.console import print_note
+    from specsim.replay import Replay
 
     replay = Replay.find(source, settings or (), at or (), protocol, run)
     wanted = {"plot": plot, "sequence": sequence, "map": map_file}
-    tell(replay.write(log, {name: path for name, path in wanted.items() if path}, round_number))
+    print_note(
+        replay.write(log, {name: path for name, path in wanted.items() if path}, round_number)
+    )

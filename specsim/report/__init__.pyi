@@ -11,7 +11,7 @@ from .figures.summary.regret import final_regret, regret
 from .figures.summary.roles import cost_by_role
 from .figures.summary.sweeps import heat_map, sweep_curves
 from .figures.summary.trade_offs import availability, trade_off
-from .folder import write_report
+from .writer import write_report
 
 __all__ = [
     "audit_heat_map",

@@ -7,22 +7,21 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from specsim import report
-from specsim.report.figures.methods import values_text
-from specsim.report.figures.run.network_map import draw_topology_map
-from specsim.report.figures.run.sequence import draw_sequence_chart
-from specsim.report.figures.run.timeline import draw_time_series
-from specsim.report.figures.run.use import draw_channel_use
-from specsim.report.figures.summary.grid import dimensions
-from specsim.report.figures.summary.measures import worth_showing
-from specsim.simulation.tracing.recorder import evenly
-from specsim.simulation.tracing.trace import Trace
+from specsim.report.figures.lookup import values_text
+from specsim.report.figures.run.channel_use import draw_channel_use
+from specsim.report.figures.run.sequence_chart import draw_sequence_chart
+from specsim.report.figures.run.time_series import draw_time_series
+from specsim.report.figures.run.topology_map import draw_topology_map
+from specsim.report.figures.summary.measures import main_measures
+from specsim.report.figures.summary.sweeps import sweep_axes
+from specsim.simulation.tracing.trace import Trace, evenly
 from specsim.study import Results
 from specsim.study.analysis.results import PlottedRun
 
-MOST_TYPICAL = 8
-MOST_FAILED = 3
-MOST_MEASURES = 4
-MOST_POINTS = 3
+MAX_TYPICAL = 8
+MAX_FAILED = 3
+MAX_MEASURES = 4
+MAX_POINTS = 3
 
 _CAPTIONS = {
     "comparison": "Lines are 95% intervals. A failed run counts as not correct, and has no time. "
@@ -51,7 +50,7 @@ class FigureSpec(NamedTuple):
     draw: Callable[[], Figure]
 
 
-def plates(results: Results) -> Iterator[FigureSpec]:
+def figure_specs(results: Results) -> Iterator[FigureSpec]:
     if not results.summary().empty:
         for name in results.figures:
             yield FigureSpec("results", name, _CAPTIONS[name], partial(_function(name), results))
@@ -80,21 +79,21 @@ def _points(results: Results) -> Iterator[FigureSpec]:
     if results.learning:
         names = ["regret", "final-regret"]
     else:
-        names = ["comparison"] * (len(results.labels) > 1 or not dimensions(results))
+        names = ["comparison"] * (len(results.labels) > 1 or not sweep_axes(results))
         names += ["cost-by-role"] * bool(results.summary()["messages"].any())
-    section = "points" if dimensions(results) else "results"
+    section = "points" if sweep_axes(results) else "results"
     for name in names:
-        for point in evenly(len(results.points), MOST_POINTS):
+        for point in evenly(len(results.points), MAX_POINTS):
             draw = partial(_function(name), results, point=point)
             caption = _CAPTIONS[name] + _where(results, point)
             yield FigureSpec(section, name + f"-point-{point}" * bool(point), caption, draw)
 
 
 def _sweeps(results: Results) -> Iterator[FigureSpec]:
-    swept = len(dimensions(results))
+    swept = len(sweep_axes(results))
     if swept == 1:
         yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
-    for measure in worth_showing(results.summary())[:MOST_MEASURES] if swept > 1 else ():
+    for measure in main_measures(results.summary())[:MAX_MEASURES] if swept > 1 else ():
         if swept == 2:
             draw = partial(report.heat_map, results, measure=measure.column)
             caption = f"{measure.title}, over both sweep axes."
@@ -106,7 +105,7 @@ def _sweeps(results: Results) -> Iterator[FigureSpec]:
 
 
 def _runs(results: Results) -> Iterator[FigureSpec]:
-    for kind, most in (("typical", MOST_TYPICAL), ("failed", MOST_FAILED)):
+    for kind, most in (("typical", MAX_TYPICAL), ("failed", MAX_FAILED)):
         of_kind = [each for each in results.traces if each.kind == kind]
         if kind == "typical":
             of_kind = [each for each in of_kind if each.trace.status != "failed"]

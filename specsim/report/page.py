@@ -11,11 +11,11 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from specsim.core.text import printable
-from specsim.report.figures.methods import looks_of
+from specsim.report.figures.lookup import styles_of
 from specsim.study import Results
 from specsim.study.analysis.display import summary_table
 
-MOST_ROWS = 500
+MAX_ROWS = 500
 
 _TITLES = {
     "results": "Results",
@@ -30,7 +30,7 @@ _UNFINISHED = "This study is unfinished. The command that began it adds the miss
 _NUMBER = re.compile("[-+\N{EN DASH}\N{MULTIPLICATION SIGN}]?(\\d.*)?")
 
 
-class Picture(NamedTuple):
+class PageImage(NamedTuple):
     section: str
     name: str
     caption: str
@@ -41,7 +41,7 @@ class Picture(NamedTuple):
         return b64encode(self.png).decode()
 
 
-class Table(NamedTuple):
+class PageTable(NamedTuple):
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -62,22 +62,22 @@ class Section:
     anchor: str
     title: str
     listing: str = ""
-    tables: list[Table] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
+    tables: list[PageTable] = field(default_factory=list)
+    images: list[PageImage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def render_page(
     results: Results,
-    pictures: Iterable[Picture],
+    images: Iterable[PageImage],
     notes: Iterable[tuple[str, str]],
     formats: Sequence[str],
     costs: pd.DataFrame | None,
 ) -> str:
     """`notes` are each a section and a sentence for it."""
     sections = {anchor: Section(anchor, title) for anchor, title in _TITLES.items()}
-    for picture in pictures:
-        sections[picture.section].pictures.append(picture)
+    for image in images:
+        sections[image.section].images.append(image)
     for anchor, note in notes:
         sections[anchor].notes.append(note)
     if has_runs := not results.summary().empty:
@@ -95,10 +95,10 @@ def render_page(
     return environment.from_string(template).render(
         name=results.name,
         extent=_extent(results),
-        verdict=results.verdict() if has_runs else [],
+        findings=results.verdict() if has_runs else [],
         notes=[*results.notes, *[_UNFINISHED] * (has_runs and not results.complete)],
-        sections=[each for each in sections.values() if each.tables or each.pictures or each.notes],
-        colours={label: look.color for label, look in looks_of(results).items()},
+        sections=[each for each in sections.values() if each.tables or each.images or each.notes],
+        colours={label: style.color for label, style in styles_of(results).items()},
         formats=formats,
     )
 
@@ -120,7 +120,7 @@ def _extent(results: Results) -> str:
     return " · ".join([*parts, f"{fewest}{channels[-1]:,} channels"])
 
 
-def _of_runs(results: Results) -> list[Table]:
+def _of_runs(results: Results) -> list[PageTable]:
     headers, rows = summary_table(results)
     tables = [_cut("", headers, rows, "summary.csv")]
     summary = results.summary()
@@ -131,16 +131,18 @@ def _of_runs(results: Results) -> list[Table]:
     return tables
 
 
-def _provenance(results: Results) -> list[Table]:
+def _provenance(results: Results) -> list[PageTable]:
     tables = [
-        Table("Input files", ["file", "SHA-256"], list(results.checksums.items())),
-        Table("Versions", list(results.versions), [[f"{v}" for v in results.versions.values()]]),
+        PageTable("Input files", ["file", "SHA-256"], list(results.checksums.items())),
+        PageTable(
+            "Versions", list(results.versions), [[f"{v}" for v in results.versions.values()]]
+        ),
     ]
     return [table for table in tables if table.rows]
 
 
-def _of_frame(title: str, frame: pd.DataFrame, file: str) -> Table:
-    cells = frame.head(MOST_ROWS + 1).itertuples(index=False)
+def _of_frame(title: str, frame: pd.DataFrame, file: str) -> PageTable:
+    cells = frame.head(MAX_ROWS + 1).itertuples(index=False)
     rows = [list(map(_text, row)) for row in cells]
     return _cut(title, [str(name) for name in frame.columns], rows, file)
 
@@ -153,6 +155,6 @@ def _text(cell: Any) -> str:
     return str(cell)
 
 
-def _cut(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]], file: str) -> Table:
-    caption = f"These are the first {MOST_ROWS} rows; {file} has all." * (len(rows) > MOST_ROWS)
-    return Table(title, headers, rows[:MOST_ROWS], caption)
+def _cut(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]], file: str) -> PageTable:
+    caption = f"These are the first {MAX_ROWS} rows; {file} has all." * (len(rows) > MAX_ROWS)
+    return PageTable(title, headers, rows[:MAX_ROWS], caption)

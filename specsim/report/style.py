@@ -164,26 +164,26 @@ def literal(text: object, most: int = 60) -> str:
 
 
 class LineStyle(NamedTuple):
-    """`ax.plot(x, y, **look._asdict())`"""
+    """`ax.plot(x, y, **style._asdict())`"""
 
     color: str
     marker: str
     linestyle: str
 
 
-def looks(types: Mapping[str, str]) -> dict[str, LineStyle]:
+def line_styles(types: Mapping[str, str]) -> dict[str, LineStyle]:
     """By label, given each label's type.
 
     A type has the same colour in every experiment. Further ones of a type take the colours that
     are left, or where those would run out, their type's colour with other dashes.
     """
-    kin = {kind: [label for label in types if types[label] == kind] for kind in types.values()}
-    taken = {_BY_TYPE.get(kind) for kind in kin}
+    by_type = {kind: [label for label in types if types[label] == kind] for kind in types.values()}
+    taken = {_BY_TYPE.get(kind) for kind in by_type}
     free = [each for each in PALETTE if each not in taken]
     enough = len(types) - len(taken - {None}) <= len(free)
     spare, marker = cycle(free or PALETTE), dict(zip(types, cycle(_MARKERS)))
     found = {}
-    for kind, labels in kin.items():
+    for kind, labels in by_type.items():
         own = _BY_TYPE.get(kind) or next(spare)
         for rank, label in enumerate(sorted(labels, key=lambda label: label != kind)):
             if enough:

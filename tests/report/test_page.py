@@ -5,7 +5,7 @@ import pytest
 
 from specsim import InputError, load, study
 from specsim.report import write_report
-from specsim.report.folder import _file_name
+from specsim.report.writer import _file_name
 from specsim.study.execution.audit import audit_table
 from specsim.study.storage.audit_store import store_audit
 from tests.report.studies import CHANNELS, ODD, results_of, written

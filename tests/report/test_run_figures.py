@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from specsim import report
-from specsim.report.figures.run.timeline import headline
+from specsim.report.figures.run.time_series import headline
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
 

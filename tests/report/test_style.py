@@ -11,7 +11,7 @@ from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
 
 from specsim import report
-from specsim.report.style import BLUE, ORANGE, literal, looks
+from specsim.report.style import BLUE, ORANGE, line_styles, literal
 from tests.report.studies import ODD, results_of
 
 FOREIGN = {"font.size": 30, "text.usetex": True, "axes.facecolor": "k", "xtick.labelsize": 2}
@@ -88,7 +88,9 @@ def test_no_text_becomes_mathematics_or_hides_from_a_legend(text):
 
 
 def test_a_type_keeps_its_colour_and_namesakes_differ():
-    mixed = looks({"small": "threshold", "sum": "additive", "threshold": "threshold", "x": "new"})
+    mixed = line_styles(
+        {"small": "threshold", "sum": "additive", "threshold": "threshold", "x": "new"}
+    )
     assert (mixed["threshold"].color, mixed["sum"].color) == (BLUE, ORANGE)
-    assert len({look.color for look in mixed.values()}) == 4
-    assert len(set(looks({str(n): "threshold" for n in range(12)}).values())) == 12
+    assert len({style.color for style in mixed.values()}) == 4
+    assert len(set(line_styles({str(n): "threshold" for n in range(12)}).values())) == 12

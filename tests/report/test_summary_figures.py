@@ -4,7 +4,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from specsim import InputError, report
-from specsim.report.contents import plates
+from specsim.report.contents import figure_specs
 from specsim.report.figures.summary.measures import BYTES, REGRET, THROUGHPUT
 from specsim.report.style import BLUE, GREY, ORANGE
 from tests.report.studies import legend, line, names, panel, results_of, tagged
@@ -39,7 +39,7 @@ def test_the_comparison_splits_the_time_and_has_the_deadline():
 
 
 def test_a_report_has_the_first_the_middle_and_the_last_point():
-    found = {plate.name: plate for plate in plates(results_of("one axis"))}
+    found = {spec.name: spec for spec in figure_specs(results_of("one axis"))}
     for name, budget in [("", 400), ("-point-1", 20), ("-point-2", 100)]:
         assert f"budget = {budget}." in found[f"cost-by-role{name}"].caption
     assert found["comparison-point-2"].draw().get_suptitle().endswith("budget = 100")

@@ -11,7 +11,8 @@ from specsim import InputError, Observer, load
 from specsim.core.streams import Streams
 from specsim.simulation import simulate
 from specsim.simulation.tracing import recorder
-from specsim.simulation.tracing.trace import MOST_CHANNELS, Trace, record_trace
+from specsim.simulation.tracing.recorder import MAX_CHANNELS, record_trace
+from specsim.simulation.tracing.trace import Trace
 
 LOSSY = {"type": "mesh", "link": {"delay": "20ms", "jitter": "5ms", "loss": 0.1}}
 
@@ -79,8 +80,8 @@ def test_outages_and_aggregators_follow_the_schedule():
         {"node": "aggregator-2", "from": 0.3},
     ]
     trace = record_trace(*case(outages=outages), 0)
-    spells = [spell[:3] for spell in trace.outages]
-    assert spells == [("aggregator-1", 0.1, 0.5), ("aggregator-2", 0.3, trace.duration_s)]
+    outages = [outage[:3] for outage in trace.outages]
+    assert outages == [("aggregator-1", 0.1, 0.5), ("aggregator-2", 0.3, trace.duration_s)]
     assert trace.aggregators == (10, 6, [(0, 10), (0.1, 9), (0.3, 8), (0.5, 9)])
 
 
@@ -90,7 +91,7 @@ def test_the_round_that_is_kept_is_the_first_or_the_failing_or_the_wanted_one():
     assert failed.reason.startswith(f"round {failed.round.index + 1}:")
     assert failed.round.index == 2
     assert {a.fate for a in failed.round.arrows if a.target == "aggregator-2"} >= {"receiver down"}
-    assert [spell.subject for spell in failed.round.outages] == ["aggregator-2"]
+    assert [outage.subject for outage in failed.round.outages] == ["aggregator-2"]
     assert record_trace(*case(), 0).round.index == 0
     second = record_trace(*case("plain"), 0, round_index=1).round
     assert [arrow.kind for arrow in second.arrows if arrow.kind != "ack"].count("sum") == 3
@@ -105,10 +106,10 @@ def test_size_does_not_grow_with_the_run():
         return record_trace(scenario, protocol, 0)
 
     short, long = measure(30_000), measure(120_000)
-    assert len(long.outages) <= recorder.MOST_SPELLS
-    assert len(long.aggregators.up) <= recorder.MOST_STEPS
+    assert len(long.outages) <= recorder.MAX_OUTAGES
+    assert len(long.aggregators.up) <= recorder.MAX_STEPS
     assert len(long.to_bytes()) < 2 * len(short.to_bytes()) < 500_000
-    down = sum(spell.down_s for spell in long.outages) / (10 * long.duration_s)
+    down = sum(outage.down_s for outage in long.outages) / (10 * long.duration_s)
     assert down == pytest.approx(0.02 / 0.52, rel=0.05)
 
 
@@ -117,14 +118,14 @@ def test_of_many_channels_it_keeps_the_best_and_those_that_stayed_longest():
     scenario, protocol = case("local", channels=channels, budget=150_000)
     trace = record_trace(scenario, protocol, 0)
     names = {channel.name for channel in trace.channels}
-    assert (len(names), trace.channel_count) == (MOST_CHANNELS, 150)
+    assert (len(names), trace.channel_count) == (MAX_CHANNELS, 150)
     assert names >= {trace.best, trace.chosen, *simulate(scenario, protocol, 0).rejected[-100:]}
-    assert max(len(c.estimates) for c in trace.channels) <= recorder.MOST_ESTIMATES + 1
+    assert max(len(c.estimates) for c in trace.channels) <= recorder.MAX_ESTIMATES + 1
 
 
 def test_a_round_too_large_to_keep_says_what_is_missing(monkeypatch):
     whole = record_trace(*case(), 0).round
-    monkeypatch.setattr(recorder, "MOST_ARROWS", 20)
+    monkeypatch.setattr(recorder, "MAX_PACKETS", 20)
     part = record_trace(*case(), 0).round
     assert (len(part.arrows), part.omitted) == (20, len(whole.arrows) - 20)
 

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from specsim.core.errors import InputError
 from specsim.report.style import Options, figure_and_axes, literal, new_figure
-from specsim.simulation.tracing.recorder import evenly
+from specsim.simulation.tracing.trace import evenly
 
 
 class NothingToDrawError(InputError):
@@ -84,7 +84,7 @@ def number_ticks(axis: Axis, log: bool = False) -> None:
 
 
 def percent_ticks(axis: Axis) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.5g}%"))
+    axis.set_major_formatter(FuncFormatter(lambda fraction, _: f"{100 * fraction:.5g}%"))
 
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, length: int = 28) -> None:
@@ -103,7 +103,7 @@ def spans_decades(values: Any, ratio: float = 30) -> bool:
     return bool(numbers.size and numbers.min() > 0 and numbers.max() >= ratio * numbers.min())
 
 
-def natural(name: str) -> list[str | int]:
+def natural_key(name: str) -> list[str | int]:
     """Sorts user-2 before user-10."""
     parts = re.split(r"(\d{1,18})", name, flags=re.ASCII)
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]

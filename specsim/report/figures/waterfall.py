@@ -20,39 +20,39 @@ from specsim.spectrum.recordings.sweeps import Levels
 
 Extent = tuple[float, float, float, float]
 
-_MOST_SWEEPS = 1500
-_MOST_LABELS = 28
+_MAX_SWEEPS = 1500
+_MAX_LABELS = 28
 _TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0))
 
 
 @styled
-def waterfall(survey: OccupancyGrid, title: str) -> Figure:
-    figure = new_figure(height=min(2.6 + 0.11 * len(survey.names), 5.6))
-    over_time, shares = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
-    every = math.ceil(len(survey.states) / _MOST_SWEEPS)
-    length = len(survey.states) * survey.interval
+def waterfall(grid: OccupancyGrid, title: str) -> Figure:
+    figure = new_figure(height=min(2.6 + 0.11 * len(grid.names), 5.6))
+    over_time, fractions = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
+    every = math.ceil(len(grid.states) / _MAX_SWEEPS)
+    length = len(grid.states) * grid.interval
     unit, size = next((unit, size) for unit, size, start in _TIME_UNITS if length >= start)
-    first, last = survey.begins / size, (survey.begins + length) / size
-    extent = (first, last, -0.5, len(survey.names) - 0.5)
+    first, last = grid.begins / size, (grid.begins + length) / size
+    extent = (first, last, -0.5, len(grid.names) - 0.5)
 
-    gaps = survey.states[::every, 0] == GAP
+    gaps = grid.states[::every, 0] == GAP
     keys = [Patch(color=FAINT, label="not measured")] if gaps.any() else []
-    if survey.levels:
-        levels = np.where(gaps, np.nan, _thinned(survey.levels(), every))
-        _draw_levels(over_time, survey, levels, extent)
+    if grid.levels:
+        levels = np.where(gaps, np.nan, _thinned(grid.levels(), every))
+        _draw_levels(over_time, grid, levels, extent)
     else:
         colours = ListedColormap([FAINT, RED, SKY])
-        _image(over_time, survey.states[::every, 0], extent, cmap=colours, vmin=-1, vmax=1)
+        _image(over_time, grid.states[::every, 0], extent, cmap=colours, vmin=-1, vmax=1)
         keys += [Patch(color=SKY, label="idle"), Patch(color=RED, label="busy")]
     if keys:
         figure.legend(handles=keys, loc="outside lower right", ncols=3)
 
     shown = [f"one sweep in {every:,}"] * (every > 1)
-    shown += ["first receiver"] * (survey.states.shape[1] > 1)
+    shown += ["first receiver"] * (grid.states.shape[1] > 1)
     over_time.set_xlabel("; ".join([f"Time without pauses, {unit}", *shown]))
     over_time.set_title(literal(title))
-    _name_channels(over_time, survey)
-    _draw_shares(shares, survey)
+    _name_channels(over_time, grid)
+    _draw_idle_fractions(fractions, grid)
     return figure
 
 
@@ -71,9 +71,9 @@ def _image(ax: Axes, cells: NDArray[Any], extent: Extent, **colours: Any) -> Axe
     )
 
 
-def _draw_levels(ax: Axes, survey: OccupancyGrid, levels: Levels, extent: Extent) -> None:
+def _draw_levels(ax: Axes, grid: OccupancyGrid, levels: Levels, extent: Extent) -> None:
     """Blue below the threshold and red above it."""
-    threshold = survey.threshold or 0.0
+    threshold = grid.threshold or 0.0
     finite = np.append(levels[np.isfinite(levels)], threshold)
     low, high = np.quantile(finite, (0.002, 0.998))
     margin = max(1.0, abs(threshold) / 100)
@@ -86,26 +86,24 @@ def _draw_levels(ax: Axes, survey: OccupancyGrid, levels: Levels, extent: Extent
     bar = ax.figure.colorbar(image, ax=ax, location="bottom", aspect=45, pad=0.02)
     bar.ax.set_xscale("linear")
     bar.ax.axvline(threshold, color=INK, linewidth=2)
-    bar.set_label(
-        f"Power: idle up to {round(threshold, 2):g} {survey.unit}".strip() + ", busy above"
-    )
+    bar.set_label(f"Power: idle up to {round(threshold, 2):g} {grid.unit}".strip() + ", busy above")
 
 
-def _name_channels(ax: Axes, survey: OccupancyGrid) -> None:
-    ticks = range(0, len(survey.names), math.ceil(len(survey.names) / _MOST_LABELS))
-    ax.set_yticks(ticks, [literal(survey.names[tick], most=20) for tick in ticks])
+def _name_channels(ax: Axes, grid: OccupancyGrid) -> None:
+    ticks = range(0, len(grid.names), math.ceil(len(grid.names) / _MAX_LABELS))
+    ax.set_yticks(ticks, [literal(grid.names[tick], most=20) for tick in ticks])
 
 
-def _draw_shares(ax: Axes, survey: OccupancyGrid) -> None:
+def _draw_idle_fractions(ax: Axes, grid: OccupancyGrid) -> None:
     """The most idle channels are green."""
-    places = np.arange(len(survey.names))
-    colours = [GREEN if idle == survey.idle.max() else BLUE for idle in survey.idle]
+    places = np.arange(len(grid.names))
+    colours = [GREEN if idle == grid.idle.max() else BLUE for idle in grid.idle]
     thickness = min(10.0, max(200 / len(places), 0.3))
-    ax.hlines(places, 0, survey.idle, colors=colours, linewidth=thickness)
-    ax.set(xlim=(0, 1), xticks=(0, 0.5, 1), xlabel="Idle share")
+    ax.hlines(places, 0, grid.idle, colors=colours, linewidth=thickness)
+    ax.set(xlim=(0, 1), xticks=(0, 0.5, 1), xlabel="Idle fraction")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(False, axis="y")
     ax.tick_params(left=False)
-    best = survey.best
+    best = grid.best
     title = f"Best: {literal(best[0], most=12)}" if len(best) == 1 else f"{len(best)} tie for best"
     ax.set_title(title, color=GREEN, fontsize=8.5)

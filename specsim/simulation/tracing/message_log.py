@@ -16,7 +16,7 @@ COLUMNS = ("sent_s", "ended_s", "round", "source", "target", "kind", "bytes", "a
 
 def write_message_log(scenario: Selection, protocol: Protocol, run: int, file: TextIO) -> Outcome:
     """Rows come in the order in which their fates are known. Rounds count from 1."""
-    return simulate(scenario, protocol, run, _Log(file))
+    return simulate(scenario, protocol, run, _CsvWriter(file))
 
 
 @lru_cache(maxsize=4096)
@@ -24,7 +24,7 @@ def _cell(text: str) -> str:
     return spreadsheet_cell(printable(text))
 
 
-class _Log(Observer):
+class _CsvWriter(Observer):
     def __init__(self, file: TextIO) -> None:
         self._write = csv.writer(file, lineterminator="\n").writerow
         self._write(COLUMNS)

@@ -4,49 +4,44 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
+from specsim.core.streams import Floats, Streams
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.names import role_of
+from specsim.protocols.base import Protocol
+from specsim.simulation.outcome import Outcome, Usage
+from specsim.simulation.run import simulate
 from specsim.simulation.tracing.observer import Observer, Reading
+from specsim.simulation.tracing.trace import (
+    MAX_LINKS,
+    MAX_SITES,
+    UNDELIVERED,
+    Aggregators,
+    ChannelTrace,
+    MapTrace,
+    OutageInterval,
+    PacketRecord,
+    RoundTrace,
+    Trace,
+    TrafficTrace,
+    UseTrace,
+    evenly,
+)
 
-MOST_ARROWS = 5000
-MOST_SPELLS = 4000
-MOST_SUBJECTS = 500
-MOST_STEPS = 2000
-MOST_ESTIMATES = 128
-MOST_BINS = 256
-UNDELIVERED = ("lost", "receiver down")
+MAX_PACKETS = 5000
+MAX_OUTAGES = 4000
+MAX_SUBJECTS = 500
+MAX_STEPS = 2000
+MAX_ESTIMATES = 128
+MAX_BINS = 256
+MAX_CHANNELS = 128
+MAX_SWITCHES = 500
+_STATE_BINS = 240
+_SAMPLES_PER_BIN = 32
 _FINEST = 1e-3 / 2**10
-
-
-class PacketRecord(NamedTuple):
-    """A `Transmission` without its body."""
-
-    sent_s: float
-    ended_s: float
-    source: str
-    target: str
-    kind: str
-    attempt: int
-    fate: str
-
-
-class OutageInterval(NamedTuple):
-    """An outage of a node, site, link or partition, or several that followed closely."""
-
-    subject: str
-    start_s: float
-    end_s: float
-    down_s: float
-
-
-def evenly(count: int, most: int) -> list[int]:
-    """Indices spread over `range(count)`, with the first and the last."""
-    return [round(index) for index in np.linspace(0, count - 1, min(count, most)).tolist()]
 
 
 class Histogram:
@@ -54,7 +49,7 @@ class Histogram:
 
     def __init__(self, rows: int) -> None:
         self.width = _FINEST
-        self._rows = [[0] * MOST_BINS for _ in range(rows)]
+        self._rows = [[0] * MAX_BINS for _ in range(rows)]
         self._end = 0.0
 
     def add(self, row: int, time: float) -> None:
@@ -64,7 +59,7 @@ class Histogram:
 
     def reach(self, time: float) -> None:
         self._end = max(self._end, time)
-        while time / self.width >= MOST_BINS:
+        while time / self.width >= MAX_BINS:
             self.width *= 2
             for row in self._rows:
                 row[:] = [*map(sum, zip(row[::2], row[1::2], strict=True)), *[0] * (len(row) // 2)]
@@ -80,30 +75,30 @@ class OutageIntervals:
         self._gap = _FINEST
 
     def add(self, subject: str, start: float, end: float) -> None:
-        if end > start and (subject in self._by_subject or len(self._by_subject) < MOST_SUBJECTS):
+        if end > start and (subject in self._by_subject or len(self._by_subject) < MAX_SUBJECTS):
             self._by_subject.setdefault(subject, []).append(
                 OutageInterval(subject, start, end, end - start)
             )
             self._count += 1
-            if self._count > MOST_SPELLS:
+            if self._count > MAX_OUTAGES:
                 self._coarsen()
 
-    def spells(self) -> list[OutageInterval]:
-        return [spell for own in self._by_subject.values() for spell in own]
+    def intervals(self) -> list[OutageInterval]:
+        return [outage for own in self._by_subject.values() for outage in own]
 
     def _coarsen(self) -> None:
-        """Join the spells that lie within one stretch, so that the time down stays in its place."""
-        while self._count > MOST_SPELLS // 2:
+        """Join outages that are close together, keeping their total time down."""
+        while self._count > MAX_OUTAGES // 2:
             self._gap *= 2
             for own in self._by_subject.values():
                 joined = own[:1]
-                for spell in own[1:]:
+                for outage in own[1:]:
                     last = joined[-1]
-                    if spell.end_s - last.start_s <= self._gap:
-                        down = last.down_s + spell.down_s
-                        joined[-1] = last._replace(end_s=spell.end_s, down_s=down)
+                    if outage.end_s - last.start_s <= self._gap:
+                        down = last.down_s + outage.down_s
+                        joined[-1] = last._replace(end_s=outage.end_s, down_s=down)
                     else:
-                        joined.append(spell)
+                        joined.append(outage)
                 own[:] = joined
             self._count = sum(map(len, self._by_subject.values()))
 
@@ -116,7 +111,7 @@ class Estimates:
         self._rounds = plan.rounds
         self._index = {name: index for index, name in enumerate(scenario.spectrum.names)}
         sensing = [index for index, round_ in enumerate(plan.rounds) if round_.readings]
-        self._column = {sensing[at]: n for n, at in enumerate(evenly(len(sensing), MOST_ESTIMATES))}
+        self._column = {sensing[at]: n for n, at in enumerate(evenly(len(sensing), MAX_ESTIMATES))}
         self._sums = [(-1, 0, 0)] * plan.channels
         self._points = np.full((plan.channels, len(self._column) + 1, 2), np.nan)
 
@@ -142,7 +137,7 @@ class Window:
     index: int
     start: float
     end: float = inf
-    arrows: list[PacketRecord] = field(default_factory=list)
+    packets: list[PacketRecord] = field(default_factory=list)
     omitted: int = 0
     outages: OutageIntervals = field(default_factory=OutageIntervals)
 
@@ -150,11 +145,11 @@ class Window:
         """A body that names its round goes by that, since a round's last messages overlap."""
         own = getattr(sent.body, "round", None)
         if own == self.index or (own is None and self.start <= sent.sent < self.end):
-            if len(self.arrows) == MOST_ARROWS:
+            if len(self.packets) == MAX_PACKETS:
                 self.omitted += 1
                 return
             times, ends = (sent.sent, sent.ended), (sent.source, sent.target)
-            self.arrows.append(PacketRecord(*times, *ends, sent.kind, sent.attempt, sent.fate))
+            self.packets.append(PacketRecord(*times, *ends, sent.kind, sent.attempt, sent.fate))
 
 
 class Recorder(Observer):
@@ -229,8 +224,8 @@ class Recorder(Observer):
         if steps[-1][0] == time:
             steps.pop()
         steps.append((time, count))
-        if len(steps) > MOST_STEPS:
-            steps[:] = _extremes(steps, time / (MOST_STEPS // 8))
+        if len(steps) > MAX_STEPS:
+            steps[:] = _extremes(steps, time / (MAX_STEPS // 8))
 
 
 def _extremes(steps: list[tuple[float, int]], width: float) -> list[tuple[float, int]]:
@@ -242,3 +237,112 @@ def _extremes(steps: list[tuple[float, int]], width: float) -> list[tuple[float,
     for own in stretches.values():
         kept |= {min(own, key=lambda step: step[1]), max(own, key=lambda step: step[1]), own[-1]}
     return sorted(kept)
+
+
+def record_trace(
+    scenario: Selection, protocol: Protocol, run: int, round_index: int | None = None
+) -> Trace:
+    """Replay a run, and keep the messages of one round: by default the failing or the first."""
+    nodes = protocol.nodes(scenario.plan)
+    recorder = Recorder(scenario, nodes, round_index)
+    outcome = simulate(scenario, protocol, run, recorder)
+    recorder.close(outcome.duration_s)
+    streams = Streams(scenario.seed, run)
+    total = sum(role_of(node) == "aggregator" for node in nodes)
+    aggregators = Aggregators(total, getattr(protocol, "needed", total), recorder.aggregators_up)
+    return Trace(
+        protocol=protocol.label,
+        run=run,
+        status=outcome.status,
+        reason=outcome.reason,
+        chosen=outcome.chosen,
+        best=outcome.best,
+        duration_s=outcome.duration_s,
+        rounds=recorder.round_index + 1,
+        binary=scenario.spectrum.binary,
+        channel_count=len(scenario.spectrum.names),
+        channels=_channels(scenario, streams, recorder, outcome),
+        outages=recorder.outages.intervals(),
+        aggregators=aggregators if total else None,
+        traffic=_traffic(recorder) if protocol.networked else None,
+        round=_round(recorder, outcome.status == "failed") if protocol.networked else None,
+        layout=_layout(scenario, nodes, streams) if protocol.networked else None,
+        use=_use(outcome.usage) if outcome.usage else None,
+    )
+
+
+def _channels(
+    scenario: Selection, streams: Streams, recorder: Recorder, outcome: Outcome
+) -> list[ChannelTrace]:
+    names, means = scenario.spectrum.names, scenario.spectrum.means
+    left_at = [recorder.rejected_at.get(name, np.inf) for name in names]
+    ranked = sorted(
+        range(len(names)), key=lambda i: (names[i] != outcome.best, -left_at[i], -means[i])
+    )
+    kept = sorted(ranked[:MAX_CHANNELS])
+    states = _true_states(scenario, streams, kept, outcome.duration_s)
+    return [
+        ChannelTrace(
+            name=names[channel],
+            mean=means[channel],
+            states=row.round(3).tolist(),
+            estimates=recorder.estimates.of(channel),
+            rejected_s=recorder.rejected_at.get(names[channel]),
+        )
+        for channel, row in zip(kept, states, strict=True)
+    ]
+
+
+def _true_states(
+    scenario: Selection, streams: Streams, channels: Sequence[int], duration: float
+) -> Floats:
+    """Where slots are independent, a run draws a round's sum and no slot's state."""
+    if scenario.spectrum.iid:
+        return np.empty((len(channels), 0))
+    activity = scenario.spectrum.unfold(streams)
+    slots = max(1, round(duration / scenario.slot))
+    bins = min(slots, _STATE_BINS)
+    each = min(round(slots / bins), _SAMPLES_PER_BIN)
+    step = (duration or scenario.slot) / (bins * each)
+    samples = np.array([activity.readings(channel, 0, step, bins * each) for channel in channels])
+    means: Floats = samples.reshape(len(channels), bins, each).mean(2)
+    return means
+
+
+def _traffic(recorder: Recorder) -> TrafficTrace:
+    first, retries, acknowledgements, lost = recorder.traffic.counts()
+    width = recorder.traffic.width
+    return TrafficTrace(
+        bin_s=width, first=first, retries=retries, acknowledgements=acknowledgements, lost=lost
+    )
+
+
+def _round(recorder: Recorder, failed: bool) -> RoundTrace | None:
+    window = recorder.window(failed)
+    if window is None:
+        return None
+    return RoundTrace(
+        index=window.index,
+        start_s=window.start,
+        end_s=window.end,
+        arrows=sorted(window.packets),
+        omitted=window.omitted,
+        outages=window.outages.intervals(),
+    )
+
+
+def _layout(scenario: Selection, nodes: Sequence[str], streams: Streams) -> MapTrace | None:
+    chart = scenario.topology.chart(nodes, streams)
+    if max(len(chart.sites), len(nodes)) > MAX_SITES or len(chart.links or ()) > MAX_LINKS:
+        return None
+    return MapTrace.model_validate(chart.layout())
+
+
+def _use(usage: Usage) -> UseTrace:
+    series = vars(usage.series)
+    switches = usage.series.switches
+    kept = [switches[index] for index in evenly(len(switches), MAX_SWITCHES)]
+    fractions = {
+        name: series[name].tolist() for name in UseTrace.model_fields if name != "switches"
+    }
+    return UseTrace(switches=kept, **fractions)

@@ -3,27 +3,42 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from specsim.core.errors import InputError
-from specsim.core.streams import Floats, Streams
-from specsim.experiment.scenarios import Selection
-from specsim.network.names import role_of
-from specsim.protocols.base import Protocol
-from specsim.simulation.outcome import Outcome, Usage
-from specsim.simulation.run import simulate
-from specsim.simulation.tracing.recorder import OutageInterval, PacketRecord, Recorder, evenly
 
-MOST_CHANNELS = 128
-MOST_SITES = 1000
-MOST_LINKS = 5000
-MOST_SWITCHES = 500
-_STATE_BINS = 240
-_SAMPLES_A_BIN = 32
+MAX_SITES = 1000
+MAX_LINKS = 5000
+UNDELIVERED = ("lost", "receiver down")
+
+
+class PacketRecord(NamedTuple):
+    """A `Transmission` without its body."""
+
+    sent_s: float
+    ended_s: float
+    source: str
+    target: str
+    kind: str
+    attempt: int
+    fate: str
+
+
+class OutageInterval(NamedTuple):
+    """An outage of a node, site, link or partition, or several that followed closely."""
+
+    subject: str
+    start_s: float
+    end_s: float
+    down_s: float
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """Indices spread over `range(count)`, with the first and the last."""
+    return [round(index) for index in np.linspace(0, count - 1, min(count, most)).tolist()]
 
 
 class _Stored(BaseModel):
@@ -43,7 +58,7 @@ class ChannelTrace(_Stored):
     rejected_s: float | None
 
 
-class Traffic(_Stored):
+class TrafficTrace(_Stored):
     """Transmissions by when they were sent, in bins from time 0."""
 
     bin_s: float
@@ -66,7 +81,7 @@ class RoundTrace(_Stored):
     outages: list[OutageInterval]
 
 
-class Map(_Stored):
+class MapTrace(_Stored):
     """Where `links` is None, every pair of sites is linked."""
 
     sites: dict[str, tuple[float, float]]
@@ -110,9 +125,9 @@ class Trace(_Stored):
     """All of them, or else the best and those that stayed longest."""
     outages: list[OutageInterval]
     aggregators: Aggregators | None
-    traffic: Traffic | None
+    traffic: TrafficTrace | None
     round: RoundTrace | None
-    layout: Map | None
+    layout: MapTrace | None
     """None without a network, and for one too large to draw."""
     use: UseTrace | None
 
@@ -128,110 +143,3 @@ class Trace(_Stored):
 
     def __repr__(self) -> str:
         return f"<Trace of run {self.run} of {self.protocol!r}: {self.status}>"
-
-
-def record_trace(
-    scenario: Selection, protocol: Protocol, run: int, round_index: int | None = None
-) -> Trace:
-    """Replay a run, and keep the messages of one round: by default the failing or the first."""
-    nodes = protocol.nodes(scenario.plan)
-    recorder = Recorder(scenario, nodes, round_index)
-    outcome = simulate(scenario, protocol, run, recorder)
-    recorder.close(outcome.duration_s)
-    streams = Streams(scenario.seed, run)
-    total = sum(role_of(node) == "aggregator" for node in nodes)
-    aggregators = Aggregators(total, getattr(protocol, "needed", total), recorder.aggregators_up)
-    return Trace(
-        protocol=protocol.label,
-        run=run,
-        status=outcome.status,
-        reason=outcome.reason,
-        chosen=outcome.chosen,
-        best=outcome.best,
-        duration_s=outcome.duration_s,
-        rounds=recorder.round_index + 1,
-        binary=scenario.spectrum.binary,
-        channel_count=len(scenario.spectrum.names),
-        channels=_channels(scenario, streams, recorder, outcome),
-        outages=recorder.outages.spells(),
-        aggregators=aggregators if total else None,
-        traffic=_traffic(recorder) if protocol.networked else None,
-        round=_round(recorder, outcome.status == "failed") if protocol.networked else None,
-        layout=_layout(scenario, nodes, streams) if protocol.networked else None,
-        use=_use(outcome.usage) if outcome.usage else None,
-    )
-
-
-def _channels(
-    scenario: Selection, streams: Streams, recorder: Recorder, outcome: Outcome
-) -> list[ChannelTrace]:
-    names, means = scenario.spectrum.names, scenario.spectrum.means
-    left_at = [recorder.rejected_at.get(name, np.inf) for name in names]
-    ranked = sorted(
-        range(len(names)), key=lambda i: (names[i] != outcome.best, -left_at[i], -means[i])
-    )
-    kept = sorted(ranked[:MOST_CHANNELS])
-    states = _true_states(scenario, streams, kept, outcome.duration_s)
-    return [
-        ChannelTrace(
-            name=names[channel],
-            mean=means[channel],
-            states=row.round(3).tolist(),
-            estimates=recorder.estimates.of(channel),
-            rejected_s=recorder.rejected_at.get(names[channel]),
-        )
-        for channel, row in zip(kept, states, strict=True)
-    ]
-
-
-def _true_states(
-    scenario: Selection, streams: Streams, channels: Sequence[int], duration: float
-) -> Floats:
-    """Where slots are independent, a run draws a round's sum and no slot's state."""
-    if scenario.spectrum.iid:
-        return np.empty((len(channels), 0))
-    activity = scenario.spectrum.unfold(streams)
-    slots = max(1, round(duration / scenario.slot))
-    bins = min(slots, _STATE_BINS)
-    each = min(round(slots / bins), _SAMPLES_A_BIN)
-    step = (duration or scenario.slot) / (bins * each)
-    samples = np.array([activity.readings(channel, 0, step, bins * each) for channel in channels])
-    means: Floats = samples.reshape(len(channels), bins, each).mean(2)
-    return means
-
-
-def _traffic(recorder: Recorder) -> Traffic:
-    first, retries, acknowledgements, lost = recorder.traffic.counts()
-    width = recorder.traffic.width
-    return Traffic(
-        bin_s=width, first=first, retries=retries, acknowledgements=acknowledgements, lost=lost
-    )
-
-
-def _round(recorder: Recorder, failed: bool) -> RoundTrace | None:
-    window = recorder.window(failed)
-    if window is None:
-        return None
-    return RoundTrace(
-        index=window.index,
-        start_s=window.start,
-        end_s=window.end,
-        arrows=sorted(window.arrows),
-        omitted=window.omitted,
-        outages=window.outages.spells(),
-    )
-
-
-def _layout(scenario: Selection, nodes: Sequence[str], streams: Streams) -> Map | None:
-    chart = scenario.topology.chart(nodes, streams)
-    if max(len(chart.sites), len(nodes)) > MOST_SITES or len(chart.links or ()) > MOST_LINKS:
-        return None
-    return Map.model_validate(chart.layout())
-
-
-def _use(usage: Usage) -> UseTrace:
-    series = vars(usage.series)
-    switches = usage.series.switches
-    kept = [switches[index] for index in evenly(len(switches), MOST_SWITCHES)]
-    shares = {name: series[name].tolist() for name in UseTrace.model_fields if name != "switches"}
-    return UseTrace(switches=kept, **shares)

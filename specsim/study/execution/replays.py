@@ -17,7 +17,7 @@ _CHEAP_SECONDS = 2.0
 
 def replay(store: Store, experiment: Experiment, cells: Sequence[Cell]) -> None:
     """At the first point, at the last if that is cheap, and at the first with a failure."""
-    from specsim.simulation.tracing.trace import record_trace
+    from specsim.simulation.tracing.recorder import record_trace
 
     last = experiment.points[-1].scenario
     if not isinstance(last, Selection):

@@ -13,17 +13,17 @@ from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.streams import Floats
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.methods import require_runs
-from specsim.report.figures.paper.cases import facets, handles, keys_beside, point_of_rows
+from specsim.report.figures.lookup import require_runs
+from specsim.report.figures.paper.sweep_points import facet_keys, facets, handles, point_of_rows
 from specsim.report.style import BLUE, GREY, ORANGE, LineStyle, literal, styled
 from specsim.study import Results
 
-_LOOKS = {
+_STYLES = {
     algorithm: LineStyle(colour, marker, "-")
     for algorithm, colour, marker in zip(ALGORITHMS, (BLUE, ORANGE, GREY), "osD", strict=True)
 }
 _BOUND = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
-_MOST_PANELS = 12
+_MAX_PANELS = 12
 
 
 def hardness(means: ArrayLike) -> float:
@@ -56,7 +56,7 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
     rows = rows.assign(point=point_of_rows(rows, results))
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
-    parts = facets(results, places, keys_beside(results, places), _MOST_PANELS)
+    parts = facets(results, places, facet_keys(results, places), _MAX_PANELS)
     columns = min(len(parts), 4 if len(parts) > 6 else 3)
     lines = ceil(len(parts) / columns)
     title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
@@ -71,7 +71,7 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
         drawing.number_ticks(own.xaxis, log=True)
     for unused in axes[len(parts) :]:
         unused.remove()
-    shown = handles({name: _LOOKS[name] for name in rows["algorithm"]})
+    shown = handles({name: _STYLES[name] for name in rows["algorithm"]})
     shown += [Line2D([], [], label="bound for SR", **_BOUND)] * bounded  # type: ignore[arg-type]
     drawing.shared_legend(figure if ax is None else axes[0], shown)
     return figure
@@ -79,10 +79,10 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
 
 def _errors(ax: Axes, rows: pd.DataFrame) -> None:
     for algorithm, own in rows.sort_values("budget").groupby("algorithm", observed=True):
-        look, budgets = _LOOKS[algorithm], own["budget"]  # type: ignore[index]
-        ax.plot(budgets, 1 - own["correct"], label=algorithm, ms=3, lw=1.2, **look._asdict())
+        style, budgets = _STYLES[algorithm], own["budget"]  # type: ignore[index]
+        ax.plot(budgets, 1 - own["correct"], label=algorithm, ms=3, lw=1.2, **style._asdict())
         band = (1 - own["correct_high"], 1 - own["correct_low"])
-        ax.fill_between(budgets, *band, color=look.color, alpha=0.15, lw=0)
+        ax.fill_between(budgets, *band, color=style.color, alpha=0.15, lw=0)
     ax.set(xscale="log", xlabel="Budget", ylim=(-0.03, 1.03))
     drawing.percent_ticks(ax.yaxis)
 

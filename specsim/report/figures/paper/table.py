@@ -15,8 +15,14 @@ from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.methods import looks_of
-from specsim.report.figures.paper.cases import cases, exponent, growth, handles, point_of_rows
+from specsim.report.figures.lookup import styles_of
+from specsim.report.figures.paper.sweep_points import (
+    cases,
+    exponent,
+    growth,
+    handles,
+    point_of_rows,
+)
 from specsim.report.style import GRID, INK, literal, styled
 from specsim.study import Results
 
@@ -41,9 +47,12 @@ def costs_table(results: Results) -> pd.DataFrame:
     """
     rows = cases(results)
     faults = pd.DataFrame(_faults(results, rows), columns=["protocol", "role", "down", "ok"])
-    sound, table = _sound(results, rows), []
+    fault_free, table = _without_outages(results, rows), []
     for label in results.labels:
-        own, struck = sound[sound["protocol"] == label], faults[faults["protocol"] == label]
+        own, affected = (
+            fault_free[fault_free["protocol"] == label],
+            faults[faults["protocol"] == label],
+        )
         if own.empty:
             continue
         largest = own.sort_values("K").iloc[-1]
@@ -51,19 +60,19 @@ def costs_table(results: Results) -> pd.DataFrame:
             {"protocol": label, "channels": largest["K"], "nodes": round(largest["nodes"])}
             | {column: largest[column] for column in (*_GROWING, "duration_s")}
             | {f"{name.removesuffix('_s')}_exponent": exponent(own, name) for name in _GROWING}
-            | _tolerance(struck)
+            | _tolerance(affected)
         )
     return pd.DataFrame(table)
 
 
-def _sound(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+def _without_outages(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     quiet = [not results.points[point].settings.get("outages") for point in rows["point"]]
-    sound = rows[quiet].query("ok")
-    if sound.empty:
+    fault_free = rows[quiet].query("ok")
+    if fault_free.empty:
         raise NothingToDrawError("it needs finished runs without outages; sweep `outages` from []")
-    if sound.duplicated(["protocol", "K"]).any():
+    if fault_free.duplicated(["protocol", "K"]).any():
         raise NothingToDrawError("it takes one point for each size; sweep only K and `outages`")
-    return sound
+    return fault_free
 
 
 def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, int, bool]]:
@@ -72,19 +81,23 @@ def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, in
     for point, label, ok in zip(rows["point"], rows["protocol"], rows["ok"], strict=True):
         outages = results.points[point].settings.get("outages") or []
         if len(outages) == 1:
-            down = _down_for_good(Outage.model_validate(outages[0]), names.get((point, label), ()))
+            down = _permanent_outage(
+                Outage.model_validate(outages[0]), names.get((point, label), ())
+            )
             if down:
                 role, count = down
                 yield label, role, count, ok
 
 
-def _down_for_good(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:
+def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:
     """The role and the number of the nodes, if they are of one role and down throughout."""
     if not outage.node or outage.start or outage.until is not None or outage.share_up:
         return None
-    struck = matching(list(nodes), outage.node)
-    count = len(struck[: outage.count])
-    return (role_of(struck[0]), count) if count and len(set(map(role_of, struck))) == 1 else None
+    affected = matching(list(nodes), outage.node)
+    count = len(affected[: outage.count])
+    return (
+        (role_of(affected[0]), count) if count and len(set(map(role_of, affected))) == 1 else None
+    )
 
 
 def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
@@ -103,13 +116,13 @@ def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
 @styled
 def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     """How the costs grow with the number of channels, over the rows of `costs_table`."""
-    table, sound = costs_table(results), _sound(results, cases(results))
+    table, fault_free = costs_table(results), _without_outages(results, cases(results))
     heights = [2.0, 0.32 * (len(table) + 1)]
     title = "What each protocol costs"
     figure, axes = drawing.panels(ax, 2, 3, sum(heights) + 1.5, title, height_ratios=heights)
-    looks, below = looks_of(results), axes[3]
+    styles, below = styles_of(results), axes[3]
     for own, (column, heading) in zip(axes, _GROWING.items(), strict=False):
-        growth(own, sound, column, looks)
+        growth(own, fault_free, column, styles)
         own.set_title(heading)
     below.set_subplotspec(below.get_gridspec()[1, :])  # type: ignore[index]
     for unused in axes[4:]:
@@ -117,7 +130,7 @@ def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     sizes = " or ".join(map(str, table["channels"].unique()))
     below.set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
     _write(below, [_cells(row) for row in table.to_dict("records")])
-    drawing.shared_legend(figure if ax is None else axes[0], handles(looks))
+    drawing.shared_legend(figure if ax is None else axes[0], handles(styles))
     return figure
 
 

@@ -12,8 +12,8 @@ from matplotlib.ticker import FuncFormatter
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.methods import looks_of, value_text
-from specsim.report.figures.paper.cases import cases, facets, growth, handles, keys_beside
+from specsim.report.figures.lookup import styles_of, value_text
+from specsim.report.figures.paper.sweep_points import cases, facet_keys, facets, growth, handles
 from specsim.report.style import LineStyle, literal, styled
 from specsim.study import Results
 
@@ -21,7 +21,7 @@ _TIMES = {
     "compute_s": "Protocol's computation\n(operations at the table's costs)",
     "cpu_s": "Simulator's processor time\n(messages and events too)",
 }
-_MOST_COLUMNS = 4
+_MAX_COLUMNS = 4
 
 
 @styled
@@ -38,13 +38,13 @@ def running_time(results: Results, ax: Axes | None = None) -> Figure:
     slots, names = pd.factorize(rows["place"])
     rows = rows.assign(slot=slots)
     places = dict(zip(rows["point"], rows["place"], strict=True))
-    columns = facets(results, places, keys_beside(results, places), _MOST_COLUMNS)
+    columns = facets(results, places, facet_keys(results, places), _MAX_COLUMNS)
     title = "Running time of one selection"
     figure, axes = drawing.panels(ax, 2, len(columns), 5.4, title, sharey="row", sharex=True)
-    looks, grid = looks_of(results), np.reshape(np.array(axes), (2, -1))
+    styles, grid = styles_of(results), np.reshape(np.array(axes), (2, -1))
     for line, (column, meaning) in zip(grid, _TIMES.items(), strict=True):
         for own, points in zip(line, columns.values(), strict=True):
-            (growth if by_count else _bars)(own, rows[rows["point"].isin(points)], column, looks)
+            (growth if by_count else _bars)(own, rows[rows["point"].isin(points)], column, styles)
             own.yaxis.set_major_formatter(FuncFormatter(lambda time, _: format_seconds(time)))
             if not by_count:
                 own.set_xticks(range(len(names)), list(names))
@@ -53,7 +53,7 @@ def running_time(results: Results, ax: Axes | None = None) -> Figure:
     for own, heading in zip(grid[0], columns, strict=True):
         own.set(title=literal(heading, 80 // len(columns)), xlabel="")
     style = {} if by_count else {"marker": "s", "linestyle": "", "markersize": 7}
-    drawing.shared_legend(figure if ax is None else axes[0], handles(looks, **style))
+    drawing.shared_legend(figure if ax is None else axes[0], handles(styles, **style))
     return figure
 
 
@@ -78,11 +78,11 @@ def _last_swept(results: Results, rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def _bars(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, LineStyle]) -> None:
-    width = 0.8 / len(looks)
-    for rank, (label, look) in enumerate(looks.items()):
+def _bars(ax: Axes, rows: pd.DataFrame, column: str, styles: Mapping[str, LineStyle]) -> None:
+    width = 0.8 / len(styles)
+    for rank, (label, style) in enumerate(styles.items()):
         own = rows[(rows["protocol"] == label) & (rows[column] > 0)]
         left = own["slot"] - 0.4 + rank * width
-        ax.bar(left, own[column], width, align="edge", color=look.color, label=literal(label))
+        ax.bar(left, own[column], width, align="edge", color=style.color, label=literal(label))
     ax.set_yscale("log")
     drawing.number_ticks(ax.yaxis, log=True)

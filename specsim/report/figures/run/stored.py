@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.run.network_map import draw_topology_map
-from specsim.report.figures.run.sequence import draw_sequence_chart
-from specsim.report.figures.run.timeline import draw_time_series
-from specsim.report.figures.run.use import draw_channel_use
+from specsim.report.figures.run.channel_use import draw_channel_use
+from specsim.report.figures.run.sequence_chart import draw_sequence_chart
+from specsim.report.figures.run.time_series import draw_time_series
+from specsim.report.figures.run.topology_map import draw_topology_map
 from specsim.simulation.tracing.trace import Trace
 from specsim.study import Results
 
 
-class Which(TypedDict, total=False):
+class RunChoice(TypedDict, total=False):
     """Picks one of `results.traces`."""
 
     protocol: str
@@ -23,24 +23,24 @@ class Which(TypedDict, total=False):
     point: int
 
 
-def time_series(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+def time_series(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """Estimates, true states, rejections, outages and traffic, on one axis of simulated time."""
-    return draw_time_series(_stored(results, **which), ax)
+    return draw_time_series(_stored(results, **choice), ax)
 
 
-def sequence_chart(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+def sequence_chart(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """The messages of the first round, or of the round in which the run failed."""
-    return draw_sequence_chart(_stored(results, **which), ax)
+    return draw_sequence_chart(_stored(results, **choice), ax)
 
 
-def topology_map(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+def topology_map(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """The sites and links, with the roles on them."""
-    return draw_topology_map(_stored(results, **which), ax)
+    return draw_topology_map(_stored(results, **choice), ax)
 
 
-def channel_use(results: Results, ax: Axes | None = None, **which: Unpack[Which]) -> Figure:
+def channel_use(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """Throughput and collisions over time, against an oracle and a random choice."""
-    return draw_channel_use(_stored(results, **which), ax)
+    return draw_channel_use(_stored(results, **choice), ax)
 
 
 def _stored(

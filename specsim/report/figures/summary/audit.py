@@ -12,16 +12,16 @@ from specsim.audit.naming import aggregator_count, short_name
 from specsim.report.figures.drawing import (
     NothingToDrawError,
     name_ticks,
-    natural,
+    natural_key,
     panels,
     percent_ticks,
     shared_legend,
 )
-from specsim.report.figures.methods import at_point, looks_of, rows_at
+from specsim.report.figures.lookup import at_point, rows_at, styles_of
 from specsim.report.style import COLOUR_MAP, INK, MUTED, literal, styled
 from specsim.study import Results
 
-_MOST_NUMBERED_CELLS = 400
+_MAX_NUMBERED_CELLS = 400
 
 
 @styled
@@ -39,8 +39,8 @@ def audit_heat_map(results: Results, ax: Axes | None = None, *, point: int = 0) 
     height = 2 * (0.19 * min(len(coalitions), 40) + 0.4) + 1.1
     figure, axes = panels(ax, 2, 2, height, title, sharex=True, sharey=True)
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
-        shares = table.pivot(index="coalition", columns="protocol", values=column)
-        _draw_cells(panel, shares.reindex(index=coalitions, columns=protocols))
+        fractions = table.pivot(index="coalition", columns="protocol", values=column)
+        _draw_cells(panel, fractions.reindex(index=coalitions, columns=protocols))
         panel.set_title(heading)
         name_ticks(panel.xaxis, protocols, most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=34)
@@ -59,16 +59,16 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     linked, linked_heading = list(_sum_measures(table).items())[1]
     title = literal(at_point("What colluding aggregators learn", results, point), 100)
     figure, (choice, sums) = panels(ax, 1, 2, 3.3, title, sharex=True, sharey=True)
-    looks = looks_of(results)
+    styles = styles_of(results)
     handles = []
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
         most = rows.groupby("size")[["names_choice", linked]].max()
         # Lines often coincide, so each is drawn thinner than the one beneath it.
         weight = 1.7 - rank / table.protocol.nunique()
-        look = looks[str(label)]._asdict()
-        look.update(linewidth=1.6 * weight, markersize=5 * weight)
-        handles += choice.plot(most.index, most.names_choice, label=literal(label), **look)
-        sums.plot(most.index, most[linked], **look)
+        options = styles[str(label)]._asdict()
+        options.update(linewidth=1.6 * weight, markersize=5 * weight)
+        handles += choice.plot(most.index, most.names_choice, label=literal(label), **options)
+        sums.plot(most.index, most[linked], **options)
     chance = choice.axhline(table.chance.iloc[0], color=MUTED, linewidth=1, linestyle=":")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
         panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))
@@ -95,17 +95,17 @@ def _sum_measures(table: pd.DataFrame) -> dict[str, str]:
 def _place(coalition: str) -> tuple[bool, int, bool, Sequence[str | int]]:
     """Single nodes, then mixed groups, then aggregators by number."""
     members, only_aggregators = coalition.split("+"), aggregator_count(coalition) > 0
-    return only_aggregators, len(members), coalition != "eavesdropper", natural(coalition)
+    return only_aggregators, len(members), coalition != "eavesdropper", natural_key(coalition)
 
 
-def _draw_cells(panel: Axes, shares: pd.DataFrame) -> None:
+def _draw_cells(panel: Axes, fractions: pd.DataFrame) -> None:
     """A blank cell is a coalition that was not audited in that protocol."""
-    values = shares.to_numpy(float)
+    values = fractions.to_numpy(float)
     panel.imshow(values, cmap=COLOUR_MAP, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     panel.spines[:].set_visible(False)
-    if values.size <= _MOST_NUMBERED_CELLS and values.shape[1] <= 12:
+    if values.size <= _MAX_NUMBERED_CELLS and values.shape[1] <= 12:
         for row, column in np.argwhere(~np.isnan(values)).tolist():
-            share = values[row, column]
-            ink = INK if share > 0.55 else "white"
-            text = "<1" if 0 < share < 0.005 else f"{100 * share:.0f}"
+            fraction = values[row, column]
+            ink = INK if fraction > 0.55 else "white"
+            text = "<1" if 0 < fraction < 0.005 else f"{100 * fraction:.0f}"
             panel.text(column, row, text, color=ink, size=7, ha="center", va="center_baseline")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from specsim.report.figures import drawing
-from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
+from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
 from specsim.report.figures.summary.measures import (
     BYTES,
     COLLISIONS,
@@ -46,11 +46,11 @@ def comparison(results: Results, ax: Axes | None = None, *, point: int = 0) -> F
     height = 0.3 + lines * (0.62 + 0.22 * len(rows))
     title = drawing.paragraph(at_point("Protocols compared", results, point))
     figure, axes = drawing.panels(ax, lines, 2, height, title, sharey=True)
-    looks = looks_of(results)
+    styles = styles_of(results)
     for measure, own in zip(shown, axes, strict=False):
-        bars(own, rows, measure, [looks[label] for label in rows["protocol"]])
+        bars(own, rows, measure, [styles[label] for label in rows["protocol"]])
         if measure in (THROUGHPUT, COLLISIONS):
-            _yardsticks(own, rows, measure)
+            _reference_lines(own, rows, measure)
     name_rows(axes, list(rows["protocol"]))
     for unused in axes[len(shown) :]:
         unused.remove()
@@ -70,23 +70,23 @@ def bars(
     ax: Axes,
     rows: pd.DataFrame,
     measure: Measure,
-    looks: Sequence[LineStyle],
+    styles: Sequence[LineStyle],
     at: Iterable[int] = (),
 ) -> None:
     """A bar for each row, with its interval and its value: one below the other, or `at` these."""
     values, (low, high) = rows[measure.column].astype(float), measure.bounds(rows)
     places = list(at) or list(range(len(rows)))
-    ax.barh(places, values.fillna(0), 0.62, color=[look.color for look in looks])
+    ax.barh(places, values.fillna(0), 0.62, color=[style.color for style in styles])
     halo = [withStroke(linewidth=1.8, foreground="white")]  # to show on a dark bar too
     ax.hlines(places, low, high, colors=INK, lw=1, path_effects=halo, gid="intervals")
     sizes = values[values > 0]
-    if log := not measure.is_share and drawing.spans_decades(sizes, 100):
+    if log := not measure.is_fraction and drawing.spans_decades(sizes, 100):
         floor = sizes.min() / 3
         ax.set(xscale="log", xlim=(floor, floor * (high.max() / floor) ** 1.4))
     else:
         floor = 0
-        ax.set_xlim(0, 1.2 if measure.is_share else 1.45 * np.nan_to_num(high.max()) or 1)
-    if measure.is_share:
+        ax.set_xlim(0, 1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max()) or 1)
+    if measure.is_fraction:
         ax.set_xticks([0, 0.5, 1])
         drawing.percent_ticks(ax.xaxis)
     else:
@@ -107,9 +107,9 @@ def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
     return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{MESSAGES.text(ratio)})"
 
 
-def _yardsticks(ax: Axes, rows: pd.DataFrame, measure: Measure) -> None:
+def _reference_lines(ax: Axes, rows: pd.DataFrame, measure: Measure) -> None:
     for name, dashes in (("oracle", "--"), ("random", ":")):
-        share = rows[f"{name}_{measure.column}"].mean()
-        ax.axvline(share, color=MUTED, lw=1, ls=dashes, label=f"{name} {share:.0%}")
+        fraction = rows[f"{name}_{measure.column}"].mean()
+        ax.axvline(fraction, color=MUTED, lw=1, ls=dashes, label=f"{name} {fraction:.0%}")
     placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
     ax.legend(ncols=2, fontsize=7, handlelength=1.4, columnspacing=0.8, **placing)

@@ -15,13 +15,13 @@ from specsim.study.analysis.display import percent
 class Measure(NamedTuple):
     column: str
     title: str
-    is_share: bool = False
+    is_fraction: bool = False
     form: Callable[[float], str] | None = None
 
     def text(self, value: float) -> str:
         if self.form:
             return self.form(value)
-        return percent(value) if self.is_share else drawing.short_number(float(f"{value:.3g}"))
+        return percent(value) if self.is_fraction else drawing.short_number(float(f"{value:.3g}"))
 
     def bounds(self, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
         """The 95% interval, which is a point where the summary has none."""
@@ -29,7 +29,7 @@ class Measure(NamedTuple):
         low, high = (
             rows.get(f"{self.column}_{end}", value).astype(float) for end in ("low", "high")
         )
-        possible = (0, 1) if self.is_share else (None, None)
+        possible = (0, 1) if self.is_fraction else (None, None)
         low, high = (end.where(np.isfinite(end), value).clip(*possible) for end in (low, high))
         return low, high
 
@@ -37,7 +37,7 @@ class Measure(NamedTuple):
         """The values that a scale must hold, and whether it is logarithmic."""
         values = rows[self.column].astype(float).dropna()
         sizes = values[values > 0] if self in (BYTES, MESSAGES) else values  # `local` sends nothing
-        log = not self.is_share and drawing.spans_decades(sizes)
+        log = not self.is_fraction and drawing.spans_decades(sizes)
         return sizes if log else values, log
 
     def scale(self, ax: Axes, which: Literal["x", "y"], rows: pd.DataFrame) -> None:
@@ -47,27 +47,27 @@ class Measure(NamedTuple):
             limits = (values.min() / 1.5, high.max() * 1.5)
         elif values.empty:
             limits = (0, 1)
-        elif self.is_share:
+        elif self.is_fraction:
             room = max(0.05 * (high.max() - low.min()), 0.005)
             limits = (low.min() - room, high.max() + room)
         else:
             limits = (min(0, 1.1 * values.min()), 1.07 * max(0, high.max()) or 1)
         ax.set(**{f"{which}scale": "log" if log else "linear", f"{which}lim": limits})
         axis = ax.xaxis if which == "x" else ax.yaxis
-        if self.is_share:
+        if self.is_fraction:
             drawing.percent_ticks(axis)
         else:
             drawing.number_ticks(axis, log)
 
 
-FINISHED = Measure("finished", "Runs finished", is_share=True)
-CORRECT = Measure("correct", "Runs correct", is_share=True)
+FINISHED = Measure("finished", "Runs finished", is_fraction=True)
+CORRECT = Measure("correct", "Runs correct", is_fraction=True)
 DURATION = Measure("duration_median_s", "Median time to decide (s)")
 MESSAGES = Measure("messages", "Messages in a run")
 BYTES = Measure("bytes", "Bytes in a run")
-THROUGHPUT = Measure("throughput", "Throughput", is_share=True)
-COLLISIONS = Measure("collisions", "Collisions", is_share=True)
-IN_TIME = Measure("in_time", "Decided in time", is_share=True)
+THROUGHPUT = Measure("throughput", "Throughput", is_fraction=True)
+COLLISIONS = Measure("collisions", "Collisions", is_fraction=True)
+IN_TIME = Measure("in_time", "Decided in time", is_fraction=True)
 REGRET = Measure("regret", "Mean regret")
 _KNOWN = (CORRECT, FINISHED, IN_TIME, THROUGHPUT, COLLISIONS, DURATION, BYTES, REGRET, MESSAGES)
 
@@ -79,14 +79,14 @@ def measure_of(summary: pd.DataFrame, column: str) -> Measure:
     return next((each for each in _KNOWN if each.column == column), Measure(column, column))
 
 
-def worth_showing(summary: pd.DataFrame) -> list[Measure]:
+def main_measures(summary: pd.DataFrame) -> list[Measure]:
     """Leaves out what says nothing: that every run finished, or that nothing was sent or lost."""
     if CORRECT.column not in summary:
         return [REGRET]
-    dull = {FINISHED: 1, BYTES: 0, REGRET: 0, MESSAGES: 0}
+    trivial = {FINISHED: 1, BYTES: 0, REGRET: 0, MESSAGES: 0}
     shown = [
         each
         for each in _KNOWN
-        if each.column in summary and (summary[each.column].dropna() != dull.get(each)).any()
+        if each.column in summary and (summary[each.column].dropna() != trivial.get(each)).any()
     ]
     return shown[:-1] if len(shown) % 2 and MESSAGES in shown else shown

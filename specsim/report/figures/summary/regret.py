@@ -10,22 +10,22 @@ from matplotlib.lines import Line2D
 
 from specsim.bandits.policies.policy import Scope
 from specsim.report.figures import drawing
-from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
+from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import REGRET
 from specsim.report.style import MUTED, LineStyle, Options, literal, styled
 from specsim.study import Results
 
-_MOST_A_PANEL = 8
+_MAX_PER_PANEL = 8
 
 
 @styled
 def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """Mean regret over time, with one standard deviation. Many policies are split by guarantee."""
     summary = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
-    curves, looks = rows_at(results.curves, results, point), looks_of(results)
+    curves, styles = rows_at(results.curves, results, point), styles_of(results)
     private = summary["guarantee"] != Scope.NONE
-    split = len(summary) > _MOST_A_PANEL and summary["guarantee"][private].nunique() > 1
+    split = len(summary) > _MAX_PER_PANEL and summary["guarantee"][private].nunique() > 1
     groups = list(summary[private].groupby("guarantee", sort=False)) if split else [("", summary)]
     columns = min(len(groups), 3)
     rows = ceil(len(groups) / columns)
@@ -33,17 +33,17 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
     height = 0.7 + 2.2 * rows if split else 3.6 + 0.12 * len(summary)
     figure, axes = drawing.panels(ax, rows, columns, height, title, sharex=True, sharey=True)
     for place, ((guarantee, group), own) in enumerate(zip(groups, axes, strict=False)):
-        for policy, promise in zip(group["policy"], group["guarantee"], strict=True):
-            label = literal(policy, 28) + ("" if split else f": {_in_symbols(promise)}")
-            _curve(own, curves[curves["policy"] == policy], looks[policy], label)
+        for policy, scope in zip(group["policy"], group["guarantee"], strict=True):
+            label = literal(policy, 28) + ("" if split else f": {_in_symbols(scope)}")
+            _curve(own, curves[curves["policy"] == policy], styles[policy], label)
         if split:
             own.set_title(_in_symbols(str(guarantee)), size=8)
         own.legend(fontsize=7 if split else 8.5, loc="upper left")
-        yardsticks = [
+        references = [
             _curve(
                 own,
                 curves[curves["policy"] == name],
-                looks[name],
+                styles[name],
                 f"{literal(name, 28)}: not private",
             )
             for name in (summary["policy"][~private] if split else ())
@@ -52,9 +52,9 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
         own.set_ylabel("Mean regret ± s.d." * (place % columns == 0))
         own.tick_params(labelbottom=place >= len(groups) - columns)
     _scale(axes[0], curves, summary)
-    if yardsticks:
+    if references:
         drawing.shared_legend(
-            figure if ax is None else own, yardsticks if ax is None else own.lines
+            figure if ax is None else own, references if ax is None else own.lines
         )
     for unused in axes[len(groups) :]:
         unused.set_visible(False)
@@ -65,9 +65,9 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
 def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """Mean regret at the horizon, lowest first, with its 95% interval."""
     rows = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
-    rows, looks = rows.sort_values("regret"), looks_of(results)
+    rows, styles = rows.sort_values("regret"), styles_of(results)
     figure, (ax,) = drawing.panels(ax, 1, 1, 0.8 + 0.23 * len(rows))
-    bars(ax, rows, REGRET, [looks[label] for label in rows["policy"]])
+    bars(ax, rows, REGRET, [styles[label] for label in rows["policy"]])
     name_rows([ax], list(rows["policy"]))
     ax.set_title(literal(at_point("Mean regret at the horizon", results, point), 70))
     beside: Options = {"xycoords": ("axes fraction", "data"), "va": "center"}
@@ -81,11 +81,11 @@ def _in_symbols(guarantee: str) -> str:
     return literal(text.replace("epsilon", "ε").replace("delta", "δ"))
 
 
-def _curve(ax: Axes, curve: pd.DataFrame, look: LineStyle, label: str) -> Line2D:
+def _curve(ax: Axes, curve: pd.DataFrame, style: LineStyle, label: str) -> Line2D:
     slots, mean, spread = curve["slot"], curve["mean"], curve["std"].fillna(0)
-    (line,) = ax.plot(slots, mean, label=label, markevery=[len(slots) - 1], **look._asdict())
+    (line,) = ax.plot(slots, mean, label=label, markevery=[len(slots) - 1], **style._asdict())
     low = np.maximum(mean - spread, 0)
-    ax.fill_between(slots, low, mean + spread, color=look.color, alpha=0.15, lw=0)
+    ax.fill_between(slots, low, mean + spread, color=style.color, alpha=0.15, lw=0)
     return line
 
 

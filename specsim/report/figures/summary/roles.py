@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
-from specsim.report.figures.methods import at_point, looks_of, require_runs, rows_at
-from specsim.report.figures.run.sequence import role_rank
+from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
+from specsim.report.figures.run.sequence_chart import role_rank
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import Measure
 from specsim.report.style import GRID, MUTED, literal, styled
@@ -35,7 +35,7 @@ def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
 @styled
 def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """Messages, bytes and operations of one node in one run, as means over a role's nodes."""
-    table, looks = costs_by_role(results, point), looks_of(results)
+    table, styles = costs_by_role(results, point), styles_of(results)
     shown = [*_TRAFFIC, _COMPUTING] if table["compute_s"].any() else _TRAFFIC
     title = drawing.paragraph(at_point("What one node sends and computes in a run", results, point))
     firsts = ~table["protocol"].duplicated().to_numpy()
@@ -45,7 +45,7 @@ def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) ->
         ax, 1, len(widths), height, title, sharey=True, width_ratios=widths
     )
     for measure, own in zip(shown, axes, strict=False):
-        bars(own, table, measure, [looks[label] for label in table["protocol"]], table.index)
+        bars(own, table, measure, [styles[label] for label in table["protocol"]], table.index)
         own.set_xticks([])
         own.spines[:].set_visible(False)
         if own.get_xscale() == "log":

@@ -1,7 +1,9 @@
 """Measures against the swept settings: curves with their intervals, and heat maps."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from math import ceil
+from numbers import Real
 from textwrap import fill
 
 import numpy as np
@@ -11,20 +13,103 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from specsim.report import style
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.methods import looks_of, require_runs
-from specsim.report.figures.summary.grid import Dimension, dimensions
-from specsim.report.figures.summary.measures import Measure, measure_of, worth_showing
-from specsim.report.style import COLOUR_MAP, INK, LineStyle, literal, styled
-from specsim.simulation.tracing.recorder import evenly
+from specsim.report.figures.lookup import require_runs, styles_of, value_text
+from specsim.report.figures.summary.measures import Measure, main_measures, measure_of
+from specsim.report.style import COLOUR_MAP, INK, LineStyle, line_styles, literal, styled
+from specsim.simulation.tracing.trace import evenly
 from specsim.study import Results
 
-MOST_PANELS = 12
-_MOST_MARKED = 25
-_MOST_BANDS = 3
-_MOST_CURVES = 6
+Level = tuple[object, ...]
+
+_SECONDS = ("delay", "jitter", "slot", "patience", "deadline", "grace", "from", "until", "for")
+_MEANS = ("mtbf", "mttr", "reselect_every", "mean_idle", "mean_busy")
+_UNITS = dict.fromkeys((*_SECONDS, *_MEANS), "s") | {"rate": "bit/s", "width": "Hz", "snr": "dB"}
+
+
+@dataclass(frozen=True)
+class SweepAxis:
+    """One swept key, or several that move in step, and the values that they take."""
+
+    keys: tuple[str, ...]
+    levels: tuple[Level, ...]
+
+    @property
+    def numbers(self) -> list[float] | None:
+        """The first key's values, if they are numbers that tell the levels apart."""
+        first = [level[0] for level in self.levels]
+        numbers = [float(v) for v in first if isinstance(v, Real) and not isinstance(v, bool)]
+        return numbers if len(set(numbers)) == len(first) else None
+
+    @property
+    def title(self) -> str:
+        first, *others = map(_with_unit, self.keys)
+        if others and self.numbers:
+            return literal(f"{first}, in step with {', '.join(others)}", 70)
+        return literal(", ".join([first, *others]), 70)
+
+    @property
+    def names(self) -> list[str]:
+        count = 1 if self.numbers else None
+        return [", ".join(map(value_text, level[:count])) for level in self.levels]
+
+    def places(self, rows: pd.DataFrame) -> list[int]:
+        """The level of each row."""
+        place = {level: index for index, level in enumerate(self.levels)}
+        return [place[level] for level in zip(*(rows[key] for key in self.keys), strict=True)]
+
+    def describe(self, place: int) -> str:
+        shown = zip(self.keys[: 1 if self.numbers else None], self.levels[place], strict=False)
+        return ", ".join(f"{_with_unit(key)} = {value_text(value)}" for key, value in shown)
+
+    def scale(self, ax: Axes) -> None:
+        """As the x axis, on which a level stands at its number, or else at its place."""
+        if numbers := self.numbers:
+            log = len(numbers) > 2 and drawing.spans_decades(numbers, 15)
+            ax.set_xscale("log" if log else "linear")
+            ax.autoscale(axis="x")
+            if not log:
+                ax.locator_params("x", nbins=5, integer=all(map(float.is_integer, numbers)))
+            drawing.number_ticks(ax.xaxis, log)
+        else:
+            ax.set_xlim(-0.5, len(self.levels) - 0.5)
+            self.name_ticks(ax, room=36)
+
+    def name_ticks(self, ax: Axes, room: int) -> None:
+        """`room` is the characters that fit side by side."""
+        drawing.name_ticks(ax.xaxis, self.names, most=12, length=28)
+        if min(len(self.levels), 12) * (1 + max(map(len, self.names))) > room:
+            for label in ax.get_xticklabels():
+                label.set(rotation=40, ha="right", rotation_mode="anchor")
+
+
+def sweep_axes(results: Results) -> list[SweepAxis]:
+    """Of the keys that take more than one value. The one that best suits an x axis is first."""
+
+    def levels(keys: Sequence[str]) -> tuple[Level, ...]:
+        return tuple({tuple(point.values[key] for key in keys): 0 for point in results.points})
+
+    groups: list[list[str]] = []
+    for key in (key for key in results.axes if len(levels([key])) > 1):
+        last = groups[-1] if groups else []
+        if len(levels([*last, key])) < len(levels(last)) * len(levels([key])):
+            last.append(key)
+        else:
+            groups.append([key])
+    found = [SweepAxis(tuple(keys), levels(keys)) for keys in groups]
+    return sorted(found, key=lambda each: (each.numbers is None, -len(each.levels)))
+
+
+def _with_unit(key: str) -> str:
+    unit = _UNITS.get(key.rpartition(".")[2])
+    return f"{key} ({unit})" if unit else key
+
+
+MAX_PANELS = 12
+_MAX_MARKED = 25
+_MAX_BANDS = 3
+_MAX_CURVES = 6
 
 
 @styled
@@ -34,13 +119,13 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
     By default, all the main measures where one key is swept, and else the first of them.
     """
     summary = require_runs(results)
-    if not (swept := dimensions(results)):
+    if not (swept := sweep_axes(results)):
         raise NothingToDrawError("nothing is swept here; add a `sweep` to the experiment")
     across, *others = swept
-    measures = [measure_of(summary, measure)] if measure else worth_showing(summary)
-    looks, column = looks_of(results), results.method_column
-    if len(looks) == 1 and others and len(others[-1].levels) <= _MOST_CURVES:
-        summary, looks = _curve_for_each_level(summary, others.pop(), column)
+    measures = [measure_of(summary, measure)] if measure else main_measures(summary)
+    styles, column = styles_of(results), results.method_column
+    if len(styles) == 1 and others and len(others[-1].levels) <= _MAX_CURVES:
+        summary, styles = _curve_for_each_level(summary, others.pop(), column)
     if others:
         title, parts = _facets(summary, others, measures[0])
     else:
@@ -49,10 +134,10 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
     columns = columns if others else min(columns, 2)
     rows = ceil(len(parts) / columns)
     height = 3.4 if len(parts) == 1 else 0.8 + 2.1 * rows
-    height += 0.06 * len(looks) + (0 if across.numbers else 0.5)
+    height += 0.06 * len(styles) + (0 if across.numbers else 0.5)
     figure, axes = drawing.panels(ax, rows, columns, height, title)
     for place, ((heading, each, table), own) in enumerate(zip(parts, axes, strict=False)):
-        _curves(own, table, across, each, column, looks)
+        _curves(own, table, across, each, column, styles)
         each.scale(own, "y", summary)
         across.scale(own)
         own.set_title(heading, {"size": 8, "weight": "normal"} if others else {})
@@ -62,18 +147,18 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
             own.tick_params(labelbottom=False)
     for unused in axes[len(parts) :]:
         unused.remove()
-    handles = [Line2D([], [], label=_named(k, summary), **v._asdict()) for k, v in looks.items()]
+    handles = [Line2D([], [], label=_named(k, summary), **v._asdict()) for k, v in styles.items()]
     drawing.shared_legend(figure if ax is None else axes[0], handles)
     return figure
 
 
 def _curve_for_each_level(
-    summary: pd.DataFrame, dimension: Dimension, column: str
+    summary: pd.DataFrame, axis: SweepAxis, column: str
 ) -> tuple[pd.DataFrame, dict[str, LineStyle]]:
     """With one protocol, colour is free to show another axis."""
-    names = [dimension.describe(place) for place in range(len(dimension.levels))]
-    renamed = summary.assign(**{column: [names[at] for at in dimension.places(summary)]})
-    return renamed, style.looks({name: name for name in names})
+    names = [axis.describe(place) for place in range(len(axis.levels))]
+    renamed = summary.assign(**{column: [names[at] for at in axis.places(summary)]})
+    return renamed, line_styles({name: name for name in names})
 
 
 def _named(label: str, summary: pd.DataFrame, most: int = 48) -> str:
@@ -86,12 +171,12 @@ def _named(label: str, summary: pd.DataFrame, most: int = 48) -> str:
 
 
 def _facets(
-    summary: pd.DataFrame, others: Sequence[Dimension], measure: Measure
+    summary: pd.DataFrame, others: Sequence[SweepAxis], measure: Measure
 ) -> tuple[str, list[tuple[str, Measure, pd.DataFrame]]]:
     of_rows = list(zip(*(each.places(summary) for each in others), strict=True))
     groups = sorted(set(of_rows))
     parts = []
-    for places in (groups[at] for at in evenly(len(groups), MOST_PANELS)):
+    for places in (groups[at] for at in evenly(len(groups), MAX_PANELS)):
         table = summary[[own == places for own in of_rows]]
         lines = (each.describe(at) for each, at in zip(others, places, strict=True))
         parts.append(("\n".join(literal(line, 36) for line in lines), measure, table))
@@ -102,42 +187,44 @@ def _facets(
 def _curves(
     ax: Axes,
     table: pd.DataFrame,
-    across: Dimension,
+    across: SweepAxis,
     measure: Measure,
     column: str,
-    looks: Mapping[str, LineStyle],
+    styles: Mapping[str, LineStyle],
 ) -> None:
     """Values that are no numbers have no order, so their marks are not joined."""
     numbers = across.numbers
-    for rank, (label, look) in enumerate(looks.items()):
+    for rank, (label, style) in enumerate(styles.items()):
         rows = table[table[column] == label]
         places = np.array(across.places(rows), int)
-        aside = 0.6 * ((rank + 0.5) / len(looks) - 0.5)
+        aside = 0.6 * ((rank + 0.5) / len(styles) - 0.5)
         x = np.array(numbers)[places] if numbers else places + aside
         rows, x = rows.iloc[np.argsort(x)], np.sort(x)
         # Protocols often agree exactly, so later ones are drawn thinner, and all stay in sight.
-        bulk = 1 + 0.7 * (1 - rank / max(1, len(looks) - 1)) * bool(numbers and len(looks) > 1)
-        own = look._replace(
-            linestyle=look.linestyle if numbers else "",
-            marker=look.marker if len(x) <= _MOST_MARKED or not numbers else "",
+        thickness = 1 + 0.7 * (1 - rank / max(1, len(styles) - 1)) * bool(
+            numbers and len(styles) > 1
+        )
+        own = style._replace(
+            linestyle=style.linestyle if numbers else "",
+            marker=style.marker if len(x) <= _MAX_MARKED or not numbers else "",
         )
         values = rows[measure.column].astype(float)
-        sizes = {"lw": 1.1 * bulk**1.5, "ms": 3.8 * bulk}
+        sizes = {"lw": 1.1 * thickness**1.5, "ms": 3.8 * thickness}
         ax.plot(x, values, label=literal(label, 32), **sizes, **own._asdict())
-        if numbers and len(x) > 1 and (len(looks) <= _MOST_BANDS or len(x) > _MOST_MARKED):
-            ax.fill_between(x, *measure.bounds(rows), color=look.color, alpha=0.13, lw=0)
+        if numbers and len(x) > 1 and (len(styles) <= _MAX_BANDS or len(x) > _MAX_MARKED):
+            ax.fill_between(x, *measure.bounds(rows), color=style.color, alpha=0.13, lw=0)
         else:
-            ax.vlines(x, *measure.bounds(rows), colors=look.color, lw=0.9)
+            ax.vlines(x, *measure.bounds(rows), colors=style.color, lw=0.9)
 
 
 @styled
 def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = None) -> Figure:
     """A column of the summary over two swept keys, with a panel for each protocol or policy."""
-    summary, swept = require_runs(results), dimensions(results)
+    summary, swept = require_runs(results), sweep_axes(results)
     if len(swept) != 2:
         raise NothingToDrawError(f"a heat map needs two sweep axes, and there are {len(swept)}")
     across, up = swept
-    shown = measure_of(summary, measure) if measure else worth_showing(summary)[0]
+    shown = measure_of(summary, measure) if measure else main_measures(summary)[0]
     values, log = shown.spread(summary)
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     norm = LogNorm(low, high) if log else Normalize(low if low < high else 0, high or 1)
@@ -162,7 +249,7 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
             own.set_ylabel(fill(up.title, 24))
     bar = own.figure.colorbar(image, ax=axes[: len(groups)], aspect=14 * rows, pad=0.02)
     bar.outline.set_visible(False)
-    if shown.is_share:
+    if shown.is_fraction:
         drawing.percent_ticks(bar.ax.yaxis)
     else:
         drawing.number_ticks(bar.ax.yaxis, log)

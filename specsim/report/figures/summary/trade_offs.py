@@ -14,11 +14,11 @@ from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.methods import (
-    looks_of,
+from specsim.report.figures.lookup import (
     methods_at,
     require_runs,
     rows_at,
+    styles_of,
     values_text,
 )
 from specsim.report.figures.summary.comparison import bars, name_rows
@@ -55,45 +55,45 @@ def _series(
             yield label, detail, group.sort_values("x")
 
 
-def _distinct_looks(results: Results, labels: list[str]) -> list[LineStyle]:
-    looks = looks_of(results)
+def _distinct_styles(results: Results, labels: list[str]) -> list[LineStyle]:
+    styles = styles_of(results)
     if len(set(labels)) == len(labels):
-        return [looks[label] for label in labels]
-    return [looks[k]._replace(color=PALETTE[n % len(PALETTE)]) for n, k in enumerate(labels)]
+        return [styles[label] for label in labels]
+    return [styles[k]._replace(color=PALETTE[n % len(PALETTE)]) for n, k in enumerate(labels)]
 
 
-def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, look: LineStyle, label: str) -> Line2D:
-    ax.vlines(rows["x"], *measure.bounds(rows), colors=look.color, lw=1)
-    return ax.plot(rows["x"], rows[measure.column], label=label, zorder=3, **look._asdict())[0]
+def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, style: LineStyle, label: str) -> Line2D:
+    ax.vlines(rows["x"], *measure.bounds(rows), colors=style.color, lw=1)
+    return ax.plot(rows["x"], rows[measure.column], label=label, zorder=3, **style._asdict())[0]
 
 
 @styled
 def availability(results: Results, ax: Axes | None = None) -> Figure:
-    """The share of runs finished against the aggregators' availability, over the binomial law."""
+    """Plot finished runs against the aggregators' availability, beside the binomial law."""
     from scipy.special import bdtrc
 
     placed = defaultdict(list)
     for point, label, protocol, row in _cases(results):
-        share = _share_up(results.points[point].settings, protocol.get("aggregators", 0))
-        if share is not None:
-            placed[label].append((point, share, row))
+        fraction = _availability(results.points[point].settings, protocol.get("aggregators", 0))
+        if fraction is not None:
+            placed[label].append((point, fraction, row))
     if not placed:
         raise NothingToDrawError(
             "it takes an outage of `aggregator-*` that has `availability` or `mtbf`"
         )
     series = list(_series(results, placed))
     figure, (ax,) = drawing.panels(ax, 1, 1, 3.8, "How many aggregators are enough")
-    shares = np.linspace(max(0, min(rows["x"].min() for _, _, rows in series) - 0.05), 1, 200)
-    looks, handles = _distinct_looks(results, [label for label, _, _ in series]), []
-    for (label, detail, rows), look in zip(series, looks, strict=True):
+    fractions = np.linspace(max(0, min(rows["x"].min() for _, _, rows in series) - 0.05), 1, 200)
+    styles, handles = _distinct_styles(results, [label for label, _, _ in series]), []
+    for (label, detail, rows), style in zip(series, styles, strict=True):
         quorums = {_quorum(methods_at(results, point)[label]) for point in rows["point"]}
         for needed, total in sorted(quorums):
-            law = bdtrc(needed - 1, total, shares)
-            ax.plot(shares, law, color=look.color, lw=1.1, gid=f"{needed} of {total}")
+            law = bdtrc(needed - 1, total, fractions)
+            ax.plot(fractions, law, color=style.color, lw=1.1, gid=f"{needed} of {total}")
         names = [f"{needed}-of-{total}" for needed, total in quorums]
         name = f"{label} ({names[0]})" if len(names) == 1 and names[0] != label else label
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
-        handles.append(_marks(ax, rows, FINISHED, look._replace(linestyle=""), text))
+        handles.append(_marks(ax, rows, FINISHED, style._replace(linestyle=""), text))
         handles[-1].set(markerfacecolor="none", markersize=5.5, markeredgewidth=1.2)
     handles.append(Line2D([], [], color=MUTED, lw=1.1, label="binomial: at least\nm of N are up"))
     ax.set(xlabel="Availability of each aggregator", ylabel="Runs finished", ylim=(-0.03, 1.03))
@@ -108,16 +108,16 @@ def _quorum(protocol: Settings) -> tuple[int, int]:
     return protocol.get("threshold", total) + protocol.get("tolerate_liars", 0), total
 
 
-def _share_up(settings: Settings, aggregators: int) -> float | None:
+def _availability(settings: Settings, aggregators: int) -> float | None:
     """The chance of being up, from the random outages that strike every aggregator."""
     names = numbered("aggregator", aggregators)
-    shares = [
+    fractions = [
         outage.share_up
         for outage in map(Outage.model_validate, settings.get("outages", ()))
         if outage.node and (outage.mtbf or outage.availability is not None)
         if names and outage.count is None and len(matching(names, outage.node)) == len(names)
     ]
-    return float(np.prod(shares)) if shares else None
+    return float(np.prod(fractions)) if fractions else None
 
 
 @styled
@@ -132,24 +132,24 @@ def trade_off(results: Results, ax: Axes | None = None) -> Figure:
             exact[label].append(row)
     if not noisy:
         raise NothingToDrawError("the trade-off figure needs a protocol with `noise`")
-    start, looks = cases[0][0], looks_of(results)
+    start, styles = cases[0][0], styles_of(results)
     first = rows_at(results.summary(), results, start).drop_duplicates("protocol")
     title = "Two roads to privacy: noise and secret sharing"
     figure, (left, time, size) = _three_panels(ax, 2.4 + 0.4 * min(len(first), 8), title)
-    error = Measure("error", "Runs with a wrong choice or none", is_share=True)
+    error = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
     series = list(_series(results, noisy))
-    for (label, detail, rows), look in zip(
-        series, _distinct_looks(results, [label for label, _, _ in series]), strict=True
+    for (label, detail, rows), style in zip(
+        series, _distinct_styles(results, [label for label, _, _ in series]), strict=True
     ):
-        _marks(left, _errors(rows), error, look, literal(f"{label} {detail}", 44))
-    _flat_lines(left, exact, [key for key in results.axes if ".noise" not in key], looks)
+        _marks(left, _errors(rows), error, style, literal(f"{label} {detail}", 44))
+    _flat_lines(left, exact, [key for key in results.axes if ".noise" not in key], styles)
     left.set(xscale="log", xlabel="ε for one reading (lower is more private)", title=error.title)
     left.set_ylim(bottom=-0.02 * left.get_ylim()[1])
     drawing.number_ticks(left.xaxis, log=True)
     drawing.percent_ticks(left.yaxis)
     left.legend(loc="best")
     for own, measure in ((time, DURATION), (size, BYTES)):
-        bars(own, first, measure, [looks[label] for label in first["protocol"]])
+        bars(own, first, measure, [styles[label] for label in first["protocol"]])
         name_rows([own], list(first["protocol"]))
     return figure
 
@@ -158,13 +158,13 @@ def _flat_lines(
     ax: Axes,
     exact: Mapping[str, list["pd.Series[Any]"]],
     keys: list[str],
-    looks: dict[str, LineStyle],
+    styles: dict[str, LineStyle],
 ) -> None:
     """For each protocol without noise, one at each value of these other swept keys."""
     for rank, (label, cases) in enumerate(exact.items()):
         rows = _errors(pd.DataFrame(cases)).drop_duplicates(["protocol", *keys])
         # Protocols often agree exactly, so their dashes take turns.
-        colour, dashes = looks[label].color, (4 * rank, (4, 4 * len(exact) - 4 + 1e-9))
+        colour, dashes = styles[label].color, (4 * rank, (4, 4 * len(exact) - 4 + 1e-9))
         for _, row in rows.iterrows():
             detail = values_text({key: row[key] for key in keys if len(rows) > 1})
             ax.axhline(

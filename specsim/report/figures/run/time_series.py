@@ -28,10 +28,9 @@ from specsim.report.style import (
     literal,
     styled,
 )
-from specsim.simulation.tracing.recorder import OutageInterval
-from specsim.simulation.tracing.trace import ChannelTrace, Trace
+from specsim.simulation.tracing.trace import ChannelTrace, OutageInterval, Trace
 
-_MOST_COLOURED = 8
+_MAX_COLOURED = 8
 _STATES = LinearSegmentedColormap.from_list("states", ["#33415c", "#8fa3bf", "#f4f7fb"])
 _TIME = "Simulated time (s)"
 
@@ -48,7 +47,7 @@ def headline(trace: Trace) -> str:
 
 @styled
 def draw_time_series(trace: Trace, ax: Axes | None = None) -> Figure:
-    subjects = len({spell.subject for spell in trace.outages})
+    subjects = len({outage.subject for outage in trace.outages})
     heights: dict[Callable[[Trace, Axes], None], float] = {
         _estimates: 2.1,
         _states: min(0.45 + 0.14 * len(trace.channels), 2.2),
@@ -68,39 +67,41 @@ def draw_time_series(trace: Trace, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _stay(channel: ChannelTrace) -> float:
+def _rejection_time(channel: ChannelTrace) -> float:
     return inf if channel.rejected_s is None else channel.rejected_s
 
 
-def _course(channel: ChannelTrace, end: float) -> list[tuple[float, float]]:
+def _estimate_steps(channel: ChannelTrace, end: float) -> list[tuple[float, float]]:
     """An estimate holds until the next, and the last until the channel is out."""
-    points = [*channel.estimates, (min(_stay(channel), end), channel.estimates[-1][1])]
+    points = [*channel.estimates, (min(_rejection_time(channel), end), channel.estimates[-1][1])]
     times, values = np.array(points).T
     return list(zip(times.repeat(2)[1:], values.repeat(2)[:-1], strict=True))
 
 
 def _estimates(trace: Trace, ax: Axes) -> None:
-    ranked = sorted(trace.channels, key=lambda c: (c.name != trace.best, -_stay(c), -c.mean))
-    leading = {c.name for c in ranked[: _MOST_COLOURED if len(ranked) <= _MOST_COLOURED else 5]}
+    ranked = sorted(
+        trace.channels, key=lambda c: (c.name != trace.best, -_rejection_time(c), -c.mean)
+    )
+    leading = {c.name for c in ranked[: _MAX_COLOURED if len(ranked) <= _MAX_COLOURED else 5]}
     colours = dict(
         zip((c.name for c in trace.channels if c.name in leading), PALETTE, strict=False)
     )
-    rest = [_course(c, trace.duration_s) for c in ranked[len(leading) :] if c.estimates]
+    rest = [_estimate_steps(c, trace.duration_s) for c in ranked[len(leading) :] if c.estimates]
     handles = []
     for channel in (c for c in trace.channels if c.name in leading):
         colour = colours[channel.name]
-        course = _course(channel, trace.duration_s) if channel.estimates else []
+        steps = _estimate_steps(channel, trace.duration_s) if channel.estimates else []
         chosen = channel.name == trace.chosen
         label = literal(channel.name, 20) + " (chosen)" * chosen
-        look: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
-        handles += ax.plot(*np.reshape(course, (-1, 2)).T, color=colour, label=label, **look)
+        options: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
+        handles += ax.plot(*np.reshape(steps, (-1, 2)).T, color=colour, label=label, **options)
         ax.axhline(channel.mean, color=colour, lw=0.9, ls=":", zorder=1.5)
     if others := trace.channel_count - len(leading):
         ax.add_collection(LineCollection(rest, colors=FAINT, lw=0.6, zorder=1, gid="others"))
         handles.append(Line2D([], [], color=FAINT, label=f"{others:,} others"))
     out = [c for c in trace.channels if c.rejected_s is not None and c.estimates]
     ax.scatter(
-        [_stay(c) for c in out],
+        [_rejection_time(c) for c in out],
         [c.estimates[-1][1] for c in out],
         [36 if c.name in leading else 10 for c in out],
         [colours.get(c.name, GREY) for c in out],
@@ -113,7 +114,7 @@ def _estimates(trace: Trace, ax: Axes) -> None:
     handles.append(Line2D([], [], color=MUTED, ls="", marker="x", mew=1.4, label="rejected"))
     ax.margins(y=0.08)
     ax.grid(False, axis="y")
-    ax.set_ylabel("Estimated idle share" if trace.binary else "Estimated mean reading")
+    ax.set_ylabel("Estimated idle fraction" if trace.binary else "Estimated mean reading")
     legend_beside(ax, handles, labelspacing=0.3)
 
 
@@ -149,19 +150,19 @@ def _states(trace: Trace, ax: Axes) -> None:
 
 
 def outage_bars(
-    spells: Sequence[OutageInterval], rows: dict[str, float], half: float
+    outages: Sequence[OutageInterval], rows: dict[str, float], half: float
 ) -> PolyCollection:
-    """A bar that stands for several outages is as strong as the share of its time down."""
+    """A bar that stands for several outages is as strong as the fraction of its time down."""
     corners = [
         [(start, row - half), (end, row - half), (end, row + half), (start, row + half)]
-        for row, start, end in ((rows[s.subject], s.start_s, s.end_s) for s in spells)
+        for row, start, end in ((rows[s.subject], s.start_s, s.end_s) for s in outages)
     ]
-    colours = [to_rgba(RED, min(1, s.down_s / (s.end_s - s.start_s))) for s in spells]
+    colours = [to_rgba(RED, min(1, s.down_s / (s.end_s - s.start_s))) for s in outages]
     return PolyCollection(corners, facecolors=colours, edgecolors=colours, lw=0.3, gid="outages")
 
 
 def _outages(trace: Trace, ax: Axes) -> None:
-    subjects = sorted({spell.subject for spell in trace.outages}, key=drawing.natural)
+    subjects = sorted({outage.subject for outage in trace.outages}, key=drawing.natural_key)
     ax.add_collection(outage_bars(trace.outages, {s: row for row, s in enumerate(subjects)}, 0.32))
     name_ticks(ax.yaxis, subjects, most=10, length=26)
     ax.set_ylim(len(subjects) - 0.4, -0.6)

@@ -16,7 +16,7 @@ from matplotlib.transforms import Bbox, offset_copy
 from specsim.network.names import role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.run.sequence import role_rank
+from specsim.report.figures.run.sequence_chart import role_rank
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -29,7 +29,7 @@ from specsim.report.style import (
     literal,
     styled,
 )
-from specsim.simulation.tracing.trace import MOST_LINKS, MOST_SITES, Map, Trace
+from specsim.simulation.tracing.trace import MAX_LINKS, MAX_SITES, MapTrace, Trace
 
 _ROLES = {
     "client": (RED, "p"),
@@ -38,8 +38,8 @@ _ROLES = {
     "aggregator": (GREEN, "s"),
     "comparator": (PURPLE, "D"),
 }
-_MOST_NAMED = 60
-_MOST_MESHED = 40
+_MAX_NAMED = 60
+_MAX_MESHED = 40
 _GOLDEN_ANGLE = 2.39996
 _SIDES = (
     (0, -1, "center", "top"),
@@ -54,8 +54,8 @@ def draw_topology_map(trace: Trace, ax: Axes | None = None) -> Figure:
     layout = trace.layout
     if layout is None:
         raise NothingToDrawError(
-            f"'{trace.protocol}' has no network, or one of over {MOST_SITES:,} sites or nodes "
-            f"or {MOST_LINKS:,} links"
+            f"'{trace.protocol}' has no network, or one of over {MAX_SITES:,} sites or nodes "
+            f"or {MAX_LINKS:,} links"
         )
     width, height = np.ptp(list(layout.sites.values()), axis=0)
     inches = float(np.clip(5.8 * height / width if width else 5, 2.2, 5))
@@ -69,11 +69,11 @@ def draw_topology_map(trace: Trace, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _sites_and_links(ax: Axes, layout: Map) -> list[Line2D]:
+def _sites_and_links(ax: Axes, layout: MapTrace) -> list[Line2D]:
     sites, links, name = layout.sites, layout.links, "link"
     if links is None:
         name = "every pair\nis linked"
-        links = list(combinations(sites, 2)) if len(sites) <= _MOST_MESHED else []
+        links = list(combinations(sites, 2)) if len(sites) <= _MAX_MESHED else []
     lines = [(sites[one], sites[other]) for one, other in links]
     width = 1 if len(lines) < 100 else 0.4
     ax.add_collection(LineCollection(lines, colors=FAINT, lw=width, zorder=1, gid="links"))
@@ -92,17 +92,19 @@ class _SiteNames(Artist):
 
     zorder = 0
 
-    def __init__(self, ax: Axes, layout: Map, sites: list[str]) -> None:
+    def __init__(self, ax: Axes, layout: MapTrace, sites: list[str]) -> None:
         super().__init__()
-        guests, size = Counter(layout.place.values()), _marker_size(layout)
+        hosted, size = Counter(layout.place.values()), _marker_size(layout)
         self._ax, self._sites = ax, layout.sites
-        self._radii = {site: 2 + 0.7 * size * sqrt(guests[site]) for site in layout.sites}
-        named = sorted(sites, key=lambda site: -guests[site])
-        if len(named) > _MOST_NAMED:
-            named = [site for site in named[:_MOST_NAMED] if guests[site]]
-        look: Options = {"textcoords": "offset points", "size": 7, "color": MUTED}
+        self._radii = {site: 2 + 0.7 * size * sqrt(hosted[site]) for site in layout.sites}
+        named = sorted(sites, key=lambda site: -hosted[site])
+        if len(named) > _MAX_NAMED:
+            named = [site for site in named[:_MAX_NAMED] if hosted[site]]
+        options: Options = {"textcoords": "offset points", "size": 7, "color": MUTED}
         self._names = {
-            site: ax.annotate(literal(site, 20), self._sites[site], (0, 0), in_layout=False, **look)
+            site: ax.annotate(
+                literal(site, 20), self._sites[site], (0, 0), in_layout=False, **options
+            )
             for site in named
         }
 
@@ -123,29 +125,37 @@ class _SiteNames(Artist):
                 name.set_visible(False)
 
 
-def _marker_size(layout: Map) -> float:
-    return 10 if len(layout.place) <= _MOST_NAMED else 5
+def _marker_size(layout: MapTrace) -> float:
+    return 10 if len(layout.place) <= _MAX_NAMED else 5
 
 
-def _nodes(ax: Axes, layout: Map) -> list[Line2D]:
+def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
     """The nodes of one site spiral out from it."""
-    size, seated = _marker_size(layout), defaultdict[str, int](int)
+    size, placed = _marker_size(layout), defaultdict[str, int](int)
     roles = sorted({role_of(node) for node in layout.place}, key=lambda r: (role_rank(r), r))
-    looks = {role: _ROLES.get(role, (GREY, "8")) for role in roles}
+    styles = {role: _ROLES.get(role, (GREY, "8")) for role in roles}
     for node, site in layout.place.items():
-        turn, seated[site] = seated[site], seated[site] + 1
+        turn, placed[site] = placed[site], placed[site] + 1
         reach, angle = 0.72 * size * sqrt(turn + 1.2) * bool(turn), turn * _GOLDEN_ANGLE
         beside = offset_copy(
             ax.transData, ax.figure.figure, reach * cos(angle), reach * sin(angle), "points"
         )
-        (colour, marker), (x, y) = looks[role_of(node)], layout.sites[site]
-        look: Options = {"marker": marker, "color": colour, "ms": size, "mec": "white", "mew": 0.5}
-        ax.add_artist(Line2D([x], [y], transform=beside, gid=node, zorder=3, clip_on=False, **look))
-        if len(layout.place) <= _MOST_NAMED and (number := node.partition("-")[2]):
+        (colour, marker), (x, y) = styles[role_of(node)], layout.sites[site]
+        options: Options = {
+            "marker": marker,
+            "color": colour,
+            "ms": size,
+            "mec": "white",
+            "mew": 0.5,
+        }
+        ax.add_artist(
+            Line2D([x], [y], transform=beside, gid=node, zorder=3, clip_on=False, **options)
+        )
+        if len(layout.place) <= _MAX_NAMED and (number := node.partition("-")[2]):
             inside: Options = {"transform": beside, "ha": "center", "va": "center_baseline"}
             ax.text(x, y, literal(number), size=5.5, color="white", weight="bold", **inside)
     ax.update_datalim(list(layout.sites.values()))
     return [
         Line2D([], [], ls="", color=colour, marker=marker, ms=7, label=literal(role))
-        for role, (colour, marker) in looks.items()
+        for role, (colour, marker) in styles.items()
     ]

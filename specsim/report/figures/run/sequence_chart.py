@@ -18,15 +18,14 @@ from specsim.core.units import format_seconds
 from specsim.network.names import role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.run.timeline import outage_bars
+from specsim.report.figures.run.time_series import outage_bars
 from specsim.report.style import FAINT, GRID, INK, MUTED, PALETTE, RED, Options, literal, styled
-from specsim.simulation.tracing.recorder import UNDELIVERED, PacketRecord, evenly
-from specsim.simulation.tracing.trace import RoundTrace, Trace
+from specsim.simulation.tracing.trace import UNDELIVERED, PacketRecord, RoundTrace, Trace, evenly
 
 ROLES = ("client", "server", "user", "aggregator", "comparator")
-_LANES_A_ROLE = 12
-_MOST_NAMED_GAPS = 5
-_WAY_OF_A_LOST_ONE = 0.7
+_LANES_PER_ROLE = 12
+_MAX_NAMED_GAPS = 5
+_LOST_ARROW_LENGTH = 0.7
 
 
 @styled
@@ -35,7 +34,7 @@ def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
     if round_ is None or not (round_.arrows or round_.outages):
         raise NothingToDrawError(f"'{trace.protocol}' sent no message in that round")
     ends = (name for arrow in round_.arrows for name in (arrow.source, arrow.target))
-    lanes, named = _lanes({*ends, *(spell.subject for spell in round_.outages)})
+    lanes, named = _lanes({*ends, *(outage.subject for outage in round_.outages)})
     title = f"{literal(trace.protocol)}, run {trace.run}: round {round_.index + 1}"
     if round_.omitted:
         title += f", without its last {round_.omitted:,} transmissions"
@@ -64,12 +63,12 @@ def role_rank(role: str) -> int:
 
 def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
     """The depth of each name's lane, and the names that there is room to write."""
-    ordered = sorted(names, key=lambda name: (role_rank(role_of(name)), drawing.natural(name)))
+    ordered = sorted(names, key=lambda name: (role_rank(role_of(name)), drawing.natural_key(name)))
     lanes: dict[str, float] = {}
     named, top = [], 0.0
     for _, group in groupby(ordered, lambda name: role_rank(role_of(name))):
         members = list(group)
-        room = min(len(members), _LANES_A_ROLE)
+        room = min(len(members), _LANES_PER_ROLE)
         lanes.update(zip(members, np.linspace(top, top + room - 1, len(members)), strict=True))
         named += [members[at] for at in evenly(len(members), room if room == len(members) else 6)]
         top += room + 0.7
@@ -77,7 +76,7 @@ def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
 
 
 def _segment(arrow: PacketRecord, lanes: dict[str, float]) -> list[tuple[float, float]]:
-    way = _WAY_OF_A_LOST_ONE if arrow.fate in ("lost", "in flight") else 1
+    way = _LOST_ARROW_LENGTH if arrow.fate in ("lost", "in flight") else 1
     start, end = lanes[arrow.source], lanes[arrow.target]
     return [(arrow.sent_s, start), (max(arrow.sent_s, arrow.ended_s), start + way * (end - start))]
 
@@ -109,10 +108,10 @@ def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -
 
 def _busy_stretches(round_: RoundTrace) -> list[list[float]]:
     """When something is in flight, or soon will be."""
-    flights = [(arrow.sent_s, max(arrow.sent_s, arrow.ended_s)) for arrow in round_.arrows]
-    pause = max((end - start for start, end in flights), default=0)
+    in_flight = [(arrow.sent_s, max(arrow.sent_s, arrow.ended_s)) for arrow in round_.arrows]
+    pause = max((end - start for start, end in in_flight), default=0)
     stretches = [[round_.start_s, round_.start_s]]
-    for start, end in sorted([*flights, (round_.end_s, round_.end_s)]):
+    for start, end in sorted([*in_flight, (round_.end_s, round_.end_s)]):
         if start - stretches[-1][1] > pause:
             stretches.append([start, end])
         stretches[-1][1] = max(stretches[-1][1], end)
@@ -135,7 +134,7 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     ax.set_xscale("function", functions=there_and_back)
     ax.set_xlim(first - 0.02 * busy, last + 0.02 * busy)
     ax.broken_barh(gaps, (0, 1), transform=ax.get_xaxis_transform(), color=GRID, lw=0, zorder=0)
-    for start, length in gaps if len(gaps) <= _MOST_NAMED_GAPS else ():
+    for start, length in gaps if len(gaps) <= _MAX_NAMED_GAPS else ():
         at: Options = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "bottom"}
         ax.annotate(format_seconds(length), (start + length / 2, 1.005), size=7, color=MUTED, **at)
     _ticks(ax, stretches, times, places)

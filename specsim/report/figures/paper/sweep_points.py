@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.methods import require_runs, value_text
+from specsim.report.figures.lookup import require_runs, value_text
 from specsim.report.style import LineStyle, literal
 from specsim.study import Results
 
 _COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
-_MOST_TICKS = 6
+_MAX_TICKS = 6
 
 
 def point_of_rows(table: pd.DataFrame, results: Results) -> list[int]:
@@ -56,7 +56,7 @@ def facets(
     return found
 
 
-def keys_beside(results: Results, places: Mapping[int, object]) -> list[str]:
+def facet_keys(results: Results, places: Mapping[int, object]) -> list[str]:
     """The swept keys that differ between points which a figure puts in the same place."""
 
     def differs(key: str) -> bool:
@@ -74,21 +74,21 @@ def exponent(rows: pd.DataFrame, column: str) -> float:
     return float(np.polyfit(np.log(rows["K"]), np.log(rows[column]), 1)[0])
 
 
-def growth(ax: Axes, rows: pd.DataFrame, column: str, looks: Mapping[str, LineStyle]) -> None:
+def growth(ax: Axes, rows: pd.DataFrame, column: str, styles: Mapping[str, LineStyle]) -> None:
     """A line against K for each protocol that has any of this cost."""
     for label, own in rows[rows[column] > 0].sort_values("K").groupby("protocol", observed=True):
-        ax.plot(own["K"], own[column], label=literal(label, 32), **looks[str(label)]._asdict())
+        ax.plot(own["K"], own[column], label=literal(label, 32), **styles[str(label)]._asdict())
     ax.set(xscale="log", xlabel="Channels, K")
     if (rows[column] > 0).any():
         ax.set_yscale("log")
     drawing.number_ticks(ax.xaxis, log=True)
-    if rows["K"].nunique() <= _MOST_TICKS:
+    if rows["K"].nunique() <= _MAX_TICKS:
         ax.set_xticks(rows["K"].unique())
     drawing.number_ticks(ax.yaxis, log=ax.get_yscale() == "log")
 
 
-def handles(looks: Mapping[str, LineStyle], **style: Any) -> list[Line2D]:
+def handles(styles: Mapping[str, LineStyle], **overrides: Any) -> list[Line2D]:
     return [
-        Line2D([], [], label=literal(label, 32), **(look._asdict() | style))
-        for label, look in looks.items()
+        Line2D([], [], label=literal(label, 32), **(style._asdict() | overrides))
+        for label, style in styles.items()
     ]

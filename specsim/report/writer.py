@@ -10,9 +10,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
-from specsim.report.contents import plates
+from specsim.report.contents import figure_specs
 from specsim.report.figures.paper import costs_table
-from specsim.report.page import Picture, render_page
+from specsim.report.page import PageImage, render_page
 from specsim.report.style import DPI
 from specsim.study import Results
 from specsim.study.analysis.export import write_csv
@@ -21,7 +21,7 @@ from specsim.study.storage.folder import FIGURE_LEDGER, figures_written
 # Without a date, the same results give the same files.
 FORMATS = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _COSTS = "table-of-costs"
-_LONGEST_NAME = 80
+_MAX_NAME_LENGTH = 80
 
 
 def write_report(results: Results, folder: Path | str, formats: Sequence[str] = ("png",)) -> Path:
@@ -32,28 +32,26 @@ def write_report(results: Results, folder: Path | str, formats: Sequence[str] = 
     for name in formats:
         if name not in FORMATS:
             raise InputError(f"figures cannot be written as '{name}'; {suggest(name, FORMATS)}")
-    page, figures = Path(folder) / "report.html", _Figures(Path(folder))
+    page, figures = Path(folder) / "report.html", _FigureFolder(Path(folder))
     formats = [name for name in FORMATS if name in {*formats, *figures.earlier_formats}]
-    pictures: list[Picture] = []
-    refusals = []
-    for plate in plates(results):
+    images: list[PageImage] = []
+    skipped = []
+    for spec in figure_specs(results):
         try:
-            figure = plate.draw()
+            figure = spec.draw()
         except InputError as error:
-            refusals.append((plate.section, f"No {plate.name} figure: {error}."))
+            skipped.append((spec.section, f"No {spec.name} figure: {error}."))
             continue
-        name = _file_name(plate.name, [picture.name for picture in pictures])
-        pictures.append(Picture(plate.section, name, plate.caption, _encoded(figure, "png")))
+        name = _file_name(spec.name, [image.name for image in images])
+        images.append(PageImage(spec.section, name, spec.caption, _encoded(figure, "png")))
         for each in formats:
-            content = pictures[-1].png if each == "png" else _encoded(figure, each)
-            figures.claim(f"{name}.{each}").write_bytes(content)
+            content = images[-1].png if each == "png" else _encoded(figure, each)
+            figures.add(f"{name}.{each}").write_bytes(content)
     costs = None
-    if any(picture.name == _COSTS for picture in pictures):
+    if any(image.name == _COSTS for image in images):
         costs = costs_table(results)
-        write_csv(
-            figures.claim(f"{_COSTS}.csv"), list(costs.columns), costs.itertuples(index=False)
-        )
-    html = render_page(results, pictures, refusals, formats, costs)
+        write_csv(figures.add(f"{_COSTS}.csv"), list(costs.columns), costs.itertuples(index=False))
+    html = render_page(results, images, skipped, formats, costs)
     page.write_text(html, encoding="utf-8", errors="backslashreplace")
     figures.remove_stale()
     return page
@@ -61,7 +59,7 @@ def write_report(results: Results, folder: Path | str, formats: Sequence[str] = 
 
 def _file_name(wanted: str, taken: Iterable[str]) -> str:
     """Safe on every file system, also one that ignores case."""
-    stem = re.sub(r"[^a-z0-9]+", "-", wanted.lower())[:_LONGEST_NAME].strip("-")
+    stem = re.sub(r"[^a-z0-9]+", "-", wanted.lower())[:_MAX_NAME_LENGTH].strip("-")
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if name not in taken)
 
@@ -77,24 +75,24 @@ def _encoded(figure: Figure, format: str) -> bytes:
     return content.getvalue()
 
 
-class _Figures:
-    """The folder of figures. A ledger there tells ours from the user's."""
+class _FigureFolder:
+    """The folder of figures. An index file there lists ours, so that the user's are left alone."""
 
     def __init__(self, results: Path) -> None:
-        self._ledger = results / FIGURE_LEDGER
-        self._folder = self._ledger.parent
+        self._index = results / FIGURE_LEDGER
+        self._folder = self._index.parent
         self._folder.mkdir(parents=True, exist_ok=True)
         self._earlier = figures_written(results)
         self._written: list[str] = []
         self.earlier_formats = {name.rpartition(".")[2] for name in self._earlier}
 
-    def claim(self, name: str) -> Path:
-        with self._ledger.open("a") as ledger:
-            print(name, file=ledger)
+    def add(self, name: str) -> Path:
+        with self._index.open("a") as index:
+            print(name, file=index)
         self._written.append(name)
         return self._folder / name
 
     def remove_stale(self) -> None:
         for name in self._earlier.difference(self._written):
             (self._folder / name).unlink(missing_ok=True)
-        self._ledger.write_text("".join(f"{name}\n" for name in self._written))
+        self._index.write_text("".join(f"{name}\n" for name in self._written))

@@ -15,7 +15,7 @@ def draw_channel_use(trace: Trace, ax: Axes | None = None) -> Figure:
     use = trace.use
     if use is None:
         raise NothingToDrawError("the client never transmits here; add `use` to the experiment")
-    rows = sorted({name for _, name in use.switches}, key=drawing.natural)
+    rows = sorted({name for _, name in use.switches}, key=drawing.natural_key)
     ratios = [1.9, 1.0, min(0.45 + 0.14 * len(rows), 1.8)]
     title = f"{literal(trace.protocol)}, run {trace.run}: using the chosen channel"
     figure, (so_far, moments, held) = drawing.panels(
@@ -32,12 +32,12 @@ def draw_channel_use(trace: Trace, ax: Axes | None = None) -> Figure:
 
 def _so_far(ax: Axes, use: UseTrace) -> None:
     widths, ends = np.diff(use.edges_s), use.edges_s[1:]
-    for name, shares, colour, dashes in (
+    for name, fractions, colour, dashes in (
         ("oracle", use.oracle_throughput, GREEN, "--"),
         ("client", use.throughput, BLUE, "-"),
         ("random", use.random_throughput, GREY, ":"),
     ):
-        means = np.cumsum(widths * shares) / ends
+        means = np.cumsum(widths * fractions) / ends
         ax.plot(ends, means, color=colour, ls=dashes, label=f"{name}: {means[-1]:.1%}")
     ax.set(ylabel="Throughput so far", ylim=(-0.03, 1.03))
 
@@ -45,14 +45,16 @@ def _so_far(ax: Axes, use: UseTrace) -> None:
 def _moment_by_moment(ax: Axes, use: UseTrace) -> None:
     through, collided = np.array(use.throughput), np.array(use.collisions)
     below = np.zeros(len(through))
-    for name, shares, colour in (
+    for name, fractions, colour in (
         ("got through", through, BLUE),
         ("collided", collided, RED),
         ("no channel", np.maximum(1 - through - collided, 0), GRID),
     ):
-        label = f"{name}: {np.average(shares, weights=np.diff(use.edges_s)):.1%}"
-        ax.stairs(below + shares, use.edges_s, baseline=below, fill=True, color=colour, label=label)
-        below = below + shares
+        label = f"{name}: {np.average(fractions, weights=np.diff(use.edges_s)):.1%}"
+        ax.stairs(
+            below + fractions, use.edges_s, baseline=below, fill=True, color=colour, label=label
+        )
+        below = below + fractions
     ax.set(ylabel="Slots", ylim=(0, 1))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich import box
 from rich.table import Column, Table
 
-from specsim.cli.console import err, out, tell
+from specsim.cli.console import err, out, print_note
 from specsim.core.errors import InputError, listing
 from specsim.core.text import printable, spreadsheet_cell
 from specsim.core.units import format_seconds
@@ -64,63 +64,65 @@ def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
         raise InputError(f"--{message}" if by_option else message) from error
 
 
-def show(survey: OccupancyGrid, *, as_csv: bool) -> None:
+def show(grid: OccupancyGrid, *, as_csv: bool) -> None:
     if as_csv:
-        _print_csv(survey)
+        _print_csv(grid)
     else:
-        out.print(_shares(survey))
-        tie = f", a tie of {len(survey.best)}" if len(survey.best) > 1 else ""
-        best = f"Most idle: {listing(survey.best, most=5)} ({survey.idle.max():.1%}{tie})"
+        out.print(_idle_table(grid))
+        tie = f", a tie of {len(grid.best)}" if len(grid.best) > 1 else ""
+        best = f"Most idle: {listing(grid.best, most=5)} ({grid.idle.max():.1%}{tie})"
         out.print(printable(best), style="bold", soft_wrap=True)
-    apart = f", {format_seconds(survey.interval)} apart" if len(survey.states) > 1 else ""
-    tell(f"Sweeps: {len(survey.states):,}{apart}.")
-    for note in survey.all_notes:
-        tell(note)
-    if survey.in_turn:
-        tell(f"warning: {survey.in_turn}.")
+    apart = f", {format_seconds(grid.interval)} apart" if len(grid.states) > 1 else ""
+    print_note(f"Sweeps: {len(grid.states):,}{apart}.")
+    for note in grid.all_notes:
+        print_note(note)
+    if grid.in_turn:
+        print_note(f"warning: {grid.in_turn}.")
 
 
-def write_fit(survey: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:
-    fits = fit_markov(survey)
+def write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:
+    fits = fit_markov(grid)
     with _writing(target):
-        target.write_text(scenario(fits, survey.interval, recording.name), encoding="utf-8")
+        target.write_text(scenario(fits, grid.interval, recording.name), encoding="utf-8")
     table = _table("Channel", "Mean idle", "Mean busy", "Cycles", "Idle times", "Busy times")
     for fit in fits:
         means = map(format_seconds, (fit.mean_idle, fit.mean_busy))
         agreement = map(_agreement, (fit.idle_periods, fit.busy_periods))
         table.add_row(printable(fit.name), *means, f"{fit.busy_periods.count:,}", *agreement)
     (err if beside_csv else out).print(table)
-    tell("D is the Kolmogorov distance from the model's holding times, judged at the 5% level.")
-    tell(f"Wrote {target}. Try it with: specsim run survey --set channels={target}")
+    print_note(
+        "D is the Kolmogorov distance from the model's holding times, judged at the 5% level."
+    )
+    print_note(f"Wrote {target}. Try it with: specsim run survey --set channels={target}")
 
 
-def write_plot(survey: OccupancyGrid, recording: Path, target: Path) -> None:
+def write_plot(grid: OccupancyGrid, recording: Path, target: Path) -> None:
     from specsim.report.figures.waterfall import waterfall
 
     with _writing(target):
-        waterfall(survey, recording.name).savefig(target)
-    tell(f"Wrote {target}.")
+        waterfall(grid, recording.name).savefig(target)
+    print_note(f"Wrote {target}.")
 
 
-def _print_csv(survey: OccupancyGrid) -> None:
+def _print_csv(grid: OccupancyGrid) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["channel", "low_hz", "high_hz", "sweeps", "idle"])
-    for index, name in enumerate(survey.names):
-        band = survey.bands[index] if survey.bands else None
+    for index, name in enumerate(grid.names):
+        band = grid.bands[index] if grid.bands else None
         edges = [f"{edge:.13g}" for edge in (band.low, band.high)] if band else ["", ""]
         cell = spreadsheet_cell(printable(name))
-        writer.writerow([cell, *edges, survey.measured[index], float(survey.idle[index])])
+        writer.writerow([cell, *edges, grid.measured[index], float(grid.idle[index])])
 
 
-def _shares(survey: OccupancyGrid) -> Table:
-    table = _table("Channel", *(["From, MHz", "To, MHz"] if survey.bands else []), "Sweeps", "Idle")
+def _idle_table(grid: OccupancyGrid) -> Table:
+    table = _table("Channel", *(["From, MHz", "To, MHz"] if grid.bands else []), "Sweeps", "Idle")
     table.add_column("", style="green", no_wrap=True)
-    for index, name in enumerate(survey.names):
-        band = survey.bands[index] if survey.bands else None
+    for index, name in enumerate(grid.names):
+        band = grid.bands[index] if grid.bands else None
         edges = [f"{edge / 1e6:.10g}" for edge in (band.low, band.high)] if band else []
-        idle = survey.idle[index]
+        idle = grid.idle[index]
         bar = ("#" if out.options.ascii_only else "\N{FULL BLOCK}") * round(20 * idle)
-        table.add_row(printable(name), *edges, f"{survey.measured[index]:,}", f"{idle:.1%}", bar)
+        table.add_row(printable(name), *edges, f"{grid.measured[index]:,}", f"{idle:.1%}", bar)
     return table
 
 

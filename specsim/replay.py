@@ -18,7 +18,8 @@ from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome
 from specsim.simulation.tracing.message_log import write_message_log
-from specsim.simulation.tracing.trace import Trace, record_trace
+from specsim.simulation.tracing.recorder import record_trace
+from specsim.simulation.tracing.trace import Trace
 from specsim.study import read
 from specsim.study.storage.folder import OWN_FILES
 from specsim.study.storage.store import STORE_NAME
@@ -94,9 +95,9 @@ class Replay:
             taken.add(path.resolve())
 
     def _draw(self, figures: Mapping[str, Path], round_number: int | None) -> Trace:
-        from specsim.report.figures.run.network_map import draw_topology_map
-        from specsim.report.figures.run.sequence import draw_sequence_chart
-        from specsim.report.figures.run.timeline import draw_time_series
+        from specsim.report.figures.run.sequence_chart import draw_sequence_chart
+        from specsim.report.figures.run.time_series import draw_time_series
+        from specsim.report.figures.run.topology_map import draw_topology_map
 
         index = None if round_number is None else round_number - 1
         trace = record_trace(self.scenario, self.protocol, self.run, index)

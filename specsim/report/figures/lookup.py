@@ -1,4 +1,4 @@
-"""Finds things in results: the protocols or policies, their looks, and one point's rows."""
+"""Finds things in results: the protocols or policies, their styles, and one point's rows."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import pandas as pd
 
 from specsim.core.errors import InputError
 from specsim.report.figures.drawing import NothingToDrawError, short_number
-from specsim.report.style import LineStyle, looks
+from specsim.report.style import LineStyle, line_styles
 from specsim.study import Results
 
 
@@ -17,12 +17,12 @@ def methods_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
     return {each["label"]: each for each in settings.get("protocols") or settings["policies"]}
 
 
-def looks_of(results: Results) -> dict[str, LineStyle]:
+def styles_of(results: Results) -> dict[str, LineStyle]:
     """The colour, marker and dashes of each protocol or policy, by label."""
     types: dict[str, str] = {}
     for point in range(len(results.points)):
         types = {k: v["type"] for k, v in methods_at(results, point).items()} | types
-    return looks({label: types[label] for label in results.labels})
+    return line_styles({label: types[label] for label in results.labels})
 
 
 def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
