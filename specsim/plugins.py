@@ -5,8 +5,8 @@ from specsim.core.errors import SettingError
 from specsim.core.settings import Settings
 from specsim.core.streams import Streams
 from specsim.core.units import Count, Decibels, Hertz, Probability, Seconds
+from specsim.network.chart import Chart
 from specsim.network.topology.base import Topology
-from specsim.network.topology.chart import Chart
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.roles import Collector, Conductor, Role, User, lowest

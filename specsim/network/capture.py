@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from specsim.network.message import Message
+from specsim.network.node import Message
 from specsim.network.timers import Clock
 
 Fate = Literal["delivered", "duplicate", "lost", "receiver down", "in flight"]

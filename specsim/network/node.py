@@ -1,14 +1,54 @@
-"""A node: the one handle through which a role sends, waits and computes."""
+"""A node, through which a role sends, waits and computes, and the messages between nodes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from specsim.network.message import Body, Message
 from specsim.network.timers import Timer
+
+if TYPE_CHECKING:
+    from specsim.network.capture import Transmission
+
+
+class Body(Protocol):
+    """A payload. The network looks at nothing but its size in bytes."""
+
+    @property
+    def size(self) -> int: ...
+
+
+class Message:
+    """A body on its way, through all its attempts. `size` includes the header."""
+
+    __slots__ = (
+        "acknowledged_at",
+        "attempt",
+        "body",
+        "delivered",
+        "epoch",
+        "left_at",
+        "record",
+        "size",
+        "source",
+        "target",
+    )
+
+    left_at: float
+
+    def __init__(self, source: Node, target: Node, body: Any, size: int) -> None:
+        self.source = source
+        self.target = target
+        self.body = body
+        self.size = size
+        self.epoch = source.epoch
+        self.attempt = 0
+        self.delivered = False
+        self.acknowledged_at = inf
+        self.record: Transmission | None = None
+
 
 if TYPE_CHECKING:
     from specsim.network.delivery.base import Network

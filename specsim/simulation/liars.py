@@ -7,8 +7,8 @@ from specsim.core.streams import Streams
 from specsim.crypto.field import PRIME
 from specsim.network.delivery.base import Network
 from specsim.network.faults.settings import NodeFault
-from specsim.network.message import Body
 from specsim.network.names import role_of
+from specsim.network.node import Body
 from specsim.network.timers import Clock
 from specsim.protocols.messages import Batch
 

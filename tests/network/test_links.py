@@ -8,7 +8,7 @@ from ns.port.port import Port
 from ns.port.wire import Wire
 from scipy import stats
 
-from specsim.network.topology.links import Link
+from specsim.network.links import Link
 from tests.network.rig import BOTH_NETWORKS, Rig, mesh, numbered
 
 

@@ -11,9 +11,9 @@ from specsim.core.bundled import bundled
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
 from specsim.core.yamlfile import read_yaml
+from specsim.network.chart import Chart
 from specsim.network.faults.settings import Outage
 from specsim.network.topology.base import TOPOLOGIES, Topology
-from specsim.network.topology.chart import Chart
 from tests.network.rig import Rig, mesh, numbered
 
 PLAIN = ["client", *numbered("user", 5)]

@@ -4,10 +4,8 @@ from functools import partial
 from math import inf
 from typing import Protocol
 
-from specsim.network.delivery.base import NetworkContext
-from specsim.network.delivery.packets import Attempt, PacketNetwork
-from specsim.network.message import Message
-from specsim.network.node import Node
+from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
+from specsim.network.node import Message, Node
 
 
 class Packet(Protocol):

@@ -17,8 +17,7 @@ from simpy.events import NORMAL
 from specsim.core.streams import Floats, one_by_one
 from specsim.network.capture import Fate, PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
-from specsim.network.message import Body, Message
-from specsim.network.node import Node
+from specsim.network.node import Body, Message, Node
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from specsim.network.topology.chart import Chart, Pair
-from specsim.network.topology.links import Link
+from specsim.network.chart import Chart, Pair
+from specsim.network.links import Link
 
 # A path is as long as it takes a short message, and of two such the one with fewer hops wins.
 _SHORT_MESSAGE_BITS = 800

@@ -8,13 +8,12 @@ from typing import Any
 
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
-from specsim.network.delivery.base import Network
-from specsim.network.delivery.packets import PacketNetwork
+from specsim.network.chart import Pair
+from specsim.network.delivery.base import Network, PacketNetwork
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching
 from specsim.network.timers import Clock
-from specsim.network.topology.chart import Pair
 
 Switch = Callable[[bool], None]
 """Takes something down (False), or brings it back (True)."""

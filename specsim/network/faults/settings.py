@@ -11,8 +11,8 @@ from pydantic import Field, model_validator
 from specsim.core.errors import InputError, SettingError
 from specsim.core.settings import Settings
 from specsim.core.units import PositiveSeconds, Probability, Seconds, Whole
+from specsim.network.chart import Chart, Pair
 from specsim.network.names import Ends, Patterns, matching, require_match
-from specsim.network.topology.chart import Chart, Pair
 
 _SUBJECTS = ("node", "site", "link", "partition")
 _SHORTEST_CYCLE = 1e-3

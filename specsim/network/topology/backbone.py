@@ -13,8 +13,8 @@ from pydantic import PrivateAttr, model_validator
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.core.units import FRACTION, LENGTH, NUMBER, RATE, TIME
-from specsim.network.topology.chart import Chart, Pair, Position
-from specsim.network.topology.links import Link
+from specsim.network.chart import Chart, Pair, Position
+from specsim.network.links import Link
 from specsim.network.topology.placement import SitedTopology, scattered
 
 _SECONDS_A_METRE = 5e-9  # Light in fibre.

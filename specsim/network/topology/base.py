@@ -10,11 +10,11 @@ from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Streams
 from specsim.core.units import Bytes
+from specsim.network.chart import Chart, Layout
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
-from specsim.network.topology.chart import Chart, Layout
-from specsim.network.topology.links import Link, Rule, Rulebook
+from specsim.network.links import Link, Rule, Rulebook
 
 _NEEDS = {"distribution": "jitter", "queue": "rate", "medium": "rate"}
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from specsim.core.errors import InputError, SettingError
+from specsim.network.chart import Chart
 from specsim.network.topology.backbone import Backbone, survey
-from specsim.network.topology.chart import Chart
 
 MAX_GRAPH_BYTES = 20_000_000
 

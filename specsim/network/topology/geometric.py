@@ -9,9 +9,9 @@ from pydantic import Field
 from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Streams
 from specsim.core.units import Metres, Whole
+from specsim.network.chart import MAX_LINKS, Chart, Position
 from specsim.network.faults.settings import Outage
 from specsim.network.names import role_and_number
-from specsim.network.topology.chart import MAX_LINKS, Chart, Position
 from specsim.network.topology.placement import SitedTopology
 
 _IN_EVERY_PROTOCOL = ("client", "user")

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from specsim.core.errors import SettingError, listing, suggest
 from specsim.core.streams import Streams
+from specsim.network.chart import MAX_LINKS, Chart, Pair
 from specsim.network.faults.settings import Outage
+from specsim.network.links import Link, Rule
 from specsim.network.names import is_pattern, matching
-from specsim.network.topology.chart import MAX_LINKS, Chart, Pair
-from specsim.network.topology.links import Link, Rule
 from specsim.network.topology.placement import SitedTopology, scattered
 
 

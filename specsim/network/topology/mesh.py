@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from specsim.core.streams import Streams
+from specsim.network.chart import Chart
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.mesh import MeshNetwork
 from specsim.network.faults.settings import Outage
+from specsim.network.links import Rulebook
 from specsim.network.names import matches
 from specsim.network.topology.base import Topology
-from specsim.network.topology.chart import Chart
-from specsim.network.topology.links import Rulebook
 
 
 class Mesh(Topology):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from specsim.core.streams import Streams
-from specsim.network.topology.chart import Chart, on_a_circle
+from specsim.network.chart import Chart, on_a_circle
 from specsim.network.topology.placement import SitedTopology
 
 

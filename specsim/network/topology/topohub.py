@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from specsim.core.errors import InputError, SettingError, suggest
+from specsim.network.chart import Chart
 from specsim.network.topology.backbone import Backbone, survey
-from specsim.network.topology.chart import Chart
 from specsim.network.topology.file import from_node_link
 
 

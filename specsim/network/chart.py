@@ -7,8 +7,8 @@ from math import cos, pi, sin
 from typing import TYPE_CHECKING, TypedDict
 
 from specsim.core.errors import InputError, SettingError, listing
+from specsim.network.links import Link
 from specsim.network.names import matching, require_match
-from specsim.network.topology.links import Link
 
 if TYPE_CHECKING:
     import networkx as nx
