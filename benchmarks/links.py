@@ -57,15 +57,14 @@ def ns_py(env: simpy.Environment, sink: Sink, batch: int) -> Send:
 def specsim(env: simpy.Environment, sink: Sink, batch: int, **extras: int) -> Send:
     link = {"rate": RATE, "delay": DELAY, **extras}
     topology = TOPOLOGIES.build({"type": "mesh", "header": 0, "link": link})
-    nodes = topology.connect(
-        NetworkContext(Clock(env), ["a", "b"], Streams(0, 0), patience=30)
-    ).nodes
+    network = topology.connect(NetworkContext(Clock(env), ["a", "b"], Streams(0, 0), patience=30))
+    nodes = network.nodes
     nodes["b"].on_message = sink.put
     sender, targets, bodies = nodes["a"], ["b"] * batch, [Payload()] * batch
 
     def send(first: int) -> None:
         if first % 1000 == 0:  # A round ends, and its messages are let go.
-            sender.outbox.clear()
+            network.outboxes[sender].clear()
         sender.send_each(targets, bodies)
 
     return send

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from specsim.network.node import Message
 from specsim.network.timers import Clock
 
 Fate = Literal["delivered", "duplicate", "lost", "receiver down", "in flight"]
@@ -32,16 +31,17 @@ class Transmission:
 
 
 class PacketCapture:
-    """Tells a listener of each transmission once, when its fate is known."""
+    """Reports each transmission to a listener once, when its fate is known."""
 
     def __init__(self, clock: Clock, listener: Callable[[Transmission], None]) -> None:
         self._clock = clock
         self._listener = listener
         self._unsettled: dict[Transmission, None] = {}
 
-    def open(self, message: Message, sent: float) -> Transmission:
-        ends, sent = (message.source.name, message.target.name), sent - self._clock.origin
-        record = Transmission(*ends, message.size, message.attempt, False, message.body, sent)
+    def open(
+        self, source: str, target: str, size: int, attempt: int, body: Any, sent: float
+    ) -> Transmission:
+        record = Transmission(source, target, size, attempt, False, body, sent - self._clock.origin)
         self._unsettled[record] = None
         return record
 
@@ -51,11 +51,11 @@ class PacketCapture:
             return None
         self.settle(record, "duplicate" if again else "delivered")
         now = self._clock.elapsed
-        answer = Transmission(
+        ack = Transmission(
             record.target, record.source, size, record.attempt, True, record.body, now
         )
-        self._unsettled[answer] = None
-        return answer
+        self._unsettled[ack] = None
+        return ack
 
     def settle(self, record: Transmission | None, fate: Fate) -> None:
         if record is not None and record in self._unsettled:
@@ -64,7 +64,7 @@ class PacketCapture:
             self._listener(record)
 
     def forget(self, record: Transmission | None) -> None:
-        """It never left its sender after all."""
+        """Discard the record of an attempt that was withdrawn before it left its sender."""
         if record is not None:
             self._unsettled.pop(record, None)
 

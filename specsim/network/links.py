@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from math import inf, pi, sqrt
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +13,6 @@ from specsim.core.errors import SettingError
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, one_by_one
 from specsim.core.units import BitRate, Bytes, Count, Probability, Seconds
-from specsim.network.delivery.mesh import PlainLink
 from specsim.network.names import Ends, is_pattern, matches
 
 Distribution = Literal["uniform", "exponential", "half-normal", "lognormal", "pareto"]
@@ -27,6 +27,27 @@ _JITTERS: dict[Distribution, Callable[[np.random.Generator, int], Floats]] = {
 }
 
 
+@dataclass(frozen=True)
+class PlainLink:
+    """A message takes `delay`, and up to `jitter` more, after it has left at `rate` bit/s."""
+
+    delay: float = 0.0
+    jitter: float = 0.0
+    loss: float = 0.0
+    rate: float = inf
+
+    def delays(self, generator: np.random.Generator, extra: float = 0.0) -> Iterator[float]:
+        """One time of flight after another; infinite for what is lost."""
+
+        def draw(count: int) -> Floats:
+            times = extra + self.delay + self.jitter * generator.random(count)
+            if self.loss:
+                times[generator.random(count) < self.loss] = inf
+            return times
+
+        return one_by_one(draw)
+
+
 class Bursts(Settings):
     """Gilbert-Elliott loss: frame by frame, a link moves between a good and a bad state."""
 
@@ -35,7 +56,7 @@ class Bursts(Settings):
     end: Probability
     """The chance that the burst ends, at each frame in it."""
     loss: Probability = 1.0
-    """The share of frames lost during a burst."""
+    """The fraction of frames lost during a burst."""
 
     @model_validator(mode="after")
     def _ends(self) -> Self:
@@ -54,9 +75,9 @@ class Link(Settings):
     distribution: Distribution | None = None
     """How the extra delay is drawn. The default is uniform."""
     loss: Probability | None = None
-    """The share of frames lost, outside bursts."""
+    """The fraction of frames lost, outside bursts."""
     bursts: Bursts | None = None
-    """OutageIntervals of heavier loss."""
+    """Periods of heavier loss."""
     rate: BitRate | None = None
     """How fast messages leave, one after another."""
     queue: Count | None = None
@@ -79,7 +100,7 @@ class Link(Settings):
         given = {key: getattr(other, key) for key in Link.model_fields}
         return self.model_copy(update={k: value for k, value in given.items() if value is not None})
 
-    def flights(self, generator: np.random.Generator) -> Iterator[float]:
+    def delays(self, generator: np.random.Generator) -> Iterator[float]:
         draw, plain = _JITTERS[self.distribution or "uniform"], self.plain
         return one_by_one(lambda count: plain.delay + plain.jitter * draw(generator, count))
 
@@ -119,7 +140,7 @@ Rule = Annotated[
 ]
 
 
-class Rulebook:
+class LinkRules:
     """Finds the rules for a link without trying those that name other links in full."""
 
     def __init__(self, rules: Sequence[LinkRule]) -> None:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from specsim.network.timers import Timer
-
-if TYPE_CHECKING:
-    from specsim.network.capture import Transmission
+from specsim.network.capture import Transmission
+from specsim.network.timers import Clock, Timer
 
 
 class Body(Protocol):
@@ -50,8 +48,15 @@ class Message:
         self.record: Transmission | None = None
 
 
-if TYPE_CHECKING:
-    from specsim.network.delivery.base import Network
+class NodeNetwork(Protocol):
+    """What a node needs of its network."""
+
+    clock: Clock
+    progress_at: float
+
+    def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None: ...
+
+    def give_up(self, node: Node) -> None: ...
 
 
 def _ignore(*_: object) -> None:
@@ -65,7 +70,7 @@ class Node:
     own messages and timers, and a message of an earlier epoch is acknowledged and ignored.
     """
 
-    def __init__(self, name: str, network: Network) -> None:
+    def __init__(self, name: str, network: NodeNetwork, outbox: list[Message]) -> None:
         self.name = name
         self.up = True
         self.epoch = 0
@@ -77,19 +82,19 @@ class Node:
         self.messages = 0
         self.retransmissions = 0
         self.bytes = 0
-        self.outbox: list[Message] = []
-        """This epoch's messages."""
 
         self.heard_at = self.changed_at = network.clock.now
         """When it last got something new, and when it last went down or came back."""
         self.computing_until = self.occupied_until = self.transmitting_until = -inf
         """`occupied` is sensing or computing; `transmitting` counts first attempts only."""
 
+        # These lead to other nodes, so a role must not reach them.
         self._network = network
+        self._outbox = outbox
         self._clock = network.clock
         self._timers: list[Timer] = []
         self._room_for_timers = 64
-        """Beyond this many, those that have rung are cleared out."""
+        """Beyond this many timers, those that have expired are cleared out."""
         self._paused: list[tuple[float, Callable[[], object]]] = []
         self._work_left = (0.0, 0.0)
 
@@ -122,15 +127,15 @@ class Node:
         """Wait until nothing new has arrived for `seconds`."""
         heard_at = self.heard_at
 
-        def look() -> None:
+        def check() -> None:
             nonlocal heard_at
             if self.heard_at == heard_at:
                 then()
             else:
                 heard_at = self.heard_at
-                self.after(max(heard_at, self.changed_at) + seconds - self._clock.now, look)
+                self.after(max(heard_at, self.changed_at) + seconds - self._clock.now, check)
 
-        self.after(seconds, look)
+        self.after(seconds, check)
 
     def compute(self, seconds: float) -> None:
         """Keep the processor busy. What is sent next waits for it."""
@@ -146,10 +151,10 @@ class Node:
     def begin_epoch(self, epoch: int) -> None:
         self._network.give_up(self)
         self.epoch = epoch
-        self.outbox = []
+        self._outbox.clear()
         if self._timers:
             for timer in self._timers:
-                timer.ring = None
+                timer.callback = None
             self._timers = []
             self.occupied_until = self.computing_until
         self.on_epoch()
@@ -170,7 +175,9 @@ class Node:
     def pause(self) -> None:
         now = self._clock.now
         self.up, self.changed_at = False, now
-        self._paused = [(timer.when - now, timer.ring) for timer in self._timers if timer.ring]
+        self._paused = [
+            (timer.when - now, timer.callback) for timer in self._timers if timer.callback
+        ]
         for timer in self._timers:
             timer.cancel()
         self._timers = []
@@ -191,6 +198,6 @@ class Node:
 
     def _set_timer(self, when: float, then: Callable[[], object]) -> None:
         if len(self._timers) > self._room_for_timers:
-            self._timers = [timer for timer in self._timers if timer.ring]
+            self._timers = [timer for timer in self._timers if timer.callback]
             self._room_for_timers = 2 * len(self._timers) + 64
         self._timers.append(self._clock.at(when, then))

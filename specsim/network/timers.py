@@ -1,4 +1,4 @@
-"""Alarms that can be cancelled, which SimPy's timers cannot."""
+"""Timers that can be cancelled, which SimPy's cannot, and events that cost less than SimPy's."""
 
 from collections.abc import Callable
 from heapq import heappop, heappush
@@ -7,27 +7,39 @@ from math import inf, ulp
 
 import simpy
 
-_SHORTEST_NAP = 0.05
+_MIN_SLEEP = 0.05
+
+
+class BareEvent:
+    """An object with `callbacks` that can be passed to `env.schedule` as it is.
+
+    A packet is its own event, because a `simpy.Timeout` for each would slow every run. This is
+    the only use of SimPy's private `_ok`, and the reason why its version has an upper bound.
+    """
+
+    __slots__ = ()
+
+    _ok = True
 
 
 class Timer:
-    """`ring` is None once it has rung or been cancelled."""
+    """`callback` is None once the timer has expired or been cancelled."""
 
-    __slots__ = ("ring", "when")
+    __slots__ = ("callback", "when")
 
-    def __init__(self, when: float, ring: Callable[[], object]) -> None:
+    def __init__(self, when: float, callback: Callable[[], object]) -> None:
         self.when = when
-        self.ring: Callable[[], object] | None = ring
+        self.callback: Callable[[], object] | None = callback
 
     def cancel(self) -> None:
-        self.ring = None
+        self.callback = None
 
 
 class Clock:
-    """All the alarms of one selection, behind a single SimPy timer.
+    """All the timers of one selection, behind a single SimPy timeout.
 
-    That timer never sleeps for more than an eighth of the time that has passed, so what `stop`
-    leaves in a host's environment is short, however far off the alarms were.
+    That timeout never sleeps for more than an eighth of the time that has passed, so what `stop`
+    leaves in a host's environment is short, however far off the timers were.
 
     Times are the environment's. `origin` is the one from which the experiment counts.
     """
@@ -36,9 +48,9 @@ class Clock:
         self.env = env
         self.started: float = env.now
         self.origin: float = env.now if origin is None else origin
-        self._alarms: list[tuple[float, int, Timer]] = []
+        self._timers: list[tuple[float, int, Timer]] = []
         self._serials = count()
-        self._timer: simpy.Event | None = None
+        self._timeout: simpy.Event | None = None
         self._wakes_at = inf
         self._stopped = False
 
@@ -50,41 +62,41 @@ class Clock:
     def elapsed(self) -> float:
         return self.env.now - self.origin
 
-    def at(self, when: float, ring: Callable[[], object]) -> Timer:
-        alarm = Timer(when, ring)
-        heappush(self._alarms, (when, next(self._serials), alarm))
+    def at(self, when: float, callback: Callable[[], object]) -> Timer:
+        timer = Timer(when, callback)
+        heappush(self._timers, (when, next(self._serials), timer))
         if when < self._wakes_at and not self._stopped:
             self._sleep_towards(when)
-        return alarm
+        return timer
 
-    def after(self, delay: float, ring: Callable[[], object]) -> Timer:
-        return self.at(self.env.now + delay, ring)
+    def after(self, delay: float, callback: Callable[[], object]) -> Timer:
+        return self.at(self.env.now + delay, callback)
 
     def stop(self) -> None:
         self._stopped = True
-        self._timer = None
-        self._alarms.clear()
+        self._timeout = None
+        self._timers.clear()
 
     def _sleep_towards(self, when: float) -> None:
         now = self.env.now
-        if when > now + _SHORTEST_NAP:
-            when = min(when, now + max(_SHORTEST_NAP, ulp(now), (now - self.started) / 8))
+        if when > now + _MIN_SLEEP:
+            when = min(when, now + max(_MIN_SLEEP, ulp(now), (now - self.started) / 8))
         self._wakes_at = when
-        self._timer = simpy.Timeout(self.env, when - now if when > now else 0)
-        self._timer.callbacks.append(self._wake)
+        self._timeout = simpy.Timeout(self.env, when - now if when > now else 0)
+        self._timeout.callbacks.append(self._wake)
 
-    def _wake(self, timer: simpy.Event) -> None:
-        if timer is not self._timer:
+    def _wake(self, timeout: simpy.Event) -> None:
+        if timeout is not self._timeout:
             return
-        alarms = self._alarms
-        while alarms and not self._stopped:
-            when, _, alarm = alarms[0]
-            ring = alarm.ring
-            if ring is not None and when > self._wakes_at:
+        timers = self._timers
+        while timers and not self._stopped:
+            when, _, timer = timers[0]
+            callback = timer.callback
+            if callback is not None and when > self._wakes_at:
                 self._sleep_towards(when)
                 return
-            heappop(alarms)
-            if ring is not None:
-                alarm.ring = None
-                ring()
+            heappop(timers)
+            if callback is not None:
+                timer.callback = None
+                callback()
         self._wakes_at = inf

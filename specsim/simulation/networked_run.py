@@ -89,7 +89,7 @@ class NetworkedRun:
         corrupt(network, scenario.liars, world.streams)
         Watchdog(network, world.protocol, scenario.patience, self.fail)
         network.watchers.append(self._note_outage)
-        (outages or OutagePlan(scenario.outages, list(network.nodes), world.streams)).play(network)
+        (outages or OutagePlan(scenario.outages, list(network.nodes), world.streams)).apply(network)
         for role in self.roles.values():
             role.node.after(0, role.start)
 

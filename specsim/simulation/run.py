@@ -94,6 +94,6 @@ def _client_outages(world: World, duration: float) -> list[float]:
                 changes.append(clock.now)
 
         network.watchers.append(note)
-        _outage_plan(world).play(network)
+        _outage_plan(world).apply(network)
         clock.env.run(duration)
     return changes

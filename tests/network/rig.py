@@ -52,20 +52,20 @@ class Rig:
         self.clock = Clock(self.env)
         self.arrivals, self.log, self.changes = [], [], []
         nodes, streams = list(nodes), Streams(seed, 0)
-        tap = PacketCapture(self.clock, self.log.append) if watched else None
-        wiring = NetworkContext(self.clock, nodes, streams, patience, tap)
+        capture = PacketCapture(self.clock, self.log.append) if watched else None
+        context = NetworkContext(self.clock, nodes, streams, patience, capture)
         outages = [Outage.model_validate(outage) for outage in outages]
         if not hasattr(topology, "send"):
             topology = TOPOLOGIES.build(topology)
             topology.check(nodes, outages)
-            self.network = topology.connect(wiring, outages)
+            self.network = topology.connect(context, outages)
         else:
-            self.network = HostNetwork(wiring, 48, topology)
+            self.network = HostNetwork(context, 48, topology)
         self.nodes = self.network.nodes
         for name, node in self.nodes.items():
             node.on_message = partial(self._note, name)
         self.network.watchers.append(lambda *change: self.changes.append((self.env.now, *change)))
-        OutagePlan(outages, nodes, streams).play(self.network)
+        OutagePlan(outages, nodes, streams).apply(self.network)
 
     def send(self, source, target, at=0.0, tag=None, size=52):
         node = self.nodes[source]

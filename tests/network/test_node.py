@@ -6,10 +6,10 @@ DOWN = [{"node": "a", "from": 1, "until": 4}]
 
 
 def test_a_timer_pauses_while_its_node_is_down():
-    rig, rung = Rig(mesh(), outages=DOWN), []
-    rig.nodes["a"].after(2, lambda: rung.append(rig.env.now))
+    rig, expired = Rig(mesh(), outages=DOWN), []
+    rig.nodes["a"].after(2, lambda: expired.append(rig.env.now))
     rig.run()
-    assert rung == pytest.approx([5])
+    assert expired == pytest.approx([5])
 
 
 def test_sensing_is_no_progress_while_its_node_is_down():
@@ -28,22 +28,22 @@ def test_a_message_waits_for_the_computation_before_it():
 
 
 def test_the_wait_for_quiet_starts_again_at_each_arrival():
-    rig, rung = Rig(mesh()), []
-    rig.nodes["b"].when_quiet(2, lambda: rung.append(rig.env.now))
+    rig, expired = Rig(mesh()), []
+    rig.nodes["b"].when_quiet(2, lambda: expired.append(rig.env.now))
     for at in (1, 2.5, 9):
         rig.send("a", "b", at)
     rig.run()
-    assert rung == pytest.approx([4.5])
+    assert expired == pytest.approx([4.5])
 
 
 def test_a_later_epoch_cancels_timers_and_an_earlier_one_is_ignored():
-    rig, rung = Rig(mesh(delay=1), "abc"), []
-    rig.nodes["b"].after(5, lambda: rung.append("timer"))
+    rig, expired = Rig(mesh(delay=1), "abc"), []
+    rig.nodes["b"].after(5, lambda: expired.append("timer"))
     rig.nodes["a"].begin_epoch(3)
     rig.send("a", "b", 0, "new")
     rig.send("c", "b", 1, "old")
     assert [arrival.tag for arrival in rig.run().arrivals] == ["new"]
-    assert (rig.nodes["b"].epoch, rung, rig.total("retransmissions")) == (3, [], 0)
+    assert (rig.nodes["b"].epoch, expired, rig.total("retransmissions")) == (3, [], 0)
 
 
 def test_a_faulty_node_sends_what_it_has_tampered_with():
@@ -51,3 +51,12 @@ def test_a_faulty_node_sends_what_it_has_tampered_with():
     rig.nodes["a"].tamper = lambda note: Note(-note.tag)
     rig.send("a", "b", tag=4)
     assert rig.run().arrivals[0].tag == -4
+
+
+def test_the_public_attributes_of_a_node_lead_to_no_other_node():
+    rig = Rig(mesh(delay=1))
+    rig.send("a", "b")
+    node = rig.run(0.5).nodes["a"]
+    public = {name: value for name, value in vars(node).items() if not name.startswith("_")}
+    not_plain = {name for name, value in public.items() if not isinstance(value, str | int | float)}
+    assert not_plain == {"on_message", "on_epoch", "tamper"}

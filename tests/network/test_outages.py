@@ -23,12 +23,12 @@ def down(rig):
 
 
 @pytest.mark.parametrize("timing", [{"mtbf": 3, "mttr": 1}, {"availability": 0.75, "mttr": 1}])
-def test_random_spells_have_the_given_means(timing):
-    spells = np.array(
-        list(islice(Outage(node="a", **timing).spells(np.random.default_rng(0)), 5000))
+def test_random_intervals_have_the_given_means(timing):
+    intervals = np.array(
+        list(islice(Outage(node="a", **timing).intervals(np.random.default_rng(0)), 5000))
     )
-    assert np.mean(spells[:, 1] - spells[:, 0]) == pytest.approx(1, rel=0.05)
-    assert np.mean(spells[1:, 0] - spells[:-1, 1]) == pytest.approx(3, rel=0.05)
+    assert np.mean(intervals[:, 1] - intervals[:, 0]) == pytest.approx(1, rel=0.05)
+    assert np.mean(intervals[1:, 0] - intervals[:-1, 1]) == pytest.approx(3, rel=0.05)
 
 
 @pytest.mark.parametrize("timing", [{"mtbf": 3, "mttr": 1}, {"availability": "75%"}])
@@ -97,9 +97,9 @@ def test_a_plan_keeps_its_place_from_one_network_to_the_next():
     )
     for selection in range(1, 12):
         env.run(7 * selection)
-        wiring = NetworkContext(Clock(env, origin=0), AGGREGATORS, Streams(0, 0, selection), 30)
-        network = TOPOLOGIES.build("mesh").connect(wiring, outages)
-        plan.play(network)
+        context = NetworkContext(Clock(env, origin=0), AGGREGATORS, Streams(0, 0, selection), 30)
+        network = TOPOLOGIES.build("mesh").connect(context, outages)
+        plan.apply(network)
         assert down(network) == down(whole.run(env.now))
         env.run(env.now + 2)
         assert down(network) == down(whole.run(env.now))

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
 
 from specsim.core.streams import Streams
 from specsim.network.capture import Fate, PacketCapture, Transmission
+from specsim.network.chart import Chart, Pair
+from specsim.network.delivery.retry import RetryRule
 from specsim.network.node import Body, Message, Node
 from specsim.network.timers import Clock
 
-_SHORTEST_TIMEOUT = 1e-3
-_RETRIES_WITHIN_PATIENCE = 30
-_LONGEST_BACKOFF = 60.0
-# That doubles after so many attempts, or a vast `patience` would take a vast number of them.
-_ATTEMPTS_AT_ONE_BACKOFF = 100
-_MOST_DOUBLINGS = 1000
+_MAX_PEERS_TRIED = 64
+
+Barrier = tuple[frozenset[str], bool]
+"""The nodes inside a partition, and whether messages can still come in."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,26 @@ class NetworkContext:
 class Network(ABC):
     """Acknowledged delivery between named nodes. A subclass says how a message travels."""
 
-    def __init__(self, wiring: NetworkContext, header: int) -> None:
-        self.clock = wiring.clock
-        self.capture = wiring.capture
+    chart: Chart | None = None
+    """The sites and links, if the network can switch them off."""
+    barriers: list[Barrier] | None = None
+    """The partitions that are in force, if the network can be partitioned."""
+
+    def __init__(self, context: NetworkContext, header: int) -> None:
+        self.clock = context.clock
+        self.capture = context.capture
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
-        self.nodes = {name: Node(name, self) for name in wiring.nodes}
+        outboxes: dict[str, list[Message]] = {name: [] for name in context.nodes}
+        self.nodes = {name: Node(name, self, outbox) for name, outbox in outboxes.items()}
+        self.outboxes = {node: outboxes[name] for name, node in self.nodes.items()}
+        """The messages that each node has sent in its present epoch."""
         self.progress_at = self.clock.now
         """The last progress that no node accounts for. It may lie ahead."""
         self.watchers: list[Callable[[str, bool], None]] = []
-        """Each is told the name of what went down (False) or came back (True)."""
+        """Each is called with the name of what went down (False) or came back (True)."""
         self._outages: Counter[str] = Counter()
-        self._longest_wait = wiring.patience / _RETRIES_WITHIN_PATIENCE
+        self._retries = RetryRule(self.clock, context.patience, self._retry)
 
     @abstractmethod
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
@@ -63,12 +71,13 @@ class Network(ABC):
     @abstractmethod
     def came_back(self, node: Node, down_since: float) -> None: ...
 
-    def timeout(self, round_trip: float, attempt: int) -> float:
-        """How long to wait for an acknowledgement, from when the attempt left its sender."""
-        first = max(2 * round_trip, _SHORTEST_TIMEOUT)
-        doubled = first * 2.0 ** min(attempt, _MOST_DOUBLINGS)
-        cap = _LONGEST_BACKOFF * 2.0 ** min(attempt // _ATTEMPTS_AT_ONE_BACKOFF, _MOST_DOUBLINGS)
-        return max(first, min(doubled, cap, self._longest_wait))
+    @abstractmethod
+    def _retry(self, message: Message) -> None:
+        """Send the next attempt of a message whose timeout has expired."""
+
+    def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
+        """Take sites and links of `chart` down, or bring them back."""
+        raise NotImplementedError("this network has no chart")
 
     def take_down(self, name: str) -> None:
         """Outages may overlap: the node is back when each has had its `bring_up`."""
@@ -120,9 +129,6 @@ class Network(ABC):
             source.messages += times
 
 
-_MOST_PEERS_TRIED = 64
-
-
 class Attempt:
     """A message or its acknowledgement, sent once. To a transport it is a `Packet`."""
 
@@ -147,33 +153,32 @@ class Attempt:
         self._network.lose(self, "lost")
 
 
-Moved = TypeVar("Moved", bound=Attempt)
+PacketType = TypeVar("PacketType", bound=Attempt)
 
 
-class PacketNetwork(Network, Generic[Moved]):
-    """Counts, acknowledges and parts. A subclass moves the packets and times the retries."""
+class PacketNetwork(Network, Generic[PacketType]):
+    """Every attempt and acknowledgement is a packet of its own, which a subclass carries."""
 
-    def __init__(self, wiring: NetworkContext, header: int, packet: type[Moved]) -> None:
-        super().__init__(wiring, header)
-        self._env = wiring.clock.env
+    def __init__(self, context: NetworkContext, header: int, packet: type[PacketType]) -> None:
+        super().__init__(context, header)
+        self._env = context.clock.env
         self._packet = packet
-        self.barriers: list[tuple[frozenset[str], bool]] = []
-        """For each partition, the nodes inside, and whether messages can still come in."""
+        self.barriers: list[Barrier] = []
         self._stopped = False
 
     @abstractmethod
-    def _launch(self, packet: Moved) -> None:
+    def _launch(self, packet: PacketType) -> None:
         """Send an attempt, and see that the message is retried unless it is acknowledged."""
 
     @abstractmethod
-    def _hand_over(self, packet: Moved) -> None:
+    def _hand_over(self, packet: PacketType) -> None:
         """Send a packet once."""
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         size = bodies[0].size + self.header
         for name, body in zip(targets, bodies, strict=True):
             message = Message(source, self.nodes[name], body, size)
-            source.outbox.append(message)
+            self.outboxes[source].append(message)
             self._attempt(message)
 
     def stop(self) -> None:
@@ -195,11 +200,11 @@ class PacketNetwork(Network, Generic[Moved]):
             if now < message.acknowledged_at:
                 message.acknowledged_at = now
         else:
-            answer = self._packet(self, message, True)
+            ack = self._packet(self, message, True)
             receiver.bytes += self.header
             if self.capture:
-                answer.record = self.capture.arrived(packet.record, message.delivered, self.header)
-            self._hand_over(answer)
+                ack.record = self.capture.arrived(packet.record, message.delivered, self.header)
+            self._hand_over(ack)
             receiver.accept(message, now)
 
     def lose(self, packet: Attempt, fate: Fate) -> None:
@@ -210,24 +215,24 @@ class PacketNetwork(Network, Generic[Moved]):
         return not self._barred(source, target)
 
     def cut_off(self) -> list[str]:
-        """Of the two ends of a message that has no way to go, the one with less company."""
-        peers = list(self.nodes)[:: len(self.nodes) // _MOST_PEERS_TRIED + 1]
+        """Of the two ends of a message that has no way to go, the one that reaches fewer nodes."""
+        peers = list(self.nodes)[:: len(self.nodes) // _MAX_PEERS_TRIED + 1]
 
         @cache
-        def company(node: str) -> int:
+        def reachable(node: str) -> int:
             return sum(self.reaches(node, peer) + self.reaches(peer, node) for peer in peers)
 
         waiting = {
             (node.name, message.target.name)
-            for node in self.nodes.values()
-            for message in node.outbox
+            for node, outbox in self.outboxes.items()
+            for message in outbox
             if node.up and message.target.up and not message.delivered
         }
         isolated: set[str] = set()
         for ends in waiting:
             if not self.reaches(*ends):
-                least = min(map(company, ends))
-                isolated.update(end for end in ends if company(end) == least)
+                least = min(map(reachable, ends))
+                isolated.update(end for end in ends if reachable(end) == least)
         return [name for name in self.nodes if name in isolated]
 
     def _attempt(self, message: Message) -> None:
@@ -237,7 +242,14 @@ class PacketNetwork(Network, Generic[Moved]):
         message.left_at = self._env.now
         self._count(message, 1)
         if self.capture:
-            packet.record = self.capture.open(message, message.left_at)
+            packet.record = self.capture.open(
+                packet.source,
+                packet.target,
+                message.size,
+                message.attempt,
+                message.body,
+                message.left_at,
+            )
         self._launch(packet)
 
     def _retry(self, message: Message) -> None:

@@ -1,11 +1,10 @@
 """Acknowledged delivery over a host model's own network."""
 
 from functools import partial
-from math import inf
 from typing import Protocol
 
 from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
-from specsim.network.node import Message, Node
+from specsim.network.node import Node
 
 
 class Packet(Protocol):
@@ -47,10 +46,9 @@ class HostNetwork(PacketNetwork[Attempt]):
     draining, its own message may well be in it.
     """
 
-    def __init__(self, wiring: NetworkContext, header: int, transport: Transport) -> None:
-        super().__init__(wiring, header, Attempt)
+    def __init__(self, context: NetworkContext, header: int, transport: Transport) -> None:
+        super().__init__(context, header, Attempt)
         self._transport = transport
-        self._news_at = -inf
 
     def give_up(self, node: Node) -> None:
         """What the transport has been given cannot be taken back."""
@@ -66,23 +64,12 @@ class HostNetwork(PacketNetwork[Attempt]):
         before = message.delivered, message.acknowledged_at
         super().arrive(packet)
         if (message.delivered, message.acknowledged_at) != before:
-            self._news_at = self.clock.now
+            self._retries.postpone()
 
     def _launch(self, packet: Attempt) -> None:
-        message = packet.message
-        wait = self.timeout(self._transport.round_trip(packet), message.attempt)
-        message.source.after(wait, partial(self._time_out, message, wait, self.clock.now))
+        self._retries.unless_acknowledged(packet.message, self._transport.round_trip(packet))
         self._hand_over(packet)
 
     def _hand_over(self, packet: Attempt) -> None:
-        """Not from within a role, since a transport may deliver at once."""
+        """Send once the role has returned, since a transport may deliver at once."""
         self.clock.after(0.0, partial(self._transport.send, packet))
-
-    def _time_out(self, message: Message, wait: float, since: float) -> None:
-        if message.acknowledged_at < inf:
-            return
-        if self._news_at <= since:
-            self._retry(message)
-        else:
-            rest = max(0.0, self._news_at + wait - self.clock.now)
-            message.source.after(rest, partial(self._time_out, message, wait, self._news_at))

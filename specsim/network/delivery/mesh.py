@@ -2,7 +2,7 @@
 
 A message's time in its sender's queue, its delay and its fate can all be worked out when it is
 sent. So an attempt costs one SimPy event, an acknowledgement none, and a retry timer is set only
-when it will ring.
+when it will expire.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -11,34 +11,14 @@ from functools import partial
 from math import inf
 from typing import Any
 
-import numpy as np
 from simpy.events import NORMAL
 
-from specsim.core.streams import Floats, one_by_one
 from specsim.network.capture import Fate, PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.retry import RoundTrip
+from specsim.network.links import PlainLink
 from specsim.network.node import Body, Message, Node
-
-
-@dataclass(frozen=True)
-class PlainLink:
-    """A message takes `delay`, and up to `jitter` more, after it has left at `rate` bit/s."""
-
-    delay: float = 0.0
-    jitter: float = 0.0
-    loss: float = 0.0
-    rate: float = inf
-
-    def flights(self, generator: np.random.Generator, extra: float = 0.0) -> Iterator[float]:
-        """One time of flight after another; infinite for what is lost."""
-
-        def draw(count: int) -> Floats:
-            times = extra + self.delay + self.jitter * generator.random(count)
-            if self.loss:
-                times[generator.random(count) < self.loss] = inf
-            return times
-
-        return one_by_one(draw)
+from specsim.network.timers import BareEvent
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +26,9 @@ class _Lane:
     """One direction between two groups of nodes."""
 
     seconds_per_byte: float
-    longest_flight: float
+    max_delay: float
     round_trip: float
-    flights: Iterator[float]
+    delays: Iterator[float]
     acknowledgements: Iterator[float]
 
 
@@ -63,12 +43,11 @@ class _Port(dict[str, tuple[Node, _Lane]]):
         return self[target]
 
 
-class MeshPacket(Message):
-    """One attempt. It has what SimPy needs of an event, so that it can be scheduled as it is."""
+class MeshPacket(Message, BareEvent):
+    """One attempt, which is also the event of its arrival."""
 
     __slots__ = ("arrives_at", "callbacks", "lane")
 
-    _ok = True
     arrives_at: float
     callbacks: list[Callable[[Any], None]]
     lane: _Lane
@@ -79,20 +58,22 @@ class MeshNetwork(Network):
 
     def __init__(
         self,
-        wiring: NetworkContext,
+        context: NetworkContext,
         header: int,
         link: Callable[[str, str], PlainLink],
         group: Callable[[str], Hashable],
     ) -> None:
-        super().__init__(wiring, header)
-        self._env = wiring.clock.env
-        self._streams = wiring.streams
+        super().__init__(context, header)
+        self._env = context.clock.env
+        self._streams = context.streams
         self._link = link
         self._lanes: dict[tuple[str, str], _Lane] = {}
         first_of_group: dict[Hashable, str] = {}
         self._first = {name: first_of_group.setdefault(group(name), name) for name in self.nodes}
         ports = {first: _Port(partial(self._way, first)) for first in first_of_group.values()}
-        self._ports = {node: ports[self._first[name]] for name, node in self.nodes.items()}
+        self._senders = {
+            node: (ports[self._first[node.name]], outbox) for node, outbox in self.outboxes.items()
+        }
         self._free_at = dict.fromkeys(self.nodes.values(), -inf)
         self._held: dict[Node, list[MeshPacket]] = {}
         # All messages share these callback lists, so emptying them silences what is in flight.
@@ -101,7 +82,7 @@ class MeshNetwork(Network):
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         size = bodies[0].size + self.header
-        port, env, outbox, tap = self._ports[source], self._env, source.outbox, self.capture
+        (port, outbox), env, capture = self._senders[source], self._env, self.capture
         schedule: Callable[..., None] = env.schedule
         blank, on_arrival, epoch, now = object.__new__, self._on_arrival, source.epoch, env.now
         left_at = self._free_at[source]
@@ -114,13 +95,15 @@ class MeshNetwork(Network):
             message.source, message.target, message.lane = source, target, lane
             message.body, message.size, message.epoch = body, size, epoch
             message.attempt, message.delivered, message.acknowledged_at = 0, False, inf
-            message.record = tap.open(message, left_at) if tap else None
+            message.record = (
+                capture.open(source.name, name, size, 0, body, left_at) if capture else None
+            )
             message.left_at = left_at = left_at + size * lane.seconds_per_byte
-            flight = next(lane.flights)
+            flight = next(lane.delays)
             if flight < inf:
                 message.callbacks = on_arrival
             else:
-                message.callbacks, flight = self._on_loss, lane.longest_flight
+                message.callbacks, flight = self._on_loss, lane.max_delay
             delay = left_at - now + flight
             message.arrives_at = now + delay
             schedule(message, NORMAL, delay)
@@ -139,7 +122,7 @@ class MeshNetwork(Network):
     def came_back(self, node: Node, down_since: float) -> None:
         for message in self._held.pop(node):
             self._send_again(message, message.attempt)
-        for sent in node.outbox:
+        for sent in self.outboxes[node]:
             if down_since <= sent.acknowledged_at < self._env.now:
                 sent.acknowledged_at = inf
                 assert isinstance(sent, MeshPacket)
@@ -174,21 +157,17 @@ class MeshNetwork(Network):
         self._retry_later(message)
 
     def _retry_later(self, message: MeshPacket) -> None:
-        source = message.source
-        if message.epoch == source.epoch:
-            due = message.left_at + self.timeout(message.lane.round_trip, message.attempt)
-            retry = partial(self._retry, message)
-            source.after(max(0.0, due - self._env.now), retry)
+        self._retries.after_loss(message, message.lane.round_trip)
 
-    def _retry(self, message: MeshPacket) -> None:
-        message.source.outbox.remove(message)
+    def _retry(self, message: Message) -> None:
+        self.outboxes[message.source].remove(message)
         self._send_again(message, message.attempt + 1)
 
-    def _send_again(self, earlier: MeshPacket, attempt: int) -> None:
+    def _send_again(self, earlier: Message, attempt: int) -> None:
         source = earlier.source
         transmitting_until = source.transmitting_until
         self.transmit(source, (earlier.target.name,), (earlier.body,))
-        message = source.outbox[-1]
+        message = self.outboxes[source][-1]
         message.attempt, message.delivered = attempt, earlier.delivered
         if message.record:
             message.record.attempt = attempt
@@ -199,9 +178,9 @@ class MeshNetwork(Network):
 
     def _withdraw(self, node: Node) -> list[MeshPacket]:
         """Take back the attempts that have not left the node yet."""
-        now, unsent = self._env.now, []
-        while node.outbox and node.outbox[-1].left_at > now:
-            message = node.outbox.pop()
+        now, outbox, unsent = self._env.now, self.outboxes[node], []
+        while outbox and outbox[-1].left_at > now:
+            message = outbox.pop()
             assert isinstance(message, MeshPacket)
             message.callbacks = []
             self._count(message, -1)
@@ -212,15 +191,15 @@ class MeshNetwork(Network):
         node.transmitting_until = min(node.transmitting_until, now)
         return unsent[::-1]
 
-    def _record_arrival(self, tap: PacketCapture, message: MeshPacket) -> None:
+    def _record_arrival(self, capture: PacketCapture, message: MeshPacket) -> None:
         now = self._env.now
-        record = tap.arrived(message.record, message.delivered, self.header)
+        record = capture.arrived(message.record, message.delivered, self.header)
         if message.acknowledged_at == inf:
-            tap.settle(record, "lost")
+            capture.settle(record, "lost")
             return
         source = message.source
         self._env.timeout(message.acknowledged_at - now).callbacks.append(
-            lambda _: tap.settle(record, "delivered" if source.up else "receiver down")
+            lambda _: capture.settle(record, "delivered" if source.up else "receiver down")
         )
 
     def _way(self, source: str, target: str) -> tuple[Node, _Lane]:
@@ -230,10 +209,10 @@ class MeshNetwork(Network):
             acknowledging = 8 * self.header / back.rate
             self._lanes[ends] = _Lane(
                 seconds_per_byte=8 / out.rate,
-                longest_flight=out.delay + out.jitter,
-                round_trip=out.delay + out.jitter + acknowledging + back.delay + back.jitter,
-                flights=out.flights(self._streams.generator("flights", *ends)),
-                acknowledgements=back.flights(
+                max_delay=out.delay + out.jitter,
+                round_trip=RoundTrip.one_hop(out, back, self.header),
+                delays=out.delays(self._streams.generator("flights", *ends)),
+                acknowledgements=back.delays(
                     self._streams.generator("acknowledgements", *ends), acknowledging
                 ),
             )

@@ -1,16 +1,14 @@
-"""Plays an experiment's outages on a network."""
+"""Applies an experiment's outages to a network."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import inf
-from typing import Any
 
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
 from specsim.network.chart import Pair
-from specsim.network.delivery.base import Network, PacketNetwork
-from specsim.network.delivery.routed import RoutedNetwork
+from specsim.network.delivery.base import Barrier, Network
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching
 from specsim.network.timers import Clock
@@ -20,13 +18,13 @@ Switch = Callable[[bool], None]
 
 
 class _Timeline:
-    """One target's spells of being down, read once from first to last."""
+    """One target's intervals of being down, read once from first to last."""
 
-    def __init__(self, spells: Iterator[tuple[float, float]]) -> None:
-        self._spells = spells
+    def __init__(self, intervals: Iterator[tuple[float, float]]) -> None:
+        self._intervals = intervals
         self._start = self._end = -inf
 
-    def play(self, clock: Clock, switches: Sequence[Switch]) -> None:
+    def apply(self, clock: Clock, switches: Sequence[Switch]) -> None:
         def fail() -> None:
             for switch in switches:
                 switch(False)
@@ -37,7 +35,7 @@ class _Timeline:
             for switch in switches:
                 switch(True)
             self._advance()
-            self.play(clock, switches)
+            self.apply(clock, switches)
 
         while clock.origin + self._end <= clock.now or self._start == self._end < inf:
             self._advance()
@@ -47,11 +45,11 @@ class _Timeline:
             clock.at(clock.origin + self._start, fail)
 
     def _advance(self) -> None:
-        self._start, self._end = next(self._spells, (inf, inf))
+        self._start, self._end = next(self._intervals, (inf, inf))
 
 
 class OutagePlan:
-    """The outages of one run. It can be played on one network after another, as time goes on."""
+    """The outages of one run. It can be applied to one network after another, as time goes on."""
 
     def __init__(self, outages: Sequence[Outage], nodes: Sequence[str], streams: Streams) -> None:
         self._outages = outages
@@ -59,23 +57,23 @@ class OutagePlan:
         self._streams = streams.lasting
         self._timelines: dict[tuple[int, str], _Timeline] = {}
 
-    def play(self, network: Network) -> None:
-        """Take down what is down now, and set alarms for the rest."""
-        board = _Switchboard(network, self._nodes)
+    def apply(self, network: Network) -> None:
+        """Take down what is down now, and set timers for the rest."""
+        parts = _Switches(network, self._nodes)
         for index, outage in enumerate(self._outages):
-            switches = board.switches(outage)
+            switches = parts.of(outage)
             struck = outage.some_of(list(switches), self._streams.generator("struck", index))
             groups = {name: [switches[name]] for name in struck}
             if struck and (outage.together or outage.partition):
                 groups = {"together": [switches[name] for name in struck]}
             for name, group in groups.items():
                 if (index, name) not in self._timelines:
-                    spells = outage.spells(self._streams.generator("outage", index, name))
-                    self._timelines[index, name] = _Timeline(spells)
-                self._timelines[index, name].play(network.clock, group)
+                    intervals = outage.intervals(self._streams.generator("outage", index, name))
+                    self._timelines[index, name] = _Timeline(intervals)
+                self._timelines[index, name].apply(network.clock, group)
 
 
-class _Switchboard:
+class _Switches:
     """The parts of one network that can fail."""
 
     def __init__(self, network: Network, nodes: Sequence[str]) -> None:
@@ -83,22 +81,22 @@ class _Switchboard:
         self._nodes = dict.fromkeys(nodes)
         self._outages: Counter[str] = Counter()
 
-    def switches(self, outage: Outage) -> dict[str, Switch]:
+    def of(self, outage: Outage) -> dict[str, Switch]:
         network = self._network
         if outage.node:
             return {name: partial(self._node, name) for name in matching(self._nodes, outage.node)}
-        if outage.partition and isinstance(network, PacketNetwork):
-            return self._partition(network, outage.partition, outage.one_way)
-        if not isinstance(network, RoutedNetwork):
+        if outage.partition and network.barriers is not None:
+            return self._partition(network.barriers, outage.partition, outage.one_way)
+        if network.chart is None:
             raise InputError("outages: this network has no sites or links to cut; name nodes")
         if outage.site:
             sites = matching(network.chart.sites, outage.site)
             residents = defaultdict(list)
             for node, home in network.chart.place.items():
                 residents[home].append(node)
-            return {site: partial(self._site, network, site, residents[site]) for site in sites}
+            return {site: partial(self._site, site, residents[site]) for site in sites}
         links = outage.links(network.chart)
-        return {name: partial(self._cut, network, name, links[name]) for name in links}
+        return {name: partial(self._cut, name, links[name]) for name in links}
 
     def _node(self, name: str, up: bool) -> None:
         if up:
@@ -106,28 +104,29 @@ class _Switchboard:
         else:
             self._network.take_down(name)
 
-    def _site(self, network: RoutedNetwork, site: str, residents: list[str], up: bool) -> None:
+    def _site(self, site: str, residents: list[str], up: bool) -> None:
+        network = self._network
         if up:
-            network.router.switch([site], up)
+            network.switch([site], up)
         for node in residents:
             self._node(node, up)
         if not up:
-            network.router.switch([site], up)
+            network.switch([site], up)
         if site not in network.nodes:
             self._announce(f"site {site}", up)
 
-    def _cut(self, network: RoutedNetwork, name: str, pairs: list[Pair], up: bool) -> None:
-        network.router.switch(pairs, up)
+    def _cut(self, name: str, pairs: list[Pair], up: bool) -> None:
+        self._network.switch(pairs, up)
         self._announce(name, up)
 
     def _partition(
-        self, network: PacketNetwork[Any], side: Sequence[str], one_way: bool
+        self, barriers: list[Barrier], side: Sequence[str], one_way: bool
     ) -> dict[str, Switch]:
-        """Nodes are parted end to end. Where sites are named too, their outer links are cut."""
+        """Nodes are separated end to end. Where sites are named too, their outer links are cut."""
         name, inside = f"partition {listing(side, most=3)}", set(matching(self._nodes, side))
         crossing: list[Pair] = []
-        if isinstance(network, RoutedNetwork):
-            chart = network.chart
+        chart = self._network.chart
+        if chart is not None:
             sites = set(matching(chart.sites, side))
             inside.update(node for node, home in chart.place.items() if home in sites)
             if not sites <= set(self._nodes):
@@ -137,17 +136,17 @@ class _Switchboard:
 
         def switch(up: bool) -> None:
             if up:
-                network.barriers.remove(barrier)
+                barriers.remove(barrier)
             else:
-                network.barriers.append(barrier)
-            if isinstance(network, RoutedNetwork):
-                network.router.switch(crossing, up)
+                barriers.append(barrier)
+            if chart is not None:
+                self._network.switch(crossing, up)
             self._announce(name, up)
 
         return {name: switch} if inside or crossing else {}
 
     def _announce(self, name: str, up: bool) -> None:
-        """Of outages that overlap, only the first start and the last end are news."""
+        """Of outages that overlap, only the first start and the last end are announced."""
         self._outages[name] += -1 if up else 1
         if self._outages[name] == (0 if up else 1):
             self._network.announce(name, up)

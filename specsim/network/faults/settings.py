@@ -87,7 +87,7 @@ class Outage(Fault):
     mttr: PositiveSeconds | None = None
     """The mean time down."""
     availability: Probability | None = None
-    """The share of time up, in place of `mtbf`. Alone, the chance of being up throughout."""
+    """The fraction of time up, in place of `mtbf`. Alone, the chance of being up throughout."""
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
@@ -119,7 +119,7 @@ class Outage(Fault):
             return self.mtbf / (self.mtbf + self.mttr)
         return self.availability or 0.0
 
-    def spells(self, generator: np.random.Generator) -> Iterator[tuple[float, float]]:
+    def intervals(self, generator: np.random.Generator) -> Iterator[tuple[float, float]]:
         """When one target goes down and comes back. It starts in the stationary state."""
         share_up, now = self.share_up, self.start
         down = generator.random() >= share_up

@@ -26,7 +26,7 @@ Attributes = Mapping[str, Any]
 class Backbone(SitedTopology):
     """A link's own attributes override `link`, except that the two delays add up."""
 
-    _survey: Chart = PrivateAttr()
+    _unplaced: Chart = PrivateAttr()
 
     @abstractmethod
     def read(self) -> Chart:
@@ -34,25 +34,25 @@ class Backbone(SitedTopology):
 
     @model_validator(mode="after")
     def _hold_what_is_read(self) -> Self:
-        survey = self.read()
-        links = dict(survey.links or {})
+        chart = self.read()
+        links = dict(chart.links or {})
         # With no delay at all, a link that the source knows little about would be a short cut.
         known = [link.delay for link in links.values() if link.delay is not None]
         guess = median(known) if known and self.link.delay is None else 0.0
         for ends, own in links.items():
             delay = self.link.plain.delay + (guess if own.delay is None else own.delay)
             links[ends] = self.link.overridden_by(own).model_copy(update={"delay": delay})
-        self._survey = replace(survey, links=links)
+        self._unplaced = replace(chart, links=links)
         return self
 
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
-        survey = self._survey
-        place = scattered(nodes, survey.sites, streams)
-        place |= {site: site for site in survey.sites if site in place}
-        return replace(survey, place=place | self.placed(nodes, survey.sites))
+        chart = self._unplaced
+        place = scattered(nodes, chart.sites, streams)
+        place |= {site: site for site in chart.sites if site in place}
+        return replace(chart, place=place | self.placed(nodes, chart.sites))
 
 
-def survey(graph: Any) -> Chart:
+def chart_of(graph: Any) -> Chart:
     """A networkx graph as a chart. Links run both ways, and of parallel ones the quickest stays."""
     if not len(graph):
         raise InputError("the graph has no nodes")

@@ -14,7 +14,7 @@ from specsim.network.chart import Chart, Layout
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
-from specsim.network.links import Link, Rule, Rulebook
+from specsim.network.links import Link, LinkRules, Rule
 
 _NEEDS = {"distribution": "jitter", "queue": "rate", "medium": "rate"}
 
@@ -33,16 +33,16 @@ class Topology(Kind, ABC):
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         """The sites, their links, and the site of each node, whatever other nodes there are."""
 
-    def connect(self, wiring: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
+    def connect(self, context: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         """The network of one selection, able to suffer these outages."""
-        chart = self.chart(wiring.nodes, wiring.streams.lasting)
-        own, rules = chart.links or {}, Rulebook(self.links)
+        chart = self.chart(context.nodes, context.streams.lasting)
+        own, rules = chart.links or {}, LinkRules(self.links)
 
         def link(source: str, target: str) -> Link:
             base = own.get((source, target)) or own.get((target, source)) or self.link
             return rules.apply(base, source, target)
 
-        return RoutedNetwork(wiring, self.header, chart, link)
+        return RoutedNetwork(context, self.header, chart, link)
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
         """Raise SettingError, keyed from the top of the experiment, for what cannot work."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from specsim.core.errors import InputError, SettingError
 from specsim.network.chart import Chart
-from specsim.network.topology.backbone import Backbone, survey
+from specsim.network.topology.backbone import Backbone, chart_of
 
 MAX_GRAPH_BYTES = 20_000_000
 
@@ -64,7 +64,7 @@ class GraphFile(Backbone):
 
     def read(self) -> Chart:
         try:
-            return survey(self._graph())
+            return chart_of(self._graph())
         except InputError as error:
             raise SettingError(f"{self.file}: {error}", "file") from error
 

@@ -16,7 +16,7 @@ from specsim.network.topology.placement import SitedTopology
 
 _IN_EVERY_PROTOCOL = ("client", "user")
 _TRIAL_DRAWS = 30
-_MOST_DRAWS = 100_000
+_MAX_DRAWS = 100_000
 
 
 class Geometric(SitedTopology):
@@ -36,7 +36,7 @@ class Geometric(SitedTopology):
     """Where some radios stand. A name that is no node's adds a relay."""
 
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
-        positions, place = self._draw(nodes, streams, _MOST_DRAWS)
+        positions, place = self._draw(nodes, streams, _MAX_DRAWS)
         return self._linked(positions, place)
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:

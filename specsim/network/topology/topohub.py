@@ -4,7 +4,7 @@ from pathlib import Path
 
 from specsim.core.errors import InputError, SettingError, suggest
 from specsim.network.chart import Chart
-from specsim.network.topology.backbone import Backbone, survey
+from specsim.network.topology.backbone import Backbone, chart_of
 from specsim.network.topology.file import from_node_link
 
 
@@ -28,6 +28,6 @@ class Topohub(Backbone):
             advice = f"write {' or '.join(alike[:3])}" if alike else suggest(self.name, names)
             raise SettingError(f"topohub has no network '{self.name}'; {advice}", "name")
         try:
-            return survey(from_node_link(topohub.get(name)))
+            return chart_of(from_node_link(topohub.get(name)))
         except InputError as error:
             raise SettingError(f"{name}: {error}", "name") from error
