@@ -16,7 +16,7 @@ from specsim.report.figures.summary.measures import main_measures
 from specsim.report.figures.summary.sweeps import sweep_axes
 from specsim.simulation.tracing.trace import Trace, evenly
 from specsim.study import Results
-from specsim.study.analysis.results import PlottedRun
+from specsim.study.results import PlottedRun
 
 MAX_TYPICAL = 8
 MAX_FAILED = 3

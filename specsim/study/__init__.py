@@ -1,6 +1,6 @@
 """From an experiment to stored results and their summaries."""
 
-from specsim.study.analysis.results import Results, read
 from specsim.study.execution.runner import run
+from specsim.study.results import Results, read
 
 __all__ = ["Results", "read", "run"]

@@ -12,7 +12,7 @@ from specsim.core.text import printable
 from specsim.core.units import format_seconds
 
 if TYPE_CHECKING:
-    from specsim.study.analysis.results import Results
+    from specsim.study.results import Results
 
 MOST_ROWS = 200
 _FIRST_COST = "median time"

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from specsim.core.text import spreadsheet_cell
 from specsim.study.analysis import tables
-from specsim.study.analysis.results import Results
+from specsim.study.results import Results
 from specsim.study.storage.folder import YAML_HEADING
 
 

@@ -13,7 +13,7 @@ from specsim.study.analysis.outage_effects import outage_sentences
 from specsim.study.storage.manifest import StoredPoint
 
 if TYPE_CHECKING:
-    from specsim.study.analysis.results import Results
+    from specsim.study.results import Results
 
 Rows = Sequence[dict[str, Any]]
 ByLabel = Mapping[str, Rows]

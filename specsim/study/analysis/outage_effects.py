@@ -15,7 +15,7 @@ from specsim.study.storage.manifest import Cell
 from specsim.study.storage.records import costs_in, rounds_in
 
 if TYPE_CHECKING:
-    from specsim.study.analysis.results import Results
+    from specsim.study.results import Results
 
 _SAMPLE = 100
 _MOST_OUTAGES = 3

@@ -19,7 +19,7 @@ from specsim.study.storage.records import USAGE_FIELDS
 from specsim.study.storage.store import Store
 
 if TYPE_CHECKING:
-    from specsim.study.analysis.results import Results
+    from specsim.study.results import Results
 
 _FINISHED = "a.status != 'failed'"
 _OF_FINISHED = ("regret", "duration_s", "sensing_s")

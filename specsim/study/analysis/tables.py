@@ -14,7 +14,7 @@ from specsim.study.storage import records
 from specsim.study.storage.manifest import Cell
 
 if TYPE_CHECKING:
-    from specsim.study.analysis.results import Results
+    from specsim.study.results import Results
 
 Rows = Iterator[Sequence[Any]]
 Table = tuple[list[str], Rows]

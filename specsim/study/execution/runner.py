@@ -8,11 +8,11 @@ from pathlib import Path
 from specsim.experiment import Experiment, load
 from specsim.experiment.experiment import Source
 from specsim.study.analysis.export import write_experiment, write_tables
-from specsim.study.analysis.results import Results
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.replays import replay
 from specsim.study.execution.stopping import next_look, unsettled
 from specsim.study.execution.workers import Workers
+from specsim.study.results import Results
 from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
 from specsim.study.storage.manifest import Cell, register_experiment
 from specsim.study.storage.store import Store

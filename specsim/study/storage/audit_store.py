@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from specsim.experiment import Experiment
 from specsim.study.analysis.export import write_csv, write_experiment
-from specsim.study.analysis.results import Results
+from specsim.study.results import Results
 from specsim.study.storage.folder import Tell, claimed, ignore, remove_audit_tables
 from specsim.study.storage.manifest import register_experiment
 
