@@ -8,6 +8,8 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """Bad input. The message says where it is and what to do; commands exit with status 2."""
 
+    key: tuple[str | int, ...] = ()
+
 
 class SettingError(InputError):
     """A bad setting. `key` leads to it from the settings that raised, so its line can be named."""
@@ -23,7 +25,7 @@ def under(*key: str | int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise SettingError(str(error), *key, *getattr(error, "key", ())) from error
+        raise SettingError(str(error), *key, *error.key) from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

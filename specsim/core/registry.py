@@ -46,7 +46,7 @@ class Registry(Generic[K]):
         except (Exception, SystemExit) as error:  # a plugin's import can raise anything
             raise self._broken(entry, f"{type(error).__name__}: {error}") from error
         if not (isinstance(kind, type) and issubclass(kind, self.base)):
-            raise self._broken(entry, f"{entry.value} is no subclass of {self.base.__name__}")
+            raise self._broken(entry, f"{entry.value} is not a subclass of {self.base.__name__}")
         if missing := sorted(kind.__abstractmethods__):
             raise self._broken(entry, f"it does not define {', '.join(missing)}")
         try:

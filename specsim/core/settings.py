@@ -25,7 +25,7 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, raw: Any) -> Any:
         known = [field.alias or name for name, field in cls.model_fields.items()]
         if isinstance(raw, str | int | float):
-            raise InputError(f"one value is not enough here; write keys from {listing(known)}")
+            raise InputError(f"this takes keys, not a single value; choose from {listing(known)}")
         if isinstance(raw, dict):
             for key in raw:
                 if key not in known:
@@ -42,7 +42,7 @@ class Kind(Settings):
 
 def _check_label(label: str) -> str:
     if "." in label:
-        raise InputError(f"a label holds no dot; try '{label.replace('.', '_')}'")
+        raise InputError(f"a label cannot contain a dot; try '{label.replace('.', '_')}'")
     if not label.strip():
         raise InputError("a label cannot be blank; leave it out to use the type")
     return label

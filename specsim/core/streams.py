@@ -71,7 +71,7 @@ class RoundTable:
 
 
 def one_by_one(draw: Callable[[int], Floats]) -> Iterator[float]:
-    """Endless single values at the price of array draws. `draw(n)` returns the next n."""
+    """Yields random values singly, but draws them in arrays. `draw(n)` returns the next n."""
 
     def blocks() -> Iterator[list[float]]:
         size = 64
@@ -82,20 +82,23 @@ def one_by_one(draw: Callable[[int], Floats]) -> Iterator[float]:
     return chain.from_iterable(blocks())
 
 
-# The stride of numpy's own PCG64.jumped. Tracks a power of two apart would be correlated.
+# The stride of numpy's own PCG64.jumped. Substreams a power of two apart would be correlated.
 _SUBSTREAM_STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835
 _PERIOD = 1 << 128
 
 
 class SeekableRng:
-    """One stream cut into endless tracks. Seeking costs a tenth of a new generator."""
+    """A random stream whose numbered substreams can be read from any position.
+
+    Seeking costs a tenth as much as making a new generator.
+    """
 
     def __init__(self, streams: Streams, purpose: str) -> None:
         self._generator = streams.generator(purpose)
         self._origin = self._generator.bit_generator.state
 
     def seek(self, substream: int, place: int = 0) -> np.random.Generator:
-        """The generator at that place, until the next call."""
+        """The generator at that position of the substream. It is valid until the next call."""
         bits = self._generator.bit_generator
         assert isinstance(bits, np.random.PCG64)
         bits.state = self._origin  # type: ignore[assignment]

@@ -65,7 +65,7 @@ RATE = Dimension(
     | {"bps": "1", "kbps": "1e3", "Mbps": "1e6", "Gbps": "1e9"},
 )
 LEVEL = Dimension("a power level", "-70dB", {"dB": "1", "dBm": "1"})
-FRACTION = Dimension("a share", "0.01 or 1%", {"%": "0.01"})
+FRACTION = Dimension("a fraction", "0.01 or 1%", {"%": "0.01"})
 SIZE = Dimension("a size", "1500B", {"B": "1", "bytes": "1", "kB": "1e3", "MB": "1e6"})
 LENGTH = Dimension("a distance", "500m", {"m": "1", "km": "1e3"})
 NUMBER = Dimension("a number", "2000 or 1e5", {})

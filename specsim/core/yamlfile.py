@@ -62,7 +62,7 @@ def read_yaml(path: Path) -> Document:
 def parse_yaml(text: str | bytes, source: str) -> Document:
     """`source` names the text in messages."""
     if len(text) > MAX_YAML_BYTES:
-        raise InputError(printable(f"{source}: larger than the limit of 1 MB of YAML"))
+        raise InputError(printable(f"{source}: it is larger than the limit of 1 MB of YAML"))
     reader = _Reader(source)
     try:
         reader.check_size(yaml.parse(text, _LOADER))
@@ -70,7 +70,7 @@ def parse_yaml(text: str | bytes, source: str) -> Document:
     except yaml.MarkedYAMLError as error:
         raise reader.error(error.problem_mark, (), _syntax_problem(error)) from error
     except (yaml.YAMLError, UnicodeError) as error:
-        raise InputError(printable(f"{source}: not YAML text; save it as UTF-8")) from error
+        raise InputError(printable(f"{source}: this is not YAML text; save it as UTF-8")) from error
     return Document(root and reader.value(root, ()), reader.lines)
 
 
@@ -104,7 +104,7 @@ class _Reader:
             elif isinstance(event, yaml.AliasEvent):
                 if any(anchor == event.anchor for anchor, _ in unclosed):
                     raise self.error(
-                        event.start_mark, (), f"the alias *{event.anchor} holds itself"
+                        event.start_mark, (), f"the alias *{event.anchor} contains itself"
                     )
                 size += anchored.get(event.anchor, 0)
             elif isinstance(event, yaml.CollectionStartEvent):
@@ -187,20 +187,14 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_data(str(data))
 
 
+def _dump(data: Any, **style: Any) -> str:
+    return str(yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, **style))
+
+
 def dump_yaml(data: Any) -> str:
-    return yaml.dump(
-        data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=96
-    )
+    return _dump(data, default_flow_style=None, width=96)
 
 
 def one_line(data: Any) -> str:
     """Data as compact YAML, for a message or a cell of a table."""
-    listed = yaml.dump(
-        [data],
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=True,
-        width=2**30,
-    )
-    return listed.strip()[1:-1]
+    return _dump([data], default_flow_style=True, width=2**30).strip()[1:-1]

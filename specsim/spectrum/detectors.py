@@ -52,7 +52,7 @@ class Energy(Detector):
     """An energy detector whose threshold is set for a false-alarm rate."""
 
     snr: OneOrMany[Annotated[Decibels, Field(ge=-100, le=100)]]
-    """The primary user's signal-to-noise ratio a sample: one value, a list, or by user name."""
+    """The primary user's signal-to-noise ratio per sample: one value, a list, or by user name."""
     samples: Annotated[Count, Field(le=10**8)]
     """Complex samples in one reading."""
     false_alarm: Annotated[Probability, Field(gt=0, lt=1)] = 0.1
@@ -101,7 +101,7 @@ class Energy(Detector):
 def by_user(key: str, values: float | list[float] | dict[str, float], users: int) -> Floats:
     """The setting `key` for each user. Of the name patterns that match a user, the last holds."""
     if isinstance(values, list) and len(values) != users:
-        message = f"{len(values)} values for {users} users; give one each, or one for all"
+        message = f"there are {len(values)} values for {users} users; give one each, or one for all"
         raise SettingError(message, key)
     if not isinstance(values, dict):
         return np.full(users, values, np.float64)
@@ -110,9 +110,11 @@ def by_user(key: str, values: float | list[float] | dict[str, float], users: int
     for pattern, value in values.items():
         matched = [pattern] if pattern in names else matching(names, pattern)
         if not matched:
-            raise SettingError(f"matches no user; they are user-1 to user-{users}", key, pattern)
+            raise SettingError(
+                f"this matches no user; the users are user-1 to user-{users}", key, pattern
+            )
         found[[names[name] for name in matched]] = value
     if np.isnan(found).any():
         first = int(np.isnan(found).argmax()) + 1
-        raise SettingError(f'no value for user-{first}; start with "user-*" for all', key)
+        raise SettingError(f'user-{first} has no value; add "user-*" first, as a default', key)
     return found

@@ -17,7 +17,7 @@ from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 DEFAULT_SLOT = 0.01
 _SLOTS_PER_CHUNK = 1 << 18
 _FEW_EDGES = 40  # up to here, lists are quicker than arrays
-# A hair late, so that rounding does not decide the side of a boundary on which a middle falls.
+# Slightly late, so that rounding does not decide the side of a boundary on which a middle falls.
 _MIDDLE = 0.5 + 1e-6
 
 
@@ -41,7 +41,7 @@ class Spectrum(ABC):
 
     names: tuple[str, ...]
     means: Floats
-    """The true long-run mean reading of each channel: its idle share."""
+    """The true long-run mean reading of each channel: its idle fraction."""
     binary: bool = True
     """Whether a reading is 1 for idle and 0 for busy."""
     span: int = 1

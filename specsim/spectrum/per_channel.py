@@ -73,7 +73,7 @@ def check_names(names: Iterable[str]) -> tuple[str, ...]:
         if not name.strip():
             raise InputError("a channel has a blank name; give it one")
         if "|" in name:
-            raise InputError(f"the channel name '{printable(name)}' holds a '|'; rename it")
+            raise InputError(f"the channel name '{printable(name)}' contains a '|'; rename it")
         if name in seen:
             raise InputError(f"two channels are named '{printable(name)}'; rename one")
         seen[name] = None

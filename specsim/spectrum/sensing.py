@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 from pydantic import Field
@@ -32,7 +32,7 @@ class Sensing(Settings):
         """Raises SettingError, with a key inside `sensing`, if this cannot sense that spectrum."""
         if 1 < spectrum.receivers < users_per_channel:
             have = f"the table has {spectrum.receivers} receivers for {users_per_channel} users"
-            raise SettingError(f"{have} a channel; lower `users_per_channel`")
+            raise SettingError(f"{have} per channel; lower `users_per_channel`")
         with under("slot"):
             spectrum.check_slot(self.slot_for(spectrum))
         with under("detector"):
@@ -67,7 +67,7 @@ class Sensors:
         detection, false_alarm = sensing.detector.rates(self._users)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._makes_errors = bool(self._missed.any() or false_alarm.any())
-        self._drawn = self._round_table(spectrum) if isinstance(spectrum, IidSpectrum) else None
+        self._drawn = self._round_table(cast(IidSpectrum, spectrum)) if spectrum.iid else None
         self._cached_round: int = -1
         self._cached_sums: list[int] = []
 

@@ -94,7 +94,7 @@ def test_a_fit_replaces_an_earlier_fit_and_nothing_else(scan, tmp_path):
         (["--values", "idle", "--width", "1"], "^--width is for recordings"),
         (["--interval", "1s"], "^--interval is for tables"),
         (["--plot", "scan.csv"], "^--plot: .* ends in .png"),
-        (["--until", "1s", "--fit", "unwritten.yaml"], "one sweep shows no holding times"),
+        (["--until", "1s", "--fit", "unwritten.yaml"], "cannot be fitted to one sweep"),
     ],
 )
 def test_a_bad_option_is_named(scan, options, message):

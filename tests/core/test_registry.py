@@ -63,7 +63,7 @@ def test_a_kind_is_built_from_its_word_or_its_settings(antennas):
         ("dipol", "unknown antenna 'dipol'; did you mean 'dipole'"),
         ({"gain": 1}, "needs a `type`; choose from crash, dipole"),
         ("crash", "'crash' of the package my-plugins is broken: SystemExit: no licence"),
-        ("unrelated", "is no subclass of Antenna"),
+        ("unrelated", "is not a subclass of Antenna"),
         ("unfinished", "does not define peak"),
     ],
 )

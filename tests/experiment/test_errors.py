@@ -36,13 +36,13 @@ def assert_reads(message, pattern):
         ("mesh", "lan", "11: topology.type: 'lan' is a bundled file, ...write `topology: lan`"),
         ("name: campus", "cpu: epyc.yaml", "1: cpu: ...for the bundled one, write epyc"),
         ("0.6,", "-1,", "8: channels.idle.1: -1 is too small; use 0 or more"),
-        ("0.6,", "~,", "8: channels.idle.1: no value; give one, or leave the key out"),
+        ("0.6,", "~,", "8: channels.idle.1: the key has no value; give one, or leave the key out"),
         ("2000", "2e9", "4: budget: 2e9 is too large; use 1000000000 or less"),
         ("2000", "2,000", "4: budget: '2,000' is not a number; write it like 2000 or 1e5"),
         ("2000", "3", "4: budget: ..."),
-        ("budget: 2000", "", "1: budget: missing; add it, since it has no default"),
+        ("budget: 2000", "", "1: budget: this key is missing; add it, since it has no default"),
         ("runs: 100", "runs: 0", "3: runs: 0 is too small; use 1 or more"),
-        ("runs: 100", "runs: {until: 1%}", "3: runs.max: missing; ..."),
+        ("runs: 100", "runs: {until: 1%}", "3: runs.max: this key is missing; ..."),
         ("runs: 100", "runs: {until: 1, max: 9}", "3: runs.until: ...; try 1%"),
         ("name: campus", "name: ../up", "1: name: ...no slash"),
         ("name: campus", "figures: trade-off", "1: figures: ...write it like [trade-off]"),
@@ -53,10 +53,10 @@ def assert_reads(message, pattern):
         ("ve-rejects", "ve-reject", "5: algorithm: ...did you mean 'successive-rejects'?"),
         ("bernoulli", "bernouli", "7: channels.type: ...did you mean 'bernoulli'?"),
         ("idle: [0.8, 0.6, 0.7, 0.7]", "file: gone.csv", "8: channels.file: there is no file ..."),
-        ("{slot: 10ms}", "10ms", "9: sensing: ...write keys from slot, detector"),
+        ("{slot: 10ms}", "10ms", "9: sensing: ...choose from slot, detector"),
         ("- additive", "- aditive", "19: protocols.1: ...did you mean 'additive'?"),
         ("- additive", "- plain", "19: protocols.1..."),
-        ("6-of-10", "v1.0", "20: protocols.2.label: a label holds no dot; try 'v1_0'"),
+        ("6-of-10", "v1.0", "20: protocols.2.label: a label cannot contain a dot; try 'v1_0'"),
         ("threshold: 6", "threshold: 11", "20: protocols.2.threshold: ..."),
         ("aggregators: 10", "aggregators: 256", "20: protocols.2.aggregators: ...255 or less"),
         ("aggregator-3", "agregator-3", "14: outages.0.node: ...did you mean 'aggregator-3'?"),
@@ -90,13 +90,13 @@ def test_a_mistake_is_told_with_file_line_and_key(write, right, wrong, message):
         ("budget: 500", "22: sweep.budget: a swept key needs a list of values..."),
         ("budget: []", "22: sweep.budget: a swept key needs a list of values..."),
         ("budget: {from: 1, to: 9}", "22: sweep.budget: the values are not a list..."),
-        ("runs: [1, 2]", "22: sweep.runs: `runs` holds for the whole study..."),
+        ("runs: [1, 2]", "22: sweep.runs: `runs` applies to the whole study..."),
         ("patience: [1s, 1000ms]", "22: sweep.patience.1: 1000ms repeats an earlier value..."),
-        ("budget, seed: [[100, 1], [200]]", "22: sweep.budget, seed.1: ...list of 2 values..."),
+        ("budget, seed: [[100, 1], [200]]", "22: sweep.budget, seed.1: ...must list 2 values"),
         ("seed: [1]\n  budget, seed: [[9, 1]]", "23: sweep.budget, seed: `seed` is swept twice..."),
         ("protocols.1.grace: [1]\n  protocols.additive.grace: [2]", "23: ...swept twice..."),
         pytest.param("a." * 500 + "a: [1]", "22: sweep.a.a...this is not a key...", id="deep"),
-        ("- budget: [500]", "21: sweep: a sweep is keys with lists..."),
+        ("- budget: [500]", "21: sweep: a sweep gives each key a list..."),
     ],
 )
 def test_a_mistake_in_a_sweep(write, sweep, message):
@@ -107,13 +107,13 @@ def test_a_mistake_in_a_sweep(write, sweep, message):
     ("override", "message"),
     [
         ("budget", "--set budget: write KEY=VALUE, such as budget=500"),
-        ("budget=", "--set: budget: no value; ..."),
+        ("budget=", "--set: budget: the key has no value; ..."),
         ("budget=[1", "--set budget:...not valid YAML..."),
         ("budget=-5", "--set: budget: -5 is too small; use 1 or more"),
         ("a..b=1", "--set: a..b: this is not a key; ..."),
         ("topology.link.dely=1", "--set: topology.link.dely: unknown key; did you mean 'delay'?"),
         ("liars.0.node=a", "--set: liars.0.node: `liars` has no entries to reach by index..."),
-        ("protocols=[]", "--set: protocols: too few entries (0); give at least 1"),
+        ("protocols=[]", "--set: protocols: there are too few entries (0); give at least 1"),
         ("channels=scan.csv", "--set: channels: ...{type: ..., file: scan.csv}"),
         ("topology=net.yaml", "...net.yaml:3: topology.link.delay: 'soon' is not a time; ..."),
         ("topology=empty.yaml", "...empty.yaml:1: the file is empty; ..."),
@@ -132,7 +132,7 @@ def test_set_mends_a_mistake_in_the_file():
 
 def test_set_must_keep_axes_in_step():
     sweep = {"budget, seed": [[100, 1], [200, 2], [300, 3]]}
-    assert "moves in step with budget" in refusal(SMALL | {"sweep": sweep}, ["seed=[1, 2]"])
+    assert "is swept together with budget" in refusal(SMALL | {"sweep": sweep}, ["seed=[1, 2]"])
 
 
 def test_policies_take_a_fixed_number_of_runs():
@@ -143,7 +143,7 @@ def test_policies_take_a_fixed_number_of_runs():
 def test_a_dict_that_holds_itself():
     endless = {}
     endless["sweep"] = endless
-    assert "hold themselves" in refusal(endless)
+    assert "contain themselves" in refusal(endless)
 
 
 KEYS = [".".join(map(str, key)) for key in parse_yaml(CAMPUS, "campus").lines if key]

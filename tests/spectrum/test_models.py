@@ -117,14 +117,14 @@ def test_ways_to_write_channels(settings, expected):
         ("bernoulli", {"idle": 1, "plan": "wifi5"}, "did you mean 'wifi-5'"),
         ("uniform", {"mean": [0.5, 2]}, "add a `scale`"),
         ("uniform", {"mean": [1e17, 2]}, "limit"),
-        ("markov", {"mean_idle": [0, 1], "mean_busy": 0}, "ch1 is neither"),
+        ("markov", {"mean_idle": [0, 1], "mean_busy": 0}, "ch1 has idle and busy times of 0"),
         ("markov", {"mean_idle": {"a": 1, "b": 1}, "mean_busy": {"a": 1}}, "no value for b"),
         ("on-off", {"idle": {"type": "paretto"}, "busy": ONE_SECOND}, "did you mean 'pareto'"),
         ("periodic", {"period": [1, 2], "busy": 1.5}, "ch1 is busy for longer"),
         (
             "changing",
             {"start": SCENARIOS["ladder"], "changes": [{"at": 1, "to": SCENARIOS["radar"]}]},
-            "keep the channels",
+            "use the channels",
         ),
     ],
 )

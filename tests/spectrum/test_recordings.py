@@ -36,8 +36,8 @@ def test_a_windows_non_number_is_a_missing_bin(tmp_path):
     line = f"{NOON}, 100000000, 100400000, 100000.00, 8, -30.00, -1.#J, -31.00, -29.00, -29.00\n"
     found = survey(tmp_path, line)
     assert levels(found) == [[-30, -31, -29]]
-    assert "never measured: 100.15MHz" in told(found)
-    assert "no number: 1." in told(found)
+    assert "never measured, and are left out: 100.15MHz" in told(found)
+    assert "not numbers: 1." in told(found)
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,7 @@ def test_midnight_and_a_clock_that_steps_back_keep_the_interval(tmp_path):
     text = "".join(f"2024-01-{at}, 1000000, 2000000, 1000000, 3, -2.02\n" for at in stamps)
     found = survey(tmp_path, text, until="25s")
     assert (len(found.states), found.interval) == (3, 10)
-    assert "Steps back of the recorder's clock: 1" in told(found)
+    assert "the recorder's clock went back: 1" in told(found)
 
 
 def test_channels_measured_in_turn_are_surveyed_but_not_replayed(tmp_path):

@@ -71,7 +71,7 @@ def test_an_empty_cell_is_a_gap_and_an_empty_column_is_left_out(tmp_path):
     assert (found.names, found.measured.tolist()) == (("a", "b"), [3, 2])
     assert found.idle.tolist() == [2 / 3, 1 / 2]
     assert levels(found)[2] == [-60, -90]
-    assert "never measured: none" in told(found)
+    assert "never measured, and are left out: none" in told(found)
 
 
 def test_the_interval_comes_from_a_time_column_with_a_unit(tmp_path):
@@ -112,7 +112,7 @@ def test_a_plan_names_the_columns(tmp_path):
         (TABLE + "1,2\n", {}, r"csv:6: b: '2' is neither 0 nor 1"),
         (TABLE + "1,l\n", {}, r"csv:6: b: 'l' is not a number"),
         ("a,b\n1,l\n1,0\n0,1\n", {}, r"csv:2: b: 'l' is not a number"),
-        (TABLE + "1,0,1\n", {}, "csv:6: 3 cells"),
+        (TABLE + "1,0,1\n", {}, "csv:6: the row has 3 cells"),
         ("t,a\n0,-9\nTotal,-9\n", {"values": "power", "threshold": 1}, "csv:3: a row of totals"),
         ("t,channel,idle\n0,0,1\n0,1,0\n", {}, "'channel' seems to list channels"),
         ("Freq (MHz),dB\n88,-9\n", {"values": "power", "threshold": 1}, "seems to list channels"),

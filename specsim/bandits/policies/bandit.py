@@ -61,7 +61,7 @@ class Bandit:
 
     @property
     def left(self) -> int:
-        """The number of slots still to play."""
+        """The number of slots still to use."""
         return self.horizon - self.slot
 
     def pull(self, arm: int) -> int:
@@ -91,7 +91,7 @@ class Bandit:
         return sums
 
     def blocks(self) -> Iterator[SlotBlock]:
-        """All the slots that are left, for a compiled loop to play."""
+        """All the slots that are left, for a compiled loop to use."""
         while self.left:
             block = self._unused(self.left)
             yield block

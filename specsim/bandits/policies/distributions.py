@@ -1,4 +1,4 @@
-"""The random laws that policies draw from, in a form that compiled loops can call."""
+"""The distributions that policies draw from, in a form that compiled loops can call."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,7 @@ class TruncatedLaplace(NamedTuple):
     """The noise that makes a sum of sensitivity 1 (epsilon, delta)-private.
 
     With c = delta / (e^epsilon - 1), its density is epsilon (1/2 + c) e^(-epsilon |x|), out to
-    where the mass is 1. It is Laplace's law at delta = 0, and uniform at epsilon = 0.
+    where the mass is 1. It is the Laplace distribution at delta = 0, and uniform at epsilon = 0.
     """
 
     epsilon: float

@@ -1,4 +1,4 @@
-"""Globally private policies that play in phases and release one noisy sum an arm in each.
+"""Globally private policies that run in phases and release one noisy sum an arm in each.
 
 A reward enters one sum only, so the whole sequence of choices costs it one release.
 """

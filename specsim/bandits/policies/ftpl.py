@@ -37,7 +37,7 @@ class _Ftpl(PrivatePolicy):
         return arms * self.start_pulls
 
     def _start(self, bandit: Bandit) -> tuple[Floats, Floats]:
-        """Play the start phase, one arm after another, and return R and N."""
+        """Run the start phase, one arm after another, and return R and N."""
         sums = [bandit.pull_each([arm], self.start_pulls)[0] for arm in range(bandit.arms)]
         return np.array(sums, float), bandit.pulls.astype(float)
 

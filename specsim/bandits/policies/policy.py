@@ -49,13 +49,13 @@ def _check_epsilon(epsilon: float) -> float:
     if epsilon < 0:
         raise InputError("epsilon cannot be negative; try 1, or 0.1 for more privacy")
     if epsilon and not least <= epsilon <= most:
-        raise InputError(f"epsilon lies between {least:g} and {most:g}; try 1")
+        raise InputError(f"epsilon must lie between {least:g} and {most:g}; try 1")
     return epsilon
 
 
 def _check_delta(delta: float) -> float:
     if delta and not _SMALLEST_DELTA <= delta < 1:
-        raise InputError(f"delta is a probability, from {_SMALLEST_DELTA:g} to below 1; try 0.01")
+        raise InputError(f"delta must be at least {_SMALLEST_DELTA:g} and below 1; try 0.01")
     return delta
 
 

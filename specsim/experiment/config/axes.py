@@ -47,7 +47,7 @@ def read_sweep(sweep: ConfigNode | None) -> list[Axis]:
         return []
     if not isinstance(sweep.value, dict):
         raise sweep.error(
-            ("sweep",), "a sweep is keys with lists; write it like budget: [500, 2000]"
+            ("sweep",), "a sweep gives each key a list of values, as in budget: [500, 2000]"
         )
     axes, seen = [], set()
     for name, values in sweep.entries.items():
@@ -73,7 +73,7 @@ def read_axis(name: str, values: ConfigNode) -> Axis:
     for key in keys:
         check_key(key, values, where)
         if (top := key.split(".")[0]) in (*StudyKeys.model_fields, "sweep"):
-            raise values.error(where, f"`{top}` holds for the whole study, and cannot be swept")
+            raise values.error(where, f"`{top}` applies to the whole study, and cannot be swept")
     if isinstance(values.value, dict):
         advice = f"list them as [a, b], under a dotted key such as {name}.KEY if need be"
         raise values.error(where, f"the values are not a list; {advice}")
@@ -87,7 +87,7 @@ def _row(row: ConfigNode, width: int, key: Key) -> list[SweepValue]:
     if width == 1:
         return [read_value(row)]
     if not isinstance(row.value, list) or len(row.value) != width:
-        raise row.error(key, f"keys in step take rows; write a list of {width} values, one a key")
+        raise row.error(key, f"these keys are swept together, so each row must list {width} values")
     return [read_value(value) for value in row.value]
 
 

@@ -33,10 +33,10 @@ _MESSAGES = _WRONG_FORM | {
     "less_than": "{value} is too large; use less than {lt}",
     "less_than_equal": "{value} is too large; use {le} or less",
     "finite_number": "{value} is not finite; write a number",
-    "too_short": "too few entries ({actual_length}); give at least {min_length}",
-    "too_long": "too many entries; give at most {max_length}",
+    "too_short": "there are too few entries ({actual_length}); give at least {min_length}",
+    "too_long": "there are too many entries; give at most {max_length}",
     "string_too_short": "{value} is too short; write at least {min_length} characters",
-    "missing": "missing; add it, since it has no default",
+    "missing": "this key is missing; add it, since it has no default",
 }
 
 
@@ -49,14 +49,12 @@ def located(tree: ConfigNode) -> Iterator[None]:
         key, problem = _most_specific(error, tree)
         raw = tree.nearest(key)
         raise raw.error(key, _message(problem, raw)) from None
-    except SettingError as error:
-        raise tree.nearest(error.key).error(error.key, str(error)) from None
     except InputError as error:
-        raise tree.error((), str(error)) from None
+        raise tree.nearest(error.key).error(error.key, str(error)) from None
 
 
 def _most_specific(error: ValidationError, tree: ConfigNode) -> tuple[Key, ErrorDetails]:
-    """A value that can take several forms fails each. The form that got furthest was meant."""
+    """A value that can take several forms fails each. Report the form that got furthest."""
 
     def progress(found: tuple[Key, ErrorDetails]) -> tuple[int, bool]:
         key, problem = found
@@ -81,7 +79,7 @@ def _key(problem: ErrorDetails, tree: ConfigNode) -> Key:
 def _message(problem: ErrorDetails, raw: ConfigNode) -> str:
     kind, value, context = problem["type"], problem["input"], problem.get("ctx", {})
     if value is None:
-        return "no value; give one, or leave the key out"
+        return "the key has no value; give one, or leave the key out"
     if "error" in context:
         return str(context["error"])
     if kind in ("literal_error", "enum"):

@@ -105,7 +105,7 @@ def _replacing(
     if len(new) == 1:
         return [new, Axis(others)] if old.name.startswith(new.name) else [Axis(others), new]
     advice = f"give one value or {len(old)}, or set '{old.name}' under `sweep`"
-    raise values.error((new.name,), f"it moves in step with {', '.join(others)}; {advice}")
+    raise values.error((new.name,), f"it is swept together with {', '.join(others)}; {advice}")
 
 
 def _as_values(value: ConfigNode, old: Sequence[SweepValue]) -> ConfigNode:
@@ -128,7 +128,7 @@ def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
             raise InputError(printable(f"--set {text}: write KEY=VALUE, such as budget=500"))
         if not raw:
             raise InputError(
-                printable(f"--set: {key}: no value; give one, or null for the default")
+                printable(f"--set: {key}: the key has no value; give one, or null for the default")
             )
         # A path may hold what YAML would read as a comment or a mapping.
         is_path = key.endswith(".file") and raw[0] not in "[\"'" and raw != "null"
@@ -206,7 +206,7 @@ def _index(node: ConfigNode, parts: Sequence[str], value: ConfigNode, above: Key
         return int(wanted)
     by_index = f"use an index from 0 to {len(labels) - 1}" if labels else "the list is empty"
     if wanted in labels:
-        problem = f"several entries go by '{wanted}'; give each a label, or {by_index}"
+        problem = f"several entries are named '{wanted}'; give each a label, or {by_index}"
     elif any(labels) and not wanted.lstrip("-").isdecimal():
         problem = f"no entry has the label '{wanted}'; {suggest(wanted, filter(None, labels))}"
     else:

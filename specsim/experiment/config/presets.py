@@ -59,7 +59,7 @@ def settings_in(path: Path) -> ConfigNode:
     tree = from_file(path)
     if not isinstance(tree.value, dict):
         found = "is empty" if tree.value is None else "holds no settings"
-        raise tree.error((), f"the file {found}; write one `key: value` a line")
+        raise tree.error((), f"the file {found}; write one `key: value` on each line")
     return without_anchors(tree)
 
 

@@ -12,21 +12,21 @@ _VARIES = "\0varies"
 
 
 def unswept(point: Point, sections: Iterable[str]) -> dict[str, Any]:
-    """The point's settings under these top-level keys, with a hole wherever the sweep reaches."""
+    """The point's settings under these top-level keys, with `_VARIES` wherever they are swept."""
     settings = point.scenario.model_dump(mode="json", include=set(sections))
     for key in point.swept:
         if key and key[0] in settings:
             # Another type brings other keys and other defaults.
-            settings = _with_hole(settings, key[:-1] if key[-1] == "type" else key)
+            settings = _mark_varying(settings, key[:-1] if key[-1] == "type" else key)
     return settings
 
 
-def _with_hole(settings: Any, key: Key) -> Any:
+def _mark_varying(settings: Any, key: Key) -> Any:
     if not key or settings is _VARIES:
         return _VARIES
-    holed = settings.copy()
-    holed[key[0]] = _with_hole(settings[key[0]], key[1:])
-    return holed
+    marked = settings.copy()
+    marked[key[0]] = _mark_varying(settings[key[0]], key[1:])
+    return marked
 
 
 def resolved(points: Points) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def resolved(points: Points) -> dict[str, Any]:
 
 
 def _agreed(one: Any, other: Any) -> Any:
-    """A default that follows from a swept value differs between points, and becomes a hole."""
+    """A default that follows from a swept value differs between points, and becomes `_VARIES`."""
     if one == other:
         return one
     if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
@@ -54,7 +54,7 @@ def _agreed(one: Any, other: Any) -> Any:
 
 
 def _filled(fixed: Any, raw: Any) -> Any:
-    """Holes get back what was written there."""
+    """Replaces each `_VARIES` with what the user wrote there."""
     if fixed is _VARIES:
         return raw
     if isinstance(fixed, dict):

@@ -20,7 +20,7 @@ class Runs(Settings):
     """How often each protocol runs at each sweep point. A number alone is that many runs."""
 
     until: Probability | None = None
-    """Stop once the 95% interval of the share correct is within this of its centre."""
+    """Stop once the 95% interval of the fraction of correct runs has at most this half-width."""
     most: Count = Field(alias="max")
     """The most runs to make."""
 
@@ -36,7 +36,7 @@ class Runs(Settings):
     @model_validator(mode="after")
     def _check_until(self) -> "Runs":
         if self.until is not None and not 0 < self.until < 0.5:
-            raise SettingError("a half-width lies above 0 and below 50%; try 1%", "until")
+            raise SettingError("this must be above 0 and below 50%; try 1%", "until")
         return self
 
     @classmethod
@@ -50,7 +50,9 @@ class Runs(Settings):
 def _check_name(name: str) -> str:
     unsafe = printable(name) != name or set(name) & set("/\\\n\t") or not name.strip(". ")
     if unsafe or len(name.encode(errors="replace")) > _MAX_NAME_BYTES:
-        raise InputError("it names the results folder, so keep it to one short line, with no slash")
+        raise InputError(
+            "this names the results folder, so it must be one short line with no slash"
+        )
     return name
 
 

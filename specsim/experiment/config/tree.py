@@ -118,7 +118,7 @@ def from_python(source: object, where: str = "") -> ConfigNode:
         nonlocal count
         count += 1
         if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
-            raise InputError("the settings hold themselves, or more than 1 MB of YAML would")
+            raise InputError("the settings contain themselves, or are larger than 1 MB of YAML")
         if isinstance(data, BaseModel):
             data = data.model_dump(mode="json", exclude_none=True)
         elif hasattr(data, "tolist"):

@@ -1,1 +1,1 @@
-"""The channel models, one a file."""
+"""The channel models."""

@@ -18,17 +18,16 @@ class Bernoulli(SyntheticModel):
     """Each channel is idle with its own probability, independently in every slot."""
 
     idle: Annotated[OneOrMany[Probability], groups(FRACTION)] | None = None
-    """The idle shares, as a list or by name."""
+    """The idle fractions, as a list or by name."""
     rest: Probability | None = None
-    """The idle share of the channels of `count` or `plan` that `idle` leaves out."""
+    """The idle fraction of the channels of `count` or `plan` that `idle` leaves out."""
     file: Path | None = None
     """A CSV file of channel,idle in place of `idle`."""
 
     def load(self) -> Spectrum:
         key, fractions = "idle", self.idle
         if self.file and fractions is None:
-            means = read_means(self.file, fractions=True)
-            key, fractions = "file", {name: float(mean) for name, mean in means.items()}
+            key, fractions = "file", read_means(self.file, fractions=True)
         elif self.file or fractions is None:
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)
         names = self.channel_names({key: fractions}, filled=self.rest is not None)

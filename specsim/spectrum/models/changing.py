@@ -30,17 +30,17 @@ class Changing(ChannelModel):
     """The changes, in order of time."""
 
     def load(self) -> Spectrum:
-        segments = [_load(self.start, "start")]
+        with under("start"):
+            segments = [self.start.load()]
         times = [0.0]
         for index, change in enumerate(self.changes):
             if change.at <= times[-1]:
-                message = "this is no later than the change before; put them in order"
+                message = "this change is not later than the one before it; put them in order"
                 raise SettingError(message, "changes", index, "at")
-            segment = _load(change.to, "changes", index, "to")
+            with under("changes", index, "to"):
+                segment = change.to.load()
             if (segment.names, segment.receivers) != (segments[0].names, segments[0].receivers):
-                message = (
-                    f"keep the channels and receivers of `start`: {listing(segments[0].names)}"
-                )
+                message = f"use the channels and receivers of `start`: {listing(segments[0].names)}"
                 raise SettingError(message, "changes", index, "to")
             segments.append(segment)
             times.append(change.at)
@@ -62,13 +62,8 @@ class Changing(ChannelModel):
         )
 
 
-def _load(model: ChannelModel, *key: str | int) -> Spectrum:
-    with under(*key):
-        return model.load()
-
-
 def _span(segments: list[Spectrum]) -> int:
-    """The widest range of a channel's readings, over all stages."""
+    """The widest range of a channel's readings, over all segments."""
     middle = np.array([np.full_like(s.means, 0.5) if s.binary else s.means for s in segments])
     reach = np.array([[segment.span / 2] for segment in segments])
     return int(np.ceil((middle + reach).max(axis=0) - (middle - reach).min(axis=0)).max())
@@ -88,7 +83,7 @@ class _ChangingSpectrum(Spectrum):
 
 
 class _ChangingActivity(Activity):
-    """The stages share their streams, so a channel that a change leaves alone goes on unbroken."""
+    """All segments use the same streams, so a channel that does not change continues unbroken."""
 
     def __init__(self, spectrum: _ChangingSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)

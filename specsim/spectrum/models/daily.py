@@ -19,10 +19,10 @@ TimeOfDay = Annotated[Seconds, Field(le=_DAY)]
 
 
 class Daily(SyntheticModel):
-    """The chance of being busy rises in a bell round each peak hour. Slots are independent."""
+    """The chance of being busy rises in a Gaussian curve at each peak. Slots are independent."""
 
     base: Annotated[OneOrMany[Probability], groups(FRACTION)]
-    """The busy share far from any peak: one value, a list, or by name."""
+    """The busy fraction far from any peak: one value, a list, or by name."""
     rise: Annotated[OneOrMany[Probability], groups(FRACTION)]
     """What a peak adds to it."""
     peaks: Annotated[tuple[TimeOfDay, ...], Field(min_length=1, max_length=24)] = (43_200, 68_400)
@@ -54,7 +54,7 @@ class Daily(SyntheticModel):
         )
 
     def _peak_profile(self) -> Floats:
-        """The sum of the bells at each minute, both midnights included, wrapped round the day."""
+        """The sum of the peaks' curves at each minute of the day, including both midnights."""
         peaks = np.add.outer(self.peaks, _DAY * np.arange(-5, 6)).ravel()
         distances = np.subtract.outer(np.linspace(0, _DAY, _STEPS + 1), peaks)
         profile: Floats = np.exp(-((distances / self.width) ** 2)).sum(axis=1)

@@ -1,4 +1,4 @@
-"""What recordings and tables share: a file, the part of it to use, and a survey of that part."""
+"""What recordings and tables share: a file, the part of it to use, and its occupancy."""
 
 from abc import abstractmethod
 from bisect import bisect_left
@@ -34,7 +34,7 @@ class MeasuredModel(ChannelModel):
     plan: AnyPlan | None = None
     """A channel plan: a bundled name, a mapping or `{file: PATH}`."""
     start: Position | None = Field(None, alias="from")
-    """Where the part to use begins: a time from the first sweep, or a share such as `50%`."""
+    """Where the part to use begins: a time from the first sweep, or a percentage of the file."""
     until: Position | None = None
     """Where it ends."""
 

@@ -37,8 +37,8 @@ class RenewalSpectrum(Spectrum):
             if 0 < fraction < 1 and cycle * _MAX_CYCLES_PER_SLOT < slot:
                 raise InputError(
                     f"{name} goes idle and busy every {format_seconds(cycle)}, which is over the "
-                    f"limit of {_MAX_CYCLES_PER_SLOT:,} times a slot; shorten the slot, or use "
-                    "`bernoulli` channels, since such readings are all but independent"
+                    f"limit of {_MAX_CYCLES_PER_SLOT:,} times per slot; shorten the slot, or use "
+                    "`bernoulli` channels, since such readings are almost independent"
                 )
 
 
@@ -48,7 +48,9 @@ def renewal_spectrum(
     idle_for, busy_for = (np.array([time.expected for time in times]) for times in (idle, busy))
     cycles = idle_for + busy_for
     if not cycles.all():
-        raise SettingError(f"{names[cycles.argmin()]} is neither idle nor busy; give it a time")
+        raise SettingError(
+            f"{names[cycles.argmin()]} has idle and busy times of 0; raise one of them"
+        )
     return RenewalSpectrum(names=names, means=idle_for / cycles, idle=idle, busy=busy)
 
 

@@ -1,4 +1,4 @@
-"""Primary users that return like clockwork, as a turning radar beam does."""
+"""Primary users that return at a fixed period, as a turning radar beam does."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -94,8 +94,8 @@ class Recording(MeasuredModel):
         notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
         if unknown:
             notes.append(
-                f"Values that are no number: {unknown:,}. They occur at strong peaks, so a channel "
-                "with one counts as a gap in that sweep, unless its other bins make it busy."
+                f"Values that are not numbers: {unknown:,}. They occur at strong peaks, so a "
+                "channel with one is a gap in that sweep, unless its other bins make it busy."
             )
         return OccupancyGrid(
             names=tuple(channel.name for channel in channels),
@@ -120,8 +120,8 @@ class Recording(MeasuredModel):
         ]
         if noisy:
             notes.append(
-                f"warning: hackrf_sweep does not average, and with under {_BINS_TO_AVERAGE} bins a "
-                "channel, noise alone often passes that; widen the channels or set a threshold."
+                f"warning: hackrf_sweep does not average, and with under {_BINS_TO_AVERAGE} bins "
+                "per channel, noise often exceeds the threshold; widen the channels or set one."
             )
         return floor + _MARGIN, notes
 

@@ -26,7 +26,9 @@ class SyntheticModel(ChannelModel):
         """The names that these per-channel settings imply. `filled` lets them leave some out."""
         planned = self._planned()
         if filled and not (planned or self.count):
-            raise SettingError("the rest of how many? Add a `count` or a `plan`", "rest")
+            raise SettingError(
+                "the number of channels is unknown; add a `count` or a `plan`", "rest"
+            )
         for key, values in settings.items():
             if isinstance(values, dict) and not filled:
                 return self._keys(key, values, planned)
@@ -62,7 +64,9 @@ def per_channel(
         if rest is not None:
             return [values.get(name, rest) for name in names]
         if missing := [name for name in names if name not in values]:
-            raise SettingError(f"no value for {listing(missing)}; give one for each channel", key)
+            raise SettingError(
+                f"there is no value for {listing(missing)}; each channel needs one", key
+            )
         return [values[name] for name in names]
     if not isinstance(values, list):
         return [values] + [values if rest is None else rest] * (len(names) - 1)
@@ -70,7 +74,8 @@ def per_channel(
     if short > 0 and rest is not None:
         return values + [rest] * short
     if short:
-        raise SettingError(f"{len(values)} values for {len(names)} channels; give one each", key)
+        message = f"there are {len(values)} values for {len(names)} channels; give one for each"
+        raise SettingError(message, key)
     return values
 
 

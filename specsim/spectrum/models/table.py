@@ -126,7 +126,7 @@ class Table(MeasuredModel):
             notes.append(f"No `interval` between rows is given, so {assumed} is assumed.")
         if len(receivers) > 1:
             notes.append(
-                f"Idle shares are pooled over the receivers {listing(receivers)}. "
-                "A channel's first user hears the first of them, its second the second, and so on."
+                f"Idle fractions are pooled over the receivers {listing(receivers)}. "
+                "A channel's first user uses the first receiver, its second the second, and so on."
             )
         return notes

@@ -36,15 +36,14 @@ class Uniform(SyntheticModel):
     def load(self) -> Spectrum:
         key, given = "mean", self.mean
         if self.file and given is None:
-            read = read_means(self.file, fractions=False)
-            key, given = "file", {name: float(mean) for name, mean in read.items()}
+            key, given = "file", read_means(self.file, fractions=False)
         elif self.file or given is None:
             raise SettingError("give either `mean` or `file`, as in `mean: [800, 600]`", key)
         names = self.channel_names({key: given}, filled=self.rest is not None)
         means = [self._whole(key, mean) for mean in per_channel(key, given, names, self.rest)]
         largest = max(map(abs, means)) + self.spread
         if largest > _LARGEST:
-            raise SettingError("rewards can pass the limit of 2^53; use smaller ones", key)
+            raise SettingError("rewards can exceed the limit of 2^53; use smaller ones", key)
         return _UniformSpectrum(
             names=names,
             means=np.array(means, np.float64),

@@ -25,7 +25,7 @@ _KEPT_IN_MEMORY = 1 << 24
 
 
 class ArrayFile:
-    """Groups of arrays, written once and read many times. Its file goes when it does."""
+    """A temporary file of parsed arrays, so that a long recording need not fit in memory."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
@@ -39,7 +39,7 @@ class ArrayFile:
                 np.save(self._file, part)
         except OSError as error:
             folder = tempfile.gettempdir()
-            raise InputError(f"no room for its values in {folder}; set TMPDIR") from error
+            raise InputError(f"{folder} has no room for the values; set TMPDIR") from error
 
     def __iter__(self) -> Iterator[list[NDArray[Any]]]:
         for place, count in self._groups:
@@ -134,7 +134,7 @@ class SweepCollector(ABC, Generic[Values]):
     def count_bins(self, new: int) -> None:
         self._bins += new
         if self._bins > MAX_BINS:
-            raise InputError(f"over the limit of {MAX_BINS:,} different bins; record wider ones")
+            raise InputError(f"it is over the limit of {MAX_BINS:,} different bins; use wider ones")
 
     def flush(self) -> None:
         if self._waiting:
@@ -227,7 +227,7 @@ def timing(times: Floats) -> Timing:
         return Timing(np.arange(len(times), dtype=np.float64) * DEFAULT_SLOT, DEFAULT_SLOT, [note])
     notes = []
     if back := np.count_nonzero(steps < 0):
-        notes.append(f"Steps back of the recorder's clock: {back:,}. Sweeps keep the file's order.")
+        notes.append(f"Times the recorder's clock went back: {back:,}. The file's order is kept.")
     if pauses := np.count_nonzero(steps > max(_PAUSE * interval, 1)):
         longest = format_seconds(np.nanmax(steps))
         notes.append(f"Pauses in the recording: {pauses:,}, of up to {longest}. A run skips them.")

@@ -28,7 +28,8 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
 }
 _PROGRESS_FROM_BYTES = 20_000_000
 _MAX_LINE_LENGTH = 1 << 25
-_RECORD_TEXT = (
+_NOT_TEXT = (
+    "the file is binary, or not UTF-8 text; "
     "record text instead: hackrf_sweep without -B or -I, soapy_power with -F rtl_power, "
     "rtl_power_fftw without -m. Save a table as UTF-8 CSV"
 )
@@ -48,7 +49,7 @@ def read_lines(path: Path) -> Iterator[str]:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
                 yield line
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: binary, or not UTF-8 text; {_RECORD_TEXT}") from error
+        raise InputError(f"{path}: {_NOT_TEXT}") from error
     except EOFError as error:
         raise CutShortError(f"{path}: the compressed file is cut short") from error
     except (OSError, zlib.error, lzma.LZMAError) as error:
@@ -75,9 +76,11 @@ def _unpacked(raw: BinaryIO, path: Path) -> IO[bytes]:
             unpacked: IO[bytes] = unpack(raw)
             return unpacked
     if opening.startswith(b"PK\x03\x04"):
-        raise InputError(f"{path}: a zip archive or a workbook; unpack it, or save it as CSV")
+        raise InputError(
+            f"{path}: this is a zip archive or a workbook; unpack it or save it as CSV"
+        )
     if b"\0" in opening:
-        raise InputError(f"{path}: binary, or not UTF-8 text; {_RECORD_TEXT}")
+        raise InputError(f"{path}: {_NOT_TEXT}")
     return raw
 
 
@@ -101,7 +104,7 @@ def cached_per_file(read: Callable[P, T]) -> Callable[P, T]:
 
 @contextmanager
 def errors_at(key: str, path: Path | None = None) -> Iterator[None]:
-    """Lays bad input at the door of a setting, so that the message can name its line."""
+    """Ties bad input to the setting `key`, so that the message can name its line."""
     try:
         yield
     except SettingError:
@@ -131,10 +134,10 @@ def read_rows(path: Path) -> Iterator[Row]:
         for line, cells in reader:
             if cells and not (cells[0].startswith("#") and len(cells) == 1):
                 if cells[0].lower() in _SUMMARIES and _has_number(cells):
-                    raise InputError(f"{path}:{line}: a row of totals is no measurement; remove it")
+                    raise InputError(f"{path}:{line}: a row of totals is not data; remove it")
                 yield Row(line, cells)
     except csv.Error as error:
-        raise InputError(f"{path}: not a table of values: {error}") from error
+        raise InputError(f"{path}: this is not a table of values: {error}") from error
 
 
 def decimal_point(cell: str) -> str:

@@ -18,9 +18,8 @@ _BIN = re.compile(r"\s*\d[\d.]*(?:[eE][-+]?\d+)?[ \t]+(?:-?\d\S*|-?nan\S*|-?inf)
 
 def is_fftw_text(sample: list[str]) -> bool:
     lines = [line for line in sample if line.strip() and not line.startswith("#")]
-    return sum(bool(_BIN.fullmatch(line[:200])) and ":" not in line for line in lines) * 2 > len(
-        lines
-    )
+    bins = sum(bool(_BIN.fullmatch(line[:200])) and ":" not in line for line in lines)
+    return 2 * bins > len(lines)
 
 
 class FftwText(SweepCollector[Floats]):

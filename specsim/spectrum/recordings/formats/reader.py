@@ -39,8 +39,8 @@ def read_scan(path: Path) -> Scan:
         raise InputError(f"{path}: there are no measurements in it")
     if not scan.hops:
         raise InputError(
-            f"{path}: not a recording of rtl_power, hackrf_sweep, soapy_power or rtl_power_fftw. "
-            f"{scan.notes[0]} A table of time by channel needs `type: table` and `values`, "
-            "or `--values` in `specsim inspect`"
+            f"{path}: this is not a recording of rtl_power, hackrf_sweep, soapy_power or "
+            f"rtl_power_fftw. {scan.notes[0]} A table of time by channel needs `type: table` and "
+            "`values`, or `--values` in `specsim inspect`"
         )
     return replace(scan, notes=(*remarks, *scan.notes, *cut_short))

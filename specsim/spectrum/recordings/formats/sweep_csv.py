@@ -1,7 +1,7 @@
 """The CSV of rtl_power, rx_power, hackrf_sweep and soapy_power.
 
 A line is one hop: `date, time, low, high, step, samples, value, value, ...`. Nothing names the
-writer, so it is told from the shape of the lines.
+writer, so it is recognised from the shape of the lines.
 """
 
 import math

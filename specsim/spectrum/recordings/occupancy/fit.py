@@ -42,9 +42,9 @@ class ChannelFit:
 
 
 def fit_markov(grid: OccupancyGrid) -> list[ChannelFit]:
-    """Each channel's model has its idle share, and its correlation from one sweep to the next."""
+    """Each model matches its channel's idle fraction and its correlation between sweeps."""
     if len(grid.states) < 2:
-        raise InputError("one sweep shows no holding times; fit a longer recording")
+        raise InputError("a model cannot be fitted to one sweep; use a longer recording")
     return [
         _fit(name, grid.states[:, :, channel], float(grid.idle[channel]), grid.interval)
         for channel, name in enumerate(grid.names)

@@ -38,7 +38,7 @@ class OccupancyGrid:
     """The frequencies of each channel, where they are known."""
     threshold: float | None = None
     unit: str = "dB"
-    """The unit of the threshold and the levels; empty where the file does not tell."""
+    """The unit of the threshold and the levels; empty where the file does not give it."""
     levels: Callable[[], Iterable[Levels]] | None = None
     """Gives the powers of the first receiver by sweep and channel, some sweeps at a time."""
 
@@ -49,7 +49,7 @@ class OccupancyGrid:
 
     @cached_property
     def idle(self) -> Floats:
-        """For each channel, the share of those sweeps in which it was idle."""
+        """For each channel, the fraction of those sweeps in which it was idle."""
         return count_state(self.states, IDLE) / self.measured
 
     @property
@@ -61,7 +61,7 @@ class OccupancyGrid:
         """A message, if some channel was last measured before another was first."""
         first, last = np.zeros((2, len(self.names)), np.int64)
         fraction = self.measured / self.states[:, :, 0].size
-        # A channel seen once or twice in a file that is otherwise whole is damage, not a turn.
+        # A channel seen once or twice in a file that is otherwise whole shows a damaged file.
         informative = (fraction < 1) & ((self.measured > 2) | (fraction.mean() < 2 / 3))
         for channel in np.flatnonzero(informative):
             seen = (self.states[:, :, channel] != GAP).any(axis=1)
@@ -72,7 +72,7 @@ class OccupancyGrid:
         return (
             f"the channels were measured one after another, not together ({early} ends before "
             f"{late} begins), so no moment has them all to choose from. Keep one part with `band`, "
-            "or with `from` and `until`; or take the shares that `specsim inspect --csv` prints "
+            "or with `from` and `until`; or take the fractions that `specsim inspect --csv` prints "
             "as the `file` of `bernoulli` channels"
         )
 
@@ -96,8 +96,8 @@ class OccupancyGrid:
         notes = list(self.notes)
         if gaps := self.states.size - int(self.measured.sum()):
             notes.append(
-                f"Gaps, where a sweep missed a channel: {gaps:,} of {self.states.size:,}. "
-                "A user reads a gap as busy; idle shares count the measured sweeps only."
+                f"Gaps, where a sweep missed a channel: {gaps:,} of {self.states.size:,} readings. "
+                "A user reads a gap as busy; idle fractions count the measured sweeps only."
             )
         if self.threshold is not None and self.idle.max() == 0:
             notes.append("warning: every channel is always busy; raise the threshold.")
@@ -146,7 +146,13 @@ def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
         )
     if not never:
         return grid
-    return replace(grid, notes=(*grid.notes, f"Left out, as never measured: {listing(never)}."))
+    return replace(
+        grid,
+        notes=(
+            *grid.notes,
+            f"These channels were never measured, and are left out: {listing(never)}.",
+        ),
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -161,7 +167,7 @@ class _MeasuredSpectrum(Spectrum):
 
 
 class _MeasuredActivity(Activity):
-    """The sweeps at even intervals, from a seeded place, and round again at the end."""
+    """Replays the sweeps at even intervals from a seeded position, and wraps round at the end."""
 
     def __init__(self, spectrum: _MeasuredSpectrum, place: int) -> None:
         super().__init__(spectrum)

@@ -13,12 +13,12 @@ _NAME_TITLES = ("channel", "name", "arm")
 _MEAN_TITLES = ("idle", "mean")
 
 
-def read_means(path: Path, *, fractions: bool) -> dict[str, Decimal]:
-    """Means by name. With `shares` they must lie between 0 and 1."""
+def read_means(path: Path, *, fractions: bool) -> dict[str, float]:
+    """Means by name. With `fractions` they must lie between 0 and 1."""
     with errors_at("file"):
         header: list[str] = []
         names: list[str] = []
-        means: list[Decimal] = []
+        means: list[float] = []
         for row in read_rows(path):
             titles = [cell.lower() for cell in row.cells]
             begun = means or _column(header, _MEAN_TITLES) is not None
@@ -31,9 +31,9 @@ def read_means(path: Path, *, fractions: bool) -> dict[str, Decimal]:
             except InputError as error:
                 raise InputError(f"{path}:{row.line}: {printable(str(error))}") from error
             names.append(name)
-            means.append(mean)
+            means.append(float(mean))
         if not means:
-            raise InputError(f"{path}: no channels in it; write rows of channel,idle")
+            raise InputError(f"{path}: there are no channels in it; write rows of channel,idle")
         try:
             return dict(zip(check_names(names), means, strict=True))
         except InputError as error:

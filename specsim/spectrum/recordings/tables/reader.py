@@ -27,7 +27,7 @@ class ParsedTable:
     columns: int
     rows: int
     interval: float | None
-    """The seconds between rows, if the table tells."""
+    """The seconds between rows, if the table gives them."""
     arrays: ArrayFile
     notes: tuple[str, ...]
 
@@ -54,7 +54,7 @@ def read_table(path: Path, *, binary: bool, header: bool | None) -> ParsedTable:
     axes = heading.axes(binary=binary)
     columns = [column for column in range(heading.width) if column not in axes]
     if not columns:
-        raise InputError(f"{path}: it has no column but times or indices")
+        raise InputError(f"{path}: it has only columns of times or indices")
     check_count(len(columns))
     reader = _Cells(path, heading, columns, binary)
     body = (row for row in chain(heading.body, rows) if header or row.cells != heading.titles)
@@ -65,7 +65,9 @@ def read_table(path: Path, *, binary: bool, header: bool | None) -> ParsedTable:
     notes = [] if heading.titles else ["No header was found, so the first row is read as values."]
     if axes:
         left_out = ", ".join(map(heading.title, axes))
-        notes.append(f"Taken for time, an index or remarks, not a channel: {left_out}.")
+        notes.append(
+            f"These columns are read as time, an index or remarks, and skipped: {left_out}."
+        )
     titles = heading.titles and [heading.titles[column] for column in columns]
     return ParsedTable(titles, len(columns), count, heading.interval(axes), arrays, tuple(notes))
 
@@ -97,7 +99,7 @@ class _Cells:
 
     def _pad(self, row: Row, width: int) -> list[str]:
         if len(row.cells) > width:
-            message = f"{len(row.cells)} cells in a table of {width} columns"
+            message = f"the row has {len(row.cells)} cells in a table of {width} columns"
             raise InputError(f"{self.path}:{row.line}: {message}; remove what does not belong")
         return row.cells + [""] * (width - len(row.cells))
 
