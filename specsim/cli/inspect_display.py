@@ -57,7 +57,7 @@ def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
     try:
         written = NamedFiles().inlined(written, ("channels",))
         with located(written):
-            return model.model_validate(written.verbatim()).survey()
+            return model.model_validate(written.verbatim()).occupancy()
     except InputError as error:
         message = str(error).removeprefix("file: ").removeprefix("channels.")
         by_option = message.startswith(tuple(f"{key}{mark}" for key in known for mark in ":."))
@@ -76,8 +76,8 @@ def show(grid: OccupancyGrid, *, as_csv: bool) -> None:
     print_note(f"Sweeps: {len(grid.states):,}{apart}.")
     for note in grid.all_notes:
         print_note(note)
-    if grid.in_turn:
-        print_note(f"warning: {grid.in_turn}.")
+    if grid.no_overlap:
+        print_note(f"warning: {grid.no_overlap}.")
 
 
 def write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:

@@ -20,15 +20,20 @@ def decode(
     """
     trusted = sorted(shares, key=suspects.__contains__)[:threshold]
     guess = polynomials.interpolate({x: shares[x] for x in trusted}, prime)
-    if agreeing == threshold or len(shares) - len(strays(guess, shares, prime)) >= agreeing:
+    if agreeing == threshold or len(shares) - len(wrong_shares(guess, shares, prime)) >= agreeing:
         return guess
     corrected = _correct_errors(shares, threshold, prime)
-    if corrected is not None and len(shares) - len(strays(corrected, shares, prime)) >= agreeing:
+    if (
+        corrected is not None
+        and len(shares) - len(wrong_shares(corrected, shares, prime)) >= agreeing
+    ):
         return corrected
     return None
 
 
-def strays(polynomial: Sequence[int], shares: Mapping[int, int], prime: int = PRIME) -> set[int]:
+def wrong_shares(
+    polynomial: Sequence[int], shares: Mapping[int, int], prime: int = PRIME
+) -> set[int]:
     """The positions of the shares that are not on the polynomial."""
     return {x for x, y in shares.items() if polynomials.evaluate(polynomial, x, prime) != y}
 

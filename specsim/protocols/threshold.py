@@ -73,7 +73,7 @@ class DecodingScheme(ShamirScheme):
                 self._polynomials[label] = polynomial
                 new |= self.sums_in(polynomial, label, len(comparator.notice.tie_order))
                 if len(held) > needed:
-                    self._suspects |= reed_solomon.strays(polynomial, held)
+                    self._suspects |= reed_solomon.wrong_shares(polynomial, held)
         return new
 
     def sums_in(self, polynomial: list[int], label: int, labels: int) -> dict[int, int]:
@@ -81,7 +81,9 @@ class DecodingScheme(ShamirScheme):
 
     def liars(self, comparator: Comparator) -> list[int]:
         checked = self._polynomials.items() if self._checks else ()
-        found = (reed_solomon.strays(each, comparator.shares[label]) for label, each in checked)
+        found = (
+            reed_solomon.wrong_shares(each, comparator.shares[label]) for label, each in checked
+        )
         return sorted(set().union(*found))
 
 

@@ -2,7 +2,7 @@ from itertools import combinations
 from random import Random
 
 from specsim.crypto import PRIME, polynomials
-from specsim.crypto.reed_solomon import decode, strays
+from specsim.crypto.reed_solomon import decode, wrong_shares
 
 
 def shares_of(polynomial, xs, prime=PRIME):
@@ -22,7 +22,7 @@ def test_finds_the_polynomial_exactly_when_enough_shares_are_honest():
         found = decode(shares, threshold, threshold + tolerated, draw.sample(xs, 1))
         if len(xs) - len(liars) >= threshold + tolerated:
             assert found == polynomial
-            assert strays(found, shares) == liars
+            assert wrong_shares(found, shares) == liars
         else:
             assert found is None
 

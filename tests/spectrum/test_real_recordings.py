@@ -13,7 +13,7 @@ from tests.spectrum.tools import model, told
 @pytest.fixture
 def real(shared):
     def survey(name, kind="recording", **settings):
-        return model(kind, file=shared(f"recordings/{name}"), **settings).survey()
+        return model(kind, file=shared(f"recordings/{name}"), **settings).occupancy()
 
     return survey
 

@@ -292,7 +292,7 @@ def test_a_long_recording_is_read_in_chunks(tmp_path, monkeypatch):
     def measured(copies):
         file = written(tmp_path, sweeps * copies)
         tracemalloc.start()
-        found = model("recording", file=file, width="800kHz", threshold=-28).survey()
+        found = model("recording", file=file, width="800kHz", threshold=-28).occupancy()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert found.idle.tolist() == [((10 ** (NOISE / 10)).mean(axis=1) <= 10**-2.8).mean()] * 16

@@ -25,7 +25,7 @@ def written(folder, text, name="scan.csv"):
 
 
 def survey(folder, text, kind="recording", **settings):
-    return model(kind, file=written(folder, text), **settings).survey()
+    return model(kind, file=written(folder, text), **settings).occupancy()
 
 
 def levels(surveyed):

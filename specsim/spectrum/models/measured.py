@@ -39,11 +39,11 @@ class MeasuredModel(ChannelModel):
     """Where it ends."""
 
     @abstractmethod
-    def survey(self) -> OccupancyGrid:
+    def occupancy(self) -> OccupancyGrid:
         """The state of each channel in each sweep."""
 
     def load(self) -> Spectrum:
-        return self.survey().spectrum()
+        return self.occupancy().spectrum()
 
     def part(self, sweeps: int, time_of: Callable[[int], float]) -> range:
         """The sweeps between `from` and `until`, given the seconds from the first to each."""

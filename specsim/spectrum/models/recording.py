@@ -64,7 +64,7 @@ class Recording(MeasuredModel):
             raise SettingError("a plan has its own width; leave one of the two out", "width")
         return self
 
-    def survey(self) -> OccupancyGrid:
+    def occupancy(self) -> OccupancyGrid:
         with errors_at("file"):
             scan = read_scan(self.file)
         wanted = self._channels(scan)
@@ -74,8 +74,8 @@ class Recording(MeasuredModel):
         if not channels:
             raise self._outside(scan)
         with errors_at("file", self.file):
-            survey = self._measure(scan, channels, fewest_bins=bins[bins > 0].min())
-            return without_unmeasured(survey, never)
+            grid = self._measure(scan, channels, fewest_bins=bins[bins > 0].min())
+            return without_unmeasured(grid, never)
 
     def _measure(self, scan: Scan, channels: list[Channel], fewest_bins: int) -> OccupancyGrid:
         powers = ChannelPowers(scan, channels, linear=bool(self.linear))

@@ -51,7 +51,7 @@ class Table(MeasuredModel):
             raise SettingError('name each field once, as in "{receiver}_{channel}"', "columns")
         return self
 
-    def survey(self) -> OccupancyGrid:
+    def occupancy(self) -> OccupancyGrid:
         with errors_at("file"):
             table = read_table(self.file, binary=self.values != "power", header=self.header)
         with errors_at("file", self.file):

@@ -57,7 +57,7 @@ class OccupancyGrid:
         return [self.names[channel] for channel in np.flatnonzero(self.idle == self.idle.max())]
 
     @cached_property
-    def in_turn(self) -> str | None:
+    def no_overlap(self) -> str | None:
         """A message, if some channel was last measured before another was first."""
         first, last = np.zeros((2, len(self.names)), np.int64)
         fraction = self.measured / self.states[:, :, 0].size
@@ -77,8 +77,8 @@ class OccupancyGrid:
         )
 
     def spectrum(self) -> Spectrum:
-        if self.in_turn:
-            raise SettingError(self.in_turn, "file")
+        if self.no_overlap:
+            raise SettingError(self.no_overlap, "file")
         return _MeasuredSpectrum(
             names=self.names,
             means=self.idle,
