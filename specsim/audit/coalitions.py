@@ -1,6 +1,6 @@
-"""Which coalitions are examined."""
+"""Which coalitions are audited, and how a table names them."""
 
-from specsim.audit.attacks.shares import threshold_of
+from specsim.audit.attacks.share_reconstruction import threshold_of
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.names import numbered, role_of
 from specsim.protocols.base import Protocol
@@ -49,3 +49,20 @@ def _aggregators(protocol: SharingProtocol) -> list[Coalition]:
     sizes = range(1, threshold + 1) if threshold <= _EVERY_SIZE_UP_TO else sorted({1, *edges})
     last = [1, threshold - 1] if protocol.block > 1 else [1]
     return [*(tuple(names[:size]) for size in sizes), *(tuple(names[-size:]) for size in last)]
+
+
+def aggregator_count(coalition: str) -> int:
+    """The size of a coalition of aggregators alone, and 0 for any other."""
+    members = coalition.split("+")
+    return len(members) if all(role_of(member) == "aggregator" for member in members) else 0
+
+
+def short_name(coalition: str) -> str:
+    """Such as `aggregator-1..5`, for those five."""
+    members = coalition.split("+")
+    role, _, first = members[0].partition("-")
+    if len(members) > 1 and first.isdecimal():
+        last = int(first) + len(members) - 1
+        if members == numbered(role, last)[int(first) - 1 :]:
+            return f"{members[0]}..{last}"
+    return coalition

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from specsim.audit.truth import Truth
+from specsim.audit.scoring import Truth
 from specsim.audit.views import Payload, Public, Traffic, View
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import EAVESDROPPER, Selection

@@ -1,4 +1,7 @@
-"""One protocol in one scenario, examined: attackers train, and are then scored on real runs."""
+"""Trains an attacker for each coalition, and estimates what that and the scoring will cost.
+
+An attacker knows the protocol, so it can run it on channels of its own and learn from those runs.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,20 +9,88 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from specsim.audit.attacks import plaintext, share_reconstruction
 from specsim.audit.attacks.attacker import READERS, Attacker, Reader, understands
-from specsim.audit.attacks.blocks import LARGEST_BLOCK
-from specsim.audit.attacks.training import Training, true_links
-from specsim.audit.coalitions import Coalition
+from specsim.audit.attacks.inference import Knowledge
+from specsim.audit.attacks.label_linkage import Links, Sightings, note_hints
+from specsim.audit.attacks.packed_lattice import LARGEST_BLOCK
+from specsim.audit.attacks.traffic_analysis import THIS_ROUND, Example, example, fit, measure
+from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.recorded_run import RecordedRun, public_parameters
-from specsim.audit.scoring import Score, score
-from specsim.audit.views import Public
-from specsim.core.errors import listing
+from specsim.audit.scoring import Score, Truth, score
+from specsim.audit.views import Public, View
+from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
+from specsim.core.units import format_seconds
+from specsim.experiment import Experiment
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.protocols.base import Protocol
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
+
+_MOST_ROUNDS_STUDIED = 12
+_MOST_ROWS = 30_000
+_MOST_WRONG = 0.05
+
+
+def true_links(everything: View) -> Links:
+    """Whose each label was, from the view of all nodes together."""
+    known = Knowledge(everything.public)
+    known.ties = {index: list(order) for index, order in enumerate(everything.tie_orders)}
+    plaintext.link_lineups(everything, known)
+    share_reconstruction.read_labels(everything, known)
+    return known.channel_of
+
+
+class Training:
+    """What one coalition learns from rehearsals."""
+
+    def __init__(self, readers: Sequence[Reader] = READERS) -> None:
+        self._readers = readers
+        self._values: Counter[Reader] = Counter()
+        self._wrong: Counter[Reader] = Counter()
+        self._sightings = Sightings()
+        self._early: list[Example] = []
+        self._last: list[Example] = []
+
+    def study(self, view: View, truth: Truth, links: Links) -> None:
+        known = self._read(view, truth)
+        self._sightings.add(view, known, links, truth.active)
+        if known.status.all():
+            return  # it knows every rejection without studying the traffic
+        note_hints(view, known)
+        features, last = measure(view, known), len(truth.plan.rounds) - 1
+        spread = np.linspace(0, last, min(last + 1, _MOST_ROUNDS_STUDIED)).round().astype(int)
+        for index in spread[spread < len(truth.rejected)].tolist():
+            examples = self._last if index == last else self._early
+            if len(examples) * truth.plan.channels < _MOST_ROWS:
+                active, leaving = truth.active[index], truth.rejected[index]
+                examples.append(example(features, index, active, leaving))
+
+    @property
+    def guessers(self) -> list[Reader]:
+        """The readers that gave wrong sums. On easy channels they might be right by luck."""
+        return [r for r in self._readers if self._wrong[r] > _MOST_WRONG * self._values[r]]
+
+    def attacker(self) -> Attacker:
+        readers = [reader for reader in self._readers if reader not in self.guessers]
+        # A run has only one last round, but what shows within a round shows in the others too.
+        last = fit(self._last) or fit(self._early + self._last, THIS_ROUND)
+        return Attacker(readers, self._sightings.habits(), fit(self._early), last)
+
+    def _read(self, view: View, truth: Truth) -> Knowledge:
+        true = {(i, v) for table in (truth.sums, truth.totals) for (i, _), v in table.items()}
+        known, before = Knowledge(view.public), set[tuple[int, int]]()
+        for reader in self._readers:
+            reader(view, known)
+            new = known.values() - before
+            before |= new
+            self._values[reader] += len(new)
+            self._wrong[reader] += len(new - true)
+        known.conclude()
+        return known
+
 
 _REHEARSAL_SEED = -1  # no experiment has it
 _LEAST_REHEARSALS, _MOST_REHEARSALS = 24, 400
@@ -125,3 +196,45 @@ def _notes(
     if isinstance(protocol, SharingProtocol) and protocol.block > LARGEST_BLOCK:
         notes.append(f"blocks of over {LARGEST_BLOCK} sums were not attacked with too few shares")
     return notes
+
+
+_MOST_MESSAGES = 500_000
+_MOST_USER_ROUNDS = 100_000
+
+# Rough processor seconds, for each coalition.
+_A_MESSAGE = 5e-6
+_A_USER_ROUND = 15e-6
+_A_VIEW = 2e-3
+_WORTH_A_NOTE_SECONDS = 60
+
+
+def check_effort(experiment: Experiment) -> list[str]:
+    """Refuse an audit that would not fit in memory, and give a note on a long one."""
+    runs, rehearsals = experiment.runs.most, training_runs_for(experiment.runs.most)
+    seconds = (runs + rehearsals) * sum(
+        _seconds_a_run(point.scenario, protocol)
+        for point in experiment.points
+        if isinstance(point.scenario, Selection)
+        for protocol in point.scenario.protocols
+    )
+    if seconds < _WORTH_A_NOTE_SECONDS:
+        return []
+    return [
+        f"this audit takes about {format_seconds(float(f'{seconds:.1g}'))} on one core, and starts "
+        f"with {rehearsals} rehearsals of each protocol; fewer `audit.coalitions` make it quicker"
+    ]
+
+
+def _seconds_a_run(scenario: Selection, protocol: Protocol) -> float:
+    plan, coalitions = scenario.plan, len(coalitions_of(scenario, protocol))
+    messages, user_rounds = protocol.messages(plan), len(plan.users) * len(plan.rounds)
+    for count, most, what in (
+        (user_rounds, _MOST_USER_ROUNDS, "users times rounds"),
+        (messages, _MOST_MESSAGES, "messages"),
+    ):
+        if coalitions and count > most:
+            raise InputError(
+                f"a run of '{protocol.label}' has {count:,} {what}, and an audit takes at most "
+                f"{most:,}; use fewer channels, or a smaller budget, which needs fewer rounds"
+            )
+    return coalitions * (_A_VIEW + messages * _A_MESSAGE + user_rounds * _A_USER_ROUND)

@@ -31,7 +31,7 @@ def audit(
     formats: Formats = None,
 ) -> None:
     """Measure what each node, coalition and eavesdropper learns."""
-    from specsim.audit.effort import check_effort
+    from specsim.audit.training import check_effort
     from specsim.cli.audit_display import show_audit
     from specsim.cli.console import print_note
     from specsim.cli.progress import ProgressBar

@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from specsim.audit.naming import short_name
+from specsim.audit.coalitions import short_name
 from specsim.cli.console import out, print_note
 from specsim.core.text import printable
 

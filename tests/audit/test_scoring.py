@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from specsim.audit.attacks.attacker import READERS
-from specsim.audit.claims import Claims, Sum
-from specsim.audit.scoring import Score, score
-from specsim.audit.truth import Truth
+from specsim.audit.attacks.inference import Claims, Sum
+from specsim.audit.scoring import Score, Truth, score
 from specsim.bandits.algorithms.base import Round
 from specsim.protocols.context import Plan
 from tests.audit.rig import THRESHOLD, TIED, Audit, assert_blind

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import specsim.audit
-from specsim.audit.attacks.timeline import round_starts
-from specsim.audit.truth import Truth
+from specsim.audit.attacks.traffic_analysis import round_starts
+from specsim.audit.scoring import Truth
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
@@ -81,14 +81,14 @@ def test_the_public_parameters_do_not_change_with_the_seed_or_the_channels(run):
 
 
 def test_attacks_import_nothing_that_holds_a_run():
-    barred = ("simulation", "experiment", "spectrum", "audit.recording", "audit.scoring")
+    barred = ("simulation", "experiment", "spectrum")
+    barred += ("audit.recorded_run", "audit.scoring", "audit.training")
     for path in (Path(specsim.audit.__file__).parent / "attacks").glob("*.py"):
         imports = (
             n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom)
         )
         modules = {node.module.removeprefix("specsim.") for node in imports}
         assert not [module for module in modules if module.startswith(barred)], path
-        assert ("audit.truth" in modules) == (path.name == "training.py"), path
 
 
 def test_arms_are_shuffled_so_that_a_constant_guess_scores_chance():

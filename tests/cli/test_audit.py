@@ -6,8 +6,8 @@ from scipy.stats import binomtest
 
 import specsim
 from specsim import InputError, report
-from specsim.audit.effort import check_effort
-from specsim.audit.naming import short_name
+from specsim.audit.coalitions import short_name
+from specsim.audit.training import check_effort
 from specsim.cli.app import main
 from specsim.study.execution.audit import audit_table
 

@@ -5,12 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from specsim.audit.attacks import blocks, parities, plaintext, reuse, shares, stragglers
-from specsim.audit.attacks.features import measure
-from specsim.audit.attacks.habits import Habits, note_hints
-from specsim.audit.attacks.knowledge import IN, OUT, UNKNOWN, Knowledge
-from specsim.audit.attacks.patterns import Pattern
-from specsim.audit.claims import Claims
+from specsim.audit.attacks import (
+    packed_lattice,
+    packed_parity,
+    plaintext,
+    randomness_reuse,
+    share_reconstruction,
+    timing_correlation,
+)
+from specsim.audit.attacks.inference import IN, OUT, UNKNOWN, Claims, Knowledge
+from specsim.audit.attacks.label_linkage import Habits, note_hints
+from specsim.audit.attacks.traffic_analysis import Pattern, measure
 from specsim.audit.views import View
 from specsim.core.streams import Floats
 from specsim.protocols import messages, ring
@@ -24,14 +29,14 @@ READERS: tuple[Reader, ...] = (
     plaintext.read_ring,
     plaintext.link_lineups,
     plaintext.open_ciphertexts,
-    shares.read_labels,
-    stragglers.link_late_shares,
-    shares.rebuild_sums,
-    shares.rebuild_totals,
-    shares.unmask,
-    parities.read_parities,
-    blocks.solve_blocks,
-    reuse.compare_shares,
+    share_reconstruction.read_labels,
+    timing_correlation.link_late_shares,
+    share_reconstruction.rebuild_sums,
+    share_reconstruction.rebuild_totals,
+    share_reconstruction.unmask,
+    packed_parity.read_parities,
+    packed_lattice.solve_blocks,
+    randomness_reuse.compare_shares,
 )
 
 _RELIABLE = 0.9

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from specsim.audit.attacks.knowledge import IN, OUT, Knowledge
+from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import View
 from specsim.protocols.messages import Ciphertext, Lineup, Order, Result, Sum, Verdict
 from specsim.protocols.ring import Loser, RingOrder, Token

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from specsim.audit.naming import aggregator_count, short_name
+from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.report.figures.drawing import (
     NothingToDrawError,
     name_ticks,

@@ -10,9 +10,15 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.audit.attacks.blocks import LARGEST_BLOCK
-from specsim.audit.attacks.knowledge import IN, OUT, Knowledge
-from specsim.audit.attacks.shares import NO_ACCIDENT, Points, group_shares, sharing_of, threshold_of
+from specsim.audit.attacks.inference import IN, OUT, Knowledge
+from specsim.audit.attacks.packed_lattice import LARGEST_BLOCK
+from specsim.audit.attacks.share_reconstruction import (
+    NO_ACCIDENT,
+    Points,
+    group_shares,
+    sharing_of,
+    threshold_of,
+)
 from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials

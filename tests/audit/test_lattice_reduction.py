@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.audit.attacks.lattice import Lattice
+from specsim.audit.attacks.lattice_reduction import Lattice
 from specsim.crypto.field import PRIME
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from specsim.audit.attacks.attacker import deduce
-from specsim.audit.attacks.knowledge import IN, OUT
-from specsim.audit.attacks.parities import read_parities
-from specsim.audit.attacks.shares import read_labels
+from specsim.audit.attacks.inference import IN, OUT
+from specsim.audit.attacks.packed_parity import read_parities
+from specsim.audit.attacks.share_reconstruction import read_labels
 from tests.audit.rig import PACKED, Audit, record
 
 LONG = {"budget": 10**5, "idle": [0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3]}

@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from specsim.audit.attacks.knowledge import Knowledge
-from specsim.audit.attacks.shares import note_sums, shares_of_users, sums_are_small
+from specsim.audit.attacks.inference import Knowledge
+from specsim.audit.attacks.share_reconstruction import note_sums, shares_of_users, sums_are_small
 from specsim.audit.views import View
 from specsim.crypto.field import PRIME, signed
 from specsim.protocols.secret_sharing import COVER

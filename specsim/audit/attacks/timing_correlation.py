@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from specsim.audit.attacks.knowledge import Knowledge
-from specsim.audit.attacks.shares import sharing_of
-from specsim.audit.attacks.timeline import user_numbers
+from specsim.audit.attacks.inference import Knowledge
+from specsim.audit.attacks.share_reconstruction import sharing_of
+from specsim.audit.attacks.traffic_analysis import user_numbers
 from specsim.audit.views import View
 from specsim.protocols.messages import Batch
 

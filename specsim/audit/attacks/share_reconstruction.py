@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
-from specsim.audit.attacks.knowledge import IN, OUT, Knowledge
+from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import Public, View
 from specsim.crypto import reed_solomon
 from specsim.crypto.field import PRIME, signed

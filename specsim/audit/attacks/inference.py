@@ -1,12 +1,36 @@
-"""The facts that a coalition has gathered, and what follows from them."""
+"""The facts that a coalition has gathered, what follows from them, and what it then claims."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.audit.claims import Sum
 from specsim.audit.views import Public
+from specsim.core.streams import Floats
+
+
+class Sum(NamedTuple):
+    round: int
+    value: int
+    owner: int | None
+    """The user or channel to which the attack ties it, if any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Claims:
+    """Equal numbers mean that the attack cannot tell. It breaks no tie itself."""
+
+    sums: Sequence[Sum]
+    """Of users."""
+    totals: Sequence[Sum]
+    """Of channels."""
+    staying: Floats
+    """By round and channel: higher where it more likely stays, if it is still active."""
+    chosen: Floats
+    """By channel: highest for those that the attack names."""
+
 
 IN, UNKNOWN, OUT = 1, 0, -1
 

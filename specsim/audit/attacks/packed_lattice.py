@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from specsim.audit.attacks.knowledge import IN, OUT, Knowledge
-from specsim.audit.attacks.lattice import Lattice
-from specsim.audit.attacks.shares import (
+from specsim.audit.attacks.inference import IN, OUT, Knowledge
+from specsim.audit.attacks.lattice_reduction import Lattice
+from specsim.audit.attacks.share_reconstruction import (
     Points,
     group_shares,
     label_counts,

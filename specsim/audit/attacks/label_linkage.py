@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from specsim.audit.attacks.knowledge import IN, Knowledge
+from specsim.audit.attacks.inference import IN, Knowledge
 from specsim.audit.views import View
 from specsim.protocols.messages import Batch, Notice
 
