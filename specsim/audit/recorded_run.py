@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from specsim.audit.scoring import Truth
-from specsim.audit.views import Payload, Public, Traffic, View
+from specsim.audit.views import Packets, Payload, PublicParameters, View
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.capture import Transmission
@@ -16,18 +16,20 @@ from specsim.simulation.run import build_run
 from specsim.simulation.world import World
 
 
-def public_parameters(scenario: Selection, protocol: Protocol) -> Public:
+def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParameters:
     """Of the channels, they tell only how large a reading can be."""
     spectrum = scenario.spectrum
     largest = max(1, spectrum.largest)
     readings = (0, 1) if spectrum.binary else (-largest, largest)
-    return Public(scenario.plan, protocol, scenario.slot, scenario.topology.header, readings)
+    return PublicParameters(
+        scenario.plan, protocol, scenario.slot, scenario.topology.header, readings
+    )
 
 
 class RecordedRun(Observer):
     """Everything that happened in a run. It is played when it is made."""
 
-    def __init__(self, scenario: Selection, public: Public, streams: Streams) -> None:
+    def __init__(self, scenario: Selection, public: PublicParameters, streams: Streams) -> None:
         self.public = public
         self.transmissions: list[Transmission] = []
         self._readings: dict[tuple[int, int], int] = {}
@@ -72,13 +74,13 @@ class RecordedRun(Observer):
             self.public,
             tuple(members),
             seen.rows(rows),
-            self._letters(opened.tolist(), had_at[opened].tolist()),
+            self._payloads(opened.tolist(), had_at[opened].tolist()),
             keys={name: key for role in roles for name, key in role.keys.items()},
             own_sums={key: value for key, value in self.truth.sums.items() if key[1] in users},
             tie_orders=[self._world.tie_orders[index].tolist() for index in range(drawn)],
         )
 
-    def _letters(self, rows: list[int], times: list[float]) -> list[Payload]:
+    def _payloads(self, rows: list[int], times: list[float]) -> list[Payload]:
         """Each payload once, however often it was sent."""
         once: dict[tuple[str, str, int], Payload] = {}
         for packet, time in zip(map(self.transmissions.__getitem__, rows), times, strict=True):
@@ -105,10 +107,10 @@ class RecordedRun(Observer):
         rejected = [[arm[name] for name in record.rejected] for record in outcome.history]
         return Truth(plan, sums, rejected, None if outcome.chosen is None else arm[outcome.chosen])
 
-    def _tabulate(self) -> Traffic:
+    def _tabulate(self) -> Packets:
         place = {name: number for number, name in enumerate(self.public.nodes)}
         packets, reached = self.transmissions, ("delivered", "duplicate")
-        return Traffic(
+        return Packets(
             np.array([place[packet.source] for packet in packets], np.int64),
             np.array([place[packet.target] for packet in packets], np.int64),
             np.array([packet.size for packet in packets], np.int64),

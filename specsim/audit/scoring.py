@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from specsim.audit.attacks.inference import Claims, Sum
+from specsim.audit.attacks.inference import ClaimedSum, Claims
 from specsim.core.streams import Floats
 from specsim.protocols.context import Plan
 
@@ -63,15 +63,15 @@ class Score:
         """Each from 0 to 1. The choice is NaN if no run made one."""
         return {
             "names_choice": round(self.named / self.decided, 12) if self.decided else np.nan,
-            "sums_seen": _share(self.sums_seen, self.sums),
-            "sums_linked": _share(self.sums_linked, self.sums),
-            "order_recovered": _share(self.rejections_known, self.rejections),
-            "totals_seen": _share(self.totals_seen, self.totals),
-            "totals_linked": _share(self.totals_linked, self.totals),
+            "sums_seen": _fraction(self.sums_seen, self.sums),
+            "sums_linked": _fraction(self.sums_linked, self.sums),
+            "order_recovered": _fraction(self.rejections_known, self.rejections),
+            "totals_seen": _fraction(self.totals_seen, self.totals),
+            "totals_linked": _fraction(self.totals_linked, self.totals),
         }
 
 
-def _share(part: float, whole: int) -> float:
+def _fraction(part: float, whole: int) -> float:
     return round(max(0.0, part / whole), 12) if whole else 0.0
 
 
@@ -84,9 +84,9 @@ def score(claims: Claims, truth: Truth, own_users: Collection[int]) -> Score:
         1,
         truth.chosen is not None,
         0.0 if truth.chosen is None else _among_lowest(-claims.chosen, 1)[truth.chosen].item(),
-        *_mark_sums(claims.sums, truth.sums, own_users),
-        *_mark_sums(claims.totals, truth.totals, own_channels),
-        *_mark_order(claims.staying, truth),
+        *_score_sums(claims.sums, truth.sums, own_users),
+        *_score_sums(claims.totals, truth.totals, own_channels),
+        *_score_order(claims.staying, truth),
     )
 
 
@@ -98,8 +98,8 @@ def _among_lowest(values: Floats, count: int) -> Floats:
     return chances
 
 
-def _mark_sums(
-    claimed: Sequence[Sum], true: Mapping[tuple[int, int], int], own: Collection[int]
+def _score_sums(
+    claimed: Sequence[ClaimedSum], true: Mapping[tuple[int, int], int], own: Collection[int]
 ) -> tuple[int, int, int]:
     """How many there are, are seen and are linked. Each wrong claim cancels a right one."""
     unclaimed = dict(true)
@@ -112,14 +112,14 @@ def _mark_sums(
         else:
             loose[round_index, value] += 1
             mislinked += owner is not None
-    # A nameless value that a member holds itself is taken to be the member's.
+    # A unlinked value that a member holds itself is taken to be the member's.
     loose -= Counter((index, value) for (index, owner), value in unclaimed.items() if owner in own)
     others = Counter((i, value) for (i, owner), value in unclaimed.items() if owner not in own)
     seen = linked + (loose & others).total() - (loose - others).total()
     return sum(owner not in own for _, owner in true), seen, min(seen, linked - mislinked)
 
 
-def _mark_order(staying: Floats, truth: Truth) -> tuple[int, float]:
+def _score_order(staying: Floats, truth: Truth) -> tuple[int, float]:
     """Each round earns its rejections if the attack names them, and nothing on average if blind."""
     rejections, known = 0, 0.0
     for row, active, leaving in zip(staying, truth.active, truth.rejected, strict=False):

@@ -12,13 +12,19 @@ import numpy as np
 from specsim.audit.attacks import plaintext, share_reconstruction
 from specsim.audit.attacks.attacker import READERS, Attacker, Reader, understands
 from specsim.audit.attacks.inference import Knowledge
-from specsim.audit.attacks.label_linkage import Links, Sightings, note_hints
-from specsim.audit.attacks.packed_lattice import LARGEST_BLOCK
-from specsim.audit.attacks.traffic_analysis import THIS_ROUND, Example, example, fit, measure
+from specsim.audit.attacks.label_linkage import LinkageCounts, Links, add_label_features
+from specsim.audit.attacks.packed_lattice import MAX_BLOCK
+from specsim.audit.attacks.traffic_analysis import (
+    THIS_ROUND,
+    TrainingExample,
+    example,
+    fit,
+    measure,
+)
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score, Truth, score
-from specsim.audit.views import Public, View
+from specsim.audit.views import PublicParameters, View
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
@@ -29,9 +35,9 @@ from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
 
-_MOST_ROUNDS_STUDIED = 12
-_MOST_ROWS = 30_000
-_MOST_WRONG = 0.05
+_MAX_TRAINING_ROUNDS = 12
+_MAX_ROWS = 30_000
+_MAX_WRONG_FRACTION = 0.05
 
 
 def true_links(everything: View) -> Links:
@@ -50,34 +56,34 @@ class Training:
         self._readers = readers
         self._values: Counter[Reader] = Counter()
         self._wrong: Counter[Reader] = Counter()
-        self._sightings = Sightings()
-        self._early: list[Example] = []
-        self._last: list[Example] = []
+        self._linkage = LinkageCounts()
+        self._early: list[TrainingExample] = []
+        self._last: list[TrainingExample] = []
 
-    def study(self, view: View, truth: Truth, links: Links) -> None:
+    def add_run(self, view: View, truth: Truth, links: Links) -> None:
         known = self._read(view, truth)
-        self._sightings.add(view, known, links, truth.active)
+        self._linkage.add(view, known, links, truth.active)
         if known.status.all():
             return  # it knows every rejection without studying the traffic
-        note_hints(view, known)
+        add_label_features(view, known)
         features, last = measure(view, known), len(truth.plan.rounds) - 1
-        spread = np.linspace(0, last, min(last + 1, _MOST_ROUNDS_STUDIED)).round().astype(int)
+        spread = np.linspace(0, last, min(last + 1, _MAX_TRAINING_ROUNDS)).round().astype(int)
         for index in spread[spread < len(truth.rejected)].tolist():
             examples = self._last if index == last else self._early
-            if len(examples) * truth.plan.channels < _MOST_ROWS:
+            if len(examples) * truth.plan.channels < _MAX_ROWS:
                 active, leaving = truth.active[index], truth.rejected[index]
                 examples.append(example(features, index, active, leaving))
 
     @property
-    def guessers(self) -> list[Reader]:
+    def unreliable(self) -> list[Reader]:
         """The readers that gave wrong sums. On easy channels they might be right by luck."""
-        return [r for r in self._readers if self._wrong[r] > _MOST_WRONG * self._values[r]]
+        return [r for r in self._readers if self._wrong[r] > _MAX_WRONG_FRACTION * self._values[r]]
 
     def attacker(self) -> Attacker:
-        readers = [reader for reader in self._readers if reader not in self.guessers]
+        readers = [reader for reader in self._readers if reader not in self.unreliable]
         # A run has only one last round, but what shows within a round shows in the others too.
         last = fit(self._last) or fit(self._early + self._last, THIS_ROUND)
-        return Attacker(readers, self._sightings.habits(), fit(self._early), last)
+        return Attacker(readers, self._linkage.linkage(), fit(self._early), last)
 
     def _read(self, view: View, truth: Truth) -> Knowledge:
         true = {(i, v) for table in (truth.sums, truth.totals) for (i, _), v in table.items()}
@@ -92,13 +98,13 @@ class Training:
         return known
 
 
-_REHEARSAL_SEED = -1  # no experiment has it
-_LEAST_REHEARSALS, _MOST_REHEARSALS = 24, 400
+_TRAINING_SEED = -1  # no experiment has it
+_MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
 
 
 def training_runs_for(runs: int) -> int:
     """More runs can show a fainter leak, so the attacker gets more practice too."""
-    return min(max(runs // 2, _LEAST_REHEARSALS), _MOST_REHEARSALS)
+    return min(max(runs // 2, _MIN_TRAINING_RUNS), _MAX_TRAINING_RUNS)
 
 
 @dataclass(frozen=True)
@@ -115,7 +121,7 @@ class TrainedAttackers:
         public = public_parameters(self.scenario, self.protocol)
         return [self._score(public, run) for run in runs]
 
-    def _score(self, public: Public, run: int) -> dict[Coalition, Score]:
+    def _score(self, public: PublicParameters, run: int) -> dict[Coalition, Score]:
         recording = RecordedRun(self.scenario, public, Streams(self.scenario.seed, run))
         return {
             members: score(
@@ -131,7 +137,7 @@ def train(
     scenario: Selection,
     protocol: Protocol,
     coalitions: Sequence[Coalition],
-    rehearsals: int = _LEAST_REHEARSALS,
+    rehearsals: int = _MIN_TRAINING_RUNS,
     readers: Sequence[Reader] = READERS,
 ) -> TrainedAttackers:
     """Rehearsals have the scenario's network, and neither its seed nor its channels."""
@@ -140,36 +146,38 @@ def train(
         return TrainedAttackers(
             scenario, protocol, attackers, ["it has no network: nothing to see"]
         )
-    public, stand_ins = public_parameters(scenario, protocol), _stand_ins(scenario)
+    public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
     trainings = {members: Training(readers) for members in coalitions}
     unknown: set[str] = set()
     for run in range(rehearsals):
-        recording = RecordedRun(stand_ins[run % 2], public, Streams(_REHEARSAL_SEED, run))
+        recording = RecordedRun(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         everything = recording.view(public.nodes)
-        bodies = {type(letter.body): letter.body for letter in everything.letters}
+        bodies = {type(payload.body): payload.body for payload in everything.payloads}
         unknown |= {kind.__name__ for kind, body in bodies.items() if not understands(body)}
         links = true_links(everything)
         for members, training in trainings.items():
-            training.study(recording.view(members), recording.truth, links)
-    guessers = {reader.__name__ for each in trainings.values() for reader in each.guessers}
+            training.add_run(recording.view(members), recording.truth, links)
+    unreliable = {reader.__name__ for each in trainings.values() for reader in each.unreliable}
     attackers = {members: training.attacker() for members, training in trainings.items()}
-    notes = _notes(protocol, unknown, guessers, _relays(scenario, public, coalitions))
+    notes = _notes(protocol, unknown, unreliable, _relays(scenario, public, coalitions))
     return TrainedAttackers(scenario, protocol, attackers, notes)
 
 
-def _stand_ins(scenario: Selection) -> list[Selection]:
+def _training_scenarios(scenario: Selection) -> list[Selection]:
     """Channels that all tie, and channels that lie far apart."""
     channels = scenario.plan.channels
     settings = {name: getattr(scenario, name) for name in Selection.model_fields}
     settings |= {"seed": 0, "sensing": Sensing(slot=scenario.slot), "liars": ()}
-    stand_ins = []
+    scenarios = []
     for idle in ([1.0] * channels, np.linspace(0.05, 0.95, channels).tolist()):
         settings["channels"] = Bernoulli(type="bernoulli", idle=idle)
-        stand_ins.append(Selection.model_construct(**settings))
-    return stand_ins
+        scenarios.append(Selection.model_construct(**settings))
+    return scenarios
 
 
-def _relays(scenario: Selection, public: Public, coalitions: Sequence[Coalition]) -> list[str]:
+def _relays(
+    scenario: Selection, public: PublicParameters, coalitions: Sequence[Coalition]
+) -> list[str]:
     """The members that may pass on the packets of others."""
     chart = scenario.topology.chart(public.nodes, Streams(scenario.seed, 0))
     links = Counter(site for ends in chart.links or () for site in ends)
@@ -178,7 +186,7 @@ def _relays(scenario: Selection, public: Public, coalitions: Sequence[Coalition]
 
 
 def _notes(
-    protocol: Protocol, unknown: set[str], guessers: set[str], relays: list[str]
+    protocol: Protocol, unknown: set[str], unreliable: set[str], relays: list[str]
 ) -> list[str]:
     notes = []
     if relays:
@@ -191,33 +199,35 @@ def _notes(
             f"no attack reads its messages {listing(sorted(unknown))}: they got traffic analysis "
             "only, so a low score is no sign that they hide anything"
         )
-    if guessers:
-        notes.append(f"{listing(sorted(guessers))} gave wrong sums in rehearsal, and was left out")
-    if isinstance(protocol, SharingProtocol) and protocol.block > LARGEST_BLOCK:
-        notes.append(f"blocks of over {LARGEST_BLOCK} sums were not attacked with too few shares")
+    if unreliable:
+        notes.append(
+            f"{listing(sorted(unreliable))} gave wrong sums in rehearsal, and was left out"
+        )
+    if isinstance(protocol, SharingProtocol) and protocol.block > MAX_BLOCK:
+        notes.append(f"blocks of over {MAX_BLOCK} sums were not attacked with too few shares")
     return notes
 
 
-_MOST_MESSAGES = 500_000
-_MOST_USER_ROUNDS = 100_000
+_MAX_MESSAGES = 500_000
+_MAX_USER_ROUNDS = 100_000
 
 # Rough processor seconds, for each coalition.
-_A_MESSAGE = 5e-6
-_A_USER_ROUND = 15e-6
-_A_VIEW = 2e-3
-_WORTH_A_NOTE_SECONDS = 60
+_SECONDS_PER_MESSAGE = 5e-6
+_SECONDS_PER_USER_ROUND = 15e-6
+_SECONDS_PER_VIEW = 2e-3
+_LONG_AUDIT_SECONDS = 60
 
 
 def check_effort(experiment: Experiment) -> list[str]:
     """Refuse an audit that would not fit in memory, and give a note on a long one."""
     runs, rehearsals = experiment.runs.most, training_runs_for(experiment.runs.most)
     seconds = (runs + rehearsals) * sum(
-        _seconds_a_run(point.scenario, protocol)
+        _seconds_per_run(point.scenario, protocol)
         for point in experiment.points
         if isinstance(point.scenario, Selection)
         for protocol in point.scenario.protocols
     )
-    if seconds < _WORTH_A_NOTE_SECONDS:
+    if seconds < _LONG_AUDIT_SECONDS:
         return []
     return [
         f"this audit takes about {format_seconds(float(f'{seconds:.1g}'))} on one core, and starts "
@@ -225,16 +235,18 @@ def check_effort(experiment: Experiment) -> list[str]:
     ]
 
 
-def _seconds_a_run(scenario: Selection, protocol: Protocol) -> float:
+def _seconds_per_run(scenario: Selection, protocol: Protocol) -> float:
     plan, coalitions = scenario.plan, len(coalitions_of(scenario, protocol))
     messages, user_rounds = protocol.messages(plan), len(plan.users) * len(plan.rounds)
     for count, most, what in (
-        (user_rounds, _MOST_USER_ROUNDS, "users times rounds"),
-        (messages, _MOST_MESSAGES, "messages"),
+        (user_rounds, _MAX_USER_ROUNDS, "users times rounds"),
+        (messages, _MAX_MESSAGES, "messages"),
     ):
         if coalitions and count > most:
             raise InputError(
                 f"a run of '{protocol.label}' has {count:,} {what}, and an audit takes at most "
                 f"{most:,}; use fewer channels, or a smaller budget, which needs fewer rounds"
             )
-    return coalitions * (_A_VIEW + messages * _A_MESSAGE + user_rounds * _A_USER_ROUND)
+    return coalitions * (
+        _SECONDS_PER_VIEW + messages * _SECONDS_PER_MESSAGE + user_rounds * _SECONDS_PER_USER_ROUND
+    )

@@ -17,7 +17,7 @@ Body = TypeVar("Body")
 
 
 @dataclass(frozen=True, eq=False)
-class Public:
+class PublicParameters:
     """What everybody knows. It holds no seed, no channel model and no arm_to_channel.
 
     Users are numbered from 0, and channel i is whichever one the i-th users sense.
@@ -62,8 +62,8 @@ class Public:
         return each * readings * low - margin, each * readings * high + margin
 
 
-class Traffic(NamedTuple):
-    """A row for each packet, in order of time. Nodes are places in `Public.nodes`."""
+class Packets(NamedTuple):
+    """A row for each packet, in order of time. Nodes are places in `PublicParameters.nodes`."""
 
     source: Ints
     target: Ints
@@ -78,8 +78,8 @@ class Traffic(NamedTuple):
         """When it was first seen."""
         return np.fmin(self.sent, self.arrived)
 
-    def rows(self, which: Any) -> "Traffic":
-        return Traffic._make(column[which] for column in self)
+    def rows(self, which: Any) -> "Packets":
+        return Packets._make(column[which] for column in self)
 
 
 class Payload(NamedTuple):
@@ -96,10 +96,10 @@ class Payload(NamedTuple):
 class View:
     """What the members of a coalition held, sent and received in one run."""
 
-    public: Public
+    public: PublicParameters
     members: tuple[str, ...]
-    traffic: Traffic
-    letters: Sequence[Payload]
+    traffic: Packets
+    payloads: Sequence[Payload]
     keys: Mapping[str, Any]
     own_sums: Mapping[tuple[int, int], int]
     """By round and user."""
@@ -107,14 +107,14 @@ class View:
     """By round, if a member drew them."""
 
     def read(self, kind: type[Body]) -> Iterator[tuple[str, str, Body]]:
-        """The source, target and body of each letter of one kind."""
-        for found, letters in self._by_kind.items():
+        """The source, target and body of each payload of one kind."""
+        for found, payloads in self._by_kind.items():
             if issubclass(found, kind):
-                yield from letters
+                yield from payloads
 
     @cached_property
     def _by_kind(self) -> dict[type, list[tuple[str, str, Any]]]:
         by_kind: dict[type, list[tuple[str, str, Any]]] = {}
-        for letter in self.letters:
-            by_kind.setdefault(type(letter.body), []).append(letter[:3])
+        for payload in self.payloads:
+            by_kind.setdefault(type(payload.body), []).append(payload[:3])
         return by_kind

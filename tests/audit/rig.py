@@ -40,10 +40,10 @@ def record(protocol, run=0, **settings):
 class Audit:
     """Attackers that are trained once, and can then be scored on any channels."""
 
-    def __init__(self, protocol, *coalitions, rehearsals=24, readers=READERS, **settings):
+    def __init__(self, protocol, *coalitions, training_runs=24, readers=READERS, **settings):
         self.protocol, self.settings = PROTOCOLS.build(protocol), settings
         members = [tuple(coalition.split("+")) for coalition in coalitions]
-        self.trained = train(scenario(**settings), self.protocol, members, rehearsals, readers)
+        self.trained = train(scenario(**settings), self.protocol, members, training_runs, readers)
 
     def on(self, idle=APART, runs=4):
         """The shares of each coalition."""

@@ -22,14 +22,14 @@ def found(protocol, coalition, idle=APART, **settings):
 @pytest.mark.parametrize("idle", [APART, TIED, [0.0] * 6])
 def test_one_polynomial_for_all_gives_one_aggregator_everything(idle):
     protocol = broken(flaws.OnePolynomialForAll)
-    assert_every_sum_linked(found(protocol, "aggregator-2", idle, rehearsals=4))
+    assert_every_sum_linked(found(protocol, "aggregator-2", idle, training_runs=4))
 
 
 @pytest.mark.parametrize(
     "protocol", [broken(flaws.OnePolynomialEach), broken(flaws.OneMaskEach, base=Additive)]
 )
 def test_randomness_that_a_user_reuses_opens_its_sums_once_it_sends_a_dummy(protocol):
-    learned = found(protocol, "aggregator-2", rehearsals=4)
+    learned = found(protocol, "aggregator-2", training_runs=4)
     # The four that leave before the last round have 1 + 2 + 3 + 4 of the 20 sums.
     assert (learned.sums_linked, learned.order_recovered) == (0.5, ALL_BUT_THE_LAST)
 
@@ -37,12 +37,13 @@ def test_randomness_that_a_user_reuses_opens_its_sums_once_it_sends_a_dummy(prot
 def test_a_reused_polynomial_without_dummies_still_shows_the_ranking():
     protocol = broken(flaws.OnePolynomialForAll, cover_traffic=False)
     assert (
-        found(protocol, "aggregator-1", [1, 0.5, 0.4, 0.3, 0.2, 0], rehearsals=4).names_choice == 1
+        found(protocol, "aggregator-1", [1, 0.5, 0.4, 0.3, 0.2, 0], training_runs=4).names_choice
+        == 1
     )
 
 
 def test_a_polynomial_of_too_low_a_degree_falls_to_too_few():
-    assert_every_sum_linked(found(broken(flaws.ShortPolynomial), aggregators(2), rehearsals=4))
+    assert_every_sum_linked(found(broken(flaws.ShortPolynomial), aggregators(2), training_runs=4))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_batches_in_order_of_arrival_give_the_comparator_the_names():
 
 
 def test_forwarding_at_once_lets_an_eavesdropper_name_the_comparators_sums():
-    learned = found(broken(aggregator=flaws.Eager), "comparator+eavesdropper", rehearsals=2)
+    learned = found(broken(aggregator=flaws.Eager), "comparator+eavesdropper", training_runs=2)
     assert learned.sums_linked > 0.9
 
 
@@ -83,7 +84,7 @@ def test_forwarding_at_once_lets_an_eavesdropper_name_the_comparators_sums():
     ids=["size", "size at an aggregator", "no wait", "no cpu time", "send order", "label range"],
 )
 def test_dummies_that_differ_in_any_way_show_who_is_out(protocol, coalition):
-    learned = found(protocol, coalition, cpu={"split": "50us"}, rehearsals=10)
+    learned = found(protocol, coalition, cpu={"split": "50us"}, training_runs=10)
     assert learned.order_recovered > 0.7
     assert learned.names_choice >= 0.25
 
@@ -94,7 +95,7 @@ def test_ties_that_are_broken_by_label_show_an_aggregator_who_leaves():
 
 
 def test_unknown_messages_get_traffic_analysis_and_a_note():
-    audit = Audit(flaws.Whispering(type="whispering"), "eavesdropper", rehearsals=6)
+    audit = Audit(flaws.Whispering(type="whispering"), "eavesdropper", training_runs=6)
     assert audit.on()["eavesdropper"].order_recovered == ALL_BUT_THE_LAST
     [note] = audit.trained.notes
     assert "Whisper" in note

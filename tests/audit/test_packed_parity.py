@@ -44,7 +44,7 @@ def test_an_even_aggregator_knows_the_fate_of_the_first_user_of_each_full_block(
 
 
 def test_one_aggregator_recovers_some_of_the_order_and_no_sum():
-    found = Audit("packed", "aggregator-10", rehearsals=2, budget=10**5).on()["aggregator-10"]
+    found = Audit("packed", "aggregator-10", training_runs=2, budget=10**5).on()["aggregator-10"]
     assert found.order_recovered > 0.1
     assert found.sums_seen == 0
 

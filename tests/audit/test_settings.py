@@ -35,7 +35,9 @@ LOSSY = {"type": "mesh", "link": {"delay": "20ms", "jitter": "10ms", "loss": 0.1
 )
 def test_the_threshold_is_sharp(own, settings):
     last = "comparator-2" if "comparators" in own else "comparator"
-    audit = Audit(THRESHOLD | own, aggregators(2), aggregators(3), last, rehearsals=2, **settings)
+    audit = Audit(
+        THRESHOLD | own, aggregators(2), aggregators(3), last, training_runs=2, **settings
+    )
     found = audit.on(runs=2)
     assert_blind(found[aggregators(2)])
     assert_every_sum_linked(found[aggregators(3)])
@@ -45,7 +47,7 @@ def test_the_threshold_is_sharp(own, settings):
 
 def test_the_comparator_has_only_the_totals_of_users_who_sense_together():
     coalitions = "comparator+aggregator-1", aggregators(3), "comparator+aggregator-1+user-1"
-    found = Audit(THRESHOLD, *coalitions, rehearsals=2, users_per_channel=2).on(runs=2)
+    found = Audit(THRESHOLD, *coalitions, training_runs=2, users_per_channel=2).on(runs=2)
     together, enough, with_a_user = (found[coalition] for coalition in coalitions)
     assert (together.sums_seen, together.totals_linked) == (0, 1)
     assert_every_sum_linked(enough)
@@ -55,13 +57,13 @@ def test_the_comparator_has_only_the_totals_of_users_who_sense_together():
 def test_noise_does_not_save_full_blocks():
     noisy = PACKED | {"aggregators": 8, "threshold": 6, "noise": {"epsilon": 1}}
     coalition = "+".join(f"aggregator-{number}" for number in range(4, 9))
-    assert_every_sum_linked(Audit(noisy, coalition, rehearsals=2).on(runs=2)[coalition])
+    assert_every_sum_linked(Audit(noisy, coalition, training_runs=2).on(runs=2)[coalition])
 
 
 def test_silence_shows_through_loss_and_relays():
     star = LOSSY | {"type": "star", "hub": "aggregator-1"}
     protocol = {"type": "additive", "cover_traffic": False}
-    audit = Audit(protocol, "eavesdropper", "aggregator-1", rehearsals=8, topology=star)
+    audit = Audit(protocol, "eavesdropper", "aggregator-1", training_runs=8, topology=star)
     assert [found.order_recovered for found in audit.on().values()] == [ALL_BUT_THE_LAST] * 2
     [note] = audit.trained.notes
     assert "pass through aggregator-1" in note
@@ -76,7 +78,7 @@ def test_silence_shows_when_a_round_of_the_ring_takes_several_passes():
 def test_a_short_grace_lets_an_eavesdropper_name_late_shares():
     coalition = "comparator+eavesdropper"
     patient, hasty = (
-        Audit(THRESHOLD | grace, coalition, rehearsals=2, topology=LOSSY).on(runs=2)[coalition]
+        Audit(THRESHOLD | grace, coalition, training_runs=2, topology=LOSSY).on(runs=2)[coalition]
         for grace in ({}, {"grace": "5ms"})
     )
     assert patient.sums_linked == 0
@@ -85,7 +87,7 @@ def test_a_short_grace_lets_an_eavesdropper_name_late_shares():
 
 def test_a_run_that_fails_has_no_choice_and_has_leaked_all_the_same():
     outages = [{"node": "comparator", "from": "0.25s"}]
-    audit = Audit("additive", aggregators(2), rehearsals=2, outages=outages, patience=2)
+    audit = Audit("additive", aggregators(2), training_runs=2, outages=outages, patience=2)
     found = audit.on(runs=2)[aggregators(2)]
     assert math.isnan(found.names_choice)
     assert_every_sum_linked(found)

@@ -30,7 +30,7 @@ def run():
 def test_an_eavesdropper_has_every_packet_and_no_payload(run):
     view = run.view(["eavesdropper"])
     assert view.traffic.size.sum() == run.outcome.bytes
-    assert not any([view.letters, view.keys, view.own_sums, view.tie_orders])
+    assert not any([view.payloads, view.keys, view.own_sums, view.tie_orders])
 
 
 def test_what_was_lost_or_came_during_an_outage_was_not_received(run):

@@ -43,7 +43,7 @@ AUDITS = {
 
 @cache
 def trained(name):
-    return Audit(*AUDITS[name], rehearsals=12)
+    return Audit(*AUDITS[name], training_runs=12)
 
 
 @pytest.fixture(scope="module", params=[APART, TIED], ids=["apart", "tied"])
@@ -113,7 +113,7 @@ def test_full_blocks_fall_to_one_aggregator_less_than_the_threshold(audit):
 
 
 def test_five_aggregators_solve_the_papers_blocks_of_six(idle):
-    found = Audit("packed", aggregators(5), rehearsals=2).on(idle, runs=2)
+    found = Audit("packed", aggregators(5), training_runs=2).on(idle, runs=2)
     assert_every_sum_linked(found[aggregators(5)])
 
 
@@ -127,14 +127,16 @@ def test_smaller_blocks_hold_against_m_minus_k_aggregators_and_no_more(audit):
 
 
 def test_the_plain_client_knows_all_even_when_it_breaks_ties(idle):
-    found = Audit("plain", "client", rehearsals=2).on(idle)["client"]
+    found = Audit("plain", "client", training_runs=2).on(idle)["client"]
     assert_every_sum_linked(found)
     assert (found.names_choice, found.order_recovered) == (1, 1)
 
 
 @pytest.mark.parametrize("protocol", ["centralized", {"type": "paillier", "key_bits": 128}])
 def test_a_server_has_the_order_and_needs_a_key_for_the_sums(protocol, idle):
-    found = Audit(protocol, "server", "comparator", "server+comparator", rehearsals=2).on(idle, 2)
+    found = Audit(protocol, "server", "comparator", "server+comparator", training_runs=2).on(
+        idle, 2
+    )
     server, comparator = found["server"], found["comparator"]
     assert (server.names_choice, server.order_recovered, server.sums_seen) == (1, 1, 0)
     assert (comparator.sums_seen, comparator.sums_linked, comparator.names_choice) == (1, 0, CHANCE)
@@ -143,7 +145,7 @@ def test_a_server_has_the_order_and_needs_a_key_for_the_sums(protocol, idle):
 
 def test_any_user_gives_the_server_the_aes_key():
     assert_every_sum_linked(
-        Audit("centralized", "server+user-3", rehearsals=2).on()["server+user-3"]
+        Audit("centralized", "server+user-3", training_runs=2).on()["server+user-3"]
     )
 
 

@@ -14,8 +14,8 @@ from specsim.audit.attacks import (
     timing_correlation,
 )
 from specsim.audit.attacks.inference import IN, OUT, UNKNOWN, Claims, Knowledge
-from specsim.audit.attacks.label_linkage import Habits, note_hints
-from specsim.audit.attacks.traffic_analysis import Pattern, measure
+from specsim.audit.attacks.label_linkage import LinkageModel, add_label_features
+from specsim.audit.attacks.traffic_analysis import TrafficModel, measure
 from specsim.audit.views import View
 from specsim.core.streams import Floats
 from specsim.protocols import messages, ring
@@ -24,7 +24,7 @@ Reader = Callable[[View, Knowledge], None]
 
 READERS: tuple[Reader, ...] = (
     plaintext.read_decisions,
-    plaintext.read_holdings,
+    plaintext.read_own_state,
     plaintext.read_clear_sums,
     plaintext.read_ring,
     plaintext.link_lineups,
@@ -39,7 +39,7 @@ READERS: tuple[Reader, ...] = (
     randomness_reuse.compare_shares,
 )
 
-_RELIABLE = 0.9
+_RELIABLE_R_SQUARED = 0.9
 _CERTAIN = 1000.0
 _DIGITS = 9
 
@@ -62,21 +62,21 @@ class Attacker:
     """One coalition's attack on one protocol. Untrained, it deduces and never guesses."""
 
     readers: Sequence[Reader] = READERS
-    habits: Habits = field(default_factory=Habits)
-    early: Pattern = field(default_factory=Pattern)
-    last: Pattern = field(default_factory=Pattern)
+    linkage: LinkageModel = field(default_factory=LinkageModel)
+    early: TrafficModel = field(default_factory=TrafficModel)
+    last: TrafficModel = field(default_factory=TrafficModel)
     """The last round has a pattern of its own, since no traffic follows it."""
 
     def attack(self, view: View) -> Claims:
         known = deduce(view, self.readers)
-        if self.habits:
-            self.habits.link(view, known)
+        if self.linkage:
+            self.linkage.link(view, known)
             known.conclude()
-        leanings = self._leanings(view, known)
-        if self.early.explained > _RELIABLE:
-            _take_as_fact(known, _chances(known, leanings))
-        staying = leanings + _CERTAIN * known.status[1:]
-        chosen = _chances(known, leanings)[-1]
+        predictions = self._predictions(view, known)
+        if self.early.r_squared > _RELIABLE_R_SQUARED:
+            _take_as_fact(known, _chances(known, predictions))
+        staying = predictions + _CERTAIN * known.status[1:]
+        chosen = _chances(known, predictions)[-1]
         return Claims(
             known.claimed_sums(),
             known.claimed_totals(),
@@ -84,23 +84,23 @@ class Attacker:
             (chosen / (chosen.max() or 1)).round(_DIGITS),
         )
 
-    def _leanings(self, view: View, known: Knowledge) -> Floats:
+    def _predictions(self, view: View, known: Knowledge) -> Floats:
         if known.status.all() or not (self.early or self.last):
             return np.zeros(known.status[1:].shape)
-        note_hints(view, known)
+        add_label_features(view, known)
         features = measure(view, known)
         return np.concatenate([self.early.predict(features)[:-1], self.last.predict(features)[-1:]])
 
 
-def _chances(known: Knowledge, leanings: Floats) -> Floats:
+def _chances(known: Knowledge, predictions: Floats) -> Floats:
     """After each round, about how likely each channel is to be active."""
-    chances, active = np.empty_like(leanings), np.ones(known.plan.channels)
-    for index, leaning in enumerate(leanings):
+    chances, active = np.empty_like(predictions), np.ones(known.plan.channels)
+    for index, prediction in enumerate(predictions):
         status = known.status[index + 1]
         open_ = active * (status == UNKNOWN)
         if open_.any():
             places = max(0, known.counts[index + 1] - np.count_nonzero(status == IN))
-            stays = places / open_.sum() + leaning - np.average(leaning, weights=open_)
+            stays = places / open_.sum() + prediction - np.average(prediction, weights=open_)
             open_ *= stays.clip(1e-3, 1)
         chances[index] = active = open_ + (status == IN)
     return chances

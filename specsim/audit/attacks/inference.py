@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.audit.views import Public
+from specsim.audit.views import PublicParameters
 from specsim.core.streams import Floats
 
 
-class Sum(NamedTuple):
+class ClaimedSum(NamedTuple):
     round: int
     value: int
     owner: int | None
@@ -22,9 +22,9 @@ class Sum(NamedTuple):
 class Claims:
     """Equal numbers mean that the attack cannot tell. It breaks no tie itself."""
 
-    sums: Sequence[Sum]
+    sums: Sequence[ClaimedSum]
     """Of users."""
-    totals: Sequence[Sum]
+    totals: Sequence[ClaimedSum]
     """Of channels."""
     staying: Floats
     """By round and channel: higher where it more likely stays, if it is still active."""
@@ -38,7 +38,7 @@ IN, UNKNOWN, OUT = 1, 0, -1
 class Knowledge:
     """A label is whatever stands for a channel in a round: in a lineup, it is the position."""
 
-    def __init__(self, public: Public) -> None:
+    def __init__(self, public: PublicParameters) -> None:
         self.public = public
         self.plan = plan = public.plan
         rounds = range(len(plan.rounds))
@@ -61,7 +61,7 @@ class Knowledge:
         """The labels that left, by round."""
         self.ties: dict[int, list[int]] = {}
         """Each channel's rank among equal sums, by round."""
-        self.hints: dict[str, dict[tuple[int, int], float]] = {}
+        self.extra_features: dict[str, dict[tuple[int, int], float]] = {}
         """Numbers by round and channel that prove nothing, and may still tell something."""
 
     def mark(self, round_index: int, channels: int | Iterable[int], status: int) -> None:
@@ -80,20 +80,20 @@ class Knowledge:
         tables = (self.sums, self.totals, self.labelled)
         return {(i, v) for table in tables for i, row in enumerate(table) for v in row.values()}
 
-    def claimed_totals(self) -> list[Sum]:
+    def claimed_totals(self) -> list[ClaimedSum]:
         named = _owned(self.totals)
         for index, (labelled, channel_of) in enumerate(
             zip(self.labelled, self.channel_of, strict=True)
         ):
-            nameless = [value for label, value in labelled.items() if label not in channel_of]
-            # A total that is known by name may be one of the nameless, too.
+            unlinked = [value for label, value in labelled.items() if label not in channel_of]
+            # A total that is known by name may be one of the unlinked, too.
             for channel in self.totals[index].keys() - channel_of.values():
-                if self.totals[index][channel] in nameless:
-                    nameless.remove(self.totals[index][channel])
-            named += [Sum(index, value, None) for value in nameless]
+                if self.totals[index][channel] in unlinked:
+                    unlinked.remove(self.totals[index][channel])
+            named += [ClaimedSum(index, value, None) for value in unlinked]
         return named
 
-    def claimed_sums(self) -> list[Sum]:
+    def claimed_sums(self) -> list[ClaimedSum]:
         return self.claimed_totals() if self.plan.users_per_channel == 1 else _owned(self.sums)
 
     def conclude(self) -> None:
@@ -157,7 +157,7 @@ class Knowledge:
         self.mark(index + 1, [c for c, key in keys.items() if key < ranked[keep - 1]], OUT)
 
     def _match(self, index: int) -> None:
-        """Link a nameless total where only one channel fits it, or it alone fits an active one."""
+        """Link a unlinked total where only one channel fits it, or it alone fits an active one."""
         labelled, channel_of = self.labelled[index], self.channel_of[index]
         labels = [label for label in labelled if label not in channel_of]
         if not labels or not (self.status[1:].any() or any(self.totals)):
@@ -187,5 +187,7 @@ class Knowledge:
         return fits
 
 
-def _owned(table: list[dict[int, int]]) -> list[Sum]:
-    return [Sum(i, value, owner) for i, row in enumerate(table) for owner, value in row.items()]
+def _owned(table: list[dict[int, int]]) -> list[ClaimedSum]:
+    return [
+        ClaimedSum(i, value, owner) for i, row in enumerate(table) for owner, value in row.items()
+    ]

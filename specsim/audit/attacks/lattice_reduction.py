@@ -10,7 +10,7 @@ from specsim.core.streams import Ints
 
 Vector = Sequence[int]
 
-MOST_CANDIDATES = 20_000
+MAX_CANDIDATES = 20_000
 
 
 def _dot(left: Vector, right: Vector) -> int:
@@ -52,7 +52,7 @@ class Lattice:
         """All of the coset within a squared distance, one Gram-Schmidt direction at a time."""
         volumes, size = self._volumes, len(self.basis)
         widths = (2 * sqrt(reach * volumes[row] / volumes[row + 1]) for row in range(size))
-        if reach > 2.0**100 or prod(max(1.0, width) for width in widths) > 4 * MOST_CANDIDATES:
+        if reach > 2.0**100 or prod(max(1.0, width) for width in widths) > 4 * MAX_CANDIDATES:
             return None
         points, spare = np.array([offset], np.int64), np.array([reach])
         along = np.array([[weight / volumes[i + 1] for i, weight in enumerate(weights)]])
@@ -61,7 +61,7 @@ class Lattice:
             room = np.sqrt(np.maximum(spare, 0) / length)
             first = np.ceil(-along[:, row] - room)
             counts = np.floor(-along[:, row] + room) - first + 1
-            if counts.sum() > MOST_CANDIDATES:
+            if counts.sum() > MAX_CANDIDATES:
                 return None
             parents = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
             steps = first[parents] + np.arange(len(parents)) - (counts.cumsum() - counts)[parents]

@@ -12,10 +12,10 @@ import numpy as np
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.attacks.lattice_reduction import Lattice
 from specsim.audit.attacks.share_reconstruction import (
-    Points,
+    Shares,
     group_shares,
     label_counts,
-    note_total,
+    record_total,
     sharing_of,
     sums_are_small,
     threshold_of,
@@ -26,7 +26,7 @@ from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import PRIME, signed
 from specsim.protocols.secret_sharing import COVER
 
-LARGEST_BLOCK = 16
+MAX_BLOCK = 16
 """Reducing the lattice of a larger one takes too long."""
 
 _DOUBLED_COVER = 2 * COVER % PRIME
@@ -42,21 +42,21 @@ def solve_blocks(view: View, known: Knowledge) -> None:
     for (index, group), points in sorted(group_shares(view, protocol).items()):
         labels = range(counts.get(index, 0))[group * protocol.block :][: protocol.block]
         if 1 in points and len(labels) == threshold:
-            _note_hint(known, index, labels, points[1])
+            _add_block_feature(known, index, labels, points[1])
         if len(points) >= threshold:
             checked = min(len(points), threshold + 1)
             elements = dict(enumerate(reed_solomon.decode(points, threshold, checked) or ()))
-        elif threshold - len(points) < len(labels) <= LARGEST_BLOCK and sums_are_small(view.public):
+        elif threshold - len(points) < len(labels) <= MAX_BLOCK and sums_are_small(view.public):
             elements = _solve(known, index, labels, points, threshold, protocol.cover_traffic)
         else:
             continue
         for place in elements.keys() & range(len(labels)):
-            note_total(known, index, labels[place], elements[place])
+            record_total(known, index, labels[place], elements[place])
             if (channel := known.channel_of[index].get(labels[place])) is not None:
-                _note_channel(known, index, channel, elements[place])
+                _record_channel(known, index, channel, elements[place])
 
 
-def _note_channel(known: Knowledge, index: int, channel: int, element: int) -> None:
+def _record_channel(known: Knowledge, index: int, channel: int, element: int) -> None:
     if element == COVER:
         known.mark(index, channel, OUT)
     else:
@@ -64,7 +64,7 @@ def _note_channel(known: Knowledge, index: int, channel: int, element: int) -> N
 
 
 def _solve(
-    known: Knowledge, index: int, labels: range, points: Points, threshold: int, cover: bool
+    known: Knowledge, index: int, labels: range, points: Shares, threshold: int, cover: bool
 ) -> dict[int, int]:
     """The elements, by place in the block, on which all the solutions agree."""
     positions = tuple(sorted(points))
@@ -93,11 +93,14 @@ def _agreed(solutions: Ints) -> dict[int, int]:
     return {place: int(solutions[0, place]) * COVER % PRIME for place in places}
 
 
-def _note_hint(known: Knowledge, index: int, labels: range, share: int) -> None:
+def _add_block_feature(known: Knowledge, index: int, labels: range, share: int) -> None:
     """The first share of a full block is its total, and a low one holds rejected channels."""
-    hints, channel_of = known.hints.setdefault("block total", {}), known.channel_of[index]
+    extra_features, channel_of = (
+        known.extra_features.setdefault("block total", {}),
+        known.channel_of[index],
+    )
     total = signed(2 * share % PRIME)
-    hints |= {(index, channel_of[label]): total for label in labels if label in channel_of}
+    extra_features |= {(index, channel_of[label]): total for label in labels if label in channel_of}
 
 
 def _bounds(known: Knowledge, index: int, channel: int | None) -> tuple[int, int]:

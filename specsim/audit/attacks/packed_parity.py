@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
-from specsim.audit.attacks.packed_lattice import LARGEST_BLOCK
+from specsim.audit.attacks.packed_lattice import MAX_BLOCK
 from specsim.audit.attacks.share_reconstruction import (
-    NO_ACCIDENT,
-    Points,
+    SMALL_BOUND,
+    Shares,
     group_shares,
     sharing_of,
     threshold_of,
@@ -24,7 +24,7 @@ from specsim.core.streams import Ints
 from specsim.crypto import polynomials
 from specsim.crypto.field import PRIME, signed
 
-Patterns = NDArray[np.bool_]
+CoverPatterns = NDArray[np.bool_]
 """A row for each possibility, which is true at the places of the block whose users are out."""
 
 
@@ -33,7 +33,7 @@ def read_parities(view: View, known: Knowledge) -> None:
     if (protocol := sharing_of(view)) is None or not protocol.cover_traffic:
         return
     size = protocol.block
-    if not 1 < size == threshold_of(protocol) <= LARGEST_BLOCK:
+    if not 1 < size == threshold_of(protocol) <= MAX_BLOCK:
         return
     blocks = []
     for (index, group), points in sorted(group_shares(view, protocol).items()):
@@ -47,7 +47,7 @@ def read_parities(view: View, known: Knowledge) -> None:
             _mark_agreed(known, *block)
 
 
-def _mark_agreed(known: Knowledge, index: int, channels: Ints, patterns: Patterns) -> None:
+def _mark_agreed(known: Knowledge, index: int, channels: Ints, patterns: CoverPatterns) -> None:
     inside, others = known.status[index, channels], np.delete(known.status[index], channels)
     out_elsewhere = known.plan.channels - known.counts[index] - patterns.sum(axis=1)
     possible = (
@@ -60,19 +60,19 @@ def _mark_agreed(known: Knowledge, index: int, channels: Ints, patterns: Pattern
         known.mark(index, channels[~patterns[possible].any(axis=0)].tolist(), IN)
 
 
-def _fitting(points: Points, size: int) -> Patterns:
+def _fitting(points: Shares, size: int) -> CoverPatterns:
     """The patterns that fit the shares. None does if the remainder is too large for the field."""
     remainder = polynomials.interpolate({x: 2 * share for x, share in points.items()}, PRIME)
     patterns, parities = _patterns(tuple(sorted(points)), size)
-    if any(abs(signed(coefficient)) >= NO_ACCIDENT for coefficient in remainder):
+    if any(abs(signed(coefficient)) >= SMALL_BOUND for coefficient in remainder):
         return patterns[:0]
     seen = sum(signed(coefficient) % 2 << power for power, coefficient in enumerate(remainder))
-    fitting: Patterns = patterns[parities == seen]
+    fitting: CoverPatterns = patterns[parities == seen]
     return fitting
 
 
 @lru_cache(maxsize=32)
-def _patterns(positions: tuple[int, ...], size: int) -> tuple[Patterns, Ints]:
+def _patterns(positions: tuple[int, ...], size: int) -> tuple[CoverPatterns, Ints]:
     """Every pattern, and its remainder. A polynomial modulo 2 is held as the bits of a number."""
     vanishing = 1
     for position in positions:

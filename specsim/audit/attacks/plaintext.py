@@ -8,7 +8,7 @@ from specsim.protocols.messages import Ciphertext, Lineup, Order, Result, Sum, V
 from specsim.protocols.ring import Loser, RingOrder, Token
 
 
-def read_holdings(view: View, known: Knowledge) -> None:
+def read_own_state(view: View, known: Knowledge) -> None:
     """A user knows its own sums, and that it is out when it is no longer asked to sense."""
     known.ties |= {index: list(order) for index, order in enumerate(view.tie_orders)}
     last_rounds: dict[int, int] = {}

@@ -5,13 +5,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from specsim.audit.attacks.inference import Knowledge
-from specsim.audit.attacks.share_reconstruction import note_sums, shares_of_users, sums_are_small
+from specsim.audit.attacks.share_reconstruction import record_sums, shares_of_users, sums_are_small
 from specsim.audit.views import View
 from specsim.crypto.field import PRIME, signed
 from specsim.protocols.secret_sharing import COVER
 
 
-class _Seen(NamedTuple):
+class _ObservedShare(NamedTuple):
     doubled: int
     """Twice the share. That brings cover, which is 1/2 in the field, close to the sums."""
     round: int
@@ -22,9 +22,9 @@ class _Seen(NamedTuple):
 def compare_shares(view: View, known: Knowledge) -> None:
     if not sums_are_small(view.public):
         return
-    by_aggregator: dict[int, list[_Seen]] = defaultdict(list)
+    by_aggregator: dict[int, list[_ObservedShare]] = defaultdict(list)
     for user, position, share in shares_of_users(view):
-        seen = _Seen(2 * share.value % PRIME, share.round, user, share.value)
+        seen = _ObservedShare(2 * share.value % PRIME, share.round, user, share.value)
         by_aggregator[position].append(seen)
     width = 2 * view.public.widest_range + 1
     for shares in by_aggregator.values():
@@ -32,9 +32,9 @@ def compare_shares(view: View, known: Knowledge) -> None:
             _open(cluster, view, known)
 
 
-def _clusters(shares: list[_Seen], width: int) -> list[list[_Seen]]:
+def _clusters(shares: list[_ObservedShare], width: int) -> list[list[_ObservedShare]]:
     """The runs of shares that lie too close together for chance."""
-    clusters: list[list[_Seen]] = []
+    clusters: list[list[_ObservedShare]] = []
     for lower, upper in pairwise(shares):
         if upper.doubled - lower.doubled <= width:
             if not clusters or clusters[-1][-1] is not lower:
@@ -43,7 +43,7 @@ def _clusters(shares: list[_Seen], width: int) -> list[list[_Seen]]:
     return clusters
 
 
-def _open(cluster: list[_Seen], view: View, known: Knowledge) -> None:
+def _open(cluster: list[_ObservedShare], view: View, known: Knowledge) -> None:
     """A dummy or a member's own sum gives the randomness away. Without one, the ranking shows."""
     if cluster[0].value == cluster[-1].value:
         return  # the same share again and again may hide nothing at all
@@ -52,7 +52,7 @@ def _open(cluster: list[_Seen], view: View, known: Knowledge) -> None:
     masks = [seen.value - COVER for seen in cluster if (seen.doubled - real.doubled) % 2]
     masks += [s.value - view.own_sums[s[1:3]] for s in cluster if s[1:3] in view.own_sums]
     if masks:
-        note_sums(known, {(s.round, s.user): (s.value - masks[0]) % PRIME for s in cluster})
+        record_sums(known, {(s.round, s.user): (s.value - masks[0]) % PRIME for s in cluster})
     elif known.plan.users_per_channel == 1:
         shifted: dict[int, dict[int, int]] = defaultdict(dict)
         for seen in cluster:

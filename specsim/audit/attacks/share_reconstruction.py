@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
-from specsim.audit.views import Public, View
+from specsim.audit.views import PublicParameters, View
 from specsim.crypto import reed_solomon
 from specsim.crypto.field import PRIME, signed
 from specsim.crypto.sharing import ShamirSharing
@@ -20,10 +20,10 @@ from specsim.protocols.messages import Batch, Notice, Order, Share
 from specsim.protocols.packed import MaskedOrder
 from specsim.protocols.secret_sharing import COVER, SharingProtocol
 
-Points = dict[int, int]
+Shares = dict[int, int]
 """Shares by the number of their aggregator."""
 
-NO_ACCIDENT = PRIME >> 24
+SMALL_BOUND = PRIME >> 24
 
 
 def sharing_of(view: View) -> SharingProtocol | None:
@@ -36,14 +36,14 @@ def threshold_of(protocol: SharingProtocol) -> int:
     return getattr(protocol, "threshold", protocol.needed)
 
 
-def is_sum(public: Public, round_index: int, element: int) -> bool:
+def is_sum(public: PublicParameters, round_index: int, element: int) -> bool:
     low, high = public.sum_ranges[round_index]
     return low <= signed(element) <= high
 
 
-def sums_are_small(public: Public) -> bool:
+def sums_are_small(public: PublicParameters) -> bool:
     """Whether a random element is unlikely to pass for a sum."""
-    return public.widest_range < NO_ACCIDENT
+    return public.widest_range < SMALL_BOUND
 
 
 def shares_of_users(view: View) -> Iterator[tuple[int, int, Share]]:
@@ -77,11 +77,11 @@ def rebuild_sums(view: View, known: Knowledge) -> None:
     """Each user's own sum, from the shares that it sent."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
-    held: dict[tuple[int, int], Points] = defaultdict(dict)
+    held: dict[tuple[int, int], Shares] = defaultdict(dict)
     for user, position, share in shares_of_users(view):
         held[share.round, user][position] = share.value
     opened = {key: _combine(view.public, protocol, key[0], points) for key, points in held.items()}
-    note_sums(known, {key: element for key, element in opened.items() if element is not None})
+    record_sums(known, {key: element for key, element in opened.items() if element is not None})
 
 
 def rebuild_totals(view: View, known: Knowledge) -> None:
@@ -90,7 +90,7 @@ def rebuild_totals(view: View, known: Knowledge) -> None:
         return
     for (index, label), points in group_shares(view, protocol).items():
         if (element := _combine(view.public, protocol, index, points)) is not None:
-            note_total(known, index, label, element)
+            record_total(known, index, label, element)
 
 
 def unmask(view: View, known: Knowledge) -> None:
@@ -104,12 +104,12 @@ def unmask(view: View, known: Knowledge) -> None:
         if (key := (share.round, user)) in masks and key not in opened:
             scale = pow(position, -(share.label % protocol.block), PRIME)
             opened[key] = (share.value - masks[key][position - 1]) * scale % PRIME
-    note_sums(known, opened)
+    record_sums(known, opened)
 
 
-def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int], Points]:
+def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int], Shares]:
     """What aggregators forward, by round and group. A member's own count beats its batch."""
-    held: dict[tuple[int, int], Points] = defaultdict(dict)
+    held: dict[tuple[int, int], Shares] = defaultdict(dict)
     for aggregator, _, batch in view.read(Batch):
         position = _position(aggregator)
         for group, value in zip(batch.labels, batch.shares, strict=True):
@@ -133,14 +133,14 @@ def label_counts(view: View) -> dict[int, int]:
     return counts | {notice.round: len(notice.tie_order) for _, _, notice in view.read(Notice)}
 
 
-def note_total(known: Knowledge, index: int, label: int, element: int) -> None:
+def record_total(known: Knowledge, index: int, label: int, element: int) -> None:
     if element == COVER:
         known.dummies[index].add(label)
     elif is_sum(known.public, index, element):
         known.labelled[index][label] = signed(element)
 
 
-def note_sums(known: Knowledge, opened: Mapping[tuple[int, int], int]) -> None:
+def record_sums(known: Knowledge, opened: Mapping[tuple[int, int], int]) -> None:
     """Of a rejected channel's users the first shares the reserved value, and the others zero."""
     each = known.plan.users_per_channel
     for (index, user), element in opened.items():
@@ -151,25 +151,27 @@ def note_sums(known: Knowledge, opened: Mapping[tuple[int, int], int]) -> None:
             known.sums[index][user] = signed(element)
 
 
-def _combine(public: Public, protocol: SharingProtocol, index: int, points: Points) -> int | None:
+def _combine(
+    public: PublicParameters, protocol: SharingProtocol, index: int, points: Shares
+) -> int | None:
     threshold = threshold_of(protocol)
     if len(points) >= threshold or sums_are_small(public):
-        for element in _readings_of(points, threshold, isinstance(protocol, Additive)):
+        for element in _reconstructions(points, threshold, isinstance(protocol, Additive)):
             if element == COVER or is_sum(public, index, element):
                 return element
     return None
 
 
-def _readings_of(points: Points, threshold: int, additive: bool) -> Iterator[int]:
+def _reconstructions(points: Shares, threshold: int, additive: bool) -> Iterator[int]:
     if additive:
         yield sum(points.values()) % PRIME
         return
     first = dict(sorted(islice(points.items(), threshold)))
     yield _shamir(len(first)).combine(first)
     if len(points) > threshold and (
-        mended := reed_solomon.decode(points, threshold, threshold + 1)
+        corrected := reed_solomon.decode(points, threshold, threshold + 1)
     ):
-        yield mended[0]
+        yield corrected[0]
 
 
 @lru_cache(maxsize=256)

@@ -15,7 +15,7 @@ def link_late_shares(view: View, known: Knowledge) -> None:
     """The comparator reads the label, and an eavesdropper sees whose share had just come in."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
-    lone = [each for each in view.letters if isinstance(each.body, Batch)]
+    lone = [each for each in view.payloads if isinstance(each.body, Batch)]
     lone = [each for each in lone if len(each.body.labels) == 1]
     if not lone:
         return

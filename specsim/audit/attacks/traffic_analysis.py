@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from specsim.audit.attacks.inference import Knowledge
-from specsim.audit.views import Traffic, View
+from specsim.audit.views import Packets, View
 from specsim.core.streams import Floats, Ints
 
 
@@ -34,7 +34,7 @@ def round_starts(view: View) -> Floats:
     return _after_pauses(data.time[is_user[data.source]], sensing[1:])
 
 
-def _after_answers(view: View, data: Traffic, orders: Traffic, sensing: list[float]) -> Floats:
+def _after_answers(view: View, data: Packets, orders: Packets, sensing: list[float]) -> Floats:
     """A round starts with new orders, after the sensing of the last one and an answer."""
     conductor, is_user = orders.source[0], user_numbers(view) >= 0
     orders = orders.rows(orders.source == conductor)
@@ -58,7 +58,7 @@ def _after_answers(view: View, data: Traffic, orders: Traffic, sensing: list[flo
     return np.array(starts)
 
 
-def _surely_new(view: View, orders: Traffic) -> Floats:
+def _surely_new(view: View, orders: Packets) -> Floats:
     """When those orders left that cannot be retries, since the one before was acknowledged."""
     traffic = view.traffic
     answers = traffic.rows(
@@ -89,7 +89,7 @@ def _first(times: Floats, since: float) -> float:
     return float(times[place]) if place < len(times) else np.inf
 
 
-Name = tuple[str, str]
+FeatureName = tuple[str, str]
 """What is measured, and when."""
 
 THIS_ROUND = "this round"
@@ -97,7 +97,7 @@ _TIME_DIGITS = 8  # finer differences are the simulator's rounding
 
 
 class Features(NamedTuple):
-    names: tuple[Name, ...]
+    names: tuple[FeatureName, ...]
     tables: Floats
     """By name, round and channel."""
 
@@ -110,8 +110,8 @@ def measure(view: View, known: Knowledge) -> Features:
     # These need no rounds, so they hold where rounds cannot be told apart.
     overall = np.array([np.fmax.reduce(raw["last time sent"]), raw["packets sent"].sum(axis=0)])
     whole_run = _by_channel(_ranks(overall.round(_TIME_DIGITS)), plan.channels)
-    for name, hints in known.hints.items():
-        table = _table(hints, (shape[0], plan.channels))
+    for name, extra_features in known.extra_features.items():
+        table = _table(extra_features, (shape[0], plan.channels))
         raw[name] = np.repeat(table, plan.users_per_channel, axis=1)
     tables = np.array(list(raw.values()))
     # Against its own first round, a user's distance from the others drops out.
@@ -125,7 +125,7 @@ def measure(view: View, known: Knowledge) -> Features:
 
 
 @lru_cache(maxsize=64)
-def _names(measured: tuple[str, ...]) -> tuple[Name, ...]:
+def _names(measured: tuple[str, ...]) -> tuple[FeatureName, ...]:
     names = [*measured, *(f"change in {name}" for name in measured)]
     return (
         *((name, when) for when in (THIS_ROUND, "next round", "later rounds") for name in names),
@@ -172,7 +172,7 @@ def _of_traffic(view: View, shape: tuple[int, int]) -> Iterator[tuple[str, Float
 
 
 def _of_packets(
-    packets: Traffic, peers: Ints, cells: Ints, shape: tuple[int, int], way: str
+    packets: Packets, peers: Ints, cells: Ints, shape: tuple[int, int], way: str
 ) -> Iterator[tuple[str, Floats]]:
     at_user = packets.sent if way == "sent" else packets.arrived
     times = np.where(np.isnan(at_user), packets.time, at_user)
@@ -206,7 +206,7 @@ def _of_payloads(view: View, shape: tuple[int, int]) -> Iterator[tuple[str, Floa
     """Every number in the first message of each kind to and from a user, whatever the kind."""
     number = view.public.user_number
     bodies: dict[tuple[str, type], dict[tuple[int, int], Any]] = {}
-    for source, target, body, _ in view.letters:
+    for source, target, body, _ in view.payloads:
         index = getattr(body, "round", None)
         for way, node in (("sent", source), ("received", target)):
             if node in number and isinstance(index, int) and 0 <= index < shape[0]:
@@ -233,32 +233,36 @@ def _table(values: Mapping[tuple[int, int], float], shape: tuple[int, int]) -> F
     return table
 
 
-_MOST_FEATURES = 6
+_MAX_FEATURES = 6
 # Of a few hundred measurements that mean nothing, one passes this about once in a thousand fits.
 _STANDARD_ERRORS = 4.5
 
 
-class Example(NamedTuple):
+class TrainingExample(NamedTuple):
     """One round of a rehearsal. Rows are its active channels, and every column has mean zero."""
 
-    names: tuple[Name, ...]
+    names: tuple[FeatureName, ...]
     measurements: Floats
     stayed: Floats
 
 
-def example(features: Features, index: int, active: list[int], leaving: Sequence[int]) -> Example:
+def example(
+    features: Features, index: int, active: list[int], leaving: Sequence[int]
+) -> TrainingExample:
     measurements = features.tables[:, index, active].T
     stayed = np.ones(len(active))
     stayed[np.searchsorted(active, leaving)] = 0
-    return Example(features.names, measurements - measurements.mean(0), stayed - stayed.mean())
+    return TrainingExample(
+        features.names, measurements - measurements.mean(0), stayed - stayed.mean()
+    )
 
 
 @dataclass(frozen=True)
-class Pattern:
+class TrafficModel:
     """A channel's chance to stay, as a linear function of a few measurements."""
 
-    weights: dict[Name, float] = field(default_factory=dict)
-    explained: float = 0.0
+    weights: dict[FeatureName, float] = field(default_factory=dict)
+    r_squared: float = 0.0
     """The share of the variance in the rehearsals that it accounts for."""
 
     def __bool__(self) -> bool:
@@ -270,20 +274,20 @@ class Pattern:
         return np.tensordot(weights, features.tables, 1)
 
 
-def fit(examples: Sequence[Example], when: str | None = None) -> Pattern:
+def fit(examples: Sequence[TrainingExample], when: str | None = None) -> TrafficModel:
     """Forward selection: take the most telling measurement, while one is beyond chance.
 
     `when` keeps it to the measurements of that time.
     """
     if not examples:
-        return Pattern()
+        return TrafficModel()
     names, table = _aligned(examples)
     table *= [when in (None, measured) for _, measured in names]
     stayed = np.concatenate([each.stayed for each in examples])
     freedom, spread = len(stayed) - len(examples), stayed @ stayed
     rest, unexplained = table.copy(), stayed.copy()
     taken: list[int] = []
-    while len(taken) < _MOST_FEATURES and (left := unexplained @ unexplained) > 1e-9:
+    while len(taken) < _MAX_FEATURES and (left := unexplained @ unexplained) > 1e-9:
         sizes = (rest**2).sum(axis=0)
         gains = np.where(sizes > 1e-9, (unexplained @ rest) ** 2 / np.maximum(sizes, 1e-9), 0)
         best = int(np.round(gains, 9).argmax())
@@ -294,16 +298,16 @@ def fit(examples: Sequence[Example], when: str | None = None) -> Pattern:
         unexplained -= direction * (direction @ unexplained)
         rest -= np.outer(direction, direction @ rest)
     if not taken:
-        return Pattern()
+        return TrafficModel()
     weights = np.linalg.lstsq(table[:, taken], stayed)[0].tolist()
-    explained = float(1 - unexplained @ unexplained / spread)
-    return Pattern({names[i]: w for i, w in zip(taken, weights, strict=True)}, explained)
+    r_squared = float(1 - unexplained @ unexplained / spread)
+    return TrafficModel({names[i]: w for i, w in zip(taken, weights, strict=True)}, r_squared)
 
 
-def _aligned(examples: Sequence[Example]) -> tuple[list[Name], Floats]:
+def _aligned(examples: Sequence[TrainingExample]) -> tuple[list[FeatureName], Floats]:
     """A rehearsal may lack a measurement, as when a kind of message was never sent."""
     layouts = {id(each.names): each.names for each in examples}
-    place: dict[Name, int] = {}
+    place: dict[FeatureName, int] = {}
     columns = {
         key: np.array([place.setdefault(name, len(place)) for name in names])
         for key, names in layouts.items()
