@@ -1,4 +1,5 @@
-"""What a coalition saw, and what it can work out from that.
+"""The privacy audit measures what a coalition can work out from what it saw.
 
-`recording` cuts views from a run, `attacks` sees views alone, and `scoring` holds the truth.
+`recorded_run` makes the `views` of a run, and `attacks` are given nothing else. `training` fits
+the attacks on separate runs, and `scoring` compares their claims with the truth.
 """

@@ -2,7 +2,7 @@
 
 from specsim.audit.attacks.share_reconstruction import threshold_of
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
-from specsim.network.names import numbered, role_of
+from specsim.network.names import numbered, role_and_number, role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.secret_sharing import SharingProtocol
@@ -22,7 +22,7 @@ _EVERY_SIZE_UP_TO = 8
 
 
 def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
-    """Those of the experiment, or the default ones, as far as the protocol has their members."""
+    """The experiment's coalitions, or else the default ones, whose members the protocol has."""
     nodes = protocol.nodes(scenario.plan) if protocol.networked else []
     asked = scenario.audit.coalitions if scenario.audit else ()
     present = {*nodes, EAVESDROPPER}
@@ -43,7 +43,7 @@ def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:
 
 def _aggregators(protocol: SharingProtocol) -> list[Coalition]:
     """The last ones as well as the first, since shares differ by their aggregator's number."""
-    names, threshold = numbered("aggregator", protocol.aggregators), threshold_of(protocol)
+    names, threshold = protocol.aggregator_names, threshold_of(protocol)
     safe = threshold - protocol.block
     edges = {safe, safe + 1, threshold - 1, threshold} - {0}
     sizes = range(1, threshold + 1) if threshold <= _EVERY_SIZE_UP_TO else sorted({1, *edges})
@@ -58,11 +58,10 @@ def aggregator_count(coalition: str) -> int:
 
 
 def short_name(coalition: str) -> str:
-    """Such as `aggregator-1..5`, for those five."""
+    """Shorten consecutive members, which a table joins with `+`, as in `aggregator-1..5`."""
     members = coalition.split("+")
-    role, _, first = members[0].partition("-")
-    if len(members) > 1 and first.isdecimal():
-        last = int(first) + len(members) - 1
-        if members == numbered(role, last)[int(first) - 1 :]:
-            return f"{members[0]}..{last}"
+    role, first = role_and_number(members[0])
+    last = first + len(members) - 1
+    if last > first and members == numbered(role, last)[first - 1 :]:
+        return f"{members[0]}..{last}"
     return coalition

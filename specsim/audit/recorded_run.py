@@ -1,4 +1,4 @@
-"""Plays one run with the arms shuffled, and cuts each coalition's view from it."""
+"""Records one run with the arms shuffled, and gives each coalition's view of it."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +17,7 @@ from specsim.simulation.world import World
 
 
 def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParameters:
-    """Of the channels, they tell only how large a reading can be."""
+    """All that these reveal about the channels is how large a reading can be."""
     spectrum = scenario.spectrum
     largest = max(1, spectrum.largest)
     readings = (0, 1) if spectrum.binary else (-largest, largest)
@@ -27,7 +27,7 @@ def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParamete
 
 
 class RecordedRun(Observer):
-    """Everything that happened in a run. It is played when it is made."""
+    """Everything that happened in a run. Making the object simulates the run."""
 
     def __init__(self, scenario: Selection, public: PublicParameters, streams: Streams) -> None:
         self.public = public
@@ -37,7 +37,7 @@ class RecordedRun(Observer):
         self._roles: Mapping[str, Role] = {}
         arm_to_channel = streams.generator("seating").permutation(public.plan.channels).tolist()
         self._world = World(scenario, public.protocol, streams, self, arm_to_channel)
-        self.outcome = self._play()
+        self.outcome = self._simulate()
         self.truth = self._truth()
         self._traffic = self._tabulate()
         self._has_payload = np.array([not p.acknowledgement for p in self.transmissions], bool)
@@ -88,7 +88,7 @@ class RecordedRun(Observer):
             once.setdefault((source, target, id(body)), Payload(source, target, body, time))
         return list(once.values())
 
-    def _play(self) -> Outcome:
+    def _simulate(self) -> Outcome:
         run = build_run(self._world)
         self._roles = run.roles
         return run.complete()

@@ -14,6 +14,8 @@ from specsim.protocols.context import Plan
 
 @dataclass(frozen=True, eq=False)
 class Truth:
+    """What really happened in a run. An attacker has this only for its training runs."""
+
     plan: Plan
     sums: Mapping[tuple[int, int], int]
     """By round and user, while the user's channel is active."""
@@ -60,7 +62,7 @@ class Score:
         return Score(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     def shares(self) -> dict[str, float]:
-        """Each from 0 to 1. The choice is NaN if no run made one."""
+        """The scores as fractions from 0 to 1. `names_choice` is NaN if every run failed."""
         return {
             "names_choice": round(self.named / self.decided, 12) if self.decided else np.nan,
             "sums_seen": _fraction(self.sums_seen, self.sums),
@@ -101,7 +103,7 @@ def _among_lowest(values: Floats, count: int) -> Floats:
 def _score_sums(
     claimed: Sequence[ClaimedSum], true: Mapping[tuple[int, int], int], own: Collection[int]
 ) -> tuple[int, int, int]:
-    """How many there are, are seen and are linked. Each wrong claim cancels a right one."""
+    """Count all sums, the seen ones and the linked ones. Each wrong claim cancels a right one."""
     unclaimed = dict(true)
     loose: Counter[tuple[int, int]] = Counter()
     linked = mislinked = 0
@@ -112,7 +114,7 @@ def _score_sums(
         else:
             loose[round_index, value] += 1
             mislinked += owner is not None
-    # A unlinked value that a member holds itself is taken to be the member's.
+    # An unlinked value that a member holds itself is taken to be the member's.
     loose -= Counter((index, value) for (index, owner), value in unclaimed.items() if owner in own)
     others = Counter((i, value) for (i, owner), value in unclaimed.items() if owner not in own)
     seen = linked + (loose & others).total() - (loose - others).total()

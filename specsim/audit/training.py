@@ -35,13 +35,23 @@ from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
 
+_TRAINING_SEED = -1  # no experiment has it
+_MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
 _MAX_TRAINING_ROUNDS = 12
 _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
+_MAX_MESSAGES = 500_000
+_MAX_USER_ROUNDS = 100_000
+
+# These are rough processor times for one coalition.
+_SECONDS_PER_MESSAGE = 5e-6
+_SECONDS_PER_USER_ROUND = 15e-6
+_SECONDS_PER_VIEW = 2e-3
+_LONG_AUDIT_SECONDS = 60
 
 
 def true_links(everything: View) -> Links:
-    """Whose each label was, from the view of all nodes together."""
+    """Find the channel behind each label, from the view of all nodes together."""
     known = Knowledge(everything.public)
     known.ties = {index: list(order) for index, order in enumerate(everything.tie_orders)}
     plaintext.link_lineups(everything, known)
@@ -50,7 +60,7 @@ def true_links(everything: View) -> Links:
 
 
 class Training:
-    """What one coalition learns from rehearsals."""
+    """What one coalition learns from the training runs."""
 
     def __init__(self, readers: Sequence[Reader] = READERS) -> None:
         self._readers = readers
@@ -98,18 +108,14 @@ class Training:
         return known
 
 
-_TRAINING_SEED = -1  # no experiment has it
-_MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
-
-
 def training_runs_for(runs: int) -> int:
-    """More runs can show a fainter leak, so the attacker gets more practice too."""
+    """More runs can show a fainter leak, so the attacker gets more training runs too."""
     return min(max(runs // 2, _MIN_TRAINING_RUNS), _MAX_TRAINING_RUNS)
 
 
 @dataclass(frozen=True)
 class TrainedAttackers:
-    """Trained attackers. They can be pickled, so that workers share the runs."""
+    """An attacker for each coalition. It can be pickled, so that workers can divide the runs."""
 
     scenario: Selection
     protocol: Protocol
@@ -140,20 +146,18 @@ def train(
     rehearsals: int = _MIN_TRAINING_RUNS,
     readers: Sequence[Reader] = READERS,
 ) -> TrainedAttackers:
-    """Rehearsals have the scenario's network, and neither its seed nor its channels."""
+    """Training runs have the scenario's network, but neither its seed nor its channels."""
     if not protocol.networked:
-        attackers = dict.fromkeys(coalitions, Attacker())
-        return TrainedAttackers(
-            scenario, protocol, attackers, ["it has no network: nothing to see"]
-        )
+        note = "this protocol has no network, so there is nothing to see"
+        return TrainedAttackers(scenario, protocol, dict.fromkeys(coalitions, Attacker()), [note])
     public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
     trainings = {members: Training(readers) for members in coalitions}
     unknown: set[str] = set()
     for run in range(rehearsals):
         recording = RecordedRun(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         everything = recording.view(public.nodes)
-        bodies = {type(payload.body): payload.body for payload in everything.payloads}
-        unknown |= {kind.__name__ for kind, body in bodies.items() if not understands(body)}
+        kinds = {type(payload.body) for payload in everything.payloads}
+        unknown |= {kind.__name__ for kind in kinds if not understands(kind)}
         links = true_links(everything)
         for members, training in trainings.items():
             training.add_run(recording.view(members), recording.truth, links)
@@ -164,7 +168,7 @@ def train(
 
 
 def _training_scenarios(scenario: Selection) -> list[Selection]:
-    """Channels that all tie, and channels that lie far apart."""
+    """Make one scenario whose channels all tie, and one whose channels lie far apart."""
     channels = scenario.plan.channels
     settings = {name: getattr(scenario, name) for name in Selection.model_fields}
     settings |= {"seed": 0, "sensing": Sensing(slot=scenario.slot), "liars": ()}
@@ -191,37 +195,25 @@ def _notes(
     notes = []
     if relays:
         notes.append(
-            f"packets that pass through {listing(relays)} are in no view but the eavesdropper's; "
-            "add it to a coalition to cover them"
+            f"packets that pass through {listing(relays)} are seen only by the eavesdropper; "
+            "add `eavesdropper` to a coalition to include them"
         )
     if unknown:
         notes.append(
-            f"no attack reads its messages {listing(sorted(unknown))}: they got traffic analysis "
-            "only, so a low score is no sign that they hide anything"
+            f"no attack can read the messages {listing(sorted(unknown))}, which got traffic "
+            "analysis only, so a low score does not show that they hide anything"
         )
     if unreliable:
-        notes.append(
-            f"{listing(sorted(unreliable))} gave wrong sums in rehearsal, and was left out"
-        )
+        notes.append(f"{listing(sorted(unreliable))} gave wrong sums in training and was not used")
     if isinstance(protocol, SharingProtocol) and protocol.block > MAX_BLOCK:
-        notes.append(f"blocks of over {MAX_BLOCK} sums were not attacked with too few shares")
+        notes.append(f"blocks of over {MAX_BLOCK} sums were not attacked below the threshold")
     return notes
 
 
-_MAX_MESSAGES = 500_000
-_MAX_USER_ROUNDS = 100_000
-
-# Rough processor seconds, for each coalition.
-_SECONDS_PER_MESSAGE = 5e-6
-_SECONDS_PER_USER_ROUND = 15e-6
-_SECONDS_PER_VIEW = 2e-3
-_LONG_AUDIT_SECONDS = 60
-
-
 def check_effort(experiment: Experiment) -> list[str]:
-    """Refuse an audit that would not fit in memory, and give a note on a long one."""
-    runs, rehearsals = experiment.runs.most, training_runs_for(experiment.runs.most)
-    seconds = (runs + rehearsals) * sum(
+    """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
+    training_runs = training_runs_for(experiment.runs.most)
+    seconds = (experiment.runs.most + training_runs) * sum(
         _seconds_per_run(point.scenario, protocol)
         for point in experiment.points
         if isinstance(point.scenario, Selection)
@@ -231,7 +223,8 @@ def check_effort(experiment: Experiment) -> list[str]:
         return []
     return [
         f"this audit takes about {format_seconds(float(f'{seconds:.1g}'))} on one core, and starts "
-        f"with {rehearsals} rehearsals of each protocol; fewer `audit.coalitions` make it quicker"
+        f"with {training_runs} training runs of each protocol; list fewer `audit.coalitions` "
+        "to make it quicker"
     ]
 
 

@@ -18,7 +18,7 @@ Body = TypeVar("Body")
 
 @dataclass(frozen=True, eq=False)
 class PublicParameters:
-    """What everybody knows. It holds no seed, no channel model and no arm_to_channel.
+    """What everybody knows. The seed, the channel model and the order of the arms stay secret.
 
     Users are numbered from 0, and channel i is whichever one the i-th users sense.
     """
@@ -37,6 +37,11 @@ class PublicParameters:
     @cached_property
     def user_number(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.plan.users)}
+
+    @cached_property
+    def node_users(self) -> Ints:
+        """For each node, its number among the users, or -1."""
+        return np.array([self.user_number.get(name, -1) for name in self.nodes])
 
     @cached_property
     def step_ranges(self) -> list[tuple[int, int]]:
@@ -63,7 +68,7 @@ class PublicParameters:
 
 
 class Packets(NamedTuple):
-    """A row for each packet, in order of time. Nodes are places in `PublicParameters.nodes`."""
+    """A row for each packet, in order of time. Nodes are indices into `PublicParameters.nodes`."""
 
     source: Ints
     target: Ints
@@ -102,9 +107,14 @@ class View:
     payloads: Sequence[Payload]
     keys: Mapping[str, Any]
     own_sums: Mapping[tuple[int, int], int]
-    """By round and user."""
+    """The sums of the members who are users, by round and user."""
     tie_orders: Sequence[Sequence[int]]
-    """By round, if a member drew them."""
+    """The order that breaks ties in each round, if a member drew it."""
+
+    @cached_property
+    def data(self) -> Packets:
+        """The traffic without the acknowledgements."""
+        return self.traffic.rows(self.traffic.size > self.public.header)
 
     def read(self, kind: type[Body]) -> Iterator[tuple[str, str, Body]]:
         """The source, target and body of each payload of one kind."""

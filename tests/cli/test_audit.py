@@ -109,7 +109,7 @@ def test_bad_input_is_refused_before_anything_is_written(command, arguments, adv
 def test_only_a_long_audit_is_announced():
     assert check_effort(specsim.load("privacy", {"runs": 4})) == []
     [note] = check_effort(specsim.load("privacy", {"budget": 1e4, "channels.idle": [0.5] * 100}))
-    assert "25 rehearsals" in note
+    assert "25 training runs" in note
 
 
 def test_workers_change_nothing():

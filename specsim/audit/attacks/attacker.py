@@ -1,4 +1,4 @@
-"""All the attacks together: from a view to claims."""
+"""Combines all the attacks, to turn a coalition's view into claims."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ from specsim.core.streams import Floats
 from specsim.protocols import messages, ring
 
 Reader = Callable[[View, Knowledge], None]
+"""An attack that needs no training. It adds what it reads from a view to the knowledge."""
 
 READERS: tuple[Reader, ...] = (
     plaintext.read_decisions,
@@ -44,9 +45,9 @@ _CERTAIN = 1000.0
 _DIGITS = 9
 
 
-def understands(body: object) -> bool:
+def understands(kind: type) -> bool:
     """Whether the readers know this kind of message, or one that it extends."""
-    return any(kind.__module__ in (messages.__name__, ring.__name__) for kind in type(body).mro())
+    return any(base.__module__ in (messages.__name__, ring.__name__) for base in kind.mro())
 
 
 def deduce(view: View, readers: Sequence[Reader] = READERS) -> Knowledge:
@@ -65,7 +66,7 @@ class Attacker:
     linkage: LinkageModel = field(default_factory=LinkageModel)
     early: TrafficModel = field(default_factory=TrafficModel)
     last: TrafficModel = field(default_factory=TrafficModel)
-    """The last round has a pattern of its own, since no traffic follows it."""
+    """The last round has a model of its own, since no traffic follows it."""
 
     def attack(self, view: View) -> Claims:
         known = deduce(view, self.readers)
@@ -107,7 +108,7 @@ def _chances(known: Knowledge, predictions: Floats) -> Floats:
 
 
 def _take_as_fact(known: Knowledge, chances: Floats) -> None:
-    """A pattern that hardly ever fails can link sums: the user who falls silent had the lowest."""
+    """A model that hardly ever fails can link sums: the user who falls silent had the lowest."""
     for index, row in enumerate(chances[:-1], 1):
         staying = row > 0.5
         if staying.sum() == known.counts[index] and (abs(row - 0.5) > 0.4).all():

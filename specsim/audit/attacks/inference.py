@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from specsim.audit.views import PublicParameters
 from specsim.core.streams import Floats
 
+IN, UNKNOWN, OUT = 1, 0, -1
+
 
 class ClaimedSum(NamedTuple):
     round: int
@@ -20,19 +22,16 @@ class ClaimedSum(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Claims:
-    """Equal numbers mean that the attack cannot tell. It breaks no tie itself."""
+    """An attack's answer. It breaks no ties, so equal numbers mean that it cannot tell."""
 
     sums: Sequence[ClaimedSum]
-    """Of users."""
+    """The sums of single users."""
     totals: Sequence[ClaimedSum]
-    """Of channels."""
+    """The totals of channels."""
     staying: Floats
     """By round and channel: higher where it more likely stays, if it is still active."""
     chosen: Floats
     """By channel: highest for those that the attack names."""
-
-
-IN, UNKNOWN, OUT = 1, 0, -1
 
 
 class Knowledge:
@@ -47,9 +46,9 @@ class Knowledge:
         """IN, OUT or UNKNOWN at the start of each round, and after the last."""
         self.status[0] = IN
         self.sums: list[dict[int, int]] = [{} for _ in rounds]
-        """By user."""
+        """Sums by user."""
         self.totals: list[dict[int, int]] = [{} for _ in rounds]
-        """By channel."""
+        """Totals by channel."""
         self.shifted: list[dict[int, int]] = [{} for _ in rounds]
         """Totals by channel, but for an unknown number that is added to all."""
         self.labelled: list[dict[int, int]] = [{} for _ in rounds]
@@ -62,7 +61,7 @@ class Knowledge:
         self.ties: dict[int, list[int]] = {}
         """Each channel's rank among equal sums, by round."""
         self.extra_features: dict[str, dict[tuple[int, int], float]] = {}
-        """Numbers by round and channel that prove nothing, and may still tell something."""
+        """Numbers by round and channel that prove nothing, but may help traffic analysis."""
 
     def mark(self, round_index: int, channels: int | Iterable[int], status: int) -> None:
         """What is known stands. An active channel was so before, and one that left stays out."""
@@ -97,7 +96,7 @@ class Knowledge:
         return self.claimed_totals() if self.plan.users_per_channel == 1 else _owned(self.sums)
 
     def conclude(self) -> None:
-        """Draw what follows, until nothing more does."""
+        """Apply the rules of inference until they give no new fact."""
         size = -1
         while size < (size := self._size()):
             for index in range(len(self.plan.rounds)):
@@ -157,7 +156,7 @@ class Knowledge:
         self.mark(index + 1, [c for c, key in keys.items() if key < ranked[keep - 1]], OUT)
 
     def _match(self, index: int) -> None:
-        """Link a unlinked total where only one channel fits it, or it alone fits an active one."""
+        """Link a total where only one channel fits it, or where it alone fits an active one."""
         labelled, channel_of = self.labelled[index], self.channel_of[index]
         labels = [label for label in labelled if label not in channel_of]
         if not labels or not (self.status[1:].any() or any(self.totals)):

@@ -1,4 +1,4 @@
-"""Labels that are not as random as they should be, found out in rehearsals."""
+"""A linkage attack on labels that the training runs show to be less random than they should be."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,11 +19,10 @@ _MIN_FRACTION = 0.9
 
 
 def quasi_identifiers(view: View, known: Knowledge) -> Iterator[tuple[QuasiIdentifier, int]]:
-    """Whatever tells one label from another, and that label."""
+    """Yield everything that distinguishes one label from another, with that label."""
     for index, labelled in enumerate(known.labelled):
-        yield from (
-            (("label", index, label), label) for label in {*labelled, *known.dummies[index]}
-        )
+        for label in {*labelled, *known.dummies[index]}:
+            yield ("label", index, label), label
     for _, _, notice in view.read(Notice):
         for label, rank in enumerate(notice.tie_order):
             yield ("tie rank", notice.round, rank), label
@@ -35,7 +34,7 @@ def quasi_identifiers(view: View, known: Knowledge) -> Iterator[tuple[QuasiIdent
 
 
 def add_label_features(view: View, known: Knowledge) -> None:
-    """In case a identifier only tends to be the user's number: the fate of the label that bears it."""
+    """Record whether each identifier's label stayed, in case it tends to be the channel number."""
     for (kind, index, number), label in quasi_identifiers(view, known):
         if index in known.verdicts and number < known.plan.channels:
             stayed = label in known.labelled[index] and label not in known.verdicts[index]
@@ -45,7 +44,7 @@ def add_label_features(view: View, known: Knowledge) -> None:
 @dataclass(frozen=True)
 class LinkageModel:
     channels: dict[QuasiIdentifier, int] = field(default_factory=dict)
-    """The quasi_identifiers that nearly always mean one channel."""
+    """The quasi-identifiers that nearly always mean one channel."""
     in_order: bool = False
     """Whether labels number the active channels as they come."""
 
@@ -57,7 +56,8 @@ class LinkageModel:
             for identifier, label in quasi_identifiers(view, known):
                 if identifier in self.channels:
                     known.channel_of[identifier[1]].setdefault(label, self.channels[identifier])
-        for index, labels in enumerate(known.channel_of if self.in_order else ()):
+            return
+        for index, labels in enumerate(known.channel_of):
             active = known.having(index, IN)
             if len(active) == known.counts[index]:
                 labels |= dict(enumerate(active))

@@ -1,4 +1,4 @@
-"""The small vectors of a lattice coset: reduce the basis, then search round the nearest point."""
+"""Finds the small vectors of a lattice coset, by LLL reduction and enumeration."""
 
 from collections.abc import Sequence
 from math import prod, sqrt
@@ -19,7 +19,7 @@ def _dot(left: Vector, right: Vector) -> int:
 
 
 class Lattice:
-    """Of full rank, and LLL-reduced in exact integers (de Weger's form of the algorithm)."""
+    """A lattice of full rank, LLL-reduced in exact integers (de Weger's form of the algorithm)."""
 
     def __init__(self, basis: Sequence[Vector]) -> None:
         self.basis = [list(vector) for vector in basis]

@@ -1,4 +1,4 @@
-"""Solving the blocks of `packed`, from m shares or from fewer.
+"""A lattice attack that solves the blocks of `packed` from m shares or fewer.
 
 With t < m shares, the polynomials that fit differ by multiples of the one that vanishes at the t
 aggregators. Their sums form a coset of a lattice, and few of its points are as small as sums are.
@@ -33,7 +33,7 @@ _DOUBLED_COVER = 2 * COVER % PRIME
 
 
 def solve_blocks(view: View, known: Knowledge) -> None:
-    """Round by round, since a channel's last total narrows down its next."""
+    """Solve the rounds in order, since a channel's last total narrows down its next."""
     if (protocol := sharing_of(view)) is None or protocol.block == 1:
         return
     if view.own_sums:

@@ -1,8 +1,8 @@
-"""Which users of a full `packed` block send cover traffic, from as little as one share.
+"""A parity attack that finds who sends cover traffic in a full `packed` block, from one share.
 
 Doubled, a sum is even and the reserved value is 1. A full block has no random coefficient, so t
 shares give its remainder, over the integers, by the polynomial that vanishes at the t aggregators.
-Modulo 2 that is t equations in who is out. The share of an even aggregator names one user's fate.
+Modulo 2 that is t equations in who is out. An even aggregator's share shows if one user is out.
 """
 
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Rebuilding sums from shares.
+"""Reconstructs sums from secret shares.
 
 The field is so much larger than any sum that a plausible result is no accident. So whatever shares
 are held get combined, even too few: that opens a protocol whose polynomials are too short.
@@ -74,7 +74,7 @@ def read_labels(view: View, known: Knowledge) -> None:
 
 
 def rebuild_sums(view: View, known: Knowledge) -> None:
-    """Each user's own sum, from the shares that it sent."""
+    """Reconstruct each user's own sum from the shares that it sent."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
     held: dict[tuple[int, int], Shares] = defaultdict(dict)
@@ -85,7 +85,7 @@ def rebuild_sums(view: View, known: Knowledge) -> None:
 
 
 def rebuild_totals(view: View, known: Knowledge) -> None:
-    """The comparator's own work."""
+    """Reconstruct each label's total, as the comparator does."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
     for (index, label), points in group_shares(view, protocol).items():
@@ -108,7 +108,7 @@ def unmask(view: View, known: Knowledge) -> None:
 
 
 def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int], Shares]:
-    """What aggregators forward, by round and group. A member's own count beats its batch."""
+    """What aggregators forward, by round and group. A member's own total replaces its batch."""
     held: dict[tuple[int, int], Shares] = defaultdict(dict)
     for aggregator, _, batch in view.read(Batch):
         position = _position(aggregator)

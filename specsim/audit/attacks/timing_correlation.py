@@ -4,7 +4,6 @@ import numpy as np
 
 from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.attacks.share_reconstruction import sharing_of
-from specsim.audit.attacks.traffic_analysis import user_numbers
 from specsim.audit.views import View
 from specsim.protocols.messages import Batch
 
@@ -17,11 +16,9 @@ def link_late_shares(view: View, known: Knowledge) -> None:
         return
     lone = [each for each in view.payloads if isinstance(each.body, Batch)]
     lone = [each for each in lone if len(each.body.labels) == 1]
-    if not lone:
-        return
-    data, users = view.traffic.rows(view.traffic.size > view.public.header), user_numbers(view)
+    users = view.public.node_users
     for aggregator, _, batch, time in lone:
-        node = view.public.nodes.index(aggregator)
+        data, node = view.data, view.public.nodes.index(aggregator)
         left = data.sent[(data.source == node) & (data.arrived == time)]
         if len(left) == 1:
             just_in = (data.target == node) & (abs(data.arrived - left[0]) < _AT_ONCE)

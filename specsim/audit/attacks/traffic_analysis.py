@@ -15,28 +15,31 @@ from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.views import Packets, View
 from specsim.core.streams import Floats, Ints
 
+FeatureName = tuple[str, str]
+"""What is measured, and when."""
 
-def user_numbers(view: View) -> Ints:
-    """For each node, its number among the users, or -1."""
-    return np.array([view.public.user_number.get(name, -1) for name in view.public.nodes])
+THIS_ROUND = "this round"
+_TIME_DIGITS = 8  # finer differences are the simulator's rounding
+_MAX_FEATURES = 6
+# Of a few hundred measurements that mean nothing, one passes this about once in a thousand fits.
+_STANDARD_ERRORS = 4.5
 
 
 def round_starts(view: View) -> Floats:
     """When each round after the first began, as far as the view shows."""
-    public, is_user = view.public, user_numbers(view) >= 0
-    data = view.traffic.rows(view.traffic.size > public.header)
+    public, data, is_user = view.public, view.data, view.public.node_users >= 0
     sensing = [round_.readings * public.slot * (1 - 1e-9) for round_ in public.plan.rounds]
     orders = data.rows(~is_user[data.source] & is_user[data.target] & ~np.isnan(data.sent))
     if len(orders.size):
-        return _after_answers(view, data, orders, sensing)
+        return _after_answers(view, orders, sensing)
     if (to_users := is_user[data.target] & ~is_user[data.source]).any():
         return _after_pauses(data.time[to_users], sensing[:-1])
     return _after_pauses(data.time[is_user[data.source]], sensing[1:])
 
 
-def _after_answers(view: View, data: Packets, orders: Packets, sensing: list[float]) -> Floats:
+def _after_answers(view: View, orders: Packets, sensing: list[float]) -> Floats:
     """A round starts with new orders, after the sensing of the last one and an answer."""
-    conductor, is_user = orders.source[0], user_numbers(view) >= 0
+    conductor, data, is_user = orders.source[0], view.data, view.public.node_users >= 0
     orders = orders.rows(orders.source == conductor)
     answered = np.sort(data.arrived[(data.target == conductor) & ~np.isnan(data.arrived)])
     tokens = data.time[is_user[data.source] & is_user[data.target]]
@@ -87,13 +90,6 @@ def _first(times: Floats, since: float) -> float:
     """The first of some sorted times from `since` on; infinite if there is none."""
     place = np.searchsorted(times, since)
     return float(times[place]) if place < len(times) else np.inf
-
-
-FeatureName = tuple[str, str]
-"""What is measured, and when."""
-
-THIS_ROUND = "this round"
-_TIME_DIGITS = 8  # finer differences are the simulator's rounding
 
 
 class Features(NamedTuple):
@@ -152,7 +148,7 @@ def _ranks(tables: Floats) -> Floats:
 
 
 def _of_traffic(view: View, shape: tuple[int, int]) -> Iterator[tuple[str, Floats]]:
-    traffic, users = view.traffic, user_numbers(view)
+    traffic, users = view.traffic, view.public.node_users
     rounds = np.searchsorted(round_starts(view), traffic.time, side="right")
     is_data = traffic.size > view.public.header
     found: dict[str, Floats] = {}
@@ -212,11 +208,11 @@ def _of_payloads(view: View, shape: tuple[int, int]) -> Iterator[tuple[str, Floa
             if node in number and isinstance(index, int) and 0 <= index < shape[0]:
                 bodies.setdefault((way, type(body)), {}).setdefault((index, number[node]), body)
     for (way, kind), by_cell in bodies.items():
-        for field in _fields(kind):
-            values = {cell: getattr(body, field) for cell, body in by_cell.items()}
+        for attribute in _fields(kind):
+            values = {cell: getattr(body, attribute) for cell, body in by_cell.items()}
             numbers = {c: v for c, v in values.items() if isinstance(v, int | float) and v < 1e300}
             if numbers:
-                table, name = _table(numbers, shape), f"{kind.__name__}.{field} {way}"
+                table, name = _table(numbers, shape), f"{kind.__name__}.{attribute} {way}"
                 yield name, table
                 yield f"repeated {name}", 1.0 * (np.diff(table, axis=0, prepend=np.nan) == 0)
 
@@ -233,13 +229,8 @@ def _table(values: Mapping[tuple[int, int], float], shape: tuple[int, int]) -> F
     return table
 
 
-_MAX_FEATURES = 6
-# Of a few hundred measurements that mean nothing, one passes this about once in a thousand fits.
-_STANDARD_ERRORS = 4.5
-
-
 class TrainingExample(NamedTuple):
-    """One round of a rehearsal. Rows are its active channels, and every column has mean zero."""
+    """One round of a training run. Rows are its active channels, and columns have mean zero."""
 
     names: tuple[FeatureName, ...]
     measurements: Floats
@@ -263,7 +254,7 @@ class TrafficModel:
 
     weights: dict[FeatureName, float] = field(default_factory=dict)
     r_squared: float = 0.0
-    """The share of the variance in the rehearsals that it accounts for."""
+    """The fraction of the variance in the training runs that the model explains."""
 
     def __bool__(self) -> bool:
         return bool(self.weights)
@@ -275,9 +266,9 @@ class TrafficModel:
 
 
 def fit(examples: Sequence[TrainingExample], when: str | None = None) -> TrafficModel:
-    """Forward selection: take the most telling measurement, while one is beyond chance.
+    """Forward selection: take the most predictive measurement, as long as one is significant.
 
-    `when` keeps it to the measurements of that time.
+    `when` limits it to the measurements of that time.
     """
     if not examples:
         return TrafficModel()
@@ -305,7 +296,7 @@ def fit(examples: Sequence[TrainingExample], when: str | None = None) -> Traffic
 
 
 def _aligned(examples: Sequence[TrainingExample]) -> tuple[list[FeatureName], Floats]:
-    """A rehearsal may lack a measurement, as when a kind of message was never sent."""
+    """A training run may lack a measurement, as when a kind of message was never sent."""
     layouts = {id(each.names): each.names for each in examples}
     place: dict[FeatureName, int] = {}
     columns = {
