@@ -20,13 +20,11 @@ def decode(
     """
     trusted = sorted(shares, key=suspects.__contains__)[:threshold]
     guess = polynomials.interpolate({x: shares[x] for x in trusted}, prime)
-    if agreeing == threshold or len(shares) - len(wrong_shares(guess, shares, prime)) >= agreeing:
+    max_wrong = len(shares) - agreeing
+    if agreeing == threshold or len(wrong_shares(guess, shares, prime)) <= max_wrong:
         return guess
     corrected = _correct_errors(shares, threshold, prime)
-    if (
-        corrected is not None
-        and len(shares) - len(wrong_shares(corrected, shares, prime)) >= agreeing
-    ):
+    if corrected is not None and len(wrong_shares(corrected, shares, prime)) <= max_wrong:
         return corrected
     return None
 

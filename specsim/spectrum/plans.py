@@ -1,7 +1,5 @@
 """Channel plans: the names and frequencies of a band's channels."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

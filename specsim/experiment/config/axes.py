@@ -1,7 +1,5 @@
 """The axes of a sweep."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

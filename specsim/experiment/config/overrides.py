@@ -132,10 +132,7 @@ def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
             )
         # A path may hold what YAML would read as a comment or a mapping.
         is_path = key.endswith(".file") and raw[0] not in "[\"'" and raw != "null"
-        yield (
-            key,
-            from_python(raw if is_path else parse_yaml(raw, f"--set {key}").data, "--set"),
-        )
+        yield key, from_python(raw if is_path else parse_yaml(raw, f"--set {key}").data, "--set")
 
 
 def put(

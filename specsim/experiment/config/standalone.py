@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import yaml
 
@@ -18,10 +17,10 @@ def standalone_text(source: str) -> str:
     text = path.read_text(encoding="utf-8-sig")
     for start, end, raw in reversed(list(_scalars(text))):
         target = absolute(raw, path.parent)
-        if str(target) in inputs:
-            text = text[:start] + _quoted(portable(str(target))) + text[end:]
-        elif target.suffix.lower() in YAML_SUFFIXES and is_file(target):
-            text = text[:start] + _quoted(target) + text[end:]
+        is_input = str(target) in inputs
+        if is_input or (target.suffix.lower() in YAML_SUFFIXES and is_file(target)):
+            name = portable(str(target)) if is_input else str(target)
+            text = text[:start] + json.dumps(name, ensure_ascii=False) + text[end:]
     return text
 
 
@@ -29,7 +28,3 @@ def _scalars(text: str) -> Iterator[tuple[int, int, str]]:
     for token in yaml.scan(text, yaml.SafeLoader):
         if isinstance(token, yaml.ScalarToken) and token.style not in ("|", ">"):
             yield token.start_mark.index, token.end_mark.index, token.value
-
-
-def _quoted(path: Path | str) -> str:
-    return json.dumps(str(path), ensure_ascii=False)

@@ -30,11 +30,9 @@ class RenewalSpectrum(Spectrum):
         return _RenewalActivity(self, streams)
 
     def check_slot(self, slot: float) -> None:
-        for name, fraction, idle, busy in zip(
-            self.names, self.means, self.idle, self.busy, strict=True
-        ):
+        for name, idle, busy in zip(self.names, self.idle, self.busy, strict=True):
             cycle = idle.expected + busy.expected
-            if 0 < fraction < 1 and cycle * _MAX_CYCLES_PER_SLOT < slot:
+            if 0 < idle.expected / cycle < 1 and cycle * _MAX_CYCLES_PER_SLOT < slot:
                 raise InputError(
                     f"{name} goes idle and busy every {format_seconds(cycle)}, which is over the "
                     f"limit of {_MAX_CYCLES_PER_SLOT:,} times per slot; shorten the slot, or use "

@@ -1,7 +1,5 @@
 """The sweeps of a recording and their times, whichever program wrote it."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 import weakref

@@ -1,7 +1,5 @@
 """Measured channels as idle, busy or unknown at each moment, and their replay in a run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
