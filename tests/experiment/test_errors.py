@@ -60,7 +60,7 @@ def assert_reads(message, pattern):
         ("threshold: 6", "threshold: 11", "20: protocols.2.threshold: ..."),
         ("aggregators: 10", "aggregators: 256", "20: protocols.2.aggregators: ...255 or less"),
         ("aggregator-3", "agregator-3", "14: outages.0.node: ...did you mean 'aggregator-3'?"),
-        ("until: 5s", "until: 1s", "14: outages.0.until: it ends before it begins; ..."),
+        ("until: 5s", "until: 1s", "14: outages.0.until: the outage ends before it begins; ..."),
         ("seed: 1", 'seed: "\\e[2J"', "2: seed: '\\x1b[2J' is not a number; ..."),
     ],
 )

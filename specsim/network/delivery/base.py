@@ -61,15 +61,14 @@ class Network(ABC):
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         """Send bodies of one size, and again until each is acknowledged or given up."""
 
-    @abstractmethod
-    def give_up(self, node: Node) -> None:
-        """The node is leaving its epoch: what it has queued is not sent."""
+    def give_up(self, node: Node) -> None:  # noqa: B027
+        """The node is leaving its epoch: withdraw what it has queued, if the network can."""
 
-    @abstractmethod
-    def went_down(self, node: Node) -> None: ...
+    def went_down(self, node: Node) -> None:  # noqa: B027
+        """Hold back what the node has queued, if the network can."""
 
-    @abstractmethod
-    def came_back(self, node: Node, down_since: float) -> None: ...
+    def came_back(self, node: Node, down_since: float) -> None:  # noqa: B027
+        """Send what was held back."""
 
     @abstractmethod
     def _retry(self, message: Message) -> None:

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Protocol
 
 from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
-from specsim.network.node import Node
 
 
 class Packet(Protocol):
@@ -40,7 +39,7 @@ class Transport(Protocol):
 
 
 class HostNetwork(PacketNetwork[Attempt]):
-    """The transport need not say what it has queued or lost.
+    """The transport need not say what it has queued or lost, and nothing can be taken back.
 
     So a sender's wait starts again whenever something new arrives anywhere: while a queue is
     draining, its own message may well be in it.
@@ -49,15 +48,6 @@ class HostNetwork(PacketNetwork[Attempt]):
     def __init__(self, context: NetworkContext, header: int, transport: Transport) -> None:
         super().__init__(context, header, Attempt)
         self._transport = transport
-
-    def give_up(self, node: Node) -> None:
-        """What the transport has been given cannot be taken back."""
-
-    def went_down(self, node: Node) -> None:
-        """The node pauses its own timers."""
-
-    def came_back(self, node: Node, down_since: float) -> None:
-        """The node resumes its own timers."""
 
     def arrive(self, packet: Attempt) -> None:
         message = packet.message

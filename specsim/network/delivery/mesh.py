@@ -32,8 +32,8 @@ class _Lane:
     acknowledgements: Iterator[float]
 
 
-class _Port(dict[str, tuple[Node, _Lane]]):
-    """The way from one group of nodes to each target, found on first use."""
+class _Targets(dict[str, tuple[Node, _Lane]]):
+    """Each target of one group of nodes, and the lane to it, found on first use."""
 
     def __init__(self, find: Callable[[str], tuple[Node, _Lane]]) -> None:
         self._find = find
@@ -70,7 +70,9 @@ class MeshNetwork(Network):
         self._lanes: dict[tuple[str, str], _Lane] = {}
         first_of_group: dict[Hashable, str] = {}
         self._first = {name: first_of_group.setdefault(group(name), name) for name in self.nodes}
-        ports = {first: _Port(partial(self._way, first)) for first in first_of_group.values()}
+        ports = {
+            first: _Targets(partial(self._find_lane, first)) for first in first_of_group.values()
+        }
         self._senders = {
             node: (ports[self._first[node.name]], outbox) for node, outbox in self.outboxes.items()
         }
@@ -126,7 +128,7 @@ class MeshNetwork(Network):
             if down_since <= sent.acknowledged_at < self._env.now:
                 sent.acknowledged_at = inf
                 assert isinstance(sent, MeshPacket)
-                self._retry_later(sent)
+                self._retries.after_loss(sent, sent.lane.round_trip)
 
     def stop(self) -> None:
         super().stop()
@@ -142,7 +144,7 @@ class MeshNetwork(Network):
         target.bytes += self.header
         message.acknowledged_at = acknowledged_at = now + next(message.lane.acknowledgements)
         if acknowledged_at == inf:
-            self._retry_later(message)
+            self._retries.after_loss(message, message.lane.round_trip)
         if self.capture:
             self._record_arrival(self.capture, message)
         if message.epoch == target.epoch and not message.delivered:  # `accept`'s usual case
@@ -154,9 +156,6 @@ class MeshNetwork(Network):
     def _lose(self, message: MeshPacket, fate: Fate = "lost") -> None:
         if self.capture:
             self.capture.settle(message.record, fate)
-        self._retry_later(message)
-
-    def _retry_later(self, message: MeshPacket) -> None:
         self._retries.after_loss(message, message.lane.round_trip)
 
     def _retry(self, message: Message) -> None:
@@ -202,7 +201,7 @@ class MeshNetwork(Network):
             lambda _: capture.settle(record, "delivered" if source.up else "receiver down")
         )
 
-    def _way(self, source: str, target: str) -> tuple[Node, _Lane]:
+    def _find_lane(self, source: str, target: str) -> tuple[Node, _Lane]:
         ends = source, self._first[target]
         if ends not in self._lanes:
             out, back = self._link(*ends), self._link(*reversed(ends))

@@ -290,7 +290,7 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
     ) -> None:
         super().__init__(context, header, RoutedPacket)
         self.chart: Chart = chart
-        self.router = Router(context, chart, link, self)
+        self._router = Router(context, chart, link, self)
         self._unsent: dict[str, dict[RoutedPacket, None]] = {name: {} for name in self.nodes}
         self._on_return: dict[Node, list[Callable[[], None]]] = {}
         self._scatter = one_by_one(context.streams.generator("backoff").random)
@@ -316,7 +316,7 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
             self._retry_later(message)
 
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
-        self.router.switch(parts, up)
+        self._router.switch(parts, up)
 
     def give_up(self, node: Node) -> None:
         if self._unsent[node.name]:
@@ -325,37 +325,37 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
     def went_down(self, node: Node) -> None:
         self._on_return[node] = [partial(self._attempt, held) for held in self._withdraw(node)]
         if self.chart.place[node.name] == node.name:
-            self.router.switch([node.name], up=False)
+            self.switch([node.name], up=False)
 
     def came_back(self, node: Node, down_since: float) -> None:
         if self.chart.place[node.name] == node.name:
-            self.router.switch([node.name], up=True)
+            self.switch([node.name], up=True)
         for resume in self._on_return.pop(node):
             resume()
 
     def busy_until(self) -> float:
-        return max(super().busy_until(), self.router.busy_until())
+        return max(super().busy_until(), self._router.busy_until())
 
     def reaches(self, source: str, target: str) -> bool:
         here, there = self.chart.place[source], self.chart.place[target]
-        linked = here == there or self.router.routes.next_hop(here, there) is not None
+        linked = here == there or self._router.routes.next_hop(here, there) is not None
         return linked and super().reaches(source, target)
 
     def stop(self) -> None:
-        self.router.stop()
+        self._router.stop()
         super().stop()
 
     def _launch(self, packet: RoutedPacket) -> None:
         self._unsent[packet.source][packet] = None
-        self.router.start(packet)
+        self._router.start(packet)
 
     def _hand_over(self, packet: RoutedPacket) -> None:
-        self.router.start(packet)
+        self._router.start(packet)
 
     def _retry_later(self, message: Message, stretch: float = 1.0) -> None:
         if not self._stopped:
             ends = message.source.name, message.target.name
-            round_trip = self.router.round_trip(*ends, message.size, self.header)
+            round_trip = self._router.round_trip(*ends, message.size, self.header)
             self._retries.after_loss(message, round_trip, stretch)
 
     def _withdraw(self, node: Node) -> list[Message]:
@@ -365,5 +365,5 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
             self._count(packet.message, -1)
             if self.capture:
                 self.capture.forget(packet.record)
-        self.router.withdraw(list(unsent))
+        self._router.withdraw(list(unsent))
         return [packet.message for packet in unsent]

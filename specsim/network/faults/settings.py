@@ -31,7 +31,9 @@ class Fault(Settings):
     @model_validator(mode="after")
     def _ends_after_it_begins(self) -> Self:
         if self.until is not None and self.until < self.start:
-            raise SettingError(f"it ends before it begins; give {self.start:g}s or more", "until")
+            raise SettingError(
+                f"the outage ends before it begins; give {self.start:g}s or more", "until"
+            )
         return self
 
     @property
@@ -105,9 +107,11 @@ class Outage(Fault):
         if self.mtbf and self.availability is not None:
             raise SettingError("give `mtbf` or `availability`, not both", "availability")
         if self.mtbf and not self.mttr:
-            raise SettingError("it needs `mttr`, the mean time down, as well", "mtbf")
+            raise SettingError("the outage needs `mttr`, the mean time down, as well", "mtbf")
         if self.mttr and not self.mtbf and self.availability is None:
-            raise SettingError("it needs `mtbf`, the mean time up, or `availability`", "mttr")
+            raise SettingError(
+                "the outage needs `mtbf`, the mean time up, or `availability`", "mttr"
+            )
         if self.mttr and self.mttr < _SHORTEST_CYCLE * (1 - self.share_up):
             raise SettingError("it would fail over 1,000 times a second; give longer times", "mttr")
         return self

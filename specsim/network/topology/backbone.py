@@ -17,7 +17,7 @@ from specsim.network.chart import Chart, Pair, Position
 from specsim.network.links import Link
 from specsim.network.topology.placement import SitedTopology, scattered
 
-_SECONDS_A_METRE = 5e-9  # Light in fibre.
+_SECONDS_PER_METRE = 5e-9  # Light in fibre.
 _EARTH_RADIUS = 6_371_000.0
 
 Attributes = Mapping[str, Any]
@@ -122,7 +122,7 @@ def _link(attributes: Attributes, here: Position | None, there: Position | None)
         metres = _number(attributes, ["dist", "distance", "length"], _metres)
         if metres is None and here and there:
             metres = _great_circle(here, there)
-        delay = metres and metres * _SECONDS_A_METRE
+        delay = metres and metres * _SECONDS_PER_METRE
     jitter = _number(attributes, ["jitter"], TIME.parse)
     loss = _number(attributes, ["loss", "packet_loss"], FRACTION.parse)
     rate = _number(attributes, ["rate", "bandwidth", "linkspeedraw"], RATE.parse)

@@ -18,7 +18,7 @@ def from_node_link(data: Any) -> Any:
     import networkx as nx
 
     if not isinstance(data, dict) or "nodes" not in data or not {"edges", "links"} & set(data):
-        raise InputError("it needs a list of `nodes`, and one of `edges` or `links`")
+        raise InputError("the graph needs a list of `nodes`, and one of `edges` or `links`")
     edges = "edges" if "edges" in data else "links"
     graph = nx.node_link_graph(data | {"multigraph": True}, edges=edges)
     if len(graph) > len(data["nodes"]):
@@ -76,14 +76,16 @@ class GraphFile(Backbone):
             with self.file.open("rb") as file:
                 content = file.read(MAX_GRAPH_BYTES + 1)
         except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}") from error
+            raise InputError(f"the file cannot be read: {error.strerror}") from error
         if len(content) > MAX_GRAPH_BYTES:
-            raise InputError(f"larger than the limit of {MAX_GRAPH_BYTES // 10**6} MB")
+            raise InputError(f"the file is larger than the limit of {MAX_GRAPH_BYTES // 10**6} MB")
         try:
             return parse(content)
         except UnicodeDecodeError as error:
-            raise InputError(f"not {name} text; save it as UTF-8") from error
+            raise InputError(f"the file is not {name} text; save it as UTF-8") from error
         except KeyError as error:
-            raise InputError(f"not valid {name}: {error} is missing or unknown") from error
+            raise InputError(
+                f"the file is not valid {name}: {error} is missing or unknown"
+            ) from error
         except Exception as error:  # networkx meets a malformed file with errors of many kinds
-            raise InputError(f"not valid {name}: {str(error)[:200]}") from error
+            raise InputError(f"the file is not valid {name}: {str(error)[:200]}") from error

@@ -18,7 +18,7 @@ class Topohub(Backbone):
         try:
             import topohub
         except ImportError as error:
-            message = "it needs the extra `topologies`; run `pip install topohub`"
+            message = "this topology needs the extra `topologies`; run `pip install topohub`"
             raise SettingError(message, "type") from error
         folder = Path(topohub.__file__).parent / "data"
         names = sorted(path.relative_to(folder).as_posix()[:-5] for path in folder.rglob("*.json"))
