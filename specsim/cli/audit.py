@@ -1,8 +1,9 @@
 """`specsim audit`: what each node, coalition and eavesdropper learns."""
 
 from contextlib import closing
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
 from specsim.cli.options import (
     ExperimentName,
@@ -26,6 +27,9 @@ def audit(
     runs: RunCount = None,
     seed: Seed = None,
     jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
     force: Force = False,
     no_report: NoReport = False,
     formats: Formats = None,
@@ -35,24 +39,21 @@ def audit(
     from specsim.cli.audit_display import show_audit
     from specsim.cli.console import print_note
     from specsim.cli.progress import ProgressBar
-    from specsim.study.execution.audit import audit_table
-    from specsim.study.storage.audit_store import store_audit
-    from specsim.study.storage.folder import check_folder, default_folder
+    from specsim.study.execution.audit import run_audit
+    from specsim.study.storage.folder import default_folder
 
     loaded = load_experiment(experiment, settings, runs, seed)
     for note in check_effort(loaded):
         print_note(note)
     folder = out or default_folder(loaded, print_note)
-    check_folder(folder, loaded, force)
+    finish = None if no_report else reporter(formats)
     try:
         with closing(ProgressBar()) as bar:
-            table = audit_table(loaded, jobs, bar)
+            results = run_audit(loaded, jobs, folder, force, scheduler, watcher=bar, finish=finish)
     except KeyboardInterrupt:
-        print_note("interrupted; an audit is stored only when it is whole")
+        print_note("interrupted; the scored runs are kept, and the same command goes on from there")
         raise Exit(130) from None
-    finish = None if no_report else reporter(formats)
-    store_audit(loaded, {"audit": table}, folder, force, finish, print_note)
-    show_audit(table, loaded.axes)
+    show_audit(results.audit_tables["audit"], loaded.axes)
     print_note(
         f"\nresults are in {folder}" + ("" if no_report else f"; open {folder / 'report.html'}")
     )

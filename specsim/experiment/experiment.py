@@ -75,8 +75,8 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
     _refuse_too_many_runs(draft, points, study)
     _refuse_too_many_points(draft)
     _refuse_repeated_values(points)
-    if study.runs.until and points.kind.method_key == "policies":
-        problem = "policies have no share correct to wait for; give a number of runs"
+    if study.runs.until and not points.kind.chooses_once:
+        problem = "experiments with `policies` need a fixed number of runs"
         raise draft.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
     axes = tuple(draft.swept)

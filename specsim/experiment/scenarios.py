@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from specsim.bandits.algorithms import Algorithm, schedule
 from specsim.bandits.algorithms.base import BudgetError
 from specsim.bandits.policies import POLICIES, Policy
-from specsim.core.errors import SettingError, suggest, under
+from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
 from specsim.core.units import Count, PositiveSeconds, Whole, format_seconds
@@ -32,6 +32,8 @@ class Scenario(Settings, ABC):
     method_column: ClassVar[str]
     analysis_keys: ClassVar[tuple[str, ...]] = ()
     """The keys that change what is said about runs, and not the runs."""
+    chooses_once: ClassVar[bool] = False
+    """Whether a run ends in one choice, which is either correct or wrong."""
 
     seed: Annotated[Whole, Field(lt=2**63)] = 0
     """Every random draw follows from the seed and the number of the run."""
@@ -43,6 +45,22 @@ class Scenario(Settings, ABC):
     @property
     @abstractmethod
     def methods(self) -> Sequence[LabelledKind]: ...
+
+    @property
+    def baseline(self) -> LabelledKind | None:
+        """The method with which the others are compared."""
+        return None
+
+    @property
+    def readings_per_round(self) -> list[int]:
+        return []
+
+    def as_selection(self, action: str) -> "Selection":
+        """The scenario itself, for an action such as "audit" that only protocols allow."""
+        raise InputError(
+            f"policies send no messages, so there is nothing to {action}; "
+            "use an experiment that has `protocols`"
+        )
 
     @property
     def sensing_time(self) -> float:
@@ -121,6 +139,7 @@ class Selection(Scenario):
     method_key: ClassVar[str] = "protocols"
     method_column: ClassVar[str] = "protocol"
     analysis_keys: ClassVar[tuple[str, ...]] = ("audit", "deadline")
+    chooses_once: ClassVar[bool] = True
 
     budget: Annotated[Count, Field(le=MAX_BUDGET)]
     """Readings in all, over all users."""
@@ -145,7 +164,7 @@ class Selection(Scenario):
     use: Use | None = None
     """Go on to transmit on the chosen channel."""
     deadline: PositiveSeconds | None = None
-    """The summary then gives the share of runs that were decided within this time."""
+    """The summary then gives the fraction of runs that were decided within this time."""
     audit: Audit | None = None
     """The coalitions that `specsim audit` examines."""
     protocols: Annotated[tuple[Annotated[Protocol, PROTOCOLS], ...], Field(min_length=1)] = Field(
@@ -158,12 +177,25 @@ class Selection(Scenario):
         return self.protocols
 
     @property
+    def baseline(self) -> Protocol | None:
+        """The first plain protocol, and by preference one without noise."""
+        plain = [each for each in self.protocols if each.type == "plain"]
+        return min(plain, key=lambda each: each.noise is not None, default=None)
+
+    @property
+    def readings_per_round(self) -> list[int]:
+        return [int(round_.readings) for round_ in self.plan.rounds]
+
+    def as_selection(self, action: str) -> "Selection":
+        return self
+
+    @property
     def sensors_per_channel(self) -> int:
         return self.users_per_channel
 
     @property
     def sensing_time(self) -> float:
-        selecting = self.slot * sum(round_.readings for round_ in self.plan.rounds)
+        selecting = self.slot * sum(self.readings_per_round)
         return max(selecting, self.use.duration if self.use else 0)
 
     @cached_property

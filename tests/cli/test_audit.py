@@ -9,7 +9,7 @@ from specsim import InputError, report
 from specsim.audit.coalitions import short_name
 from specsim.audit.training import check_effort
 from specsim.cli.app import main
-from specsim.study.execution.audit import audit_table
+from specsim.study.execution.audit import run_audit
 
 EXPERIMENT = """
 runs: 12
@@ -115,7 +115,7 @@ def test_only_a_long_audit_is_announced():
 def test_workers_change_nothing():
     small = {"runs": 11, "protocols": ["plain"], "channels.idle": [0.9, 0.5, 0.1]}
     experiment = specsim.load("privacy", small)
-    pd.testing.assert_frame_equal(audit_table(experiment, jobs=1), audit_table(experiment, jobs=2))
+    pd.testing.assert_frame_equal(*(run_audit(experiment, jobs).audit for jobs in (1, 2)))
 
 
 def test_figures_of_results_without_an_audit_say_what_to_do():

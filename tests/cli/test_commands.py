@@ -32,7 +32,7 @@ def test_quickstart_tells_its_story_in_80_columns(call):
     assert "additive and threshold chose the same channel as plain" in story
     assert "times the bytes of plain" in story
     assert "additive stalled" in story
-    assert "threshold rode it out" in story
+    assert "threshold kept going" in story
 
 
 def test_survey_names_its_channel_and_is_reported_after_a_move(call):

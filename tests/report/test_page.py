@@ -6,8 +6,7 @@ import pytest
 from specsim import InputError, load, study
 from specsim.report import write_report
 from specsim.report.writer import _file_name
-from specsim.study.execution.audit import audit_table
-from specsim.study.storage.audit_store import store_audit
+from specsim.study.execution.audit import run_audit
 from tests.report.studies import CHANNELS, ODD, results_of, written
 
 
@@ -91,8 +90,8 @@ def test_the_table_of_costs_is_on_the_page_and_in_a_file(tmp_path):
 
 def test_a_folder_with_an_audit_and_no_runs_has_a_page(tmp_path):
     experiment = load({"budget": 8, "channels": CHANNELS, "protocols": ["plain"]})
-    table = audit_table(experiment, jobs=1)
-    results = store_audit(experiment, {"audit": table}, tmp_path)
+    results = run_audit(experiment, jobs=1, out=tmp_path)
+    table = results.audit
     page = write_report(results, tmp_path).read_text(encoding="utf-8")
     assert listed(tmp_path) == {"audit.png"}
     assert 'id="results"' not in page

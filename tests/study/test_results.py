@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 import specsim
 from specsim.simulation import simulate
 from specsim.study import read, run
-from specsim.study.storage.audit_store import store_audit
+from specsim.study.execution.audit import run_audit
 from tests.study.samples import repeatable, small
 
 
@@ -39,6 +40,12 @@ def test_names_stay_text(tmp_path):
     assert "<td>&lt;i&gt;$</td>" in results._repr_html_()
 
 
+def test_the_terminal_table_reads_no_markup():
+    label = "[bold]x[/] :smile:"
+    table = str(run(small(runs=1, protocols=[{"type": "local", "label": label}]))).split("\n\n")[1]
+    assert table.splitlines()[-1].startswith(label)
+
+
 def test_a_swept_seed_is_one_column():
     runs = run(small(runs=1, sweep={"seed": [1, 2]})).runs
     assert list(runs.seed) == [1, 1, 2, 2]
@@ -57,18 +64,19 @@ def test_regret_curves_end_at_the_mean_regret(tmp_path):
 
 
 def test_an_audit_and_runs_share_a_folder(tmp_path):
-    experiment, table = specsim.load(small()), pd.DataFrame({"who": ["a"], "share": [0.5]})
-    assert store_audit(experiment, {"audit": table}, tmp_path).runs.empty
+    experiment = specsim.load(small(runs=1, protocols=["plain"]))
+    alone = run_audit(experiment, out=tmp_path)
+    assert alone.runs.empty
     run(experiment, out=tmp_path)
-    assert read(tmp_path).audit.equals(table)
-    assert len(store_audit(experiment, {"audit": table}, tmp_path).runs) == 12
+    assert read(tmp_path).audit.equals(alone.audit)
+    assert len(run_audit(experiment, out=tmp_path).runs) == 1
 
 
 def test_an_audit_of_other_protocols_is_marked(tmp_path):
     def marked(**changes):
         return "audit" in run(small(**changes), out=tmp_path).verdict()[0]
 
-    store_audit(specsim.load(small()), {"audit": pd.DataFrame({"who": ["a"]})}, tmp_path)
+    run_audit(specsim.load(small(runs=1, audit={"coalitions": [["client"]]})), out=tmp_path)
     assert not marked(protocols=["plain", "additive", "local"])
     assert marked(protocols=["plain", {"type": "additive", "aggregators": 3}])
 
@@ -81,7 +89,7 @@ def test_the_verdict_says_a_thing_once():
         "The channel chosen most often is ch1 (in 100% of runs). "
         "It is idle 100% of the time, and no channel is better.",
         "twin chose the same channel as plain in every run that finished.",
-        "twin costs the same bytes as plain, and takes about as long.",
+        "twin sends the same bytes as plain, and takes about as long.",
         "plain and twin each decided within 1 s in 100% of runs.",
     ]
 
@@ -103,6 +111,26 @@ def test_results_of_the_first_format_still_open(tmp_path):
     assert len(results.rounds) == written.rounds.sum()
     assert results.nodes.bytes.sum() == written.bytes.sum() / 2
     assert [each.trace.protocol for each in results.traces] == ["plain", "additive"]
+
+
+@pytest.mark.parametrize("fixture", ["format-1-audit", "format-2"])
+def test_a_stored_study_and_its_audit_open_untouched_and_resume(tmp_path, fixture):
+    """Each fixture was written by the first version with its format, and is never made again."""
+    folder = shutil.copytree(Path(__file__).parent / fixture, tmp_path / "old")
+    before, old = (folder / "results.sqlite").read_bytes(), read(folder)
+    written = pd.read_csv(folder / "audit.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(old.audit, written)
+    assert (len(old.runs), len(old.traces)) == (4, 2)
+    assert (folder / "results.sqlite").read_bytes() == before
+
+    experiment = specsim.load(yaml.safe_load(old.experiment_yaml))
+    pd.testing.assert_frame_equal(run_audit(experiment, 1, folder).audit, written)
+    longer = specsim.load(experiment, {"runs": 3})
+    resumed = run(longer, out=folder)
+    assert resumed.runs.query("run < 2").cpu_s.tolist() == old.runs.cpu_s.tolist()
+    columns = ["protocol", "chosen", "duration_s", "bytes"]
+    assert resumed.runs[columns].equals(run(longer).runs[columns])
+    pd.testing.assert_frame_equal(resumed.audit, written)
 
 
 def test_results_keep_showing_what_they_were_opened_on(tmp_path):

@@ -11,6 +11,7 @@ import yaml
 
 import specsim
 from specsim.study import read, run
+from specsim.study.execution.audit import run_audit
 from specsim.study.execution.runner import Watcher
 from tests.study.samples import repeatable, small
 
@@ -40,8 +41,21 @@ class Interrupting(Watcher):
             self.action()
 
 
+class Notes(Watcher):
+    def __init__(self):
+        self.heard = []
+
+    def tell(self, note):
+        self.heard.append(note)
+
+
 def ctrl_c():
     raise KeyboardInterrupt
+
+
+def audit_of(runs):
+    coalitions = {"coalitions": [["eavesdropper"], ["aggregator-1", "comparator"]]}
+    return specsim.load(small(runs=runs, protocols=["additive"], audit=coalitions))
 
 
 def command(folder, *options):
@@ -115,6 +129,24 @@ def test_until_stops_alike_on_workers_and_after_a_resume(tmp_path):
     assert repeatable(run(experiment, out=tmp_path, jobs=2)) == repeatable(whole)
 
 
+def test_an_audit_resumes_and_grows_to_the_table_of_an_unbroken_one(tmp_path):
+    with pytest.raises(KeyboardInterrupt):  # after the 24 training runs and the first batch
+        run_audit(audit_of(8), 1, tmp_path, watcher=Interrupting(25, ctrl_c))
+    assert read(tmp_path).audit is None
+    notes = Notes()
+    run_audit(audit_of(8), 1, tmp_path, watcher=notes)
+    run_audit(audit_of(12), 1, tmp_path, watcher=notes)
+    assert notes.heard == ["runs: 3 already stored, 5 added", "runs: 8 already stored, 4 added"]
+    assert read(tmp_path).audit.equals(run_audit(audit_of(12), 1).audit)
+
+
+def test_scores_of_attackers_that_were_trained_otherwise_are_not_reused(tmp_path):
+    notes = Notes()
+    run_audit(audit_of(4), 1, tmp_path)
+    grown = run_audit(audit_of(50), 1, tmp_path, watcher=notes)  # 25 training runs, and not 24
+    assert (notes.heard, set(grown.audit.runs)) == ([], {50})
+
+
 def test_a_cluster_survives_a_killed_worker_and_needs_no_files(tmp_path):
     distributed = pytest.importorskip("distributed")
     file = tmp_path / "idle.csv"
@@ -140,4 +172,6 @@ def test_a_cluster_survives_a_killed_worker_and_needs_no_files(tmp_path):
             address = client.scheduler.address
         results = run(experiment, scheduler=address, watcher=Interrupting(20, doomed.kill))
         assert doomed.wait(10) == -signal.SIGKILL
+        audited = run_audit(audit_of(6), scheduler=address)
+    assert audited.audit.equals(run_audit(audit_of(6), jobs=1).audit)
     assert repeatable(results) == repeatable(run(experiment, jobs=1))

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from specsim.study import run
-from specsim.study.analysis.statistics import paired_shares, percentiles, wilson
+from specsim.study.analysis.display import summary_table
+from specsim.study.analysis.statistics import paired_difference, percentiles, wilson
 from tests.study.samples import small
 
 
@@ -24,9 +25,9 @@ def test_percentiles_agree_with_numpy_and_scipy(count, share):
     assert found == pytest.approx((np.quantile(values, share), *interval), nan_ok=True)
 
 
-def test_the_interval_of_paired_shares_covers_the_truth():
+def test_the_interval_of_paired_difference_covers_the_truth():
     draws = np.random.default_rng(0).multinomial(60, [0.1, 0.02, 0.88], size=2000)
-    intervals = [paired_shares(gained, lost, 60) for gained, lost, _ in draws]
+    intervals = [paired_difference(gained, lost, 60) for gained, lost, _ in draws]
     assert 0.94 < np.mean([low <= 0.08 <= high for _, low, high in intervals]) < 0.99
 
 
@@ -62,6 +63,16 @@ def test_equal_runs_have_an_interval_of_no_width():
 
 def test_the_table_names_the_baseline_that_it_compares_with():
     noisy = {"type": "plain", "label": "noisy", "noise": {"epsilon": 0.1}}
-    shown = str(run(small() | {"protocols": [noisy, "additive"]}))
-    assert "/noisy" in shown
+    shown = str(results := run(small() | {"protocols": [noisy, "additive"]}))
+    assert "vs noisy" in " ".join(summary_table(results)[0])
     assert "plain" not in shown
+
+
+def test_a_protocol_that_is_correct_less_often_has_a_negative_difference():
+    noisy = {"type": "additive", "label": "noisy", "noise": {"epsilon": 0.01}}
+    channels = {"type": "bernoulli", "idle": [0.9, 0.1, 0.1]}
+    results = run(small(runs=30, channels=channels, protocols=["plain", noisy]))
+    correct = results.runs.groupby("protocol").correct.mean()
+    row = results.summary().set_index("protocol").loc["noisy"]
+    assert row.correct_diff == pytest.approx(correct["noisy"] - correct["plain"])
+    assert row.correct_diff_low < row.correct_diff < row.correct_diff_high < 0

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from specsim.core.text import spreadsheet_cell
 from specsim.study.analysis import tables
-from specsim.study.results import Results
+from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.folder import YAML_HEADING
 
 
@@ -17,11 +17,11 @@ def write_experiment(folder: Path, yaml: str) -> None:
         file.write(YAML_HEADING + yaml)
 
 
-def write_tables(folder: Path, results: Results) -> None:
-    write_csv(folder / "runs.csv", *tables.runs(results))
-    write_csv(folder / "summary.csv", *tables.summary(results))
-    if not results.learning:
-        write_csv(folder / "nodes.csv", *tables.nodes(results))
+def write_tables(folder: Path, study: StoredStudy) -> None:
+    write_csv(folder / "runs.csv", *tables.runs(study))
+    write_csv(folder / "summary.csv", *tables.summary(study))
+    if "costs" in study.kind.details:
+        write_csv(folder / "nodes.csv", *tables.nodes(study))
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

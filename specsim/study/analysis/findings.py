@@ -1,53 +1,43 @@
 """What the results say, in sentences that the terminal and the report share."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from specsim.core.units import format_seconds
 from specsim.study.analysis.display import number, percent, swept
 from specsim.study.analysis.outage_effects import outage_sentences
+from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
-
-if TYPE_CHECKING:
-    from specsim.study.results import Results
 
 Rows = Sequence[dict[str, Any]]
 ByLabel = Mapping[str, Rows]
 
 
-def verdict(results: Results) -> list[str]:
-    by_label: dict[str, list[dict[str, Any]]] = {}
-    for cell, row in results.summaries.items():
-        found = row | {"label": cell.label, "point": results.points[cell.point]}
-        by_label.setdefault(cell.label, []).append(found)
-    sentences = []
-    if not results.complete:
-        sentences.append("The study was cut short: the same command goes on where it stopped.")
-    if results.audit_differs:
-        sentences.append(
-            "The audit was made with protocols or sweep values that are not those of these runs."
-        )
-    if results.learning:
-        return [*sentences, *_learning(by_label)]
+def of_selection(study: StoredStudy) -> Iterator[str]:
+    by_label = _by_label(study)
     everything = [row for rows in by_label.values() for row in rows]
-    if everything:
-        sentences += _choice(everything) if len(results.points) == 1 else _range(by_label)
-        sentences += [*_agreement(by_label), *_costs(by_label), *outage_sentences(results)]
-        for tell in (_trouble, _timeliness, _use):
-            sentences += _shared(by_label, tell)
-        sentences += _precision(everything, results.until)
-    return sentences
+    yield from _choice(everything) if len(study.points) == 1 else _range(by_label)
+    yield from (*_agreement(by_label), *_costs(by_label), *outage_sentences(study))
+    for describe in (_trouble, _timeliness, _use):
+        yield from _grouped(by_label, describe)
+    yield from _precision(everything, study.until)
 
 
-def _shared(by_label: ByLabel, tell: Callable[[Rows], Iterable[str]]) -> Iterator[str]:
-    """What `tell` says of each protocol, with one sentence for all of which it says the same."""
+def _by_label(study: StoredStudy) -> ByLabel:
+    by_label: dict[str, list[dict[str, Any]]] = {}
+    for cell, row in study.summaries.items():
+        found = row | {"label": cell.label, "point": study.points[cell.point]}
+        by_label.setdefault(cell.label, []).append(found)
+    return by_label
+
+
+def _grouped(by_label: ByLabel, describe: Callable[[Rows], Iterable[str]]) -> Iterator[str]:
+    """What `describe` says of each protocol. Protocols that are alike get one sentence."""
     alike: dict[str, list[str]] = {}
     for label, rows in by_label.items():
-        for predicate in tell(rows):
+        for predicate in describe(rows):
             alike.setdefault(predicate, []).append(label)
     for predicate, labels in alike.items():
         yield f"{_joined(labels)}{' each' * (len(labels) > 1)} {predicate}."
@@ -63,10 +53,10 @@ def _choice(rows: Rows) -> Iterator[str]:
         yield f"No run chose a channel. The best is {best}."
         return
     alike = [row for row in rows if row["chosen"] == lead["chosen"]]
-    share = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
+    fraction = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
     by = "" if len(alike) == len(rows) else f" of {_joined(row['label'] for row in alike)}"
     yield (
-        f"The channel chosen most often is {lead['chosen']} (in {share} of runs{by}). "
+        f"The channel chosen most often is {lead['chosen']} (in {fraction} of runs{by}). "
         f"It {_quality(point, lead['chosen_idle'])}"
         + (
             ", and no channel is better."
@@ -92,7 +82,7 @@ def _range(by_label: ByLabel) -> Iterator[str]:
     if all(row["best_ties"] == len(row["point"].names) for row in everything):
         yield "All channels tie for the best in the long run, so any choice counts as correct."
     else:
-        yield from (f"Across the sweep, {sentence}" for sentence in _shared(by_label, accuracy))
+        yield from (f"Across the sweep, {sentence}" for sentence in _grouped(by_label, accuracy))
 
 
 def _compared(by_label: ByLabel) -> Iterator[tuple[str, str, Rows]]:
@@ -135,7 +125,7 @@ def _costs(by_label: ByLabel) -> Iterator[str]:
             sent, took = (_span(rows, key, number) for key in ("bytes_ratio", "duration_ratio"))
             bytes_ = "the same bytes as" if sent == "1" else f"{sent} times the bytes of"
             time = "about as long" if took == "1" else f"{took} times as long"
-            yield f"{label} costs {bytes_} {baseline}, and takes {time}."
+            yield f"{label} sends {bytes_} {baseline}, and takes {time}."
 
 
 def _trouble(rows: Rows) -> Iterator[str]:
@@ -162,27 +152,28 @@ def _use(rows: Rows) -> Iterator[str]:
         keys = ("throughput", "oracle_throughput", "random_throughput", "collisions")
         own, oracle, anyone, collided = (_span(used, key, percent) for key in keys)
         yield (
-            f"got the client through in {own} of slots (an oracle in {oracle}, a random choice "
-            f"in {anyone}), with collisions in {collided}"
+            f"let the client transmit successfully in {own} of slots (an oracle in {oracle}, "
+            f"a random choice in {anyone}), with collisions in {collided}"
         )
 
 
 def _precision(rows: Rows, until: float | None) -> Iterator[str]:
     widest = max(row["correct_high"] - row["correct_low"] for row in rows) / 2
     if until and widest > until:
-        yield f"The runs ended with a share correct known to {widest:.2%}, not {until:.2%}."
+        yield (
+            f"The runs reached their limit with the fraction correct known to within "
+            f"{widest:.2%}, and not the {until:.2%} that was asked for."
+        )
 
 
-def _learning(by_label: ByLabel) -> Iterator[str]:
+def of_learning(study: StoredStudy) -> Iterator[str]:
     """Policies are ranked within each kind of guarantee, never across them."""
-    everything = [row for rows in by_label.values() for row in rows]
-    point = everything[-1]["point"] if everything else None
+    everything = [row for rows in _by_label(study).values() for row in rows]
+    point = everything[-1]["point"]
     rows = sorted(
         (row for row in everything if row["point"] is point), key=lambda row: row["regret"]
     )
-    values = (
-        ", ".join(f"{key}={swept(value)}" for key, value in point.values.items()) if point else ""
-    )
+    values = ", ".join(f"{key}={swept(value)}" for key, value in point.values.items())
     scopes: dict[str, dict[str, Any]] = {}
     for row in rows:
         scopes.setdefault(row["guarantee"].partition(" ")[0], row)

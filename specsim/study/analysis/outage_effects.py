@@ -1,50 +1,44 @@
-"""Who was held up by a scheduled outage, and who rode it out, read from the stored rounds."""
-
-from __future__ import annotations
+"""Which protocols a scheduled outage held up, and which kept going, read from their rounds."""
 
 from collections.abc import Iterator
 from math import inf
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.network.names import matching
-from specsim.study.analysis.tables import OF_CELL
-from specsim.study.storage.manifest import Cell
-from specsim.study.storage.records import costs_in, rounds_in
-
-if TYPE_CHECKING:
-    from specsim.study.results import Results
+from specsim.study.analysis.study import StoredStudy
+from specsim.study.storage.records import Cell, costs_in, rounds_in
 
 _SAMPLE = 100
-_MOST_OUTAGES = 3
+_MAX_OUTAGES = 3
 _RANDOM = {"mtbf", "mttr", "availability"}
 
 
-def outage_sentences(results: Results) -> Iterator[str]:
-    if len(results.points) > 1:
+def outage_sentences(study: StoredStudy) -> Iterator[str]:
+    if len(study.points) > 1:
         return
-    outages = results.points[0].settings["outages"]
+    outages = study.points[0].settings["outages"]
     scheduled = [each for each in outages if "node" in each and not _RANDOM & each.keys()]
-    for outage in scheduled[:_MOST_OUTAGES]:
-        told = [each for cell in results.summaries if (each := _effect(results, cell, outage))]
-        if told and "count" not in outage:
+    for outage in scheduled[:_MAX_OUTAGES]:
+        effects = [each for cell in study.summaries if (each := _effect(study, cell, outage))]
+        if effects and "count" not in outage:
             until = f"to {format_seconds(outage['until'])}" if "until" in outage else "on"
             when = f"from {format_seconds(outage['from'])} {until}"
-            yield f"With {listing(_patterns(outage))} down {when}, {'; '.join(told)}."
+            yield f"With {listing(_patterns(outage))} down {when}, {'; '.join(effects)}."
 
 
 def _patterns(outage: dict[str, Any]) -> list[str]:
     return [outage["node"]] if isinstance(outage["node"], str) else outage["node"]
 
 
-def _effect(results: Results, cell: Cell, outage: dict[str, Any]) -> str:
+def _effect(study: StoredStudy, cell: Cell, outage: dict[str, Any]) -> str:
     """What happened in nine of ten of the first runs, if that was one thing."""
-    point, start, end = results.points[0], outage["from"], outage.get("until", inf)
-    query = f"SELECT rounds, rejections, costs FROM details {OF_CELL}"
+    point, start, end = study.points[0], outage["from"], outage.get("until", inf)
     stalls, carried_on, sample = [], 0, min(cell.runs, _SAMPLE)
-    for index, (times, gone, costs) in enumerate(results.store.rows(query, cell.series, sample)):
+    stored = study.store.details(cell._replace(runs=sample), "rounds", "rejections", "costs")
+    for index, (times, gone, costs) in enumerate(stored):
         if not index and not matching([cost.node for cost in costs_in(costs)], _patterns(outage)):
             return ""
         rounds = [round_[:2] for round_ in rounds_in(times, gone, point.names)]
@@ -55,8 +49,8 @@ def _effect(results: Results, cell: Cell, outage: dict[str, Any]) -> str:
             wait = ended - began - readings * point.slot
             if began < end <= ended and wait > (end - start) / 2:
                 stalls.append(wait)
-    if carried_on >= 0.9 * sample and results.summaries[cell]["ok"] >= 0.9 * cell.runs:
-        return f"{cell.label} rode it out"
+    if carried_on >= 0.9 * sample and study.summaries[cell]["ok"] >= 0.9 * cell.runs:
+        return f"{cell.label} kept going"
     if len(stalls) >= 0.9 * sample:
         return f"{cell.label} stalled for about {format_seconds(median(stalls))}"
     return ""

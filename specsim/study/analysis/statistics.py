@@ -34,8 +34,8 @@ def mean_interval(mean: float, std: float, count: int) -> Estimate:
     return Estimate(mean, mean - half, mean + half)
 
 
-def paired_shares(gained: int, lost: int, pairs: int) -> Estimate:
-    """The difference of two shares, from the pairs in which only one of them is a hit.
+def paired_difference(gained: int, lost: int, pairs: int) -> Estimate:
+    """The difference of two fractions, from the pairs in which only one of them is a hit.
 
     The interval is Wald's with a pair of each kind added, so that it has a width even where the
     two never differ.
@@ -47,9 +47,9 @@ def paired_shares(gained: int, lost: int, pairs: int) -> Estimate:
     )
 
 
-def percentiles(ordered: Iterable[float], count: int, shares: Sequence[float]) -> list[Estimate]:
+def percentiles(ordered: Iterable[float], count: int, fractions: Sequence[float]) -> list[Estimate]:
     """From one pass over sorted values. The interval's ends are order statistics."""
-    places = [(share * (count - 1), _rank_interval(count, share)) for share in shares]
+    places = [(fraction * (count - 1), _rank_interval(count, fraction)) for fraction in fractions]
     wanted = {rank for at, ends in places for rank in (floor(at), ceil(at), *ends)}
     seen = {rank: value for rank, value in enumerate(ordered) if rank in wanted}
     found = []
@@ -61,11 +61,13 @@ def percentiles(ordered: Iterable[float], count: int, shares: Sequence[float]) -
 
 
 @lru_cache(maxsize=1024)
-def _rank_interval(count: int, share: float) -> tuple[int, int]:
+def _rank_interval(count: int, fraction: float) -> tuple[int, int]:
     from scipy.special import bdtr
 
     def quantile(chance: float) -> int:
-        return bisect_left(range(count), chance, key=lambda hits: float(bdtr(hits, count, share)))
+        return bisect_left(
+            range(count), chance, key=lambda hits: float(bdtr(hits, count, fraction))
+        )
 
     return quantile(_TAIL) - 1, quantile(1 - _TAIL)
 

@@ -1,6 +1,11 @@
-"""An experiment's audit as a table, computed by several processes."""
+"""Runs what a store lacks of an experiment's audit, and makes its table."""
 
-from collections import defaultdict
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
+from dataclasses import astuple
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,60 +14,120 @@ from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.scoring import Score
 from specsim.audit.training import TrainedAttackers, train, training_runs_for
 from specsim.core.errors import InputError
+from specsim.core.version import __version__
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
+from specsim.study.analysis.export import write_csv, write_experiment
 from specsim.study.analysis.statistics import wilson
-from specsim.study.execution.runner import Watcher
+from specsim.study.execution.queue import RunQueue
+from specsim.study.execution.runner import Watcher, report_reuse, work_off
 from specsim.study.execution.workers import Workers
+from specsim.study.results import Results
+from specsim.study.storage.folder import as_folder, claimed
+from specsim.study.storage.manifest import register_experiment
+from specsim.study.storage.records import Cell, Record
+from specsim.study.storage.store import Store
 
-_RUNS_A_TASK = 10
-_WORTH_WORKERS_RUNS = 100
+_SECONDS_PER_RUN = 0.03  # a first guess, which the queue corrects
 
 
 class _Subject(NamedTuple):
+    """One protocol at one sweep point."""
+
+    point: int
+    key: str
     values: dict[str, object]
     scenario: Selection
     protocol: Protocol
     coalitions: list[Coalition]
 
 
-def audit_table(
-    experiment: Experiment, jobs: int | None = None, watcher: Watcher | None = None
-) -> pd.DataFrame:
-    """A row for each sweep point, protocol and coalition. It does not depend on `jobs`."""
-    watcher = watcher or Watcher()
-    subjects, runs = _subjects(experiment, watcher), range(experiment.runs.most)
-    rehearsals = training_runs_for(len(runs))
-    parts = [runs[start : start + _RUNS_A_TASK] for start in runs[::_RUNS_A_TASK]]
-    plays = len(subjects) * (rehearsals + len(runs))
-    examinations: list[TrainedAttackers] = []
-    totals: list[dict[Coalition, Score]] = [defaultdict(Score) for _ in subjects]
-    with Workers(1 if jobs is None and plays < _WORTH_WORKERS_RUNS else jobs, None) as pool:
-        watcher.expect(plays)
-        for examination in pool.map(train, ((*each[1:], rehearsals) for each in subjects)):
-            examinations.append(examination)
-            watcher.advance(rehearsals)
-        tasks = ((each, part) for each in examinations for part in parts)
-        for task, scores in enumerate(pool.map(TrainedAttackers.scores, tasks)):
-            for members, score in (pair for run in scores for pair in run.items()):
-                totals[task // len(parts)][members] += score
-            watcher.advance(len(scores))
-    return pd.DataFrame(
-        subject.values | _row(examination, members, score)
-        for subject, examination, total in zip(subjects, examinations, totals, strict=True)
-        for members, score in total.items()
+def run_audit(
+    experiment: Experiment,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+    *,
+    watcher: Watcher | None = None,
+    finish: Callable[[Results], object] | None = None,
+) -> Results:
+    """Audit an experiment. The arguments are those of `run`, and the table is `Results.audit`."""
+    watcher, folder = watcher or Watcher(), None if out is None else as_folder(out)
+    subjects = _subjects(experiment, watcher)
+    with (
+        Workers(jobs, scheduler) as workers,
+        claimed(folder, experiment, force, watcher.tell)
+        if folder
+        else nullcontext(Store()) as store,
+    ):
+        if not any(cell.runs for cell in store.cells()):
+            register_experiment(store, experiment, yaml := experiment.to_yaml(), runs=0)
+            if folder:
+                write_experiment(folder, yaml)
+        cells = _fill(store, subjects, experiment.runs.most, workers, watcher)
+        pairs = zip(subjects, cells, strict=True)
+        table = pd.DataFrame(row for subject, cell in pairs for row in _rows(store, subject, cell))
+        columns, rows = list(table.columns), table.astype(object).to_dict("split")["data"]
+        with store.transaction():
+            keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
+            store.set_fact("audited", [store.series(key) for key in keys])
+            store.set_fact("audit", {"audit": [columns, rows]})
+        if folder:
+            write_csv(folder / "audit.csv", columns, rows)
+        results = Results(store, folder)
+        if finish:
+            finish(results)
+    return results
+
+
+def _fill(
+    store: Store, subjects: list[_Subject], runs: int, workers: Workers, watcher: Watcher
+) -> list[Cell]:
+    """Train attackers where runs are lacking, and score those runs. Each subject gets a cell."""
+    training_runs, cells = training_runs_for(runs), []
+    with store.transaction():
+        for each in subjects:
+            # Attackers that differ in any of these are other attackers, with a series of their own.
+            key = json.dumps(["audit", __version__, each.key, each.coalitions, training_runs])
+            cells.append(Cell(each.point, each.protocol.label, store.series(key), runs, False))
+    lacking = {
+        cell.series: (each.scenario, each.protocol, each.coalitions, training_runs)
+        for each, cell in zip(subjects, cells, strict=True)
+        if store.count(cell.series) < runs
+    }
+    trained: dict[int, TrainedAttackers] = {}
+    queue = RunQueue(
+        store, lambda cell: partial(_score, trained[cell.series]), lambda _: _SECONDS_PER_RUN
     )
+    made, training = queue.add(cells), len(lacking) * training_runs
+    watcher.expect(training + made)
+    seconds = (training + made) * _SECONDS_PER_RUN
+    if lacking:
+        with closing(workers.map(train, lacking.values(), seconds)) as answers:
+            for series, attackers in zip(lacking, answers, strict=True):
+                trained[series] = attackers
+                store.set_fact(f"audit notes {series}", attackers.notes)
+                watcher.advance(training_runs)
+    work_off(store, queue, workers, watcher)
+    report_reuse(cells, made, watcher)
+    return cells
+
+
+def _score(attackers: TrainedAttackers, run: int) -> Record:
+    [scores] = attackers.scores([run])
+    stored = {"+".join(members): astuple(score) for members, score in scores.items()}
+    return Record({}, {"scores": json.dumps(stored, default=lambda x: x.item()).encode()})
 
 
 def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     subjects: list[_Subject] = []
-    for point in experiment.points:
-        if not isinstance(scenario := point.scenario, Selection):
-            raise InputError("policies send no messages; audit an experiment that has `protocols`")
-        for protocol in scenario.protocols:
-            coalitions = coalitions_of(scenario, protocol)
-            subjects.append(_Subject(point.values, scenario, protocol, coalitions))
+    for index, point in enumerate(experiment.points):
+        scenario = point.scenario.as_selection("audit")
+        for each in scenario.protocols:
+            members = coalitions_of(scenario, each)
+            subjects.append(_Subject(index, point.key(each), point.values, scenario, each, members))
     if not any(each.coalitions for each in subjects):
         raise InputError(
             "audit.coalitions: no protocol has all the members of any of them on its network; "
@@ -73,17 +138,23 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     return [each for each in subjects if each.coalitions]
 
 
-def _row(examination: TrainedAttackers, members: Coalition, score: Score) -> dict[str, Any]:
-    shares, choice = score.shares(), wilson(score.named, score.decided)
-    return {
-        "protocol": examination.protocol.label,
-        "coalition": "+".join(members),
-        "runs": score.runs,
-        "failed": score.runs - score.decided,
-        "names_choice": shares.pop("names_choice"),
-        "names_choice_low": choice.low,
-        "names_choice_high": choice.high,
-        "chance": 1 / examination.scenario.plan.channels,
-        **shares,
-        "note": "; ".join(examination.notes),
-    }
+def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any]]:
+    """A row for each coalition. Scores are added in the order of the runs, however they came."""
+    totals: dict[str, Score] = {}
+    for (stored,) in store.details(cell, "scores"):
+        for coalition, counts in json.loads(stored).items():
+            totals[coalition] = totals.get(coalition, Score()) + Score(*counts)
+    for coalition, score in totals.items():
+        fractions, choice = score.shares(), wilson(score.named, score.decided)
+        yield subject.values | {
+            "protocol": cell.label,
+            "coalition": coalition,
+            "runs": score.runs,
+            "failed": score.runs - score.decided,
+            "names_choice": fractions.pop("names_choice"),
+            "names_choice_low": choice.low,
+            "names_choice_high": choice.high,
+            "chance": 1 / subject.scenario.plan.channels,
+            **fractions,
+            "note": "; ".join(store.fact(f"audit notes {cell.series}")),
+        }

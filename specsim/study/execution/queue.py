@@ -1,29 +1,26 @@
 """The runs that are still to be made, cut into batches of about equal time."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from statistics import median_low
 
-from specsim.core.settings import LabelledKind
-from specsim.experiment import Experiment
-from specsim.experiment.scenarios import Scenario
-from specsim.study.execution.chunks import Chunk, ChunkResult
-from specsim.study.execution.estimate import seconds_per_run
-from specsim.study.storage.manifest import Cell
+from specsim.study.execution.chunks import Chunk, ChunkResult, Simulator
+from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
 # Long enough to hide the cost of sending a batch, and short enough to lose to a crash.
 _BATCH_SECONDS = (0.1, 0.5)
-_BATCHES_A_WORKER = 4
-_RUNS_ON_TRIAL = 3
+_BATCHES_PER_WORKER = 4
+_RUNS_TO_MEASURE = 3
 
 
 class RunQueue:
     """Guesses each run's time, and corrects the guesses for each label by what runs took."""
 
-    def __init__(self, experiment: Experiment, store: Store) -> None:
-        self._points = experiment.points
-        self._store = store
+    def __init__(
+        self, store: Store, simulator: Callable[[Cell], Simulator], guess: Callable[[Cell], float]
+    ) -> None:
+        self._store, self._simulator, self._guess = store, simulator, guess
         self._waiting: deque[tuple[Cell, range]] = deque()
         self._guesses: dict[int, tuple[str, float]] = {}
         self._guessed_left: dict[str, float] = {}
@@ -38,7 +35,7 @@ class RunQueue:
         for cell in cells:
             runs = range(self._store.count(cell.series) + lacking[cell.series], cell.runs)
             if runs:
-                guess = seconds_per_run(*self._settings(cell))
+                guess = self._guess(cell)
                 self._guesses[cell.series] = cell.label, guess
                 left = self._guessed_left.get(cell.label, 0.0)
                 self._guessed_left[cell.label] = left + guess * len(runs)
@@ -53,7 +50,7 @@ class RunQueue:
 
     def take(self, workers: int) -> list[Chunk]:
         shortest, longest = _BATCH_SECONDS
-        room = min(max(self.seconds / (workers * _BATCHES_A_WORKER), shortest), longest)
+        room = min(max(self.seconds / (workers * _BATCHES_PER_WORKER), shortest), longest)
         batch: list[Chunk] = []
         while self._waiting and room > 0:
             cell, runs = self._waiting.popleft()
@@ -61,21 +58,17 @@ class RunQueue:
             each = guess * self._corrections.get(label, 1)
             count = min(len(runs), int(room / each) + 1)
             if label not in self._corrections:
-                count, room = min(count, _RUNS_ON_TRIAL), 0
-            batch.append(Chunk(*self._settings(cell), cell.series, runs[:count]))
+                count, room = min(count, _RUNS_TO_MEASURE), 0
+            batch.append(Chunk(self._simulator(cell), cell.series, runs[:count]))
             if runs[count:]:
                 self._waiting.appendleft((cell, runs[count:]))
             self._guessed_left[label] -= count * guess
             room -= count * each
         return batch
 
-    def learn_from(self, played: ChunkResult) -> None:
-        for series, _, records in played:
+    def learn_from(self, computed: ChunkResult) -> None:
+        for series, _, records in computed:
             label, guess = self._guesses[series]
             # The median leaves out the imports and compiling that a first run pays for.
             took = median_low(record.fields["cpu_s"] for record in records)
             self._corrections[label] = max(took, 1e-4) / guess
-
-    def _settings(self, cell: Cell) -> tuple[Scenario, LabelledKind]:
-        scenario = self._points[cell.point].scenario
-        return scenario, next(each for each in scenario.methods if each.label == cell.label)

@@ -3,18 +3,23 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment, load
 from specsim.experiment.experiment import Source
+from specsim.experiment.scenarios import Scenario
 from specsim.study.analysis.export import write_experiment, write_tables
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.replays import replay
-from specsim.study.execution.stopping import next_look, unsettled
+from specsim.study.execution.stopping import next_check, unsettled
 from specsim.study.execution.workers import Workers
+from specsim.study.kinds import kind_of
 from specsim.study.results import Results
 from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
-from specsim.study.storage.manifest import Cell, register_experiment
+from specsim.study.storage.manifest import register_experiment
+from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
 
@@ -72,32 +77,50 @@ def _fill(
     store: Store, experiment: Experiment, cells: list[Cell], workers: Workers, watcher: Watcher
 ) -> list[Cell]:
     """The cells, each with the number of runs at which it stopped."""
-    queue, wanted, made = RunQueue(experiment, store), 0, 0
+    queue, wanted, made = _queue(store, experiment), 0, 0
     stopped_at: dict[int, int] = {}
     going = cells
     while going:
-        wanted = next_look(experiment.runs, wanted)
+        wanted = next_check(experiment.runs, wanted)
         going = [cell._replace(runs=wanted) for cell in going]
         stopped_at |= {cell.point: wanted for cell in going}
         made += (lacking := queue.add(going))
         watcher.expect(lacking)
-        _work_off(store, queue, workers, watcher)
+        work_off(store, queue, workers, watcher)
         going = unsettled(store, experiment.runs, going)
     cells = [cell._replace(runs=stopped_at[cell.point]) for cell in cells]
     with store.transaction():
-        for row, cell in enumerate(cells, 1):
-            store.execute("UPDATE cells SET runs = ? WHERE rowid = ?", cell.runs, row)
-    needed = {cell.series: cell.runs for cell in sorted(cells, key=lambda cell: cell.runs)}
-    if reused := sum(needed.values()) - made:
-        watcher.tell(f"runs: {reused:,} already stored, {made:,} added")
+        store.set_cells(cells)
+    report_reuse(cells, made, watcher)
     return cells
 
 
-def _work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) -> None:
-    with closing(workers.play(queue)) as batches:
-        for played in batches:
+def _queue(store: Store, experiment: Experiment) -> RunQueue:
+    kind = kind_of(experiment)
+
+    def settings(cell: Cell) -> tuple[Scenario, LabelledKind]:
+        scenario = experiment.points[cell.point].scenario
+        return scenario, next(each for each in scenario.methods if each.label == cell.label)
+
+    return RunQueue(
+        store,
+        lambda cell: partial(kind.run, *settings(cell)),
+        lambda cell: kind.seconds(*settings(cell)),
+    )
+
+
+def work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) -> None:
+    """Make the queue's runs, and store each batch as it comes."""
+    with closing(workers.compute(queue)) as batches:
+        for computed in batches:
             with store.transaction():
-                for series, runs, records in played:
+                for series, runs, records in computed:
                     store.add(series, runs, records)
-            queue.learn_from(played)
-            watcher.advance(sum(len(runs) for _, runs, _ in played))
+            queue.learn_from(computed)
+            watcher.advance(sum(len(runs) for _, runs, _ in computed))
+
+
+def report_reuse(cells: list[Cell], made: int, watcher: Watcher) -> None:
+    needed = {cell.series: cell.runs for cell in sorted(cells, key=lambda cell: cell.runs)}
+    if reused := sum(needed.values()) - made:
+        watcher.tell(f"runs: {reused:,} already stored, {made:,} added")

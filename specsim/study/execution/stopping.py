@@ -1,19 +1,19 @@
-"""`runs: {until: ...}`. It looks only at set numbers of runs, so any study stops alike."""
+"""`runs: {until: ...}`. It checks at fixed numbers of runs, so a resumed study stops alike."""
 
 from collections.abc import Sequence
 
 from specsim.experiment.config.study_keys import Runs
 from specsim.study.analysis.statistics import wilson
-from specsim.study.analysis.tables import OF_CELL
-from specsim.study.storage.manifest import Cell
+from specsim.study.storage.records import Cell
+from specsim.study.storage.sample import Sample
 from specsim.study.storage.store import Store
 
-_LEAST_STEP = 20
+_MIN_STEP = 20
 
 
-def next_look(runs: Runs, done: int) -> int:
-    """The number of runs at which a point is next looked at."""
-    return min(runs.most, done + max(_LEAST_STEP, done // 8)) if runs.until else runs.most
+def next_check(runs: Runs, done: int) -> int:
+    """The number of runs at which a point is next checked."""
+    return min(runs.most, done + max(_MIN_STEP, done // 8)) if runs.until else runs.most
 
 
 def unsettled(store: Store, runs: Runs, cells: Sequence[Cell]) -> list[Cell]:
@@ -27,6 +27,6 @@ def unsettled(store: Store, runs: Runs, cells: Sequence[Cell]) -> list[Cell]:
 
 
 def _half_width(store: Store, cell: Cell) -> float:
-    right = store.value(f"SELECT sum(correct) FROM runs {OF_CELL}", cell.series, cell.runs)
+    right = Sample.of(store, cell).count_true("correct")
     _, low, high = wilson(right, cell.runs)
     return (high - low) / 2

@@ -1,4 +1,4 @@
-"""Where batches are played: here, in local processes, or on a Dask cluster."""
+"""Where batches are computed: here, in local processes, or on a Dask cluster."""
 
 import gc
 import multiprocessing
@@ -11,12 +11,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from itertools import starmap
+from math import inf
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from specsim.core.errors import InputError
 from specsim.core.version import SIMULATION_VERSION
-from specsim.study.execution.chunks import ChunkResult, play
+from specsim.study.execution.chunks import ChunkResult, compute
 from specsim.study.execution.queue import RunQueue
 
 T = TypeVar("T")
@@ -38,21 +39,23 @@ class Workers(ExitStack):
         self._parallel: Any = None
         self._count = 1
 
-    def play(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
+    def compute(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
         """Batches come back in order, so the stored runs of a series never have a gap."""
-        while queue and self._stays_here(queue):
-            yield play(queue.take(1), SIMULATION_VERSION)
+        while queue and self._stays_here(queue.seconds):
+            yield compute(queue.take(1), SIMULATION_VERSION)
         if queue:
-            yield from self.map(play, self._batches(queue))
+            yield from self.map(compute, self._batches(queue), inf)
 
-    def _stays_here(self, queue: RunQueue) -> bool:
+    def _stays_here(self, seconds: float) -> bool:
         if self._client or self._parallel:
             return False
-        return self._jobs == 1 if self._jobs else queue.seconds < _WORTH_WORKERS_SECONDS
+        return self._jobs == 1 if self._jobs else seconds < _WORTH_WORKERS_SECONDS
 
-    def map(self, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """`work(*task)` for each task, in order."""
-        if self._jobs == 1 and not self._client:
+    def map(
+        self, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]], seconds: float
+    ) -> Generator[T, None, None]:
+        """`work(*task)` for each task, in order. `seconds` is a guess of the time for them all."""
+        if self._stays_here(seconds):
             yield from starmap(work, tasks)
             return
         from joblib import delayed

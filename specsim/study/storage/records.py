@@ -3,14 +3,12 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from specsim.core.streams import Floats
+from specsim.core.streams import Floats, Ints
 from specsim.simulation import NodeCost, Outcome
-from specsim.simulation.learning import Regret
 
 SELECTION_FIELDS = (
     *("status", "reason", "chosen", "best", "correct", "regret", "rejected", "matches_plain"),
@@ -24,9 +22,18 @@ USAGE_FIELDS = (
 LEARNING_FIELDS = ("regret", "guarantee", "cpu_s")
 BOOLEAN_FIELDS = ("correct", "matches_plain")
 
-_DERIVED = ("rejected", "liars", "cpu_s")
-_COPIED = tuple(name for name in SELECTION_FIELDS if name not in _DERIVED)
 _ROUND = np.dtype([("start", "<f8"), ("end", "<f8"), ("active", "<u2"), ("leaving", "<u2")])
+
+
+class Cell(NamedTuple):
+    """One protocol or policy at one sweep point: a row of the summary."""
+
+    point: int
+    label: str
+    series: int
+    runs: int
+    baseline: bool
+    """Whether the others at this point are compared with it."""
 
 
 class Record(NamedTuple):
@@ -34,24 +41,18 @@ class Record(NamedTuple):
     details: dict[str, bytes]
 
 
-def of_outcome(outcome: Outcome, channels: Sequence[str]) -> Record:
-    fields = dict(zip(_COPIED, attrgetter(*_COPIED)(outcome), strict=True))
-    fields |= {"rejected": "|".join(outcome.rejected), "liars": "|".join(outcome.liars)}
-    if outcome.usage:
-        fields |= {name: getattr(outcome.usage, name) for name in USAGE_FIELDS}
+def pack_outcome(outcome: Outcome, channels: Sequence[str]) -> dict[str, bytes]:
     place = {name: index for index, name in enumerate(channels)}
     rounds = [(start, end, active, len(gone)) for start, end, active, gone in outcome.history]
-    details = {
+    return {
         "rounds": np.array(rounds, _ROUND).tobytes(),
         "rejections": np.array([place[name] for name in outcome.rejected], "<u2").tobytes(),
         "costs": zlib.compress(json.dumps(outcome.costs, default=dict).encode(), 1),
     }
-    return Record(fields, details)
 
 
-def of_regret(regret: Regret) -> Record:
-    curve = np.array([regret.slots, regret.curve], "<f8").tobytes()
-    return Record({"regret": regret.regret, "guarantee": regret.guarantee}, {"curve": curve})
+def pack_curve(slots: Ints, regret: Floats) -> dict[str, bytes]:
+    return {"curve": np.array([slots, regret], "<f8").tobytes()}
 
 
 def rounds_in(

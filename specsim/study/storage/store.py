@@ -1,19 +1,20 @@
 """`results.sqlite`. A series is the runs of one protocol or policy under one set of settings.
 
-The stored runs of a series are always numbered from 0 without a gap, and never change.
+The stored runs of a series are always numbered from 0 without a gap, and never change. The
+scores of an audit are a series too, one for each protocol and training of its attackers.
 """
 
 import json
 import sqlite3
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from specsim.core.errors import InputError
 from specsim.core.version import __version__
-from specsim.study.storage.records import Record
+from specsim.study.storage.records import Cell, Record
 
 STORE_NAME = "results.sqlite"
 _APPLICATION_ID = 0x53504543  # "SPEC"
@@ -44,12 +45,20 @@ MIGRATIONS = [
         PRIMARY KEY (series, run)
     );
     CREATE TABLE traces (series INTEGER, run INTEGER, trace BLOB, PRIMARY KEY (series, run))
+    """,
     """
+    ALTER TABLE details ADD COLUMN scores BLOB;
+    ALTER TABLE runs ADD COLUMN cause TEXT;
+    ALTER TABLE runs ADD COLUMN libraries TEXT
+    """,
 ]
 
 
 class Store:
-    """Without a path it is a temporary file, which goes when the last reference does."""
+    """Without a path it is a temporary file, which goes when the last reference does.
+
+    Only a writer, which passes `create`, migrates it. Reading leaves an older store as it is.
+    """
 
     def __init__(self, path: Path | None = None, create: bool = False) -> None:
         self.path = path
@@ -64,13 +73,13 @@ class Store:
             )
         self.close = weakref.finalize(self, self._db.close)
         self._format = self._checked_format()
-        if self._format < len(MIGRATIONS) and (self._format or create or path is None):
+        if self._format < len(MIGRATIONS) and (create or path is None):
             self._migrate()
 
     def _checked_format(self) -> int:
-        format_: int = self.value("PRAGMA user_version")
-        blank = not self.value("SELECT count(*) FROM sqlite_master")
-        if not blank and self.value("PRAGMA application_id") != _APPLICATION_ID:
+        format_: int = self._value("PRAGMA user_version")
+        blank = not self._value("SELECT count(*) FROM sqlite_master")
+        if not blank and self._value("PRAGMA application_id") != _APPLICATION_ID:
             raise InputError(f"{self.path} was not written by specsim")
         if format_ > len(MIGRATIONS):
             raise InputError(
@@ -101,9 +110,9 @@ class Store:
             raise
 
     @contextmanager
-    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
+    def transaction(self, writing: bool = True) -> Iterator[None]:
         with self._explained(), self._db:
-            self._db.execute(f"BEGIN {mode}")
+            self._db.execute("BEGIN IMMEDIATE" if writing else "BEGIN DEFERRED")
             yield
 
     def execute(self, statement: str, *values: Any) -> list[Any]:
@@ -117,23 +126,23 @@ class Store:
             while some := cursor.fetchmany(64):
                 yield from some
 
-    def value(self, query: str, *values: Any) -> Any:
+    def _value(self, query: str, *values: Any) -> Any:
         found = self.execute(query, *values)
         return found[0][0] if found else None
 
     def fact(self, name: str) -> Any:
         query = "SELECT json FROM facts WHERE name = ?"
-        return json.loads((self._format and self.value(query, name)) or "null")
+        return json.loads((self._format and self._value(query, name)) or "null")
 
     def set_fact(self, name: str, value: Any) -> None:
         self.execute("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
 
     def series(self, digest: str) -> int:
         self.execute("INSERT OR IGNORE INTO series (digest) VALUES (?)", digest)
-        return int(self.value("SELECT id FROM series WHERE digest = ?", digest))
+        return int(self._value("SELECT id FROM series WHERE digest = ?", digest))
 
     def count(self, series: int) -> int:
-        return self.value("SELECT max(run) + 1 FROM runs WHERE series = ?", series) or 0
+        return self._value("SELECT max(run) + 1 FROM runs WHERE series = ?", series) or 0
 
     def add(self, series: int, runs: range, records: Sequence[Record]) -> None:
         """Call it inside a transaction, so that a run is stored whole or not at all."""
@@ -142,3 +151,41 @@ class Store:
             marks = ", ".join("?" * len(names))
             rows = ((series, run, *part.values()) for run, part in zip(runs, parts, strict=True))
             self._db.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({marks})", rows)
+
+    def read(self, cell: Cell, *fields: str) -> Iterator[Any]:
+        """These fields of each of the cell's runs, in order."""
+        return self._select("runs", cell, fields)
+
+    def details(self, cell: Cell, *names: str) -> Iterator[Any]:
+        return self._select("details", cell, names)
+
+    def _select(self, table: str, cell: Cell, columns: Sequence[str]) -> Iterator[Any]:
+        query = f"SELECT {', '.join(columns)} FROM {table} WHERE series = ? AND run < ?"
+        return self.rows(f"{query} ORDER BY run", cell.series, cell.runs)
+
+    def first_failure(self, cell: Cell) -> int | None:
+        query = "SELECT min(run) FROM runs WHERE series = ? AND run < ? AND status = 'failed'"
+        run: int | None = self._value(query, cell.series, cell.runs)
+        return run
+
+    def points(self) -> list[bytes]:
+        return [each for (each,) in self.rows("SELECT description FROM points ORDER BY point")]
+
+    def set_points(self, descriptions: Iterable[bytes]) -> None:
+        self.execute("DELETE FROM points")
+        self._db.executemany("INSERT INTO points VALUES (?, ?)", enumerate(descriptions))
+
+    def cells(self) -> list[Cell]:
+        return [Cell(*row) for row in self.rows("SELECT * FROM cells ORDER BY rowid")]
+
+    def set_cells(self, cells: Iterable[Cell]) -> None:
+        self.execute("DELETE FROM cells")
+        self._db.executemany("INSERT INTO cells VALUES (?, ?, ?, ?, ?)", cells)
+
+    def trace(self, series: int, run: int) -> bytes:
+        """It is empty if the run has not been traced."""
+        query = "SELECT trace FROM traces WHERE series = ? AND run = ?"
+        return self._value(query, series, run) or b""
+
+    def add_trace(self, series: int, run: int, trace: bytes) -> None:
+        self.execute("INSERT INTO traces VALUES (?, ?, ?)", series, run, trace)
