@@ -58,7 +58,7 @@ class Replay:
         return cls(scenario, scenario.protocol(label or labels[0]), run, list(experiment.checksums))
 
     def write(self, log: Path | None, figures: Mapping[str, Path], round_number: int | None) -> str:
-        """With no file named, the log goes to standard output. Returns what came of the run."""
+        """With no file named, the log goes to standard output. Return how the run ended."""
         self._check(log, figures, round_number)
         ended: Outcome | Trace
         if figures:
@@ -143,7 +143,7 @@ def _point(experiment: Experiment, at: Sequence[str]) -> Point:
             advice = suggest(key, experiment.axes) if experiment.axes else "use --set to change it"
             raise InputError(f"--at {pair}: '{key}' is not swept; {advice}")
         choices = dict.fromkeys(str(values[key]) for _, values in points)
-        points = [(index, values) for index, values in points if _means(written, values[key])]
+        points = [(index, values) for index, values in points if _denotes(written, values[key])]
         if not points:
             raise InputError(f"--at {pair}: no such sweep point; choose from {listing(choices)}")
     for key in experiment.axes:
@@ -152,8 +152,8 @@ def _point(experiment: Experiment, at: Sequence[str]) -> Point:
     return experiment.points[points[0][0]]
 
 
-def _means(written: str, value: object) -> bool:
-    """Whether it is that value as the tables or as an experiment would write it."""
+def _denotes(written: str, value: object) -> bool:
+    """Return whether the text spells that value, as a table or an experiment would write it."""
     if isinstance(value, bool):
         return written.lower() == str(value).lower()
     for quantity in _QUANTITIES:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from textwrap import fill
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -50,14 +49,15 @@ def _description(registry: Any, name: str) -> str:
 
 
 def _section(heading: str, entries: Mapping[str, str]) -> None:
+    from rich.padding import Padding
+    from rich.table import Column, Table
+
     from specsim.cli.console import out
 
-    print(heading)
-    indent = max(map(len, entries), default=0) + 4
+    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for name, text in entries.items():
-        line = printable(f"  {name}".ljust(indent) + text)
-        print(fill(line, max(out.width, indent + 20), subsequent_indent=" " * indent))
-    print()
+        table.add_row(printable(name), printable(text))
+    out.print(heading, Padding(table, (0, 0, 1, 2), expand=False))
 
 
 def new(

@@ -9,5 +9,5 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def print_note(note: str) -> None:
-    """A note on one line, so that a path in it can be copied."""
+    """Print a note on one line, so that a path in it can be copied."""
     err.print(printable(note), soft_wrap=True)

@@ -5,28 +5,29 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_TABLES = "Tables"
-
 
 def inspect(
-    recording: Annotated[Path, Argument(help="A recording; or a table, with --values.")],
+    recording: Annotated[Path, Argument(help="A recording, or a table with --values.")],
     band: Annotated[
-        str | None, Option(metavar="LOW:HIGH", help="Such as 88MHz:108MHz; by default, all.")
+        str | None, Option(metavar="LOW:HIGH", help="Read only this band, like 88MHz:108MHz.")
     ] = None,
     width: Annotated[
-        str | None, Option(metavar="W", help="Of a channel; by default there are about 20.")
+        str | None, Option(metavar="W", help="The channel width. The default gives about 20.")
     ] = None,
     plan: Annotated[
         str | None, Option(metavar="NAME", help="A channel plan: a bundled name or a path.")
     ] = None,
     threshold: Annotated[
-        str | None, Option(metavar="DB", help="Busy above this; by default 5 dB over the noise.")
+        str | None,
+        Option(
+            metavar="DB", help="The power above which a channel is busy (default: noise + 5 dB)."
+        ),
     ] = None,
     start: Annotated[
         str | None, Option("--from", metavar="TIME", help="Begin here, such as 10min or 50%.")
     ] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="End here.")] = None,
-    linear: Annotated[bool, Option("--linear", help="It holds linear power, not dB.")] = False,
+    linear: Annotated[bool, Option("--linear", help="The power is linear, not in dB.")] = False,
     csv: Annotated[bool, Option("--csv", help="Print CSV in place of a table.")] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the waterfall.")] = None,
     fit: Annotated[
@@ -34,18 +35,16 @@ def inspect(
     ] = None,
     values: Annotated[
         str | None,
-        Option(metavar="idle|busy|power", help="What a cell holds.", rich_help_panel=_TABLES),
+        Option(metavar="idle|busy|power", help="What the cells of a table hold."),
     ] = None,
     interval: Annotated[
-        str | None, Option(metavar="TIME", help="Between rows.", rich_help_panel=_TABLES)
+        str | None, Option(metavar="TIME", help="The time between the rows of a table.")
     ] = None,
     columns: Annotated[
         str | None,
-        Option(metavar="PATTERN", help="Such as {receiver}_{channel}.", rich_help_panel=_TABLES),
+        Option(metavar="PATTERN", help="How a table names its columns, like {receiver}_{channel}."),
     ] = None,
-    header: Annotated[
-        bool, Option("--header", help="The first row is a header.", rich_help_panel=_TABLES)
-    ] = False,
+    header: Annotated[bool, Option("--header", help="A table starts with a header.")] = False,
 ) -> None:
     """Show how often each channel of a recording or a table is idle."""
     from specsim.cli import inspect_display

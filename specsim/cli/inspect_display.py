@@ -32,7 +32,7 @@ def find(recording: Path) -> Path:
 
 
 def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> None:
-    """Refuses a bad place for output before a long read, or one where work would be lost."""
+    """Refuse, before a long read, an output file that is misnamed or would replace work."""
     for option, target, suffixes in (("--plot", plot, _FIGURES), ("--fit", fit, (".yaml", ".yml"))):
         if target and target.suffix.lower() not in suffixes:
             raise InputError(f"{option}: name a new file that ends in {' or '.join(suffixes)}")

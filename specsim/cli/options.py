@@ -22,18 +22,25 @@ class Format(StrEnum):
 
 
 ExperimentName = Annotated[str, Argument(metavar="EXPERIMENT", help="A path or a bundled name.")]
-Out = Annotated[Path | None, Option("--out", metavar="DIR", help="By default results/NAME.")]
+Out = Annotated[
+    Path | None,
+    Option("--out", metavar="DIR", help="The folder for the results (default: results/NAME)."),
+]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
-RunCount = Annotated[str | None, Option("--runs", metavar="N", help="Runs of each protocol.")]
-Seed = Annotated[str | None, Option("--seed", metavar="N", help="In place of the experiment's.")]
-Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="By default, all cores.")]
+RunCount = Annotated[
+    str | None, Option("--runs", metavar="N", help="Make this many runs of each protocol.")
+]
+Seed = Annotated[str | None, Option("--seed", metavar="N", help="Replace the experiment's seed.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", metavar="N", help="The number of processes (default: all cores).")
+]
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
 NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]
 Formats = Annotated[
     list[Format] | None,
-    Option("--format", case_sensitive=False, help="Also write the figures so. Repeatable."),
+    Option("--format", case_sensitive=False, help="Also write figures in this format. Repeatable."),
 ]
 
 
@@ -43,7 +50,7 @@ def load_experiment(
     runs: str | int | None = None,
     seed: str | int | None = None,
 ) -> "Experiment":
-    """The experiment as the command line changes it. Its notes are printed."""
+    """Load the experiment with the command line's changes, and print its notes."""
     from specsim.experiment import load
 
     given = {"runs": runs, "seed": seed}

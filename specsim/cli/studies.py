@@ -40,7 +40,7 @@ def run(
     no_report: NoReport = False,
     formats: Formats = None,
 ) -> None:
-    """Run an experiment, or what is still missing of it."""
+    """Run an experiment, or add the runs that its results still lack."""
     from specsim import study
     from specsim.cli.console import print_note
     from specsim.cli.progress import ProgressBar
@@ -90,7 +90,7 @@ def report(
 def check(
     experiment: ExperimentName, settings: Settings = None, runs: RunCount = None, seed: Seed = None
 ) -> None:
-    """Validate an experiment, and say how much work it means."""
+    """Validate an experiment, and estimate its runs, messages and time."""
     from specsim.core.units import format_seconds
     from specsim.study.execution.estimate import workload
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_WHICH, _WHAT = "Which run", "What to write"
+from specsim.cli.options import Settings
 
 
 def trace(
@@ -13,29 +13,17 @@ def trace(
         str, Argument(metavar="DIR|EXPERIMENT", help="A results folder, a path or a bundled name.")
     ],
     protocol: Annotated[
-        str | None,
-        Option(metavar="LABEL", help="Needed if there are several.", rich_help_panel=_WHICH),
+        str | None, Option(metavar="LABEL", help="The protocol to replay, if there are several.")
     ] = None,
-    run: Annotated[
-        int, Option(min=0, metavar="N", help="As in runs.csv, from 0.", rich_help_panel=_WHICH)
-    ] = 0,
+    run: Annotated[int, Option(min=0, metavar="N", help="The run's number in runs.csv.")] = 0,
     at: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=VALUE", help="A swept key's value.", rich_help_panel=_WHICH),
+        list[str] | None, Option(metavar="KEY=VALUE", help="Choose the value of a swept key.")
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting.", rich_help_panel=_WHICH),
-    ] = None,
-    log: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The message log, as CSV.", rich_help_panel=_WHAT),
-    ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="The time series.", rich_help_panel=_WHAT)
-    ] = None,
+    settings: Settings = None,
+    log: Annotated[Path | None, Option(metavar="FILE", help="Write the messages as CSV.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the time series.")] = None,
     sequence: Annotated[
-        Path | None, Option(metavar="FILE", help="A round's sequence chart.", rich_help_panel=_WHAT)
+        Path | None, Option(metavar="FILE", help="Draw the sequence chart of one round.")
     ] = None,
     round_number: Annotated[
         int | None,
@@ -43,12 +31,11 @@ def trace(
             "--round",
             min=1,
             metavar="N",
-            help="Of the chart, from 1; by default the failing or the first.",
-            rich_help_panel=_WHAT,
+            help="The round to chart. The default is the one that failed, or else the first.",
         ),
     ] = None,
     map_file: Annotated[
-        Path | None, Option("--map", metavar="FILE", help="The topology.", rich_help_panel=_WHAT)
+        Path | None, Option("--map", metavar="FILE", help="Draw the topology.")
     ] = None,
 ) -> None:
     """Replay one run, and write its message log or its figures. By default it prints the log."""

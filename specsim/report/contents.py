@@ -6,46 +6,52 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from specsim import report
 from specsim.report.figures.lookup import values_text
+from specsim.report.figures.paper import error_bound, running_time, table_of_costs
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
 from specsim.report.figures.run.time_series import draw_time_series
 from specsim.report.figures.run.topology_map import draw_topology_map
+from specsim.report.figures.summary.audit import audit_heat_map, collusion
+from specsim.report.figures.summary.comparison import comparison
 from specsim.report.figures.summary.measures import main_measures
-from specsim.report.figures.summary.sweeps import sweep_axes
+from specsim.report.figures.summary.regret import final_regret, regret
+from specsim.report.figures.summary.roles import cost_by_role
+from specsim.report.figures.summary.sweeps import heat_map, sweep_axes, sweep_curves
+from specsim.report.figures.summary.trade_offs import availability, trade_off
 from specsim.simulation.tracing.trace import Trace, evenly
-from specsim.study import Results
-from specsim.study.results import PlottedRun
+from specsim.study.results import PlottedRun, Results
 
 MAX_TYPICAL = 8
 MAX_FAILED = 3
 MAX_MEASURES = 4
 MAX_POINTS = 3
 
-_CAPTIONS = {
-    "comparison": "Lines are 95% intervals. A failed run counts as not correct, and has no time. "
-    "In brackets: the mean cost over that of plain, in the runs that both finished.",
-    "cost-by-role": "The mean over a role's nodes and over all runs. In brackets: how many nodes.",
-    "regret": "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
+_CAPTIONS: dict[Callable[..., Figure], str] = {
+    comparison: "The lines are 95% intervals. A failed run counts as not correct, and has no time. "
+    "Brackets give the mean cost as a multiple of plain's, in the runs that both finished.",
+    cost_by_role: "Each bar is the mean over a role's nodes and over all runs. Brackets give the "
+    "number of nodes.",
+    regret: "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
     "covers the choice of one slot, and does not hold against someone who watches many.",
-    "final-regret": "Regret at the horizon with 95% intervals, and each policy's guarantee.",
-    "availability": "Marks are the runs that finished, with 95% intervals. A line is the chance "
-    "that enough aggregators are up at one moment, which is exact where each is up or down for "
-    "a whole run.",
-    "trade-off": "Error against epsilon, with 95% intervals. Protocols without noise are flat "
-    "lines. Time and bytes are of the first sweep point.",
-    "running-time": "Running time against the number of channels.",
-    "table-of-costs": "What each protocol costs, as measured.",
-    "error-bound": "Error against budget, with the published bound.",
+    final_regret: "Regret at the horizon with 95% intervals, and each policy's guarantee.",
+    availability: "The marks show the fraction of runs that finished, with 95% intervals. A line "
+    "is the chance that enough aggregators are up at one moment, which is exact if each is up or "
+    "down for a whole run.",
+    trade_off: "Error against epsilon, with 95% intervals. Protocols without noise are flat "
+    "lines. The time and the bytes are those of the first sweep point.",
+    running_time: "Running time against the number of channels.",
+    table_of_costs: "The measured costs of each protocol.",
+    error_bound: "Error against budget, with the published bound.",
 }
-_BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units."
+_BY_NAME = {draw.__name__.replace("_", "-"): draw for draw in _CAPTIONS}
+_BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units, such as seconds."
 
 
 class FigureSpec(NamedTuple):
     section: str
     name: str
-    """What its file is named after."""
+    """Its file is named after this."""
     caption: str
     draw: Callable[[], Figure]
 
@@ -53,29 +59,25 @@ class FigureSpec(NamedTuple):
 def figure_specs(results: Results) -> Iterator[FigureSpec]:
     if not results.summary().empty:
         for name in results.figures:
-            yield FigureSpec("results", name, _CAPTIONS[name], partial(_function(name), results))
+            draw = _BY_NAME[name]
+            yield FigureSpec("results", name, _CAPTIONS[draw], partial(draw, results))
         yield from _sweeps(results)
         yield from _points(results)
         yield from _runs(results)
     if results.audit is not None:
         caption = "What each party, or coalition, can work out."
-        yield FigureSpec("audit", "audit", caption, partial(report.audit_heat_map, results))
+        yield FigureSpec("audit", "audit", caption, partial(audit_heat_map, results))
         caption = "What aggregators learn as more of them pool their shares."
-        yield FigureSpec("audit", "collusion", caption, partial(report.collusion, results))
+        yield FigureSpec("audit", "collusion", caption, partial(collusion, results))
 
 
-def _function(name: str) -> Callable[..., Figure]:
-    function: Callable[..., Figure] = getattr(report, name.replace("-", "_"))
-    return function
-
-
-def _where(results: Results, point: int) -> str:
+def _point_sentence(results: Results, point: int) -> str:
     values = results.points[point].values
     return f" Sweep point {point}: {values_text(values)}." if values else ""
 
 
 def _points(results: Results) -> Iterator[FigureSpec]:
-    """The first sweep point, the last, and one between."""
+    """Yield the figures of the first, the middle and the last sweep point."""
     if results.learning:
         names = ["regret", "final-regret"]
     else:
@@ -84,21 +86,21 @@ def _points(results: Results) -> Iterator[FigureSpec]:
     section = "points" if sweep_axes(results) else "results"
     for name in names:
         for point in evenly(len(results.points), MAX_POINTS):
-            draw = partial(_function(name), results, point=point)
-            caption = _CAPTIONS[name] + _where(results, point)
+            draw = partial(_BY_NAME[name], results, point=point)
+            caption = _CAPTIONS[_BY_NAME[name]] + _point_sentence(results, point)
             yield FigureSpec(section, name + f"-point-{point}" * bool(point), caption, draw)
 
 
 def _sweeps(results: Results) -> Iterator[FigureSpec]:
     swept = len(sweep_axes(results))
     if swept == 1:
-        yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
+        yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(sweep_curves, results))
     for measure in main_measures(results.summary())[:MAX_MEASURES] if swept > 1 else ():
         if swept == 2:
-            draw = partial(report.heat_map, results, measure=measure.column)
+            draw = partial(heat_map, results, measure=measure.column)
             caption = f"{measure.title}, over both sweep axes."
             yield FigureSpec("sweep", f"heat-map-{measure.column}", caption, draw)
-        draw = partial(report.sweep_curves, results, measure=measure.column)
+        draw = partial(sweep_curves, results, measure=measure.column)
         yield FigureSpec(
             "sweep", f"sweep-{measure.column}", f"{measure.title}. {_BASE_UNITS}", draw
         )
@@ -109,22 +111,22 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
         of_kind = [each for each in results.traces if each.kind == kind]
         if kind == "typical":
             of_kind = [each for each in of_kind if each.trace.status != "failed"]
-        of_kind.sort(key=lambda each: not each.trace.outages)  # these have more to tell
+        of_kind.sort(key=lambda each: not each.trace.outages)  # runs with outages come first
         earliest = {each.protocol: each for each in reversed(of_kind)}
         chosen = [earliest[label] for label in results.labels if label in earliest][:most]
         for stored in chosen:
             trace, suffix = stored.trace, f"{stored.protocol}{'-failed' * (kind == 'failed')}"
             which = f"A {kind} run of {stored.protocol}{f' ({trace.reason})' * bool(trace.reason)}."
-            which += _where(results, stored.point)
+            which += _point_sentence(results, stored.point)
             yield FigureSpec(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
             if trace.use and kind == "typical":
                 yield FigureSpec(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))
-        if any(map(_arrows, chosen)):
-            stored = max(chosen, key=_arrows)
-            yield from _network(stored.trace, kind, _where(results, stored.point))
+        if any(map(_packet_count, chosen)):
+            stored = max(chosen, key=_packet_count)
+            yield from _network(stored.trace, kind, _point_sentence(results, stored.point))
 
 
-def _arrows(stored: PlottedRun) -> int:
+def _packet_count(stored: PlottedRun) -> int:
     return len(stored.trace.round.arrows) if stored.trace.round else 0
 
 
@@ -135,5 +137,5 @@ def _network(trace: Trace, kind: str, where: str) -> Iterator[FigureSpec]:
     if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):
         yield FigureSpec(kind, f"sequence-{suffix}", caption, partial(draw_sequence_chart, trace))
     if kind == "typical" and trace.layout and trace.layout.links is not None:
-        caption = f"Where the roles of {trace.protocol} sit in that run.{where}"
+        caption = f"Where the nodes of {trace.protocol} are placed in that run.{where}"
         yield FigureSpec(kind, "topology", caption, partial(draw_topology_map, trace))

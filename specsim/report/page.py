@@ -12,8 +12,8 @@ from jinja2 import Environment, StrictUndefined
 
 from specsim.core.text import printable
 from specsim.report.figures.lookup import styles_of
-from specsim.study import Results
 from specsim.study.analysis.display import summary_table
+from specsim.study.results import Results
 
 MAX_ROWS = 500
 
@@ -26,7 +26,7 @@ _TITLES = {
     "audit": "Privacy audit",
     "experiment": "The experiment",
 }
-_UNFINISHED = "This study is unfinished. The command that began it adds the missing runs."
+_UNFINISHED = "This study is unfinished. Run the same command again to add the missing runs."
 _NUMBER = re.compile("[-+\N{EN DASH}\N{MULTIPLICATION SIGN}]?(\\d.*)?")
 
 
@@ -127,7 +127,9 @@ def _of_runs(results: Results) -> list[PageTable]:
     if "failed" in summary and summary["failed"].any():
         columns = [*results.axes, "protocol", "runs", "failed", "reason"]
         failures = summary.loc[summary["failed"] > 0, columns]
-        tables.append(_of_frame("Failures, with the commonest reason", failures, "summary.csv"))
+        tables.append(
+            _of_frame("Failed runs, with the most common reason", failures, "summary.csv")
+        )
     return tables
 
 
@@ -156,5 +158,5 @@ def _text(cell: Any) -> str:
 
 
 def _cut(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]], file: str) -> PageTable:
-    caption = f"These are the first {MAX_ROWS} rows; {file} has all." * (len(rows) > MAX_ROWS)
+    caption = f"These are the first {MAX_ROWS} rows; {file} has them all." * (len(rows) > MAX_ROWS)
     return PageTable(title, headers, rows[:MAX_ROWS], caption)

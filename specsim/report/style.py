@@ -1,4 +1,4 @@
-"""The one look of every figure. It leaves the user's back end and rcParams as they were."""
+"""The style of every figure. It leaves the user's back end and rcParams as they were."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -24,7 +24,7 @@ Options = dict[str, Any]
 
 DPI = 150
 WIDTH = 7.2
-"""Inches: both columns of a journal's page."""
+"""In inches. It spans both columns of a journal's page."""
 
 INK, MUTED, FAINT, GRID = "#1f2328", "#59636e", "#afb8c1", "#e6e9ed"
 # Okabe and Ito's colours without their yellow, and then the darker of Paul Tol's muted ones.
@@ -139,7 +139,7 @@ class StyledFigure(Figure):
 
 
 def new_figure(height: float = 3.6, width: float = WIDTH) -> Figure:
-    """An empty figure that pyplot knows nothing of. Sizes are in inches."""
+    """Return an empty figure that pyplot does not manage. Sizes are in inches."""
     figure = StyledFigure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
     return figure
@@ -148,7 +148,7 @@ def new_figure(height: float = 3.6, width: float = WIDTH) -> Figure:
 def figure_and_axes(
     ax: Axes | None, height: float = 3.6, width: float = WIDTH
 ) -> tuple[Figure, Axes]:
-    """The given axes with their figure, or else new ones."""
+    """Return the given axes with their figure, or else new ones."""
     if ax is None:
         ax = new_figure(height, width).add_subplot()
     figure = ax.figure.figure
@@ -156,7 +156,7 @@ def figure_and_axes(
 
 
 def literal(text: object, most: int = 60) -> str:
-    """A user's text for a label: never mathematics, never left out of a legend, never endless."""
+    """Shorten a user's text, and escape it so that matplotlib shows it as it was written."""
     shown = " ".join(printable(str(text)).split())
     if len(shown) > most:
         shown = f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
@@ -172,10 +172,10 @@ class LineStyle(NamedTuple):
 
 
 def line_styles(types: Mapping[str, str]) -> dict[str, LineStyle]:
-    """By label, given each label's type.
+    """Return a line style for each label, given each label's type.
 
-    A type has the same colour in every experiment. Further ones of a type take the colours that
-    are left, or where those would run out, their type's colour with other dashes.
+    A type has the same colour in every experiment. Further labels of that type take the unused
+    colours. If there are too few, they take their type's colour with other dashes.
     """
     by_type = {kind: [label for label in types if types[label] == kind] for kind in types.values()}
     taken = {_BY_TYPE.get(kind) for kind in by_type}

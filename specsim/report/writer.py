@@ -14,8 +14,8 @@ from specsim.report.contents import figure_specs
 from specsim.report.figures.paper import costs_table
 from specsim.report.page import PageImage, render_page
 from specsim.report.style import DPI
-from specsim.study import Results
 from specsim.study.analysis.export import write_csv
+from specsim.study.results import Results
 from specsim.study.storage.folder import FIGURE_LEDGER, figures_written
 
 # Without a date, the same results give the same files.
@@ -58,7 +58,7 @@ def write_report(results: Results, folder: Path | str, formats: Sequence[str] = 
 
 
 def _file_name(wanted: str, taken: Iterable[str]) -> str:
-    """Safe on every file system, also one that ignores case."""
+    """Return an unused name that is safe on every file system, even one that ignores case."""
     stem = re.sub(r"[^a-z0-9]+", "-", wanted.lower())[:_MAX_NAME_LENGTH].strip("-")
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if name not in taken)

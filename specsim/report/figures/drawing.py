@@ -17,6 +17,8 @@ from specsim.core.errors import InputError
 from specsim.report.style import Options, figure_and_axes, literal, new_figure
 from specsim.simulation.tracing.trace import evenly
 
+_ROLES = ("client", "server", "user", "aggregator", "comparator")
+
 
 class NothingToDrawError(InputError):
     """These results do not hold what the figure shows."""
@@ -25,7 +27,7 @@ class NothingToDrawError(InputError):
 def panels(
     ax: Axes | None, rows: int, columns: int, height: float, title: str = "", **grid: Any
 ) -> tuple[Figure, list[Axes]]:
-    """Axes row by row: in a new figure with that title, or in the place of the given axes."""
+    """Return axes row by row, in a new figure with that title or in place of the given axes."""
     sharing = {key: grid.pop(key) for key in ("sharex", "sharey") if key in grid}
     if ax is None:
         figure = new_figure(height)
@@ -44,14 +46,14 @@ def panels(
 
 
 def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> None:
-    """To the right of the axes, where it hides nothing."""
+    """Put the legend to the right of the axes, where it hides nothing."""
     shown = ax.get_legend_handles_labels()[0] if handles is None else handles
     placing: Options = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
     ax.legend(handles=shown, **(placing | options))
 
 
 def shared_legend(owner: Figure | Axes, handles: Sequence[Artist]) -> None:
-    """Below all panels of a figure of our own, or else inside one of them."""
+    """Put the legend below all panels of a figure, or inside the given axes."""
     if isinstance(owner, Axes):
         owner.legend(handles=handles)
     else:
@@ -65,7 +67,7 @@ def paragraph(text: str, width: int = 72) -> str:
 
 
 def short_number(value: float, digits: int = 4) -> str:
-    """Such as 0.003, 250 and 1.5M."""
+    """Format a number like 0.003, 250 or 1.5M."""
     for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= max(size, 1e4):
             return f"{value / size:.{digits}g}{prefix}"
@@ -88,7 +90,7 @@ def percent_ticks(axis: Axis) -> None:
 
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, length: int = 28) -> None:
-    """A name at each whole number, or at as many as can be read."""
+    """Write a name at each whole number, or at as many as have room."""
     stride = -(-len(names) // most)
     places = range(0, len(names), stride) if most > 3 else evenly(len(names), most)
     axis.set_ticks(list(places), [literal(names[place], length) for place in places])
@@ -107,3 +109,7 @@ def natural_key(name: str) -> list[str | int]:
     """Sorts user-2 before user-10."""
     parts = re.split(r"(\d{1,18})", name, flags=re.ASCII)
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def role_rank(role: str) -> int:
+    return _ROLES.index(role) if role in _ROLES else len(_ROLES)

@@ -8,7 +8,7 @@ import pandas as pd
 from specsim.core.errors import InputError
 from specsim.report.figures.drawing import NothingToDrawError, short_number
 from specsim.report.style import LineStyle, line_styles
-from specsim.study import Results
+from specsim.study.results import Results
 
 
 def methods_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
@@ -26,7 +26,7 @@ def styles_of(results: Results) -> dict[str, LineStyle]:
 
 
 def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
-    """The summary, if there are runs, and they are of a `protocol` or a `policy` as asked."""
+    """Return the summary. It must hold runs, of a `protocol` or a `policy` if one is named."""
     if column not in (None, results.method_column):
         raise NothingToDrawError(f"this figure compares by {column}, and the experiment does not")
     summary = results.summary()

@@ -1,4 +1,4 @@
-"""The observer behind a trace. When a record fills up it gets coarser, and never longer."""
+"""Replays a run and records its trace. A record that fills up gets coarser, and never longer."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -164,7 +164,7 @@ class Recorder(Observer):
         self._down_since: dict[str, float] = {}
         self._wanted = wanted
         self._windows = [Window(0, 0.0)]
-        """That of the wanted round or the first, and that of the present one."""
+        """The window of the wanted round (by default the first), and that of the current round."""
 
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
         self.round_index = round_index
@@ -229,7 +229,7 @@ class Recorder(Observer):
 
 
 def _extremes(steps: list[tuple[float, int]], width: float) -> list[tuple[float, int]]:
-    """Of each stretch of time, the lowest, the highest and the last step: no dip is lost."""
+    """Keep the lowest, highest and last step of each stretch of time, so that no dip is lost."""
     stretches = defaultdict(list)
     for step in steps:
         stretches[step[0] // width].append(step)

@@ -1,4 +1,4 @@
-"""What one run looked like, in a size that does not grow with the run."""
+"""The stored record of one run, from which figures are drawn. Its size is bounded."""
 
 from __future__ import annotations
 
@@ -104,11 +104,11 @@ class Aggregators(NamedTuple):
     total: int
     needed: int
     up: list[tuple[float, int]]
-    """From when on how many were up."""
+    """Each time at which the number that were up changed, with the new number."""
 
 
 class Trace(_Stored):
-    """Times are simulated seconds. With `use`, all else is of the first selection."""
+    """Times are simulated seconds. With `use`, the other fields describe the first selection."""
 
     protocol: str
     run: int
@@ -118,7 +118,7 @@ class Trace(_Stored):
     best: str | None
     duration_s: float
     rounds: int
-    """How many were begun."""
+    """How many rounds were begun."""
     binary: bool
     channel_count: int
     channels: list[ChannelTrace]

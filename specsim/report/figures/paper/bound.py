@@ -16,7 +16,7 @@ from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import require_runs
 from specsim.report.figures.paper.sweep_points import facet_keys, facets, handles, point_of_rows
 from specsim.report.style import BLUE, GREY, ORANGE, LineStyle, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _STYLES = {
     algorithm: LineStyle(colour, marker, "-")
@@ -27,7 +27,7 @@ _MAX_PANELS = 12
 
 
 def hardness(means: ArrayLike) -> float:
-    """H2, the most of i / gap² over the arms in order, where the best has the runner-up's gap."""
+    """Return H2, the largest i / gap² over the ranked arms. The best has the second's gap."""
     best, *others = np.sort(means)[::-1]
     gaps = best - np.array(others)
     return float(np.max(np.arange(2, len(gaps) + 2) / gaps**2)) if gaps[0] else inf
@@ -88,7 +88,7 @@ def _errors(ax: Axes, rows: pd.DataFrame) -> None:
 
 
 def _bound_applies(results: Results, point: int, first: int) -> bool:
-    """The theorem is of exact, independent readings, and a panel has room for one instance."""
+    """The theorem assumes exact, independent readings, and a panel has room for one instance."""
     settings = results.points[point].settings
     return (
         np.array_equal(results.points[point].means, results.points[first].means)
@@ -101,7 +101,7 @@ def _bound_applies(results: Results, point: int, first: int) -> bool:
 
 
 def _draw_bound(ax: Axes, means: ArrayLike, budgets: "pd.Series[int]") -> bool:
-    """As far as it takes to fall to 1%. With two best channels there is none."""
+    """Draw the bound until it falls to 1%. With two best channels there is no bound."""
     count, decay = np.size(means), _decay(means)
     if decay == inf:
         return False

@@ -13,7 +13,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import require_runs, value_text
 from specsim.report.style import LineStyle, literal
-from specsim.study import Results
+from specsim.study.results import Results
 
 _COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
 _MAX_TICKS = 6

@@ -24,7 +24,7 @@ from specsim.report.figures.paper.sweep_points import (
     point_of_rows,
 )
 from specsim.report.style import GRID, INK, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation (s)"}
 _WIDTHS = {
@@ -71,7 +71,7 @@ def _without_outages(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     if fault_free.empty:
         raise NothingToDrawError("it needs finished runs without outages; sweep `outages` from []")
     if fault_free.duplicated(["protocol", "K"]).any():
-        raise NothingToDrawError("it takes one point for each size; sweep only K and `outages`")
+        raise NothingToDrawError("it needs one point for each K; sweep only K and `outages`")
     return fault_free
 
 
@@ -115,7 +115,7 @@ def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
 
 @styled
 def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
-    """How the costs grow with the number of channels, over the rows of `costs_table`."""
+    """How the costs grow with the number of channels, above the rows of `costs_table`."""
     table, fault_free = costs_table(results), _without_outages(results, cases(results))
     heights = [2.0, 0.32 * (len(table) + 1)]
     title = "What each protocol costs"

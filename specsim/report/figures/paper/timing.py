@@ -15,7 +15,7 @@ from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import styles_of, value_text
 from specsim.report.figures.paper.sweep_points import cases, facet_keys, facets, growth, handles
 from specsim.report.style import LineStyle, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _TIMES = {
     "compute_s": "Protocol's computation\n(operations at the table's costs)",

@@ -1,4 +1,4 @@
-"""What came of transmitting on the chosen channels, over time."""
+"""Throughput and collisions on the chosen channels, over time."""
 
 import numpy as np
 from matplotlib.axes import Axes

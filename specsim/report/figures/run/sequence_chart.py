@@ -22,7 +22,6 @@ from specsim.report.figures.run.time_series import outage_bars
 from specsim.report.style import FAINT, GRID, INK, MUTED, PALETTE, RED, Options, literal, styled
 from specsim.simulation.tracing.trace import UNDELIVERED, PacketRecord, RoundTrace, Trace, evenly
 
-ROLES = ("client", "server", "user", "aggregator", "comparator")
 _LANES_PER_ROLE = 12
 _MAX_NAMED_GAPS = 5
 _LOST_ARROW_LENGTH = 0.7
@@ -57,16 +56,14 @@ def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def role_rank(role: str) -> int:
-    return ROLES.index(role) if role in ROLES else len(ROLES)
-
-
 def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
     """The depth of each name's lane, and the names that there is room to write."""
-    ordered = sorted(names, key=lambda name: (role_rank(role_of(name)), drawing.natural_key(name)))
+    ordered = sorted(
+        names, key=lambda name: (drawing.role_rank(role_of(name)), drawing.natural_key(name))
+    )
     lanes: dict[str, float] = {}
     named, top = [], 0.0
-    for _, group in groupby(ordered, lambda name: role_rank(role_of(name))):
+    for _, group in groupby(ordered, lambda name: drawing.role_rank(role_of(name))):
         members = list(group)
         room = min(len(members), _LANES_PER_ROLE)
         lanes.update(zip(members, np.linspace(top, top + room - 1, len(members)), strict=True))

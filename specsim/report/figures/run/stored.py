@@ -12,7 +12,7 @@ from specsim.report.figures.run.sequence_chart import draw_sequence_chart
 from specsim.report.figures.run.time_series import draw_time_series
 from specsim.report.figures.run.topology_map import draw_topology_map
 from specsim.simulation.tracing.trace import Trace
-from specsim.study import Results
+from specsim.study.results import Results
 
 
 class RunChoice(TypedDict, total=False):

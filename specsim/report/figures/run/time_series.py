@@ -36,7 +36,7 @@ _TIME = "Simulated time (s)"
 
 
 def headline(trace: Trace) -> str:
-    """What came of the run."""
+    """Return a title that says how the run ended."""
     time = format_seconds(trace.duration_s)
     if trace.chosen is None:
         return f"{trace.protocol}, run {trace.run}: failed after {time}"

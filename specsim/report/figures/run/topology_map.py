@@ -1,4 +1,4 @@
-"""The topology, with the roles on it."""
+"""A map of the topology, with each node at its site."""
 
 from collections import Counter, defaultdict
 from itertools import combinations
@@ -13,10 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, offset_copy
 
-from specsim.network.names import role_of
+from specsim.network.names import role_and_number, role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.run.sequence_chart import role_rank
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -132,7 +131,9 @@ def _marker_size(layout: MapTrace) -> float:
 def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
     """The nodes of one site spiral out from it."""
     size, placed = _marker_size(layout), defaultdict[str, int](int)
-    roles = sorted({role_of(node) for node in layout.place}, key=lambda r: (role_rank(r), r))
+    roles = sorted(
+        {role_of(node) for node in layout.place}, key=lambda r: (drawing.role_rank(r), r)
+    )
     styles = {role: _ROLES.get(role, (GREY, "8")) for role in roles}
     for node, site in layout.place.items():
         turn, placed[site] = placed[site], placed[site] + 1
@@ -140,7 +141,8 @@ def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
         beside = offset_copy(
             ax.transData, ax.figure.figure, reach * cos(angle), reach * sin(angle), "points"
         )
-        (colour, marker), (x, y) = styles[role_of(node)], layout.sites[site]
+        role, number = role_and_number(node)
+        (colour, marker), (x, y) = styles[role], layout.sites[site]
         options: Options = {
             "marker": marker,
             "color": colour,
@@ -151,9 +153,9 @@ def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
         ax.add_artist(
             Line2D([x], [y], transform=beside, gid=node, zorder=3, clip_on=False, **options)
         )
-        if len(layout.place) <= _MAX_NAMED and (number := node.partition("-")[2]):
+        if len(layout.place) <= _MAX_NAMED and node != role:
             inside: Options = {"transform": beside, "ha": "center", "va": "center_baseline"}
-            ax.text(x, y, literal(number), size=5.5, color="white", weight="bold", **inside)
+            ax.text(x, y, str(number), size=5.5, color="white", weight="bold", **inside)
     ax.update_datalim(list(layout.sites.values()))
     return [
         Line2D([], [], ls="", color=colour, marker=marker, ms=7, label=literal(role))

@@ -19,7 +19,7 @@ from specsim.report.figures.drawing import (
 )
 from specsim.report.figures.lookup import at_point, rows_at, styles_of
 from specsim.report.style import COLOUR_MAP, INK, MUTED, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
 

@@ -24,7 +24,7 @@ from specsim.report.figures.summary.measures import (
     Measure,
 )
 from specsim.report.style import INK, MUTED, LineStyle, Options, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _TIMES = (
     DURATION,

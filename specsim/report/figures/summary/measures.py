@@ -80,7 +80,7 @@ def measure_of(summary: pd.DataFrame, column: str) -> Measure:
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:
-    """Leaves out what says nothing: that every run finished, or that nothing was sent or lost."""
+    """Return the measures to plot, without trivial ones such as bytes where none were sent."""
     if CORRECT.column not in summary:
         return [REGRET]
     trivial = {FINISHED: 1, BYTES: 0, REGRET: 0, MESSAGES: 0}

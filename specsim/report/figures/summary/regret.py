@@ -14,7 +14,7 @@ from specsim.report.figures.lookup import at_point, require_runs, rows_at, style
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import REGRET
 from specsim.report.style import MUTED, LineStyle, Options, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _MAX_PER_PANEL = 8
 

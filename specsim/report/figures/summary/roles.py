@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
-from specsim.report.figures.run.sequence_chart import role_rank
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import Measure
 from specsim.report.style import GRID, MUTED, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 _TRAFFIC = (Measure("messages", "Messages"), Measure("bytes", "Bytes"))
 _COMPUTING = Measure("compute_s", "Computing", form=format_seconds)
@@ -26,7 +25,7 @@ def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
     groups = nodes.groupby(["protocol", "role"], sort=False, observed=True)
     table = groups.mean(numeric_only=True).assign(nodes=groups["node"].nunique()).reset_index()
     ranks = [
-        (results.labels.index(label), role_rank(role))
+        (results.labels.index(label), drawing.role_rank(role))
         for label, role in zip(table["protocol"], table["role"], strict=True)
     ]
     return table.iloc[sorted(range(len(table)), key=ranks.__getitem__)]
@@ -64,7 +63,7 @@ def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) ->
 
 
 def _operations(ax: Axes, table: pd.DataFrame) -> None:
-    """In words, since a decryption and a comparison do not belong on one scale."""
+    """Write the counts as text, since a decryption and a comparison do not belong on one scale."""
     counts = table.select_dtypes("number").drop(columns=[*_NO_OPERATIONS, "nodes"], errors="ignore")
     for place, (_, row) in zip(counts.index, counts.iterrows(), strict=True):
         done = [f"{_TRAFFIC[0].text(n)} {literal(name, 24)}" for name, n in row.items() if n > 0]

@@ -19,7 +19,7 @@ from specsim.report.figures.lookup import require_runs, styles_of, value_text
 from specsim.report.figures.summary.measures import Measure, main_measures, measure_of
 from specsim.report.style import COLOUR_MAP, INK, LineStyle, line_styles, literal, styled
 from specsim.simulation.tracing.trace import evenly
-from specsim.study import Results
+from specsim.study.results import Results
 
 Level = tuple[object, ...]
 
@@ -64,7 +64,7 @@ class SweepAxis:
         return ", ".join(f"{_with_unit(key)} = {value_text(value)}" for key, value in shown)
 
     def scale(self, ax: Axes) -> None:
-        """As the x axis, on which a level stands at its number, or else at its place."""
+        """Set up the x axis. A level stands at its number, or else at its index."""
         if numbers := self.numbers:
             log = len(numbers) > 2 and drawing.spans_decades(numbers, 15)
             ax.set_xscale("log" if log else "linear")
@@ -77,7 +77,7 @@ class SweepAxis:
             self.name_ticks(ax, room=36)
 
     def name_ticks(self, ax: Axes, room: int) -> None:
-        """`room` is the characters that fit side by side."""
+        """`room` is how many characters fit side by side."""
         drawing.name_ticks(ax.xaxis, self.names, most=12, length=28)
         if min(len(self.levels), 12) * (1 + max(map(len, self.names))) > room:
             for label in ax.get_xticklabels():
@@ -85,7 +85,7 @@ class SweepAxis:
 
 
 def sweep_axes(results: Results) -> list[SweepAxis]:
-    """Of the keys that take more than one value. The one that best suits an x axis is first."""
+    """Return the axes that take several values. The one that best suits an x axis is first."""
 
     def levels(keys: Sequence[str]) -> tuple[Level, ...]:
         return tuple({tuple(point.values[key] for key in keys): 0 for point in results.points})
@@ -192,7 +192,7 @@ def _curves(
     column: str,
     styles: Mapping[str, LineStyle],
 ) -> None:
-    """Values that are no numbers have no order, so their marks are not joined."""
+    """Values that are not numbers have no order, so their marks are not joined."""
     numbers = across.numbers
     for rank, (label, style) in enumerate(styles.items()):
         rows = table[table[column] == label]

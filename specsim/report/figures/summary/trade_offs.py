@@ -24,7 +24,7 @@ from specsim.report.figures.lookup import (
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import BYTES, CORRECT, DURATION, FINISHED, Measure
 from specsim.report.style import MUTED, PALETTE, LineStyle, literal, styled
-from specsim.study import Results
+from specsim.study.results import Results
 
 Settings = Mapping[str, Any]
 
@@ -79,7 +79,7 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
             placed[label].append((point, fraction, row))
     if not placed:
         raise NothingToDrawError(
-            "it takes an outage of `aggregator-*` that has `availability` or `mtbf`"
+            "it needs an outage of `aggregator-*` that has `availability` or `mtbf`"
         )
     series = list(_series(results, placed))
     figure, (ax,) = drawing.panels(ax, 1, 1, 3.8, "How many aggregators are enough")
@@ -109,7 +109,7 @@ def _quorum(protocol: Settings) -> tuple[int, int]:
 
 
 def _availability(settings: Settings, aggregators: int) -> float | None:
-    """The chance of being up, from the random outages that strike every aggregator."""
+    """The chance of being up, from the random outages that affect every aggregator."""
     names = numbered("aggregator", aggregators)
     fractions = [
         outage.share_up
@@ -134,7 +134,7 @@ def trade_off(results: Results, ax: Axes | None = None) -> Figure:
         raise NothingToDrawError("the trade-off figure needs a protocol with `noise`")
     start, styles = cases[0][0], styles_of(results)
     first = rows_at(results.summary(), results, start).drop_duplicates("protocol")
-    title = "Two roads to privacy: noise and secret sharing"
+    title = "Privacy by noise and by secret sharing"
     figure, (left, time, size) = _three_panels(ax, 2.4 + 0.4 * min(len(first), 8), title)
     error = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
     series = list(_series(results, noisy))
@@ -160,7 +160,7 @@ def _flat_lines(
     keys: list[str],
     styles: dict[str, LineStyle],
 ) -> None:
-    """For each protocol without noise, one at each value of these other swept keys."""
+    """Draw a line for each protocol without noise, at each value of the other swept keys."""
     for rank, (label, cases) in enumerate(exact.items()):
         rows = _errors(pd.DataFrame(cases)).drop_duplicates(["protocol", *keys])
         # Protocols often agree exactly, so their dashes take turns.
@@ -179,7 +179,7 @@ def _errors(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _three_panels(ax: Axes | None, height: float, title: str) -> tuple[Figure, list[Axes]]:
-    """A tall one, and two beside it."""
+    """Return one tall panel, and two short ones beside it."""
     figure, (left, top, below, bottom) = drawing.panels(
         ax, 2, 2, height, title, width_ratios=[3, 2]
     )
