@@ -1,23 +1,12 @@
-from .api import run
-from .core.errors import InputError
-from .core.version import __version__
-from .experiment import Experiment, load
-from .network.delivery.host import Packet, Transport
-from .simulation import Observer, Outcome
-from .simulation.embedding import select_channel
-from .study import Results, read
-
-__all__ = [
-    "Experiment",
-    "InputError",
-    "Observer",
-    "Outcome",
-    "Packet",
-    "Results",
-    "Transport",
-    "__version__",
-    "load",
-    "read",
-    "run",
-    "select_channel",
-]
+from .api import run as run
+from .core.errors import InputError as InputError
+from .core.version import __version__ as __version__
+from .experiment import Experiment as Experiment
+from .experiment import load as load
+from .network.delivery.host import Packet as Packet
+from .network.delivery.host import Transport as Transport
+from .simulation import Observer as Observer
+from .simulation import Outcome as Outcome
+from .simulation.embedding import select_channel as select_channel
+from .study import Results as Results
+from .study import read as read

@@ -1,35 +1,18 @@
-from .figures.paper import error_bound, running_time, table_of_costs
-from .figures.run.stored import (
-    channel_use,
-    sequence_chart,
-    time_series,
-    topology_map,
-)
-from .figures.summary.audit import audit_heat_map, collusion
-from .figures.summary.comparison import comparison
-from .figures.summary.regret import final_regret, regret
-from .figures.summary.roles import cost_by_role
-from .figures.summary.sweeps import heat_map, sweep_curves
-from .figures.summary.trade_offs import availability, trade_off
-from .writer import write_report
-
-__all__ = [
-    "audit_heat_map",
-    "availability",
-    "channel_use",
-    "collusion",
-    "comparison",
-    "cost_by_role",
-    "error_bound",
-    "final_regret",
-    "heat_map",
-    "regret",
-    "running_time",
-    "sequence_chart",
-    "sweep_curves",
-    "table_of_costs",
-    "time_series",
-    "topology_map",
-    "trade_off",
-    "write_report",
-]
+from .figures.paper import error_bound as error_bound
+from .figures.paper import running_time as running_time
+from .figures.paper import table_of_costs as table_of_costs
+from .figures.run.stored import channel_use as channel_use
+from .figures.run.stored import sequence_chart as sequence_chart
+from .figures.run.stored import time_series as time_series
+from .figures.run.stored import topology_map as topology_map
+from .figures.summary.audit import audit_heat_map as audit_heat_map
+from .figures.summary.audit import collusion as collusion
+from .figures.summary.comparison import comparison as comparison
+from .figures.summary.regret import final_regret as final_regret
+from .figures.summary.regret import regret as regret
+from .figures.summary.roles import cost_by_role as cost_by_role
+from .figures.summary.sweeps import heat_map as heat_map
+from .figures.summary.sweeps import sweep_curves as sweep_curves
+from .figures.summary.trade_offs import availability as availability
+from .figures.summary.trade_offs import trade_off as trade_off
+from .writer import write_report as write_report

@@ -1,24 +1,21 @@
 """The style of every figure. It leaves the user's back end and rcParams as they were."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache
 from io import BytesIO
 from itertools import cycle
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager
-from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from specsim.core.text import printable
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Options = dict[str, Any]
 """Keyword arguments for matplotlib."""
 
@@ -109,15 +106,8 @@ def style() -> Iterator[None]:
         yield
 
 
-def styled(draw: Callable[P, T]) -> Callable[P, T]:
-    """Decorates a function that draws."""
-
-    @wraps(draw)
-    def in_style(*arguments: P.args, **options: P.kwargs) -> T:
-        with style():
-            return draw(*arguments, **options)
-
-    return in_style
+styled = style()
+"""Decorates a function that draws."""
 
 
 class StyledFigure(Figure):
@@ -138,21 +128,11 @@ class StyledFigure(Figure):
         return image.getvalue()
 
 
-def new_figure(height: float = 3.6, width: float = WIDTH) -> Figure:
-    """Return an empty figure that pyplot does not manage. Sizes are in inches."""
-    figure = StyledFigure(figsize=(width, height), layout="constrained")
+def new_figure(height: float = 3.6) -> Figure:
+    """Return an empty figure that pyplot does not manage. The height is in inches."""
+    figure = StyledFigure(figsize=(WIDTH, height), layout="constrained")
     FigureCanvasAgg(figure)
     return figure
-
-
-def figure_and_axes(
-    ax: Axes | None, height: float = 3.6, width: float = WIDTH
-) -> tuple[Figure, Axes]:
-    """Return the given axes with their figure, or else new ones."""
-    if ax is None:
-        ax = new_figure(height, width).add_subplot()
-    figure = ax.figure.figure
-    return figure, ax
 
 
 def literal(text: object, most: int = 60) -> str:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from specsim.core.errors import InputError
-from specsim.report.style import Options, figure_and_axes, literal, new_figure
+from specsim.report.style import Options, literal, new_figure
 from specsim.simulation.tracing.trace import evenly
 
 _ROLES = ("client", "server", "user", "aggregator", "comparator")
@@ -35,7 +35,7 @@ def panels(
         if title:
             figure.suptitle(title, x=0.01, ha="left")
         return figure, list(cells.flat)
-    figure, place = figure_and_axes(ax)[0], ax.get_subplotspec()
+    figure, place = ax.figure.figure, ax.get_subplotspec()
     if rows == columns == 1:
         return figure, [ax]
     if place is None:

@@ -51,9 +51,9 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
     if "budget" not in results.axes:
         raise NothingToDrawError("it shows error against budget; sweep `budget`")
     rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
-    settings = {point: results.points[point].settings for point in point_of_rows(rows, results)}
-    places = {point: (own["algorithm"], own["budget"]) for point, own in settings.items()}
     rows = rows.assign(point=point_of_rows(rows, results))
+    settings = {point: results.points[point].settings for point in rows["point"]}
+    places = {point: (own["algorithm"], own["budget"]) for point, own in settings.items()}
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
     parts = facets(results, places, facet_keys(results, places), _MAX_PANELS)
