@@ -18,7 +18,7 @@ class ProgressBar(Watcher):
         self._done = self._total = 0
         self._last_line = monotonic()
 
-    def tell(self, note: str) -> None:
+    def notify(self, note: str) -> None:
         print_note(note)
 
     def expect(self, runs: int) -> None:

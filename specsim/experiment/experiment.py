@@ -32,7 +32,7 @@ class Experiment:
     points: Points = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
     """What the user should know before trusting the results."""
-    draft: RawExperiment = field(repr=False)
+    raw: RawExperiment = field(repr=False)
 
     @property
     def checksums(self) -> Mapping[str, str]:
@@ -69,23 +69,23 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
     """
     if isinstance(source, Experiment) and not overrides:
         return source
-    draft = _read(source).changed(overrides)
-    study = _study_keys(draft)
-    points = Points(draft)
-    _refuse_too_many_runs(draft, points, study)
-    _refuse_too_many_points(draft)
+    raw = _read(source).changed(overrides)
+    study = _study_keys(raw)
+    points = Points(raw)
+    _refuse_too_many_runs(raw, points, study)
+    _refuse_too_many_points(raw)
     _refuse_repeated_values(points)
     if study.runs.until and not points.kind.chooses_once:
         problem = "experiments with `policies` need a fixed number of runs"
-        raise draft.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
+        raise raw.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
-    axes = tuple(draft.swept)
-    return Experiment(study.name, study.runs, study.figures, axes, points, tuple(notes), draft)
+    axes = tuple(raw.swept)
+    return Experiment(study.name, study.runs, study.figures, axes, points, tuple(notes), raw)
 
 
 def _read(source: Source) -> RawExperiment:
     if isinstance(source, Experiment):
-        return source.draft
+        return source.raw
     if isinstance(source, Mapping):
         tree = without_anchors(from_python(source))
     elif isinstance(source, str | os.PathLike):
@@ -99,34 +99,36 @@ def _read(source: Source) -> RawExperiment:
     return RawExperiment(tree.without(["sweep"]), tuple(axes), NamedFiles())
 
 
-def _study_keys(draft: RawExperiment) -> StudyKeys:
+def _study_keys(raw: RawExperiment) -> StudyKeys:
     given = {
         name: entry.plain()
-        for name, entry in draft.tree.entries.items()
+        for name, entry in raw.tree.entries.items()
         if name in StudyKeys.model_fields and entry.value is not None
     }
-    with located(draft.tree):
+    with located(raw.tree):
         return StudyKeys.model_validate(given)
 
 
-def _refuse_too_many_runs(draft: RawExperiment, points: Points, study: StudyKeys) -> None:
-    count, key = prod(map(len, draft.axes)), points.kind.method_key
-    lists = [choice.value for choice in draft.swept.get(key, ())] or [points.base.nearest((key,))]
+def _refuse_too_many_runs(raw: RawExperiment, points: Points, study: StudyKeys) -> None:
+    count, key = prod(map(len, raw.axes)), points.kind.method_key
+    lists = [swept_value.value for swept_value in raw.swept.get(key, ())] or [
+        points.base.nearest((key,))
+    ]
     lengths = [len(each.value) if isinstance(each.value, list) else 1 for each in lists]
     total = study.runs.most * count * sum(lengths) // len(lengths)
     if total > MAX_RUNS:
         problem = f"the study has {total:,} runs in all, and the limit is {MAX_RUNS:,}"
         if count > study.runs.most:
-            where = next(iter(draft.swept.values()))[0].value
+            where = next(iter(raw.swept.values()))[0].value
             raise where.error(("sweep",), f"{problem}; sweep fewer than {count:,} points")
-        raise draft.tree.nearest(("runs",)).error(("runs",), f"{problem}; ask for fewer")
+        raise raw.tree.nearest(("runs",)).error(("runs",), f"{problem}; ask for fewer")
 
 
-def _refuse_too_many_points(draft: RawExperiment) -> None:
+def _refuse_too_many_points(raw: RawExperiment) -> None:
     """Each point is validated before any is run, which has to stay a matter of seconds."""
-    if (count := prod(map(len, draft.axes))) > MAX_POINTS:
+    if (count := prod(map(len, raw.axes))) > MAX_POINTS:
         problem = f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"
-        raise next(iter(draft.swept.values()))[0].value.error(("sweep",), problem)
+        raise next(iter(raw.swept.values()))[0].value.error(("sweep",), problem)
 
 
 def _refuse_repeated_values(points: Points) -> None:
@@ -138,7 +140,7 @@ def _refuse_repeated_values(points: Points) -> None:
         for position, row in enumerate(axis.rows()):
             entries = tuple(points[position * stride].values[key] for key in axis.columns)
             if entries in seen:
-                text = ", ".join(choice.text for choice in row)
+                text = ", ".join(swept_value.text for swept_value in row)
                 problem = f"{text} repeats an earlier value; remove one of them"
                 raise row[0].value.error(("sweep", axis.name, position), problem)
             seen.add(entries)

@@ -80,7 +80,7 @@ class Scenario(Settings, ABC):
     def slot(self) -> float:
         return self.sensing.slot_for(self.spectrum)
 
-    def share_spectrum(self, other: "Scenario") -> None:
+    def reuse_spectrum(self, other: "Scenario") -> None:
         """Take the loaded channels of a scenario whose `channels` are the same."""
         self.__dict__["spectrum"] = other.spectrum
 
@@ -282,13 +282,13 @@ class Learning(Scenario):
 
     @field_validator("policies")
     @classmethod
-    def _tell_namesakes_apart(cls, policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
+    def _label_those_of_one_type(cls, policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
         unlabelled = {policy.label for policy in policies if policy.label == policy.type}
-        telling = {
+        differing = {
             label: _differing_keys([policy for policy in policies if policy.label == label])
             for label in unlabelled
         }
-        return tuple(_labelled_by(telling.get(policy.label, []), policy) for policy in policies)
+        return tuple(_labelled_by(differing.get(policy.label, []), policy) for policy in policies)
 
     @property
     def methods(self) -> tuple[Policy, ...]:

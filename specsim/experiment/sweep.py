@@ -26,8 +26,8 @@ from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.scenarios import Learning, Scenario, Selection
 
 _POINTS_HELD = 256
-# These can be large, or read from files, so points with the same settings for them share them.
-_SHARED = ("channels", "topology")
+# These can be large, or read from files, so points with the same settings for them reuse them.
+_REUSED = ("channels", "topology")
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ def digest(settings: Any, checksums: Mapping[str, str]) -> str:
 class Points(Sequence[Point]):
     """Every combination of the axes, with the last one changing fastest."""
 
-    def __init__(self, draft: RawExperiment) -> None:
-        self.axes = draft.axes
-        self.named = draft.named
-        self.kind = _kind_of(draft)
-        self.base = _base(draft, self.kind)
+    def __init__(self, raw: RawExperiment) -> None:
+        self.axes = raw.axes
+        self.named = raw.named
+        self.kind = _kind_of(raw)
+        self.base = _base(raw, self.kind)
         self.checksums: dict[str, str] = {}
         self._held: dict[int, Point] = {}
         self._first_with: dict[tuple[str | int, ...], Scenario] = {}
@@ -97,7 +97,7 @@ class Points(Sequence[Point]):
             with located(tree):
                 scenario = self._scenario(tree, positions)
         reached = {key: _follow(scenario, tree, keys[key]) for key in chosen}
-        values = {key: _entry(choice, reached[key][1]) for key, choice in chosen.items()}
+        values = {key: _entry(swept_value, reached[key][1]) for key, swept_value in chosen.items()}
         point = Point(values, scenario, tuple(key for key, _ in reached.values()), self.checksums)
         if len(self._held) >= _POINTS_HELD:
             self._held.popitem()  # the latest makes way, so the first ones serve every pass
@@ -113,7 +113,7 @@ class Points(Sequence[Point]):
 
     def _tree(self, chosen: Mapping[str, SweepValue]) -> tuple[ConfigNode, dict[str, Key]]:
         tree, keys = self.base, dict[str, Key]()
-        for key in sorted(chosen, key=_turn):
+        for key in sorted(chosen, key=_setting_order):
             tree, reached = put(tree, key.split("."), chosen[key].value, self.named)
             if reached in keys.values():
                 raise chosen[key].value.error(reached, "it is swept twice; remove one of them")
@@ -123,13 +123,13 @@ class Points(Sequence[Point]):
     def _scenario(self, tree: ConfigNode, positions: list[int]) -> Scenario:
         self._add_checksums(tree)
         variants = {
-            name: self._variant(name, positions) for name in _SHARED if name in tree.entries
+            name: self._variant(name, positions) for name in _REUSED if name in tree.entries
         }
         alike = {name: self._first_with[v] for name, v in variants.items() if v in self._first_with}
-        shared = {name: getattr(other, name) for name, other in alike.items()}
-        scenario = self.kind.model_validate(tree.without(shared).plain() | shared)
+        reused = {name: getattr(other, name) for name, other in alike.items()}
+        scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
         if "channels" in alike:
-            scenario.share_spectrum(alike["channels"])
+            scenario.reuse_spectrum(alike["channels"])
         scenario.check()
         for name, variant in variants.items():
             if len(self._first_with) < _POINTS_HELD or tree.entries[name].files:
@@ -148,9 +148,9 @@ class Points(Sequence[Point]):
                     self.checksums[str(path)] = checksum(path)
 
 
-def _kind_of(draft: RawExperiment) -> type[Scenario]:
-    swept = {key.split(".")[0]: column[0].value for key, column in draft.swept.items()}
-    written = swept | draft.tree.entries
+def _kind_of(raw: RawExperiment) -> type[Scenario]:
+    swept = {key.split(".")[0]: column[0].value for key, column in raw.swept.items()}
+    written = swept | raw.tree.entries
     known = [*StudyKeys.model_fields, "sweep", *Selection.model_fields, *Learning.model_fields]
     if "type" in written and "channels" not in written:
         problem = "this file holds channels or a topology, not an experiment"
@@ -169,10 +169,10 @@ def _kind_of(draft: RawExperiment) -> type[Scenario]:
     return kind
 
 
-def _base(draft: RawExperiment, kind: type[Scenario]) -> ConfigNode:
+def _base(raw: RawExperiment, kind: type[Scenario]) -> ConfigNode:
     """The settings that all points start from. A file that the sweep replaces need not exist."""
-    tree = _with_defaults(draft.tree.without(StudyKeys.model_fields), kind)
-    return draft.named.inlined(tree.without(key for key in draft.swept if (key,) in PRESET_FOLDERS))
+    tree = _with_defaults(raw.tree.without(StudyKeys.model_fields), kind)
+    return raw.named.inlined(tree.without(key for key in raw.swept if (key,) in PRESET_FOLDERS))
 
 
 def _with_defaults(tree: ConfigNode, kind: type[Scenario]) -> ConfigNode:
@@ -181,7 +181,7 @@ def _with_defaults(tree: ConfigNode, kind: type[Scenario]) -> ConfigNode:
     return tree.with_entries({name: default_of(name, tree) for name in sorted(missing)})
 
 
-def _turn(key: str) -> tuple[int, bool]:
+def _setting_order(key: str) -> tuple[int, bool]:
     """A whole is set before its parts, and what renames an entry after the keys that name it."""
     return key.count("."), key.endswith((".type", ".label"))
 
@@ -193,7 +193,7 @@ def _naming_the_point(chosen: Mapping[str, SweepValue]) -> Iterator[None]:
     except InputError as error:
         if not chosen:
             raise
-        point = ", ".join(f"{key}={choice.text[:60]}" for key, choice in chosen.items())
+        point = ", ".join(f"{key}={swept_value.text[:60]}" for key, swept_value in chosen.items())
         raise InputError(printable(f"{error} (at the sweep point {point})")) from None
 
 
@@ -211,9 +211,9 @@ def _follow(scenario: Scenario, tree: ConfigNode, key: Key) -> tuple[Key, Any]:
     return key, found
 
 
-def _entry(choice: SweepValue, validated: Any) -> object:
-    if choice.label is None and choice.value.is_name:
-        for number in (validated, choice.value.value):
+def _entry(swept_value: SweepValue, validated: Any) -> object:
+    if swept_value.label is None and swept_value.value.is_name:
+        for number in (validated, swept_value.value.value):
             if isinstance(number, int | float):
                 return float(number) if isinstance(number, float) else number
-    return choice.text
+    return swept_value.text

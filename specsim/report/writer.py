@@ -16,7 +16,7 @@ from specsim.report.page import PageImage, render_page
 from specsim.report.style import DPI
 from specsim.study.analysis.export import write_csv
 from specsim.study.results import Results
-from specsim.study.storage.folder import FIGURE_LEDGER, figures_written
+from specsim.study.storage.folder import FIGURE_LIST, figures_written
 
 # Without a date, the same results give the same files.
 FORMATS = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -79,7 +79,7 @@ class _FigureFolder:
     """The folder of figures. An index file there lists ours, so that the user's are left alone."""
 
     def __init__(self, results: Path) -> None:
-        self._index = results / FIGURE_LEDGER
+        self._index = results / FIGURE_LIST
         self._folder = self._index.parent
         self._folder.mkdir(parents=True, exist_ok=True)
         self._earlier = figures_written(results)

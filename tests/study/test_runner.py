@@ -45,7 +45,7 @@ class Notes(Watcher):
     def __init__(self):
         self.heard = []
 
-    def tell(self, note):
+    def notify(self, note):
         self.heard.append(note)
 
 

@@ -58,7 +58,7 @@ def run_audit(
     subjects = _subjects(experiment, watcher)
     with (
         Workers(jobs, scheduler) as workers,
-        claimed(folder, experiment, force, watcher.tell)
+        claimed(folder, experiment, force, watcher.notify)
         if folder
         else nullcontext(Store()) as store,
     ):
@@ -134,7 +134,7 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
             "list the nodes of one protocol together"
         )
     for label in dict.fromkeys(each.protocol.label for each in subjects if not each.coalitions):
-        watcher.tell(f"{label}: left out, since none of the listed coalitions is on its network")
+        watcher.notify(f"{label}: left out, since none of the listed coalitions is on its network")
     return [each for each in subjects if each.coalitions]
 
 

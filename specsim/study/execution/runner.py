@@ -26,7 +26,7 @@ from specsim.study.storage.store import Store
 class Watcher:
     """Hears how a study is getting on, and by default says nothing."""
 
-    def tell(self, note: str) -> None: ...
+    def notify(self, note: str) -> None: ...
 
     def expect(self, runs: int) -> None:
         """This many more runs are to be made."""
@@ -53,7 +53,7 @@ def run(
             cells = _fill(store, loaded, _begin(store, loaded, None), workers, watcher)
             return Results(store, None, lambda: replay(store, loaded, cells))
         folder = as_folder(out)
-        with claimed(folder, loaded, force, watcher.tell) as store:
+        with claimed(folder, loaded, force, watcher.notify) as store:
             cells = _fill(store, loaded, _begin(store, loaded, folder), workers, watcher)
             replay(store, loaded, cells)
             results = Results(store, folder)
@@ -123,4 +123,4 @@ def work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) 
 def report_reuse(cells: list[Cell], made: int, watcher: Watcher) -> None:
     needed = {cell.series: cell.runs for cell in sorted(cells, key=lambda cell: cell.runs)}
     if reused := sum(needed.values()) - made:
-        watcher.tell(f"runs: {reused:,} already stored, {made:,} added")
+        watcher.notify(f"runs: {reused:,} already stored, {made:,} added")

@@ -13,10 +13,10 @@ from specsim.experiment import Experiment
 from specsim.study.storage.manifest import identity
 from specsim.study.storage.store import STORE_NAME, Store
 
-Tell = Callable[[str], None]
+Notify = Callable[[str], None]
 
 YAML_HEADING = "# Resolved by specsim: running this file gives the same results.\n"
-FIGURE_LEDGER = "figures/.written"
+FIGURE_LIST = "figures/.written"
 _TABLES = ("runs.csv", "summary.csv", "nodes.csv")
 OWN_FILES = (STORE_NAME, "experiment.yaml", *_TABLES, "audit.csv", "report.html")
 _LOCK = ".lock"
@@ -27,30 +27,30 @@ def ignore(_: object) -> None:
     """For those who want no notes."""
 
 
-def default_folder(experiment: Experiment, tell: Tell = ignore) -> Path:
+def default_folder(experiment: Experiment, notify: Notify = ignore) -> Path:
     """`results/NAME`, or the `results/NAME-2` and so on that is this experiment's, or is free."""
     first = Path("results", experiment.name)
     family = re.compile(re.escape(first.name) + r"(-\d+)?")
     taken = sorted(path for path in first.parent.glob("*") if family.fullmatch(path.name))
     for folder in taken:
-        if not _objection(folder, experiment) and _identity_in(folder):
+        if not _why_not_resumable(folder, experiment) and _identity_in(folder):
             return folder
     folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
-    free = next(folder for folder in folders if not _objection(folder, experiment))
+    free = next(folder for folder in folders if not _why_not_resumable(folder, experiment))
     if free != first:
-        tell(f"{first} holds something else, so these results go to {free}")
+        notify(f"{first} holds something else, so these results go to {free}")
     return free
 
 
 def check_folder(folder: Path, experiment: Experiment, force: bool = False) -> None:
     """Refuse a folder that this experiment may not be written to. Creates nothing."""
-    if problem := _clash(folder):
+    if problem := _why_not_writable(folder):
         raise InputError(f"{problem}; choose another --out")
-    if not force and (problem := _objection(folder, experiment)):
+    if not force and (problem := _why_not_resumable(folder, experiment)):
         raise InputError(f"{problem}; choose another --out, or replace it with --force")
 
 
-def _clash(folder: Path) -> str:
+def _why_not_writable(folder: Path) -> str:
     """What even --force must not overwrite."""
     try:
         if folder.exists() and not folder.is_dir():
@@ -67,8 +67,8 @@ def _clash(folder: Path) -> str:
     return f"{folder} holds {listing(found)}, which specsim did not write" if found else ""
 
 
-def _objection(folder: Path, experiment: Experiment) -> str:
-    if problem := _clash(folder):
+def _why_not_resumable(folder: Path, experiment: Experiment) -> str:
+    if problem := _why_not_writable(folder):
         return problem
     try:
         held, wanted = _identity_in(folder), identity(experiment)
@@ -105,7 +105,7 @@ def _fact_in(folder: Path, name: str) -> Any:
 
 
 @contextmanager
-def locked(folder: Path, tell: Tell = ignore) -> Iterator[None]:
+def locked(folder: Path, notify: Notify = ignore) -> Iterator[None]:
     """One writer at a time. The system frees the lock of a process that was killed."""
     from filelock import FileLock, Timeout
 
@@ -114,7 +114,7 @@ def locked(folder: Path, tell: Tell = ignore) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
     except Timeout:
-        tell(f"waiting for another command to finish with {folder}")
+        notify(f"waiting for another command to finish with {folder}")
         lock.acquire()
     except OSError as error:
         raise InputError(f"{folder} cannot be written to: {error.strerror}") from error
@@ -125,31 +125,31 @@ def locked(folder: Path, tell: Tell = ignore) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path, experiment: Experiment, force: bool, tell: Tell) -> Iterator[Store]:
+def claimed(folder: Path, experiment: Experiment, force: bool, notify: Notify) -> Iterator[Store]:
     """The folder's store, locked, and holding nothing of another experiment."""
     check_folder(folder, experiment, force)
-    with locked(folder, tell):
+    with locked(folder, notify):
         check_folder(folder, experiment, force)  # another command may have come first
-        if _objection(folder, experiment):
+        if _why_not_resumable(folder, experiment):
             _remove_own_files(folder)
         yield Store(folder / STORE_NAME, create=True)
 
 
 def figures_written(folder: Path) -> set[str]:
     """The files in `figures/` that are specsim's, and not the user's."""
-    ledger = folder / FIGURE_LEDGER
-    listed = ledger.read_text(errors="replace").split() if ledger.is_file() else []
+    listing_file = folder / FIGURE_LIST
+    listed = listing_file.read_text(errors="replace").split() if listing_file.is_file() else []
     return set(filter(_FIGURE.fullmatch, listed))
 
 
 def remove_tables_and_report(folder: Path) -> None:
-    """They would no longer agree with the store. The figures' ledger stays, with its formats."""
+    """They would no longer agree with the store. The list of figures stays, with its formats."""
     figures = [f"figures/{name}" for name in figures_written(folder)]
     for name in (*_TABLES, "report.html", *figures):
         (folder / name).unlink(missing_ok=True)
 
 
-def remove_audit_tables(folder: Path, names: Any) -> None:
+def _remove_audit_tables(folder: Path, names: Any) -> None:
     for name in names or ():
         if re.fullmatch(r"audit[\w-]*", name):
             (folder / f"{name}.csv").unlink(missing_ok=True)
@@ -160,9 +160,9 @@ def _remove_own_files(folder: Path) -> None:
         audit = _fact_in(folder, "audit")
     except InputError:
         audit = ["audit"]
-    remove_audit_tables(folder, audit)
+    _remove_audit_tables(folder, audit)
     remove_tables_and_report(folder)
-    for name in ("experiment.yaml", FIGURE_LEDGER, f"{STORE_NAME}-journal", STORE_NAME):
+    for name in ("experiment.yaml", FIGURE_LIST, f"{STORE_NAME}-journal", STORE_NAME):
         (folder / name).unlink(missing_ok=True)
 
 
