@@ -137,7 +137,8 @@ def test_set_must_keep_axes_in_step():
 
 def test_policies_take_a_fixed_number_of_runs():
     learning = {"channels": SMALL["channels"], "horizon": 99, "policies": ["ucb"]}
-    assert refusal(learning | {"runs": {"until": 0.1, "max": 9}}).startswith("runs.until: policies")
+    said = refusal(learning | {"runs": {"until": 0.1, "max": 9}})
+    assert said == "runs.until: experiments with `policies` need a fixed number of runs"
 
 
 def test_a_dict_that_holds_itself():
