@@ -49,9 +49,7 @@ class Replay:
     ) -> Self:
         """`at` gives swept keys their values, each as KEY=VALUE."""
         experiment = load(_stored(Path(source)) if _holds_results(source) else source, settings)
-        scenario = _point(experiment, at).scenario
-        if not isinstance(scenario, Selection):
-            raise InputError("policies send no messages, so there is nothing to trace")
+        scenario = _point(experiment, at).scenario.as_selection("trace")
         labels = [protocol.label for protocol in scenario.protocols]
         if label is None and len(labels) > 1:
             raise InputError(f"say which --protocol; choose from {listing(labels)}")
