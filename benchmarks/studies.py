@@ -1,4 +1,7 @@
-"""Two workers against one, and how quickly the light commands answer. Needs two idle cores."""
+"""Two workers against one, and how quickly the light commands answer. Needs two idle cores.
+
+The goals are 1.8 times for two workers, 0.3 s for `--help` and 1 s for `check`.
+"""
 
 import subprocess
 import sys
