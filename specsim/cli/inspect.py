@@ -45,6 +45,9 @@ def inspect(
         Option(metavar="PATTERN", help="How a table names its columns, like {receiver}_{channel}."),
     ] = None,
     header: Annotated[bool, Option("--header", help="A table starts with a header.")] = False,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")
+    ] = None,
 ) -> None:
     """Show how often each channel of a recording or a table is idle."""
     from specsim.cli import inspect_display
@@ -65,6 +68,7 @@ def inspect(
             "interval": interval,
             "columns": columns,
             "header": header or None,
+            "encoding": encoding,
         },
     )
     inspect_display.show(grid, as_csv=csv)

@@ -13,6 +13,7 @@ from specsim.core.units import FRACTION, TIME, format_seconds
 from specsim.spectrum.model import ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
+from specsim.spectrum.recordings.text import Encoding
 
 
 def _check_position(raw: object) -> float | str:
@@ -37,6 +38,8 @@ class MeasuredModel(ChannelModel):
     """Where the part to use begins: a time from the first sweep, or a percentage of the file."""
     until: Position | None = None
     """Where it ends."""
+    encoding: Encoding | None = None
+    """The encoding of the file's text, such as utf-16 or cp1252. The default is UTF-8."""
 
     @abstractmethod
     def occupancy(self) -> OccupancyGrid:

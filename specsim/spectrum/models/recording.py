@@ -66,7 +66,7 @@ class Recording(MeasuredModel):
 
     def occupancy(self) -> OccupancyGrid:
         with errors_at("file"):
-            scan = read_scan(self.file)
+            scan = read_scan(self.file, self.encoding)
         wanted = self._channels(scan)
         bins = bins_in(scan, wanted)
         channels = [channel for channel, count in zip(wanted, bins, strict=True) if count]

@@ -13,7 +13,9 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial, wraps
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, BinaryIO, NamedTuple, ParamSpec, TypeVar
+from typing import IO, Annotated, Any, BinaryIO, NamedTuple, ParamSpec, TypeVar
+
+from pydantic import AfterValidator
 
 from specsim.core.errors import InputError, SettingError
 from specsim.core.text import printable
@@ -29,9 +31,10 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
 _PROGRESS_FROM_BYTES = 20_000_000
 _MAX_LINE_LENGTH = 1 << 25
 _NOT_TEXT = (
-    "the file is binary, or not UTF-8 text; "
+    "the file is binary, or not UTF-8 text. If it is text, name its `encoding` (`--encoding` in "
+    "`specsim inspect`), such as utf-16 or cp1252. If it is binary, "
     "record text instead: hackrf_sweep without -B or -I, soapy_power with -F rtl_power, "
-    "rtl_power_fftw without -m. Save a table as UTF-8 CSV"
+    "rtl_power_fftw without -m"
 )
 
 
@@ -39,22 +42,43 @@ class CutShortError(InputError):
     """A compressed file ends early. The lines before the cut were sound."""
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Each line ends in a newline, but for a last one that has none in the file."""
+def _check_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except (LookupError, ValueError) as error:
+        raise InputError(f"unknown encoding '{name}'; try utf-8, utf-16 or cp1252") from error
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_check_encoding)]
+
+
+def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict") -> Iterator[str]:
+    """Each line ends in a newline, but for a last one that has none in the file.
+
+    `encoding` and `errors` are those of `open`. The default encoding is UTF-8.
+    """
     try:
         with _opened(path) as raw:
-            text = io.TextIOWrapper(_unpacked(raw, path), encoding="utf-8-sig")
-            for line in iter(partial(text.readline, _MAX_LINE_LENGTH), ""):
+            text = io.TextIOWrapper(_unpacked(raw, path), encoding or "utf-8", errors)
+            for number, line in enumerate(iter(partial(text.readline, _MAX_LINE_LENGTH), "")):
+                if number < 2 and "\0" in line[:64]:
+                    raise not_text(path, encoding)
                 if len(line) == _MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
-                yield line
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: {_NOT_TEXT}") from error
+                yield line.removeprefix("\N{BYTE ORDER MARK}")
+    except UnicodeError as error:
+        raise not_text(path, encoding) from error
     except EOFError as error:
         raise CutShortError(f"{path}: the compressed file is cut short") from error
     except (OSError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read: {cause}") from error
+
+
+def not_text(path: Path, encoding: str | None) -> InputError:
+    cause = f"the file is not {encoding} text; check `encoding`" if encoding else _NOT_TEXT
+    return InputError(f"{path}: {cause}")
 
 
 def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
@@ -79,8 +103,6 @@ def _unpacked(raw: BinaryIO, path: Path) -> IO[bytes]:
         raise InputError(
             f"{path}: this is a zip archive or a workbook; unpack it or save it as CSV"
         )
-    if b"\0" in opening:
-        raise InputError(f"{path}: {_NOT_TEXT}")
     return raw
 
 
@@ -125,9 +147,9 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     """The rows that hold something, without `#` comments and without empty cells at their ends."""
-    lines = read_lines(path)
+    lines = read_lines(path, encoding)
     sample = list(islice(lines, 60))
     reader = _split(chain(sample, lines), _separator(sample))
     try:

@@ -15,8 +15,8 @@ _LINES_TO_GIVE_UP = 10_000
 
 
 @cached_per_file
-def read_scan(path: Path) -> Scan:
-    lines = read_lines(path)
+def read_scan(path: Path, encoding: str | None = None) -> Scan:
+    lines = read_lines(path, encoding)
     sample = list(islice(lines, 20))
     csv = not is_fftw_text(sample)
     reader = SweepCsv() if csv else FftwText()
