@@ -19,6 +19,9 @@ _SLOTS_PER_CHUNK = 1 << 18
 _FEW_EDGES = 40  # up to here, lists are quicker than arrays
 # Slightly late, so that rounding does not decide the side of a boundary on which a middle falls.
 _MIDDLE = 0.5 + 1e-6
+_SAMPLE_PATHS = 100
+_SAMPLE_LENGTHS = (1 << 8, 1 << 12, 1 << 16)
+_ENOUGH_TO_SCALE = 100  # from this many effective readings on, they grow in step with the count
 
 
 class ChannelModel(Kind, ABC):
@@ -63,6 +66,24 @@ class Spectrum(ABC):
 
     def check_slot(self, slot: float) -> None:  # noqa: B027 (most models take any slot)
         """Raise InputError if the channels cannot be read at this pace."""
+
+    def effective_readings(self, channel: int, slot: float, count: int) -> float:
+        """How many independent readings would give as steady a mean as `count` successive ones.
+
+        It is at most `count`. Unless a model knows better, it is estimated to about 15% from
+        seeded sample paths, which takes some tens of milliseconds.
+        """
+        if self.iid or count < 2:
+            return count
+        paths = [self.unfold(Streams(0, run)) for run in range(_SAMPLE_PATHS)]
+        for length in sorted({min(count, length) for length in _SAMPLE_LENGTHS}):
+            samples = (path.readings(channel, 0, slot, length) for path in paths)
+            means, variances = np.array([(it.mean(), it.var()) for it in samples]).T
+            between, within = means.var(ddof=1), variances.mean()
+            effective = min(length, 1 + within / between) if between else length
+            if effective >= _ENOUGH_TO_SCALE and within:
+                break
+        return float(effective * count / length)
 
 
 class Activity(ABC):
