@@ -48,7 +48,11 @@ class Point:
     @cached_property
     def _common_digest(self) -> str:
         apart = {self.scenario.method_key, *self.scenario.analysis_keys}
-        return digest(self.scenario.model_dump(mode="json", exclude=apart), self.checksums)
+        settings = self.scenario.model_dump(mode="json", exclude=apart)
+        if self.scenario.spectrum.drifts:
+            # Stores may hold runs on these channels that were scored by long-run means.
+            settings["scored"] = "when chosen"
+        return digest(settings, self.checksums)
 
 
 def digest(settings: Any, checksums: Mapping[str, str]) -> str:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.bandits.policies import Bandit, Policy
-from specsim.bandits.policies.bandit import Chances
+from specsim.bandits.policies.bandit import Chances, checkpoints
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.experiment.scenarios import Learning
-from specsim.spectrum.model import Spectrum
+from specsim.spectrum.model import Spectrum, middles
 
 
 @dataclass(frozen=True)
 class Regret:
-    """What a run lost against always using the channel with the highest long-run mean."""
+    """What a run lost against using, in each slot, the channel whose mean is then the highest."""
 
     regret: float
     """The sum over slots of that mean less the chosen channel's, in the unit of a reading."""
@@ -32,14 +32,34 @@ def learn(scenario: Learning, policy: Policy, run: int) -> Regret:
     streams = Streams(scenario.seed, run)
     means = scenario.spectrum.means
     chances = _chances(scenario, streams)
-    bandit = Bandit(len(means), scenario.horizon, chances, streams.generator("rewards"))
+    losses = _Losses(scenario) if scenario.spectrum.drifts else None
+    rewards = streams.generator("rewards")
+    bandit = Bandit(len(means), scenario.horizon, chances, rewards, losses.add if losses else None)
     policy.play(bandit, streams.generator("policy"))
     if bandit.left:
         raise InputError(
             f"the policy '{policy.label}' is broken: it stopped with {bandit.left:,} slots left"
         )
-    curve = (np.array(bandit.history) * (means.max() - means)).sum(axis=1)
+    if losses:
+        curve = losses.by_checkpoint.cumsum()
+    else:
+        curve = (np.array(bandit.history) * (means.max() - means)).sum(axis=1)
     return Regret(float(curve[-1]), str(policy.guarantee), bandit.checkpoints, curve, bandit.pulls)
+
+
+class _Losses:
+    """The regret between checkpoints, where the cost of a choice depends on its slot."""
+
+    def __init__(self, scenario: Learning) -> None:
+        self._scenario = scenario
+        self._checkpoints = checkpoints(scenario.horizon)
+        self.by_checkpoint = np.zeros(len(self._checkpoints))
+
+    def add(self, first: int, choices: Ints) -> None:
+        slot, count = self._scenario.slot, len(choices)
+        means = self._scenario.spectrum.means_over(middles(first * slot, slot, count))
+        lost = means.max(axis=1) - means[np.arange(count), choices]
+        self.by_checkpoint[np.searchsorted(self._checkpoints, first + count)] += lost.sum()
 
 
 def _chances(scenario: Learning, streams: Streams) -> Chances:

@@ -10,7 +10,7 @@ from specsim.core.streams import Ints
 from specsim.network.timers import Clock
 from specsim.protocols.context import CLIENT
 from specsim.protocols.roles import Role
-from specsim.simulation.outcome import NodeCost, Outcome
+from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Reading
 from specsim.simulation.world import World
@@ -50,7 +50,7 @@ class LocalRun:
         if self._clock:
             self._clock.stop()
             self.now = self._clock.elapsed
-        return self._outcome(reason)
+        return self._outcome(Failure(Cause.INTERRUPTED, reason))
 
     def _steps(self) -> Iterator[float]:
         """It yields each time at which it next has something to do."""
@@ -81,7 +81,7 @@ class LocalRun:
                 yield self.now
             reference.end_round(self.now, reference.decide(readings))
 
-    def _outcome(self, failure: str = "") -> Outcome:
+    def _outcome(self, failure: Failure | None = None) -> Outcome:
         compute_s = self._compared * self._compare_s
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
         arm = None if failure else int(self._reference.totals.active[0])

@@ -17,7 +17,7 @@ from specsim.network.names import role_of
 from specsim.network.timers import Clock
 from specsim.protocols.context import Context, DecisionListener, Radio
 from specsim.simulation.liars import corrupt
-from specsim.simulation.outcome import NodeCost, Outcome
+from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Reading
@@ -80,7 +80,7 @@ class NetworkedRun:
             _opaque(self._round_ended),
             _opaque(self._accuse),
             _opaque(self._choose),
-            _opaque(self.fail),
+            _opaque(self._give_up),
         )
         context = Context(
             plan, network.nodes, radios, listener, world.tie_orders, world.streams, world.costs
@@ -107,7 +107,7 @@ class NetworkedRun:
         return self.ended.value
 
     def abort(self, reason: str) -> Outcome:
-        self.fail(reason)
+        self.fail(Cause.INTERRUPTED, reason)
         assert isinstance(self.ended.value, Outcome)
         return self.ended.value
 
@@ -130,21 +130,29 @@ class NetworkedRun:
         left = self._reference.totals.active.tolist()
         if [channel] != left and not self.ended.triggered:
             self._mismatch("chose", [channel], left)
-        self._end(channel, "")
+        self._end(channel, None)
 
-    def fail(self, reason: str) -> None:
-        self._end(None, f"round {max(0, self._reference.round_index) + 1}: {reason}")
+    def _give_up(self, reason: str) -> None:
+        self.fail(Cause.WRONG_SHARES if self._has_liars else Cause.GAVE_UP, reason)
+
+    def fail(self, cause: Cause, reason: str) -> None:
+        number = max(0, self._reference.round_index) + 1
+        self._end(None, Failure(cause, f"round {number}: {reason}"))
+
+    @property
+    def _has_liars(self) -> bool:
+        return any(node.tamper for node in self.network.nodes.values())
 
     def _mismatch(self, verb: str, decided: Sequence[int], expected: Sequence[int]) -> None:
         theirs, ours = (listing(self._world.names[s] for s in arms) for arms in (decided, expected))
         difference = f"it {verb} {theirs}, where the plain algorithm has {ours}"
-        if not any(node.tamper for node in self.network.nodes.values()):
+        if not self._has_liars:
             streams = self._world.streams
             number = self._reference.round_index + 1
             where = f"seed {streams.seed}, run {streams.run}, round {number}"
             raise WrongDecisionError(f"{self._world.protocol.label} ({where}): {difference}")
         self._reference.matches_plain = False
-        self.fail(f"a wrong decision, from wrong shares: {difference}")
+        self.fail(Cause.WRONG_SHARES, f"a wrong decision, from wrong shares: {difference}")
 
     def _add_reading(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
         reference = self._reference
@@ -166,7 +174,7 @@ class NetworkedRun:
         if self._world.observer:
             self._world.observer.on_outage(self._clock.elapsed, name, up)
 
-    def _end(self, arm: int | None, failure: str) -> None:
+    def _end(self, arm: int | None, failure: Failure | None) -> None:
         if self.ended.triggered:
             return
         self._clock.stop()

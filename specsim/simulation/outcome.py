@@ -2,11 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from specsim.core.streams import Floats
 
 Status = Literal["ok", "degraded", "failed"]
+
+
+class Cause(StrEnum):
+    """Why a run failed or was degraded. The values are stored, so they never change."""
+
+    NODE_DOWN = "node-down"
+    CUT_OFF = "cut-off"
+    WRONG_SHARES = "wrong-shares"
+    LOST_OR_SLOW = "lost-or-slow"
+    GAVE_UP = "gave-up"
+    INTERRUPTED = "interrupted"
+    SILENT_USER = "silent-user"
+
+
+class Failure(NamedTuple):
+    cause: Cause
+    reason: str
 
 
 class RoundRecord(NamedTuple):
@@ -86,3 +104,5 @@ class Outcome:
     history: tuple[RoundRecord, ...] = field(repr=False)
     costs: tuple[NodeCost, ...] = field(repr=False)
     usage: Usage | None = field(default=None, repr=False)
+    cause: str = ""
+    """A short name for the kind of `reason`. It is empty if the run is `ok`."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
 from specsim.core.streams import Ints
-from specsim.simulation.outcome import NodeCost, Outcome, RoundRecord, Status
+from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome, RoundRecord, Status
 from specsim.simulation.world import World
 
 
@@ -54,21 +54,24 @@ class ReferenceCheck:
             observer.on_round_end(self.round_index, self.history[-1])
 
     def outcome(
-        self, now: float, arm: int | None, failure: str, costs: Sequence[NodeCost]
+        self, now: float, arm: int | None, failure: Failure | None, costs: Sequence[NodeCost]
     ) -> Outcome:
         """`arm` is that of the chosen channel, or None after a `failure`."""
         world, spectrum = self._world, self._world.scenario.spectrum
         status: Status = "failed" if arm is None else "degraded" if self._dropped else "ok"
         silence = f"dropped for silence: {listing(self._dropped)}" if self._dropped else ""
+        cause, reason = failure or (Cause.SILENT_USER if silence else "", "")
         best = correct = regret = None
         if world.is_idle is None:
-            best = spectrum.names[int(spectrum.means.argmax())]
+            means = spectrum.means_at(now)
+            best = spectrum.names[int(means.argmax())]
             if arm is not None:
-                regret = float(spectrum.means.max() - spectrum.means[world.channel_at[arm]])
+                regret = float(means.max() - means[world.channel_at[arm]])
             correct = regret == 0
         return Outcome(
             status=status,
-            reason="; ".join(filter(None, [failure, silence])),
+            reason="; ".join(filter(None, [reason, silence])),
+            cause=str(cause),
             chosen=None if arm is None else world.names[arm],
             best=best,
             correct=correct,

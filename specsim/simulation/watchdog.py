@@ -6,13 +6,18 @@ from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.network.delivery.base import Network
 from specsim.protocols.base import Protocol
+from specsim.simulation.outcome import Cause, Failure
 
 
 class Watchdog:
     """Progress is a first delivery, or sensing, computing or transmitting for the first time."""
 
     def __init__(
-        self, network: Network, protocol: Protocol, patience: float, fail: Callable[[str], None]
+        self,
+        network: Network,
+        protocol: Protocol,
+        patience: float,
+        fail: Callable[[Cause, str], None],
     ) -> None:
         self._network = network
         self._clock = network.clock
@@ -28,7 +33,7 @@ class Watchdog:
         if quiet_since + self._patience > self._timer.when:
             self._timer = self._clock.at(quiet_since + self._patience, self._check)
         else:
-            self._fail(self._explain(quiet_since))
+            self._fail(*self._explain(quiet_since))
 
     def _shorten_wait(self, name: str, up: bool) -> None:
         """An outage cuts short the work whose end the timer was waiting for."""
@@ -41,22 +46,25 @@ class Watchdog:
         if name not in self._network.nodes:
             self._broken[name] = not up
 
-    def _explain(self, quiet_since: float) -> str:
+    def _explain(self, quiet_since: float) -> Failure:
         nodes = self._network.nodes.values()
         down = [node.name for node in nodes if not node.up]
         back = [node.name for node in nodes if node.up and node.changed_at > quiet_since]
         cut_off = self._network.cut_off()
-        causes = {
+        liars = [node.name for node in nodes if node.tamper]
+        suspects = {
             "down": down,
             "down for part of that time": back,
             "cut off": cut_off,
             "outages": [name for name, broken in self._broken.items() if broken and cut_off],
-            "set to send wrong shares": [node.name for node in nodes if node.tamper],
+            "set to send wrong shares": liars,
         }
-        found = [f"{cause}: {listing(names)}" for cause, names in causes.items() if names]
+        found = [f"{state}: {listing(names)}" for state, names in suspects.items() if names]
         parts = [
             f"no progress for {format_seconds(self._patience)}",
             self._protocol.diagnose({*down, *cut_off}),
             *(found or ["no node was down, so messages were lost or slower than `patience`"]),
         ]
-        return "; ".join(filter(None, parts))
+        signs = {Cause.NODE_DOWN: down + back, Cause.CUT_OFF: cut_off, Cause.WRONG_SHARES: liars}
+        cause = next((cause for cause, names in signs.items() if names), Cause.LOST_OR_SLOW)
+        return Failure(cause, "; ".join(filter(None, parts)))

@@ -59,6 +59,16 @@ class Spectrum(ABC):
     """How many receivers measured each channel."""
     notes: tuple[str, ...] = ()
     """What the user must be told."""
+    drifts: bool = False
+    """Whether the gaps between the channels' means change with time; see `means_over`."""
+
+    def means_over(self, times: Floats) -> Floats:
+        """The means that are in force at each time: a row for each, a column for each channel."""
+        return np.broadcast_to(self.means, (len(times), len(self.means)))
+
+    def means_at(self, time: float) -> Floats:
+        """The means by which a choice at this time is scored."""
+        return self.means_over(np.array([time]))[0] if self.drifts else self.means
 
     @abstractmethod
     def unfold(self, streams: Streams) -> Activity:

@@ -45,8 +45,14 @@ class Bandit:
     """`arms` arms, numbered from 0, of which one is pulled in each slot and pays 0 or 1."""
 
     def __init__(
-        self, arms: int, horizon: int, chances: Chances, generator: np.random.Generator
+        self,
+        arms: int,
+        horizon: int,
+        chances: Chances,
+        generator: np.random.Generator,
+        on_choices: Callable[[int, Ints], None] | None = None,
     ) -> None:
+        """Where `chances` vary, `on_choices` hears each block's first slot and its choices."""
         self.arms = arms
         self.horizon = horizon
         self.slot = 0
@@ -57,6 +63,7 @@ class Bandit:
         """`pulls` as it stood at each checkpoint passed."""
         self._chances = chances
         self._generator = generator
+        self._on_choices = on_choices
         self._current = SlotBlock(0, np.empty((0, arms)), np.empty(0), np.empty(0, np.int64))
 
     @property
@@ -112,7 +119,8 @@ class Bandit:
         block = self._unused(most)
         steps = np.arange(len(block.uniforms))
         whose = (done + steps) % size
-        paid = block.uniforms < block.chances[steps, turns[whose]]
+        block.choices[:] = turns[whose]
+        paid = block.uniforms < block.chances[steps, block.choices]
         return np.bincount(whose, minlength=size), np.bincount(whose[paid], minlength=size)
 
     def _block(self) -> SlotBlock:
@@ -141,5 +149,7 @@ class Bandit:
 
     def _advance(self, slots: int) -> None:
         self.slot += slots
+        if self._on_choices and self.slot == self._current.first + len(self._current.choices):
+            self._on_choices(self._current.first, self._current.choices)
         if not self._until_checkpoint():
             self.history.append(self.pulls.copy())

@@ -274,7 +274,7 @@ def record_trace(
 def _channels(
     scenario: Selection, streams: Streams, recorder: Recorder, outcome: Outcome
 ) -> list[ChannelTrace]:
-    names, means = scenario.spectrum.names, scenario.spectrum.means
+    names, means = scenario.spectrum.names, scenario.spectrum.means_at(outcome.duration_s)
     left_at = [recorder.rejected_at.get(name, np.inf) for name in names]
     ranked = sorted(
         range(len(names)), key=lambda i: (names[i] != outcome.best, -left_at[i], -means[i])

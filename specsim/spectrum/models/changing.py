@@ -10,7 +10,7 @@ from pydantic import Field
 from specsim.core.errors import SettingError, listing, under
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.core.units import PositiveSeconds, format_seconds
+from specsim.core.units import PositiveSeconds
 from specsim.spectrum.model import CHANNEL_MODELS, Activity, ChannelModel, Spectrum, slots_before
 
 
@@ -44,9 +44,8 @@ class Changing(ChannelModel):
                 raise SettingError(message, "changes", index, "to")
             segments.append(segment)
             times.append(change.at)
-        last = format_seconds(times[-1])
         notes = [note for segment in segments for note in segment.notes]
-        notes.append(f"The best channel is the one that is best after the last change, at {last}.")
+        notes.append("A choice is scored by the model that is in force when it is made.")
         return _ChangingSpectrum(
             names=segments[0].names,
             means=segments[-1].means,
@@ -57,6 +56,7 @@ class Changing(ChannelModel):
             length=min((segment.length for segment in segments if segment.length), default=None),
             receivers=segments[0].receivers,
             notes=tuple(dict.fromkeys(notes)),
+            drifts=True,
             segments=segments,
             times=np.array([*times, np.inf]),
         )
@@ -76,6 +76,14 @@ class _ChangingSpectrum(Spectrum):
 
     def unfold(self, streams: Streams) -> Activity:
         return _ChangingActivity(self, streams)
+
+    def means_over(self, times: Floats) -> Floats:
+        in_force = np.searchsorted(self.times, times, side="right") - 1
+        means = np.empty((len(times), len(self.names)))
+        for index in np.unique(in_force).tolist():
+            during = in_force == index
+            means[during] = self.segments[index].means_over(times[during])
+        return means
 
     def check_slot(self, slot: float) -> None:
         for segment in self.segments:

@@ -44,9 +44,11 @@ class Daily(SyntheticModel):
         means = [
             1 - _busy(low, up, profile[:-1]).mean() for low, up in zip(base, rise, strict=True)
         ]
+        capped = (base + rise * profile.max() > 1).any()
         return _DailySpectrum(
             names=names,
             means=np.array(means),
+            drifts=bool(np.ptp(rise) or np.ptp(shift) or capped),
             base=base,
             rise=rise,
             clock=self.starts_at - shift,
@@ -74,6 +76,10 @@ class _DailySpectrum(Spectrum):
 
     def unfold(self, streams: Streams) -> Activity:
         return _DailyActivity(self, streams)
+
+    def means_over(self, times: Floats) -> Floats:
+        busy = [self.busy_probability(channel, times) for channel in range(len(self.names))]
+        return 1 - np.column_stack(busy)
 
     def busy_probability(self, channel: int, times: Floats) -> Floats:
         minutes = (times + self.clock[channel]) % _DAY * (_STEPS / _DAY)

@@ -27,6 +27,12 @@ class StoredPoint:
     """Whether slots are independent and alike. The name is a stored key."""
     readings: list[int]
     """How many slots each round senses for."""
+    drifts: bool | None = None
+    """Whether the best channel depends on the time. None where long-run means scored all runs."""
+
+    @property
+    def has_faults(self) -> bool:
+        return bool(self.settings.get("outages") or self.settings.get("liars"))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "StoredPoint":
@@ -82,5 +88,6 @@ def _description(point: Point) -> bytes:
         binary=bool(spectrum.binary),
         timeless=spectrum.iid,
         readings=scenario.readings_per_round,
+        drifts=spectrum.drifts,
     )
     return zlib.compress(json.dumps(vars(described)).encode())

@@ -19,6 +19,8 @@ USAGE_FIELDS = (
     *("throughput", "collisions", "no_channel_s", "oracle_throughput", "oracle_collisions"),
     *("random_throughput", "random_collisions", "selections", "failed_selections"),
 )
+COST_FIELDS = ("duration_s", "messages", "bytes")
+"""Some runs with faults also store these as `fault_free_...`, from the same run without them."""
 LEARNING_FIELDS = ("regret", "guarantee", "cpu_s")
 BOOLEAN_FIELDS = ("correct", "matches_plain")
 

@@ -49,6 +49,11 @@ MIGRATIONS = [
     """
     ALTER TABLE details ADD COLUMN scores BLOB;
     ALTER TABLE runs ADD COLUMN cause TEXT;
+    ALTER TABLE runs ADD COLUMN best_idle REAL;
+    ALTER TABLE runs ADD COLUMN best_ties INTEGER;
+    ALTER TABLE runs ADD COLUMN fault_free_duration_s REAL;
+    ALTER TABLE runs ADD COLUMN fault_free_messages INTEGER;
+    ALTER TABLE runs ADD COLUMN fault_free_bytes INTEGER;
     ALTER TABLE runs ADD COLUMN libraries TEXT
     """,
 ]
