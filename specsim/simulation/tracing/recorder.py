@@ -205,11 +205,19 @@ class Recorder(Observer):
         for name, since in self._down_since.items():
             self.outages.add(name, since, end)
 
-    def window(self, failed: bool) -> Window | None:
+    def round_trace(self, failed: bool) -> RoundTrace | None:
         """None if the wanted round never began."""
-        if self._wanted is None:
-            return self._windows[-1 if failed else 0]
-        return next((window for window in self._windows if window.index == self._wanted), None)
+        window = self._windows[-1 if failed or self._wanted is not None else 0]
+        if self._wanted not in (None, window.index):
+            return None
+        return RoundTrace(
+            index=window.index,
+            start_s=window.start,
+            end_s=window.end,
+            arrows=sorted(window.packets),
+            omitted=window.omitted,
+            outages=window.outages.intervals(),
+        )
 
     def _end_window(self, time: float) -> None:
         window = self._windows[-1]
@@ -265,7 +273,7 @@ def record_trace(
         outages=recorder.outages.intervals(),
         aggregators=aggregators if total else None,
         traffic=_traffic(recorder) if protocol.networked else None,
-        round=_round(recorder, outcome.status == "failed") if protocol.networked else None,
+        round=recorder.round_trace(outcome.status == "failed") if protocol.networked else None,
         layout=_layout(scenario, nodes, streams) if protocol.networked else None,
         use=_use(outcome.usage) if outcome.usage else None,
     )
@@ -314,20 +322,6 @@ def _traffic(recorder: Recorder) -> TrafficTrace:
     width = recorder.traffic.width
     return TrafficTrace(
         bin_s=width, first=first, retries=retries, acknowledgements=acknowledgements, lost=lost
-    )
-
-
-def _round(recorder: Recorder, failed: bool) -> RoundTrace | None:
-    window = recorder.window(failed)
-    if window is None:
-        return None
-    return RoundTrace(
-        index=window.index,
-        start_s=window.start,
-        end_s=window.end,
-        arrows=sorted(window.packets),
-        omitted=window.omitted,
-        outages=window.outages.intervals(),
     )
 
 
