@@ -1,6 +1,6 @@
 """Records one run with the arms shuffled, and gives each coalition's view of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from specsim.core.streams import Streams
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.capture import Transmission
 from specsim.protocols.base import Protocol
-from specsim.protocols.roles import Conductor, Role
-from specsim.simulation import Observer, Outcome, Reading
+from specsim.protocols.roles import Conductor
+from specsim.simulation import Observer, Reading
 from specsim.simulation.run import build_run
 from specsim.simulation.world import World
 
@@ -34,10 +34,11 @@ class RecordedRun(Observer):
         self.transmissions: list[Transmission] = []
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
-        self._roles: Mapping[str, Role] = {}
         arm_to_channel = streams.generator("seating").permutation(public.plan.channels).tolist()
         self._world = World(scenario, public.protocol, streams, self, arm_to_channel)
-        self.outcome = self._simulate()
+        run = build_run(self._world)
+        self._roles = run.roles
+        self.outcome = run.complete()
         self.truth = self._truth()
         self._traffic = self._tabulate()
         self._has_payload = np.array([not p.acknowledgement for p in self.transmissions], bool)
@@ -87,11 +88,6 @@ class RecordedRun(Observer):
             source, target, body = packet.source, packet.target, packet.body
             once.setdefault((source, target, id(body)), Payload(source, target, body, time))
         return list(once.values())
-
-    def _simulate(self) -> Outcome:
-        run = build_run(self._world)
-        self._roles = run.roles
-        return run.complete()
 
     def _truth(self) -> Truth:
         plan, outcome = self.public.plan, self.outcome

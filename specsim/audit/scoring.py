@@ -61,7 +61,7 @@ class Score:
     def __add__(self, other: "Score") -> "Score":
         return Score(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
-    def shares(self) -> dict[str, float]:
+    def fractions(self) -> dict[str, float]:
         """The scores as fractions from 0 to 1. `names_choice` is NaN if every run failed."""
         return {
             "names_choice": round(self.named / self.decided, 12) if self.decided else np.nan,

@@ -4,7 +4,7 @@ An attacker knows the protocol, so it can run it on channels of its own and lear
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,7 +24,7 @@ from specsim.audit.attacks.traffic_analysis import (
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score, Truth, score
-from specsim.audit.views import PublicParameters, View
+from specsim.audit.views import View
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
@@ -123,11 +123,8 @@ class TrainedAttackers:
     notes: list[str] = field(default_factory=list)
     """Where the audit falls short on this protocol."""
 
-    def scores(self, runs: Iterable[int]) -> list[dict[Coalition, Score]]:
+    def scores(self, run: int) -> dict[Coalition, Score]:
         public = public_parameters(self.scenario, self.protocol)
-        return [self._score(public, run) for run in runs]
-
-    def _score(self, public: PublicParameters, run: int) -> dict[Coalition, Score]:
         recording = RecordedRun(self.scenario, public, Streams(self.scenario.seed, run))
         return {
             members: score(
@@ -139,11 +136,11 @@ class TrainedAttackers:
         }
 
 
-def train(
+def train_attackers(
     scenario: Selection,
     protocol: Protocol,
     coalitions: Sequence[Coalition],
-    rehearsals: int = _MIN_TRAINING_RUNS,
+    training_runs: int = _MIN_TRAINING_RUNS,
     readers: Sequence[Reader] = READERS,
 ) -> TrainedAttackers:
     """Training runs have the scenario's network, but neither its seed nor its channels."""
@@ -153,7 +150,7 @@ def train(
     public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
     trainings = {members: Training(readers) for members in coalitions}
     unknown: set[str] = set()
-    for run in range(rehearsals):
+    for run in range(training_runs):
         recording = RecordedRun(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         everything = recording.view(public.nodes)
         kinds = {type(payload.body) for payload in everything.payloads}
@@ -163,7 +160,7 @@ def train(
             training.add_run(recording.view(members), recording.truth, links)
     unreliable = {reader.__name__ for each in trainings.values() for reader in each.unreliable}
     attackers = {members: training.attacker() for members, training in trainings.items()}
-    notes = _notes(protocol, unknown, unreliable, _relays(scenario, public, coalitions))
+    notes = _notes(protocol, unknown, unreliable, _relays(scenario, public.nodes, coalitions))
     return TrainedAttackers(scenario, protocol, attackers, notes)
 
 
@@ -179,14 +176,12 @@ def _training_scenarios(scenario: Selection) -> list[Selection]:
     return scenarios
 
 
-def _relays(
-    scenario: Selection, public: PublicParameters, coalitions: Sequence[Coalition]
-) -> list[str]:
+def _relays(scenario: Selection, nodes: list[str], coalitions: Sequence[Coalition]) -> list[str]:
     """The members that may pass on the packets of others."""
-    chart = scenario.topology.chart(public.nodes, Streams(scenario.seed, 0))
+    chart = scenario.topology.chart(nodes, Streams(scenario.seed, 0))
     links = Counter(site for ends in chart.links or () for site in ends)
     members = {name for members in coalitions if EAVESDROPPER not in members for name in members}
-    return [name for name in public.nodes if name in members and links[name] > 1]
+    return [name for name in nodes if name in members and links[name] > 1]
 
 
 def _notes(
@@ -210,14 +205,13 @@ def _notes(
     return notes
 
 
-def check_effort(experiment: Experiment) -> list[str]:
+def check_audit_cost(experiment: Experiment) -> list[str]:
     """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
     training_runs = training_runs_for(experiment.runs.most)
     seconds = (experiment.runs.most + training_runs) * sum(
-        _seconds_per_run(point.scenario, protocol)
-        for point in experiment.points
-        if isinstance(point.scenario, Selection)
-        for protocol in point.scenario.protocols
+        _seconds_per_run(scenario, protocol)
+        for scenario in (point.scenario.as_selection("audit") for point in experiment.points)
+        for protocol in scenario.protocols
     )
     if seconds < _LONG_AUDIT_SECONDS:
         return []

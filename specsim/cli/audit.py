@@ -35,7 +35,7 @@ def audit(
     formats: Formats = None,
 ) -> None:
     """Measure what each node, coalition and eavesdropper learns."""
-    from specsim.audit.training import check_effort
+    from specsim.audit.training import check_audit_cost
     from specsim.cli.audit_display import show_audit
     from specsim.cli.console import print_note
     from specsim.cli.progress import ProgressBar
@@ -43,7 +43,7 @@ def audit(
     from specsim.study.storage.folder import default_folder
 
     loaded = load_experiment(experiment, settings, runs, seed)
-    for note in check_effort(loaded):
+    for note in check_audit_cost(loaded):
         print_note(note)
     folder = out or default_folder(loaded, print_note)
     finish = None if no_report else reporter(formats)

@@ -8,7 +8,7 @@ import specsim
 from specsim.audit.attacks.attacker import READERS
 from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score
-from specsim.audit.training import TrainedAttackers, train
+from specsim.audit.training import TrainedAttackers, train_attackers
 from specsim.core.streams import Streams
 from specsim.protocols.base import PROTOCOLS
 
@@ -43,17 +43,18 @@ class Audit:
     def __init__(self, protocol, *coalitions, training_runs=24, readers=READERS, **settings):
         self.protocol, self.settings = PROTOCOLS.build(protocol), settings
         members = [tuple(coalition.split("+")) for coalition in coalitions]
-        self.trained = train(scenario(**settings), self.protocol, members, training_runs, readers)
+        self.trained = train_attackers(
+            scenario(**settings), self.protocol, members, training_runs, readers
+        )
 
     def on(self, idle=APART, runs=4):
-        """The shares of each coalition."""
+        """The fractions of each coalition."""
         setting = scenario(idle, **self.settings)
-        scores = TrainedAttackers(setting, self.protocol, self.trained.attackers).scores(
-            range(runs)
-        )
+        attackers = TrainedAttackers(setting, self.protocol, self.trained.attackers)
+        scores = [attackers.scores(run) for run in range(runs)]
         return {
             "+".join(members): SimpleNamespace(
-                **sum((s[members] for s in scores), Score()).shares()
+                **sum((s[members] for s in scores), Score()).fractions()
             )
             for members in self.trained.attackers
         }

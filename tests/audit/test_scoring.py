@@ -22,7 +22,7 @@ def scored(sums=(), staying=None, chosen=(1, 1, 1, 1), truth=TRUTH, own=()):
 
 
 def test_knowing_nothing_scores_exactly_chance():
-    found = scored().shares()
+    found = scored().fractions()
     assert found.pop("names_choice") == 0.25
     assert set(found.values()) == {0}
 

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 import specsim
 from specsim import InputError, report
 from specsim.audit.coalitions import short_name
-from specsim.audit.training import check_effort
+from specsim.audit.training import check_audit_cost
 from specsim.cli.app import main
 from specsim.study.execution.audit import run_audit
 
@@ -107,8 +107,10 @@ def test_bad_input_is_refused_before_anything_is_written(command, arguments, adv
 
 
 def test_only_a_long_audit_is_announced():
-    assert check_effort(specsim.load("privacy", {"runs": 4})) == []
-    [note] = check_effort(specsim.load("privacy", {"budget": 1e4, "channels.idle": [0.5] * 100}))
+    assert check_audit_cost(specsim.load("privacy", {"runs": 4})) == []
+    [note] = check_audit_cost(
+        specsim.load("privacy", {"budget": 1e4, "channels.idle": [0.5] * 100})
+    )
     assert "25 training runs" in note
 
 

@@ -81,9 +81,8 @@ class Knowledge:
 
     def claimed_totals(self) -> list[ClaimedSum]:
         named = _owned(self.totals)
-        for index, (labelled, channel_of) in enumerate(
-            zip(self.labelled, self.channel_of, strict=True)
-        ):
+        for index, labelled in enumerate(self.labelled):
+            channel_of = self.channel_of[index]
             unlinked = [value for label, value in labelled.items() if label not in channel_of]
             # A total that is known by name may be one of the unlinked, too.
             for channel in self.totals[index].keys() - channel_of.values():

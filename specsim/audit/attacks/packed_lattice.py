@@ -12,7 +12,6 @@ import numpy as np
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.attacks.lattice_reduction import Lattice
 from specsim.audit.attacks.share_reconstruction import (
-    Shares,
     group_shares,
     label_counts,
     record_total,
@@ -24,7 +23,7 @@ from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import PRIME, signed
-from specsim.protocols.secret_sharing import COVER
+from specsim.protocols.secret_sharing import COVER, Shares
 
 MAX_BLOCK = 16
 """Reducing the lattice of a larger one takes too long."""
@@ -52,15 +51,11 @@ def solve_blocks(view: View, known: Knowledge) -> None:
             continue
         for place in elements.keys() & range(len(labels)):
             record_total(known, index, labels[place], elements[place])
-            if (channel := known.channel_of[index].get(labels[place])) is not None:
-                _record_channel(known, index, channel, elements[place])
-
-
-def _record_channel(known: Knowledge, index: int, channel: int, element: int) -> None:
-    if element == COVER:
-        known.mark(index, channel, OUT)
-    else:
-        known.totals[index].setdefault(channel, signed(element))
+            channel = known.channel_of[index].get(labels[place])
+            if channel is not None and elements[place] == COVER:
+                known.mark(index, channel, OUT)
+            elif channel is not None:
+                known.totals[index].setdefault(channel, signed(elements[place]))
 
 
 def _solve(
@@ -95,12 +90,9 @@ def _agreed(solutions: Ints) -> dict[int, int]:
 
 def _add_block_feature(known: Knowledge, index: int, labels: range, share: int) -> None:
     """The first share of a full block is its total, and a low one holds rejected channels."""
-    extra_features, channel_of = (
-        known.extra_features.setdefault("block total", {}),
-        known.channel_of[index],
-    )
-    total = signed(2 * share % PRIME)
-    extra_features |= {(index, channel_of[label]): total for label in labels if label in channel_of}
+    total, channel_of = signed(2 * share % PRIME), known.channel_of[index]
+    features = known.extra_features.setdefault("block total", {})
+    features |= {(index, channel_of[label]): total for label in labels if label in channel_of}
 
 
 def _bounds(known: Knowledge, index: int, channel: int | None) -> tuple[int, int]:

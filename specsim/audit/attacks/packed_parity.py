@@ -14,7 +14,6 @@ from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.attacks.packed_lattice import MAX_BLOCK
 from specsim.audit.attacks.share_reconstruction import (
     SMALL_BOUND,
-    Shares,
     group_shares,
     sharing_of,
     threshold_of,
@@ -23,6 +22,7 @@ from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials
 from specsim.crypto.field import PRIME, signed
+from specsim.protocols.secret_sharing import Shares
 
 CoverPatterns = NDArray[np.bool_]
 """A row for each possibility, which is true at the places of the block whose users are out."""

@@ -66,7 +66,12 @@ def link_lineups(view: View, known: Knowledge) -> None:
 
 def open_ciphertexts(view: View, known: Knowledge) -> None:
     for index, reports in sorted(_reports(view).items()):
-        _open_reports(view, known, index, reports)
+        # Under Paillier, a user sends only what its new readings add.
+        adds = "paillier" in view.keys and index > 0 and not known.plan.rounds[index].afresh
+        for user, ciphertext in reports.items():
+            before = known.sums[index - 1].get(user) if adds else 0
+            if before is not None and (numbers := _decrypt(view, ciphertext)):
+                known.sums[index][user] = before + numbers[0]
     for _, _, lineup in view.read(Lineup):
         for place, ciphertext in enumerate(lineup.ciphertext):
             if numbers := _decrypt(view, ciphertext):
@@ -81,15 +86,6 @@ def _reports(view: View) -> dict[int, dict[int, bytes]]:
         if user in number:
             reports.setdefault(report.round, {})[number[user]] = report.ciphertext
     return reports
-
-
-def _open_reports(view: View, known: Knowledge, index: int, reports: dict[int, bytes]) -> None:
-    """Under Paillier, a user sends only what its new readings add."""
-    adds = "paillier" in view.keys and index > 0 and not known.plan.rounds[index].afresh
-    for user, ciphertext in reports.items():
-        before = known.sums[index - 1].get(user) if adds else 0
-        if before is not None and (numbers := _decrypt(view, ciphertext)):
-            known.sums[index][user] = before + numbers[0]
 
 
 def _decrypt(view: View, ciphertext: bytes) -> tuple[int, ...]:

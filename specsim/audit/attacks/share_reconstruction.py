@@ -18,10 +18,7 @@ from specsim.network.names import role_and_number
 from specsim.protocols.additive import Additive
 from specsim.protocols.messages import Batch, Notice, Order, Share
 from specsim.protocols.packed import MaskedOrder
-from specsim.protocols.secret_sharing import COVER, SharingProtocol
-
-Shares = dict[int, int]
-"""Shares by the number of their aggregator."""
+from specsim.protocols.secret_sharing import COVER, Shares, SharingProtocol
 
 SMALL_BOUND = PRIME >> 24
 

@@ -297,14 +297,11 @@ def fit(examples: Sequence[TrainingExample], when: str | None = None) -> Traffic
 
 def _aligned(examples: Sequence[TrainingExample]) -> tuple[list[FeatureName], Floats]:
     """A training run may lack a measurement, as when a kind of message was never sent."""
-    layouts = {id(each.names): each.names for each in examples}
-    place: dict[FeatureName, int] = {}
-    columns = {
-        key: np.array([place.setdefault(name, len(place)) for name in names])
-        for key, names in layouts.items()
-    }
-    table, row = np.zeros((sum(len(each.stayed) for each in examples), len(place))), 0
+    layouts = dict.fromkeys(each.names for each in examples)
+    names = list(dict.fromkeys(name for layout in layouts for name in layout))
+    columns = {layout: np.array([names.index(name) for name in layout]) for layout in layouts}
+    table, row = np.zeros((sum(len(each.stayed) for each in examples), len(names))), 0
     for each in examples:
-        table[row : row + len(each.stayed), columns[id(each.names)]] = each.measurements
+        table[row : row + len(each.stayed), columns[each.names]] = each.measurements
         row += len(each.stayed)
-    return list(place), table
+    return names, table

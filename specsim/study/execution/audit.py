@@ -12,7 +12,7 @@ import pandas as pd
 
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.scoring import Score
-from specsim.audit.training import TrainedAttackers, train, training_runs_for
+from specsim.audit.training import TrainedAttackers, train_attackers, training_runs_for
 from specsim.core.errors import InputError
 from specsim.core.version import __version__
 from specsim.experiment import Experiment
@@ -105,7 +105,7 @@ def _fill(
     watcher.expect(training + made)
     seconds = (training + made) * _SECONDS_PER_RUN
     if lacking:
-        with closing(workers.map(train, lacking.values(), seconds)) as answers:
+        with closing(workers.map(train_attackers, lacking.values(), seconds)) as answers:
             for series, attackers in zip(lacking, answers, strict=True):
                 trained[series] = attackers
                 store.set_fact(f"audit notes {series}", attackers.notes)
@@ -116,8 +116,7 @@ def _fill(
 
 
 def _score(attackers: TrainedAttackers, run: int) -> Record:
-    [scores] = attackers.scores([run])
-    stored = {"+".join(members): astuple(score) for members, score in scores.items()}
+    stored = {"+".join(members): astuple(score) for members, score in attackers.scores(run).items()}
     return Record({}, {"scores": json.dumps(stored, default=lambda x: x.item()).encode()})
 
 
@@ -145,7 +144,7 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
         for coalition, counts in json.loads(stored).items():
             totals[coalition] = totals.get(coalition, Score()) + Score(*counts)
     for coalition, score in totals.items():
-        fractions, choice = score.shares(), wilson(score.named, score.decided)
+        fractions, choice = score.fractions(), wilson(score.named, score.decided)
         yield subject.values | {
             "protocol": cell.label,
             "coalition": coalition,
