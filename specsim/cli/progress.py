@@ -14,24 +14,22 @@ class ProgressBar(Watcher):
     def __init__(self) -> None:
         columns = (BarColumn(), MofNCompleteColumn(), "runs", TimeRemainingColumn())
         self._bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
-        self._task = self._bar.add_task("", total=0)
-        self._done = self._total = 0
+        self._bar.add_task("", total=0)
+        [self._task] = self._bar.tasks
         self._last_line = monotonic()
 
     def notify(self, note: str) -> None:
         print_note(note)
 
     def expect(self, runs: int) -> None:
-        self._total += runs
-        self._bar.update(self._task, total=self._total)
+        self._bar.update(self._task.id, total=(self._task.total or 0) + runs)
         self._bar.start()
 
     def advance(self, runs: int) -> None:
-        self._done += runs
-        self._bar.advance(self._task, runs)
+        self._bar.advance(self._task.id, runs)
         if not err.is_terminal and monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = monotonic()
-            print_note(f"{self._done:,} of {self._total:,} runs")
+            print_note(f"{self._task.completed:,} of {self._task.total:,} runs")
 
     def close(self) -> None:
         if err.is_terminal:
