@@ -78,7 +78,7 @@ def _point_sentence(results: Results, point: int) -> str:
 
 def _points(results: Results) -> Iterator[FigureSpec]:
     """Yield the figures of the first, the middle and the last sweep point."""
-    if results.learning:
+    if "curve" in results.kind.details:
         names = ["regret", "final-regret"]
     else:
         names = ["comparison"] * (len(results.labels) > 1 or not sweep_axes(results))

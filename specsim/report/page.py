@@ -86,8 +86,13 @@ def render_page(
         sections["results"].tables.append(_of_frame("Costs", costs, "figures/table-of-costs.csv"))
     if results.audit is not None:
         sections["audit"].tables.append(_of_frame("", results.audit, "audit.csv"))
-    sections["experiment"].listing = results.experiment_yaml
-    sections["experiment"].tables += _provenance(results)
+    experiment = sections["experiment"]
+    experiment.listing = results.experiment_yaml
+    if results.checksums:
+        checksums = list(results.checksums.items())
+        experiment.tables.append(PageTable("Input files", ["file", "SHA-256"], checksums))
+    versions = [list(map(str, results.versions.values()))]
+    experiment.tables.append(PageTable("Versions", list(results.versions), versions))
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_printable
     )
@@ -131,16 +136,6 @@ def _of_runs(results: Results) -> list[PageTable]:
             _of_frame("Failed runs, with the most common reason", failures, "summary.csv")
         )
     return tables
-
-
-def _provenance(results: Results) -> list[PageTable]:
-    tables = [
-        PageTable("Input files", ["file", "SHA-256"], list(results.checksums.items())),
-        PageTable(
-            "Versions", list(results.versions), [[f"{v}" for v in results.versions.values()]]
-        ),
-    ]
-    return [table for table in tables if table.rows]
 
 
 def _of_frame(title: str, frame: pd.DataFrame, file: str) -> PageTable:

@@ -29,7 +29,6 @@ BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PURPLE, SKY, INDIGO, WINE, OLIVE = "#cc79a7", "#56b4e9", "#332288", "#882255", "#999933"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INDIGO, WINE, OLIVE)
 GREY = "#7d8590"
-COLOUR_MAP = "cividis"
 
 _BY_TYPE = {
     "local": INK,
@@ -84,7 +83,7 @@ _STYLE: Options = {
     "figure.titlesize": 10.5,
     "figure.titleweight": "bold",
     "figure.labelsize": 9,
-    "image.cmap": COLOUR_MAP,
+    "image.cmap": "cividis",
     "savefig.dpi": DPI,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "specsim",

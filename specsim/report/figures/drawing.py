@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from math import log10
+from math import ceil, log10
 from textwrap import fill
 from typing import Any
 
@@ -18,10 +18,6 @@ from specsim.report.style import Options, literal, new_figure
 from specsim.simulation.tracing.trace import evenly
 
 _ROLES = ("client", "server", "user", "aggregator", "comparator")
-
-
-class NothingToDrawError(InputError):
-    """These results do not hold what the figure shows."""
 
 
 def panels(
@@ -43,6 +39,16 @@ def panels(
     cells = place.subgridspec(rows, columns, **grid).subplots(squeeze=False, **sharing)
     ax.remove()
     return figure, list(cells.flat)
+
+
+def wrapped_panels(
+    ax: Axes | None, count: int, columns: int, height: float, title: str, **grid: Any
+) -> tuple[Figure, list[Axes]]:
+    """Return `count` axes, in as many rows as they need."""
+    figure, axes = panels(ax, ceil(count / columns), columns, height, title, **grid)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
 
 
 def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> None:

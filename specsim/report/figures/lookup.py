@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from specsim.core.errors import InputError
-from specsim.report.figures.drawing import NothingToDrawError, short_number
+from specsim.report.figures.drawing import short_number
 from specsim.report.style import LineStyle, line_styles
 from specsim.study.results import Results
 
@@ -28,10 +28,10 @@ def styles_of(results: Results) -> dict[str, LineStyle]:
 def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
     """Return the summary. It must hold runs, of a `protocol` or a `policy` if one is named."""
     if column not in (None, results.method_column):
-        raise NothingToDrawError(f"this figure compares by {column}, and the experiment does not")
+        raise InputError(f"this figure compares by {column}, and the experiment does not")
     summary = results.summary()
     if summary.empty:
-        raise NothingToDrawError("these results hold no runs; make some with `specsim run`")
+        raise InputError("these results hold no runs; make some with `specsim run`")
     return summary
 
 
@@ -41,7 +41,7 @@ def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
     for key, value in results.points[point].values.items():
         table = table[table[key] == value]
     if table.empty:
-        raise NothingToDrawError(f"point {point} has no runs yet")
+        raise InputError(f"point {point} has no runs yet")
     return table
 
 

@@ -51,7 +51,8 @@ def waterfall(grid: OccupancyGrid, title: str) -> Figure:
     shown += ["first receiver"] * (grid.states.shape[1] > 1)
     over_time.set_xlabel("; ".join([f"Time without pauses, {unit}", *shown]))
     over_time.set_title(literal(title))
-    _name_channels(over_time, grid)
+    ticks = range(0, len(grid.names), math.ceil(len(grid.names) / _MAX_LABELS))
+    over_time.set_yticks(ticks, [literal(grid.names[tick], most=20) for tick in ticks])
     _draw_idle_fractions(fractions, grid)
     return figure
 
@@ -87,11 +88,6 @@ def _draw_levels(ax: Axes, grid: OccupancyGrid, levels: Levels, extent: Extent) 
     bar.ax.set_xscale("linear")
     bar.ax.axvline(threshold, color=INK, linewidth=2)
     bar.set_label(f"Power: idle up to {round(threshold, 2):g} {grid.unit}".strip() + ", busy above")
-
-
-def _name_channels(ax: Axes, grid: OccupancyGrid) -> None:
-    ticks = range(0, len(grid.names), math.ceil(len(grid.names) / _MAX_LABELS))
-    ax.set_yticks(ticks, [literal(grid.names[tick], most=20) for tick in ticks])
 
 
 def _draw_idle_fractions(ax: Axes, grid: OccupancyGrid) -> None:

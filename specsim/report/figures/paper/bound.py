@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from specsim.bandits.algorithms import ALGORITHMS
+from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import require_runs
-from specsim.report.figures.paper.sweep_points import facet_keys, facets, handles, point_of_rows
+from specsim.report.figures.paper.sweep_points import facets, handles, point_of_rows
 from specsim.report.style import BLUE, GREY, ORANGE, LineStyle, literal, styled
 from specsim.study.results import Results
 
@@ -49,28 +49,26 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
     """The first protocol's errors, with a line for each algorithm and a panel for each instance."""
     summary = require_runs(results, "protocol")
     if "budget" not in results.axes:
-        raise NothingToDrawError("it shows error against budget; sweep `budget`")
+        raise InputError("it shows error against budget; sweep `budget`")
     rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
     rows = rows.assign(point=point_of_rows(rows, results))
     settings = {point: results.points[point].settings for point in rows["point"]}
     places = {point: (own["algorithm"], own["budget"]) for point, own in settings.items()}
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
-    parts = facets(results, places, facet_keys(results, places), _MAX_PANELS)
+    parts = facets(results, places, _MAX_PANELS)
     columns = min(len(parts), 4 if len(parts) > 6 else 3)
-    lines = ceil(len(parts) / columns)
+    height = 1.1 + 2 * ceil(len(parts) / columns)
     title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
-    figure, axes = drawing.panels(ax, lines, columns, 1.1 + 2 * lines, title, sharey=True)
+    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, height, title, sharey=True)
     bounded = False
-    for own, (heading, points) in zip(axes, parts.items(), strict=False):
+    for own, (heading, points) in zip(axes, parts.items(), strict=True):
         table, first = rows[rows["point"].isin(points)], results.points[points[0]]
         _errors(own, table)
         if all(_bound_applies(results, point, points[0]) for point in points):
             bounded |= _draw_bound(own, first.means, table["budget"])
         own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
         drawing.number_ticks(own.xaxis, log=True)
-    for unused in axes[len(parts) :]:
-        unused.remove()
     shown = handles({name: _STYLES[name] for name in rows["algorithm"]})
     shown += [Line2D([], [], label="bound for SR", **_BOUND)] * bounded  # type: ignore[arg-type]
     drawing.shared_legend(figure if ax is None else axes[0], shown)

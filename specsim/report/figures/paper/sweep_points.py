@@ -1,6 +1,6 @@
 """What the paper's figures share: runs by sweep point, and growth with the number of channels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from math import nan
 from typing import Any
 
@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import require_runs, value_text
 from specsim.report.style import LineStyle, literal
 from specsim.study.results import Results
@@ -36,12 +36,16 @@ def cases(results: Results) -> pd.DataFrame:
     return rows.assign(K=[len(results.points[point].names) for point in rows["point"]])
 
 
-def facets(
-    results: Results, points: Iterable[int], keys: Sequence[str], most: int
-) -> dict[str, list[int]]:
-    """Points that agree on these swept keys, under a title for their panel."""
+def facets(results: Results, places: Mapping[int, object], most: int) -> dict[str, list[int]]:
+    """Split the points that a figure would put in the same place, under a title for each panel."""
+
+    def differs(key: str) -> bool:
+        pairs = {(place, results.points[point].values[key]) for point, place in places.items()}
+        return len(pairs) > len(set(places.values()))
+
+    keys = list(filter(differs, results.axes))
     found: dict[str, list[int]] = {}
-    for point in points:
+    for point in places:
         values = results.points[point].values
         parts = (
             values[key] if isinstance(values[key], str) else f"{key} = {value_text(values[key])}"
@@ -49,21 +53,11 @@ def facets(
         )
         found.setdefault(", ".join(map(str, parts)), []).append(point)
     if len(found) > most:
-        raise NothingToDrawError(
+        raise InputError(
             f"it would take {len(found)} panels, and has room for {most}; "
             f"sweep fewer values of {', '.join(keys)}"
         )
     return found
-
-
-def facet_keys(results: Results, places: Mapping[int, object]) -> list[str]:
-    """The swept keys that differ between points which a figure puts in the same place."""
-
-    def differs(key: str) -> bool:
-        pairs = {(place, results.points[point].values[key]) for point, place in places.items()}
-        return len(pairs) > len(set(places.values()))
-
-    return list(filter(differs, results.axes))
 
 
 def exponent(rows: pd.DataFrame, column: str) -> float:

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.table import Table
 
+from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, role_of
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import styles_of
 from specsim.report.figures.paper.sweep_points import (
     cases,
@@ -49,10 +49,7 @@ def costs_table(results: Results) -> pd.DataFrame:
     faults = pd.DataFrame(_faults(results, rows), columns=["protocol", "role", "down", "ok"])
     fault_free, table = _without_outages(results, rows), []
     for label in results.labels:
-        own, affected = (
-            fault_free[fault_free["protocol"] == label],
-            faults[faults["protocol"] == label],
-        )
+        own = fault_free[fault_free["protocol"] == label]
         if own.empty:
             continue
         largest = own.sort_values("K").iloc[-1]
@@ -60,7 +57,7 @@ def costs_table(results: Results) -> pd.DataFrame:
             {"protocol": label, "channels": largest["K"], "nodes": round(largest["nodes"])}
             | {column: largest[column] for column in (*_GROWING, "duration_s")}
             | {f"{name.removesuffix('_s')}_exponent": exponent(own, name) for name in _GROWING}
-            | _tolerance(affected)
+            | _tolerance(faults[faults["protocol"] == label])
         )
     return pd.DataFrame(table)
 
@@ -69,9 +66,9 @@ def _without_outages(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     quiet = [not results.points[point].settings.get("outages") for point in rows["point"]]
     fault_free = rows[quiet].query("ok")
     if fault_free.empty:
-        raise NothingToDrawError("it needs finished runs without outages; sweep `outages` from []")
+        raise InputError("it needs finished runs without outages; sweep `outages` from []")
     if fault_free.duplicated(["protocol", "K"]).any():
-        raise NothingToDrawError("it needs one point for each K; sweep only K and `outages`")
+        raise InputError("it needs one point for each K; sweep only K and `outages`")
     return fault_free
 
 
@@ -81,12 +78,9 @@ def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, in
     for point, label, ok in zip(rows["point"], rows["protocol"], rows["ok"], strict=True):
         outages = results.points[point].settings.get("outages") or []
         if len(outages) == 1:
-            down = _permanent_outage(
-                Outage.model_validate(outages[0]), names.get((point, label), ())
-            )
-            if down:
-                role, count = down
-                yield label, role, count, ok
+            outage = Outage.model_validate(outages[0])
+            if down := _permanent_outage(outage, names.get((point, label), ())):
+                yield label, *down, ok
 
 
 def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import styles_of, value_text
-from specsim.report.figures.paper.sweep_points import cases, facet_keys, facets, growth, handles
+from specsim.report.figures.paper.sweep_points import cases, facets, growth, handles
 from specsim.report.style import LineStyle, literal, styled
 from specsim.study.results import Results
 
@@ -32,13 +32,13 @@ def running_time(results: Results, ax: Axes | None = None) -> Figure:
     """
     rows = cases(results).query("ok")
     if not rows["compute_s"].any():
-        raise NothingToDrawError("it needs finished runs and a table of costs; add `cpu: epyc`")
+        raise InputError("it needs finished runs and a table of costs; add `cpu: epyc`")
     by_count = _sweeps_the_count(results)
     rows = rows.assign(place=rows["K"] if by_count else _last_swept(results, rows))
     slots, names = pd.factorize(rows["place"])
     rows = rows.assign(slot=slots)
     places = dict(zip(rows["point"], rows["place"], strict=True))
-    columns = facets(results, places, facet_keys(results, places), _MAX_COLUMNS)
+    columns = facets(results, places, _MAX_COLUMNS)
     title = "Running time of one selection"
     figure, axes = drawing.panels(ax, 2, len(columns), 5.4, title, sharey="row", sharex=True)
     styles, grid = styles_of(results), np.reshape(np.array(axes), (2, -1))

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError, legend_beside
+from specsim.report.figures.drawing import legend_beside
 from specsim.report.style import BLUE, GREEN, GREY, GRID, INK, RED, literal, styled
 from specsim.simulation.tracing.trace import Trace, UseTrace
 
@@ -14,7 +15,7 @@ from specsim.simulation.tracing.trace import Trace, UseTrace
 def draw_channel_use(trace: Trace, ax: Axes | None = None) -> Figure:
     use = trace.use
     if use is None:
-        raise NothingToDrawError("the client never transmits here; add `use` to the experiment")
+        raise InputError("the client never transmits here; add `use` to the experiment")
     rows = sorted({name for _, name in use.switches}, key=drawing.natural_key)
     ratios = [1.9, 1.0, min(0.45 + 0.14 * len(rows), 1.8)]
     title = f"{literal(trace.protocol)}, run {trace.run}: using the chosen channel"

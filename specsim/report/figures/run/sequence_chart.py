@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.network.names import role_of
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.run.time_series import outage_bars
 from specsim.report.style import FAINT, GRID, INK, MUTED, PALETTE, RED, Options, literal, styled
 from specsim.simulation.tracing.trace import UNDELIVERED, PacketRecord, RoundTrace, Trace, evenly
@@ -31,7 +31,7 @@ _LOST_ARROW_LENGTH = 0.7
 def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
     round_ = trace.round
     if round_ is None or not (round_.arrows or round_.outages):
-        raise NothingToDrawError(f"'{trace.protocol}' sent no message in that round")
+        raise InputError(f"'{trace.protocol}' sent no message in that round")
     ends = (name for arrow in round_.arrows for name in (arrow.source, arrow.target))
     lanes, named = _lanes({*ends, *(outage.subject for outage in round_.outages)})
     title = f"{literal(trace.protocol)}, run {trace.run}: round {round_.index + 1}"

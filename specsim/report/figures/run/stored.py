@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
 from specsim.report.figures.run.time_series import draw_time_series
@@ -57,4 +56,4 @@ def _stored(
                 return stored.trace
     whose = "" if protocol is None else f" of '{protocol}'"
     whose += "" if point is None else f" at point {point}"
-    raise NothingToDrawError(f"no {kind} run{whose} is stored; `specsim trace` replays any run")
+    raise InputError(f"no {kind} run{whose} is stored; `specsim trace` replays any run")

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, offset_copy
 
+from specsim.core.errors import InputError
 from specsim.network.names import role_and_number, role_of
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -52,7 +52,7 @@ _SIDES = (
 def draw_topology_map(trace: Trace, ax: Axes | None = None) -> Figure:
     layout = trace.layout
     if layout is None:
-        raise NothingToDrawError(
+        raise InputError(
             f"'{trace.protocol}' has no network, or one of over {MAX_SITES:,} sites or nodes "
             f"or {MAX_LINKS:,} links"
         )

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from specsim.audit.coalitions import aggregator_count, short_name
+from specsim.core.errors import InputError
 from specsim.report.figures.drawing import (
-    NothingToDrawError,
     name_ticks,
     natural_key,
     panels,
@@ -18,7 +18,7 @@ from specsim.report.figures.drawing import (
     shared_legend,
 )
 from specsim.report.figures.lookup import at_point, rows_at, styles_of
-from specsim.report.style import COLOUR_MAP, INK, MUTED, literal, styled
+from specsim.report.style import INK, MUTED, literal, styled
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
@@ -55,7 +55,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     table = _rows(results, point)
     table = table.assign(size=table.coalition.map(aggregator_count)).query("size > 0")
     if table.empty:
-        raise NothingToDrawError("no coalition of aggregators alone was audited")
+        raise InputError("no coalition of aggregators alone was audited")
     linked, linked_heading = list(_sum_measures(table).items())[1]
     title = literal(at_point("What colluding aggregators learn", results, point), 100)
     figure, (choice, sums) = panels(ax, 1, 2, 3.3, title, sharex=True, sharey=True)
@@ -81,7 +81,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
 
 def _rows(results: Results, point: int) -> pd.DataFrame:
     if results.audit is None or results.audit.empty:
-        raise NothingToDrawError("these results hold no audit; make one with `specsim audit`")
+        raise InputError("these results hold no audit; make one with `specsim audit`")
     return rows_at(results.audit, results, point)
 
 
@@ -101,7 +101,7 @@ def _place(coalition: str) -> tuple[bool, int, bool, Sequence[str | int]]:
 def _draw_cells(panel: Axes, fractions: pd.DataFrame) -> None:
     """A blank cell is a coalition that was not audited in that protocol."""
     values = fractions.to_numpy(float)
-    panel.imshow(values, cmap=COLOUR_MAP, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    panel.imshow(values, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     panel.spines[:].set_visible(False)
     if values.size <= _MAX_NUMBERED_CELLS and values.shape[1] <= 12:
         for row, column in np.argwhere(~np.isnan(values)).tolist():

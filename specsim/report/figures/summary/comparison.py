@@ -23,7 +23,7 @@ from specsim.report.figures.summary.measures import (
     THROUGHPUT,
     Measure,
 )
-from specsim.report.style import INK, MUTED, LineStyle, Options, styled
+from specsim.report.style import INK, MUTED, Options, styled
 from specsim.study.results import Results
 
 _TIMES = (
@@ -42,18 +42,14 @@ def comparison(results: Results, ax: Axes | None = None, *, point: int = 0) -> F
     rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
     shown = [FINISHED, CORRECT, *_TIMES, MESSAGES, BYTES]
     shown += [each for each in (THROUGHPUT, COLLISIONS, IN_TIME) if each.column in rows]
-    lines = ceil(len(shown) / 2)
-    height = 0.3 + lines * (0.62 + 0.22 * len(rows))
+    height = 0.3 + ceil(len(shown) / 2) * (0.62 + 0.22 * len(rows))
     title = drawing.paragraph(at_point("Protocols compared", results, point))
-    figure, axes = drawing.panels(ax, lines, 2, height, title, sharey=True)
-    styles = styles_of(results)
-    for measure, own in zip(shown, axes, strict=False):
-        bars(own, rows, measure, [styles[label] for label in rows["protocol"]])
+    figure, axes = drawing.wrapped_panels(ax, len(shown), 2, height, title, sharey=True)
+    for measure, own in zip(shown, axes, strict=True):
+        bars(own, rows, measure, results)
         if measure in (THROUGHPUT, COLLISIONS):
             _reference_lines(own, rows, measure)
     name_rows(axes, list(rows["protocol"]))
-    for unused in axes[len(shown) :]:
-        unused.remove()
     return figure
 
 
@@ -67,16 +63,13 @@ def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
 
 
 def bars(
-    ax: Axes,
-    rows: pd.DataFrame,
-    measure: Measure,
-    styles: Sequence[LineStyle],
-    at: Iterable[int] = (),
+    ax: Axes, rows: pd.DataFrame, measure: Measure, results: Results, at: Iterable[int] = ()
 ) -> None:
     """A bar for each row, with its interval and its value: one below the other, or `at` these."""
     values, (low, high) = rows[measure.column].astype(float), measure.bounds(rows)
-    places = list(at) or list(range(len(rows)))
-    ax.barh(places, values.fillna(0), 0.62, color=[style.color for style in styles])
+    places, styles = list(at) or list(range(len(rows))), styles_of(results)
+    colours = [styles[label].color for label in rows[results.method_column]]
+    ax.barh(places, values.fillna(0), 0.62, color=colours)
     halo = [withStroke(linewidth=1.8, foreground="white")]  # to show on a dark bar too
     ax.hlines(places, low, high, colors=INK, lw=1, path_effects=halo, gid="intervals")
     sizes = values[values > 0]
@@ -88,10 +81,9 @@ def bars(
         ax.set_xlim(0, 1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max()) or 1)
     if measure.is_fraction:
         ax.set_xticks([0, 0.5, 1])
-        drawing.percent_ticks(ax.xaxis)
     else:
         ax.xaxis.get_major_locator().set_params(**({} if log else {"nbins": 4}))
-        drawing.number_ticks(ax.xaxis, log)
+    measure.ticks(ax.xaxis, log)
     for place, end, row in zip(places, np.fmax(high, floor), rows.to_dict("records"), strict=True):
         text = _bar_text(row, measure)
         ax.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center", size=8)

@@ -1,11 +1,12 @@
 """The columns of a summary that are plotted, and how each is shown."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 
 from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
@@ -40,8 +41,8 @@ class Measure(NamedTuple):
         log = not self.is_fraction and drawing.spans_decades(sizes)
         return sizes if log else values, log
 
-    def scale(self, ax: Axes, which: Literal["x", "y"], rows: pd.DataFrame) -> None:
-        """Limits and ticks that suit these rows."""
+    def scale(self, ax: Axes, rows: pd.DataFrame) -> None:
+        """Give the y axis limits and ticks that suit these rows."""
         (values, log), (low, high) = self.spread(rows), self.bounds(rows)
         if log:
             limits = (values.min() / 1.5, high.max() * 1.5)
@@ -52,8 +53,10 @@ class Measure(NamedTuple):
             limits = (low.min() - room, high.max() + room)
         else:
             limits = (min(0, 1.1 * values.min()), 1.07 * max(0, high.max()) or 1)
-        ax.set(**{f"{which}scale": "log" if log else "linear", f"{which}lim": limits})
-        axis = ax.xaxis if which == "x" else ax.yaxis
+        ax.set(yscale="log" if log else "linear", ylim=limits)
+        self.ticks(ax.yaxis, log)
+
+    def ticks(self, axis: Axis, log: bool) -> None:
         if self.is_fraction:
             drawing.percent_ticks(axis)
         else:

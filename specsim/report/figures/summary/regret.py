@@ -28,24 +28,19 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
     split = len(summary) > _MAX_PER_PANEL and summary["guarantee"][private].nunique() > 1
     groups = list(summary[private].groupby("guarantee", sort=False)) if split else [("", summary)]
     columns = min(len(groups), 3)
-    rows = ceil(len(groups) / columns)
     title = drawing.paragraph(at_point("Regret while learning", results, point))
-    height = 0.7 + 2.2 * rows if split else 3.6 + 0.12 * len(summary)
-    figure, axes = drawing.panels(ax, rows, columns, height, title, sharex=True, sharey=True)
-    for place, ((guarantee, group), own) in enumerate(zip(groups, axes, strict=False)):
+    height = 0.7 + 2.2 * ceil(len(groups) / columns) if split else 3.6 + 0.12 * len(summary)
+    figure, axes = drawing.wrapped_panels(
+        ax, len(groups), columns, height, title, sharex=True, sharey=True
+    )
+    for place, ((guarantee, group), own) in enumerate(zip(groups, axes, strict=True)):
         for policy, scope in zip(group["policy"], group["guarantee"], strict=True):
-            label = literal(policy, 28) + ("" if split else f": {_in_symbols(scope)}")
-            _curve(own, curves[curves["policy"] == policy], styles[policy], label)
+            _curve(own, curves, policy, styles[policy], "" if split else f": {_in_symbols(scope)}")
         if split:
             own.set_title(_in_symbols(str(guarantee)), size=8)
         own.legend(fontsize=7 if split else 8.5, loc="upper left")
         references = [
-            _curve(
-                own,
-                curves[curves["policy"] == name],
-                styles[name],
-                f"{literal(name, 28)}: not private",
-            )
+            _curve(own, curves, name, styles[name], ": not private")
             for name in (summary["policy"][~private] if split else ())
         ]
         own.set_xlabel("Slot" * (place >= len(groups) - columns))
@@ -56,8 +51,6 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
         drawing.shared_legend(
             figure if ax is None else own, references if ax is None else own.lines
         )
-    for unused in axes[len(groups) :]:
-        unused.set_visible(False)
     return figure
 
 
@@ -65,9 +58,9 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
 def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """Mean regret at the horizon, lowest first, with its 95% interval."""
     rows = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
-    rows, styles = rows.sort_values("regret"), styles_of(results)
+    rows = rows.sort_values("regret")
     figure, (ax,) = drawing.panels(ax, 1, 1, 0.8 + 0.23 * len(rows))
-    bars(ax, rows, REGRET, [styles[label] for label in rows["policy"]])
+    bars(ax, rows, REGRET, results)
     name_rows([ax], list(rows["policy"]))
     ax.set_title(literal(at_point("Mean regret at the horizon", results, point), 70))
     beside: Options = {"xycoords": ("axes fraction", "data"), "va": "center"}
@@ -81,7 +74,8 @@ def _in_symbols(guarantee: str) -> str:
     return literal(text.replace("epsilon", "ε").replace("delta", "δ"))
 
 
-def _curve(ax: Axes, curve: pd.DataFrame, style: LineStyle, label: str) -> Line2D:
+def _curve(ax: Axes, curves: pd.DataFrame, policy: str, style: LineStyle, remark: str) -> Line2D:
+    curve, label = curves[curves["policy"] == policy], literal(policy, 28) + remark
     slots, mean, spread = curve["slot"], curve["mean"], curve["std"].fillna(0)
     (line,) = ax.plot(slots, mean, label=label, markevery=[len(slots) - 1], **style._asdict())
     low = np.maximum(mean - spread, 0)

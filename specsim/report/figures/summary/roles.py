@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
+from specsim.report.figures.lookup import at_point, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import Measure
 from specsim.report.style import GRID, MUTED, literal, styled
@@ -24,17 +24,14 @@ def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
     nodes = rows_at(results.nodes, results, point).drop(columns=list(results.axes))
     groups = nodes.groupby(["protocol", "role"], sort=False, observed=True)
     table = groups.mean(numeric_only=True).assign(nodes=groups["node"].nunique()).reset_index()
-    ranks = [
-        (results.labels.index(label), drawing.role_rank(role))
-        for label, role in zip(table["protocol"], table["role"], strict=True)
-    ]
-    return table.iloc[sorted(range(len(table)), key=ranks.__getitem__)]
+    ranks = table["protocol"].map(results.labels.index), table["role"].map(drawing.role_rank)
+    return table.iloc[np.lexsort(ranks[::-1])]
 
 
 @styled
 def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """Messages, bytes and operations of one node in one run, as means over a role's nodes."""
-    table, styles = costs_by_role(results, point), styles_of(results)
+    table = costs_by_role(results, point)
     shown = [*_TRAFFIC, _COMPUTING] if table["compute_s"].any() else _TRAFFIC
     title = drawing.paragraph(at_point("What one node sends and computes in a run", results, point))
     firsts = ~table["protocol"].duplicated().to_numpy()
@@ -44,7 +41,7 @@ def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) ->
         ax, 1, len(widths), height, title, sharey=True, width_ratios=widths
     )
     for measure, own in zip(shown, axes, strict=False):
-        bars(own, table, measure, [styles[label] for label in table["protocol"]], table.index)
+        bars(own, table, measure, results, table.index)
         own.set_xticks([])
         own.spines[:].set_visible(False)
         if own.get_xscale() == "log":

@@ -13,11 +13,11 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
 from specsim.report.figures.lookup import require_runs, styles_of, value_text
 from specsim.report.figures.summary.measures import Measure, main_measures, measure_of
-from specsim.report.style import COLOUR_MAP, INK, LineStyle, line_styles, literal, styled
+from specsim.report.style import INK, LineStyle, line_styles, literal, styled
 from specsim.simulation.tracing.trace import evenly
 from specsim.study.results import Results
 
@@ -120,7 +120,7 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
     """
     summary = require_runs(results)
     if not (swept := sweep_axes(results)):
-        raise NothingToDrawError("nothing is swept here; add a `sweep` to the experiment")
+        raise InputError("nothing is swept here; add a `sweep` to the experiment")
     across, *others = swept
     measures = [measure_of(summary, measure)] if measure else main_measures(summary)
     styles, column = styles_of(results), results.method_column
@@ -132,21 +132,18 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
         title, parts = "", [(each.title, each, summary) for each in measures]
     columns = 1 if len(parts) == 1 else 3 if len(parts) in (3, 5, 6) or len(parts) > 8 else 2
     columns = columns if others else min(columns, 2)
-    rows = ceil(len(parts) / columns)
-    height = 3.4 if len(parts) == 1 else 0.8 + 2.1 * rows
+    height = 3.4 if len(parts) == 1 else 0.8 + 2.1 * ceil(len(parts) / columns)
     height += 0.06 * len(styles) + (0 if across.numbers else 0.5)
-    figure, axes = drawing.panels(ax, rows, columns, height, title)
-    for place, ((heading, each, table), own) in enumerate(zip(parts, axes, strict=False)):
+    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, height, title)
+    for place, ((heading, each, table), own) in enumerate(zip(parts, axes, strict=True)):
         _curves(own, table, across, each, column, styles)
-        each.scale(own, "y", summary)
+        each.scale(own, summary)
         across.scale(own)
         own.set_title(heading, {"size": 8, "weight": "normal"} if others else {})
         if place >= len(parts) - columns:
             own.set_xlabel(fill(across.title, 100 // columns))
         elif not across.numbers:
             own.tick_params(labelbottom=False)
-    for unused in axes[len(parts) :]:
-        unused.remove()
     handles = [Line2D([], [], label=_named(k, summary), **v._asdict()) for k, v in styles.items()]
     drawing.shared_legend(figure if ax is None else axes[0], handles)
     return figure
@@ -222,7 +219,7 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
     """A column of the summary over two swept keys, with a panel for each protocol or policy."""
     summary, swept = require_runs(results), sweep_axes(results)
     if len(swept) != 2:
-        raise NothingToDrawError(f"a heat map needs two sweep axes, and there are {len(swept)}")
+        raise InputError(f"a heat map needs two sweep axes, and there are {len(swept)}")
     across, up = swept
     shown = measure_of(summary, measure) if measure else main_measures(summary)[0]
     values, log = shown.spread(summary)
@@ -232,11 +229,12 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
     columns = min(len(groups), 2 if len(groups) == 4 or len(across.levels) > 5 else 3)
     rows = ceil(len(groups) / columns)
     height = 0.9 + rows * float(np.clip(0.6 + 0.3 * len(up.levels), 1.3, 2.6))
-    figure, axes = drawing.panels(ax, rows, columns, height, literal(shown.title), sharey=True)
-    for place, ((label, table), own) in enumerate(zip(groups, axes, strict=False)):
+    title = literal(shown.title)
+    figure, axes = drawing.wrapped_panels(ax, len(groups), columns, height, title, sharey=True)
+    for place, ((label, table), own) in enumerate(zip(groups, axes, strict=True)):
         cells = np.full((len(up.levels), len(across.levels)), np.nan)
         cells[up.places(table), across.places(table)] = table[shown.column].astype(float)
-        image = own.imshow(cells, COLOUR_MAP, norm, aspect="auto", origin="lower")
+        image = own.imshow(cells, norm=norm, aspect="auto", origin="lower")
         if len(across.levels) * columns <= 16 and len(up.levels) <= 12:
             _write_cells(own, cells, norm, shown)
         across.name_ticks(own, room=80 // columns)
@@ -247,14 +245,9 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
             own.set_xlabel(fill(across.title, 90 // columns))
         if place % columns == 0:
             own.set_ylabel(fill(up.title, 24))
-    bar = own.figure.colorbar(image, ax=axes[: len(groups)], aspect=14 * rows, pad=0.02)
+    bar = own.figure.colorbar(image, ax=axes, aspect=14 * rows, pad=0.02)
     bar.outline.set_visible(False)
-    if shown.is_fraction:
-        drawing.percent_ticks(bar.ax.yaxis)
-    else:
-        drawing.number_ticks(bar.ax.yaxis, log)
-    for unused in axes[len(groups) :]:
-        unused.set_visible(False)
+    shown.ticks(bar.ax.yaxis, log)
     return figure
 
 

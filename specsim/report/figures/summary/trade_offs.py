@@ -1,7 +1,7 @@
 """What more aggregators buy, and what noise costs beside secret sharing."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from specsim.core.errors import InputError
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import NothingToDrawError
-from specsim.report.figures.lookup import (
-    methods_at,
-    require_runs,
-    rows_at,
-    styles_of,
-    values_text,
-)
+from specsim.report.figures.lookup import methods_at, require_runs, styles_of, values_text
+from specsim.report.figures.paper.sweep_points import point_of_rows
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import BYTES, CORRECT, DURATION, FINISHED, Measure
 from specsim.report.style import MUTED, PALETTE, LineStyle, literal, styled
@@ -29,37 +24,26 @@ from specsim.study.results import Results
 Settings = Mapping[str, Any]
 
 
-def _cases(results: Results) -> Iterator[tuple[int, str, Settings, "pd.Series[Any]"]]:
-    """Each point and protocol that has runs, with the protocol's settings and its summary."""
-    summary = require_runs(results, "protocol")
-    for point in range(len(results.points)):
-        try:
-            rows = rows_at(summary, results, point)
-        except NothingToDrawError:
-            continue
-        protocols = methods_at(results, point)
-        for _, row in rows.drop_duplicates("protocol").iterrows():
-            yield point, row["protocol"], protocols[row["protocol"]], row
+def _cases(results: Results) -> pd.DataFrame:
+    """The summary, with each row's sweep `point` and the `settings` of its protocol."""
+    rows = require_runs(results, "protocol")
+    rows = rows.assign(point=point_of_rows(rows, results)).drop_duplicates(["point", "protocol"])
+    pairs = zip(rows["point"], rows["protocol"], strict=True)
+    settings: list[Any] = [methods_at(results, point)[label] for point, label in pairs]
+    return rows.assign(settings=settings)
 
 
-def _series(
-    results: Results, placed: Mapping[str, list[tuple[int, float, "pd.Series[Any]"]]]
-) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def _series(results: Results, cases: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, LineStyle]]:
     """A protocol's rows by `x`: several series of them, if something else is swept too."""
-    for label, cases in placed.items():
-        rows = pd.DataFrame([{**row, "x": x, "point": point} for point, x, row in cases])
+    found = []
+    for _, rows in cases.groupby("protocol", sort=False):
         others = [key for key in results.axes if rows.groupby("x")[key].nunique().max() > 1]
-        groups = rows.groupby(others, sort=False) if others else [((), rows)]
-        for values, group in groups:
-            detail = values_text(dict(zip(others, values, strict=True)))
-            yield label, detail, group.sort_values("x")
-
-
-def _distinct_styles(results: Results, labels: list[str]) -> list[LineStyle]:
-    styles = styles_of(results)
-    if len(set(labels)) == len(labels):
-        return [styles[label] for label in labels]
-    return [styles[k]._replace(color=PALETTE[n % len(PALETTE)]) for n, k in enumerate(labels)]
+        for values, group in rows.groupby(others, sort=False) if others else [((), rows)]:
+            found.append((values_text(dict(zip(others, values, strict=True))), group))
+    styles, repeated = styles_of(results), len(found) > cases["protocol"].nunique()
+    for (detail, rows), colour in zip(found, cycle(PALETTE)):
+        style = styles[rows["protocol"].iloc[0]]
+        yield detail, rows.sort_values("x"), style._replace(color=colour) if repeated else style
 
 
 def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, style: LineStyle, label: str) -> Line2D:
@@ -72,21 +56,18 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     """Plot finished runs against the aggregators' availability, beside the binomial law."""
     from scipy.special import bdtrc
 
-    placed = defaultdict(list)
-    for point, label, protocol, row in _cases(results):
-        fraction = _availability(results.points[point].settings, protocol.get("aggregators", 0))
-        if fraction is not None:
-            placed[label].append((point, fraction, row))
-    if not placed:
-        raise NothingToDrawError(
-            "it needs an outage of `aggregator-*` that has `availability` or `mtbf`"
-        )
-    series = list(_series(results, placed))
+    cases = _cases(results)
+    cases["x"] = [
+        _availability(results.points[point].settings, protocol.get("aggregators", 0))
+        for point, protocol in zip(cases["point"], cases["settings"], strict=True)
+    ]
+    if (cases := cases.dropna(subset="x")).empty:
+        raise InputError("it needs an outage of `aggregator-*` that has `availability` or `mtbf`")
     figure, (ax,) = drawing.panels(ax, 1, 1, 3.8, "How many aggregators are enough")
-    fractions = np.linspace(max(0, min(rows["x"].min() for _, _, rows in series) - 0.05), 1, 200)
-    styles, handles = _distinct_styles(results, [label for label, _, _ in series]), []
-    for (label, detail, rows), style in zip(series, styles, strict=True):
-        quorums = {_quorum(methods_at(results, point)[label]) for point in rows["point"]}
+    fractions = np.linspace(max(0, cases["x"].min() - 0.05), 1, 200)
+    handles = []
+    for detail, rows, style in _series(results, cases):
+        label, quorums = rows["protocol"].iloc[0], set(map(_quorum, rows["settings"]))
         for needed, total in sorted(quorums):
             law = bdtrc(needed - 1, total, fractions)
             ax.plot(fractions, law, color=style.color, lw=1.1, gid=f"{needed} of {total}")
@@ -123,48 +104,40 @@ def _availability(settings: Settings, aggregators: int) -> float | None:
 @styled
 def trade_off(results: Results, ax: Axes | None = None) -> Figure:
     """Error against epsilon beside the protocols without noise, and what each costs."""
-    cases = list(_cases(results))
-    noisy, exact = defaultdict(list), defaultdict(list)
-    for point, label, protocol, row in cases:
-        if protocol.get("noise"):
-            noisy[label].append((point, protocol["noise"]["epsilon"], row))
-        else:
-            exact[label].append(row)
-    if not noisy:
-        raise NothingToDrawError("the trade-off figure needs a protocol with `noise`")
-    start, styles = cases[0][0], styles_of(results)
-    first = rows_at(results.summary(), results, start).drop_duplicates("protocol")
+    cases = _errors(_cases(results))
+    cases["x"] = [(each.get("noise") or {}).get("epsilon", np.nan) for each in cases["settings"]]
+    noisy, exact = cases.dropna(subset="x"), cases[cases["x"].isna()]
+    if noisy.empty:
+        raise InputError("the trade-off figure needs a protocol with `noise`")
+    first = cases[cases["point"] == cases["point"].min()]
     title = "Privacy by noise and by secret sharing"
-    figure, (left, time, size) = _three_panels(ax, 2.4 + 0.4 * min(len(first), 8), title)
+    height = 2.4 + 0.4 * min(len(first), 8)
+    figure, (left, time, below, size) = drawing.panels(ax, 2, 2, height, title, width_ratios=[3, 2])
+    left.set_subplotspec(left.get_gridspec()[:, 0])  # type: ignore[index]
+    below.remove()
     error = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
-    series = list(_series(results, noisy))
-    for (label, detail, rows), style in zip(
-        series, _distinct_styles(results, [label for label, _, _ in series]), strict=True
-    ):
-        _marks(left, _errors(rows), error, style, literal(f"{label} {detail}", 44))
-    _flat_lines(left, exact, [key for key in results.axes if ".noise" not in key], styles)
+    for detail, rows, style in _series(results, noisy):
+        _marks(left, rows, error, style, literal(f"{rows['protocol'].iloc[0]} {detail}", 44))
+    _flat_lines(left, exact, results)
     left.set(xscale="log", xlabel="ε for one reading (lower is more private)", title=error.title)
     left.set_ylim(bottom=-0.02 * left.get_ylim()[1])
     drawing.number_ticks(left.xaxis, log=True)
     drawing.percent_ticks(left.yaxis)
     left.legend(loc="best")
     for own, measure in ((time, DURATION), (size, BYTES)):
-        bars(own, first, measure, [styles[label] for label in first["protocol"]])
+        bars(own, first, measure, results)
         name_rows([own], list(first["protocol"]))
     return figure
 
 
-def _flat_lines(
-    ax: Axes,
-    exact: Mapping[str, list["pd.Series[Any]"]],
-    keys: list[str],
-    styles: dict[str, LineStyle],
-) -> None:
+def _flat_lines(ax: Axes, exact: pd.DataFrame, results: Results) -> None:
     """Draw a line for each protocol without noise, at each value of the other swept keys."""
-    for rank, (label, cases) in enumerate(exact.items()):
-        rows = _errors(pd.DataFrame(cases)).drop_duplicates(["protocol", *keys])
+    keys = [key for key in results.axes if ".noise" not in key]
+    labels, styles = exact["protocol"].unique(), styles_of(results)
+    for rank, label in enumerate(labels):
+        rows = exact[exact["protocol"] == label].drop_duplicates(["protocol", *keys])
         # Protocols often agree exactly, so their dashes take turns.
-        colour, dashes = styles[label].color, (4 * rank, (4, 4 * len(exact) - 4 + 1e-9))
+        colour, dashes = styles[label].color, (4 * rank, (4, 4 * len(labels) - 4 + 1e-9))
         for _, row in rows.iterrows():
             detail = values_text({key: row[key] for key in keys if len(rows) > 1})
             ax.axhline(
@@ -176,13 +149,3 @@ def _flat_lines(
 def _errors(rows: pd.DataFrame) -> pd.DataFrame:
     low, high = CORRECT.bounds(rows)
     return rows.assign(error=1 - rows["correct"], error_low=1 - high, error_high=1 - low)
-
-
-def _three_panels(ax: Axes | None, height: float, title: str) -> tuple[Figure, list[Axes]]:
-    """Return one tall panel, and two short ones beside it."""
-    figure, (left, top, below, bottom) = drawing.panels(
-        ax, 2, 2, height, title, width_ratios=[3, 2]
-    )
-    left.set_subplotspec(left.get_gridspec()[:, 0])  # type: ignore[index]
-    below.remove()
-    return figure, [left, top, bottom]
