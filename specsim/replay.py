@@ -14,6 +14,7 @@ from specsim.core.errors import InputError, listing, suggest
 from specsim.core.version import SIMULATION_VERSION
 from specsim.core.yamlfile import parse_yaml
 from specsim.experiment import Experiment, Point, load
+from specsim.experiment.config.tree import from_python
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome
@@ -119,7 +120,8 @@ def _stored(folder: Path) -> Experiment:
         made_by = f"specsim {results.versions['specsim']}, which simulates differently"
         raise InputError(f"{folder} was made by {made_by}; install that, or run it again")
     try:
-        experiment = load(parse_yaml(results.experiment_yaml, str(folder)).data)
+        settings = parse_yaml(results.experiment_yaml, str(folder)).data
+        experiment = load(from_python(settings, folder=folder).plain())
     except InputError as error:
         raise InputError(f"the runs of {folder} cannot be replayed: {error}") from error
     for path, checksum in experiment.checksums.items():

@@ -1,6 +1,7 @@
 """The input and output of `specsim inspect`."""
 
 import csv
+import io
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -105,6 +106,8 @@ def write_plot(grid: OccupancyGrid, recording: Path, target: Path) -> None:
 
 
 def _print_csv(grid: OccupancyGrid) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # so that it reads back, whatever the console
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["channel", "low_hz", "high_hz", "sweeps", "idle"])
     for index, name in enumerate(grid.names):

@@ -19,6 +19,11 @@ T = TypeVar("T")
 _GROUP = re.compile(r"\s*(\d{1,9})\s*[x*\N{MULTIPLICATION SIGN}]\s*(.+?)(?:\.\.(.+))?")
 
 
+def _names_a_kind(value: Any) -> bool:
+    """A channel may be called `type` too, and then has a quantity or a mapping as its value."""
+    return isinstance(value, str) and value[:1].isalpha()
+
+
 class _ByShape:
     """Validates as the one member of the union that was meant, so that errors name one cause."""
 
@@ -26,7 +31,7 @@ class _ByShape:
         adapter = cache(lambda shape: TypeAdapter(get_args(union)[shape]))
 
         def validate(raw: Any) -> Any:
-            by_name = isinstance(raw, dict) and "type" not in raw
+            by_name = isinstance(raw, dict) and not _names_a_kind(raw.get("type"))
             listed = isinstance(raw, list | tuple) or getattr(raw, "ndim", 0) > 0
             if (by_name or listed) and len(raw) == 0:
                 raise InputError("this is empty; give at least one value")

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import yaml
 
+import specsim
+from specsim.cli.app import main
 from specsim.core.errors import InputError
 from specsim.spectrum.model import CHANNEL_MODELS
 from specsim.spectrum.recordings.occupancy.fit import fit_markov, scenario
@@ -181,3 +183,77 @@ def test_a_fit_says_when_holding_times_are_not_exponential(tmp_path):
     (fit,) = fitted(tmp_path, unfold("on-off", idle=[idle], busy=busy), slot=0.1)
     assert (fit.idle_periods.conclusion, fit.busy_periods.conclusion) == ("fits", "differs")
     assert fit.busy_periods.distance == pytest.approx(1 - 1 / np.e, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("channel,occupancy\nch1,0.9\nch6,0.1\n", "'occupancy' says how busy"),
+        ("Duty cycle (%),name\n0.9,a\n", "'duty cycle .*' says how busy"),
+        ("channel;mean_utilisation\na;0,9\n", "'mean_utilisation' says how busy"),
+        ("channel,not idle\na,0.9\n", "'not idle' says how busy"),
+        ("busy\n0.9\n0.1\n", "'busy' says how busy"),
+        ("north,n/a\nsouth,0.5\neast,0.6\n", "csv:1: "),
+        ("north,NaN\nsouth,0.5\n", "csv:1: "),
+        ("share\n0,8\n0,6\n", "csv:1: .*decimal commas"),
+    ],
+)
+def test_means_that_would_be_misread_are_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load("bernoulli", file=written(tmp_path, text))
+
+
+@pytest.mark.parametrize("title", ["channel,quality", "channel,unoccupied", "north"])
+def test_an_unknown_title_of_means_is_named(tmp_path, title):
+    spectrum = load("bernoulli", file=written(tmp_path, f"{title}\na,0.25\nb,0.5\n"))
+    assert spectrum.means.tolist() == [0.25, 0.5]
+    assert f"warning: scan.csv begins with '{title}'" in spectrum.notes[0]
+    assert not load("bernoulli", file=written(tmp_path, MEANS)).notes
+
+
+def test_one_column_with_decimal_commas_is_never_two(tmp_path):
+    spectrum = load("bernoulli", file=written(tmp_path, "idle\n0,8\n1\n0,6\n"))
+    assert spectrum.means.tolist() == [0.8, 1, 0.6]
+    for text in ("rssi\n-91,6\n-72,5\n", "-91,6\n-80\n", "snr\n9,6\n7,5\n"):
+        with pytest.raises(InputError, match="decimal comma"):
+            table(tmp_path, text, "power", threshold=-80)
+    assert len(table(tmp_path, "Roof\n-91,-6\n-72,-5\n", "power", threshold=-80).names) == 2
+
+
+@pytest.mark.parametrize("titles", ["slot_a,slot_b,slot_c", "t_s,t_n,t_w", "time_x,time_y,b"])
+def test_a_series_of_titles_names_channels(tmp_path, titles):
+    text = f"slot_no,{titles}\n1,1,0,1\n2,1,1,0\n3,0,1,1\n"
+    assert table(tmp_path, text).names == tuple(titles.split(","))
+
+
+def test_a_row_that_is_too_wide_is_refused_at_once(tmp_path):
+    with pytest.raises(InputError, match="csv:1: the row has 20,000 cells"):
+        table(tmp_path, ("0," * 19_999 + "1\n") * 2)
+
+
+def test_tables_and_means_take_an_encoding(tmp_path):
+    path = tmp_path / "saved.csv"
+    path.write_text("Zürich,b\n1,0\n", "utf-16")
+    assert load("table", file=path, values="idle", encoding="utf-16").names == ("Zürich", "b")
+    path.write_text("Zürich,1\nb,0\n", "cp1252")
+    for kind in ("bernoulli", "uniform"):
+        assert load(kind, file=path, encoding="cp1252").names == ("Zürich", "b")
+        with pytest.raises(InputError, match="`encoding`"):
+            load(kind, file=path)
+
+
+@pytest.mark.parametrize("name", ["type", "file"])
+def test_a_fit_loads_whatever_a_channel_is_called(tmp_path, name):
+    fits = fit_markov(table(tmp_path, TABLE.replace("a,", f"{name},")))
+    (tmp_path / "fit.yaml").write_text(scenario(fits, 0.01, "scan.csv"))
+    experiment = specsim.load({"channels": tmp_path / "fit.yaml", "budget": 10})
+    assert experiment.points[0].scenario.spectrum.names == (name, "b")
+
+
+def test_printed_means_read_back_from_a_cp1252_console(tmp_path, monkeypatch):
+    source = written(tmp_path, TABLE.replace("a,", "Zürich,"))
+    with (tmp_path / "means.csv").open("w", encoding="cp1252") as console:
+        monkeypatch.setattr("sys.stdout", console)
+        with pytest.raises(SystemExit, match="0"):
+            main(["inspect", str(source), "--values", "idle", "--csv"])
+    assert load("bernoulli", file=tmp_path / "means.csv").names == ("Zürich", "b")

@@ -8,6 +8,7 @@ from typing import Any
 
 from specsim.core.bundled import ROOT
 from specsim.core.errors import InputError, suggest
+from specsim.spectrum.recordings.tables.memory import TableData
 
 _BUNDLED = "bundled:"
 _BUNDLED_FOLDERS = ("channels", "cpus", "experiments", "topologies")
@@ -56,6 +57,8 @@ def why_missing(path: Path) -> str:
 
 def with_files(data: Any, rename: Callable[[str], str]) -> Any:
     """Plain data in which every path is renamed, and settings that are None are left out."""
+    if isinstance(data, TableData):
+        return data.name
     if isinstance(data, list):
         return [with_files(item, rename) for item in data]
     if not isinstance(data, dict):

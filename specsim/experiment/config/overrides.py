@@ -20,6 +20,7 @@ from specsim.experiment.config.axes import (
 from specsim.experiment.config.presets import NamedFiles
 from specsim.experiment.config.tree import ConfigNode, dotted, from_python
 from specsim.experiment.scenarios import Selection
+from specsim.spectrum.recordings.tables.memory import TableData
 
 Overrides = Mapping[str, object] | Sequence[str]
 
@@ -34,6 +35,12 @@ class RawExperiment:
     @property
     def swept(self) -> dict[str, tuple[SweepValue, ...]]:
         return {key: column for axis in self.axes for key, column in axis.columns.items()}
+
+    @property
+    def tables(self) -> list[TableData]:
+        """The data in memory that the experiment was given."""
+        swept = (each.value for column in self.swept.values() for each in column)
+        return [table for node in (self.tree, *swept) for table in node.tables()]
 
     def changed(self, overrides: Overrides) -> RawExperiment:
         experiment = self
@@ -120,7 +127,7 @@ def _as_values(value: ConfigNode, old: Sequence[SweepValue]) -> ConfigNode:
 def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
-            yield str(key), from_python(value)
+            yield str(key), from_python(value, key=str(key))
         return
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, raw = (part.strip() for part in text.partition("="))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,9 @@ from specsim.core.limits import MAX_YAML_BYTES
 from specsim.core.text import printable
 from specsim.core.yamlfile import MAX_DEPTH, Key, read_yaml
 from specsim.experiment.config.files import absolute
+from specsim.spectrum.recordings.tables.memory import DATA_FILE, TableData
+
+_QUANTITY = re.compile(r"[-+]?[\d.]+(?:e[-+]?\d+)?\s*(?:[^\W\d]{1,3}|%)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,8 @@ class ConfigNode:
     def plain(self, name: str = "") -> Any:
         """Plain data with absolute paths. `name` is the key that holds this value."""
         if isinstance(self.value, dict):
-            return {key: entry.plain(key) for key, entry in self.value.items()}
+            named = self._is_by_channel
+            return {key: entry.plain("" if named else key) for key, entry in self.value.items()}
         if isinstance(self.value, list):
             return [item.plain() for item in self.value]
         return str(self.path()) if name == "file" and self.is_name else self.value
@@ -66,7 +71,13 @@ class ConfigNode:
             return {key: entry.verbatim() for key, entry in self.value.items()}
         if isinstance(self.value, list):
             return [item.verbatim() for item in self.value]
-        return self.value
+        return self.value.name if isinstance(self.value, TableData) else self.value
+
+    @property
+    def _is_by_channel(self) -> bool:
+        """Among nothing but quantities, as in {file: 3s, voice: 2s}, `file` names a channel."""
+        values = [entry.value for entry in self.entries.values()]
+        return len(values) > 1 and all(_QUANTITY.fullmatch(str(value)) for value in values)
 
     @property
     def is_name(self) -> bool:
@@ -81,11 +92,18 @@ class ConfigNode:
         children = enumerate(self.value) if isinstance(self.value, list) else self.entries.items()
         found: dict[Key, Path] = {}
         for step, child in children:
-            if step == "file" and child.is_name:
+            if step == "file" and child.is_name and not self._is_by_channel:
                 found[(step,)] = child.path()
             elif isinstance(child.value, dict | list):
                 found |= {(step, *key): path for key, path in child.files.items()}
         return found
+
+    def tables(self) -> Iterator[TableData]:
+        """The data in memory that it holds."""
+        if isinstance(self.value, TableData):
+            yield self.value
+        for child in self.value if isinstance(self.value, list) else self.entries.values():
+            yield from child.tables()
 
     def error(self, key: Key, message: str) -> InputError:
         return InputError(printable(": ".join(filter(None, [self.where, dotted(key), message]))))
@@ -104,31 +122,63 @@ def from_file(path: Path) -> ConfigNode:
             data = {name: build(item, (*key, name)) for name, item in data.items()}
         elif isinstance(data, list):
             data = [build(item, (*key, index)) for index, item in enumerate(data)]
-        return ConfigNode(data, f"{path}:{document.lines.get(key, 1)}", folder)
+        return ConfigNode(
+            _or_stored_table(data, folder), f"{path}:{document.lines.get(key, 1)}", folder
+        )
 
     return build(document.data, ())
 
 
-def from_python(source: object, where: str = "") -> ConfigNode:
-    """Also takes what a program has at hand: tuples, ranges, arrays, paths and settings."""
-    folder = Path.cwd()
+def from_python(
+    source: object, where: str = "", *, key: str = "", folder: Path | None = None
+) -> ConfigNode:
+    """Also takes what a program has at hand: tuples, ranges, arrays, paths and settings.
+
+    `key` is the dotted key that `source` is given for, and `folder` is where its paths begin.
+    """
+    base = folder or Path.cwd()
     count = 0
 
-    def build(data: Any, depth: int) -> ConfigNode:
+    def build(data: Any, depth: int, is_table: bool) -> ConfigNode:
         nonlocal count
         count += 1
         if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
             raise InputError("the settings contain themselves, or are larger than 1 MB of YAML")
         if isinstance(data, BaseModel):
             data = data.model_dump(mode="json", exclude_none=True)
+        elif is_table and getattr(data, "ndim", 0):
+            data = _table(data)
         elif hasattr(data, "tolist"):
             data = data.tolist()
         if isinstance(data, Mapping):
-            data = {str(name): build(item, depth + 1) for name, item in data.items()}
+            kind = data.get("type")
+            data = {
+                str(name): build(item, depth + 1, is_table or _takes_table(str(name), kind))
+                for name, item in data.items()
+            }
         elif isinstance(data, list | tuple | range):
-            data = [build(item, depth + 1) for item in data]
+            data = [build(item, depth + 1, is_table) for item in data]
         elif isinstance(data, os.PathLike):
             data = os.fspath(data)
-        return ConfigNode(data, where, folder)
+        return ConfigNode(_or_stored_table(data, base), where, base)
 
-    return build(source, 0)
+    return build(source, 0, _takes_table(key))
+
+
+def _takes_table(key: str, kind: object = None) -> bool:
+    """A plugin's own `data` is a setting like any other."""
+    if key == "data":
+        return isinstance(kind, str) and kind == "table"
+    return re.search(r"\bchannels\.([\w.]+\.)?data\b", key) is not None
+
+
+def _table(data: Any) -> TableData:
+    try:
+        return TableData.of(data)
+    except InputError as error:
+        raise InputError(f"data: {error}") from error
+
+
+def _or_stored_table(value: Any, folder: Path) -> Any:
+    stored = isinstance(value, str) and DATA_FILE.fullmatch(value)
+    return TableData.read(folder / value) if stored else value

@@ -12,6 +12,7 @@ from specsim.spectrum.model import IidSpectrum, Spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.tables.means import read_means
+from specsim.spectrum.recordings.text import Encoding
 
 
 class Bernoulli(SyntheticModel):
@@ -23,16 +24,20 @@ class Bernoulli(SyntheticModel):
     """The idle fraction of the channels of `count` or `plan` that `idle` leaves out."""
     file: Path | None = None
     """A CSV file of channel,idle in place of `idle`."""
+    encoding: Encoding | None = None
+    """The encoding of the file's text, such as utf-16 or cp1252. The default is UTF-8."""
 
     def load(self) -> Spectrum:
+        notes: tuple[str, ...] = ()
         key, fractions = "idle", self.idle
         if self.file and fractions is None:
-            key, fractions = "file", read_means(self.file, fractions=True)
+            read = read_means(self.file, fractions=True, encoding=self.encoding)
+            key, fractions, notes = "file", read.by_name, read.notes
         elif self.file or fractions is None:
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)
         names = self.channel_names({key: fractions}, filled=self.rest is not None)
         return BernoulliSpectrum(
-            names=names, means=np.array(per_channel(key, fractions, names, self.rest))
+            names=names, means=np.array(per_channel(key, fractions, names, self.rest)), notes=notes
         )
 
 

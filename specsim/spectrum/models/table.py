@@ -1,6 +1,7 @@
 """Channels from a table with a row for each moment and a column for each channel."""
 
 import re
+from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from specsim.spectrum.recordings.occupancy.grid import (
     without_unmeasured,
 )
 from specsim.spectrum.recordings.sweeps import Levels
+from specsim.spectrum.recordings.tables.memory import TableData
 from specsim.spectrum.recordings.tables.reader import ParsedTable, read_table
 from specsim.spectrum.recordings.text import errors_at
 
@@ -30,6 +32,10 @@ _FIELDS = ("{receiver}", "{channel}")
 class Table(MeasuredModel):
     """A table of time by channel, of 0 and 1 or of signal levels."""
 
+    file: Path | None = None  # type: ignore[assignment]
+    """The table: text, plain or compressed with gzip, bzip2 or xz."""
+    data: TableData | None = None
+    """From Python, a NumPy array or a DataFrame in place of `file`."""
     values: Literal["idle", "busy", "power"]
     """What a cell holds: `idle` or `busy` says what a 1 means; `power` needs a `threshold`."""
     threshold: Decibels | None = None
@@ -43,6 +49,11 @@ class Table(MeasuredModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if (self.file is None) == (self.data is None):
+            raise SettingError("give either a `file` or, from Python, `data`", "file")
+        for key in ("header", "encoding"):
+            if self.data and getattr(self, key) is not None:
+                raise SettingError("it is for a `file`, and not for `data`; leave it out", key)
         if self.values == "power" and self.threshold is None:
             raise SettingError("`power` needs a `threshold`, in the table's unit", "values")
         if self.values != "power" and self.threshold is not None:
@@ -52,8 +63,13 @@ class Table(MeasuredModel):
         return self
 
     def occupancy(self) -> OccupancyGrid:
+        binary = self.values != "power"
+        if self.data:
+            with errors_at("data"):
+                return without_unmeasured(self._measure(self.data.table(binary=binary)), [])
+        assert self.file
         with errors_at("file"):
-            table = read_table(self.file, binary=self.values != "power", header=self.header)
+            table = read_table(self.file, binary=binary, header=self.header, encoding=self.encoding)
         with errors_at("file", self.file):
             return without_unmeasured(self._measure(table), [])
 

@@ -15,6 +15,7 @@ from specsim.spectrum.model import IidSpectrum, Spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.recordings.tables.means import read_means
+from specsim.spectrum.recordings.text import Encoding
 
 _LARGEST = 2**53  # up to here a float holds every whole number
 
@@ -28,15 +29,19 @@ class Uniform(SyntheticModel):
     """The mean of the channels of `count` or `plan` that `mean` leaves out."""
     file: Path | None = None
     """A CSV file of channel,mean in place of `mean`."""
+    encoding: Encoding | None = None
+    """The encoding of the file's text, such as utf-16 or cp1252. The default is UTF-8."""
     scale: Annotated[Number, Field(gt=0)] | None = None
     """Every mean is multiplied by this and rounded down."""
     spread: Whole = 100
     """How far a reward can lie from its mean."""
 
     def load(self) -> Spectrum:
+        notes: tuple[str, ...] = ()
         key, given = "mean", self.mean
         if self.file and given is None:
-            key, given = "file", read_means(self.file, fractions=False)
+            read = read_means(self.file, fractions=False, encoding=self.encoding)
+            key, given, notes = "file", read.by_name, read.notes
         elif self.file or given is None:
             raise SettingError("give either `mean` or `file`, as in `mean: [800, 600]`", key)
         names = self.channel_names({key: given}, filled=self.rest is not None)
@@ -50,6 +55,7 @@ class Uniform(SyntheticModel):
             binary=False,
             span=2 * self.spread,
             largest=largest,
+            notes=notes,
         )
 
     def _whole(self, key: str, mean: float) -> int:

@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from specsim.core.text import spreadsheet_cell
+from specsim.experiment import Experiment
 from specsim.study.analysis import tables
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.folder import YAML_HEADING
 
 
-def write_experiment(folder: Path, yaml: str) -> None:
+def write_experiment(folder: Path, experiment: Experiment, yaml: str) -> None:
+    for table in experiment.raw.tables:
+        with _replacing(folder / table.name) as file:
+            table.write(file.buffer)
     with _replacing(folder / "experiment.yaml") as file:
         file.write(YAML_HEADING + yaml)
 

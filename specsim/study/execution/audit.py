@@ -65,7 +65,7 @@ def run_audit(
         if not any(cell.runs for cell in store.cells()):
             register_experiment(store, experiment, yaml := experiment.to_yaml(), runs=0)
             if folder:
-                write_experiment(folder, yaml)
+                write_experiment(folder, experiment, yaml)
         cells = _fill(store, subjects, experiment.runs.most, workers, watcher)
         pairs = zip(subjects, cells, strict=True)
         table = pd.DataFrame(row for subject, cell in pairs for row in _rows(store, subject, cell))

@@ -69,7 +69,7 @@ def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Ce
         remove_tables_and_report(folder)
     cells = register_experiment(store, experiment, yaml, experiment.runs.most)
     if folder:
-        write_experiment(folder, yaml)
+        write_experiment(folder, experiment, yaml)
     return cells
 
 

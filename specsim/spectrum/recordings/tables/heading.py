@@ -11,26 +11,22 @@ import numpy as np
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
+from specsim.core.text import printable
 from specsim.core.units import TIME
+from specsim.spectrum.per_channel import check_count
 from specsim.spectrum.recordings.sweeps import TimestampParser, level, usual_step
-from specsim.spectrum.recordings.text import Row, decimal_point
+from specsim.spectrum.recordings.tables.cells import DATE_OR_TIME, is_value
+from specsim.spectrum.recordings.text import Row
 
 _AXIS = re.compile(
     r"#?\s*(?:(?:date.?)?time(?:.?stamp|.?slot)?|t|ts|date|elapsed|seconds|index|idx|id|row|slot"
     r"|sample|step|sweep|no\.?|unnamed: 0)(?:[\s_/(\[]+(?P<unit>[^\W\d_]+)[)\]]?)?|#|",
     re.IGNORECASE,
 )
-_DATE_OR_TIME = re.compile(r"\d+[-/.:]\w+[-/.:]\d+|\d+:\d\d|(?:\d+ \w+|\w+ \d+,?) \d{4}")
 _STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
-_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0} | dict.fromkeys(
-    ["", "na", "n/a", "#n/a", "null", "none", "-", "?"], math.nan
-)
+_LISTS = re.compile(r"(?:channel|chan|freq|frequency)(?:[\s_(\[]+[kmg]?hz[)\]]?)?", re.IGNORECASE)
 
-
-def cell_value(cell: str) -> float:
-    """NaN for a cell that says that nothing was measured; ValueError for one that is no value."""
-    word = _WORDS.get(cell.lower())
-    return float(decimal_point(cell)) if word is None else word
+SAMPLE_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -69,10 +65,10 @@ class Heading:
     def axes(self, *, binary: bool) -> list[int]:
         """The columns that are no channel: time or an index, by title or content, and remarks."""
         axes: list[int] = []
-        width = self.width
+        width, series = self.width, self._series()
         for column in range(width):
             title = self.titles[column] if self.titles else "untitled"
-            named = _AXIS.fullmatch(title)
+            named = _AXIS.fullmatch(title) and column not in series
             if len(axes) == column < width - 1:
                 found = bool(named) or _is_clock(self._column(column), binary=binary)
             else:  # away from the front, `t` or `t_a` is as likely a channel
@@ -80,6 +76,33 @@ class Heading:
             if found or _is_remarks(self._column(column)):
                 axes.append(column)
         return axes
+
+    def _series(self) -> set[int]:
+        """Columns whose titles differ only in a last word, as `slot_a` and `slot_b` do."""
+        stems: dict[str, list[int]] = {}
+        for column, title in enumerate(self.titles or ()):
+            named = _AXIS.fullmatch(title)
+            if named and named["unit"] and not _is_clock(self._column(column), binary=True):
+                stems.setdefault(title[: named.start("unit")].lower(), []).append(column)
+        return {column for columns in stems.values() if len(columns) > 1 for column in columns}
+
+    def channels(self, axes: list[int]) -> list[int]:
+        """The columns that are left."""
+        if self.width > 1 and (title := next(filter(_LISTS.fullmatch, self.titles or ()), None)):
+            raise InputError(
+                f"the column '{printable(title)}' seems to list channels; give each channel "
+                "a column of its own, and each moment a row"
+            )
+        columns = [column for column in range(self.width) if column not in axes]
+        if not columns:
+            raise InputError("it has only columns of times or indices")
+        check_count(len(columns))
+        return columns
+
+    def skipped(self, axes: list[int]) -> list[str]:
+        left_out = ", ".join(map(self.title, axes))
+        note = f"These columns are read as time, an index or remarks, and skipped: {left_out}."
+        return [note] if axes else []
 
     def interval(self, axes: list[int]) -> float | None:
         """The step of a column of clock times, or of one whose title names a unit: `time_ms`."""
@@ -96,21 +119,11 @@ class Heading:
         return [row.cells[column] for row in self.body if column < len(row.cells)]
 
 
-def _is_value(cell: str) -> bool:
-    try:
-        cell_value(cell)
-    except InputError:
-        return True  # an ambiguous number, to be reported with its line
-    except ValueError:
-        return bool(_DATE_OR_TIME.match(cell))
-    return True
-
-
 def _holds_values(cells: list[str]) -> bool:
     """A row with a mistyped value still does, so that it is reported and not taken for a title."""
     filled = [cell for cell in cells if cell]
-    begins = _is_value(cells[0]) and not (cells[0] and _AXIS.fullmatch(cells[0]))
-    return begins and 2 * sum(map(_is_value, filled)) >= len(filled)
+    begins = is_value(cells[0]) and not (cells[0] and _AXIS.fullmatch(cells[0]))
+    return begins and 2 * sum(map(is_value, filled)) >= len(filled)
 
 
 def _holds_units(cells: list[str]) -> bool:
@@ -144,10 +157,10 @@ def _numbers_channels(rows: list[Row], *, binary: bool) -> bool:
 
 def _is_remarks(cells: list[str]) -> bool:
     words = [cell for cell in cells if cell]
-    return len(words) > 1 and all(cell[0].isalpha() and not _is_value(cell) for cell in words)
+    return len(words) > 1 and all(cell[0].isalpha() and not is_value(cell) for cell in words)
 
 
 def _is_clock(cells: list[str], *, binary: bool) -> bool:
-    if cells and all(map(_DATE_OR_TIME.match, cells)):
+    if cells and all(map(DATE_OR_TIME.match, cells)):
         return True
     return len(cells) >= (3 if binary else 8) and _rises(_numbers(cells))

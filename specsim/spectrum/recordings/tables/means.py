@@ -1,69 +1,120 @@
 """A file of channel means: a row for each channel, with its name and its mean."""
 
-from decimal import Decimal
+import re
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from specsim.core.errors import InputError
 from specsim.core.text import printable
 from specsim.core.units import FRACTION
 from specsim.spectrum.per_channel import check_count, check_names
-from specsim.spectrum.recordings.text import Row, decimal_point, errors_at, read_rows
+from specsim.spectrum.recordings.tables.cells import is_value, split_at_decimal_commas, table_rows
+from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS
+from specsim.spectrum.recordings.text import Row, decimal_point, errors_at
 
 _NAME_TITLES = ("channel", "name", "arm")
 _MEAN_TITLES = ("idle", "mean")
+_BUSY = re.compile(
+    r"(?<![a-z])(?<!no[nt].)(?:busy|occ|utili?|duty|load|usage|use|activ|airtime|traffic|congest)"
+    r"|(?:no[nt].?idle)|(?:channel|chan|p|pct|percent|mean|avg)(?:busy|occ|util|load)"
+)
 
 
-def read_means(path: Path, *, fractions: bool) -> dict[str, float]:
-    """Means by name. With `fractions` they must lie between 0 and 1."""
+@dataclass(frozen=True)
+class Means:
+    by_name: dict[str, float]
+    notes: tuple[str, ...]
+
+
+def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> Means:
+    """With `fractions` the means must lie between 0 and 1."""
     with errors_at("file"):
-        header: list[str] = []
-        names: list[str] = []
-        means: list[float] = []
-        for row in read_rows(path):
-            titles = [cell.lower() for cell in row.cells]
-            begun = means or _column(header, _MEAN_TITLES) is not None
-            if titles == header or (not begun and _is_heading(titles)):
-                header = titles
-                continue
+        rows = table_rows(path, encoding)
+        sample = list(islice(rows, SAMPLE_ROWS))
+        first = _first_entry(sample)
+        above, header = sample[:first], _titles(sample[first - 1]) if first else []
+        if first == len(sample):
+            raise InputError(f"{path}: there are no channels in it; write rows of channel,idle")
+        body = (row for row in chain(sample[first:], rows) if _titles(row) != header)
+        if len(header) == 1 and split_at_decimal_commas(sample[first:]):
+            if header[0] not in _MEAN_TITLES:
+                raise InputError(
+                    f"{path}:{above[-1].line}: one title stands over what may be one column with "
+                    "decimal commas, or two columns; title them 'mean' or 'channel,mean'"
+                )
+            body = (Row(row.line, [",".join(row.cells)]) for row in body)
+        names, means = [], []
+        for number, row in enumerate(body, 1):
             try:
-                name, mean = _entry(row, header, len(names) + 1, fractions=fractions)
-                check_count(len(names) + 1)
+                check_count(number)
+                name, mean = _entry(row, header, fractions=fractions)
             except InputError as error:
                 raise InputError(f"{path}:{row.line}: {printable(str(error))}") from error
-            names.append(name)
-            means.append(float(mean))
-        if not means:
-            raise InputError(f"{path}: there are no channels in it; write rows of channel,idle")
+            names.append(f"ch{number}" if name is None else name)
+            means.append(mean)
         try:
-            return dict(zip(check_names(names), means, strict=True))
+            by_name = dict(zip(check_names(names), means, strict=True))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+    if not above or _column(header, _MEAN_TITLES) is not None:
+        return Means(by_name, ())
+    meaning, title = ("idle fractions", "idle") if fractions else ("mean rewards", "mean")
+    skipped = ", ".join(f"'{','.join(row.cells)[:60]}'" for row in above[-3:])
+    warning = (
+        f"warning: {path.name} begins with {skipped}, which is taken for a title, and its numbers "
+        f"are read as {meaning}. If that is right, title their column '{title}'."
+    )
+    return Means(by_name, (printable(warning),))
 
 
-def _is_heading(cells: list[str]) -> bool:
-    """A title or a header. A row with a mistyped mean is neither, so that it is reported."""
-    if any(cell in _MEAN_TITLES for cell in cells):
-        return True
+def _titles(row: Row) -> list[str]:
+    return [cell.lower() for cell in row.cells]
+
+
+def _first_entry(rows: list[Row]) -> int:
+    """The channels begin under the header that names the means, or else after any other titles."""
+    for index, row in enumerate(rows):
+        if any(map(_is_number, row.cells)):
+            break
+        if _column(_titles(row), _MEAN_TITLES) is not None:
+            return index + 1
+    return next((index for index, row in enumerate(rows) if not _is_title(row.cells)), len(rows))
+
+
+def _is_number(cell: str) -> bool:
+    return any(map(str.isdigit, cell)) and is_value(cell.removesuffix("%"))
+
+
+def _is_title(cells: list[str]) -> bool:
+    """A row with a mistyped or missing mean is no title, so that it is reported."""
     if len(cells) == 1:
-        return cells[0][0].isalpha() or cells[0][0] == "#"
-    return not any(character.isdigit() for cell in cells for character in cell)
+        return not is_value(cells[0]) and (cells[0][0].isalpha() or cells[0][0] == "#")
+    return not is_value(cells[-1]) and not any(map(str.isdigit, "".join(cells)))
 
 
-def _entry(row: Row, header: list[str], number: int, *, fractions: bool) -> tuple[str, Decimal]:
+def _entry(row: Row, header: list[str], *, fractions: bool) -> tuple[str | None, float]:
     cells = row.cells
-    if len(header) > 1 and len(cells) != len(header):
+    if len(header) == 1 < len(cells):  # the title of the file, and not of a column
+        header = []
+    if header and len(cells) != len(header):
         raise InputError(f"fill one cell under each of the {len(header)} titles, not {len(cells)}")
     name_at, mean_at = _column(header, _NAME_TITLES), _column(header, _MEAN_TITLES)
-    if mean_at is None and (len(cells) > 2 or "busy" in header):
-        raise InputError("no column is titled 'idle' or 'mean'; write channel,idle")
-    if mean_at is None or mean_at >= len(cells):
-        mean_at = len(cells) - 1
+    if mean_at is None:
+        if busy := next(filter(_BUSY.search, header), None):
+            raise InputError(
+                f"no column is titled 'idle' or 'mean', and '{busy}' says how busy a channel is; "
+                "give 1 minus that, as channel,idle"
+            )
+        if len(cells) > 2:
+            raise InputError("no column is titled 'idle' or 'mean'; write channel,idle")
+        mean_at = 0 if name_at == 1 else len(cells) - 1
     if name_at is None and len(cells) > 1:
         name_at = 1 if mean_at == 0 else 0
     mean = FRACTION.exact(decimal_point(cells[mean_at]))
     if fractions and not 0 <= mean <= 1:
         raise InputError(f"{cells[mean_at]} is not between 0 and 1; write it like 0.8 or 80%")
-    return f"ch{number}" if name_at is None else cells[name_at], mean
+    return None if name_at is None else cells[name_at], float(mean)
 
 
 def _column(header: list[str], titles: tuple[str, ...]) -> int | None:

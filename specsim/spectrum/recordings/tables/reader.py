@@ -1,22 +1,22 @@
 """A table of time by channel, as people publish them."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsim.core.errors import InputError
 from specsim.core.text import printable
-from specsim.spectrum.per_channel import check_count
 from specsim.spectrum.recordings.sweeps import ArrayFile, Levels
-from specsim.spectrum.recordings.tables.heading import Heading, cell_value
-from specsim.spectrum.recordings.text import Row, cached_per_file, read_rows
+from specsim.spectrum.recordings.tables.cells import cell_value, split_at_decimal_commas, table_rows
+from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, Heading
+from specsim.spectrum.recordings.text import Row, cached_per_file
 
-_LISTS = re.compile(r"(?:channel|chan|freq|frequency)(?:[\s_(\[]+[kmg]?hz[)\]]?)?", re.IGNORECASE)
-_SAMPLE_ROWS = 100
+NOT_BINARY = "is neither 0 nor 1; for signal levels, set `values` to `power`"
 _CELLS_PER_CHUNK = 1 << 14
 
 
@@ -28,7 +28,7 @@ class ParsedTable:
     rows: int
     interval: float | None
     """The seconds between rows, if the table gives them."""
-    arrays: ArrayFile
+    arrays: Iterable[Sequence[Levels]]
     notes: tuple[str, ...]
 
     def blocks(self, part: range) -> Iterator[Levels]:
@@ -39,23 +39,29 @@ class ParsedTable:
 
 
 @cached_per_file
-def read_table(path: Path, *, binary: bool, header: bool | None) -> ParsedTable:
-    rows = read_rows(path)
-    heading = Heading.of(list(islice(rows, _SAMPLE_ROWS)), binary=binary, header=header)
+def read_table(
+    path: Path, *, binary: bool, header: bool | None, encoding: str | None = None
+) -> ParsedTable:
+    rows = table_rows(path, encoding)
+    sample = list(islice(rows, SAMPLE_ROWS))
+    heading = Heading.of(sample, binary=binary, header=header)
     if not heading.body:
         raise InputError(
             f"{path}: there are no rows of values in it; write them like 0,1 or -80,-65"
         )
-    if heading.width > 1 and (title := next(filter(_LISTS.fullmatch, heading.titles or ()), None)):
+    first = heading.body[0]
+    # Two bare columns of positive whole numbers are taken as they stand.
+    suspect = first is not sample[0] or not first.cells[0].isdigit()
+    if suspect and not (binary or heading.titles) and split_at_decimal_commas(heading.body):
         raise InputError(
-            f"{path}: the column '{printable(title)}' seems to list channels; give each channel "
-            "a column of its own, and each moment a row"
+            f"{path}:{first.line}: the rows may hold one number with a decimal comma, or two "
+            "numbers; write decimal points, or give each of the two columns a title"
         )
     axes = heading.axes(binary=binary)
-    columns = [column for column in range(heading.width) if column not in axes]
-    if not columns:
-        raise InputError(f"{path}: it has only columns of times or indices")
-    check_count(len(columns))
+    try:
+        columns = heading.channels(axes)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
     reader = _Cells(path, heading, columns, binary)
     body = (row for row in chain(heading.body, rows) if header or row.cells != heading.titles)
     arrays, count = ArrayFile(), 0
@@ -63,13 +69,14 @@ def read_table(path: Path, *, binary: bool, header: bool | None) -> ParsedTable:
         arrays.append(reader.values(chunk))
         count += len(chunk)
     notes = [] if heading.titles else ["No header was found, so the first row is read as values."]
-    if axes:
-        left_out = ", ".join(map(heading.title, axes))
-        notes.append(
-            f"These columns are read as time, an index or remarks, and skipped: {left_out}."
-        )
+    notes += heading.skipped(axes)
     titles = heading.titles and [heading.titles[column] for column in columns]
     return ParsedTable(titles, len(columns), count, heading.interval(axes), arrays, tuple(notes))
+
+
+def not_binary(values: NDArray[Any]) -> NDArray[np.bool_]:
+    wrong: NDArray[np.bool_] = (values != 0) & (values != 1) & ~np.isnan(values)
+    return wrong
 
 
 @dataclass
@@ -89,11 +96,9 @@ class _Cells:
             values = np.array(cells, np.float64)
         except ValueError:
             values = np.array([self._one(rows, place, cell) for place, cell in enumerate(cells)])
-        wrong = (values != 0) & (values != 1) & ~np.isnan(values)
-        if self.binary and wrong.any():
+        if self.binary and (wrong := not_binary(values)).any():
             place = int(wrong.argmax())
-            advice = "is neither 0 nor 1; for signal levels, set `values` to `power`"
-            raise self._error(rows, place, f"'{cells[place]}' {advice}")
+            raise self._error(rows, place, f"'{cells[place]}' {NOT_BINARY}")
         with np.errstate(over="ignore"):
             return values.astype(np.float32).reshape(len(rows), -1)
 

@@ -1,0 +1,102 @@
+"""Tables that a program holds in memory."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import specsim
+from specsim.core.errors import InputError
+from specsim.replay import Replay
+
+CELLS = (np.random.default_rng(0).random((400, 3)) < [0.5, 0.6, 0.4]).astype(int)
+FRAME = pd.DataFrame(CELLS, columns=["a", "b", "c"])
+STAMPS = pd.date_range("2024-01-01", periods=400, freq="250ms", tz="UTC")
+
+
+def experiment(data=None, **channels):
+    channels = {"type": "table", "values": "idle", "data": data, **channels}
+    return {"channels": channels, "budget": 30, "protocols": ["plain"], "runs": 12}
+
+
+def spectrum(data, **channels):
+    return specsim.load(experiment(data, **channels)).points[0].scenario.spectrum
+
+
+@pytest.mark.parametrize(
+    ("data", "slot"),
+    [
+        (FRAME.astype(bool), 0.01),
+        (FRAME.astype("Int8"), 0.01),
+        (FRAME.set_index(STAMPS), 0.25),
+        (FRAME.assign(when=STAMPS), 0.25),
+        (FRAME.set_index(STAMPS - STAMPS[0]), 0.25),
+        (FRAME.assign(time_ms=np.arange(400) * 5, remark="dry"), 0.005),
+        (FRAME.assign(time_ms=np.arange(400) * 5).set_index("time_ms"), 0.005),
+    ],
+)
+def test_a_frame_gives_names_and_the_interval(data, slot):
+    found = spectrum(data)
+    assert (found.names, found.slot) == (("a", "b", "c"), slot)
+    assert found.means.tolist() == CELLS.mean(axis=0).tolist()
+
+
+def test_a_masked_cell_is_a_gap():
+    levels = np.ma.masked_equal(np.array([[-90, 0], [-60, -95]], ">f8"), 0)
+    assert spectrum(levels, values="power", threshold=-80).means.tolist() == [0.5, 1]
+
+
+def test_the_content_is_the_identity():
+    changed = CELLS.copy()
+    first = specsim.load(experiment(changed))
+    changed[-1, 0] ^= 1
+    assert first.identity == specsim.load(experiment(np.asfortranarray(CELLS, float))).identity
+    assert first.identity != specsim.load(experiment(changed)).identity
+    assert specsim.load(first, {"channels.data": changed}).identity != first.identity
+
+
+def test_a_large_array_stays_out_of_the_yaml():
+    assert len(specsim.load(experiment(np.tile(CELLS, (1000, 1)))).to_yaml()) < 1000
+
+
+def test_a_moved_folder_replays_and_reruns_as_the_same_file_would(tmp_path):
+    FRAME.to_csv(tmp_path / "table.csv", index=False)
+    chosen = specsim.run(experiment(file=tmp_path / "table.csv")).runs.chosen.tolist()
+    specsim.run(experiment(FRAME), out=tmp_path / "first", report=False)
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    again = specsim.run(moved / "experiment.yaml", out=moved, report=False)
+    assert again.runs.chosen.tolist() == chosen
+    replay = Replay.find(str(moved), [], [], None, 3)
+    assert f"chose {chosen[3]}" in replay.write(tmp_path / "log.csv", {}, None)
+
+    (stored,) = moved.glob("data-*.npz")
+    stored.write_bytes(stored.read_bytes()[:-50])
+    with pytest.raises(InputError, match="npz is damaged"):
+        specsim.load(moved / "experiment.yaml")
+
+
+def test_data_can_be_swept(tmp_path):
+    sweep = {"channels.data": [CELLS, {"label": "turned", "value": CELLS[:, ::-1]}]}
+    specsim.run(experiment() | {"sweep": sweep}, out=tmp_path, report=False)
+    first, second = (
+        it.scenario.spectrum for it in specsim.load(tmp_path / "experiment.yaml").points
+    )
+    assert first.means.tolist() == second.means.tolist()[::-1] == CELLS.mean(axis=0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("data", "more", "message"),
+    [
+        (None, {}, "either a `file`"),
+        (CELLS, {"file": __file__}, "either a `file`"),
+        (CELLS, {"header": True}, "header: it is for a `file`"),
+        ([[0, 1]], {}, "NumPy array or a DataFrame"),
+        (np.ones((2, 2, 2)), {}, r"its shape is \(2, 2, 2\)"),
+        (CELLS * 1j, {}, "complex"),
+        (CELLS * 2, {}, "data: row 0, column 1: 2 is neither 0 nor 1"),
+        (pd.DataFrame({"a": [1, 0], "b": [1, "l"]}), {}, "b holds something other than numbers"),
+        (FRAME.assign(channel=1), {}, "seems to list channels"),
+    ],
+)
+def test_bad_data_gets_its_cause(data, more, message):
+    with pytest.raises(InputError, match=message):
+        spectrum(data, **more)
