@@ -1,6 +1,7 @@
 """The prime field in which sums are shared."""
 
 import secrets
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,6 +9,22 @@ from specsim.core.streams import Ints
 
 PRIME = 2**61 - 1
 ELEMENT_BYTES = 8
+_WITNESSES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
+
+
+@lru_cache(maxsize=16)
+def is_prime(number: int) -> bool:
+    """The Miller-Rabin test, which these witnesses make exact below 2^64."""
+    if number <= _WITNESSES[-1]:
+        return number in _WITNESSES
+    odd, halvings = number - 1, 0
+    while odd % 2 == 0:
+        odd, halvings = odd // 2, halvings + 1
+    return all(
+        pow(witness, odd, number) == 1
+        or any(pow(witness, odd << step, number) == number - 1 for step in range(halvings))
+        for witness in _WITNESSES
+    )
 
 
 def signed(element: int, prime: int = PRIME) -> int:

@@ -10,7 +10,7 @@ from operator import index, mul
 import numpy as np
 
 from specsim.core.streams import Ints
-from specsim.crypto.field import PRIME, random_elements, times_small
+from specsim.crypto.field import PRIME, is_prime, random_elements, times_small
 
 _MAX_DRAWN_AHEAD = 1024
 
@@ -27,7 +27,7 @@ class Sharing(ABC):
     ) -> None:
         if not 1 <= threshold <= shares < 2**32:
             raise ValueError(f"a threshold of {threshold} does not fit {shares} shares")
-        if not (1 < prime < 2**62 and pow(2, prime, prime) == 2 % prime):
+        if not (prime < 2**62 and is_prime(index(prime))):
             raise ValueError(f"the modulus must be a prime below 2^62, not {prime}")
         self.threshold = threshold
         self.shares = shares
