@@ -91,8 +91,9 @@ def check(
     experiment: ExperimentName, settings: Settings = None, runs: RunCount = None, seed: Seed = None
 ) -> None:
     """Validate an experiment, and estimate its runs, messages and time."""
+    from specsim.core.text import printable
     from specsim.core.units import format_seconds
-    from specsim.study.execution.estimate import workload
+    from specsim.study.execution.estimate import NoEstimateError, processor_seconds, workload
 
     loaded = load_experiment(experiment, settings, runs, seed)
     work, most = workload(loaded), "at most " if loaded.runs.until else ""
@@ -102,7 +103,11 @@ def check(
     print(f"runs:     {most}{work.runs:,}")
     if work.messages:
         print(f"messages: {most}{work.messages:,}, if nothing fails")
-    print(f"time:     {most}about {format_seconds(float(f'{work.seconds:.1g}'))} on one core")
+    try:
+        seconds = float(f"{processor_seconds(loaded):.1g}")
+        print(f"time:     {most}about {format_seconds(seconds)} on one core")
+    except NoEstimateError as reason:
+        print(f"time:     cannot tell, since {printable(str(reason))}")
 
 
 def _show(results: "Results") -> None:

@@ -57,7 +57,7 @@ def run_audit(
     watcher, folder = watcher or Watcher(), None if out is None else as_folder(out)
     subjects = _subjects(experiment, watcher)
     with (
-        Workers(jobs, scheduler) as workers,
+        Workers(jobs, scheduler, watcher.notify) as workers,
         claimed(folder, experiment, force, watcher.notify)
         if folder
         else nullcontext(Store()) as store,

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from time import thread_time
 from typing import NamedTuple
 
-from specsim.core.errors import InputError
-from specsim.core.version import SIMULATION_VERSION, __version__
+from specsim.core.version import __version__
 from specsim.study.storage.records import Record
 
 Simulator = Callable[[int], Record]
@@ -23,12 +22,7 @@ class Chunk(NamedTuple):
 ChunkResult = list[tuple[int, range, list[Record]]]
 
 
-def compute(batch: Sequence[Chunk], simulation_version: int) -> ChunkResult:
-    if simulation_version != SIMULATION_VERSION:
-        raise InputError(
-            f"a worker has specsim {__version__}, which simulates differently; "
-            "install the same version everywhere"
-        )
+def compute(batch: Sequence[Chunk]) -> ChunkResult:
     return [(each.series, each.runs, [_record(each, run) for run in each.runs]) for each in batch]
 
 

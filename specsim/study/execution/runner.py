@@ -47,7 +47,7 @@ def run(
 ) -> Results:
     """Run an experiment. With `out`, store it there, and call `finish` before letting go of it."""
     loaded, watcher = load(experiment), watcher or Watcher()
-    with Workers(jobs, scheduler) as workers:
+    with Workers(jobs, scheduler, watcher.notify) as workers:
         if out is None:
             store = Store()
             cells = _fill(store, loaded, _begin(store, loaded, None), workers, watcher)

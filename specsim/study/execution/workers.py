@@ -16,38 +16,41 @@ from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from specsim.core.errors import InputError
-from specsim.core.version import SIMULATION_VERSION
 from specsim.study.execution.chunks import ChunkResult, compute
+from specsim.study.execution.cluster import Cluster
 from specsim.study.execution.queue import RunQueue
 
 T = TypeVar("T")
 
 _WORTH_WORKERS_SECONDS = 3.0
-_CONNECT_SECONDS = 10
 MAX_JOBS = 1024
 
 
 class Workers(ExitStack):
     """With neither `jobs` nor a `scheduler`, all cores, once there is enough to do."""
 
-    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
+    def __init__(
+        self, jobs: int | None, scheduler: str | None, notify: Callable[[str], None]
+    ) -> None:
         super().__init__()
         if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= MAX_JOBS):
             raise InputError(f"jobs is a number from 1 to {MAX_JOBS}; leave it out for all cores")
         self._jobs = jobs
-        self._client = None if scheduler is None else self.enter_context(_connect(scheduler))
+        self._cluster = (
+            None if scheduler is None else self.enter_context(Cluster(scheduler, notify))
+        )
         self._parallel: Any = None
         self._count = 1
 
     def compute(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
         """Batches come back in order, so the stored runs of a series never have a gap."""
         while queue and self._stays_here(queue.seconds):
-            yield compute(queue.take(1), SIMULATION_VERSION)
+            yield compute(queue.take(1))
         if queue:
             yield from self.map(compute, self._batches(queue), inf)
 
     def _stays_here(self, seconds: float) -> bool:
-        if self._client or self._parallel:
+        if self._cluster or self._parallel:
             return False
         return self._jobs == 1 if self._jobs else seconds < _WORTH_WORKERS_SECONDS
 
@@ -57,6 +60,9 @@ class Workers(ExitStack):
         """`work(*task)` for each task, in order. `seconds` is a guess of the time for them all."""
         if self._stays_here(seconds):
             yield from starmap(work, tasks)
+            return
+        if self._cluster:
+            yield from self._cluster.map(work, tasks)
             return
         from joblib import delayed
 
@@ -71,42 +77,19 @@ class Workers(ExitStack):
 
     def _batches(self, queue: RunQueue) -> Iterator[tuple[Any, ...]]:
         while queue:
-            yield queue.take(self._count), SIMULATION_VERSION
+            yield (queue.take(max(1, self._cluster.threads) if self._cluster else self._count),)
 
     def _start(self) -> Any:
         from joblib import Parallel, cpu_count, parallel_config
 
-        if self._client:
-            self._count = self._jobs or max(2, sum(self._client.nthreads().values()))
-            self.enter_context(parallel_config("dask", client=self._client))
-        else:
-            self._count = self._jobs or cpu_count()
-            self.enter_context(parallel_config("loky", initializer=_prepare_worker))
+        self._count = self._jobs or cpu_count()
+        self.enter_context(parallel_config("loky", initializer=prepare_worker))
         self.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
         self._parallel = self.enter_context(
-            Parallel(max(self._count, 2 * bool(self._client)), return_as="generator", batch_size=1)
+            Parallel(self._count, return_as="generator", batch_size=1)
         )
         return self._parallel
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("a scheduler needs Dask; install specsim-dsa[dask]") from error
-    if not address.strip():
-        raise InputError("the scheduler's address is blank; write it like tcp://HOST:8786")
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at '{address}': {error}") from error
-    try:
-        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-    except TimeoutError as error:
-        client.close()
-        raise InputError(f"the scheduler has no workers; start `dask worker {address}`") from error
-    return client
 
 
 @contextmanager
@@ -123,7 +106,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _prepare_worker() -> None:
+def prepare_worker() -> None:
     """A local worker leaves Ctrl-C to its parent, and does not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()  # loky collects every second, and would walk through all that is imported

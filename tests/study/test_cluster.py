@@ -1,0 +1,137 @@
+"""Against a real Dask scheduler on loopback. Its workers are threads of this process."""
+
+from functools import partial
+
+import pytest
+import yaml
+
+from specsim.cli.app import main
+from specsim.study import run
+from specsim.study.execution.cluster import Cluster
+from specsim.study.execution.runner import Watcher
+from tests.study.samples import repeatable, small
+
+dask = pytest.importorskip("dask")
+distributed = pytest.importorskip("distributed")
+LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+
+
+class LoopbackCluster:
+    def __init__(self, loop):
+        self.wait_for, self.workers = partial(distributed.utils.sync, loop), []
+        self.scheduler = self.start(distributed.Scheduler, port=0)
+        self.address = self.scheduler.address
+
+    def start(self, server, *arguments, **options):
+        async def started():
+            return await server(*arguments, **options, **LOOPBACK)
+
+        return self.wait_for(started)
+
+    def resize(self, workers):
+        while len(self.workers) < workers:
+            self.workers.append(self.start(distributed.Worker, self.address, nthreads=1))
+        while len(self.workers) > workers:
+            self.wait_for(self.workers.pop().close)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    runner = distributed.utils.LoopRunner()
+    runner.start()
+    with dask.config.set({"temporary-directory": str(tmp_path)}):
+        cluster = LoopbackCluster(runner.loop)
+        yield cluster
+        cluster.resize(0)
+        cluster.wait_for(cluster.scheduler.close)
+    runner.stop()
+
+
+def where():
+    return distributed.get_worker().address
+
+
+def test_one_worker_does_the_work_and_those_that_join_share_it(cluster):
+    cluster.resize(1)
+    seen = set()
+    with Cluster(cluster.address, print) as connected:
+        for address in connected.map(where, [()] * 2000):
+            if not seen:
+                cluster.resize(2)
+            seen.add(address)
+            if len(seen) == 2:
+                break
+    assert seen == {worker.address for worker in cluster.workers}
+
+
+def test_a_study_waits_whenever_no_worker_is_there(cluster, monkeypatch):
+    monkeypatch.setattr("specsim.study.execution.cluster._COUNT_EVERY_SECONDS", 0.001)
+
+    class Operator(Watcher):
+        notes, emptied = [], False
+
+        def notify(self, note):
+            self.notes.append(note.split(";")[0])
+            cluster.resize(1)
+
+        def advance(self, runs):
+            if "a worker has joined" in self.notes and not self.emptied:
+                self.emptied = True
+                cluster.resize(0)
+
+    results = run(small(runs=100), scheduler=cluster.address, watcher=Operator())
+    assert Operator.notes[:3] == [
+        "waiting for a worker",
+        "a worker has joined",
+        "waiting for a worker",
+    ]
+    assert repeatable(results) == repeatable(run(small(runs=100), jobs=1))
+
+
+def failure(command, cluster, tmp_path, capfd):
+    file = tmp_path / "small.yaml"
+    file.write_text(yaml.safe_dump(small(runs=3)))
+    options = ["--scheduler", cluster.address, "--out", str(tmp_path / "out")]
+    with pytest.raises(SystemExit) as exit_:
+        main([command, str(file), *options])
+    assert exit_.value.code == 1
+    return [line for line in capfd.readouterr().err.splitlines() if " - INFO - " not in line]
+
+
+@pytest.mark.parametrize("command", ["run", "audit"])
+def test_a_lost_scheduler_is_one_line(command, cluster, tmp_path, capfd, monkeypatch):
+    def close_scheduler(bar, note):
+        if note.startswith("waiting"):
+            cluster.wait_for(cluster.scheduler.close)
+
+    monkeypatch.setattr("specsim.study.execution.cluster._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("specsim.cli.progress.ProgressBar.notify", close_scheduler)
+    [line] = failure(command, cluster, tmp_path, capfd)
+    assert line.startswith("error: the connection to the scheduler at")
+
+
+@pytest.mark.parametrize("command", ["run", "audit"])
+def test_another_dask_is_one_line(command, cluster, tmp_path, capfd):
+    reported = distributed.versions.get_versions()
+    reported["packages"]["distributed"] = "2020.1"
+    cluster.scheduler.handlers["versions"] = lambda: reported
+    [line] = failure(command, cluster, tmp_path, capfd)
+    assert line.startswith("error: the scheduler has Dask 2020.1, and this machine has")
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("numpy.__version__", "NumPy 1.0"),
+        ("specsim.core.version.__version__", "specsim 1.0"),
+        ("specsim.core.version.SIMULATION_VERSION", "simulation version 1.0"),
+    ],
+)
+def test_a_late_worker_that_would_simulate_differently_is_refused(cluster, monkeypatch, name, said):
+    def join(note):
+        cluster.resize(1)
+        monkeypatch.setattr(name, "1.0")
+
+    refused = pytest.raises(OSError, match=f"it has {said}, and")
+    with Cluster(cluster.address, join) as connected, refused:
+        next(connected.map(where, [()]))
