@@ -12,7 +12,7 @@ from specsim.core import units
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, listing, suggest
 from specsim.core.version import SIMULATION_VERSION
-from specsim.core.yamlfile import parse_yaml
+from specsim.core.yamlfile import one_line, parse_yaml
 from specsim.experiment import Experiment, Point, load
 from specsim.experiment.config.tree import from_python
 from specsim.experiment.scenarios import Selection
@@ -154,8 +154,13 @@ def _point(experiment: Experiment, at: Sequence[str]) -> Point:
 
 def _denotes(written: str, value: object) -> bool:
     """Return whether the text spells that value, as a table or an experiment would write it."""
-    if isinstance(value, bool):
-        return written.lower() == str(value).lower()
+    with suppress(InputError):
+        data = parse_yaml(written, "--at").data
+        if isinstance(value, bool):
+            return data is value or written.lower() == str(value).lower()
+        spelt = "none" if data is None else data if isinstance(data, str) else one_line(data)
+        if written and spelt == value:
+            return True
     for quantity in _QUANTITIES:
         with suppress(InputError):
             if quantity.parse(written) == value:

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from specsim import InputError, load, study
 from specsim.cli.trace import trace
+from specsim.replay import Replay
 
 EXPERIMENT = """
 runs: 3
@@ -94,3 +95,17 @@ def test_the_log_never_replaces_a_table_of_results(results):
     with pytest.raises(InputError, match="part of stored results"):
         command("out", *SLOW, "--log", "out/runs.csv")
     assert Path("out/runs.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("written", "outages"),
+    [("null", 0), ("~", 0), ("none", 0), ("[ {node: client,from: 1s, until: 2s} ]", 1)],
+)
+def test_a_sweep_point_is_named_as_the_sweep_writes_it(tmp_path, written, outages):
+    file = tmp_path / "swept.yaml"
+    file.write_text(
+        "budget: 60\nchannels: {type: bernoulli, idle: [0.9, 0.1]}\nprotocols: [plain]\n"
+        "sweep: {outages: [null, [{node: client, from: 1s, until: 2s}]]}"
+    )
+    found = Replay.find(str(file), [], [f"outages={written}"], None, 0)
+    assert len(found.scenario.outages) == outages
