@@ -1,9 +1,11 @@
 """A selection inside somebody else's SimPy model."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from math import ulp
 from os import PathLike
+from time import monotonic
 from typing import Any
 
 import simpy
@@ -14,8 +16,9 @@ from specsim.experiment import Experiment, load
 from specsim.experiment.scenarios import Selection
 from specsim.network.delivery.base import Network
 from specsim.network.delivery.host import Transport
+from specsim.protocols.base import Protocol
 from specsim.simulation.networked_run import NetworkedRun
-from specsim.simulation.outcome import Outcome
+from specsim.simulation.outcome import Outcome, RoundRecord
 from specsim.simulation.run import Run, build_run
 from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.world import World
@@ -92,12 +95,43 @@ def select_channel(
     of each reading; `channels` then names them, if the experiment does not. `network` replaces its
     topology.
     """
-    scenario = _scenario(experiment, point, channels, is_idle is not None)
-    chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
-    if ulp(env.now) > scenario.slot:
-        raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
-    world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
-    return RunningSelection(env, build_run(world, host=env, transport=network))
+    with _wall_clock_stopped(env):
+        scenario = _scenario(experiment, point, channels, is_idle is not None)
+        chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
+        if ulp(env.now) > scenario.slot:
+            raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
+        if isinstance(env, simpy.RealtimeEnvironment):
+            _load_libraries(scenario, chosen)
+        world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
+        return RunningSelection(env, build_run(world, host=env, transport=network))
+
+
+@contextmanager
+def _wall_clock_stopped(env: simpy.Environment) -> Iterator[None]:
+    """Setting up takes no simulated time, so a real-time host must not count it as lateness."""
+    started = monotonic()
+    try:
+        yield
+    finally:
+        if isinstance(env, simpy.RealtimeEnvironment):
+            env.real_start += monotonic() - started  # `sync` is right only at the initial time
+
+
+def _load_libraries(scenario: Selection, protocol: Protocol) -> None:
+    """Run one round aside, so that whatever it imports on first use is there, in plugins too."""
+    env, first_round = simpy.Environment(), _FirstRound()
+    with suppress(InputError):  # the host may have replaced the part that is at fault
+        world = World(scenario, protocol, Streams(scenario.seed, 0), first_round)
+        selection = RunningSelection(env, build_run(world, host=env))
+        while selection.is_alive and not first_round.over:
+            env.step()
+
+
+class _FirstRound(Observer):
+    over = False
+
+    def on_round_end(self, round_index: int, record: RoundRecord) -> None:
+        self.over = True
 
 
 def _scenario(
