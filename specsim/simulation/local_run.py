@@ -12,7 +12,7 @@ from specsim.protocols.context import CLIENT
 from specsim.protocols.roles import Role
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.reference import ReferenceCheck
-from specsim.simulation.tracing.observer import Reading
+from specsim.simulation.tracing.observer import Readings
 from specsim.simulation.world import World
 
 
@@ -95,6 +95,5 @@ class LocalRun:
         """Here the client takes all the readings itself."""
         observer, names = self._world.observer, self._world.names
         assert observer is not None
-        for arm, total in sorted(zip(arms.tolist(), readings.tolist(), strict=True)):
-            reading = Reading(self.now, index, CLIENT, names[arm], count * self._each, total)
-            observer.on_reading(reading)
+        taken = Readings(self.now, index, CLIENT, names, arms, count * self._each, readings)
+        observer.on_readings(taken)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from specsim.core.streams import Ints
 from specsim.network.capture import Transmission
 from specsim.simulation.outcome import RoundRecord
 
@@ -19,6 +20,19 @@ class Reading(NamedTuple):
     """The sum of `count` readings, with the user's noise."""
 
 
+class Readings(NamedTuple):
+    """The readings of many channels that one node took together."""
+
+    time: float
+    round: int
+    user: str
+    names: Sequence[str]
+    arms: Ints
+    """The places in `names` of the channels that were read."""
+    count: int  # type: ignore[assignment]
+    totals: Ints
+
+
 class Observer:
     """Override what you need. Times count from the start of the selection, and rounds from 0."""
 
@@ -27,6 +41,12 @@ class Observer:
 
     def on_reading(self, reading: Reading) -> None:
         pass
+
+    def on_readings(self, readings: Readings) -> None:
+        """Override this too where a call for each channel in each round is too slow."""
+        time, round_index, user, names, arms, count, totals = readings
+        for arm, total in sorted(zip(arms.tolist(), totals.tolist(), strict=True)):
+            self.on_reading(Reading(time, round_index, user, names[arm], count, total))
 
     def on_rejection(self, time: float, round_index: int, channel: str) -> None:
         pass

@@ -7,14 +7,14 @@ from math import inf
 
 import numpy as np
 
-from specsim.core.streams import Floats, Streams
+from specsim.core.streams import Floats, Ints, Streams
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
 from specsim.simulation.outcome import Outcome, Usage
 from specsim.simulation.run import simulate
-from specsim.simulation.tracing.observer import Observer, Reading
+from specsim.simulation.tracing.observer import Observer, Reading, Readings
 from specsim.simulation.tracing.trace import (
     MAX_LINKS,
     MAX_SITES,
@@ -109,21 +109,25 @@ class Estimates:
     def __init__(self, scenario: Selection) -> None:
         plan = scenario.plan
         self._rounds = plan.rounds
-        self._index = {name: index for index, name in enumerate(scenario.spectrum.names)}
         sensing = [index for index, round_ in enumerate(plan.rounds) if round_.readings]
         self._column = {sensing[at]: n for n, at in enumerate(evenly(len(sensing), MAX_ESTIMATES))}
-        self._sums = [(-1, 0, 0)] * plan.channels
+        self._last_round = np.full(plan.channels, -1)
+        self._totals, self._counts = np.zeros((2, plan.channels))
         self._points = np.full((plan.channels, len(self._column) + 1, 2), np.nan)
 
-    def add(self, reading: Reading) -> None:
-        channel = self._index[reading.channel]
-        last_round, total, count = self._sums[channel]
-        if reading.round != last_round and self._rounds[reading.round].afresh:
-            total = count = 0
-        total, count = total + reading.total, count + reading.count
-        self._sums[channel] = reading.round, total, count
-        columns = [self._column.get(reading.round, -1), -1]
-        self._points[channel, columns] = reading.time, total / count
+    def add(self, reading: Reading | Readings, channels: int | Ints, totals: int | Ints) -> None:
+        """The new readings of one channel, or of many at once."""
+        if self._rounds[reading.round].afresh:
+            still_counts = self._last_round[channels] == reading.round
+            self._totals[channels] *= still_counts
+            self._counts[channels] *= still_counts
+        self._last_round[channels] = reading.round
+        self._totals[channels] += totals
+        self._counts[channels] += reading.count
+        means = self._totals[channels] / self._counts[channels]
+        for column in {self._column.get(reading.round, -1), -1}:
+            self._points[channels, column, 0] = reading.time
+            self._points[channels, column, 1] = means
 
     def of(self, channel: int) -> list[tuple[float, float]]:
         points = self._points[channel]
@@ -156,6 +160,7 @@ class Recorder(Observer):
     def __init__(self, scenario: Selection, nodes: Sequence[str], wanted: int | None) -> None:
         self.round_index = -1
         self.estimates = Estimates(scenario)
+        self._index = {name: index for index, name in enumerate(scenario.spectrum.names)}
         self.rejected_at: dict[str, float] = {}
         self.traffic = Histogram(rows=4)
         self.outages = OutageIntervals()
@@ -175,7 +180,10 @@ class Recorder(Observer):
                 self._windows.append(Window(round_index, time))
 
     def on_reading(self, reading: Reading) -> None:
-        self.estimates.add(reading)
+        self.estimates.add(reading, self._index[reading.channel], reading.total)
+
+    def on_readings(self, readings: Readings) -> None:
+        self.estimates.add(readings, readings.arms, readings.totals)
 
     def on_rejection(self, time: float, round_index: int, channel: str) -> None:
         self.rejected_at[channel] = time
