@@ -34,6 +34,10 @@ class Protocol(LabelledKind, ABC):
         """How many messages a run without faults takes. By default, an order and an answer."""
         return 2 * plan.users_per_channel * sum(plan.active_counts())
 
+    def processor_seconds_per_message(self) -> float:
+        """A rough guess of what heavy cryptography adds to the real time of a simulation."""
+        return 0.0
+
     def check(self, plan: Plan) -> None:
         """Raise a SettingError for a plan that this protocol cannot follow."""
         if plan.users_per_channel > 1 and not self.adds_users:

@@ -81,6 +81,9 @@ class Paillier(RelayedProtocol):
                 'run `pip install ".[paillier]"` in the checkout, or `pip install phe gmpy2`'
             )
 
+    def processor_seconds_per_message(self) -> float:
+        return 4e-3 * (self.key_bits / REFERENCE_KEY_BITS) ** 3
+
     def roles(self, context: Context) -> list[Role]:
         from specsim.crypto.paillier import PrivateKey, PublicKey
 

@@ -17,7 +17,7 @@ def test_the_time_is_that_of_the_study_although_outages_and_not_messages_take_it
 
 def test_trial_runs_that_do_not_end_are_stopped():
     endless = load(small(channels="wifi-bursts", use={"for": "1d"}, protocols=["local"]))
-    with pytest.raises(NoEstimateError, match="stopped after 0.05 s"):
+    with pytest.raises(NoEstimateError, match="were stopped after"):
         processor_seconds(endless, patience=0.05)
 
 

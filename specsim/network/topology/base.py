@@ -33,6 +33,10 @@ class Topology(Kind, ABC):
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         """The sites, their links, and the site of each node, whatever other nodes there are."""
 
+    def needs_routes(self) -> bool:
+        """Whether paths must be searched for, which makes a run slower to simulate."""
+        return True
+
     def connect(self, context: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         """The network of one selection, able to suffer these outages."""
         chart = self.chart(context.nodes, context.streams.lasting)

@@ -19,6 +19,9 @@ class Mesh(Topology):
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         return Chart(nodes, place={node: node for node in nodes})
 
+    def needs_routes(self) -> bool:
+        return False
+
     def connect(self, context: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         plain = all(link.is_plain for link in (self.link, *self.links))
         if not (plain and all(outage.node for outage in outages)):

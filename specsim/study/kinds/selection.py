@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from specsim.experiment.scenarios import Selection
-from specsim.network.topology.mesh import Mesh
 from specsim.protocols.base import Protocol
 from specsim.simulation import simulate
 from specsim.study.analysis import display, findings, summary
@@ -17,8 +16,6 @@ _PER_ROUTED_MESSAGE = 3e-5
 _PER_ROUTED_NODE = 4e-4
 _PER_ROUND = 3e-5
 _PER_READING = 8e-9
-_PER_PAILLIER_MESSAGE = 4e-3
-_PAILLIER_BITS = 2048
 
 
 class SelectionStudy(StudyKind[Selection, Protocol]):
@@ -37,7 +34,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         return Record(fields, pack_outcome(outcome, scenario.spectrum.names))
 
     def seconds(self, scenario: Selection, method: Protocol) -> float:
-        encrypting = _PER_PAILLIER_MESSAGE * (getattr(method, "key_bits", 0) / _PAILLIER_BITS) ** 3
+        encrypting = method.processor_seconds_per_message()
         readings = 0 if scenario.spectrum.iid else scenario.budget
         selecting = _PER_RUN + len(scenario.plan.rounds) * _PER_ROUND + readings * _PER_READING
         routing, per_message = _network_seconds(scenario, method)
@@ -55,7 +52,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
 def _network_seconds(scenario: Selection, protocol: Protocol) -> tuple[float, float]:
     """The time to set the network up, and the time to carry one message."""
     topology = scenario.topology
-    if protocol.networked and not isinstance(topology, Mesh):
+    if protocol.networked and topology.needs_routes():
         return len(protocol.nodes(scenario.plan)) * _PER_ROUTED_NODE, _PER_ROUTED_MESSAGE
     return 0.0, _PER_MESSAGE if topology.link.is_plain else _PER_ROUTED_MESSAGE
 
