@@ -3,8 +3,9 @@
 import csv
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 
 from rich import box
@@ -18,13 +19,17 @@ from specsim.experiment.config.errors import located
 from specsim.experiment.config.files import absolute, is_file
 from specsim.experiment.config.presets import NamedFiles
 from specsim.experiment.config.tree import from_python
+from specsim.spectrum.evidence import Evidence
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.models.recording import Recording
 from specsim.spectrum.models.table import Table as TableModel
+from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.fit import FITTED_TO, Periods, fit_markov, scenario
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 
 _FIGURES = (".png", ".svg", ".pdf")
+_BAR = 10
+_WIDTH_FOR_EDGES = 100
 
 
 def find(recording: Path) -> Path:
@@ -70,12 +75,11 @@ def show(grid: OccupancyGrid, *, as_csv: bool) -> None:
         _print_csv(grid)
     else:
         out.print(_idle_table(grid))
-        tie = f", a tie of {len(grid.best)}" if len(grid.best) > 1 else ""
-        best = f"Most idle: {listing(grid.best, most=5)} ({grid.idle.max():.1%}{tie})"
-        out.print(printable(best), style="bold", soft_wrap=True)
+        out.print(printable(_most_idle(grid)), style="bold", soft_wrap=True)
+        print_note(_legend(grid.evidence))
     apart = f", {format_seconds(grid.interval)} apart" if len(grid.states) > 1 else ""
     print_note(f"Sweeps: {len(grid.states):,}{apart}.")
-    for note in grid.all_notes:
+    for note in (*grid.all_notes, *doubts(grid)):
         print_note(note)
     if grid.no_overlap:
         print_note(f"warning: {grid.no_overlap}.")
@@ -108,25 +112,66 @@ def write_plot(grid: OccupancyGrid, recording: Path, target: Path) -> None:
 def _print_csv(grid: OccupancyGrid) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # so that it reads back, whatever the console
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    evidence = grid.evidence
+    columns: dict[str, Iterable[object] | None] = {
+        "channel": [spreadsheet_cell(printable(name)) for name in grid.names],
+        "low_hz": _written(evidence.low_hz, "{:.13g}"),
+        "high_hz": _written(evidence.high_hz, "{:.13g}"),
+        "sweeps": grid.measured.tolist(),
+        "idle": evidence.idle,
+        "idle_low": _written(evidence.idle_low, "{:.10g}"),
+        "idle_high": _written(evidence.idle_high, "{:.10g}"),
+        "p_best": _written(evidence.p_best, "{:.6g}"),
+        "headroom_db": _written(evidence.headroom, "{:.6g}"),
+    }
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["channel", "low_hz", "high_hz", "sweeps", "idle"])
-    for index, name in enumerate(grid.names):
-        band = grid.bands[index] if grid.bands else None
-        edges = [f"{edge:.13g}" for edge in (band.low, band.high)] if band else ["", ""]
-        cell = spreadsheet_cell(printable(name))
-        writer.writerow([cell, *edges, grid.measured[index], float(grid.idle[index])])
+    writer.writerow(columns)
+    writer.writerows(zip_longest(*(cells or () for cells in columns.values())))
 
 
 def _idle_table(grid: OccupancyGrid) -> Table:
-    table = _table("Channel", *(["From, MHz", "To, MHz"] if grid.bands else []), "Sweeps", "Idle")
+    """A narrow terminal does without the channels' edges."""
+    evidence = grid.evidence
+    bands = (grid.bands or []) if out.width >= _WIDTH_FOR_EDGES else []
+    intervals = zip(evidence.idle_low, evidence.idle_high, strict=True)
+    columns = {
+        "Channel": [printable(name) for name in grid.names],
+        "From, MHz": [f"{band.low / 1e6:.10g}" for band in bands],
+        "To, MHz": [f"{band.high / 1e6:.10g}" for band in bands],
+        "Sweeps": _written(grid.measured.tolist(), "{:,}"),
+        "Idle": _written(evidence.idle, "{:.1%}"),
+        "95% CI": [f"{100 * low:.1f}-{100 * high:.1f}" for low, high in intervals],
+        "P(best)": _written(evidence.p_best, "{:.0%}"),
+        "Headroom": [evidence.written(margin) for margin in evidence.headroom or ()],
+    }
+    shown = {title: cells for title, cells in columns.items() if cells}
+    table = _table(*shown)
     table.add_column("", style="green", no_wrap=True)
-    for index, name in enumerate(grid.names):
-        band = grid.bands[index] if grid.bands else None
-        edges = [f"{edge / 1e6:.10g}" for edge in (band.low, band.high)] if band else []
-        idle = grid.idle[index]
-        bar = ("#" if out.options.ascii_only else "\N{FULL BLOCK}") * round(20 * idle)
-        table.add_row(printable(name), *edges, f"{grid.measured[index]:,}", f"{idle:.1%}", bar)
+    block = "#" if out.options.ascii_only else "\N{FULL BLOCK}"
+    for idle, *cells in zip(evidence.idle, *shown.values(), strict=True):
+        table.add_row(*cells, block * round(_BAR * idle))
     return table
+
+
+def _written(values: list[float] | None, template: str) -> list[str]:
+    return [template.format(value) for value in values or ()]
+
+
+def _most_idle(grid: OccupancyGrid) -> str:
+    best = grid.best
+    tie = f", a tie of {len(best)}" if len(best) > 1 else ""
+    order = ", with the most headroom first" if tie and grid.evidence.headroom else ""
+    return f"Most idle: {listing(best, most=5)} ({grid.idle.max():.1%}{tie}){order}"
+
+
+def _legend(evidence: Evidence) -> str:
+    chance = (
+        "P(best) is the chance that a channel is the most idle; channels that tie share it."
+        if evidence.p_best
+        else "One sweep cannot tell which channel is the most idle over time."
+    )
+    headroom = " Headroom is the mean margin below the threshold." if evidence.headroom else ""
+    return f"The interval allows for correlation between sweeps. {chance}{headroom}"
 
 
 def _agreement(periods: Periods) -> str:

@@ -73,8 +73,7 @@ class Scenario(Settings, ABC):
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        with under("channels"):
-            return self.channels.load()
+        return self.sensing.spectrum_of(self.channels)
 
     @property
     def slot(self) -> float:
@@ -82,7 +81,8 @@ class Scenario(Settings, ABC):
 
     def reuse_spectrum(self, other: "Scenario") -> None:
         """Take the loaded channels of a scenario whose `channels` are the same."""
-        self.__dict__["spectrum"] = other.spectrum
+        if self.sensing.reward == other.sensing.reward:
+            self.__dict__["spectrum"] = other.spectrum
 
     def check(self) -> None:
         """Raise a SettingError for settings that do not go together, or with their files."""

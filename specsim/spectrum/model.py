@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
+from specsim.spectrum.evidence import Evidence
 
 DEFAULT_SLOT = 0.01
 _SLOTS_PER_CHUNK = 1 << 18
@@ -59,6 +61,8 @@ class Spectrum(ABC):
     """How many receivers measured each channel."""
     notes: tuple[str, ...] = ()
     """What the user must be told."""
+    evidence: Evidence | None = None
+    """For measured channels, how surely the file tells them apart."""
     drifts: bool = False
     """Whether the gaps between the channels' means change with time; see `means_over`."""
 
@@ -85,6 +89,16 @@ class Spectrum(ABC):
         """
         if self.iid or count < 2:
             return count
+        if (key := (channel, slot, count)) not in self._estimates:
+            self._estimates[key] = self._sample_effective_readings(*key)
+        return self._estimates[key]
+
+    @cached_property
+    def _estimates(self) -> dict[tuple[int, float, int], float]:
+        """The points of a sweep share a spectrum, and often ask it the same."""
+        return {}
+
+    def _sample_effective_readings(self, channel: int, slot: float, count: int) -> float:
         paths = [self.unfold(Streams(0, run)) for run in range(_SAMPLE_PATHS)]
         for length in sorted({min(count, length) for length in _SAMPLE_LENGTHS}):
             samples = (path.readings(channel, 0, slot, length) for path in paths)

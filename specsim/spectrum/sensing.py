@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,8 @@ from specsim.core.settings import Settings
 from specsim.core.streams import Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds
 from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
-from specsim.spectrum.model import DEFAULT_SLOT, Activity, IidSpectrum, Spectrum
+from specsim.spectrum.model import DEFAULT_SLOT, Activity, ChannelModel, IidSpectrum, Spectrum
+from specsim.spectrum.models.measured import MeasuredModel
 
 
 class Sensing(Settings):
@@ -24,6 +25,20 @@ class Sensing(Settings):
         default_factory=lambda: Perfect(type="perfect")
     )
     """How often a reading is wrong."""
+    reward: Literal["idle", "headroom"] | None = None
+    """What a reading is. With `idle`, the default, it is 1 for idle and 0 for busy. With `headroom`
+    it is the margin below the threshold in tenths of a decibel, and 0 for busy."""
+
+    def spectrum_of(self, channels: ChannelModel) -> Spectrum:
+        """The channels as these users read them. A SettingError has the whole key."""
+        if self.reward != "headroom":
+            with under("channels"):
+                return channels.load()
+        if not isinstance(channels, MeasuredModel):
+            message = "headroom needs measured levels; use a `recording`, or a `table` of `power`"
+            raise SettingError(message, "sensing", "reward")
+        with under("channels"):
+            return channels.occupancy().headroom_spectrum()
 
     def slot_for(self, spectrum: Spectrum) -> float:
         return self.slot or spectrum.slot or DEFAULT_SLOT

@@ -31,8 +31,9 @@ def test_csv_goes_to_standard_output_and_notes_to_standard_error(scan):
     result = run(
         scan, "--band", "100MHz:100.4MHz", "--width", "200kHz", "--threshold", -20, "--csv"
     )
-    assert result.stdout.splitlines() == [
-        "channel,low_hz,high_hz,sweeps,idle",
+    header, *rows = result.stdout.splitlines()
+    assert header == "channel,low_hz,high_hz,sweeps,idle,idle_low,idle_high,p_best,headroom_db"
+    assert [row.rsplit(",", 4)[0] for row in rows] == [
         "100.1MHz,100000000,100200000,4,0.75",
         "100.3MHz,100200000,100400000,4,0.25",
     ]

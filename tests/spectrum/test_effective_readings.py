@@ -12,10 +12,12 @@ def worth(correlation, count):
 
 @pytest.mark.parametrize(("mean", "count"), [(0.2, 1000), (0.2, 100_000), (60, 500), (0.001, 500)])
 def test_on_off_readings_are_worth_what_the_closed_form_says(mean, count):
-    times = {"type": "exponential", "mean": mean}
-    spectrum = load("on-off", idle=times, busy=times, count=2)
     expected = worth(np.exp(-0.01 * 2 / mean), count)
-    assert spectrum.effective_readings(0, 0.01, count) == pytest.approx(expected, rel=0.3)
+    markov = load("markov", mean_idle=mean, mean_busy=mean, count=2)
+    assert markov.effective_readings(0, 0.01, count) == pytest.approx(expected)
+    times = {"type": "gamma", "shape": 1, "mean": mean}  # the same, but it must be sampled
+    sampled = load("on-off", idle=times, busy=times, count=2)
+    assert sampled.effective_readings(0, 0.01, count) == pytest.approx(expected, rel=0.3)
 
 
 @pytest.mark.parametrize(

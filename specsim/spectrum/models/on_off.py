@@ -1,5 +1,6 @@
 """Channels that alternate between idle and busy periods: the `markov` and `on-off` models."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,20 @@ class RenewalSpectrum(Spectrum):
 
     def unfold(self, streams: Streams) -> Activity:
         return _RenewalActivity(self, streams)
+
+    def effective_readings(self, channel: int, slot: float, count: int) -> float:
+        """With exponential times, the correlation falls by the same factor in every slot."""
+        times = self.idle[channel], self.busy[channel]
+        if count < 2 or self.means[channel] in (0, 1):
+            return count
+        if not all(isinstance(time, Exponential) for time in times):
+            return super().effective_readings(channel, slot, count)
+        decay = slot * sum(1 / time.expected for time in times)
+        if decay * count < 1e-4:  # the closed form would lose its digits
+            return 1.0
+        lost = -math.expm1(-decay)
+        by_lag = (1 - lost) / lost * (1 + math.expm1(-decay * count) / (count * lost))
+        return count / (1 + 2 * by_lag)
 
     def check_slot(self, slot: float) -> None:
         for name, idle, busy in zip(self.names, self.idle, self.busy, strict=True):

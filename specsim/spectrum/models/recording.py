@@ -85,12 +85,14 @@ class Recording(MeasuredModel):
         elapsed, interval, timing_notes = timing(scan.times)
         part = self.part(len(elapsed), elapsed.item)
 
-        def blocks() -> Iterator[PowerBlock]:
-            for block in powers:
+        def blocks(of: list[Channel]) -> Iterator[PowerBlock]:
+            for block in ChannelPowers(scan, of, linear=bool(self.linear)):
                 kept = slice(*block.sweeps.searchsorted((part.start, part.stop)))
                 yield PowerBlock(block.sweeps[kept], block.decibels[kept], block.unknown[kept])
 
-        states, unknown = _states(blocks(), empty_states(len(part), 1, len(channels)), threshold)
+        empty = empty_states(len(part), 1, len(channels))
+        states, unknown = _states(blocks(channels), empty, threshold)
+        widest_bin = max(hop.step for hop in scan.hops)
         notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
         if unknown:
             notes.append(
@@ -105,7 +107,9 @@ class Recording(MeasuredModel):
             notes=tuple(notes),
             bands=channels,
             threshold=threshold,
-            levels=lambda: (block.decibels for block in blocks()),
+            levels=lambda: (block.decibels for block in blocks(channels)),
+            remeasure=lambda others: (block.decibels for block in blocks(others)),
+            narrowest=widest_bin * (1 if scan.averaged else _BINS_TO_AVERAGE),
         )
 
     def _threshold(self, powers: ChannelPowers, *, noisy: bool) -> tuple[float, list[str]]:

@@ -94,6 +94,7 @@ class Table(MeasuredModel):
             threshold=self.threshold,
             unit="",
             levels=(lambda: (it[:, layout[0]] for it in table.blocks(part))) if power else None,
+            all_levels=(lambda: (it[:, layout] for it in table.blocks(part))) if power else None,
         )
 
     def _states(self, cells: Levels) -> States:

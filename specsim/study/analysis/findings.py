@@ -6,6 +6,8 @@ from math import isnan
 from typing import Any
 
 from specsim.core.units import format_seconds
+from specsim.spectrum.evidence import STEPS_PER_DECIBEL
+from specsim.study.analysis import certainty
 from specsim.study.analysis.display import number, percent, swept
 from specsim.study.analysis.outage_effects import outage_sentences
 from specsim.study.analysis.study import StoredStudy
@@ -19,6 +21,8 @@ def of_selection(study: StoredStudy) -> Iterator[str]:
     by_label = _by_label(study)
     everything = [row for rows in by_label.values() for row in rows]
     yield from _choice(everything) if len(study.points) == 1 else _range(by_label)
+    chosen = max(everything, key=lambda row: row["chosen_runs"])["chosen"]
+    yield from certainty.sentences(study.points, chosen)
     yield from (*_agreement(by_label), *_costs(by_label), *outage_sentences(study))
     for describe in (_trouble, _timeliness, _use):
         yield from _grouped(by_label, describe)
@@ -46,7 +50,7 @@ def _grouped(by_label: ByLabel, describe: Callable[[Rows], Iterable[str]]) -> It
 def _choice(rows: Rows) -> Iterator[str]:
     """Protocols may favour different channels; this tells of the one with the most votes."""
     point: StoredPoint = rows[0]["point"]
-    first, ties = rows[0], rows[0]["best_ties"]
+    first = rows[0]
     lead = max(rows, key=lambda row: row["chosen_runs"])
     best = f"{first['best']}, which {_quality(point, first['best_idle'])}"
     if not lead["chosen_runs"]:
@@ -59,16 +63,16 @@ def _choice(rows: Rows) -> Iterator[str]:
         f"The channel chosen most often is {lead['chosen']} (in {fraction} of runs{by}). "
         f"It {_quality(point, lead['chosen_idle'])}"
         + (
-            ", and no channel is better."
+            f", and no channel is better{' in this file' if point.evidence else ''}."
             if lead["chosen_idle"] == lead["best_idle"]
             else f"; the best is {best}."
         )
     )
-    if ties > 1:
-        yield f"{ties} channels tie for the best, and each of them counts as correct."
 
 
 def _quality(point: StoredPoint, mean: float) -> str:
+    if point.evidence and not point.binary:
+        return f"has a mean headroom of {point.evidence.written(mean / STEPS_PER_DECIBEL)}"
     return (
         f"is idle {percent(mean)} of the time" if point.binary else f"has a mean of {number(mean)}"
     )

@@ -9,6 +9,8 @@ from typing import Any
 
 from specsim.core.version import SIMULATION_VERSION, __version__
 from specsim.experiment import Experiment, Point
+from specsim.experiment.scenarios import Scenario
+from specsim.spectrum.evidence import Evidence
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
@@ -29,6 +31,10 @@ class StoredPoint:
     """How many slots each round senses for."""
     drifts: bool | None = None
     """Whether the best channel depends on the time. None where long-run means scored all runs."""
+    evidence: Evidence | None = None
+    """What a recording shows of the channels. None for a model, and in older results."""
+    effective_fraction: float | None = None
+    """The independent readings that one reading of the leading channels is worth."""
 
     @property
     def has_faults(self) -> bool:
@@ -36,7 +42,9 @@ class StoredPoint:
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "StoredPoint":
-        return cls(**json.loads(zlib.decompress(stored)))
+        fields = json.loads(zlib.decompress(stored))
+        evidence = fields.pop("evidence", None)
+        return cls(**fields, evidence=evidence and Evidence(**evidence))
 
 
 def identity(experiment: Experiment) -> dict[str, Any]:
@@ -89,5 +97,16 @@ def _description(point: Point) -> bytes:
         timeless=spectrum.iid,
         readings=scenario.readings_per_round,
         drifts=spectrum.drifts,
+        evidence=spectrum.evidence,
+        effective_fraction=_effective_fraction(scenario),
     )
-    return zlib.compress(json.dumps(vars(described)).encode())
+    return zlib.compress(json.dumps(described, default=vars).encode())
+
+
+def _effective_fraction(scenario: Scenario) -> float | None:
+    """For the slower of the two best channels, since a selection must tell those apart."""
+    spectrum, count = scenario.spectrum, sum(scenario.readings_per_round)
+    if not count:
+        return None
+    leading = (-spectrum.means).argsort(kind="stable")[:2].tolist()
+    return min(spectrum.effective_readings(it, scenario.slot, count) for it in leading) / count

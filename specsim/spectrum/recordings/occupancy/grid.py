@@ -1,23 +1,37 @@
-"""Measured channels as idle, busy or unknown at each moment, and their replay in a run."""
+"""Measured channels as idle, busy or unknown at each moment, and what that shows of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from specsim.core.errors import InputError, SettingError, listing
-from specsim.core.streams import Floats, Ints, Streams
-from specsim.spectrum.model import Activity, Spectrum, middles, slot_chunks
+from specsim.core.streams import Floats, Ints
+from specsim.spectrum.evidence import STEPS_PER_DECIBEL, Evidence
+from specsim.spectrum.model import Spectrum
 from specsim.spectrum.plans import Channel
+from specsim.spectrum.recordings.occupancy.replay import MeasuredSpectrum
+from specsim.spectrum.recordings.occupancy.uncertainty import Batches, Readings
 from specsim.spectrum.recordings.sweeps import Levels
 
 States = NDArray[np.int8]
 
 BUSY, IDLE, GAP = 0, 1, -1
 MAX_STATES = 150_000_000
+THRESHOLD_SHIFTS = (-3.0, 3.0)
 _CELLS_PER_CHUNK = 1 << 20
+
+
+class Margins(NamedTuple):
+    """What the levels add to the states, for each channel."""
+
+    headroom: Floats
+    """The mean margin below the threshold, which is 0 in a busy sweep."""
+    idle_if_shifted: Floats
+    """A row of idle fractions for each of the THRESHOLD_SHIFTS."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,6 +53,12 @@ class OccupancyGrid:
     """The unit of the threshold and the levels; empty where the file does not give it."""
     levels: Callable[[], Iterable[Levels]] | None = None
     """Gives the powers of the first receiver by sweep and channel, some sweeps at a time."""
+    all_levels: Callable[[], Iterable[Levels]] | None = None
+    """The same by sweep, receiver and channel, for a file that may have several receivers."""
+    remeasure: Callable[[list[Channel]], Iterable[Levels]] | None = None
+    """Gives the `levels` of other channels in the same sweeps, where the file has finer bins."""
+    narrowest: float = 0.0
+    """The least width, in hertz, for which `remeasure` gives a steady power."""
 
     @cached_property
     def measured(self) -> Ints:
@@ -52,7 +72,53 @@ class OccupancyGrid:
 
     @property
     def best(self) -> list[str]:
-        return [self.names[channel] for channel in np.flatnonzero(self.idle == self.idle.max())]
+        """The most idle channels, with the most headroom first."""
+        tied = np.flatnonzero(self.idle == self.idle.max()).tolist()
+        return [self.names[channel] for channel in self.evidence.quietest_first(tied)]
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self._evidence(self._batches)
+
+    @cached_property
+    def _batches(self) -> Batches:
+        return Batches.of(self.states)
+
+    def _evidence(self, rewards: Batches) -> Evidence:
+        low, high = self._batches.idle_interval()
+        return Evidence(
+            sweeps=len(self.states),
+            idle=self.idle.tolist(),
+            idle_low=low.tolist(),
+            idle_high=high.tolist(),
+            p_best=rewards.chance_of_best().tolist() if len(self.states) > 1 else None,
+            headroom=self.margins.headroom.tolist() if self.margins else None,
+            unit=self.unit and "dB",
+            low_hz=[band.low for band in self.bands] if self.bands else None,
+            high_hz=[band.high for band in self.bands] if self.bands else None,
+        )
+
+    @cached_property
+    def margins(self) -> Margins | None:
+        """None for a table of 0 and 1, which has no levels."""
+        if self.threshold is None or self.levels is None:
+            return None
+        headroom = np.zeros(len(self.names))
+        idle = np.zeros((len(THRESHOLD_SHIFTS), len(self.names)))
+        for sweeps, levels in self._level_blocks():
+            states = self.states[sweeps]
+            headroom += _headroom(levels, states, self.threshold).sum(axis=(0, 1))
+            for row, shift in enumerate(THRESHOLD_SHIFTS):
+                shifted = classify(levels, self.threshold + shift)
+                idle[row] += ((shifted == IDLE) & (states != GAP)).sum(axis=(0, 1))
+        return Margins(headroom / self.measured, idle / self.measured)
+
+    def _level_blocks(self) -> Iterator[tuple[slice, Levels]]:
+        """Some sweeps, and their levels in the shape of their states."""
+        first, blocks = 0, self.all_levels or self.levels
+        for block in blocks() if blocks else ():
+            yield slice(first, first + len(block)), block.reshape(-1, *self.states.shape[1:])
+            first += len(block)
 
     @cached_property
     def no_overlap(self) -> str | None:
@@ -75,17 +141,46 @@ class OccupancyGrid:
         )
 
     def spectrum(self) -> Spectrum:
+        """The channels for a run in which a reading is 1 for idle and 0 for busy."""
+        return self._replayed(self.states, self._batches)
+
+    def headroom_spectrum(self) -> Spectrum:
+        """The channels for a run in which a reading is the margin below the threshold."""
+        if self.threshold is None:
+            raise InputError("a table of 0 and 1 has no levels for `sensing.reward: headroom`")
+        readings = np.empty(self.states.shape, np.int16)
+        most, unit = np.iinfo(readings.dtype).max, self.unit and " dB"
+        for sweeps, levels in self._level_blocks():
+            states = self.states[sweeps]
+            steps = (_headroom(levels, states, self.threshold) * STEPS_PER_DECIBEL).round()
+            if (steps > most).any():
+                limit = f"{most // STEPS_PER_DECIBEL:,}{unit}"
+                raise InputError(f"the headroom is over the limit of {limit}; give levels in dB")
+            readings[sweeps] = np.where(states == GAP, GAP, steps)
+        if (largest := int(readings.max())) < 1:
+            raise InputError(f"no level is 0.1{unit} below the threshold, so none has headroom")
+        spectrum = self._replayed(readings, Batches.of(readings))
+        note = (
+            f"A reading is the headroom below the threshold in steps of 0.1{unit}, and 0 when the "
+            "channel is busy. Means and regret are in those steps too."
+        )
+        notes = (*spectrum.notes, note)
+        return replace(spectrum, binary=False, span=largest, largest=largest, notes=notes)
+
+    def _replayed(self, readings: Readings, batches: Batches) -> Spectrum:
         if self.no_overlap:
             raise SettingError(self.no_overlap, "file")
-        return _MeasuredSpectrum(
+        return MeasuredSpectrum(
             names=self.names,
-            means=self.idle,
+            means=batches.means,
             slot=self.interval,
-            length=len(self.states) * self.interval,
-            receivers=self.states.shape[1],
+            length=len(readings) * self.interval,
+            receivers=readings.shape[1],
             notes=self.all_notes,
-            states=self.states,
+            evidence=self._evidence(batches),
+            readings=readings,
             interval=self.interval,
+            correlation_time=batches.correlation_time,
         )
 
     @property
@@ -102,6 +197,12 @@ class OccupancyGrid:
         if self.threshold is not None and self.idle.min() == 1:
             notes.append("warning: every channel is always idle; the threshold may be too high.")
         return tuple(notes)
+
+
+def _headroom(levels: Levels, states: States, threshold: float) -> Floats:
+    """A level of no power at all is a fault of the receiver, and earns no headroom."""
+    margins = threshold - levels.astype(np.float64)
+    return np.where((states == IDLE) & np.isfinite(margins), np.maximum(margins, 0), 0)
 
 
 def count_state(states: States, state: int) -> Ints:
@@ -134,13 +235,14 @@ def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
         raise InputError("none of the channels was measured in it")
     if len(kept) < len(grid.names):
         never = never + [grid.names[index] for index in np.flatnonzero(grid.measured == 0)]
-        levels = grid.levels
+        levels, all_levels = grid.levels, grid.all_levels
         grid = replace(
             grid,
             names=tuple(grid.names[index] for index in kept),
             states=grid.states.take(kept, axis=2),
             bands=grid.bands and [grid.bands[index] for index in kept],
             levels=levels and (lambda: (block[:, kept] for block in levels())),
+            all_levels=all_levels and (lambda: (block[..., kept] for block in all_levels())),
         )
     if not never:
         return grid
@@ -151,46 +253,3 @@ def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
             f"These channels were never measured, and are left out: {listing(never)}.",
         ),
     )
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _MeasuredSpectrum(Spectrum):
-    states: States
-    interval: float
-
-    def unfold(self, streams: Streams) -> Activity:
-        return _MeasuredActivity(
-            self, int(streams.lasting.generator("place").integers(len(self.states)))
-        )
-
-
-class _MeasuredActivity(Activity):
-    """Replays the sweeps at even intervals from a seeded position, and wraps round at the end."""
-
-    def __init__(self, spectrum: _MeasuredSpectrum, place: int) -> None:
-        super().__init__(spectrum)
-        self._states = spectrum.states
-        self._interval = spectrum.interval
-        self._place = place
-
-    def _sweeps(self, start: float, slot: float, count: int) -> Ints:
-        elapsed = (middles(start, slot, count) / self._interval).astype(np.int64)
-        return (self._place + elapsed) % len(self._states)
-
-    def readings(
-        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
-    ) -> Ints:
-        states: States = self._states[self._sweeps(start, slot, count), receiver, channel]
-        return np.maximum(states, BUSY, dtype=np.int64)
-
-    def table(self, start: float, slot: float, count: int) -> Ints:
-        states: States = self._states[self._sweeps(start, slot, count), 0]
-        return np.maximum(states, BUSY, dtype=np.int64)
-
-    def totals(
-        self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
-    ) -> Ints:
-        totals = np.zeros(self.channels, np.int64)
-        for begin, size in slot_chunks(start, slot, count, _CELLS_PER_CHUNK // self.channels):
-            totals += (self._states[self._sweeps(begin, slot, size), receiver] == IDLE).sum(axis=0)
-        return totals[channels]

@@ -1,0 +1,64 @@
+"""Measured channels in a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from specsim.core.streams import Floats, Ints, Streams
+from specsim.spectrum.model import Activity, Spectrum, middles, slot_chunks
+from specsim.spectrum.recordings.occupancy.uncertainty import Readings
+
+_CELLS_PER_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MeasuredSpectrum(Spectrum):
+    readings: Readings
+    interval: float
+    correlation_time: Floats
+    """For each channel, the sweeps that are worth one independent reading."""
+
+    def unfold(self, streams: Streams) -> Activity:
+        place = streams.lasting.generator("place").integers(len(self.readings))
+        return _MeasuredActivity(self, int(place))
+
+    def effective_readings(self, channel: int, slot: float, count: int) -> float:
+        """A sweep that is read twice, within its interval or after wrapping round, counts once."""
+        sweeps = min(count * slot / self.interval, len(self.readings))
+        return min(count, max(1.0, sweeps / float(self.correlation_time[channel])))
+
+
+class _MeasuredActivity(Activity):
+    """Replays the sweeps at even intervals from a seeded position, and wraps round at the end.
+
+    A gap reads as 0, like a busy sweep.
+    """
+
+    def __init__(self, spectrum: MeasuredSpectrum, place: int) -> None:
+        super().__init__(spectrum)
+        self._readings = spectrum.readings
+        self._interval = spectrum.interval
+        self._place = place
+
+    def _sweeps(self, start: float, slot: float, count: int) -> Ints:
+        elapsed = (middles(start, slot, count) / self._interval).astype(np.int64)
+        return (self._place + elapsed) % len(self._readings)
+
+    def readings(
+        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
+    ) -> Ints:
+        found = self._readings[self._sweeps(start, slot, count), receiver, channel]
+        return np.asarray(np.maximum(found, 0, dtype=np.int64))
+
+    def table(self, start: float, slot: float, count: int) -> Ints:
+        found = self._readings[self._sweeps(start, slot, count), 0]
+        return np.asarray(np.maximum(found, 0, dtype=np.int64))
+
+    def totals(
+        self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
+    ) -> Ints:
+        totals = np.zeros(self.channels, np.int64)
+        for begin, size in slot_chunks(start, slot, count, _CELLS_PER_CHUNK // self.channels):
+            found = self._readings[self._sweeps(begin, slot, size), receiver]
+            totals += np.maximum(found, 0).sum(axis=0)
+        return totals[channels]

@@ -1,0 +1,137 @@
+"""How far the means of measured channels can be trusted, when successive sweeps are correlated."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsim.core.streams import Floats, Ints, Streams
+
+Readings = NDArray[np.int8] | NDArray[np.int16]
+"""By sweep, receiver and channel. A negative reading is a gap."""
+
+_Z = NormalDist().inv_cdf(0.975)
+_MAX_BATCHES = 256
+_RESAMPLES = 4000
+_CELLS_PER_CHUNK = 1 << 17
+_FEW_PERIODS = 5
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Readings added up over stretches of whole sweeps, so that a long file takes little memory."""
+
+    sums: Floats
+    counts: NDArray[np.int32]
+    """The readings that were not gaps. Like `sums`, it is by batch and channel."""
+    variance: Floats
+    """The variance of one reading of each channel."""
+    receivers: int
+
+    @classmethod
+    def of(cls, readings: Readings) -> "Batches":
+        sweeps, receivers, channels = readings.shape
+        batches = min(sweeps, _MAX_BATCHES)
+        sums, counts = np.zeros((batches, channels)), np.zeros((batches, channels), np.int32)
+        squares = np.zeros(channels)
+        for batch, (first, end) in enumerate(pairwise(_edges(sweeps, batches))):
+            part = readings[first:end].reshape(-1, channels)
+            known = np.maximum(part, 0)
+            sums[batch], counts[batch] = known.sum(axis=0), (part >= 0).sum(axis=0)
+            squares += np.einsum("ij,ij->j", known, known, dtype=np.float64)
+        measured = np.maximum(counts.sum(axis=0), 1)
+        variance = squares / measured - (sums.sum(axis=0) / measured) ** 2
+        return cls(sums, counts, variance, receivers)
+
+    @cached_property
+    def measured(self) -> Ints:
+        return np.asarray(np.maximum(self.counts.sum(axis=0, dtype=np.int64), 1))
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.asarray(self.sums.sum(axis=0) / self.measured)
+
+    @cached_property
+    def correlation_time(self) -> Floats:
+        """For each channel, the sweeps that are worth one independent reading: at least 1."""
+        chunks = _chunks(len(self.means), len(self.sums))
+        of_total = np.concatenate(
+            [
+                _variance_of_total(self.sums[:, it] - self.means[it] * self.counts[:, it])
+                for it in chunks
+            ]
+        )
+        if_independent = self.variance * self.measured * self.receivers
+        times = np.divide(of_total, if_independent, out=of_total * 0, where=if_independent > 0)
+        return np.asarray(np.maximum(times, 1))
+
+    def idle_interval(self) -> tuple[Floats, Floats]:
+        """Wilson's 95% interval on the effective number of sweeps, for readings of 0 and 1.
+
+        A channel that seldom or never changes cannot show how long its periods last, so it is
+        taken to be at least as slow as the median of the channels that do change.
+        """
+        idle, times, sweeps = self.means, self.correlation_time, self.measured / self.receivers
+        if (changing := self.variance > 0).any():
+            seldom = sweeps / times * np.minimum(idle, 1 - idle) < _FEW_PERIODS
+            times = np.where(seldom, np.maximum(times, np.median(times[changing])), times)
+        effective = np.maximum(sweeps / times, 1)
+        centre = (idle * effective + _Z**2 / 2) / (effective + _Z**2)
+        half = _Z * np.sqrt(effective * idle * (1 - idle) + _Z**2 / 4) / (effective + _Z**2)
+        return np.where(idle > 0, centre - half, 0), np.where(idle < 1, centre + half, 1)
+
+    def chance_of_best(self) -> Floats:
+        """How often each channel has the highest mean when blocks of sweeps are resampled.
+
+        All channels are resampled together, as they were measured. Those that tie share the win.
+        """
+        blocks = self._bootstrap_blocks()
+        starts = _edges(len(self.sums), blocks)[:-1]
+        sums, counts = (
+            np.add.reduceat(it, starts, dtype=np.float64) for it in (self.sums, self.counts)
+        )
+        generator = Streams(0, 0).generator("bootstrap")
+        wins = np.zeros(len(self.means))
+        for chunk in _chunks(_RESAMPLES, max(len(wins), blocks)):
+            taken = generator.multinomial(blocks, [1 / blocks] * blocks, chunk.stop - chunk.start)
+            seen = taken @ counts
+            # A channel that a resample misses altogether keeps its mean.
+            means = np.where(seen > 0, taken @ sums / np.maximum(seen, 1), self.means)
+            best = means == means.max(axis=1, keepdims=True)
+            wins += (best / best.sum(axis=1, keepdims=True)).sum(axis=0)
+        return wins / _RESAMPLES
+
+    def _bootstrap_blocks(self) -> int:
+        """Carlstein's rule for the length of a block, for the slowest channel that might win."""
+        sweeps = self.measured / self.receivers
+        reach = 3 * np.sqrt(self.variance * self.correlation_time / sweeps)
+        contending = self.means + reach >= (self.means - reach).max()
+        time = self.correlation_time[contending].max()
+        length = max(sweeps.max() ** (1 / 3) * ((time - 1 / time) / 2) ** (2 / 3), 1)
+        return min(len(self.sums), max(round(sweeps.max() / length), 2))
+
+
+def _variance_of_total(deviations: Floats) -> Floats:
+    """For each column, by Geyer's initial positive sequence: autocovariances are added up in
+    pairs of lags for as long as the pairs stay positive."""
+    rows = len(deviations)
+    power = np.abs(np.fft.rfft(deviations, 2 * rows, axis=0)) ** 2
+    by_lag = np.fft.irfft(power, axis=0)[: rows + rows % 2]
+    pairs = by_lag[::2] + by_lag[1::2]
+    kept = np.logical_and.accumulate(pairs > 1e-9 * by_lag[0])
+    total = 2 * (pairs * kept).sum(axis=0) - by_lag[0]
+    # Deviations from the sample's own mean make each of the lags that were added too small.
+    lags = 4 * kept.sum(axis=0) - 1
+    return np.asarray(total * (1 + lags / rows))
+
+
+def _edges(length: int, parts: int) -> Ints:
+    return np.arange(parts + 1) * length // parts
+
+
+def _chunks(length: int, cells_each: int) -> list[slice]:
+    step = max(1, _CELLS_PER_CHUNK // cells_each)
+    return [slice(first, min(first + step, length)) for first in range(0, length, step)]
