@@ -29,7 +29,9 @@ MAX_POINTS = 3
 
 _CAPTIONS: dict[Callable[..., Figure], str] = {
     comparison: "The lines are 95% intervals. A failed run counts as not correct, and has no time. "
-    "Brackets give the mean cost as a multiple of plain's, in the runs that both finished.",
+    "Brackets give the mean cost as a multiple of plain's, in the runs that both finished. "
+    "With outages or liars, panels of their own show instead the price of each protocol and the "
+    "effect of the faults, from some runs that were also made without faults.",
     cost_by_role: "Each bar is the mean over a role's nodes and over all runs. Brackets give the "
     "number of nodes.",
     regret: "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "

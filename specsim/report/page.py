@@ -13,6 +13,7 @@ from jinja2 import Environment, StrictUndefined
 from specsim.core.text import printable
 from specsim.report.figures.lookup import styles_of
 from specsim.study.analysis.display import summary_table
+from specsim.study.analysis.failures import by_cause
 from specsim.study.results import Results
 
 MAX_ROWS = 500
@@ -128,13 +129,23 @@ def _extent(results: Results) -> str:
 def _of_runs(results: Results) -> list[PageTable]:
     headers, rows = summary_table(results)
     tables = [_cut("", headers, rows, "summary.csv")]
-    summary = results.summary()
-    if "failed" in summary and summary["failed"].any():
-        columns = [*results.axes, "protocol", "runs", "failed", "reason"]
-        failures = summary.loc[summary["failed"] > 0, columns]
-        tables.append(
-            _of_frame("Failed runs, with the most common reason", failures, "summary.csv")
-        )
+    failures = [
+        [
+            *(results.points[cell.point].values[key] for key in results.axes),
+            cell.label,
+            cell.runs,
+            count,
+            cause,
+            reason,
+        ]
+        for cell, row in results.summaries.items()
+        if row.get("failed")
+        for cause, count, reason in by_cause(results, cell, "failed")
+    ]
+    if failures:
+        columns = [*results.axes, "protocol", "runs", "failed", "cause", "its most common reason"]
+        frame = pd.DataFrame(failures, columns=columns)
+        tables.append(_of_frame("Failed runs, by cause", frame, "runs.csv"))
     return tables
 
 

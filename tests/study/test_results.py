@@ -90,7 +90,8 @@ def test_the_verdict_says_a_thing_once():
         "It is idle 100% of the time, and no channel is better.",
         "twin chose the same channel as plain in every run that finished.",
         "twin sends the same bytes as plain, and takes about as long.",
-        "plain and twin each decided within 1 s in 100% of runs.",
+        "plain and twin each chose the best channel within 1 s in 100% of runs "
+        "(95% CI 61% to 100%), and decided in time, rightly or not, in 100%.",
     ]
 
 

@@ -1,6 +1,6 @@
 """The summary for people: in a terminal, and in a notebook."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from io import StringIO
 from math import isnan
@@ -41,6 +41,11 @@ def swept(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def joined(labels: Iterable[str]) -> str:
+    *others, last = labels
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def summary_table(study: StoredStudy) -> tuple[list[str], list[list[str]]]:
     """Headings, and a row of text for each sweep point and protocol or policy."""
     rows = []
@@ -61,19 +66,29 @@ def learning_columns(summary: Mapping[str, Any]) -> dict[str, str]:
 
 
 def selection_columns(summary: Mapping[str, Any]) -> dict[str, str]:
-    low, high = (percent(summary[f"correct_{end}"]).rstrip("%") for end in ("low", "high"))
     row = {"runs done": percent(summary["finished"])}
-    row["correct (95% CI)"] = f"{percent(summary['correct'])} ({low}-{high})"
+    row["correct (95% CI)"] = _with_interval(summary, "correct")
     if baseline := summary["baseline"]:
         row[f"agrees with {baseline}"] = percent(summary["agreement"])
     row |= {text: percent(summary[key]) for key, text in _OPTIONAL.items() if key in summary}
+    if "in_time" in summary:
+        row["success (95% CI)"] = _with_interval(summary, "success")
     for heading, key in ((_FIRST_COST, "duration_median_s"), ("p95 time", "duration_p95_s")):
         row[heading] = "-" if isnan(summary[key]) else format_seconds(summary[key])
     row |= {"messages": number(summary["messages"]), "bytes": size(summary["bytes"])}
+    faults = "has_faults" in summary
     if baseline:
-        row[f"time vs {baseline}"] = number(summary["duration_ratio"])
-        row[f"bytes vs {baseline}"] = number(summary["bytes_ratio"])
+        prefix, remark = ("fault_free_", "fault-free ") if faults else ("", "")
+        row[f"{remark}time vs {baseline}"] = number(summary[f"{prefix}duration_ratio"])
+        row[f"{remark}bytes vs {baseline}"] = number(summary[f"{prefix}bytes_ratio"])
+    if faults:
+        row["slowdown from faults"] = number(summary["fault_duration_ratio"])
     return row
+
+
+def _with_interval(summary: Mapping[str, Any], key: str) -> str:
+    low, high = (percent(summary[f"{key}_{end}"]).rstrip("%") for end in ("low", "high"))
+    return f"{percent(summary[key])} ({low}-{high})"
 
 
 _OPTIONAL = {"in_time": "in time", "throughput": "throughput", "collisions": "collisions"}

@@ -1,14 +1,14 @@
 """What the results say, in sentences that the terminal and the report share."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from math import isnan
 from typing import Any
 
 from specsim.core.units import format_seconds
 from specsim.spectrum.evidence import STEPS_PER_DECIBEL
-from specsim.study.analysis import certainty
-from specsim.study.analysis.display import number, percent, swept
+from specsim.study.analysis import certainty, failures
+from specsim.study.analysis.display import joined, number, percent, swept
 from specsim.study.analysis.outage_effects import outage_sentences
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
@@ -20,19 +20,30 @@ ByLabel = Mapping[str, Rows]
 def of_selection(study: StoredStudy) -> Iterator[str]:
     by_label = _by_label(study)
     everything = [row for rows in by_label.values() for row in rows]
+    yield from _old_scores(study)
     yield from _choice(everything) if len(study.points) == 1 else _range(by_label)
     chosen = max(everything, key=lambda row: row["chosen_runs"])["chosen"]
     yield from certainty.sentences(study.points, chosen)
-    yield from (*_agreement(by_label), *_costs(by_label), *outage_sentences(study))
-    for describe in (_trouble, _timeliness, _use):
+    yield from (*_agreement(by_label), *_costs(by_label), *_grouped(by_label, _slowdown))
+    yield from outage_sentences(study)
+    for describe in (partial(_trouble, study), _timeliness, _use):
         yield from _grouped(by_label, describe)
     yield from _precision(everything, study.until)
+
+
+def _old_scores(study: StoredStudy) -> Iterator[str]:
+    models = {point.settings["channels"]["type"] for point in study.points if point.drifts is None}
+    if models & {"changing", "daily"}:
+        yield (
+            "These runs were scored by the last model or by the day's average, and not by the "
+            "channels at the time of each choice. Run the experiment again to correct that."
+        )
 
 
 def _by_label(study: StoredStudy) -> ByLabel:
     by_label: dict[str, list[dict[str, Any]]] = {}
     for cell, row in study.summaries.items():
-        found = row | {"label": cell.label, "point": study.points[cell.point]}
+        found = row | {"label": cell.label, "cell": cell, "point": study.points[cell.point]}
         by_label.setdefault(cell.label, []).append(found)
     return by_label
 
@@ -44,7 +55,7 @@ def _grouped(by_label: ByLabel, describe: Callable[[Rows], Iterable[str]]) -> It
         for predicate in describe(rows):
             alike.setdefault(predicate, []).append(label)
     for predicate, labels in alike.items():
-        yield f"{_joined(labels)}{' each' * (len(labels) > 1)} {predicate}."
+        yield f"{joined(labels)}{' each' * (len(labels) > 1)} {predicate}."
 
 
 def _choice(rows: Rows) -> Iterator[str]:
@@ -54,20 +65,34 @@ def _choice(rows: Rows) -> Iterator[str]:
     lead = max(rows, key=lambda row: row["chosen_runs"])
     best = f"{first['best']}, which {_quality(point, first['best_idle'])}"
     if not lead["chosen_runs"]:
-        yield f"No run chose a channel. The best is {best}."
+        yield "No run chose a channel." + f" The best is {best}." * (not point.drifts)
         return
     alike = [row for row in rows if row["chosen"] == lead["chosen"]]
     fraction = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
-    by = "" if len(alike) == len(rows) else f" of {_joined(row['label'] for row in alike)}"
+    by = "" if len(alike) == len(rows) else f" of {joined(row['label'] for row in alike)}"
+    favourite = f"The channel chosen most often is {lead['chosen']} (in {fraction} of runs{by})."
+    if point.drifts:
+        yield favourite
+        yield "The channels change with time, so each choice is scored at the moment it is made."
+        yield from _grouped({row["label"]: [row] for row in rows}, _best_when_chosen)
+        return
     yield (
-        f"The channel chosen most often is {lead['chosen']} (in {fraction} of runs{by}). "
-        f"It {_quality(point, lead['chosen_idle'])}"
+        f"{favourite} It {_quality(point, lead['chosen_idle'])}"
         + (
             f", and no channel is better{' in this file' if point.evidence else ''}."
             if lead["chosen_idle"] == lead["best_idle"]
             else f"; the best is {best}."
         )
     )
+
+
+def _best_when_chosen(rows: Rows) -> Iterator[str]:
+    [row] = rows
+    if row["chosen_runs"]:
+        yield (
+            f"chose the best channel of that moment in {percent(row['correct'])} of runs "
+            f"(the best was most often {row['best']})"
+        )
 
 
 def _quality(point: StoredPoint, mean: float) -> str:
@@ -82,8 +107,10 @@ def _range(by_label: ByLabel) -> Iterator[str]:
     def accuracy(rows: Rows) -> Iterator[str]:
         yield f"found the best channel in {_span(rows, 'correct', percent)} of runs"
 
-    everything = (row for rows in by_label.values() for row in rows)
-    if all(row["best_ties"] == len(row["point"].names) for row in everything):
+    def all_tie(row: Mapping[str, Any]) -> bool:
+        return not row["point"].drifts and row["best_ties"] == len(row["point"].names)
+
+    if all(all_tie(row) for rows in by_label.values() for row in rows):
         yield "All channels tie for the best in the long run, so any choice counts as correct."
     else:
         yield from (f"Across the sweep, {sentence}" for sentence in _grouped(by_label, accuracy))
@@ -109,7 +136,7 @@ def _agreement(by_label: ByLabel) -> Iterator[str]:
                 f"that both finished{_why_different(rows, (label, baseline))}."
             )
     for baseline, labels in always.items():
-        yield f"{_joined(labels)} chose the same channel as {baseline} in every run that finished."
+        yield f"{joined(labels)} chose the same channel as {baseline} in every run that finished."
     yield from differing
 
 
@@ -124,23 +151,42 @@ def _why_different(rows: Rows, labels: tuple[str, str]) -> str:
 
 
 def _costs(by_label: ByLabel) -> Iterator[str]:
-    for label, baseline, rows in _compared(by_label):
-        if any(row["messages"] for row in rows):
-            sent, took = (_span(rows, key, number) for key in ("bytes_ratio", "duration_ratio"))
-            bytes_ = "the same bytes as" if sent == "1" else f"{sent} times the bytes of"
-            time = "about as long" if took == "1" else f"{took} times as long"
-            yield f"{label} sends {bytes_} {baseline}, and takes {time}."
+    """The price of a protocol is measured where nothing fails."""
+    for label, rows in by_label.items():
+        baseline = next((row["baseline"] for row in rows if row["baseline"]), label)
+        if baseline == label or not any(row["messages"] for row in rows):
+            continue
+        if fault_free := [row for row in rows if row.get("fault_free_pairs")]:
+            yield f"Without faults, {label} {_price(fault_free, baseline, 'fault_free_')}."
+        elif paired := [row for row in rows if row["pairs"]]:
+            mixed = " That includes the effect of the faults, which was not measured apart."
+            yield f"{label} {_price(paired, baseline)}.{mixed * ('has_faults' in rows[0])}"
 
 
-def _trouble(rows: Rows) -> Iterator[str]:
+def _price(rows: Rows, baseline: str, prefix: str = "") -> str:
+    sent, took = (_span(rows, prefix + key, number) for key in ("bytes_ratio", "duration_ratio"))
+    bytes_ = "the same bytes as" if sent == "1" else f"{sent} times the bytes of"
+    return f"sends {bytes_} {baseline}, and takes {_as_long(took)}"
+
+
+def _as_long(ratio: str) -> str:
+    return "about as long" if ratio == "1" else f"{ratio} times as long"
+
+
+def _slowdown(rows: Rows) -> Iterator[str]:
+    if paired := [row for row in rows if row.get("fault_pairs")]:
+        took, runs = _span(paired, "fault_duration_ratio", number), _total(paired, "fault_pairs")
+        yield (
+            f"took {_as_long(took)} with the faults as without, in the "
+            f"{'run' if runs == 1 else f'{runs:,} runs'} that finished both ways"
+        )
+
+
+def _trouble(study: StoredStudy, rows: Rows) -> Iterator[str]:
     runs = _total(rows, "runs")
     for status, verb in (("failed", "failed"), ("degraded", "ended degraded")):
         if count := _total(rows, status):
-            reasons: Counter[str] = Counter()
-            for row in rows:
-                reasons[row["reason"]] += row[status] * (status == "failed" or not row["failed"])
-            [(reason, times)] = reasons.most_common(1)
-            why = f"{', most often with' * (count > 1)}: {reason}" if times else ""
+            why = failures.describe(study, [row["cell"] for row in rows if row[status]], status)
             yield f"{verb} in {count:,} of {runs:,} runs{why}"
 
 
@@ -148,7 +194,15 @@ def _timeliness(rows: Rows) -> Iterator[str]:
     if timed := [row for row in rows if "in_time" in row]:
         deadlines = [{"deadline": row["point"].settings["deadline"]} for row in timed]
         within = _span(deadlines, "deadline", format_seconds)
-        yield f"decided within {within} in {_span(timed, 'in_time', percent)} of runs"
+        success = _span(timed, "success", percent)
+        interval = ""
+        if len(timed) == 1:
+            low, high = (percent(timed[0][f"success_{end}"]) for end in ("low", "high"))
+            interval = f" (95% CI {low} to {high})"
+        yield (
+            f"chose the best channel within {within} in {success} of runs{interval}, "
+            f"and decided in time, rightly or not, in {_span(timed, 'in_time', percent)}"
+        )
 
 
 def _use(rows: Rows) -> Iterator[str]:
@@ -172,6 +226,7 @@ def _precision(rows: Rows, until: float | None) -> Iterator[str]:
 
 def of_learning(study: StoredStudy) -> Iterator[str]:
     """Policies are ranked within each kind of guarantee, never across them."""
+    yield from _old_scores(study)
     everything = [row for rows in _by_label(study).values() for row in rows]
     point = everything[-1]["point"]
     rows = sorted(
@@ -199,8 +254,3 @@ def _total(rows: Rows, key: str) -> int:
 def _span(rows: Rows, key: str, written: Callable[[float], str]) -> str:
     values = [row[key] for row in rows if not isnan(row[key])] or [float("nan")]
     return " to ".join(dict.fromkeys([written(min(values)), written(max(values))]))
-
-
-def _joined(labels: Iterable[str]) -> str:
-    *others, last = labels
-    return f"{', '.join(others)} and {last}" if others else last

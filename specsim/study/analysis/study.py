@@ -79,6 +79,11 @@ class StoredStudy:
         return [StoredPoint.from_bytes(stored) for stored in self._points]
 
     @cached_property
+    def has_faults(self) -> bool:
+        """Whether any sweep point has outages or liars."""
+        return any(point.has_faults for point in self.points)
+
+    @cached_property
     def baselines(self) -> dict[int, Cell]:
         """The cell with which the others are compared, by sweep point."""
         return {cell.point: cell for cell in self.cells if cell.runs and cell.baseline}

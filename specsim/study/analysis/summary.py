@@ -1,9 +1,10 @@
 """Each cell's row of the summary, with its intervals."""
 
 from collections.abc import Iterable, Mapping
-from math import nan
+from math import inf, nan
 from typing import Any
 
+from specsim.study.analysis.failures import by_cause
 from specsim.study.analysis.statistics import (
     Estimate,
     mean_interval,
@@ -13,13 +14,13 @@ from specsim.study.analysis.statistics import (
 )
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
-from specsim.study.storage.records import USAGE_FIELDS, Cell
+from specsim.study.storage.records import COST_FIELDS, USAGE_FIELDS, Cell
 from specsim.study.storage.sample import Moments, Pairs, Sample
 from specsim.study.storage.store import Store
 
 _OF_FINISHED = ("regret", "duration_s", "sensing_s")
 _OF_ALL = ("compute_s", "messages", "retransmissions", "bytes")
-_RATIOS = {"duration_s": "duration_ratio", "messages": "messages_ratio", "bytes": "bytes_ratio"}
+_RATIOS = {name: f"{name.removesuffix('_s')}_ratio" for name in COST_FIELDS}
 
 
 def of_learning(study: StoredStudy, cell: Cell) -> dict[str, Any]:
@@ -30,8 +31,16 @@ def of_learning(study: StoredStudy, cell: Cell) -> dict[str, Any]:
 
 
 def of_selection(study: StoredStudy, cell: Cell) -> dict[str, Any]:
-    row = _outcomes(Sample.of(study.store, cell), cell.runs, study.points[cell.point])
-    return _flat(row | _paired(study.store, cell, study.baselines.get(cell.point)))
+    sample, point = Sample.of(study.store, cell), study.points[cell.point]
+    row = _outcomes(sample, cell.runs, point)
+    row |= _paired(study.store, cell, study.baselines.get(cell.point))
+    in_time = sample.correct().count_within(point.settings.get("deadline", inf))
+    row["success"] = wilson(in_time, cell.runs)
+    worst = "failed" if row["failed"] else "degraded"
+    row["cause"], _, row["reason"] = next(by_cause(study, cell, worst), ("", 0, ""))
+    if study.has_faults:
+        row |= _fault_free(study, cell, row) | _fault_effect(sample, point)
+    return _flat(row)
 
 
 def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,8 +66,9 @@ def _outcomes(sample: Sample, runs: int, point: StoredPoint) -> dict[str, Any]:
     if deadline := point.settings.get("deadline"):
         row["in_time"] = wilson(finished.count_within(deadline), runs)
     row |= _choice(finished, point)
-    worst = "failed" if decided < runs else "degraded"
-    row["reason"] = sample.with_status(worst).commonest("reason")[0] or ""
+    if point.drifts:
+        row |= _when_chosen(finished if decided else sample)
+    row["reason"] = ""  # keeps its place among the columns; it is found with the cause
     row["matches_plain"] = sample.count_true("matches_plain") / runs
     median, p95 = percentiles(finished.ascending("duration_s"), decided, (0.5, 0.95))
     row |= {"duration_median_s": median, "duration_p95_s": p95}
@@ -78,6 +88,32 @@ def _choice(finished: Sample, point: StoredPoint) -> dict[str, Any]:
         "best_idle": highest,
         "best_ties": point.means.count(highest),
     }
+
+
+def _when_chosen(runs: Sample) -> dict[str, Any]:
+    """Each run has its own best channel, so the idle fractions are means over runs."""
+    [(best_idle, _, _)] = runs.moments("best_idle")
+    [(chosen_idle, _, _)] = runs.most_often_chosen().moments("(best_idle - regret)")
+    usual = {name: runs.commonest(name)[0] for name in ("best", "best_ties")}
+    return usual | {"best_idle": best_idle, "chosen_idle": chosen_idle}
+
+
+def _fault_free(study: StoredStudy, cell: Cell, row: Mapping[str, Any]) -> dict[str, Any]:
+    """The price of the protocol alone: its costs over the baseline's, where nothing fails."""
+    baseline = study.baselines.get(cell.point)
+    pairs, ratios = row["pairs"], [row[name] for name in _RATIOS.values()]
+    if baseline and study.points[cell.point].has_faults:
+        pairs, ratios = Pairs.of(study.store, cell, baseline).without_faults(*_RATIOS)
+    names = (f"fault_free_{name}" for name in _RATIOS.values())
+    return {"fault_free_pairs": pairs, **dict(zip(names, ratios, strict=True))}
+
+
+def _fault_effect(sample: Sample, point: StoredPoint) -> dict[str, Any]:
+    """The effect of the faults alone: the protocol's costs over its own without them."""
+    both = sample.finished().repeated_without_faults()
+    names = (f"fault_{name}" for name in _RATIOS.values())
+    row = {"has_faults": point.has_faults, "fault_pairs": both.count()}
+    return row | dict(zip(names, both.fault_ratios(*_RATIOS), strict=True))
 
 
 def _paired(store: Store, cell: Cell, baseline: Cell | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage import records
 from specsim.study.storage.records import Cell
+from specsim.study.storage.sample import column
 
 Rows = Iterator[Sequence[Any]]
 Table = tuple[list[str], Rows]
@@ -21,12 +22,13 @@ _COSTS = ("messages", "retransmissions", "bytes", "compute_s")
 def runs(study: StoredStudy) -> Table:
     fields, seeded = study.kind.fields(study), "seed" not in study.axes
     names = ["run", *["seed"] * seeded, "version", *fields]
+    selected = [column(study.store, field) for field in fields]
     booleans = [place for place, name in enumerate(fields) if name in records.BOOLEAN_FIELDS]
 
     def rows() -> Rows:
         for cell, lead in _cells(study):
             seed = [int(study.points[cell.point].settings["seed"])] * seeded
-            for run, version, *row in study.store.read(cell, "run", "version", *fields):
+            for run, version, *row in study.store.read(cell, "run", "version", *selected):
                 for place in booleans:
                     row[place] = bool(row[place])
                 yield [*lead, run, *seed, version, *row]

@@ -29,5 +29,6 @@ def compute(batch: Sequence[Chunk]) -> ChunkResult:
 def _record(chunk: Chunk, run: int) -> Record:
     started = thread_time()
     record = chunk.simulator(run)
-    record.fields.update(version=__version__, cpu_s=thread_time() - started)
+    record.fields.setdefault("cpu_s", thread_time() - started)
+    record.fields.update(version=__version__)
     return record

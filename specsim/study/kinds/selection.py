@@ -1,13 +1,20 @@
 """A study of protocols, which measures their choices and what those cost."""
 
 from collections.abc import Sequence
+from time import thread_time
 
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import simulate
 from specsim.study.analysis import display, findings, summary
 from specsim.study.analysis.study import StoredStudy, StudyKind
-from specsim.study.storage.records import SELECTION_FIELDS, USAGE_FIELDS, Record, pack_outcome
+from specsim.study.storage.records import (
+    COST_FIELDS,
+    SELECTION_FIELDS,
+    USAGE_FIELDS,
+    Record,
+    pack_outcome,
+)
 
 # Rough processor seconds. A study corrects them by what it measures.
 _PER_RUN = 7e-4
@@ -16,6 +23,10 @@ _PER_ROUTED_MESSAGE = 3e-5
 _PER_ROUTED_NODE = 4e-4
 _PER_ROUND = 3e-5
 _PER_READING = 8e-9
+
+# These runs are made again without their faults: the first few, and a few of the rest.
+_FIRST_REPEATED = 5
+_REPEATED_EVERY = 20
 
 
 class SelectionStudy(StudyKind[Selection, Protocol]):
@@ -26,9 +37,17 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
     findings = staticmethod(findings.of_selection)
 
     def run(self, scenario: Selection, method: Protocol, run: int) -> Record:
+        started = thread_time()
         outcome = simulate(scenario, method, run)
         fields = {name: getattr(outcome, name) for name in SELECTION_FIELDS if name != "cpu_s"}
         fields |= {"rejected": "|".join(outcome.rejected), "liars": "|".join(outcome.liars)}
+        fields["cause"] = outcome.cause
+        if scenario.spectrum.drifts:
+            means = scenario.spectrum.means_at(outcome.duration_s).tolist()
+            fields |= {"best_idle": max(means), "best_ties": means.count(max(means))}
+        if scenario.outages or scenario.liars:
+            fields["cpu_s"] = thread_time() - started  # without the time of the repeat
+            fields |= _fault_free_costs(scenario, method, run)
         if outcome.usage:
             fields |= {name: getattr(outcome.usage, name) for name in USAGE_FIELDS}
         return Record(fields, pack_outcome(outcome, scenario.spectrum.names))
@@ -46,7 +65,19 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
 
     def fields(self, study: StoredStudy) -> Sequence[str]:
         uses = any("use" in point.settings for point in study.points)
-        return (*SELECTION_FIELDS, *(USAGE_FIELDS if uses else ()))
+        return (*SELECTION_FIELDS, *(USAGE_FIELDS if uses else ()), "cause")
+
+
+def _fault_free_costs(scenario: Selection, protocol: Protocol, run: int) -> dict[str, float | None]:
+    """What the same selection costs with no outage and no liar, if this run is one to repeat."""
+    costs = dict.fromkeys(COST_FIELDS)
+    if run < _FIRST_REPEATED or run % _REPEATED_EVERY == 0:
+        use = scenario.use and scenario.use.model_copy(update={"duration": scenario.slot})
+        fault_free = scenario.model_copy(update={"outages": (), "liars": (), "use": use})
+        outcome = simulate(fault_free, protocol, run)
+        if outcome.status != "failed":
+            costs = {name: getattr(outcome, name) for name in COST_FIELDS}
+    return {f"fault_free_{name}": cost for name, cost in costs.items()}
 
 
 def _network_seconds(scenario: Selection, protocol: Protocol) -> tuple[float, float]:

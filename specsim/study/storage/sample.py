@@ -1,15 +1,42 @@
 """Counts, means and sorted values of stored runs. SQLite does the work, so memory stays flat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import nan, sqrt
 from typing import Any, Self
 
+from specsim.simulation.outcome import Cause
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
 Moments = tuple[float, float, int]
 """A mean, a standard deviation and a count."""
+
+_COMMONEST_FIRST = "GROUP BY 1 ORDER BY count(*) DESC, min(run)"
+
+# Runs of format 1 have no cause. The first of these phrases that is in their reason gives it.
+_PHRASES = {
+    "; down: ": Cause.NODE_DOWN,
+    "; down for part of that time: ": Cause.NODE_DOWN,
+    "; cut off: ": Cause.CUT_OFF,
+    "wrong shares": Cause.WRONG_SHARES,
+    "no progress for ": Cause.LOST_OR_SLOW,
+}
+_CAUSE_FROM_REASON = (
+    f"CASE WHEN status = 'ok' THEN '' WHEN status = 'degraded' THEN '{Cause.SILENT_USER}' "
+    + " ".join(f"WHEN instr(reason, '{text}') THEN '{cause}'" for text, cause in _PHRASES.items())
+    + f" ELSE '{Cause.GAVE_UP}' END"
+)
+
+
+def column(store: Store, field: str) -> str:
+    """How to select a field of the runs, which a store of an older format may lack."""
+    stored = field if _has(store, field) else "NULL"
+    return f"coalesce({stored}, {_CAUSE_FROM_REASON})" if field == "cause" else stored
+
+
+def _has(store: Store, field: str) -> bool:
+    return bool(store.execute("SELECT 1 FROM pragma_table_info('runs') WHERE name = ?", field))
 
 
 @dataclass(frozen=True)
@@ -28,6 +55,13 @@ class _Runs:
     def _count(self, *conditions: str, values: Sequence[Any] = ()) -> list[int]:
         totals = (f"total({each})" for each in conditions)
         return [int(hits) for hits in self._select(*totals, values=values)]
+
+    def _ratios(self, fractions: Iterable[tuple[str, str]]) -> list[float]:
+        found = self._select(*(f"total({above}) / total({below})" for above, below in fractions))
+        return [nan if ratio is None else ratio for ratio in found]
+
+    def count(self) -> int:
+        return self._count("1")[0]
 
     def _moments(self, measures: Sequence[str]) -> list[Moments]:
         """It takes two passes, for accuracy."""
@@ -54,8 +88,23 @@ class Sample(_Runs):
     def with_status(self, status: str) -> Self:
         return self._where(f"status = '{status}'")
 
-    def count(self) -> int:
-        return self._count("1")[0]
+    def with_cause(self, cause: str) -> Self:
+        return self._where(f"{column(self.store, 'cause')} = '{Cause(cause)}'")
+
+    def correct(self) -> Self:
+        return self._where("correct")
+
+    def most_often_chosen(self) -> Self:
+        favourite = f"SELECT chosen FROM {self.source} {_COMMONEST_FIRST} LIMIT 1"
+        return self._where(f"chosen = ({favourite})")
+
+    def repeated_without_faults(self) -> Self:
+        """The runs that were made again without their faults, and finished then."""
+        return self._where(f"{column(self.store, 'fault_free_duration_s')} IS NOT NULL")
+
+    def fault_ratios(self, *fields: str) -> list[float]:
+        """Totals with the faults, divided by those without."""
+        return self._ratios((field, column(self.store, f"fault_free_{field}")) for field in fields)
 
     def count_true(self, field: str) -> int:
         return self._count(field)[0]
@@ -67,9 +116,14 @@ class Sample(_Runs):
         return self._moments(fields)
 
     def commonest(self, field: str) -> tuple[Any, int]:
-        order = "GROUP BY 1 ORDER BY 2 DESC, min(run) LIMIT 1"
-        found = self.store.execute(f"SELECT {field}, count(*) FROM {self.source} {order}")
-        return found[0] if found else (None, 0)
+        return next(iter(self.tally(field)), (None, 0))
+
+    def tally(self, field: str) -> list[tuple[Any, int]]:
+        """Each value and its number of runs, the commonest first."""
+        values = column(self.store, field)
+        return self.store.execute(
+            f"SELECT {values}, count(*) FROM {self.source} {_COMMONEST_FIRST}"
+        )
 
     def ascending(self, field: str) -> Iterator[float]:
         return (row[0] for row in self.store.rows(f"SELECT {field} FROM {self.source} ORDER BY 1"))
@@ -99,5 +153,12 @@ class Pairs(_Runs):
         return self._moments([f"a.{field} - b.{field}" for field in fields])
 
     def ratios(self, *fields: str) -> list[float]:
-        found = self._select(*(f"total(a.{field}) / total(b.{field})" for field in fields))
-        return [nan if ratio is None else ratio for ratio in found]
+        return self._ratios((f"a.{field}", f"b.{field}") for field in fields)
+
+    def without_faults(self, *fields: str) -> tuple[int, list[float]]:
+        """How many pairs were made again without their faults and finished, and their ratios."""
+        names = [f"fault_free_{field}" for field in fields]
+        if not _has(self.store, names[0]):
+            return 0, [nan] * len(fields)
+        both = self._where(f"a.{names[0]} IS NOT NULL AND b.{names[0]} IS NOT NULL")
+        return both.count(), both.ratios(*names)

@@ -63,7 +63,7 @@ def costs_table(results: Results) -> pd.DataFrame:
 
 
 def _without_outages(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
-    quiet = [not results.points[point].settings.get("outages") for point in rows["point"]]
+    quiet = [not results.points[point].has_faults for point in rows["point"]]
     fault_free = rows[quiet].query("ok")
     if fault_free.empty:
         raise InputError("it needs finished runs without outages; sweep `outages` from []")

@@ -20,6 +20,7 @@ from specsim.report.figures.summary.measures import (
     FINISHED,
     IN_TIME,
     MESSAGES,
+    SUCCESS,
     THROUGHPUT,
     Measure,
 )
@@ -32,6 +33,12 @@ _TIMES = (
     Measure("sensing_s", "Mean time sensing (s)"),
     Measure("waiting_s", "Mean time waiting (s)"),
 )
+_APART = (
+    Measure("fault_free_duration_ratio", "Time vs plain, without faults"),
+    Measure("fault_free_bytes_ratio", "Bytes vs plain, without faults"),
+    Measure("fault_duration_ratio", "Slowdown from faults"),
+    Measure("fault_bytes_ratio", "Growth in bytes from faults"),
+)
 _RATIOS = {DURATION: "duration_ratio", MESSAGES: "messages_ratio", BYTES: "bytes_ratio"}
 
 
@@ -42,6 +49,9 @@ def comparison(results: Results, ax: Axes | None = None, *, point: int = 0) -> F
     rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
     shown = [FINISHED, CORRECT, *_TIMES, MESSAGES, BYTES]
     shown += [each for each in (THROUGHPUT, COLLISIONS, IN_TIME) if each.column in rows]
+    shown += [SUCCESS] * (IN_TIME in shown)
+    if results.points[point].has_faults:
+        shown += [each for each in _APART if rows[each.column].notna().any()]
     height = 0.3 + ceil(len(shown) / 2) * (0.62 + 0.22 * len(rows))
     title = drawing.paragraph(at_point("Protocols compared", results, point))
     figure, axes = drawing.wrapped_panels(ax, len(shown), 2, height, title, sharey=True)
@@ -94,7 +104,7 @@ def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
     value, ratio = row[measure.column], row.get(_RATIOS.get(measure), np.nan)
     if pd.isna(value):
         return "none finished" if measure in _TIMES else "no value"
-    if pd.isna(ratio) or not value or row["protocol"] == row["baseline"]:
+    if pd.isna(ratio) or not value or row["protocol"] == row["baseline"] or row.get("has_faults"):
         return measure.text(value)
     return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{MESSAGES.text(ratio)})"
 

@@ -71,8 +71,20 @@ BYTES = Measure("bytes", "Bytes in a run")
 THROUGHPUT = Measure("throughput", "Throughput", is_fraction=True)
 COLLISIONS = Measure("collisions", "Collisions", is_fraction=True)
 IN_TIME = Measure("in_time", "Decided in time", is_fraction=True)
+SUCCESS = Measure("success", "Correct and in time", is_fraction=True)
 REGRET = Measure("regret", "Mean regret")
-_KNOWN = (CORRECT, FINISHED, IN_TIME, THROUGHPUT, COLLISIONS, DURATION, BYTES, REGRET, MESSAGES)
+_KNOWN = (
+    CORRECT,
+    SUCCESS,
+    FINISHED,
+    IN_TIME,
+    THROUGHPUT,
+    COLLISIONS,
+    DURATION,
+    BYTES,
+    REGRET,
+    MESSAGES,
+)
 
 
 def measure_of(summary: pd.DataFrame, column: str) -> Measure:
@@ -92,4 +104,6 @@ def main_measures(summary: pd.DataFrame) -> list[Measure]:
         for each in _KNOWN
         if each.column in summary and (summary[each.column].dropna() != trivial.get(each)).any()
     ]
+    if IN_TIME.column not in summary:  # without a deadline, it equals CORRECT
+        shown.remove(SUCCESS)
     return shown[:-1] if len(shown) % 2 and MESSAGES in shown else shown

@@ -1,0 +1,43 @@
+"""The runs that failed or were degraded, grouped by cause."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from specsim.simulation.outcome import Cause
+from specsim.study.analysis.display import joined
+from specsim.study.analysis.study import StoredStudy
+from specsim.study.storage.records import Cell
+from specsim.study.storage.sample import Sample
+
+_WORDS: dict[str, str] = {
+    Cause.NODE_DOWN: "a node was down",
+    Cause.CUT_OFF: "nodes were cut off",
+    Cause.WRONG_SHARES: "aggregators sent wrong shares",
+    Cause.LOST_OR_SLOW: "messages were lost or slower than `patience`",
+    Cause.GAVE_UP: "the protocol gave up",
+    Cause.INTERRUPTED: "the run was interrupted",
+    Cause.SILENT_USER: "a silent user was dropped",
+}
+
+
+def by_cause(study: StoredStudy, cell: Cell, status: str) -> Iterator[tuple[str, int, str]]:
+    """Each cause, the commonest first, with its number of runs and its commonest reason."""
+    runs = Sample.of(study.store, cell).with_status(status)
+    for cause, count in runs.tally("cause"):
+        yield cause, count, runs.with_cause(cause).commonest("reason")[0]
+
+
+def describe(study: StoredStudy, cells: list[Cell], status: str) -> str:
+    """The end of a sentence such as "plain failed in 3 of 9 runs"."""
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for cell in cells:
+        for cause, count, reason in by_cause(study, cell, status):
+            counts[cause] += count
+            examples.setdefault(cause, reason)
+    (commonest, _), *others = ranked = counts.most_common()
+    example = f"({'for example, ' * (counts.total() > 1)}{examples[commonest]})"
+    if not others:
+        return f", because {_WORDS[commonest]} {example}"
+    first, *rest = (f"{count:,} because {_WORDS[cause]}" for cause, count in ranked)
+    return f": {joined([f'{first} {example}', *rest])}"
