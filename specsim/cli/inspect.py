@@ -7,7 +7,9 @@ from typer import Argument, Option
 
 
 def inspect(
-    recording: Annotated[Path, Argument(help="A recording, or a table with --values.")],
+    recording: Annotated[
+        Path, Argument(help="A recording, a quoted pattern of files, or a table with --values.")
+    ],
     band: Annotated[
         str | None, Option(metavar="LOW:HIGH", help="Read only this band, like 88MHz:108MHz.")
     ] = None,
@@ -48,6 +50,20 @@ def inspect(
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")
     ] = None,
+    layout: Annotated[
+        str | None,
+        Option(metavar="scan|long|rows|columns", help="How an analyser's file is arranged."),
+    ] = None,
+    unit: Annotated[
+        str | None, Option(metavar="Hz|kHz|MHz|GHz", help="The unit of its frequencies.")
+    ] = None,
+    time_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Its times: a title, or a number from 1.")
+    ] = None,
+    frequency_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Its frequencies, or its channel numbers.")
+    ] = None,
+    level_column: Annotated[str | None, Option(metavar="COLUMN", help="Its levels.")] = None,
 ) -> None:
     """Show how often each channel of a recording or a table is idle."""
     from specsim.cli import inspect_display
@@ -69,6 +85,11 @@ def inspect(
             "columns": columns,
             "header": header or None,
             "encoding": encoding,
+            "layout": layout,
+            "unit": unit,
+            "time_column": time_column,
+            "frequency_column": frequency_column,
+            "level_column": level_column,
         },
     )
     inspect_display.show(grid, as_csv=csv)

@@ -58,7 +58,7 @@ def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
     for key in given:
         if key not in known:
             use = "recordings, not with --values" if "values" in given else "tables; add --values"
-            raise InputError(f"--{key} is for {use}")
+            raise InputError(f"{_flag(key)} is for {use}")
     written = from_python({"type": model.__name__.lower(), "file": recording, **given})
     try:
         written = NamedFiles().inlined(written, ("channels",))
@@ -66,8 +66,14 @@ def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
             return model.model_validate(written.verbatim()).occupancy()
     except InputError as error:
         message = str(error).removeprefix("file: ").removeprefix("channels.")
-        by_option = message.startswith(tuple(f"{key}{mark}" for key in known for mark in ":."))
-        raise InputError(f"--{message}" if by_option else message) from error
+        for key in known:
+            if message.startswith((f"{key}:", f"{key}.")):
+                message = _flag(key) + message.removeprefix(key)
+        raise InputError(message) from error
+
+
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
 
 
 def show(grid: OccupancyGrid, *, as_csv: bool) -> None:

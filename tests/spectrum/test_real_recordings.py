@@ -100,3 +100,29 @@ def test_one_noisy_channel_and_its_fit(real):
     correlation = np.exp(-0.001 / fit.mean_idle - 0.001 / fit.mean_busy)
     assert correlation == pytest.approx(1 - 0.1846 - 0.1399, abs=2e-4)
     assert fit.busy_periods.conclusion == "differs"
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "idle"),
+    [
+        ("rfexplorer_multi_92sweeps.csv", {"width": 20e6, "threshold": -90}, [54, 4, 86, 92]),
+        (
+            "qttinysa_2417MHz_58sweeps.npy",
+            {"width": 1e6, "threshold": -108},
+            [40, 38, 48, 52, 51, 48],
+        ),
+        (
+            "qttinysa_transposed_50sweeps.csv",
+            {"width": 2e4, "threshold": -106},
+            [32, 37, 29, 34, 39],
+        ),
+        ("long_zigbee_1sweep.csv", {"plan": "802.15.4", "threshold": -35}, [1] * 11 + [0] * 5),
+        (
+            "rfexplorer_single_600MHz.csv",
+            {"plan": "tv-eu", "band": "606MHz:654MHz", "threshold": -95},
+            [1, 0, 0, 1, 1, 1],
+        ),
+    ],
+)
+def test_other_instruments(real, name, settings, idle):
+    assert list(idle_sweeps(real(name, **settings)).values())[: len(idle)] == idle

@@ -51,10 +51,11 @@ def test_an_unknown_bin_never_leaves_its_channel_idle(tmp_path, word):
     assert found.spectrum().unfold(Streams(0, 0)).total(0, 0, 1, 3) == 1
 
 
-def test_minus_infinity_is_zero_power_and_leaves_the_floor_finite(tmp_path):
+def test_a_hop_of_minus_infinity_is_a_gap_and_leaves_the_floor_finite(tmp_path):
     hop = "100000000, 101000000, 1000000.00, 1"
     found = survey(tmp_path, f"{NOON}, {hop}, -inf, -inf\n{LATER}, {hop}, -20.00, -20.00\n")
-    assert (found.names, found.measured, found.idle) == (("100.5MHz",), [2], [1])
+    assert (found.names, found.measured, found.idle) == (("100.5MHz",), [1], [1])
+    assert len(found.states) == 2
     assert (found.threshold, found.interval) == (pytest.approx(-15), 10)
 
 
@@ -314,3 +315,58 @@ def test_the_bundled_recording_is_what_its_script_makes_and_says_it_is_synthetic
     assert spectrum.means * 100 == pytest.approx(script["IDLE_PERCENT"], abs=30)
     assert spectrum.names[spectrum.means.argmax()] == "868.5MHz"
     assert "synthetic" in spectrum.notes[0]
+
+
+@pytest.mark.parametrize("crop", range(0, 51, 5))
+@pytest.mark.parametrize(
+    ("rate", "size"),
+    [(2_560_000, 8), (2_777_777, 128), (2_400_001, 1024), (1_666_667, 16384), (2_799_999, 16384)],
+)
+def test_every_bin_of_a_cropped_hop_lands_where_rtl_power_measured_it(tmp_path, rate, size, crop):
+    step, cut = rate / size, int(size * (crop / 100) * 0.5)
+    half = int(rate * int(size * (1 - crop / 100)) / (size * 2))
+    measured = 100e6 + (np.arange(cut, size - cut) - size / 2) * step
+    head = f"{NOON}, {10**8 - half}, {10**8 + half}, {step:.2f}, 8"
+    (hop,) = reader.read_scan(written(tmp_path, f"{head}{', -30.00' * (len(measured) + 1)}\n")).hops
+    assert np.isnan(hop.centres[-1])
+    # The step is printed to 0.01 Hz, which adds up over thousands of bins.
+    assert abs(hop.centres[:-1] - measured).max() < step * (0.5 if size > 1024 else 0.001)
+
+
+def test_a_hop_that_is_mostly_minus_infinity_is_not_idle(tmp_path):
+    found = survey(tmp_path, rtl_power([[-30, -np.inf, -30, -30, -64, *[-np.inf] * 3]]), width=4e5)
+    assert (found.names, levels(found)) == (("100.2MHz",), [[-31.25]])
+    assert "measured nothing: 1." in told(found)
+
+
+def test_a_channel_that_was_seldom_measured_is_warned_of(tmp_path):
+    text = rtl_power([[-30] * 8] + [[-20] * 4 + [np.nan] * 4] * 4)
+    assert "as others (5): 100.6MHz (1)." in told(survey(tmp_path, text, width=4e5))
+
+
+@pytest.mark.parametrize("interval", [0.05, 0.3, 0.6, 1, 1.4, 2.5, 10])
+def test_stamps_in_whole_seconds_still_give_the_interval(interval):
+    stretch = np.arange(200) * interval + 0.2
+    times = np.floor(np.r_[stretch, stretch + 5000])
+    assert sweeps_module.timing(times).interval == pytest.approx(interval, rel=0.01)
+
+
+def test_bins_below_zero_hertz_are_dropped(tmp_path):
+    line = f"{NOON}, -100000.0, 1400000.0, 500000.0, 64, -10.5, -20.5, -30.5\n"
+    found = survey(tmp_path, line)
+    assert (found.bands[0].low, levels(found)) == (0, [[-20.5, -30.5]])
+
+
+def test_a_line_with_an_invalid_byte_is_skipped(tmp_path):
+    found = survey(tmp_path, CLEAN.encode()[:-2] + b"\xff\n")
+    assert found.measured.tolist() == [30] * 4 + [29] * 4
+    assert "Skipped line 60:" in told(found)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32"])
+def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
+    assert levels(survey(tmp_path, CLEAN.encode(encoding), encoding=encoding)) == NOISE.tolist()
+    with pytest.raises(InputError, match="--encoding"):
+        survey(tmp_path, CLEAN.encode(encoding))
+    with pytest.raises(ValueError, match="unknown encoding"):
+        survey(tmp_path, CLEAN, encoding="base64")

@@ -8,6 +8,7 @@ from typing import Any
 
 from specsim.core.bundled import ROOT
 from specsim.core.errors import InputError, suggest
+from specsim.core.globs import is_glob, matching_files
 from specsim.spectrum.recordings.tables.memory import TableData
 
 _BUNDLED = "bundled:"
@@ -36,6 +37,9 @@ def is_file(path: Path) -> bool:
 
 
 def checksum(path: Path) -> str:
+    """For a pattern, it changes when a file is edited, added, removed or put in another order."""
+    if is_glob(path):
+        return hashlib.sha256("".join(map(checksum, matching_files(path))).encode()).hexdigest()
     if not is_file(path):
         raise InputError(why_missing(path))
     try:

@@ -1,17 +1,21 @@
-"""Channels cut from a recording of rtl_power, hackrf_sweep, soapy_power or rtl_power_fftw."""
+"""Channels cut from a recording of an SDR tool, an analyser or a home-made scanner."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.limits import MAX_CHANNELS
-from specsim.core.units import Decibels, Hertz
+from specsim.core.units import FREQUENCY, Decibels, Hertz
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
+from specsim.spectrum.recordings.formats.layouts.arrangement import Layout, LayoutKeys
+from specsim.spectrum.recordings.formats.layouts.axis import Unit, in_hertz
 from specsim.spectrum.recordings.formats.reader import read_scan
 from specsim.spectrum.recordings.occupancy.grid import (
     GAP,
@@ -36,6 +40,8 @@ _MARGIN = 5.0
 _BINS_TO_AVERAGE = 10
 _WELL_COVERED = 0.75
 
+Column = Annotated[int, Field(strict=True)] | Annotated[str, Field(min_length=1)]
+
 
 def _two_ends(raw: Any) -> Any:
     ends = raw.split(":") if isinstance(raw, str) else raw
@@ -45,8 +51,10 @@ def _two_ends(raw: Any) -> Any:
 
 
 class Recording(MeasuredModel):
-    """A recording of rtl_power, rx_power, hackrf_sweep, soapy_power or rtl_power_fftw."""
+    """Sweeps of an SDR tool such as rtl_power, of an analyser or of a home-made scanner."""
 
+    file: Path
+    """Text, which may be compressed, or a .npy array. With `*`, all the files that match."""
     band: Annotated[tuple[Hertz, Hertz], BeforeValidator(_two_ends)] | None = None
     """The lowest and the highest frequency to use. The default is all that was recorded."""
     width: Width | None = None
@@ -55,6 +63,16 @@ class Recording(MeasuredModel):
     """A channel is busy above it. The default is 5 dB over the noise floor."""
     linear: bool | None = None
     """True if the file holds linear power, not decibels."""
+    layout: Layout | None = None
+    """How a file that is not from an SDR tool is arranged. The default is the one that fits."""
+    unit: Unit | None = None
+    """The unit of its frequencies. The default is the one it states, or the only plausible one."""
+    time_column: Column | None = None
+    """Its column of times: a title, or a number from 1."""
+    frequency_column: Column | None = None
+    """Its column of frequencies, or of the channel numbers of `plan`."""
+    level_column: Column | None = None
+    """Its column of levels."""
 
     @model_validator(mode="after")
     def _check_frequencies(self) -> Self:
@@ -65,8 +83,7 @@ class Recording(MeasuredModel):
         return self
 
     def occupancy(self) -> OccupancyGrid:
-        with errors_at("file"):
-            scan = read_scan(self.file, self.encoding)
+        scan = self._scan()
         wanted = self._channels(scan)
         bins = bins_in(scan, wanted)
         channels = [channel for channel, count in zip(wanted, bins, strict=True) if count]
@@ -75,7 +92,19 @@ class Recording(MeasuredModel):
             raise self._outside(scan)
         with errors_at("file", self.file):
             grid = self._measure(scan, channels, fewest_bins=bins[bins > 0].min())
-            return without_unmeasured(grid, never)
+            grid = without_unmeasured(grid, never)
+        return replace(grid, notes=(*grid.notes, *_seldom_measured(grid)))
+
+    def _scan(self) -> Scan:
+        columns = (self.time_column, self.frequency_column, self.level_column)
+        keys = LayoutKeys(self.layout, *(None if it is None else str(it) for it in columns))
+        with errors_at("file"):
+            scan = read_scan(self.file, self.encoding, keys if any(keys) or self.unit else None)
+        if not scan.at_points:
+            return scan
+        plan = plan_channels(self.plan) if self.plan else []
+        with errors_at("file", self.file):
+            return in_hertz(scan, self.unit, self.band, plan)
 
     def _measure(self, scan: Scan, channels: list[Channel], fewest_bins: int) -> OccupancyGrid:
         powers = ChannelPowers(scan, channels, linear=bool(self.linear))
@@ -96,8 +125,8 @@ class Recording(MeasuredModel):
         notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
         if unknown:
             notes.append(
-                f"Values that are not numbers: {unknown:,}. They occur at strong peaks, so a "
-                "channel with one is a gap in that sweep, unless its other bins make it busy."
+                f"Values that are not numbers: {unknown:,}. They occur at strong peaks and failed "
+                "tunings, so a channel with one is a gap, unless its other bins make it busy."
             )
         return OccupancyGrid(
             names=tuple(channel.name for channel in channels),
@@ -137,8 +166,13 @@ class Recording(MeasuredModel):
                 return inside
             raise SettingError("no whole channel of the plan lies in this band; widen it", "band")
         low, high = self.band or _extent(scan)
+        width = self.width or self._usual_width(scan, low, high)
+        if scan.at_points and not self.band and width >= 2 * max(hop.step for hop in scan.hops):
+            # The first point is the round number that was typed into the instrument.
+            first = min(float(hop.centres.min()) for hop in scan.hops)
+            low, high = first, high + first - low
         with errors_at("width"):
-            return cut(low, high, self.width or self._usual_width(scan, low, high))
+            return cut(low, high, width)
 
     def _usual_width(self, scan: Scan, low: float, high: float) -> float:
         """A twentieth of what was recorded in the band, to three figures, and at least a bin."""
@@ -154,7 +188,10 @@ class Recording(MeasuredModel):
     def _outside(self, scan: Scan) -> SettingError:
         low, high = map(megahertz, _extent(scan))
         key = "band" if self.band else "plan" if self.plan else "width"
-        return SettingError(f"no such channel was measured; the file covers {low} to {high}", key)
+        covers = f"the file covers {low} to {high}"
+        if scan.unit in FREQUENCY.units:
+            covers += f", if its `unit` is {scan.unit}"
+        return SettingError(f"no such channel was measured; {covers}", key)
 
 
 def _extent(scan: Scan) -> tuple[float, float]:
@@ -167,6 +204,18 @@ def _partly_recorded(scan: Scan, channels: list[Channel]) -> list[str]:
     names = listing(channels[index].name for index in thin)
     note = f"warning: under {_WELL_COVERED:.0%} of the width was recorded, and the rest may be busy"
     return [f"{note}, in {names}."] if names else []
+
+
+def _seldom_measured(grid: OccupancyGrid) -> list[str]:
+    most = grid.measured.max()
+    seldom = np.flatnonzero(2 * grid.measured < most)
+    names = listing(f"{grid.names[index]} ({grid.measured[index]:,})" for index in seldom)
+    note = (
+        f"warning: these channels were measured in under half as many sweeps as others ({most:,}): "
+        f"{names}. Their idle fractions say little, and one of them may be called the most idle "
+        "although a user reads its gaps as busy; leave them out with `band` or `plan`."
+    )
+    return [note] if names else []
 
 
 def _states(blocks: Iterator[PowerBlock], states: States, threshold: float) -> tuple[States, int]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
+from specsim.core.text import printable
 from specsim.core.units import format_seconds
 from specsim.spectrum.model import DEFAULT_SLOT
 
@@ -49,6 +50,8 @@ Levels = NDArray[np.float32]
 Values = TypeVar("Values")
 
 MAX_BINS = 5_000_000
+MAX_DECIBELS = 300.0
+CHANNEL_NUMBERS = "channel"
 _VALUES_PER_CHUNK = 1 << 18
 _LINES_PER_CHUNK = 1 << 14
 _DAY = 86_400
@@ -84,6 +87,10 @@ class Scan:
     notes: tuple[str, ...]
     averaged: bool = True
     """False if each value comes from a single FFT."""
+    at_points: bool = False
+    """True for the four layouts, which give points in a unit of their own, and no hops."""
+    unit: str | None = None
+    """The unit of those points, where it is known, or CHANNEL_NUMBERS."""
 
     def chunks(self) -> Iterator[SweepBlock]:
         return (SweepBlock(*arrays) for arrays in self.arrays)
@@ -105,17 +112,14 @@ class SweepCollector(ABC, Generic[Values]):
         self.times = array("d")
         self.arrays = ArrayFile()
         self.skipped = SkippedLines()
-        self._waiting: list[tuple[int, int, Values]] = []
+        self._waiting: list[tuple[int, int, Values, int]] = []
+        self._dead_hops = 0
         self._size = 0
         self._bins = 0
 
     @abstractmethod
     def convert(self, values: list[Values]) -> Floats:
         """The values of many lines, end to end."""
-
-    @abstractmethod
-    def read(self, number: int, line: str) -> None:
-        """Take in a line of the file."""
 
     @abstractmethod
     def finish(self) -> Scan: ...
@@ -126,35 +130,53 @@ class SweepCollector(ABC, Generic[Values]):
         self.times.append(time)
 
     def add(self, hop: int, values: Values, count: int) -> None:
-        self._waiting.append((len(self.times) - 1, hop, values))
+        self._waiting.append((len(self.times) - 1, hop, values, count))
         self._size += count
 
-    def count_bins(self, new: int) -> None:
+    def count_bins(self, new: int, pending: int = 0) -> None:
+        """`pending` bins may yet turn out to be known ones."""
         self._bins += new
-        if self._bins > MAX_BINS:
+        if max(self._bins, pending) > MAX_BINS:
             raise InputError(f"it is over the limit of {MAX_BINS:,} different bins; use wider ones")
 
     def flush(self) -> None:
         if self._waiting:
-            sweeps, hops, values = zip(*self._waiting, strict=True)
+            sweeps, hops, values, counts = zip(*self._waiting, strict=True)
             with np.errstate(over="ignore"):
                 levels = self.convert(list(values)).astype(np.float32)
+            self._blank_dead_hops(levels, np.array(counts))
             self.arrays.append(np.array(sweeps), np.array(hops), levels)
         self._waiting, self._size = [], 0
+
+    def _blank_dead_hops(self, levels: Levels, counts: Ints) -> None:
+        """A lone -inf is zero power, but a hop that is mostly -inf measured nothing."""
+        if (zero := levels == -np.inf).any():
+            dead = 2 * np.add.reduceat(zero, counts.cumsum() - counts, dtype=np.int64) > counts
+            levels[np.repeat(dead, counts)] = np.nan
+            self._dead_hops += int(dead.sum())
+
+    def scan(self, hops: list[Hop]) -> Scan:
+        self.flush()
+        notes = self.skipped.notes()
+        if self._dead_hops:
+            notes += (f"Hops that are mostly -inf, and so measured nothing: {self._dead_hops:,}.",)
+        return Scan(hops, np.asarray(self.times), self.arrays, notes)
 
 
 class SkippedLines:
     """Lines that were skipped, by cause. Only the first few are remembered."""
 
     def __init__(self) -> None:
-        self._lines: dict[str, list[int]] = {}
+        self.file = ""
+        """The name of the file being read, if there are several."""
+        self._lines: dict[str, list[tuple[str, int]]] = {}
         self._counts: Counter[str] = Counter()
 
     def add(self, cause: str, line: int, count: int = 1) -> None:
         self._counts[cause] += count
         lines = self._lines.setdefault(cause, [])
         if len(lines) < 5:
-            lines.append(line)
+            lines.append((self.file, line))
 
     @property
     def total(self) -> int:
@@ -168,7 +190,8 @@ class SkippedLines:
     def _where(self, cause: str) -> str:
         lines, count = sorted(self._lines[cause]), self._counts[cause]
         more = f" and {count - len(lines):,} more" if count > len(lines) else ""
-        return f"line{'s' * (count > 1)} {', '.join(map(str, lines))}{more}"
+        places = (f"{line} of {printable(file)}" if file else str(line) for file, line in lines)
+        return f"line{'s' * (count > 1)} {', '.join(places)}{more}"
 
 
 class TimestampParser:
@@ -218,7 +241,7 @@ class Timing(NamedTuple):
 def timing(times: Floats) -> Timing:
     steps = np.diff(times)
     steps.round(6, out=steps)
-    interval = round(usual_step(steps), 6)
+    interval = round(_interval(steps), 6)
     if not interval:
         assumed = format_seconds(DEFAULT_SLOT)
         note = f"The file gives no interval between sweeps, so {assumed} is assumed."
@@ -233,6 +256,28 @@ def timing(times: Floats) -> Timing:
     elapsed = np.zeros(len(times))
     np.cumsum(steps, out=elapsed[1:])
     return Timing(elapsed.round(6, out=elapsed), interval, notes)
+
+
+def _interval(steps: Floats) -> float:
+    """The slope of time against the number of the sweep, within the unbroken stretches.
+
+    Coarse stamps make the median step a multiple of their tick: 1 s for sweeps 0.6 s apart.
+    """
+    if not (steps > 0).any():
+        return 0
+    usual = float(np.median(steps[steps > 0]))
+    unbroken = (steps >= 0) & (steps <= 1.5 * usual + min(usual, 1))
+    edges = np.flatnonzero(np.diff(unbroken, prepend=False, append=False))
+    lengths = edges[1::2] - edges[::2]
+    # A least-squares slope is the mean step, with the weight k (n + 1 - k) on step k of n.
+    k = np.arange(1.0, lengths.sum() + 1) - np.repeat(lengths.cumsum() - lengths, lengths)
+    slope = float(np.average(steps[unbroken], weights=k * (np.repeat(lengths, lengths) + 1 - k)))
+    median = usual_step(steps)
+    if abs(slope - median) <= 0.01 * median:
+        return median
+    # No more figures than the stamps can tell.
+    rounded = (float(f"{slope:.{figures}g}") for figures in range(1, 7))
+    return next((it for it in rounded if abs(it - slope) < usual / 2 / len(k)), slope)
 
 
 def usual_step(steps: Floats) -> float:

@@ -18,6 +18,7 @@ from typing import IO, Annotated, Any, BinaryIO, NamedTuple, ParamSpec, TypeVar
 from pydantic import AfterValidator
 
 from specsim.core.errors import InputError, SettingError
+from specsim.core.globs import matching_files
 from specsim.core.text import printable
 
 P = ParamSpec("P")
@@ -30,6 +31,7 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
 }
 _PROGRESS_FROM_BYTES = 20_000_000
 _MAX_LINE_LENGTH = 1 << 25
+UNDECODABLE = "it holds bytes that are not text; if the file is sound, set `encoding`"
 _NOT_TEXT = (
     "the file is binary, or not UTF-8 text. If it is text, name its `encoding` (`--encoding` in "
     "`specsim inspect`), such as utf-16 or cp1252. If it is binary, "
@@ -40,6 +42,8 @@ _NOT_TEXT = (
 
 class CutShortError(InputError):
     """A compressed file ends early. The lines before the cut were sound."""
+
+    note = "The compressed file is cut short. What comes before the cut was read."
 
 
 def _check_encoding(name: str) -> str:
@@ -115,10 +119,10 @@ def cached_per_file(read: Callable[P, T]) -> Callable[P, T]:
         path = args[0]
         assert isinstance(path, Path)
         try:
-            status = path.stat()
+            statuses = [file.stat() for file in matching_files(path)]
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-        version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        version = tuple((it.st_ino, it.st_size, it.st_mtime_ns, it.st_ctime_ns) for it in statuses)
         return kept(version, *args, **options)
 
     return cached
@@ -149,7 +153,10 @@ class Row(NamedTuple):
 
 def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     """The rows that hold something, without `#` comments and without empty cells at their ends."""
-    lines = read_lines(path, encoding)
+    return split_rows(read_lines(path, encoding), path)
+
+
+def split_rows(lines: Iterator[str], path: Path) -> Iterator[Row]:
     sample = list(islice(lines, 60))
     reader = _split(chain(sample, lines), _separator(sample))
     try:

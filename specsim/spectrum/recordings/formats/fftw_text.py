@@ -14,12 +14,19 @@ from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, Timest
 
 _START = re.compile(r"#\s*Acquisition start:\s*(\S+)[ T](\S+)")
 _BIN = re.compile(r"\s*\d[\d.]*(?:[eE][-+]?\d+)?[ \t]+(?:-?\d\S*|-?nan\S*|-?inf)\s*")
+_SIGN_OF_FFTW = re.compile(
+    r"#\s*(?:rtl-power-fftw|soapy_power|Acquisition)|(?:\d[\d.]*e\+(?:0[6-9]|1\d)|\d{8,}[\d.]*) "
+)
 
 
 def is_fftw_text(sample: list[str]) -> bool:
     lines = [line for line in sample if line.strip() and not line.startswith("#")]
     bins = sum(bool(_BIN.fullmatch(line[:200])) and ":" not in line for line in lines)
-    return 2 * bins > len(lines)
+    if 2 * bins <= len(lines):
+        return False
+    # Analysers write the same two columns, but in any unit. These programs name themselves, and
+    # write hertz, as a rule with an exponent.
+    return any(_SIGN_OF_FFTW.match(line) for line in sample)
 
 
 class FftwText(SweepCollector[Floats]):
@@ -80,5 +87,4 @@ class FftwText(SweepCollector[Floats]):
 
     def finish(self) -> Scan:
         self._end_hop()
-        self.flush()
-        return Scan(self._hops, np.asarray(self.times), self.arrays, self.skipped.notes())
+        return self.scan(self._hops)

@@ -6,7 +6,7 @@ writer, so it is recognised from the shape of the lines.
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, Timest
 _SEPARATOR = re.compile(r"\d:\d\d[^,;\t|]*(?:,\d+)?([;\t|])")
 _TWO_DECIMALS = re.compile(r"\s*-?\d+\.\d\d+")
 _HACKRF_SPAN = 5e6
+_CROPPED_STEPS = 2  # rtl_power -c rounds its bins up and its span down
 _NOT_A_HOP = "not of the form date, time, low, high, step, samples, values"
 _WRONG_COUNT = "the number of values does not fit the hop"
 
@@ -45,6 +46,8 @@ class _HopShape:
         bins = self.count - repeated
         # The printed step is rounded. Where the bins fill the hop, the exact one is known.
         step = span / bins if abs(bins - steps) <= _slack(span, self.step) else self.step
+        if repeated and bins.bit_count() > 1:
+            step = _cropped_step(span, self.step, bins)
         places = np.arange(self.count, dtype=np.float64)
         places[bins:] = np.nan
         if bins == 1 or self.hackrf:
@@ -52,6 +55,14 @@ class _HopShape:
         if repeated:
             return self.low + span / 2 + (places - bins / 2) * step
         return self.low + places * step
+
+
+def _cropped_step(span: float, printed: float, bins: int) -> float:
+    """The step of a cropped hop, whose span is up to two steps and 2 Hz short of its bins."""
+    steps = np.arange(max(bins - _CROPPED_STEPS, 1), bins + 1)
+    nearest = np.clip(printed, span / steps, (span + 2) / steps)
+    possible = nearest[abs(nearest - printed) <= 0.005]
+    return float(possible.mean()) if len(possible) else printed
 
 
 def _slack(span: float, step: float) -> int:
@@ -113,11 +124,11 @@ class SweepCsv(SweepCollector[str]):
         day, time, low_text, high_text, step_text, samples, _ = fields
         low, high, step = map(level, (low_text, high_text, step_text))
         # A time that is a plain number shows a row of some table, which may look like a hop.
-        if not (0 <= low < high < 1e15 and 1e-3 < step < 1e15 and math.isnan(level(time))):
+        if not (-high <= low < high < 1e15 and 1e-3 < step < 1e15 and math.isnan(level(time))):
             self.skipped.add(_NOT_A_HOP, number)
             return None
         steps, slack = max(round((high - low) / step), 1), _slack(high - low, step)
-        if not steps - slack <= count <= steps + slack + 2:
+        if not steps - slack <= count <= steps + slack + _CROPPED_STEPS + 1:
             self.skipped.add(_WRONG_COUNT, number)
             self._place(low, day, time, stamped_by_sweep=False)
             return None
@@ -140,7 +151,6 @@ class SweepCsv(SweepCollector[str]):
             return np.array(list(map(level, text.split(","))))
 
     def finish(self) -> Scan:
-        self.flush()
         usual: dict[tuple[float, float, float], _HopShape] = {}
         for layout in sorted(self._layouts.values(), key=lambda it: (it.lines, it.count)):
             usual[layout.low, layout.high, layout.step] = layout
@@ -150,9 +160,10 @@ class SweepCsv(SweepCollector[str]):
             if usual[layout.low, layout.high, layout.step] is not layout:
                 self.skipped.add(_WRONG_COUNT, layout.first_line, layout.lines)
                 centres[:] = np.nan
-            hops.append(Hop(layout.low, layout.high, layout.step, centres))
+            centres[centres < 0] = np.nan  # soapy_power centres a lone hop on the range
+            hops.append(Hop(max(layout.low, 0), layout.high, layout.step, centres))
         averaged = not any(layout.hackrf for layout in usual.values())
-        return Scan(hops, np.asarray(self.times), self.arrays, self.skipped.notes(), averaged)
+        return replace(self.scan(hops), averaged=averaged)
 
 
 def _is_whole(values: str) -> bool:

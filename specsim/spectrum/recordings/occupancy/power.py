@@ -8,13 +8,18 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
-from specsim.spectrum.recordings.sweeps import Levels, Scan, SweepBlock
+from specsim.spectrum.recordings.sweeps import (
+    CHANNEL_NUMBERS,
+    MAX_DECIBELS,
+    Levels,
+    Scan,
+    SweepBlock,
+)
 
 _CELLS_PER_BLOCK = 1 << 19
 _EDGE_TOLERANCE = (
     0.01  # hertz; a bin on a channel's edge belongs to the upper one, whatever the rounding
 )
-_MAX_DECIBELS = 300.0  # decibels
 _BUCKETS_PER_DECIBEL = 1000
 
 
@@ -28,10 +33,18 @@ class PowerBlock(NamedTuple):
     """How many bins held no number."""
 
 
+def _edges(scan: Scan, channels: list[Channel]) -> Floats:
+    """A level that was logged for one channel says nothing of the channels that overlap it."""
+    edges = np.array([(channel.low, channel.high) for channel in channels])
+    if scan.unit == CHANNEL_NUMBERS:
+        return np.asarray(edges.mean(axis=1, keepdims=True) + np.array([-0.5, 0.5]))
+    return edges
+
+
 def bins_in(scan: Scan, channels: list[Channel]) -> Ints:
     """For each channel, how many different frequencies of the recording lie in it."""
     centres = np.unique(np.concatenate([hop.centres for hop in scan.hops])) + _EDGE_TOLERANCE
-    low, high = np.array([(channel.low, channel.high) for channel in channels]).T
+    low, high = _edges(scan, channels).T
     return np.array(centres.searchsorted(high) - centres.searchsorted(low))
 
 
@@ -44,7 +57,7 @@ class ChannelPowers:
     def __init__(self, scan: Scan, channels: list[Channel], *, linear: bool) -> None:
         self._scan = scan
         self._linear = linear
-        bounds = np.array([(channel.low, channel.high) for channel in channels]).ravel()
+        bounds = _edges(scan, channels).ravel()
         edges = np.unique(bounds)
         self._bounds = edges.searchsorted(bounds) + 1
         self._segments = len(edges) + 1
@@ -98,9 +111,9 @@ class ChannelPowers:
     def _power(self, values: Levels) -> Floats:
         if self._linear and (values < 0).any():
             raise InputError("it holds negative values, which are decibels; leave `linear` out")
-        if not self._linear and ((values > _MAX_DECIBELS) & (values < np.inf)).any():
+        if not self._linear and ((values > MAX_DECIBELS) & (values < np.inf)).any():
             raise InputError(
-                f"it holds values over {_MAX_DECIBELS:g} dB; if they are linear, set `linear`"
+                f"it holds values over {MAX_DECIBELS:g} dB; if they are linear, set `linear`"
             )
         wide = values.astype(np.float64)
         return wide if self._linear else np.exp(wide * (np.log(10) / 10))
@@ -111,16 +124,16 @@ def noise_floor(powers: ChannelPowers) -> float | None:
 
     Powers are pooled in buckets of 0.001 dB, so that none has to be kept.
     """
-    buckets = int(2 * _MAX_DECIBELS * _BUCKETS_PER_DECIBEL) + 1
+    buckets = int(2 * MAX_DECIBELS * _BUCKETS_PER_DECIBEL) + 1
     counts = np.zeros(buckets, np.int64)
     for block in powers:
         finite = block.decibels[np.isfinite(block.decibels)].astype(np.float64)
-        places = (finite.clip(-_MAX_DECIBELS, _MAX_DECIBELS) + _MAX_DECIBELS) * _BUCKETS_PER_DECIBEL
+        places = (finite.clip(-MAX_DECIBELS, MAX_DECIBELS) + MAX_DECIBELS) * _BUCKETS_PER_DECIBEL
         np.add.at(counts, places.round().astype(np.int64), 1)
     used = np.flatnonzero(counts)
     if not len(used):
         return None
     fifth = max(counts.sum() // 5, 1)
     taken = np.diff(np.minimum(counts[used].cumsum(), fifth), prepend=0)
-    linear = 10 ** ((used / _BUCKETS_PER_DECIBEL - _MAX_DECIBELS) / 10)
+    linear = 10 ** ((used / _BUCKETS_PER_DECIBEL - MAX_DECIBELS) / 10)
     return float(10 * np.log10(np.average(linear, weights=taken)))

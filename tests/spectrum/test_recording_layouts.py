@@ -1,0 +1,195 @@
+"""Files of analysers and home-made scanners, and patterns of files."""
+
+import numpy as np
+import pytest
+
+from specsim import experiment
+from specsim.core.errors import InputError
+from specsim.spectrum.recordings.formats.layouts import collector
+from tests.spectrum.tools import levels, model, rtl_power, survey, told, written
+
+MHZ = [470.25, 470.75, 471.25, 471.75]
+DBM = np.random.default_rng(3).uniform(-99, -60, (5, 4)).round(1)
+BAND = {"band": "470MHz:472MHz", "width": "500kHz"}
+
+
+def text(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def scan(sweep=0, size=1, separator=","):
+    return text(zip(np.multiply(MHZ, size), DBM[sweep], strict=True), separator)
+
+
+def log(row=lambda *cells: cells, separator=","):
+    places = np.ndindex(DBM.shape)
+    return text([row(2 * at + to / 8, MHZ[to], DBM[at, to]) for at, to in places], separator)
+
+
+def rows(header, lead, separator=","):
+    return text([[*header, *MHZ], *([*lead(at), *DBM[at]] for at in range(5))], separator)
+
+
+COLUMNS = text(np.column_stack([MHZ, DBM.T]))
+
+
+@pytest.mark.parametrize(
+    ("content", "unit"),
+    [
+        (scan(size=1e6).replace("\n", " -50.0\n"), "Hz"),
+        (scan(separator="\t").rstrip(), "MHz"),
+        ("Receiver;\nPoints;4\nFrequency;RF level (%);RF level\n" + scan(0, 1e3, ";;"), "kHz"),
+        ("Points,4\nX Axis Units,GHz\nY Axis Units,dBm\nDATA\n" + scan(size=1e-3), "GHz"),
+        ("x-Unit;Hz;\nValues;4;\n" + scan(0, 1e6, ";").replace(".", ","), "Hz"),
+        ("Frequency,Level\nGHz,dBm\n" + scan(size=1e-3), "GHz"),
+        ("".join(reversed(scan().splitlines(keepends=True))), "MHz"),
+    ],
+)
+def test_a_scan_is_one_sweep(tmp_path, content, unit):
+    found = survey(tmp_path, content, **BAND)
+    assert levels(found) == DBM[:1].tolist()
+    assert "is `scan`" in told(found)
+    assert f"read in {unit}," in told(found)
+
+
+@pytest.mark.parametrize(
+    ("content", "keys"),
+    [
+        (log(), {}),
+        ("# t [s]\tf [Hz]\tP [dBm]\n" + log(lambda t, f, p: (t, f * 1e6, p), "\t"), {}),
+        ("rssi,time_ms,freqMHz\n" + log(lambda t, f, p: (p, t * 1000, f)), {}),
+        ("ts,freq,dB\n" + log(lambda t, f, p: (f"2024-01-01T10:00:{t:06.3f}Z", f, p)), {}),
+        ("ts,freq,dB\n" + log(lambda t, f, p: (1.7e12 + t * 1000, f, p)), {}),
+        (
+            "a,b,c,d\n" + log(lambda t, f, p: (0, p, f, t)),
+            {"time_column": "D", "frequency_column": 3, "level_column": "2"},
+        ),
+        (rows(["time"], lambda at: [2 * at]), {}),
+        (
+            "Start Frequency: 470MHZ\n"
+            + rows(
+                ["Sweep", "Date", "Time", "Milliseconds"],
+                lambda at: [at, "5/23/2022", f"17:02:{2 * at:02}", ".475"],
+                "\t",
+            )
+            + "5\t5/23/2022\t17:02:10\t.475\n",
+            {},
+        ),
+        (text([["freq", *(f"10:00:0{2 * at}" for at in range(5))]]) + COLUMNS, {}),
+    ],
+)
+def test_sweeps_with_their_times(tmp_path, content, keys):
+    found = survey(tmp_path, content, **BAND, **keys)
+    assert (levels(found), found.interval) == (DBM.tolist(), 2)
+
+
+@pytest.mark.parametrize("values_per_block", [3, 11, 1000])
+def test_columns_are_sweeps_however_they_are_buffered(tmp_path, monkeypatch, values_per_block):
+    monkeypatch.setattr(collector, "_VALUES_PER_BLOCK", values_per_block)
+    content = COLUMNS + "471.8" + ",nan" * 5 + "\n"
+    assert levels(survey(tmp_path, content, **BAND)) == DBM.tolist()
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.vstack([[7, *MHZ], np.column_stack([1.7e9 + np.arange(5), DBM])]),
+        np.vstack([MHZ, DBM]),
+        np.column_stack([MHZ, DBM.T]),
+        np.loadtxt(log().splitlines(), delimiter=","),
+    ],
+)
+def test_an_array_may_have_any_layout(tmp_path, array):
+    np.save(tmp_path / "scan.npy", array)
+    found = model("recording", file=tmp_path / "scan.npy", **BAND).occupancy()
+    assert levels(found) == DBM.tolist()
+
+
+def test_an_array_of_objects_is_not_unpickled(tmp_path):
+    np.save(tmp_path / "scan.npy", np.array([[{}, {}]]))
+    with pytest.raises(InputError, match="array of numbers"):
+        model("recording", file=tmp_path / "scan.npy").occupancy()
+
+
+def test_a_logged_channel_is_not_mixed_with_those_that_overlap_it(tmp_path):
+    content = "timestamp,channel,rssi\n0,1,-90\n0.1,2,-40\n0.2,3,-80\n"
+    found = survey(tmp_path, content, plan="wifi-2.4")
+    assert (found.names, levels(found)) == (("ch1", "ch2", "ch3"), [[-90, -40, -80]])
+
+
+def test_a_log_of_packets_is_warned_of(tmp_path):
+    packets = text([at, 2405 + 5 * (at % 7 == 0), -60] for at in range(30))
+    assert "received packets" in told(survey(tmp_path, "time,freq,rssi\n" + packets))
+    assert "received packets" not in told(survey(tmp_path, log()))
+
+
+def test_a_band_or_a_key_settles_the_unit(tmp_path):
+    content = "7.0,-90\n7.1,-80\n"
+    assert survey(tmp_path, content, unit="mhz").names == ("7MHz", "7.1MHz")
+    assert survey(tmp_path, content, band="6.95GHz:7.15GHz").names == ("7000MHz", "7100MHz")
+
+
+@pytest.mark.parametrize("end", [b"472.25,-9", b"472.25,-9\xff\n"])
+def test_a_damaged_last_row_is_skipped(tmp_path, end):
+    found = survey(tmp_path, scan().encode() + end)
+    assert levels(found) == DBM[:1].tolist()
+    assert "Skipped line 5:" in told(found)
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "message"),
+    [
+        ("7.0,-90\n7.1,-80\n", {}, "set `unit` to MHz or GHz"),
+        ("t,freq,avg_db,peak_db\n0,470,-90,-80\n", {}, "`level_column` to one of avg_db, peak_db"),
+        ("freq,min,max\n470,-90,-80\n471,-90,-80\n", {}, "set `layout`"),
+        ("time,channel,rssi\n0,11,-90\n", {}, "name their `plan`"),
+        ("time,channel,rssi\n0,99,-90\n", {"plan": "802.15.4"}, "a channel 99"),
+        ("X Axis Units,s\nDATA\n0,-90\n0.1,-80\n", {}, "zero span"),
+        (log(), {"level_column": 4}, "from 1 to 3"),
+        (scan(), {"layout": "rows"}, "header of frequencies"),
+        ("time,ch1,ch6\n0,-90,-80\n1,-90,-70\n", {}, "`--values`"),
+        ("time,rssi\n500,-90\n501,-80\n", {}, "`--values`"),
+        ("0,-90\n1,-80\n2,-85\n", {}, "`--values`"),
+        ("1700000000,-90\n1700000001,-80\n", {}, "`--values`"),
+        ("36,40,44\n-90,-80,-70\n-90,-80,-70\n", {}, "channel numbers"),
+    ],
+)
+def test_what_is_ambiguous_names_the_key_to_set(tmp_path, content, keys, message):
+    with pytest.raises(InputError, match=message):
+        survey(tmp_path, content, **keys)
+
+
+def test_files_are_sweeps_in_order_of_name(tmp_path):
+    folder = tmp_path / "day [1]"
+    folder.mkdir()
+    pattern = model("recording", file=folder / "*.csv", **BAND)
+    with pytest.raises(InputError, match="no file matches"):
+        pattern.occupancy()
+    for sweep in range(5):
+        written(folder, scan(sweep), f"scan{8 + sweep}.csv")
+        assert levels(pattern.occupancy()) == DBM[: sweep + 1].tolist()
+    written(folder, scan(size=1e6), "other.csv")
+    with pytest.raises(InputError, match="differ in their unit"):
+        pattern.occupancy()
+
+
+def test_recordings_of_rtl_power_may_be_several_files_too(tmp_path):
+    written(tmp_path, rtl_power(DBM[:2]), "a.csv")
+    written(tmp_path, "junk\n" + rtl_power(DBM[2:]), "b.csv")
+    found = model("recording", file=tmp_path / "?.csv").occupancy()
+    assert levels(found) == DBM.tolist()
+    assert "Skipped line 1 of b.csv" in told(found)
+
+
+def test_an_experiment_knows_every_file_of_a_pattern(tmp_path):
+    def checksum():
+        channels = {"type": "recording", "file": str(tmp_path / "*.csv")}
+        return experiment.load({"channels": channels, "budget": 100}).checksums[
+            str(tmp_path.resolve() / "*.csv")
+        ]
+
+    seen = []
+    for name, sweep in [("a.csv", 0), ("b.csv", 1), ("a.csv", 2), ("a.csv", 0)]:
+        written(tmp_path, scan(sweep), name)
+        seen.append(checksum())
+    assert (len(set(seen)), seen[3]) == (3, seen[1])
