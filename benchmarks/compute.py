@@ -6,10 +6,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from specsim.bandits.algorithms import Rule
 from specsim.crypto import AdditiveSharing, ShamirSharing, paillier, reed_solomon
 from specsim.crypto.aes import Aes
 from specsim.experiment import load
-from specsim.protocols import baselines, packed, plain, secret_sharing
+from specsim.protocols import packed, secret_sharing
 from specsim.protocols.calibration import measure
 from specsim.simulation import simulate
 
@@ -22,9 +23,7 @@ CALLS = {
     packed.PackedScheme: ["_deal", "split"],
     secret_sharing.Aggregator: ["_add_up"],
     reed_solomon: ["decode"],
-    plain: ["lowest"],
-    baselines: ["lowest"],
-    secret_sharing: ["lowest"],
+    Rule: ["apply"],
 }
 
 

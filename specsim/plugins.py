@@ -1,5 +1,15 @@
 """What a plugin builds on."""
 
+from specsim.bandits.algorithms import (
+    Algorithm,
+    Bounds,
+    BudgetError,
+    Decision,
+    Problem,
+    Progress,
+    Round,
+    Rule,
+)
 from specsim.bandits.policies import Bandit, Guarantee, Policy, Scope
 from specsim.core.errors import SettingError
 from specsim.core.settings import Settings
@@ -15,7 +25,10 @@ from specsim.spectrum.model import Activity, ChannelModel, Spectrum
 
 __all__ = [
     "Activity",
+    "Algorithm",
     "Bandit",
+    "Bounds",
+    "BudgetError",
     "ChannelModel",
     "Chart",
     "Collector",
@@ -23,14 +36,19 @@ __all__ = [
     "Context",
     "Count",
     "Decibels",
+    "Decision",
     "Detector",
     "Guarantee",
     "Hertz",
     "Plan",
     "Policy",
     "Probability",
+    "Problem",
+    "Progress",
     "Protocol",
     "Role",
+    "Round",
+    "Rule",
     "Scope",
     "Seconds",
     "SettingError",

@@ -13,7 +13,6 @@ from typing import Any
 
 import simpy
 
-from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
@@ -32,6 +31,7 @@ from specsim.simulation.run import build_run
 from specsim.simulation.world import World
 from specsim.spectrum.model import Activity, Spectrum
 
+_FIXED = ("successive-rejects", "sequential-halving", "uniform")
 _FOUR_CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.9, 0.6, 0.6]}
 _ROUGH_MESH = {"type": "mesh", "link": {"delay": "20ms", "jitter": "30ms", "loss": 0.2}}
 _SECRET = (Role, Node, Context, Network, Outage, OutagePlan, World, Selection, Spectrum, Activity)
@@ -44,7 +44,7 @@ class ProtocolConformance:
 
     def test_rejects_what_local_rejects(self) -> None:
         """Budgets are small, so that most rounds have ties."""
-        for run, (algorithm, count) in enumerate(product(ALGORITHMS, (2, 3, 7, 13))):
+        for run, (algorithm, count) in enumerate(product(_FIXED, (2, 3, 7, 13))):
             bernoulli = {"type": "bernoulli", "idle": [0.5] * count}
             uniform = {"type": "uniform", "mean": [-1, *[0] * (count - 1)], "spread": 2}
             for channels in (bernoulli, uniform):
@@ -54,7 +54,7 @@ class ProtocolConformance:
                 _assert_agrees_with_local(scenario, run)
 
     def test_draws_the_same_noise_as_local(self) -> None:
-        for run, algorithm in enumerate(ALGORITHMS):
+        for run, algorithm in enumerate(_FIXED):
             _assert_agrees_with_local(self._scenario(epsilon=0.2, algorithm=algorithm), run)
 
     def test_delays_losses_and_passing_outages_change_no_decision(self) -> None:

@@ -1,6 +1,7 @@
 """Which coalitions are audited, and how a table names them."""
 
 from specsim.audit.attacks.share_reconstruction import threshold_of
+from specsim.core.errors import InputError
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.names import numbered, role_and_number, role_of
 from specsim.protocols.base import Protocol
@@ -23,6 +24,7 @@ _EVERY_SIZE_UP_TO = 8
 
 def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
     """The experiment's coalitions, or else the default ones, whose members the protocol has."""
+    _check_auditable(scenario)
     nodes = protocol.nodes(scenario.plan) if protocol.networked else []
     asked = scenario.audit.coalitions if scenario.audit else ()
     present = {*nodes, EAVESDROPPER}
@@ -31,6 +33,18 @@ def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
         if present.issuperset(members):
             chosen.setdefault(frozenset(members), tuple(dict.fromkeys(members)))
     return list(chosen.values())
+
+
+def _check_auditable(scenario: Selection) -> None:
+    """The attackers and their scores assume a known schedule that ends in one channel."""
+    if scenario.plan.adaptive:
+        raise InputError(
+            f"algorithm: the rounds of {scenario.algorithm.type} depend on the readings, and the "
+            "audit cannot yet measure what that reveals; use an algorithm with a fixed schedule, "
+            "such as successive-rejects"
+        )
+    if scenario.plan.choose > 1:
+        raise InputError("choose: the audit scores the guess of a single channel; set it to 1")
 
 
 def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:

@@ -1,1 +1,1 @@
-"""Schedules, the plain algorithm and private policies."""
+"""Selection algorithms, and private policies."""

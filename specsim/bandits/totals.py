@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from specsim.bandits.algorithms.rules import Rule, keep_top, named_as_accepted
 from specsim.core.streams import Ints, RoundTable, Streams
 
 
@@ -31,11 +32,17 @@ class ArmTotals:
         staying = ~np.isin(self.active, channels)
         self.active, self.sums = self.active[staying], self.sums[staying]
 
-    def reject(self, keep: int, tie_order: Ints) -> list[int]:
-        """Keep the highest sums. The others go, by ascending (sum, tie order)."""
+    def decide(self, keep: int | Rule, tie_order: Ints, wanted: int) -> tuple[list[int], list[int]]:
+        """As `Rule.apply`, but on arrays. The channels that it names are no longer active."""
         order = np.lexsort((tie_order[self.active], self.sums))
-        leaving = max(0, len(order) - keep)
-        ranked = self.active[order]
-        self.active, self.sums = ranked[leaving:], self.sums[order[leaving:]]
-        rejected: list[int] = ranked[:leaving].tolist()
-        return rejected
+        ranked, sums = self.active[order], self.sums[order]
+        if isinstance(keep, int) and keep > wanted and len(order) > wanted:  # the usual round
+            rejected = max(0, len(order) - keep)
+            self.active, self.sums = ranked[rejected:], sums[rejected:]
+            return ranked[:rejected].tolist(), []
+        rule = keep_top(keep) if isinstance(keep, int) else keep
+        decision = rule.checked(sums[::-1].tolist(), wanted)
+        accepted = named_as_accepted(ranked.tolist(), decision, wanted)
+        staying = slice(decision.rejected, len(order) - len(accepted))
+        self.active, self.sums = ranked[staying], sums[staying]
+        return ranked[: decision.rejected].tolist(), accepted

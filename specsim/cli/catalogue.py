@@ -23,6 +23,7 @@ _BUNDLED_FOLDERS = {
 
 def list_() -> None:
     """List the bundled files and the installed types."""
+    from specsim.bandits.algorithms import ALGORITHMS
     from specsim.bandits.policies import POLICIES
     from specsim.network.topology.base import TOPOLOGIES
     from specsim.protocols.base import PROTOCOLS
@@ -31,7 +32,7 @@ def list_() -> None:
 
     for heading, folder in _BUNDLED_FOLDERS.items():
         _section(heading, {name: _first_comment(path) for name, path in bundled(folder).items()})
-    for registry in (CHANNEL_MODELS, DETECTORS, TOPOLOGIES, PROTOCOLS, POLICIES):
+    for registry in (CHANNEL_MODELS, DETECTORS, TOPOLOGIES, ALGORITHMS, PROTOCOLS, POLICIES):
         kinds = {name: _description(registry, name) for name in registry.names()}
         _section(f"Types of {registry.noun}", kinds)
 

@@ -41,7 +41,7 @@ class RoundTable:
 
     `draw(generator, rounds)` returns the rows of a range of rounds. They are drawn a block at a
     time, since a generator for each round would cost more than a run, and one for all rounds
-    would fill the memory.
+    would fill the memory. Without `ahead`, no row is drawn before it is asked for.
     """
 
     def __init__(
@@ -51,11 +51,12 @@ class RoundTable:
         rounds: int,
         width: int,
         draw: Callable[[np.random.Generator, range], Ints],
+        ahead: bool = True,
     ) -> None:
         self._streams = streams
         self._purpose = purpose
         self._rounds = range(rounds)
-        self._height = max(1, _CELLS_PER_BLOCK // width)
+        self._height = max(1, _CELLS_PER_BLOCK // width) if ahead else 1
         self._draw = draw
         self._held = -1
         self._rows: Ints = np.empty(0, np.int64)

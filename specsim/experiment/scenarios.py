@@ -2,18 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    field_validator,
+)
 
-from specsim.bandits.algorithms import Algorithm, schedule
-from specsim.bandits.algorithms.base import BudgetError
+from specsim.bandits.algorithms import ALGORITHMS, Algorithm, BudgetError, Problem
+from specsim.bandits.algorithms.selector import AdaptiveSelector, fixed_schedule
 from specsim.bandits.policies import POLICIES, Policy
 from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
-from specsim.core.units import Count, PositiveSeconds, Whole, format_seconds
+from specsim.core.units import FRACTION, Count, PositiveSeconds, Whole, format_seconds
 from specsim.network.faults.settings import NodeFault, Outage
 from specsim.network.names import role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
@@ -64,7 +70,7 @@ class Scenario(Settings, ABC):
 
     @property
     def sensing_time(self) -> float:
-        """The simulated seconds of spectrum that a run takes at least."""
+        """The simulated seconds of spectrum that a run takes, if it uses its budget."""
         return 0.0
 
     @property
@@ -116,6 +122,10 @@ def _name_alone(written: Any) -> Any:
 
 Liar = Annotated[NodeFault, BeforeValidator(_name_alone, json_schema_input_type=NodeFault | str)]
 
+Tolerance = Annotated[
+    float, Field(ge=0), BeforeValidator(FRACTION.parse, json_schema_input_type=float | str)
+]
+
 
 class Use(Settings):
     """The client transmits on its choice while the next selection runs."""
@@ -143,8 +153,14 @@ class Selection(Scenario):
 
     budget: Annotated[Count, Field(le=MAX_BUDGET)]
     """Readings in all, over all users."""
-    algorithm: Algorithm = "successive-rejects"
-    """The schedule of readings and rejections."""
+    algorithm: Annotated[Algorithm, ALGORITHMS] = Field(
+        default_factory=lambda: ALGORITHMS.build("successive-rejects")
+    )
+    """How the budget is spent. The default is `successive-rejects`."""
+    choose: Count | None = None
+    """How many channels are wanted: a choice and its backups. The default is 1."""
+    tolerance: Tolerance | None = None
+    """A channel is correct if it is within this of the `choose`-th best. The default is 0."""
     merge_phases: bool = True
     """Whether a phase that adds no reading is folded into the round before it."""
     users_per_channel: Annotated[Count, Field(le=MAX_USERS_PER_CHANNEL)] = 1
@@ -172,6 +188,12 @@ class Selection(Scenario):
     )
     """The protocols to compare. The default is `plain`, `additive` and `threshold`."""
 
+    @field_serializer("algorithm", mode="wrap")
+    def _type_alone(self, algorithm: Algorithm, dump: SerializerFunctionWrapHandler) -> Any:
+        """An algorithm without settings is written, and known to a store, by its bare name."""
+        settings = dump(algorithm)
+        return algorithm.type if settings.keys() == {"type"} else settings
+
     @property
     def methods(self) -> tuple[Protocol, ...]:
         return self.protocols
@@ -195,19 +217,29 @@ class Selection(Scenario):
 
     @property
     def sensing_time(self) -> float:
-        selecting = self.slot * sum(self.readings_per_round)
+        selecting = self.slot * self.plan.bounds.readings
         return max(selecting, self.use.duration if self.use else 0)
 
     @cached_property
     def plan(self) -> Plan:
         channels, each = len(self.spectrum.names), self.users_per_channel
+        algorithm, choose = self.algorithm, self.choose or 1
+        if choose >= channels:
+            message = f"that leaves nothing to reject among {channels} channels"
+            raise SettingError(f"{message}; give {channels - 1} or fewer", "choose")
+        problem = Problem(
+            channels, self.budget // each, choose, self.tolerance or 0.0, each, self.merge_phases
+        )
         try:
-            rounds = schedule(self.algorithm, channels, self.budget // each, self.merge_phases)
+            rounds = fixed_schedule(algorithm, problem)
         except BudgetError as error:
-            message = f"too few readings for {self.algorithm} on {channels} channels"
+            message = f"too few readings for {algorithm.type} on {channels} channels"
             raise SettingError(f"{message}; give {error.least * each} or more", "budget") from error
+        except InputError as error:
+            raise SettingError(str(error), "algorithm", *error.key) from error
+        adaptive = None if rounds else partial(AdaptiveSelector, algorithm, problem)
         drops = self.on_silent_user == "drop"
-        return Plan(channels, each, self.budget, rounds, self.patience, drops)
+        return Plan(channels, each, self.budget, rounds, self.patience, drops, choose, adaptive)
 
     def protocol(self, label: str) -> Protocol:
         by_label = {protocol.label: protocol for protocol in self.protocols}
@@ -230,15 +262,45 @@ class Selection(Scenario):
         self._check_liars(nodes)
         self._check_coalitions([*nodes, EAVESDROPPER])
         self._check_use()
+        self._check_confidence()
+
+    def notes(self) -> list[str]:
+        notes = super().notes()
+        if not self.algorithm.states_confidence:
+            return notes
+        void = f"warning: the confidence of {self.algorithm.type} does not hold here, because"
+        if not self.spectrum.iid:
+            notes.append(
+                f"{void} it needs slots that are independent and alike; "
+                "a run may be `confident` and wrong more often than stated"
+            )
+        detection, false_alarm = self.sensing.detector.rates(len(self.plan.users))
+        errs = detection.min() < 1 or false_alarm.max() > 0
+        alike = len(set(detection)) == len(set(false_alarm)) == 1 and detection[0] > false_alarm[0]
+        if errs and (self.tolerance or not alike):
+            notes.append(f"{void} it is about what the detectors report, and they make errors")
+        return notes
+
+    def _check_confidence(self) -> None:
+        if not self.algorithm.states_confidence:
+            return
+        name = self.algorithm.type
+        if not self.spectrum.binary:
+            message = f"{name} needs readings of idle or busy, and these channels give rewards"
+            raise SettingError(f"{message}; use another algorithm", "algorithm")
+        for index, protocol in enumerate(self.protocols):
+            if protocol.noise:
+                message = f"noise voids the confidence of {name}; remove it, or change `algorithm`"
+                raise SettingError(message, "protocols", index, "noise")
 
     def _check_range(self, protocol: Protocol, index: int) -> None:
-        rounds, each = self.plan.rounds, self.users_per_channel
-        largest = each * self.spectrum.largest * sum(round_.readings for round_ in rounds)
+        (rounds, readings), each = self.plan.bounds, self.users_per_channel
+        largest = each * self.spectrum.largest * readings
         if largest > LARGEST_SUM:
             message = "a sum of these readings could exceed 2^59; lower them or the budget"
             raise SettingError(message, "channels")
         noise = protocol.noise.bound(self.spectrum.span) if protocol.noise else 0
-        if largest + each * len(rounds) * noise > LARGEST_SUM:
+        if largest + each * rounds * noise > LARGEST_SUM:
             message = "a sum with this much noise could exceed 2^59; raise it"
             raise SettingError(message, "protocols", index, "noise", "epsilon")
 

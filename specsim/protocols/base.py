@@ -13,13 +13,19 @@ from specsim.protocols.roles import Role
 
 
 class Protocol(LabelledKind, ABC):
-    """A way to run a schedule of rounds. A subclass names its nodes and gives each a role."""
+    """A way to run an algorithm's rounds. A subclass names its nodes and gives each a role."""
 
     networked: ClassVar[bool] = True
     adds_users: ClassVar[bool] = False
     """Whether it can add up the sums of several users of one channel."""
     drops_users: ClassVar[bool] = False
     """Whether it can decide without a silent user."""
+    chooses_several: ClassVar[bool] = False
+    """Whether it can end with more than one channel."""
+    applies_rules: ClassVar[bool] = False
+    """Whether it can apply any `Rule`, and not just keep the highest sums of a fixed schedule."""
+    differs_from_plain: ClassVar[bool] = False
+    """Whether it decides otherwise than the plain algorithm on purpose, which is then no error."""
 
     noise: Noise | None = None
     """Noise that each user adds to each round's new readings."""
@@ -49,6 +55,17 @@ class Protocol(LabelledKind, ABC):
             raise SettingError(
                 f"{self.type} cannot decide without a silent user; "
                 "set on_silent_user to fail, or take it out of the protocols"
+            )
+        if plan.choose > 1 and not self.chooses_several:
+            raise SettingError(
+                f"{self.type} cannot choose more than one channel; "
+                "set choose to 1, or take it out of the protocols"
+            )
+        if plan.adaptive and not self.applies_rules:
+            raise SettingError(
+                f"{self.type} can only keep the highest sums of a fixed schedule, and this "
+                "algorithm decides by a rule of its own; "
+                "use another algorithm, or take it out of the protocols"
             )
 
     def diagnose(self, unreachable: Collection[str]) -> str:

@@ -7,7 +7,7 @@ from random import Random
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, COMPARATOR, SERVER, Context, Plan
 from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verdict
-from specsim.protocols.roles import Collector, Conductor, Role, lowest
+from specsim.protocols.roles import Collector, Conductor, Role
 
 
 def byte_source(context: Context, purpose: str) -> Callable[[int], bytes]:
@@ -26,15 +26,15 @@ class BaselineClient(Role):
         self.node.send(SERVER, Request(self.plan.budget))
 
     def receive(self, sender: str, body: Result) -> None:
-        self.listener.choose(body.channel)
+        self.listener.choose(*body.channels)
 
 
 class Server(Conductor):
     def start(self) -> None:
         """It waits for the client's request."""
 
-    def announce(self, channel: int) -> None:
-        self.node.send(CLIENT, Result(self.round_index, channel))
+    def announce(self, *channels: int) -> None:
+        self.node.send(CLIENT, Result(self.round_index, channels))
 
 
 class RelayServer(Server, Collector[bytes]):
@@ -44,14 +44,18 @@ class RelayServer(Server, Collector[bytes]):
         if isinstance(body, Ciphertext):
             self.collect(body.label, body.ciphertext)
         elif isinstance(body, Verdict):
-            self.end_round([self._lined_up[place] for place in body.rejected], self._silent)
+            rejected = [self._lined_up[place] for place in body.rejected]
+            accepted = [self._lined_up[place] for place in body.accepted]
+            self.end_round(rejected, self._silent, accepted)
         else:
             self.begin_round()
 
     def compare(self, reports: dict[int, list[bytes]], silent: list[int]) -> None:
         self._lined_up, self._silent = self.in_tie_order(reports), silent
         ciphertext = [self.encrypted_sum(channel, reports[channel]) for channel in self._lined_up]
-        self.node.send(COMPARATOR, Lineup(self.round_index, self.round.keep, ciphertext))
+        self.node.send(
+            COMPARATOR, Lineup(self.round_index, self.round.rule, self.wanted, ciphertext)
+        )
 
     def encrypted_sum(self, channel: int, reports: list[bytes]) -> bytes:
         return reports[0]
@@ -61,7 +65,8 @@ class DecryptingComparator(Role):
     def receive(self, sender: str, body: Lineup) -> None:
         sums = dict(enumerate(map(self.decrypt, body.ciphertext)))
         self.compute("compare", len(sums))
-        self.node.send(SERVER, Verdict(body.round, lowest(sums, range(len(sums)), body.keep)))
+        rejected, accepted = body.rule.apply(sums, range(len(sums)), body.wanted)
+        self.node.send(SERVER, Verdict(body.round, rejected, accepted=accepted))
 
     @abstractmethod
     def decrypt(self, ciphertext: bytes) -> int: ...
@@ -71,9 +76,11 @@ class RelayedProtocol(Protocol):
     """Users, a server that cannot read their sums, and a comparator that can."""
 
     drops_users = True
+    chooses_several = True
+    applies_rules = True
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, SERVER, COMPARATOR]
 
     def messages(self, plan: Plan) -> int:
-        return super().messages(plan) + 2 * len(plan.rounds) + 2
+        return super().messages(plan) + 2 * len(plan.active_counts()) + 2

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from specsim.bandits.algorithms.base import Round
+from specsim.bandits.algorithms import Bounds, Round
+from specsim.bandits.algorithms.selector import AdaptiveSelector, Selector
 from specsim.core.streams import RoundTable, Streams
 from specsim.network.names import numbered
 from specsim.network.node import Node
@@ -13,6 +14,8 @@ from specsim.network.node import Node
 CLIENT = "client"
 SERVER = "server"
 COMPARATOR = "comparator"
+
+_MOST_ROUNDS_FORESEEN = 1000
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,21 @@ class Plan:
     users_per_channel: int
     budget: int
     rounds: Sequence[Round]
+    """The fixed schedule. It is empty if the algorithm is adaptive."""
     patience: float
     drops_silent_users: bool
+    choose: int = 1
+    adaptive: Callable[[], AdaptiveSelector] | None = None
+    """It makes a selector, if the algorithm has rules of its own and so no fixed schedule."""
+
+    def selector(self) -> Selector:
+        return self.adaptive() if self.adaptive else Selector(self.rounds)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        if self.adaptive:
+            return self.adaptive().bounds
+        return Bounds(len(self.rounds), sum(round_.readings for round_ in self.rounds))
 
     @cached_property
     def users(self) -> list[str]:
@@ -36,7 +52,9 @@ class Plan:
         return [users[channel * each + place] for channel in channels for place in range(each)]
 
     def active_counts(self) -> list[int]:
-        """How many channels each round starts with, if none is dropped."""
+        """How many channels each round starts with, if none is dropped. If adaptive, the most."""
+        if self.adaptive:
+            return [self.channels] * min(self.bounds.rounds, _MOST_ROUNDS_FORESEEN)
         return [self.channels, *(round_.keep for round_ in self.rounds[:-1])]
 
     @property
@@ -58,11 +76,11 @@ class DecisionListener(NamedTuple):
     """Where a protocol reports what it decides. It is bare functions too, and answers nothing."""
 
     round_started: Callable[[], None]
-    round_ended: Callable[[Sequence[int], Sequence[int]], None]
-    """It takes the channels that were rejected, and those that were dropped for silence."""
+    round_ended: Callable[..., None]
+    """It takes the channels that were rejected, dropped for silence and, if any, accepted."""
     accuse: Callable[[Iterable[str]], None]
-    choose: Callable[[int], None]
-    """The client knows its channel, which ends the run."""
+    choose: Callable[..., None]
+    """`choose(*channels)`: the client knows its channels, which ends the run."""
     fail: Callable[[str], None]
 
 

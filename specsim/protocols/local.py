@@ -11,6 +11,8 @@ class Local(Protocol):
     networked = False
     adds_users = True
     drops_users = True
+    chooses_several = True
+    applies_rules = True
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT]

@@ -1,13 +1,14 @@
 """What roles send one another. A size is the bytes of the fields, without the header.
 
 Rounds, labels, channels and counts of channels take 2 bytes, other counts 4, a flag 1 and a sum
-or a share 8.
+or a share 8. What only a choice of several channels needs is left out when there is one.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from specsim.bandits.algorithms import Rule
 from specsim.crypto.field import ELEMENT_BYTES
 
 
@@ -57,11 +58,12 @@ class Notice:
     round: int
     tie_order: Sequence[int]
     active: int
-    keep: int
+    rule: Rule
+    wanted: int
 
     @property
     def size(self) -> int:
-        return 2 + 2 * len(self.tie_order) + 2 + 2
+        return 2 + 2 * len(self.tie_order) + 2 + self.rule.size + 2 * (self.wanted > 1)
 
 
 @dataclass(slots=True)
@@ -85,10 +87,13 @@ class Verdict:
     rejected: Sequence[int]
     missing: Sequence[int] = ()
     liars: Sequence[int] = ()
+    accepted: Sequence[int] = ()
+    """Highest first."""
 
     @property
     def size(self) -> int:
-        return 2 + (2 + 2 * len(self.rejected)) + (2 + 2 * len(self.missing)) + len(self.liars)
+        lists = [self.rejected, self.missing, *([self.accepted] if self.accepted else [])]
+        return 2 + sum(2 + 2 * len(labels) for labels in lists) + len(self.liars)
 
 
 @dataclass(slots=True)
@@ -115,9 +120,11 @@ class Result:
     """From a server to the client."""
 
     round: int
-    channel: int
+    channels: Sequence[int]
 
-    size: ClassVar[int] = 2 + 2
+    @property
+    def size(self) -> int:
+        return 2 + 2 * len(self.channels)
 
 
 @dataclass(slots=True)
@@ -138,9 +145,10 @@ class Lineup:
     """From a server to the comparator: ciphertexts in tie order. The verdict names positions."""
 
     round: int
-    keep: int
+    rule: Rule
+    wanted: int
     ciphertext: Sequence[bytes]
 
     @property
     def size(self) -> int:
-        return 2 + 2 + sum(map(len, self.ciphertext))
+        return 2 + self.rule.size + 2 * (self.wanted > 1) + sum(map(len, self.ciphertext))

@@ -5,7 +5,7 @@ from functools import partial
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, Context, Plan
 from specsim.protocols.messages import Sum
-from specsim.protocols.roles import Collector, Role, User, lowest
+from specsim.protocols.roles import Collector, Role, User
 
 
 class PlainUser(User):
@@ -20,8 +20,8 @@ class PlainClient(Collector[int]):
     def compare(self, reports: dict[int, list[int]], silent: list[int]) -> None:
         sums = {channel: sum(values) for channel, values in reports.items()}
         self.compute("compare", len(sums))
-        rejected = lowest(sums, self.tie_order, self.round.keep)
-        self.node.when_computed(partial(self.end_round, rejected, silent))
+        rejected, accepted = self.round.rule.apply(sums, self.tie_order, self.wanted)
+        self.node.when_computed(partial(self.end_round, rejected, silent, accepted))
 
 
 class Plain(Protocol):
@@ -29,6 +29,8 @@ class Plain(Protocol):
 
     adds_users = True
     drops_users = True
+    chooses_several = True
+    applies_rules = True
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users]

@@ -94,8 +94,9 @@ class RingServer(Server):
         if isinstance(body, Request):
             self.begin_round()
             return
-        self.ring.remove(body.channel)
-        self.losers.append(body.channel)
+        if len(self.ring) > self.round.keep:  # a round may reject none
+            self.ring.remove(body.channel)
+            self.losers.append(body.channel)
         if len(self.ring) > self.round.keep:
             self.node.begin_epoch(self.node.epoch + 1)
             self._start_pass(readings=0, afresh=False)
@@ -114,6 +115,8 @@ class RingServer(Server):
 class Ring(Protocol):
     """A token under AES goes round the users, who keep the lowest sum in it."""
 
+    chooses_several = True
+
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, SERVER]
 
@@ -124,4 +127,6 @@ class Ring(Protocol):
         return [BaselineClient(context), *users, RingServer(context, SERVER)]
 
     def messages(self, plan: Plan) -> int:
-        return 2 * sum(range(2, plan.channels + 1)) + 2
+        rounds = zip(plan.active_counts(), plan.rounds, strict=True)
+        passes = (range(active, round_.keep, -1) or [active] for active, round_ in rounds)
+        return 2 * sum(map(sum, passes)) + 2

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from specsim.bandits.algorithms.base import Round
+from specsim.bandits.algorithms import Round
+from specsim.bandits.algorithms.rules import ranked
 from specsim.network.names import role_of
 from specsim.protocols.context import Context
 from specsim.protocols.costs import Operation
@@ -16,9 +17,7 @@ Report = TypeVar("Report")
 
 def lowest(sums: Mapping[int, int], tie_order: Sequence[int], keep: int) -> list[int]:
     """All but the `keep` highest, by ascending (sum, tie order)."""
-    ranked = sorted(sums, key=tie_order.__getitem__)
-    ranked.sort(key=sums.__getitem__)
-    return ranked[: max(0, len(ranked) - keep)]
+    return ranked(sums, tie_order)[: max(0, len(sums) - keep)]
 
 
 class Role(ABC):
@@ -81,23 +80,29 @@ class User(Role):
 class Conductor(Role):
     """The client or server that starts each round and keeps the list of active channels."""
 
+    round: Round
+
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
         self.listener = context.listener
         self.active = list(range(self.plan.channels))
+        self.accepted: list[int] = []
         self.round_index = -1
         self.tie_order: list[int] = []
         self._tie_orders = context.tie_orders
+        self._selector = self.plan.selector()
 
     @property
-    def round(self) -> Round:
-        return self.plan.rounds[self.round_index]
+    def wanted(self) -> int:
+        """How many of the active channels are still to be chosen."""
+        return self.plan.choose - len(self.accepted)
 
     def start(self) -> None:
         self.begin_round()
 
     def begin_round(self) -> None:
         self.round_index += 1
+        self.round = self._selector.next_round(len(self.active), self.wanted)
         self.tie_order = self._tie_orders[self.round_index].tolist()
         self.node.begin_epoch(self.node.epoch + 1)
         self.listener.round_started()
@@ -106,17 +111,21 @@ class Conductor(Role):
     @abstractmethod
     def give_orders(self) -> None: ...
 
-    def end_round(self, rejected: Sequence[int], dropped: Sequence[int] = ()) -> None:
-        leaving = {*rejected, *dropped}
+    def end_round(
+        self, rejected: Sequence[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
+    ) -> None:
+        """Once no more channels are active than are wanted, they are chosen too."""
+        leaving = {*rejected, *dropped, *accepted}
         self.active = [channel for channel in self.active if channel not in leaving]
-        self.listener.round_ended(rejected, dropped)
-        if len(self.active) > 1:
+        self.accepted += accepted
+        self.listener.round_ended(rejected, dropped, accepted)
+        if len(self.active) > self.wanted:
             self.begin_round()
         else:
-            self.announce(self.active[0])
+            self.announce(*self.accepted, *self.active)
 
-    def announce(self, channel: int) -> None:
-        self.listener.choose(channel)
+    def announce(self, *channels: int) -> None:
+        self.listener.choose(*channels)
 
     def in_tie_order(self, channels: Iterable[int]) -> list[int]:
         return sorted(channels, key=self.tie_order.__getitem__)

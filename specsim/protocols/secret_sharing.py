@@ -3,7 +3,7 @@
 1. The client gives each user an order with a fresh label, and the comparator a notice.
 2. A user senses, splits its sum, and sends share j to aggregator j.
 3. An aggregator forwards its shares in one batch, sorted by label and without the users' names.
-4. The comparator reconstructs the sums, and tells the client which labels to reject.
+4. The comparator reconstructs the sums, applies the notice's rule, and names the labels that leave.
 5. The client maps the labels back to channels, and starts the next round.
 
 The protocols differ only in their `Scheme`, which says how a sum is split and reconstructed.
@@ -27,7 +27,7 @@ from specsim.network.names import numbered, role_and_number, role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import CLIENT, COMPARATOR, Context, Plan
 from specsim.protocols.messages import Batch, Complaint, Notice, Order, Share, Verdict
-from specsim.protocols.roles import Conductor, Role, User, lowest
+from specsim.protocols.roles import Conductor, Role, User
 
 LARGEST_SUM = 2**59
 COVER = 2**60
@@ -74,14 +74,14 @@ class SharingClient(Conductor):
         self._leaving: list[int] = []
         # Labels are drawn apart from the tie order, since aggregators see them.
         self._ranks = permutations(
-            context.streams, "labels", len(self.plan.rounds), self.plan.channels
+            context.streams, "labels", self.plan.bounds.rounds, self.plan.channels
         )
 
     def give_orders(self) -> None:
         sending = range(self.plan.channels) if self.cover_traffic else self.active
         self.channel_of_label = self.assign_labels(sending)
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
-        notice = Notice(self.round_index, tie_order, len(self.active), self.round.keep)
+        notice = Notice(self.round_index, tie_order, len(self.active), self.round.rule, self.wanted)
         self.node.send_each(self.comparators, [notice] * len(self.comparators))
         # Orders leave in order of name: in label order, their timing would give the labels away.
         orders = self.scheme.prepare(self, self._orders(sending))
@@ -112,12 +112,13 @@ class SharingClient(Conductor):
             return
         self.listener.accuse(f"aggregator-{number}" for number in body.liars)
         rejected = [self.channel_of_label[label] for label in body.rejected]
+        accepted = [self.channel_of_label[label] for label in body.accepted]
         missing = {self.channel_of_label[label] for label in body.missing}
         dropped = [channel for channel in self.active if channel in missing]
-        self._leaving = rejected + dropped
+        self._leaving = rejected + dropped + accepted
         staying = set(self.active).difference(self._leaving)
-        if 1 <= len(staying) == len(self.active) - len(self._leaving) <= self.round.keep:
-            self.end_round(rejected, dropped)
+        if (staying or accepted) and len(staying) == len(self.active) - len(self._leaving):
+            self.end_round(rejected, dropped, accepted)
         else:
             self.listener.fail("a wrong decision, from wrong shares: it does not fit the round")
 
@@ -273,10 +274,10 @@ class Comparator(Role):
     def _decide(self) -> None:
         notice, missing = self.notice, []
         self.compute("compare", len(self.sums))
-        rejected = lowest(self.sums, notice.tie_order, notice.keep)
+        rejected, accepted = notice.rule.apply(self.sums, notice.tie_order, notice.wanted)
         if len(self.sums) < notice.active:
             missing = sorted(set(range(len(notice.tie_order))) - self.reconstructed)
-        self._answer(Verdict(notice.round, rejected, missing, self.scheme.liars(self)))
+        self._answer(Verdict(notice.round, rejected, missing, self.scheme.liars(self), accepted))
 
     def _answer(self, answer: Verdict | Complaint) -> None:
         self._decided = True
@@ -288,6 +289,8 @@ class SharingProtocol(Protocol):
 
     adds_users = True
     drops_users = True
+    chooses_several = True
+    applies_rules = True
 
     aggregators: AggregatorCount
 
@@ -339,7 +342,8 @@ class SharingProtocol(Protocol):
         ]
 
     def messages(self, plan: Plan) -> int:
-        active, rounds = plan.active_counts(), len(plan.rounds)
+        active = plan.active_counts()
+        rounds = len(active)
         sending = plan.channels * rounds if self.cover_traffic else sum(active)
         dismissed = 0 if self.cover_traffic else plan.channels - active[-1]
         of_users = (sending * (1 + self.aggregators) + dismissed) * plan.users_per_channel

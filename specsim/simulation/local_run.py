@@ -55,9 +55,9 @@ class LocalRun:
     def _steps(self) -> Iterator[float]:
         """It yields each time at which it next has something to do."""
         world, reference, slot = self._world, self._reference, self._world.scenario.slot
-        for index, (count, _, _) in enumerate(world.scenario.plan.rounds):
+        while len(arms := reference.totals.active) > reference.wanted:
             reference.begin_round(self.now)
-            arms = reference.totals.active
+            index, count = reference.round_index, reference.round.readings
             channels = arms if self._arm_to_channel is None else self._arm_to_channel[arms]
             if world.is_idle is None:
                 readings = world.sensors.of_channels(index, channels, self.now)
@@ -79,13 +79,14 @@ class LocalRun:
             if self._compare_s:
                 self.now += self._compare_s * len(arms)
                 yield self.now
-            reference.end_round(self.now, reference.decide(readings))
+            rejected, accepted = reference.decide(readings)
+            reference.end_round(self.now, rejected, (), accepted)
 
     def _outcome(self, failure: Failure | None = None) -> Outcome:
         compute_s = self._compared * self._compare_s
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
-        arm = None if failure else int(self._reference.totals.active[0])
-        return self._reference.outcome(self.now, arm, failure, [cost])
+        arms = [] if failure else self._reference.selected
+        return self._reference.outcome(self.now, arms, failure, [cost])
 
     def _ask_host(self, channel: int) -> int:
         users = range(channel * self._each, (channel + 1) * self._each)

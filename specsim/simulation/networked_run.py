@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import simpy
 
+from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import listing
 from specsim.network.capture import PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
@@ -116,42 +117,52 @@ class NetworkedRun:
             self._readings, self._sensed = [0] * len(self._readings), False
             self._reference.begin_round(self._clock.elapsed)
 
-    def _round_ended(self, rejected: Sequence[int], dropped: Sequence[int]) -> None:
-        reference = self._reference
-        expected = reference.decide(np.array(self._readings)[reference.totals.active], dropped)
-        reference.end_round(self._clock.elapsed, rejected, dropped)
-        if list(rejected) != expected:
-            self._mismatch("rejected", rejected, expected)
+    def _round_ended(
+        self, rejected: Sequence[int], dropped: Sequence[int], accepted: Sequence[int] = ()
+    ) -> None:
+        reference, rejected, accepted = self._reference, list(rejected), list(accepted)
+        readings = np.array(self._readings)[reference.totals.active]
+        to_reject, to_accept = reference.follow(readings, rejected, dropped, accepted)
+        reference.end_round(self._clock.elapsed, rejected, dropped, accepted)
+        if rejected != to_reject:
+            self._mismatch("rejected", rejected, to_reject)
+        elif accepted != to_accept:
+            self._mismatch("accepted", accepted, to_accept)
 
     def _accuse(self, liars: Iterable[str]) -> None:
         self._reference.liars.update(liars)
 
-    def _choose(self, channel: int) -> None:
-        left = self._reference.totals.active.tolist()
-        if [channel] != left and not self.ended.triggered:
-            self._mismatch("chose", [channel], left)
-        self._end(channel, None)
+    def _choose(self, *channels: int) -> None:
+        left = self._reference.selected
+        if sorted(channels) != sorted(left) and not self.ended.triggered:
+            self._mismatch("chose", channels, left)
+        if not channels:
+            self._give_up("the protocol rejected every channel")
+        self._end(channels, None)
 
     def _give_up(self, reason: str) -> None:
         self.fail(Cause.WRONG_SHARES if self._has_liars else Cause.GAVE_UP, reason)
 
     def fail(self, cause: Cause, reason: str) -> None:
         number = max(0, self._reference.round_index) + 1
-        self._end(None, Failure(cause, f"round {number}: {reason}"))
+        self._end((), Failure(cause, f"round {number}: {reason}"))
 
     @property
     def _has_liars(self) -> bool:
         return any(node.tamper for node in self.network.nodes.values())
 
     def _mismatch(self, verb: str, decided: Sequence[int], expected: Sequence[int]) -> None:
-        theirs, ours = (listing(self._world.names[s] for s in arms) for arms in (decided, expected))
+        self._reference.matches_plain = False
+        if self._world.protocol.differs_from_plain:
+            return
+        name = self._world.names.__getitem__
+        theirs, ours = (listing(map(name, arms)) or "none" for arms in (decided, expected))
         difference = f"it {verb} {theirs}, where the plain algorithm has {ours}"
         if not self._has_liars:
             streams = self._world.streams
             number = self._reference.round_index + 1
             where = f"seed {streams.seed}, run {streams.run}, round {number}"
             raise WrongDecisionError(f"{self._world.protocol.label} ({where}): {difference}")
-        self._reference.matches_plain = False
         self.fail(Cause.WRONG_SHARES, f"a wrong decision, from wrong shares: {difference}")
 
     def _add_reading(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
@@ -162,10 +173,19 @@ class NetworkedRun:
             if not self._sensed:
                 self._sensed = True
                 reference.slots += count
+                self._check_count(count)
         if observer := self._world.observer:
             channel = self._world.names[arm]
             observer.on_reading(
                 Reading(self._clock.elapsed, round_index, user, channel, count, total)
+            )
+
+    def _check_count(self, count: int) -> None:
+        scenario, expected = self._world.scenario, self._reference.round.readings
+        if count != expected and scenario.plan.adaptive:
+            raise AlgorithmError(
+                f"the algorithm '{scenario.algorithm.type}' asked for {count:,} readings, and for "
+                f"{expected:,} when it was checked; it may depend only on its arguments"
             )
 
     def _note_outage(self, name: str, up: bool) -> None:
@@ -174,13 +194,13 @@ class NetworkedRun:
         if self._world.observer:
             self._world.observer.on_outage(self._clock.elapsed, name, up)
 
-    def _end(self, arm: int | None, failure: Failure | None) -> None:
+    def _end(self, arms: Sequence[int], failure: Failure | None) -> None:
         if self.ended.triggered:
             return
         self._clock.stop()
         self.network.stop()
         costs = [self._cost(name) for name in self.network.nodes]
-        self.ended.succeed(self._reference.outcome(self._clock.elapsed, arm, failure, costs))
+        self.ended.succeed(self._reference.outcome(self._clock.elapsed, arms, failure, costs))
 
     def _cost(self, name: str) -> NodeCost:
         node, role = self.network.nodes[name], self.roles[name]

@@ -106,3 +106,7 @@ class Outcome:
     usage: Usage | None = field(default=None, repr=False)
     cause: str = ""
     """A short name for the kind of `reason`. It is empty if the run is `ok`."""
+    selected: tuple[str, ...] = ()
+    """All the chosen channels, best first if the protocol ranks them. `chosen` is the first."""
+    confident: bool | None = None
+    """None if the algorithm states no confidence."""

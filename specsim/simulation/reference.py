@@ -1,19 +1,42 @@
 """The simulator's own account of a run, kept outside the roles."""
 
 from collections.abc import Sequence
+from copy import copy
 
+import numpy as np
+
+from specsim.bandits.algorithms import Round, Rule
 from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
-from specsim.core.streams import Ints
+from specsim.core.streams import Floats, Ints
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome, RoundRecord, Status
 from specsim.simulation.world import World
+
+_ROUNDING = 1e-9  # 0.9 - 0.899 is more than 0.001 in floats
+
+
+def score(
+    means: Floats, channels: list[int], choose: int, tolerance: float
+) -> tuple[bool, float | None]:
+    """Whether the choice of these channels is correct, and its regret for each channel."""
+    if not channels:
+        return False, None
+    best, chosen = np.sort(means)[::-1], np.sort(means[channels])[::-1]
+    shortfall = float(best[choose - 1] - chosen[-1])
+    correct = len(channels) == choose and shortfall <= tolerance * (1 + _ROUNDING)
+    return correct, float((best[: len(channels)] - chosen).sum()) / len(channels)
 
 
 class ReferenceCheck:
     """Runs the plain algorithm on what the users contribute, and writes down each round."""
 
+    round: Round
+
     def __init__(self, world: World, started: float) -> None:
-        self.totals = ArmTotals(world.scenario.plan.channels)
+        plan = world.scenario.plan
+        self.totals = ArmTotals(plan.channels)
+        self.accepted: list[int] = []
+        self.wanted = plan.choose
         self.history: list[RoundRecord] = []
         self.round_index = -1
         self.pulls = 0
@@ -21,27 +44,56 @@ class ReferenceCheck:
         self.matches_plain = True
         self.liars: set[str] = set()
         self._world = world
-        self._rounds = world.scenario.plan.rounds
+        self._selector, self._adaptive = plan.selector(), plan.adaptive is not None
         self._dropped: list[str] = []
         self._started = self._round_started = started
         self._active = 0
 
+    @property
+    def selected(self) -> list[int]:
+        """The choice, once no more channels are active than are wanted."""
+        return [*self.accepted, *self.totals.active.tolist()]
+
     def begin_round(self, now: float) -> None:
         self.round_index += 1
         self._round_started, self._active = now, len(self.totals.active)
+        self.round = self._selector.next_round(self._active, self.wanted)
+        if self._adaptive:
+            self._world.readings_by_round.append(self.round.readings)
         if observer := self._world.observer:
             active = [self._world.names[arm] for arm in sorted(self.totals.active)]
             observer.on_round_start(now, self.round_index, active)
+            observer.on_round_planned(self.round_index, self.round)
 
-    def decide(self, readings: Ints, dropped: Sequence[int] = ()) -> list[int]:
-        """What the plain algorithm rejects, given the new readings of each active channel."""
-        _, keep, afresh = self._rounds[self.round_index]
+    def decide(self, readings: Ints) -> tuple[list[int], list[int]]:
+        """What the plain algorithm rejects and accepts, given the active channels' new readings."""
+        _, keep, afresh = self.round
+        self.totals.add(readings, afresh)
+        return self.totals.decide(keep, self._world.tie_orders[self.round_index], self.wanted)
+
+    def follow(
+        self, readings: Ints, rejected: list[int], dropped: Sequence[int], accepted: list[int]
+    ) -> tuple[list[int], list[int]]:
+        """As `decide`, but it goes on from what a protocol decided."""
+        _, keep, afresh = self.round
         self.totals.add(readings, afresh)
         if dropped:
             self.totals.drop(dropped)
-        return self.totals.reject(keep, self._world.tie_orders[self.round_index])
+        plain = copy(self.totals)
+        expected = plain.decide(keep, self._world.tie_orders[self.round_index], self.wanted)
+        if expected == (rejected, accepted):
+            self.totals = plain
+        else:
+            self.totals.drop(rejected + accepted)
+        # A protocol need not rank the channels that are left at the end.
+        return expected if accepted or len(plain.active) else (expected[0], [])
 
-    def end_round(self, now: float, rejected: Sequence[int], dropped: Sequence[int] = ()) -> None:
+    def end_round(
+        self, now: float, rejected: Sequence[int], dropped: Sequence[int], accepted: Sequence[int]
+    ) -> None:
+        if accepted:
+            self.accepted += accepted
+            self.wanted -= len(accepted)
         name = self._world.names.__getitem__
         leaving = tuple(map(name, rejected))
         if dropped:
@@ -54,25 +106,30 @@ class ReferenceCheck:
             observer.on_round_end(self.round_index, self.history[-1])
 
     def outcome(
-        self, now: float, arm: int | None, failure: Failure | None, costs: Sequence[NodeCost]
+        self, now: float, arms: Sequence[int], failure: Failure | None, costs: Sequence[NodeCost]
     ) -> Outcome:
-        """`arm` is that of the chosen channel, or None after a `failure`."""
-        world, spectrum = self._world, self._world.scenario.spectrum
-        status: Status = "failed" if arm is None else "degraded" if self._dropped else "ok"
+        """`arms` are those of the chosen channels. There are none after a `failure`."""
+        world, scenario, spectrum = self._world, self._world.scenario, self._world.scenario.spectrum
+        status: Status = "failed" if failure else "degraded" if self._dropped else "ok"
         silence = f"dropped for silence: {listing(self._dropped)}" if self._dropped else ""
         cause, reason = failure or (Cause.SILENT_USER if silence else "", "")
         best = correct = regret = None
         if world.is_idle is None:
             means = spectrum.means_at(now)
             best = spectrum.names[int(means.argmax())]
-            if arm is not None:
-                regret = float(means.max() - means[world.channel_at[arm]])
-            correct = regret == 0
+            channels = [world.channel_at[arm] for arm in arms]
+            correct, regret = score(means, channels, scenario.plan.choose, scenario.tolerance or 0)
+        selected = tuple(world.names[arm] for arm in arms)
+        confident = None
+        if scenario.algorithm.states_confidence:
+            confident = status == "ok" and self.matches_plain and isinstance(self.round.keep, Rule)
         return Outcome(
             status=status,
             reason="; ".join(filter(None, [reason, silence])),
             cause=str(cause),
-            chosen=None if arm is None else world.names[arm],
+            chosen=selected[0] if selected else None,
+            selected=selected,
+            confident=confident,
             best=best,
             correct=correct,
             regret=regret,

@@ -43,19 +43,24 @@ class World:
     @cached_property
     def tie_orders(self) -> RoundTable:
         plan = self.scenario.plan
-        return permutations(self.streams, "ties", len(plan.rounds), plan.channels)
+        return permutations(self.streams, "ties", plan.bounds.rounds, plan.channels)
+
+    @cached_property
+    def readings_by_round(self) -> list[int]:
+        """Those of an adaptive algorithm are added as its rounds begin."""
+        return self.scenario.readings_per_round
 
     @cached_property
     def sensors(self) -> Sensors:
-        scenario = self.scenario
-        readings = [round_.readings for round_ in scenario.plan.rounds]
+        scenario, plan = self.scenario, self.scenario.plan
         return Sensors(
             scenario.spectrum,
             scenario.sensing,
             self.streams,
-            readings,
+            self.readings_by_round,
             scenario.users_per_channel,
             self.activity,
+            plan.bounds.rounds if plan.adaptive else None,
         )
 
     @cached_property
@@ -69,7 +74,7 @@ class World:
         def draw(generator: np.random.Generator, rounds: range) -> Ints:
             return noise.draw(generator, (len(rounds), users), span)
 
-        return RoundTable(self.streams, "noise", len(plan.rounds), users, draw)
+        return RoundTable(self.streams, "noise", plan.bounds.rounds, users, draw)
 
     @cached_property
     def ask_host(self) -> Callable[[int], int]:

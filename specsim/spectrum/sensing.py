@@ -61,6 +61,7 @@ class Sensors:
     """The users' radios in one selection. User `channel * users_per_channel + i` senses `channel`.
 
     The users of a channel see the same occupancy, unless a table gives each its own receiver.
+    With `most_rounds`, the rounds are not known ahead, and `readings_by_round` grows as they begin.
     """
 
     def __init__(
@@ -71,12 +72,14 @@ class Sensors:
         readings_by_round: Sequence[int],
         users_per_channel: int,
         activity: Activity | None = None,
+        most_rounds: int | None = None,
     ) -> None:
         self._spectrum = spectrum
         self._streams = streams
         self._activity = activity
         self._slot = sensing.slot_for(spectrum)
-        self._counts = np.array(readings_by_round, np.int64)
+        self._counts = readings_by_round
+        self._most_rounds = most_rounds
         self._users_per_channel = users_per_channel
         self._users = len(spectrum.names) * users_per_channel
         detection, false_alarm = sensing.detector.rates(self._users)
@@ -154,16 +157,17 @@ class Sensors:
         makes_errors = self._makes_errors
 
         def occupy(generator: np.random.Generator, rounds: range) -> Ints:
-            return spectrum.sums(generator, counts[rounds.start : rounds.stop])
+            return spectrum.sums(generator, np.array(counts[rounds.start : rounds.stop]))
 
         def detect(generator: np.random.Generator, rounds: range) -> Ints:
             idle = np.repeat([occupancy[index] for index in rounds], users_per_channel, axis=1)
             if not makes_errors:
                 return idle
-            busy = counts[rounds.start : rounds.stop, None] - idle
+            busy = np.array(counts[rounds.start : rounds.stop])[:, None] - idle
             return generator.binomial(idle, cleared) + generator.binomial(busy, missed)
 
-        occupancy = RoundTable(self._streams, "readings", len(counts), len(spectrum.names), occupy)
+        most, ahead = self._most_rounds or len(counts), self._most_rounds is None
+        occupancy = RoundTable(self._streams, "readings", most, len(spectrum.names), occupy, ahead)
         if users_per_channel == 1 and not makes_errors:
             return occupancy
-        return RoundTable(self._streams, "detector", len(counts), self._users, detect)
+        return RoundTable(self._streams, "detector", most, self._users, detect, ahead)

@@ -6,8 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.bandits.algorithms import ALGORITHMS, schedule
-from specsim.bandits.algorithms.base import BudgetError, Round
+from specsim.bandits.algorithms import ALGORITHMS, BudgetError, Problem, Round
+from specsim.bandits.algorithms.selector import fixed_schedule
+
+FIXED = ["successive-rejects", "sequential-halving", "uniform"]
+
+
+def schedule(algorithm, channels, budget, merge, choose=1):
+    problem = Problem(channels, budget, choose, merge_phases=merge)
+    return fixed_schedule(ALGORITHMS.build(algorithm), problem)
 
 
 def totals(channels, budget):
@@ -46,7 +53,7 @@ def test_halving_and_uniform():
     assert schedule("uniform", 7, 100, True) == (Round(14, 1),)
 
 
-@given(st.sampled_from(list(ALGORITHMS)), st.integers(2, 200), st.integers(1600, 10**9))
+@given(st.sampled_from(FIXED), st.integers(2, 200), st.integers(1600, 10**9))
 def test_a_schedule_keeps_to_its_budget_and_leaves_one_channel(algorithm, channels, budget):
     rounds = schedule(algorithm, channels, budget, True)
     active = [channels, *(round_.keep for round_ in rounds)]

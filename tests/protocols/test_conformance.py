@@ -29,8 +29,8 @@ class PlainSuite(testing.ProtocolConformance):
 
 def test_the_suite_catches_a_protocol_that_breaks_ties_its_own_way(monkeypatch):
     monkeypatch.setattr(
-        "specsim.protocols.plain.lowest",
-        lambda sums, tie_order, keep: sorted(sums, key=sums.get)[: len(sums) - keep],
+        "specsim.bandits.algorithms.rules.ranked",
+        lambda sums, tie_order: sorted(sums, key=sums.get),
     )
     with pytest.raises(WrongDecisionError, match="where the plain algorithm has"):
         PlainSuite().test_rejects_what_local_rejects()

@@ -1,4 +1,4 @@
-"""Small experiments in which topology, protocol, loss and faults are drawn together."""
+"""Small experiments in which algorithm, topology, protocol, loss and faults are drawn together."""
 
 from dataclasses import dataclass
 from random import Random
@@ -65,6 +65,19 @@ def draw_protocol(draw):
     return {"type": kind} | settings.get(kind, {})
 
 
+def draw_algorithm(draw, protocol, channels):
+    fixed = ["successive-rejects"] * 3 + ["sequential-halving", "uniform"]
+    adaptive = ["accepts-and-rejects", "successive-elimination"] * 2 * (protocol["type"] != "ring")
+    algorithm = draw.choice(fixed + adaptive)
+    most = 200 if algorithm == "successive-elimination" else 40
+    return {
+        "algorithm": algorithm,
+        "budget": draw.randint(8, most),
+        "choose": draw.randint(1, channels - 1),
+        "tolerance": draw.choice([0, 0.3]),
+    }
+
+
 def draw_outage(draw, chart):
     nodes, sites = list(chart.place), list(chart.sites)
     spare = [node for node in nodes if node.startswith(("aggregator", "comparator"))] or nodes
@@ -127,8 +140,7 @@ def draw_case(seed):
     idle = [draw.choice([0.2, 0.5, 1]) for _ in range(draw.randint(2, 4))]
     settings = {
         "seed": seed,
-        "budget": draw.randint(8, 40),
-        "algorithm": draw.choice(["successive-rejects"] * 3 + ["sequential-halving", "uniform"]),
+        **draw_algorithm(draw, protocol, len(idle)),
         "channels": {"type": "bernoulli", "idle": idle},
         "topology": draw_topology(draw),
         "protocols": [protocol, "local"],
@@ -174,5 +186,7 @@ def play(case):
     assert outcome.status == "ok" or (outcome.reason and not case.must_finish), (outcome, case)
     if outcome.status == "ok":
         plain = simulate(scenario, local, 0)
-        assert (outcome.chosen, outcome.rejected) == (plain.chosen, plain.rejected), case
+        assert (outcome.rejected, outcome.confident) == (plain.rejected, plain.confident), case
+        ranking = sorted(plain.selected) if protocol.type == "ring" else plain.selected
+        assert outcome.selected == tuple(ranking), case
     return outcome

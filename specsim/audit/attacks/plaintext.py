@@ -28,7 +28,7 @@ def read_decisions(view: View, known: Knowledge) -> None:
     for _, _, verdict in view.read(Verdict):
         known.verdicts.setdefault(verdict.round, {*verdict.rejected, *verdict.missing})
     for _, _, result in view.read(Result):
-        known.mark(len(known.plan.rounds), result.channel, IN)
+        known.mark(len(known.plan.rounds), result.channels[0], IN)
 
 
 def read_clear_sums(view: View, known: Knowledge) -> None:

@@ -1,17 +1,81 @@
-"""An algorithm is a list of rounds: read every active channel, then keep the highest sums."""
+"""An algorithm yields rounds: read every active channel, then decide by a rule."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
+from specsim.bandits.algorithms.rules import Rule, keep_top
 from specsim.core.errors import InputError
+from specsim.core.registry import Registry
+from specsim.core.settings import Kind
 
 
 class Round(NamedTuple):
     readings: int
     """New readings of each active channel."""
-    keep: int
-    """How many channels stay."""
+    keep: int | Any
+    """How many channels stay, or else the `Rule` that decides it."""
     afresh: bool = False
     """Whether sums start again from zero."""
+
+    @property
+    def rule(self) -> Rule:
+        return self.keep if isinstance(self.keep, Rule) else keep_top(self.keep)
+
+
+class Problem(NamedTuple):
+    """What an algorithm is asked to do."""
+
+    channels: int
+    budget: int
+    """Readings in all. The users of a channel read together, and that counts once."""
+    choose: int = 1
+    tolerance: float = 0.0
+    users_per_channel: int = 1
+    """How many users' readings each sum holds."""
+    merge_phases: bool = True
+
+
+@dataclass
+class Progress:
+    """All that an algorithm learns from the decisions. It is updated after each round."""
+
+    active: int
+    """How many channels are neither rejected nor accepted."""
+    wanted: int
+    """How many of those are still to be chosen."""
+    left: int
+    """What is left of the budget."""
+
+
+class Bounds(NamedTuple):
+    """The most that a run can take."""
+
+    rounds: int
+    readings: int
+    """Of any one channel."""
+
+
+class Algorithm(Kind, ABC):
+    """How the budget is spent. It runs at the client, and so never sees a sum."""
+
+    states_confidence: ClassVar[bool] = False
+    """Whether a choice that its own rule settles is right with a stated probability.
+
+    That takes independent readings of 0 or 1, without noise.
+    """
+
+    @abstractmethod
+    def rounds(self, problem: Problem, progress: Progress) -> Iterable[Round]:
+        """Yield rounds until the choice is settled. With no rule in them, they are fixed."""
+
+    def bounds(self, problem: Problem) -> Bounds:
+        """For an algorithm with rules. By default, any round may read two channels once."""
+        return Bounds(problem.budget // 2 + problem.channels, problem.budget // 2)
+
+
+ALGORITHMS = Registry("specsim.algorithms", "selection algorithm", Algorithm)  # type: ignore[type-abstract]
 
 
 class BudgetError(InputError):
@@ -24,3 +88,14 @@ class BudgetError(InputError):
 
 def divide_up(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
+
+
+def merged(phases: Iterable[Round]) -> list[Round]:
+    """A phase that changes no sum is folded into the round before it."""
+    rounds: list[Round] = []
+    for phase in phases:
+        if phase.readings or phase.afresh:
+            rounds.append(phase)
+        else:
+            rounds[-1] = rounds[-1]._replace(keep=phase.keep)
+    return rounds

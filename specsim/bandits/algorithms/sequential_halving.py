@@ -1,14 +1,24 @@
 """Sequential Halving (Karnin, Koren and Somekh, 2013) keeps the better half in each round."""
 
-from specsim.bandits.algorithms.base import BudgetError, Round, divide_up
+from collections.abc import Iterator
+
+from specsim.bandits.algorithms.base import (
+    Algorithm,
+    BudgetError,
+    Problem,
+    Progress,
+    Round,
+    divide_up,
+)
 
 
-def sequential_halving(channels: int, budget: int) -> list[Round]:
-    count = (channels - 1).bit_length()
-    if budget < channels * count:
-        raise BudgetError(channels * count)
-    rounds, active = [], channels
-    while active > 1:
-        rounds.append(Round(budget // (active * count), divide_up(active, 2), afresh=True))
-        active = rounds[-1].keep
-    return rounds
+class SequentialHalving(Algorithm):
+    """Rounds with equal parts of the budget, after each of which the better half stays."""
+
+    def rounds(self, problem: Problem, progress: Progress) -> Iterator[Round]:
+        count = (divide_up(problem.channels, problem.choose) - 1).bit_length()
+        if problem.budget < problem.channels * count:
+            raise BudgetError(problem.channels * count)
+        for _ in range(count):
+            keep = max(problem.choose, divide_up(progress.active, 2))
+            yield Round(problem.budget // (progress.active * count), keep, afresh=True)

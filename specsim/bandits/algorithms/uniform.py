@@ -1,9 +1,14 @@
 """Uniform sampling spends the whole budget evenly, in one round."""
 
-from specsim.bandits.algorithms.base import BudgetError, Round
+from collections.abc import Iterator
+
+from specsim.bandits.algorithms.base import Algorithm, BudgetError, Problem, Progress, Round
 
 
-def uniform(channels: int, budget: int) -> list[Round]:
-    if budget < channels:
-        raise BudgetError(channels)
-    return [Round(budget // channels, keep=1)]
+class Uniform(Algorithm):
+    """One round, with the same number of readings of every channel."""
+
+    def rounds(self, problem: Problem, progress: Progress) -> Iterator[Round]:
+        if problem.budget < problem.channels:
+            raise BudgetError(problem.channels)
+        yield Round(problem.budget // problem.channels, keep=problem.choose)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from specsim.bandits.algorithms import Round
 from specsim.core.streams import Ints
 from specsim.network.capture import Transmission
 from specsim.simulation.outcome import RoundRecord
@@ -38,6 +39,9 @@ class Observer:
 
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
         pass
+
+    def on_round_planned(self, round_index: int, round_: Round) -> None:
+        """What the algorithm asks of the round that has just started."""
 
     def on_reading(self, reading: Reading) -> None:
         pass

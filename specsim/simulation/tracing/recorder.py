@@ -7,11 +7,13 @@ from math import inf
 
 import numpy as np
 
+from specsim.bandits.algorithms import Round
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
+from specsim.protocols.context import Plan
 from specsim.simulation.outcome import Outcome, Usage
 from specsim.simulation.run import simulate
 from specsim.simulation.tracing.observer import Observer, Reading, Readings
@@ -103,21 +105,34 @@ class OutageIntervals:
             self._count = sum(map(len, self._by_subject.values()))
 
 
+def _rounds_shown(plan: Plan) -> list[int]:
+    """An adaptive algorithm may stop in any round, so later rounds are shown more sparsely."""
+    most = plan.bounds.rounds
+    if plan.adaptive and most > MAX_ESTIMATES:
+        return sorted(
+            {round(number) - 1 for number in np.geomspace(1, most, MAX_ESTIMATES).tolist()}
+        )
+    if plan.adaptive:
+        return list(range(most))
+    sensing = [index for index, round_ in enumerate(plan.rounds) if round_.readings]
+    return [sensing[at] for at in evenly(len(sensing), MAX_ESTIMATES)]
+
+
 class Estimates:
     """Each channel's mean reading after some of the rounds, and after its own last."""
 
     def __init__(self, scenario: Selection) -> None:
         plan = scenario.plan
-        self._rounds = plan.rounds
-        sensing = [index for index, round_ in enumerate(plan.rounds) if round_.readings]
-        self._column = {sensing[at]: n for n, at in enumerate(evenly(len(sensing), MAX_ESTIMATES))}
+        self.afresh: set[int] = set()
+        """The rounds in which sums start again."""
+        self._column = {index: column for column, index in enumerate(_rounds_shown(plan))}
         self._last_round = np.full(plan.channels, -1)
         self._totals, self._counts = np.zeros((2, plan.channels))
         self._points = np.full((plan.channels, len(self._column) + 1, 2), np.nan)
 
     def add(self, reading: Reading | Readings, channels: int | Ints, totals: int | Ints) -> None:
         """The new readings of one channel, or of many at once."""
-        if self._rounds[reading.round].afresh:
+        if reading.round in self.afresh:
             still_counts = self._last_round[channels] == reading.round
             self._totals[channels] *= still_counts
             self._counts[channels] *= still_counts
@@ -178,6 +193,10 @@ class Recorder(Observer):
             self._windows = [w for w in self._windows if w.index == (self._wanted or 0)]
             if self._wanted in (None, round_index) or not self._windows:
                 self._windows.append(Window(round_index, time))
+
+    def on_round_planned(self, round_index: int, round_: Round) -> None:
+        if round_.afresh:
+            self.estimates.afresh.add(round_index)
 
     def on_reading(self, reading: Reading) -> None:
         self.estimates.add(reading, self._index[reading.channel], reading.total)

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.report.figures import drawing
@@ -20,7 +19,12 @@ from specsim.study.results import Results
 
 _STYLES = {
     algorithm: LineStyle(colour, marker, "-")
-    for algorithm, colour, marker in zip(ALGORITHMS, (BLUE, ORANGE, GREY), "osD", strict=True)
+    for algorithm, colour, marker in zip(
+        ("successive-rejects", "sequential-halving", "uniform"),
+        (BLUE, ORANGE, GREY),
+        "osD",
+        strict=True,
+    )
 }
 _BOUND = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
 _MAX_PANELS = 12

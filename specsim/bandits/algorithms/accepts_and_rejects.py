@@ -1,0 +1,40 @@
+"""Successive Accepts and Rejects (Bubeck, Wang and Viswanathan, 2013) finds several channels."""
+
+from collections.abc import Iterator, Sequence
+
+from specsim.bandits.algorithms.base import Algorithm, Bounds, Problem, Progress, Round, merged
+from specsim.bandits.algorithms.rules import Decision, Rule
+from specsim.bandits.algorithms.successive_rejects import phases
+
+
+class AcceptOrReject(Rule):
+    """Accept the top channel or reject the last, whichever is further from the boundary."""
+
+    keep: int
+    """It is applied again and again, until this many channels are active."""
+
+    def decide(self, sums: Sequence[int], wanted: int) -> Decision:
+        top, last = 0, len(sums) - 1
+        while last - top >= self.keep and top < wanted <= last:
+            if sums[top] - sums[wanted] > sums[wanted - 1] - sums[last]:
+                top += 1
+            else:
+                last -= 1
+        return Decision(rejected=len(sums) - 1 - last, accepted=top)
+
+
+class AcceptsAndRejects(Algorithm):
+    """The phases of Successive Rejects, each of which accepts or rejects the clearest channel."""
+
+    def rounds(self, problem: Problem, progress: Progress) -> Iterator[Round]:
+        for phase in _phases(problem):
+            yield Round(phase.readings, AcceptOrReject(keep=phase.keep))
+
+    def bounds(self, problem: Problem) -> Bounds:
+        own = _phases(problem)
+        return Bounds(len(own), sum(phase.readings for phase in own))
+
+
+def _phases(problem: Problem) -> Sequence[Round]:
+    single = phases(problem.channels, problem.budget, 1)
+    return merged(single) if problem.merge_phases else single

@@ -1,0 +1,100 @@
+"""A selector hands out the rounds of one selection. Whoever follows a run has its own."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import NoReturn
+
+from specsim.bandits.algorithms.base import Algorithm, Bounds, Problem, Progress, Round, merged
+from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blamed_on
+
+_MOST_IDLE_ROUNDS = 100
+
+
+class Selector:
+    """It follows a fixed schedule, whatever is decided."""
+
+    def __init__(self, rounds: Sequence[Round]) -> None:
+        self._rounds: Iterator[Round] = iter(rounds)
+
+    def next_round(self, active: int, wanted: int) -> Round:
+        """The next round, when `wanted` of the `active` channels are still to be chosen."""
+        for round_ in self._rounds:
+            return round_
+        raise AlgorithmError(
+            f"the protocol left {active} channels after the last round, with {wanted} wanted; "
+            "it must keep no more than `round.keep`"
+        )
+
+
+class AdaptiveSelector(Selector):
+    """It asks the algorithm for each round, and holds it to the budget and to its bounds."""
+
+    def __init__(self, algorithm: Algorithm, problem: Problem) -> None:
+        self._culprit = f"the algorithm '{algorithm.type}'"
+        self._problem = problem
+        self._active, self._left = problem.channels, problem.budget
+        self._count = self._readings = self._idle_rounds = 0
+        self._progress = Progress(problem.channels, problem.choose, problem.budget)
+        with blamed_on(self._culprit):
+            self.bounds = Bounds(*map(int, algorithm.bounds(problem)))
+            self._rounds = iter(algorithm.rounds(problem, self._progress))
+
+    def next_round(self, active: int, wanted: int) -> Round:
+        progress = self._progress
+        progress.active, progress.wanted, progress.left = active, wanted, self._left
+        self._count += 1
+        with blamed_on(self._culprit):
+            yielded = next(self._rounds, None)
+        if yielded is None:
+            self._refuse(
+                f"ended with {active} channels left, and {wanted} wanted; "
+                "end it with Round(0, keep=progress.wanted)"
+            )
+        round_ = self._well_formed(yielded, wanted)
+        self._charge(round_.readings, active)
+        return round_
+
+    def _well_formed(self, yielded: object, wanted: int) -> Round:
+        if not isinstance(yielded, Round):
+            self._refuse(f"yielded {yielded!r}, which is not a Round")
+        readings: object = yielded.readings
+        keep: object = yielded.keep
+        if not (isinstance(readings, Integral) and int(readings) >= 0):
+            self._refuse(f"asks for {readings!r} readings; give a whole number, 0 or more")
+        if not isinstance(keep, Rule):
+            if not (isinstance(keep, Integral) and int(keep) >= wanted):
+                self._refuse(f"keeps {keep!r} channels; give a Rule, or {wanted} or more")
+            keep = int(keep)
+        return Round(int(readings), keep, bool(yielded.afresh))
+
+    def _charge(self, readings: int, active: int) -> None:
+        if not (readings or self._readings):
+            self._refuse("starts with no reading; raise `budget`")
+        if readings * active > self._left:
+            self._refuse(
+                f"exceeds the budget: it asks for {readings:,} readings of {active} channels, "
+                f"and {self._left:,} of {self._problem.budget:,} are left"
+            )
+        self._left -= readings * active
+        self._readings += readings
+        self._idle_rounds = 0 if readings or active < self._active else self._idle_rounds + 1
+        self._active = active
+        if self._idle_rounds > _MOST_IDLE_ROUNDS:
+            self._refuse(f"does not end: {_MOST_IDLE_ROUNDS} rounds read and decided nothing")
+        if self._count > self.bounds.rounds or self._readings > self.bounds.readings:
+            self._refuse(f"exceeds its {self.bounds}; raise them in `bounds`")
+
+    def _refuse(self, fault: str) -> NoReturn:
+        raise AlgorithmError(f"in round {self._count:,}, {self._culprit} {fault}")
+
+
+def fixed_schedule(algorithm: Algorithm, problem: Problem) -> tuple[Round, ...]:
+    """All the rounds, if they can be known in advance. There are none if one has a rule."""
+    selector, active, rounds = AdaptiveSelector(algorithm, problem), problem.channels, []
+    while active > problem.choose:
+        round_ = selector.next_round(active, problem.choose)
+        if isinstance(round_.keep, Rule):
+            return ()
+        active = min(active, round_.keep)
+        rounds.append(round_._replace(keep=active))
+    return tuple(merged(rounds) if problem.merge_phases else rounds)
