@@ -1,8 +1,9 @@
 """Channels cut from a recording of an SDR tool, an analyser or a home-made scanner."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -29,6 +30,7 @@ from specsim.spectrum.recordings.occupancy.grid import (
 from specsim.spectrum.recordings.occupancy.power import (
     ChannelPowers,
     PowerBlock,
+    StoredPowers,
     bins_in,
     noise_floor,
 )
@@ -107,20 +109,21 @@ class Recording(MeasuredModel):
             return in_hertz(scan, self.unit, self.band, plan)
 
     def _measure(self, scan: Scan, channels: list[Channel], fewest_bins: int) -> OccupancyGrid:
-        powers = ChannelPowers(scan, channels, linear=bool(self.linear))
+        elapsed, interval, timing_notes = timing(scan.times)
+        part = self.part(len(elapsed), elapsed.item)
+        empty = empty_states(len(part), 1, len(channels))
+        powers_of = partial(ChannelPowers, scan, linear=bool(self.linear))
+        powers = StoredPowers(powers_of(channels))
         threshold, rule = self._threshold(
             powers, noisy=not scan.averaged and fewest_bins < _BINS_TO_AVERAGE
         )
-        elapsed, interval, timing_notes = timing(scan.times)
-        part = self.part(len(elapsed), elapsed.item)
 
-        def blocks(of: list[Channel]) -> Iterator[PowerBlock]:
-            for block in ChannelPowers(scan, of, linear=bool(self.linear)):
+        def blocks(whole: Iterable[PowerBlock]) -> Iterator[PowerBlock]:
+            for block in whole:
                 kept = slice(*block.sweeps.searchsorted((part.start, part.stop)))
                 yield PowerBlock(block.sweeps[kept], block.decibels[kept], block.unknown[kept])
 
-        empty = empty_states(len(part), 1, len(channels))
-        states, unknown = _states(blocks(channels), empty, threshold)
+        states, unknown = _states(blocks(powers), empty, threshold)
         widest_bin = max(hop.step for hop in scan.hops)
         notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
         if unknown:
@@ -136,12 +139,12 @@ class Recording(MeasuredModel):
             notes=tuple(notes),
             bands=channels,
             threshold=threshold,
-            levels=lambda: (block.decibels for block in blocks(channels)),
-            remeasure=lambda others: (block.decibels for block in blocks(others)),
+            levels=lambda: (block.decibels for block in blocks(powers)),
+            remeasure=lambda others: (block.decibels for block in blocks(powers_of(others))),
             narrowest=widest_bin * (1 if scan.averaged else _BINS_TO_AVERAGE),
         )
 
-    def _threshold(self, powers: ChannelPowers, *, noisy: bool) -> tuple[float, list[str]]:
+    def _threshold(self, powers: StoredPowers, *, noisy: bool) -> tuple[float, list[str]]:
         if self.threshold is not None:
             return self.threshold, [f"A channel is busy above {self.threshold:g} dB, as set."]
         floor = noise_floor(powers)

@@ -1,6 +1,6 @@
 """From the bins of a recording to the power of its channels, and the noise floor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.sweeps import (
     CHANNEL_NUMBERS,
     MAX_DECIBELS,
+    ArrayFile,
     Levels,
     Scan,
     SweepBlock,
@@ -119,7 +120,20 @@ class ChannelPowers:
         return wide if self._linear else np.exp(wide * (np.log(10) / 10))
 
 
-def noise_floor(powers: ChannelPowers) -> float | None:
+class StoredPowers:
+    """Powers that are worked out once, for the noise floor, the states and the headroom."""
+
+    def __init__(self, powers: ChannelPowers) -> None:
+        self._arrays = ArrayFile()
+        for sweeps, decibels, unknown in powers:
+            smallest = np.min_scalar_type(int(unknown.max(initial=0)))
+            self._arrays.append(sweeps, decibels, unknown.astype(smallest))
+
+    def __iter__(self) -> Iterator[PowerBlock]:
+        return (PowerBlock(*arrays) for arrays in self._arrays)
+
+
+def noise_floor(powers: Iterable[PowerBlock]) -> float | None:
     """The linear mean of the lowest fifth of the channel powers, in dB. Zero power is left out.
 
     Powers are pooled in buckets of 0.001 dB, so that none has to be kept.

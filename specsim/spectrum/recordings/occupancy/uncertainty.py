@@ -54,19 +54,22 @@ class Batches:
     def means(self) -> Floats:
         return np.asarray(self.sums.sum(axis=0) / self.measured)
 
-    @cached_property
+    @property
     def correlation_time(self) -> Floats:
         """For each channel, the sweeps that are worth one independent reading: at least 1."""
-        chunks = _chunks(len(self.means), len(self.sums))
-        of_total = np.concatenate(
-            [
-                _variance_of_total(self.sums[:, it] - self.means[it] * self.counts[:, it])
-                for it in chunks
-            ]
-        )
+        return self._correlation[0]
+
+    @cached_property
+    def _correlation(self) -> tuple[Floats, Floats]:
+        """The correlation times, and the degrees of freedom with which they are estimated."""
+        parts = [
+            _variance_of_total(self.sums[:, it] - self.means[it] * self.counts[:, it])
+            for it in _chunks(len(self.means), len(self.sums))
+        ]
+        of_total, degrees = np.concatenate(parts, axis=1)
         if_independent = self.variance * self.measured * self.receivers
         times = np.divide(of_total, if_independent, out=of_total * 0, where=if_independent > 0)
-        return np.asarray(np.maximum(times, 1))
+        return np.maximum(times, 1), degrees
 
     def idle_interval(self) -> tuple[Floats, Floats]:
         """Wilson's 95% interval on the effective number of sweeps, for readings of 0 and 1.
@@ -74,7 +77,10 @@ class Batches:
         A channel that seldom or never changes cannot show how long its periods last, so it is
         taken to be at least as slow as the median of the channels that do change.
         """
-        idle, times, sweeps = self.means, self.correlation_time, self.measured / self.receivers
+        idle, sweeps = self.means, self.measured / self.receivers
+        times, degrees = self._correlation
+        # What correlation adds is itself an estimate: Student's quantile, to first order.
+        times = 1 + (times - 1) * (1 + (_Z**2 + 1) / (2 * degrees))
         if (changing := self.variance > 0).any():
             seldom = sweeps / times * np.minimum(idle, 1 - idle) < _FEW_PERIODS
             times = np.where(seldom, np.maximum(times, np.median(times[changing])), times)
@@ -114,18 +120,21 @@ class Batches:
         return min(len(self.sums), max(round(sweeps.max() / length), 2))
 
 
-def _variance_of_total(deviations: Floats) -> Floats:
-    """For each column, by Geyer's initial positive sequence: autocovariances are added up in
-    pairs of lags for as long as the pairs stay positive."""
+def _variance_of_total(deviations: Floats) -> tuple[Floats, Floats]:
+    """For each column, the variance and its degrees of freedom.
+
+    This is Geyer's initial positive sequence: autocovariances are added up in pairs of lags for
+    as long as the pairs stay positive.
+    """
     rows = len(deviations)
     power = np.abs(np.fft.rfft(deviations, 2 * rows, axis=0)) ** 2
     by_lag = np.fft.irfft(power, axis=0)[: rows + rows % 2]
     pairs = by_lag[::2] + by_lag[1::2]
     kept = np.logical_and.accumulate(pairs > 1e-9 * by_lag[0])
     total = 2 * (pairs * kept).sum(axis=0) - by_lag[0]
+    degrees = rows / np.maximum(4 * kept.sum(axis=0) - 1, 1)
     # Deviations from the sample's own mean make each of the lags that were added too small.
-    lags = 4 * kept.sum(axis=0) - 1
-    return np.asarray(total * (1 + lags / rows))
+    return total * (1 + 1 / degrees), degrees
 
 
 def _edges(length: int, parts: int) -> Ints:

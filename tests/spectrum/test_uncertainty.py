@@ -1,0 +1,149 @@
+"""Intervals, the chance of being best, headroom and doubts, against known truth."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from specsim.core.errors import InputError
+from specsim.core.streams import Streams
+from specsim.spectrum.recordings.occupancy.doubts import doubts
+from specsim.spectrum.recordings.occupancy.uncertainty import Batches
+from tests.spectrum.tools import rtl_power, survey
+
+
+def on_off(idle, correlation, sweeps, channels, seed=0):
+    """Each sweep repeats the last with the chance `correlation`, and is drawn afresh otherwise."""
+    generator = np.random.default_rng(seed)
+    fresh = generator.random((sweeps, channels)) < idle
+    drawn_at = np.arange(sweeps)[:, None] * (generator.random((sweeps, channels)) >= correlation)
+    states = np.take_along_axis(fresh, np.maximum.accumulate(drawn_at), axis=0)
+    return states[:, None].astype(np.int8)
+
+
+def columns(*series):
+    return np.array(series, np.int8).T[:, None]
+
+
+def coverage(states, truth):
+    low, high = Batches.of(states).idle_interval()
+    return ((low <= truth) & (truth <= high)).mean()
+
+
+@pytest.mark.parametrize(
+    ("idle", "correlation", "sweeps"),
+    [(0.5, 0.9, 1000), (0.9, 0.9, 1000), (0.98, 0.9, 1000), (0.7, 0, 1000), (0.8, 0, 20)],
+)
+def test_the_interval_covers_the_truth(idle, correlation, sweeps):
+    assert 0.92 <= coverage(on_off(idle, correlation, sweeps, 1000), idle) <= 0.985
+
+
+def test_it_covers_with_gaps_and_with_slow_changes_under_quick_ones():
+    states = on_off(0.7, 0.98, 2000, 500) & on_off(0.5, 0, 2000, 500, seed=1)
+    states[np.random.default_rng(2).random(states.shape) < 0.3] = -1
+    assert 0.92 <= coverage(states, 0.35) <= 0.985
+
+
+def test_the_correlation_time_is_that_of_the_closed_form():
+    times = Batches.of(on_off(0.6, 0.9, 20_000, 30)).correlation_time
+    assert np.median(times) == pytest.approx((1 + 0.9) / (1 - 0.9), rel=0.15)
+
+
+@pytest.mark.parametrize("sweeps", [1, 2, 120])
+def test_channels_that_never_change_get_wilsons_interval(sweeps):
+    low, high = Batches.of(columns([1] * sweeps, [0] * sweeps)).idle_interval()
+    expected = stats.binomtest(sweeps, sweeps).proportion_ci(method="wilson").low
+    assert [*low, *high] == pytest.approx([expected, 0, 1, 1 - expected])
+
+
+def test_receivers_that_see_the_same_add_no_evidence():
+    states = on_off(0.6, 0.8, 500, 3)
+    alone, together = (Batches.of(it).idle_interval() for it in (states, states.repeat(4, axis=1)))
+    assert np.allclose(alone, together)
+
+
+def test_the_chance_of_best_is_that_of_resampling_whole_sweeps():
+    """Only the one sweep in which the two differ can part them, and otherwise they tie."""
+    first = [1, 1, 0, 1, 1] * 4
+    chances = Batches.of(columns(first, [0, *first[1:]], [0] * 20)).chance_of_best()
+    missed = (19 / 20) ** 20
+    assert chances == pytest.approx([1 - missed / 2, missed / 2, 0], abs=0.015)
+
+
+def test_the_chance_of_best_allows_for_correlation():
+    """It should follow the normal law of the difference, whose variance is 19 times the usual."""
+    errors = []
+    for seed in range(8):
+        batches = Batches.of(on_off(0.5, 0.9, 4000, 2, seed))
+        expected = stats.norm.cdf(-np.diff(batches.means)[0] / np.sqrt(2 * 0.25 * 19 / 4000))
+        errors.append(abs(batches.chance_of_best()[0] - expected))
+    assert np.mean(errors) < 0.04
+
+
+def test_thousands_of_tied_channels_share_the_chance():
+    states = np.ones((6, 1, 2000), np.int8)
+    states[::2, 0, 0] = -1
+    assert Batches.of(states).chance_of_best() == pytest.approx(1 / 2000)
+
+
+def table(folder, text, **settings):
+    return survey(folder, text, "table", values="power", threshold=-80, **settings)
+
+
+def test_one_sweep_gives_no_chance(tmp_path):
+    grid = table(tmp_path, "a,b\n-90,-70\n")
+    assert (grid.evidence.p_best, doubts(grid)) == (None, [])
+
+
+def test_headroom_counts_busy_as_nothing_leaves_gaps_out_and_orders_ties(tmp_path):
+    grid = table(tmp_path, "a,b,c\n-82,-90,-100\n-84,,-60\n-83,-91,-60\n")
+    assert grid.evidence.headroom == pytest.approx([3, 10.5, 20 / 3])
+    assert grid.best == ["b", "a"]
+    spectrum = grid.headroom_spectrum()
+    assert spectrum.means == pytest.approx([30, 105, 200 / 3])
+    assert (spectrum.binary, spectrum.span, spectrum.largest) == (False, 200, 200)
+    assert spectrum.unfold(Streams(0, 0)).totals(np.arange(3), 0, 0.01, 3).tolist() == [
+        90,
+        210,
+        200,
+    ]
+
+
+def test_each_receiver_has_its_own_headroom(tmp_path):
+    text = "x_a,x_b,y_a,y_b\n-81,-82,-83,-70\n"
+    grid = table(tmp_path, text, columns="{receiver}_{channel}")
+    assert grid.evidence.headroom == [2, 1]
+    assert grid.headroom_spectrum().unfold(Streams(0, 0)).total(0, 0, 0.01, 1, receiver=1) == 30
+
+
+@pytest.mark.parametrize(("level", "message"), [(-9000, "over the limit"), (-70, "none has")])
+def test_headroom_that_cannot_be_sensed_is_refused(tmp_path, level, message):
+    with pytest.raises(InputError, match=message):
+        table(tmp_path, f"a,b\n{level},-70\n").headroom_spectrum()
+
+
+@pytest.mark.parametrize(
+    ("rows", "doubt"),
+    [
+        ("-90,-70\n-90,-90\n-90,-70\n-90,-90\n", None),
+        ("-90,-70\n-90,-70\n-70,-90\n-90,-90\n", "a (100.0%) in the first, and b (100.0%) in"),
+        ("-81,-90\n-81,-70\n" * 2, "3 lower, the most idle channel changes to b (50.0%)"),
+        ("-90,-79\n-70,-79\n" * 2, "3 higher, the most idle channel changes to b (100.0%)"),
+    ],
+)
+def test_a_winner_that_changes_is_doubted(tmp_path, rows, doubt):
+    found = doubts(table(tmp_path, "a,b\n" + rows))
+    assert [doubt in each for each in found] == ([True] if doubt else [])
+
+
+def test_a_narrow_signal_in_a_wide_channel_is_named(tmp_path):
+    levels = np.full((4, 16), -40.0)
+    levels[::2, 2] = -28
+    [doubt] = doubts(survey(tmp_path, rtl_power(levels), width="800kHz", threshold=-30))
+    assert "100.4MHz is 100% idle while 100.25MHz inside it is 50% busy" in doubt
+    assert doubts(survey(tmp_path, rtl_power(levels), width="100kHz", threshold=-30)) == []
+
+
+def test_a_sweep_that_is_read_again_counts_once(tmp_path):
+    spectrum = table(tmp_path, "a,b\n" + "-90,-70\n" * 50, interval=1).spectrum()
+    worth = [spectrum.effective_readings(0, *each) for each in ((1, 30), (0.1, 200), (1, 500))]
+    assert worth == pytest.approx([30, 20, 50])
