@@ -26,8 +26,8 @@ _KEPT_IN_MEMORY = 1 << 24
 class ArrayFile:
     """A temporary file of parsed arrays, so that a long recording need not fit in memory."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
+    def __init__(self, kept_in_memory: int = _KEPT_IN_MEMORY) -> None:
+        self._file = tempfile.SpooledTemporaryFile(kept_in_memory)  # noqa: SIM115
         self._groups: list[tuple[int, int]] = []
         weakref.finalize(self, self._file.close)
 

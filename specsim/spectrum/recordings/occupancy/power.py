@@ -124,7 +124,7 @@ class StoredPowers:
     """Powers that are worked out once, for the noise floor, the states and the headroom."""
 
     def __init__(self, powers: ChannelPowers) -> None:
-        self._arrays = ArrayFile()
+        self._arrays = ArrayFile(kept_in_memory=1 << 20)
         for sweeps, decibels, unknown in powers:
             smallest = np.min_scalar_type(int(unknown.max(initial=0)))
             self._arrays.append(sweeps, decibels, unknown.astype(smallest))
