@@ -66,6 +66,10 @@ def test_a_protocol_that_decides_after_a_change_is_scored_by_the_new_model():
     assert rows.to_numpy().tolist() == [["ch1", "ch1", 1, 0, 1], ["ch1", "ch2", 0, 0.75, 0]]
 
 
+def test_channels_that_tie_only_after_the_run_are_not_said_to_tie():
+    assert " tie " not in said(run(channels=changing(FIRST, "1h", idle(1, 1)), runs=1))
+
+
 def test_a_policy_loses_in_each_slot_against_the_best_channel_of_that_slot():
     """In its start phase the policy takes the two channels in turn."""
     settings = {"runs": 1, "horizon": 400, "channels": changing(FIRST, "1s", idle(0, 0.5))}

@@ -13,7 +13,7 @@ _NAMED = 8
 def sentences(points: Sequence[StoredPoint], chosen: str | None) -> Iterator[str]:
     """`chosen` is the channel that the runs chose most often, if they chose any."""
     yield from _beyond_the_file(points, chosen)
-    if len(points) == 1:
+    if len(points) == 1 and not points[0].drifts:
         yield from _ties(points[0])
     yield from _correlation(points)
 
