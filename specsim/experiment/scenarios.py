@@ -265,7 +265,7 @@ class Selection(Scenario):
         self._check_confidence()
 
     def notes(self) -> list[str]:
-        notes = super().notes()
+        notes = [*super().notes(), *self.topology.notes()]
         if not self.algorithm.states_confidence:
             return notes
         void = f"warning: the confidence of {self.algorithm.type} does not hold here, because"

@@ -1,7 +1,7 @@
 """The shape of a network: its sites, the links between them, and where each node sits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import cos, pi, sin
 from typing import TYPE_CHECKING, TypedDict
@@ -37,6 +37,8 @@ class Chart:
     positions: Mapping[str, Position] = field(default_factory=dict)
     place: Mapping[str, str] = field(default_factory=dict)
     """The site of each node."""
+    notes: tuple[str, ...] = ()
+    """What was assumed or left out in reading it."""
 
     @cached_property
     def neighbours(self) -> dict[str, dict[str, None]]:
@@ -67,12 +69,21 @@ class Chart:
             ends = f"{', '.join(first)} and {', '.join(second)}"
             raise SettingError(f"no link joins {ends}; name two neighbours", *key)
 
+    def largest_component(self) -> set[str]:
+        """The most sites that listed links join. Of equally many, those that are listed first."""
+        import networkx as nx
+
+        return max(nx.connected_components(self._graph()), key=len)
+
+    def within(self, sites: set[str]) -> "Chart":
+        """These sites, and the listed links between them."""
+        links = {ends: link for ends, link in (self.links or {}).items() if sites.issuperset(ends)}
+        return replace(self, sites=[site for site in self.sites if site in sites], links=links)
+
     def require_connected(self, advice: str, *key: str | int) -> None:
         if self.links is None or not self.sites:
             return
-        import networkx as nx
-
-        reached = max(nx.connected_components(self._graph()), key=len)
+        reached = self.largest_component()
         if stranded := [site for site in self.sites if site not in reached]:
             cause = f"no path leads from {listing(stranded, most=6)} to {min(reached)}"
             raise SettingError(f"the network is disconnected: {cause}; {advice}", *key)

@@ -100,13 +100,19 @@ class Node:
 
     def send(self, target: str, body: Body) -> None:
         """Deliver reliably, once the computation that is under way has ended."""
-        self.send_each((target,), (body,))
+        self.send_alike((target,), (body,))
 
     def send_each(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
-        """Send each target its own body. They are all of one size."""
-        if self.tamper is not None:
-            bodies = [self.tamper(body) for body in bodies]
-        if self.computing_until == -inf:
+        """Send each target its own body."""
+        for target, body in zip(targets, bodies, strict=True):
+            self.send(target, body)
+
+    def send_alike(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
+        """A faster `send_each`, for bodies that are all of one size."""
+        if self.tamper is not None:  # which may change a size
+            for target, body in zip(targets, map(self.tamper, bodies), strict=True):
+                self.when_computed(partial(self._network.transmit, self, (target,), (body,)))
+        elif self.computing_until == -inf:
             self._network.transmit(self, targets, bodies)
         else:
             self.when_computed(partial(self._network.transmit, self, targets, bodies))

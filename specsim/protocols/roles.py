@@ -145,7 +145,7 @@ class Collector(Conductor, Generic[Report]):
             for channel in self.active
             for _ in range(each)
         ]
-        self.node.send_each(users, orders)
+        self.node.send_alike(users, orders)
 
     def collect(self, channel: int, report: Report) -> None:
         if not self._awaited:

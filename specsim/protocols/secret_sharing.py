@@ -82,14 +82,14 @@ class SharingClient(Conductor):
         self.channel_of_label = self.assign_labels(sending)
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
         notice = Notice(self.round_index, tie_order, len(self.active), self.round.rule, self.wanted)
-        self.node.send_each(self.comparators, [notice] * len(self.comparators))
+        self.node.send_alike(self.comparators, [notice] * len(self.comparators))
         # Orders leave in order of name: in label order, their timing would give the labels away.
         orders = self.scheme.prepare(self, self._orders(sending))
-        self.node.send_each(self.plan.users_of(sending), orders)
+        self.node.send_alike(self.plan.users_of(sending), orders)
         if self._leaving and not self.cover_traffic:
             dismissed = self.plan.users_of(sorted(self._leaving))
             dismissal = Order(self.round_index, 0, 0, False, False, 0)
-            self.node.send_each(dismissed, [dismissal] * len(dismissed))
+            self.node.send_alike(dismissed, [dismissal] * len(dismissed))
 
     def assign_labels(self, sending: Sequence[int]) -> list[int]:
         """The channel behind each label."""
@@ -148,7 +148,7 @@ class SharingUser(User):
         index, label, senders = order.round, order.label, order.senders
         values = self.scheme.split(self, self.total if order.active else self.dummy)
         shares = [Share(index, label, senders, value) for value in values]
-        self.node.send_each(self.aggregators, shares)
+        self.node.send_alike(self.aggregators, shares)
 
 
 class Aggregator(Role):
@@ -190,7 +190,7 @@ class Aggregator(Role):
             labels, values = [share.label for share in shares], [share.value for share in shares]
         if labels:
             batch = Batch(shares[0].round, labels, values)
-            self.node.send_each(self.comparators, [batch] * len(self.comparators))
+            self.node.send_alike(self.comparators, [batch] * len(self.comparators))
 
     def _stop_waiting(self) -> None:
         self._overdue, self._forward_at = True, 1

@@ -5,6 +5,8 @@ import networkx as nx
 import pytest
 from pydantic import ValidationError
 
+import specsim
+from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.network.topology.base import TOPOLOGIES
 from specsim.network.topology.file import MAX_GRAPH_BYTES
@@ -104,3 +106,83 @@ def test_a_missing_or_huge_file_is_refused(tmp_path):
         file.truncate(MAX_GRAPH_BYTES + 1)
     with pytest.raises(ValidationError, match="limit of 20 MB"):
         links_of(tmp_path / "net.json")
+
+
+def loaded(tmp_path, name, content, **settings):
+    """The delays that an experiment takes from the file, and its warnings."""
+    (tmp_path / name).write_text(content, "utf-8")
+    return delays_and_notes({"type": "file", "file": tmp_path / name, **settings})
+
+
+def delays_and_notes(topology):
+    channels = {"type": "bernoulli", "idle": [0.9, 0.1]}
+    experiment = specsim.load({"channels": channels, "budget": 20, "topology": topology})
+    links = experiment.points[0].scenario.topology.chart(["client"], Streams(0, 0)).links
+    return {ends: link.delay for ends, link in links.items()}, " ".join(experiment.notes)
+
+
+def test_gml_numbers_may_have_an_exponent_and_no_point(tmp_path):
+    content = """graph [
+        node [ id 0 label "1e3" ] node [ id 1 label "b" ] node [ id 2 label "c" ]
+        edge [ source 0 target 1 delay 1e-02 ] edge [ source 1 target 2 delay 2.5E-2 x1e2 1 ] ]"""
+    assert loaded(tmp_path, "net.gml", content) == ({("1e3", "b"): 0.01, ("b", "c"): 0.025}, "")
+
+
+def test_bare_delays_take_a_unit_and_implausible_ones_a_warning(tmp_path):
+    delays, notes = loaded(tmp_path, "net.json", two_sites(latency=10.0))
+    assert delays == {("1", "2"): 10}
+    assert "10 s" in notes
+    assert "`delay_unit: ms`" in notes
+    for latency in (10, "1e1", "0.01 s"):
+        found = loaded(tmp_path, "net.json", two_sites(latency=latency), delay_unit="ms")
+        assert found == ({("1", "2"): 0.01}, "")
+    assert not loaded(tmp_path, "net.json", two_sites(latency="10s"))[1]
+    (tmp_path / "net.json").write_text(two_sites(latency=10, jitter=2, packetloss=0.5))
+    (link,) = links_of(tmp_path / "net.json", delay_unit="ms").values()
+    assert (link.jitter, link.loss) == (0.002, 0.5)
+
+
+@pytest.mark.parametrize("box", ['yfiles.foldertype="group"', 'yfiles.foldertype="folder"', ""])
+def test_the_box_of_a_group_is_no_site(tmp_path, box):
+    content = f"""<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+        <key id="d" for="edge" attr.name="delay_ms" attr.type="int"><default>7</default></key>
+        <graph edgedefault="directed"><node id="box" {box}><graph edgedefault="directed">
+        <node id="a"/><node id="b"/><edge source="a" target="b"><data key="d">3</data></edge>
+        </graph></node><node id="c"/><edge source="b" target="c"/></graph></graphml>"""
+    assert loaded(tmp_path, "net.graphml", content)[0] == {("a", "b"): 0.003, ("b", "c"): 0.007}
+
+
+def test_the_box_of_a_gml_group_is_no_site(tmp_path):
+    content = ZOO.replace("graph [", 'graph [ node [ id 9 label "Campus" isGroup 1 ]')
+    assert len(loaded(tmp_path, "net.gml", content)[0]) == 2
+
+
+def test_delays_that_a_file_lacks_are_never_made_up_in_silence(tmp_path):
+    assert "1 of 1 links have no delay" in loaded(tmp_path, "net.json", two_sites())[1]
+    assert "1 of 1 links have no delay" in loaded(tmp_path, "net.json", two_sites(dist=0))[1]
+    assert not loaded(tmp_path, "net.json", two_sites(), link={"delay": "1ms"})[1]
+    assert "get the median of the others, 3 ms" in loaded(tmp_path, "net.gml", ZOO)[1]
+    drawn = two_sites().replace('"id": 1', '"id": 1, "lat": 300, "lon": 5')
+    drawn = drawn.replace('"id": 2', '"id": 2, "lat": 30, "lon": 5')
+    delays, notes = loaded(tmp_path, "net.json", drawn)
+    assert delays == {("1", "2"): 0}
+    assert "no delay" in notes
+
+
+@pytest.mark.parametrize("name", ["sndlib/newyork", "sndlib/india35"])
+def test_the_coordinates_of_a_drawing_give_no_delays(name):
+    pytest.importorskip("topohub")
+    delays, notes = delays_and_notes({"type": "topohub", "name": name})
+    assert set(delays.values()) == {0}
+    assert "`link.delay`" in notes
+    delays, notes = delays_and_notes({"type": "topohub", "name": name, "link": {"delay": "2ms"}})
+    assert (set(delays.values()), notes) == ({0.002}, "")
+
+
+def test_the_largest_component_can_be_kept(tmp_path):
+    content = ZOO.replace("target 2", "target 1")
+    with pytest.raises(InputError, match="`largest_component: true`"):
+        loaded(tmp_path, "net.gml", content)
+    delays, notes = loaded(tmp_path, "net.gml", content, largest_component=True)
+    assert delays == {("None 1", "Zürich"): 0.003}
+    assert "left out: None 2" in notes

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.network.rig import Note, Rig, mesh
+from tests.network.rig import GENERAL, Note, Rig, mesh
+from tests.network.test_host import Pipe
 
 DOWN = [{"node": "a", "from": 1, "until": 4}]
 
@@ -60,3 +61,22 @@ def test_the_public_attributes_of_a_node_lead_to_no_other_node():
     public = {name: value for name, value in vars(node).items() if not name.startswith("_")}
     not_plain = {name for name, value in public.items() if not isinstance(value, str | int | float)}
     assert not_plain == {"on_message", "on_epoch", "tamper"}
+
+
+@pytest.mark.parametrize("path", ["direct", "routed", "host"])
+@pytest.mark.parametrize("tampered", [False, True])
+def test_each_body_is_charged_its_own_size(path, tampered):
+    if path == "host":
+        pipe = Pipe(delay=0, rate=8000)
+        rig = Rig(pipe, "abc", env=pipe.env)
+    else:
+        rig = Rig(mesh(rate=8000, **(GENERAL if path == "routed" else {})), "abc")
+    sender = rig.nodes["a"]
+    if tampered:
+        sender.tamper = lambda note: Note(size=note.tag)
+        sender.send_alike("bc", [Note(10), Note(10_000)])
+    else:
+        sender.send_each("bc", [Note(size=10), Note(size=10_000)])
+    assert rig.run().times == pytest.approx([0.058, 10.106])
+    assert {(sent.target, sent.size) for sent in rig.attempts} == {("b", 58), ("c", 10_048)}
+    assert sender.bytes == sum(sent.size for sent in rig.attempts)

@@ -10,21 +10,25 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr, model_validator
 
-from specsim.core.errors import InputError
+from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
-from specsim.core.units import FRACTION, LENGTH, NUMBER, RATE, TIME
+from specsim.core.units import FRACTION, LENGTH, NUMBER, RATE, TIME, format_seconds
 from specsim.network.chart import Chart, Pair, Position
 from specsim.network.links import Link
 from specsim.network.topology.placement import SitedTopology, scattered
 
 _SECONDS_PER_METRE = 5e-9  # Light in fibre.
 _EARTH_RADIUS = 6_371_000.0
+_IMPLAUSIBLE_SECONDS = 1.0  # A hop through a geostationary satellite takes a quarter of this.
 
 Attributes = Mapping[str, Any]
 
 
 class Backbone(SitedTopology):
     """A link's own attributes override `link`, except that the two delays add up."""
+
+    largest_component: bool | None = None
+    """Keep the largest connected part of the network, and leave out the other sites."""
 
     _unplaced: Chart = PrivateAttr()
 
@@ -42,8 +46,37 @@ class Backbone(SitedTopology):
         for ends, own in links.items():
             delay = self.link.plain.delay + (guess if own.delay is None else own.delay)
             links[ends] = self.link.overridden_by(own).model_copy(update={"delay": delay})
-        self._unplaced = replace(chart, links=links)
+        notes = (*chart.notes, *self._missing_delays(len(links) - len(known), guess, links))
+        self._unplaced = replace(chart, links=links, notes=notes)
         return self
+
+    def _missing_delays(self, unknown: int, guess: float, links: Mapping[Pair, Link]) -> list[str]:
+        if self.link.delay is not None:
+            return []
+        instant = sum(not link.delay for link in links.values())
+        if 2 * instant > len(links) and not any(rule.delay for rule in self.links):
+            return [
+                f"warning: {instant:,} of {len(links):,} links have no delay, since the network "
+                "gives no real distance between their sites; set `link.delay` in `topology`"
+            ]
+        if 0 < unknown < len(links):
+            return [
+                f"warning: {unknown:,} of {len(links):,} links have no delay or distance, "
+                f"and get the median of the others, {format_seconds(guess)}"
+            ]
+        return []
+
+    def _connected(self, chart: Chart) -> Chart:
+        if not self.largest_component:
+            chart.require_connected("add a link, or set `largest_component: true`")
+        kept = chart.largest_component()
+        if not (stranded := [site for site in chart.sites if site not in kept]):
+            return chart
+        note = f"Sites outside the largest component are left out: {listing(stranded, most=6)}."
+        return replace(chart.within(kept), notes=(*chart.notes, note))
+
+    def notes(self) -> Sequence[str]:
+        return self._unplaced.notes
 
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         chart = self._unplaced
@@ -52,8 +85,11 @@ class Backbone(SitedTopology):
         return replace(chart, place=place | self.placed(nodes, chart.sites))
 
 
-def chart_of(graph: Any) -> Chart:
-    """A networkx graph as a chart. Links run both ways, and of parallel ones the quickest stays."""
+def chart_of(graph: Any, delay_unit: str | None = None) -> Chart:
+    """A networkx graph as a chart. Links run both ways, and of parallel ones the quickest stays.
+
+    `delay_unit` is that of a delay or jitter that is a bare number.
+    """
     if not len(graph):
         raise InputError("the graph has no nodes")
     sites = {key: _lower_keys(attributes) for key, attributes in graph.nodes(data=True)}
@@ -65,19 +101,34 @@ def chart_of(graph: Any) -> Chart:
             drawn[key] = globe[key] or _position(attributes)
         except InputError as error:
             raise InputError(f"site {names[key]}: {error}") from error
+    if any(place and (abs(place[0]) > 360 or abs(place[1]) > 90) for place in globe.values()):
+        globe = dict.fromkeys(globe)  # the coordinates of a drawing
+    bare: list[float] = []
+
+    def seconds(written: Any) -> float:
+        if _has_unit(written):
+            return TIME.parse(written)
+        bare.append(TIME.parse(f"{written} {delay_unit or 's'}"))
+        return bare[-1]
+
     links: dict[Pair, Link] = {}
     for a, b, attributes in graph.edges(data=True):
         ends = min(names[a], names[b]), max(names[a], names[b])
         try:
-            link = _link(_lower_keys(attributes), globe[a], globe[b])
+            link = _link(_lower_keys(attributes), globe[a], globe[b], seconds)
         except InputError as error:
             raise InputError(f"link {' to '.join(ends)}: {error}") from error
         if a != b and (ends not in links or link.plain.delay < links[ends].plain.delay):
             links[ends] = link
     positions = {names[key]: position for key, position in drawn.items() if position}
-    chart = Chart(sorted(names.values()), dict(sorted(links.items())), positions)
-    chart.require_connected("add a link, or remove those sites")
-    return chart
+    notes = []
+    if not delay_unit and max(bare, default=0) >= _IMPLAUSIBLE_SECONDS:
+        notes.append(
+            f"warning: a delay of {max(bare):g} s is implausible for one link; if the graph's "
+            "bare numbers are milliseconds, set `delay_unit: ms`, and otherwise `delay_unit: s`"
+        )
+    sorted_links = dict(sorted(links.items()))
+    return Chart(sorted(names.values()), sorted_links, positions, notes=tuple(notes))
 
 
 def _lower_keys(attributes: Mapping[Any, Any]) -> Attributes:
@@ -109,13 +160,22 @@ def _position(attributes: Attributes) -> Position | None:
     return _pair(attributes, ["x"], ["y"])
 
 
+def _has_unit(written: Any) -> bool:
+    return str(written).strip()[-1:].isalpha()
+
+
 def _metres(written: Any) -> float:
     """Graph files give a bare distance in kilometres."""
-    return LENGTH.parse(written) * (1 if str(written).strip()[-1].isalpha() else 1000)
+    return LENGTH.parse(written) * (1 if _has_unit(written) else 1000)
 
 
-def _link(attributes: Attributes, here: Position | None, there: Position | None) -> Link:
-    delay = _number(attributes, ["delay", "latency"], TIME.parse)
+def _link(
+    attributes: Attributes,
+    here: Position | None,
+    there: Position | None,
+    seconds: Callable[[Any], float],
+) -> Link:
+    delay = _number(attributes, ["delay", "latency"], seconds)
     if delay is None:
         delay = _number(attributes, ["delay_ms", "latency_ms"], lambda ms: NUMBER.parse(ms) / 1000)
     if delay is None:
@@ -123,8 +183,8 @@ def _link(attributes: Attributes, here: Position | None, there: Position | None)
         if metres is None and here and there:
             metres = _great_circle(here, there)
         delay = metres and metres * _SECONDS_PER_METRE
-    jitter = _number(attributes, ["jitter"], TIME.parse)
-    loss = _number(attributes, ["loss", "packet_loss"], FRACTION.parse)
+    jitter = _number(attributes, ["jitter"], seconds)
+    loss = _number(attributes, ["loss", "packet_loss", "packetloss"], FRACTION.parse)
     rate = _number(attributes, ["rate", "bandwidth", "linkspeedraw"], RATE.parse)
     if min(delay or 0, jitter or 0, loss or 0) < 0 or (rate is not None and rate <= 0):
         raise InputError("a delay, distance or loss cannot be negative, and a rate must be above 0")

@@ -58,6 +58,10 @@ class Topology(Kind, ABC):
         for index, outage in enumerate(outages):
             outage.check(chart, "outages", index)
 
+    def notes(self) -> Sequence[str]:
+        """What the user should know before trusting the results."""
+        return ()
+
     def layout(self, nodes: Sequence[str], streams: Streams) -> Layout:
         return self.chart(nodes, streams.lasting).layout()
 

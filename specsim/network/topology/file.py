@@ -5,13 +5,15 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+from xml.etree import ElementTree
 
 from specsim.core.errors import InputError, SettingError
 from specsim.network.chart import Chart
 from specsim.network.topology.backbone import Backbone, chart_of
 
 MAX_GRAPH_BYTES = 20_000_000
+_TEXT_OR_BARE_EXPONENT = re.compile(r'"[^"]*"|#.*|(?<![\w.])(\d+)([eE][-+]?\d+)')
 
 
 def from_node_link(data: Any) -> Any:
@@ -30,10 +32,26 @@ def _from_json(content: bytes) -> Any:
     return from_node_link(json.loads(content))
 
 
+def _ungrouped(content: bytes) -> bytes:
+    """GraphML with what its groups hold at the top level. A group stays only if it has a link."""
+    root = ElementTree.fromstring(content)
+    for graph in root.findall("{*}graph"):
+        nodes, edges = graph.findall(".//{*}node"), graph.findall(".//{*}edge")
+        linked = {edge.get(end) for edge in edges for end in ("source", "target")}
+        groups = {node for node in nodes if node.find("{*}graph") is not None}
+        for group in groups:
+            group.attrib.pop("yfiles.foldertype", None)
+            group[:] = group.findall("{*}data")
+        sites = [node for node in nodes if node not in groups or node.get("id") in linked]
+        graph[:] = [*graph.findall("{*}data"), *graph.findall("{*}hyperedge"), *sites, *edges]
+    flat: bytes = ElementTree.tostring(root)
+    return flat
+
+
 def _from_graphml(content: bytes) -> Any:
     import networkx as nx
 
-    graph = nx.read_graphml(io.BytesIO(content), force_multigraph=True)
+    graph = nx.read_graphml(io.BytesIO(_ungrouped(content)), force_multigraph=True)
     # networkx keeps the defaults that a file declares apart from its links.
     for _, _, attributes in graph.edges(data=True):
         attributes.update(graph.graph.get("edge_default", {}) | attributes)
@@ -45,7 +63,12 @@ def _from_gml(content: bytes) -> Any:
 
     # Many files repeat links without declaring a multigraph, and labels too.
     text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", content.decode("utf-8-sig"), count=1)
-    return nx.parse_gml(text, label="id")
+    # networkx would read `delay 1e-02` as `delay 1` and `e -2`.
+    text = _TEXT_OR_BARE_EXPONENT.sub(lambda it: f"{it[1]}.0{it[2]}" if it[1] else it[0], text)
+    graph = nx.parse_gml(text, label="id")
+    boxes = [key for key, group in graph.nodes(data="isGroup") if group and not graph.degree(key)]
+    graph.remove_nodes_from(boxes)
+    return graph
 
 
 _FORMATS: dict[str, tuple[str, Callable[[bytes], Any]]] = {
@@ -61,10 +84,12 @@ class GraphFile(Backbone):
 
     file: Path
     """GraphML, GML or node-link JSON, told apart by the ending."""
+    delay_unit: Literal["s", "ms", "us"] | None = None
+    """The unit of a delay or jitter that the file gives as a bare number. The default is s."""
 
     def read(self) -> Chart:
         try:
-            return chart_of(self._graph())
+            return self._connected(chart_of(self._graph(), self.delay_unit))
         except InputError as error:
             raise SettingError(f"{self.file}: {error}", "file") from error
 

@@ -1,6 +1,7 @@
 """Topology Zoo, SNDlib and other published networks, by name."""
 
 from pathlib import Path
+from typing import Any
 
 from specsim.core.errors import InputError, SettingError, suggest
 from specsim.network.chart import Chart
@@ -28,6 +29,15 @@ class Topohub(Backbone):
             advice = f"write {' or '.join(alike[:3])}" if alike else suggest(self.name, names)
             raise SettingError(f"topohub has no network '{self.name}'; {advice}", "name")
         try:
-            return chart_of(from_node_link(topohub.get(name)))
+            graph = from_node_link(topohub.get(name))
+            if name.startswith("sndlib/") and _is_drawing(graph):
+                for _, _, attributes in graph.edges(data=True):
+                    attributes.pop("dist", None)
+            return self._connected(chart_of(graph))
         except InputError as error:
             raise SettingError(f"{name}: {error}", "name") from error
+
+
+def _is_drawing(graph: Any) -> bool:
+    """SNDlib places some networks on a grid of whole numbers, which topohub takes for degrees."""
+    return all(float(value).is_integer() for _, pos in graph.nodes(data="pos") for value in pos)
