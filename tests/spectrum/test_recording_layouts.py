@@ -65,6 +65,9 @@ def test_a_scan_is_one_sweep(tmp_path, content, unit):
             {"time_column": "D", "frequency_column": 3, "level_column": "2"},
         ),
         (rows(["time"], lambda at: [2 * at]), {}),
+        (rows(["time"], lambda at: [2 * at]).replace("\n", ",remark\n"), {}),
+        (rows(["time"], lambda at: [2 * at]).replace("\n", "\ns,dBm,dBm,dBm,dBm\n", 1), {}),
+        ("time,freq,level\n(s),(MHz),(dBm)\n0,n/a,-90\n" + log(), {}),
         (
             "Start Frequency: 470MHZ\n"
             + rows(
@@ -121,6 +124,19 @@ def test_a_log_of_packets_is_warned_of(tmp_path):
     packets = text([at, 2405 + 5 * (at % 7 == 0), -60] for at in range(30))
     assert "received packets" in told(survey(tmp_path, "time,freq,rssi\n" + packets))
     assert "received packets" not in told(survey(tmp_path, log()))
+
+
+def test_numbered_sweeps_are_not_taken_for_frequencies(tmp_path):
+    assert levels(survey(tmp_path, "Frequency,1,2,3,4,5\n" + COLUMNS, **BAND)) == DBM.tolist()
+
+
+def test_a_damaged_first_row_is_reported(tmp_path):
+    assert "Skipped line 1:" in told(survey(tmp_path, "#REF!,-90.0\n" + scan()))
+
+
+def test_times_that_may_be_a_spreadsheets_days_are_warned_of(tmp_path):
+    days = "time,freq,level\n" + log(lambda t, f, p: (45365 + t / 86400, f, p))
+    assert "count of days" in told(survey(tmp_path, days))
 
 
 def test_a_band_or_a_key_settles_the_unit(tmp_path):

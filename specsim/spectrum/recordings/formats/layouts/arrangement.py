@@ -21,6 +21,7 @@ from specsim.spectrum.recordings.text import Row
 
 Layout = Literal["scan", "long", "rows", "columns"]
 
+_UNIT_CELL = re.compile(r"[kKMG]?Hz|-|dB\w*|[(\[].*[)\]]")
 _UNIX_TIMES = (1e9, 2.2e9)
 # For each role, the words of its title: the surest first.
 _TITLE_WORDS = {
@@ -99,7 +100,9 @@ class _Sample:
             for row in numeric
             if len(row.cells) == self._width or not row.cells[0][:1].isalpha()
         )
-        start = rows.index(first)
+        start = rows.index(first) + _numbers_sweeps(first.cells)
+        while start and _is_damaged_data(rows[start - 1].cells, self._width):
+            start -= 1
         self._above, self._body = rows[:start], rows[start:]
         self._titles = _titles(self._above, self._width)
 
@@ -142,23 +145,29 @@ class _Sample:
         return fits[0]
 
     def _has_frequency_header(self) -> bool:
-        header = numbers(self._body[0].cells[self._labels :])
-        below = self._values[1:, -len(header) :] if len(header) else self._values[:0]
+        header = numbers(self._body[0].cells[self._frequencies])
+        below = self._values[1:, self._frequencies][:, -len(header) :]
         below = below[np.isfinite(below)]
         if len(header) < 2 or not _is_axis(header) or np.isin(below, (0, 1)).all():
             return False
         return bool(header.min() > below.max() and _are_levels(below))
 
     @cached_property
-    def _labels(self) -> int:
-        """How many cells of a header come before its frequencies."""
+    def _frequencies(self) -> slice:
+        """The cells of a header that hold its frequencies. Titles may stand on both sides."""
         header = numbers(self._body[0].cells)
+        titles_after = int(np.isnan(header[::-1]).argmin())
+        return slice(
+            self._count_labels(header[: len(header) - titles_after]), -titles_after or None
+        )
+
+    def _count_labels(self, header: Floats) -> int:
         if np.isnan(header[0]) or len(header) < 3:
             return int(np.isnan(header).argmin())
         # The corner may be a number too, as QtTinySA's serial number is.
         steps = abs(np.diff(header))
         over_times = len(self._body) > 1 and not number(self._body[1].cells[0]) < _UNIX_TIMES[0]
-        as_wide = len(header) == self._width
+        as_wide = len(self._body[0].cells) == self._width
         return int(as_wide and (over_times or steps[0] > 100 * steps[1:].max()))
 
     def _has_frequencies_first(self) -> bool:
@@ -190,7 +199,7 @@ class _Sample:
             if column and key in ("frequency_column", "level_column"):
                 raise SettingError("the layout `rows` has no such column; leave it out", key)
         header, *body = self._body
-        frequencies = header.cells[self._labels :]
+        frequencies = header.cells[self._frequencies]
         if not body or not (numbers(frequencies) >= 0).all():
             raise SettingError(
                 f"`rows` needs a header of frequencies over the sweeps, and line {header.line} "
@@ -200,11 +209,12 @@ class _Sample:
         usual = Counter(len(row.cells) for row in body).most_common(1)[0][0]
         # R writes no title over its row names.
         self._titles = [""] * (usual == len(header.cells) + 1) + header.cells
-        level = len(self._titles) - len(frequencies)
+        level = len(self._titles) - len(header.cells) + self._frequencies.start
         if self._keys.time_column:
             times = [self._named("time_column")]
         else:
-            times = [it for it in range(level) if self._holds_times(it, body[0])]
+            beside = (*range(level), *range(level + len(frequencies), len(self._titles)))
+            times = [it for it in beside if self._holds_times(it, body[0])]
         units = {_unit_in(cell) for cell in frequencies}
         if len(units) > 1:
             raise InputError(f"line {header.line} mixes units of frequency; write all in one")
@@ -253,6 +263,8 @@ class _Sample:
         found = [it for it in self._titled(key) if it in self._filled] or otherwise
         if len(found) == 1:
             return found[0]
+        if not found and key == "level_column":
+            raise InputError("no column holds levels")
         choices = listing(
             self._titles[it] if self._titles else str(it + 1) for it in found or self._filled
         )
@@ -303,13 +315,24 @@ class _Sample:
         return None
 
 
+def _numbers_sweeps(cells: list[str]) -> bool:
+    """Whether a row is titles such as `frequency, 1, 2, 3`."""
+    counts = numbers(cells[1:])
+    return cells[0].lower().startswith("freq") and counts[0] <= 1 and all(np.diff(counts) == 1)
+
+
+def _is_damaged_data(cells: list[str], width: int) -> bool:
+    """A row with a level but no frequency is to be reported, and not taken for a remark."""
+    return len(cells) == width and number(cells[-1]) < 0
+
+
 def _titles(above: list[Row], width: int) -> list[str]:
     """The row of titles, with any row of units under it; none if remarks come last."""
     rows = [row.cells for row in above[-2:] if len(row.cells) >= width]
     if not rows or rows[-1] is not above[-1].cells or (width == 2 and _count_numbers(rows[-1])):
         return []
     titles = [cell.lstrip("# ") for cell in rows[-1]]
-    if len(rows) == 2 and any(re.fullmatch(r"\W*[kKMG]?Hz\W*", cell) for cell in titles):
+    if len(rows) == 2 and any(map(_UNIT_CELL.fullmatch, titles)):
         return [f"{title} {unit}" for title, unit in zip(rows[0], titles, strict=False)]
     return titles
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +17,7 @@ _NUMBER = re.compile(
     r"(?:ch\s*)?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:[kmg]?hz|db\S*|(?:\s[-+]?[\d.]+\s*)+)?",
     re.IGNORECASE,
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '\xa0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,. '])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
 def is_array(path: Path) -> bool:
@@ -69,7 +70,7 @@ def number(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
-        cell = cell[:100].replace("\N{MINUS SIGN}", "-")
+        cell = unicodedata.normalize("NFKC", cell[:100]).replace("\N{MINUS SIGN}", "-")
     grouped = _GROUPED.fullmatch(cell)
     # A lone comma is a decimal mark: 470,250 is as common in MHz as it is rare in kHz.
     if grouped and (grouped[1] != "," or cell.count(",") + cell.count(".") > 1):

@@ -122,14 +122,18 @@ class LayoutCollector(SweepCollector[Floats | float]):
             ] = None
 
     def _read_rows(self, rows: Iterable[Row], found: Arrangement) -> None:
-        hop = self._hop(numbers(found.titles[found.level :]))
+        header = numbers(found.titles[found.level :])
+        end = found.level + np.count_nonzero(header >= 0)
+        hop = self._hop(header[header >= 0])
         for row in rows:
             if row.cells == found.titles:
                 self.skipped.add("it repeats the header", row.line)
-            elif len(row.cells) != len(found.titles):
+            elif not end <= len(row.cells) <= len(found.titles):
                 self.skipped.add(_WRONG_COUNT, row.line)
+            elif np.isnan(levels := numbers(row.cells[found.level : end])).all():
+                self.skipped.add(_NO_POINT, row.line)
             else:
-                self._add_sweep(self._time(row, found), hop, numbers(row.cells[found.level :]))
+                self._add_sweep(self._time(row, found), hop, levels)
 
     def _read_columns(self, rows: Iterable[Row], found: Arrangement) -> None:
         width = Counter(len(row.cells) for row in found.body).most_common(1)[0][0]
@@ -190,6 +194,11 @@ class LayoutCollector(SweepCollector[Floats | float]):
         else:
             hops = [_around(axis, _step(axis)) for axis in map(np.frombuffer, self._hop_by_axis)]
         scan = self.scan(hops)
+        if _may_be_days(scan.times, self._first):
+            self._notes[
+                "warning: the times are read as seconds, but may be a spreadsheet's count of days. "
+                "If they are, save them as dates with clock times."
+            ] = None
         notes = (printable(f"The layout is {self._first}."), *scan.notes, *self._notes)
         return replace(scan, notes=notes, at_points=True, unit=self._first.unit)
 
@@ -211,6 +220,14 @@ def _step(frequencies: Floats) -> float:
 
 def _around(frequencies: Floats, step: float) -> Hop:
     return Hop(frequencies.min() - step / 2, frequencies.max() + step / 2, step, frequencies)
+
+
+def _may_be_days(times: Floats, found: Arrangement) -> bool:
+    """Spreadsheets count days from 1900, so the years 2009 to 2036 are 40,000 to 50,000."""
+    counted = any(
+        4e4 < number(cell) < 5e4 for it in found.times for cell in found.body[0].cells[it : it + 1]
+    )
+    return counted and len(times) > 1 and bool(times[1] - times[0] < 0.05)
 
 
 def _seconds(count: float, title: str) -> float:
