@@ -6,6 +6,7 @@ import pytest
 from specsim import experiment
 from specsim.core.errors import InputError
 from specsim.spectrum.recordings.formats.layouts import collector
+from specsim.spectrum.recordings.formats.layouts.cells import number
 from tests.spectrum.tools import levels, model, rtl_power, survey, told, written
 
 MHZ = [470.25, 470.75, 471.25, 471.75]
@@ -137,6 +138,14 @@ def test_a_damaged_first_row_is_reported(tmp_path):
 def test_times_that_may_be_a_spreadsheets_days_are_warned_of(tmp_path):
     days = "time,freq,level\n" + log(lambda t, f, p: (45365 + t / 86400, f, p))
     assert "count of days" in told(survey(tmp_path, days))
+
+
+@pytest.mark.parametrize(
+    "cell", ["1470,25", "1,470.25", "1.470,25", "1 470,25", "1470.25 MHz", "1470\uff0e25"]
+)
+def test_a_number_as_people_write_it(cell):
+    assert number(cell) == 1470.25
+    assert number("470,250") == number("470\uff0e250") == 470.25
 
 
 def test_a_band_or_a_key_settles_the_unit(tmp_path):

@@ -73,7 +73,7 @@ def number(cell: str) -> float:
         cell = unicodedata.normalize("NFKC", cell[:100]).replace("\N{MINUS SIGN}", "-")
     grouped = _GROUPED.fullmatch(cell)
     # A lone comma is a decimal mark: 470,250 is as common in MHz as it is rare in kHz.
-    if grouped and (grouped[1] != "," or cell.count(",") + cell.count(".") > 1):
+    if grouped and (grouped[1] not in ",." or cell.count(",") + cell.count(".") > 1):
         cell = cell.replace(grouped[1], "")
     found = _NUMBER.fullmatch(cell.replace(",", "."))
     return float(found[1]) if found else math.nan

@@ -28,7 +28,7 @@ from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, Timest
 from specsim.spectrum.recordings.text import CutShortError, Row
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
-_VALUES_PER_BLOCK = 1 << 20
+_VALUES_PER_BLOCK = 1 << 18
 _STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
 _PACKET_WORDS = {"type", "mac", "ssid", "bssid", "packet", "payload", "crc", "addr", "address"}
 _NO_POINT = "it holds no frequency with a level"
