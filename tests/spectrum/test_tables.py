@@ -111,6 +111,7 @@ def test_a_plan_names_the_columns(tmp_path):
     ("text", "settings", "message"),
     [
         ("a,b\n", {}, "no rows"),
+        ("t,a,b\n#DIV/0!,0,1\n1,1,0\n", {}, "csv:2: '#DIV/0!' is no value"),
         (TABLE + "1,2\n", {}, r"csv:6: b: '2' is neither 0 nor 1"),
         (TABLE + "1,l\n", {}, r"csv:6: b: 'l' is not a number"),
         ("a,b\n1,l\n1,0\n0,1\n", {}, r"csv:2: b: 'l' is not a number"),

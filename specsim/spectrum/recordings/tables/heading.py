@@ -144,6 +144,11 @@ def _rises(numbers: list[float]) -> bool:
     return all(before < after for before, after in pairwise(numbers))
 
 
+def are_channel_numbers(cells: list[str]) -> bool:
+    numbers = _numbers(cells)
+    return _rises(numbers) and numbers[0] >= 0 and numbers[-1] > 1
+
+
 def _numbers_channels(rows: list[Row], *, binary: bool) -> bool:
     """Whether the first row holds channel numbers or frequencies: rising, and unlike the values."""
     first = _numbers([cell for cell in rows[0].cells if cell])

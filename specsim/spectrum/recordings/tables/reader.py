@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,13 @@ from numpy.typing import NDArray
 from specsim.core.errors import InputError
 from specsim.core.text import printable
 from specsim.spectrum.recordings.sweeps import ArrayFile, Levels
-from specsim.spectrum.recordings.tables.cells import cell_value, split_at_decimal_commas, table_rows
-from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, Heading
+from specsim.spectrum.recordings.tables.cells import (
+    cell_value,
+    is_value,
+    split_at_decimal_commas,
+    table_rows,
+)
+from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, Heading, are_channel_numbers
 from specsim.spectrum.recordings.text import Row, cached_per_file
 
 NOT_BINARY = "is neither 0 nor 1; for signal levels, set `values` to `power`"
@@ -47,8 +52,9 @@ def read_table(
     heading = Heading.of(sample, binary=binary, header=header)
     if not heading.body:
         raise InputError(
-            f"{path}: there are no rows of values in it; write them like 0,1 or -80,-65"
+            f"{path}: there are no rows of values in it; write bare numbers, like 0,1 or -80,-65"
         )
+    _refuse_values_as_header(path, heading, sample)
     first = heading.body[0]
     # Two bare columns of positive whole numbers are taken as they stand.
     suspect = first is not sample[0] or not first.cells[0].isdigit()
@@ -72,6 +78,16 @@ def read_table(
     notes += heading.skipped(axes)
     titles = heading.titles and [heading.titles[column] for column in columns]
     return ParsedTable(titles, len(columns), count, heading.interval(axes), arrays, tuple(notes))
+
+
+def _refuse_values_as_header(path: Path, heading: Heading, sample: list[Row]) -> None:
+    """A first row of values with a mistyped time would displace the header above it."""
+    for above, row in pairwise(sample):
+        if row.cells is heading.titles and len(above.cells) == len(row.cells) > 1:
+            numbers = row.cells[1:]
+            if all(map(is_value, numbers)) and not are_channel_numbers(numbers):
+                problem = f"'{printable(row.cells[0][:40])}' is no value, in a row of values"
+                raise InputError(f"{path}:{row.line}: {problem}; correct it, or remove the row")
 
 
 def not_binary(values: NDArray[Any]) -> NDArray[np.bool_]:
