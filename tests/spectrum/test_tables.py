@@ -97,7 +97,7 @@ def test_the_interval_comes_from_clock_times(tmp_path, stamps, interval):
 
 
 def test_a_table_is_never_taken_for_a_recording(tmp_path):
-    with pytest.raises(InputError, match=r"not a recording.*`type: table`"):
+    with pytest.raises(InputError, match=r"no axis of frequencies.*`type: table`"):
         survey(tmp_path, "0,170,100,300,100,150,20,30\n" * 3)
 
 

@@ -97,9 +97,10 @@ def _entry(row: Row, header: list[str], *, fractions: bool) -> tuple[str | None,
     cells = row.cells
     if len(header) == 1 < len(cells):  # the title of the file, and not of a column
         header = []
-    if header and len(cells) != len(header):
-        raise InputError(f"fill one cell under each of the {len(header)} titles, not {len(cells)}")
     name_at, mean_at = _column(header, _NAME_TITLES), _column(header, _MEAN_TITLES)
+    needed = len(header) if mean_at is None else max(name_at or 0, mean_at, 1) + 1
+    if header and not min(needed, len(header)) <= len(cells) <= len(header):
+        raise InputError(f"fill one cell under each of the {len(header)} titles, not {len(cells)}")
     if mean_at is None:
         if busy := next(filter(_BUSY.search, header), None):
             raise InputError(
