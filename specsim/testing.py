@@ -1,4 +1,4 @@
-"""What every selection protocol must do, as tests that a plugin's author can inherit.
+"""What every protocol and every algorithm must do, as tests that a plugin's author can inherit.
 
 class TestMyProtocol(specsim.testing.ProtocolConformance):
     protocol = {"type": "my-protocol"}
@@ -33,6 +33,7 @@ from specsim.spectrum.model import Activity, Spectrum
 
 _FIXED = ("successive-rejects", "sequential-halving", "uniform")
 _FOUR_CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.9, 0.6, 0.6]}
+_SPREAD = {"type": "bernoulli", "idle": [0.5, 1, 0.6, 0, 0.6]}
 _ROUGH_MESH = {"type": "mesh", "link": {"delay": "20ms", "jitter": "30ms", "loss": 0.2}}
 _SECRET = (Role, Node, Context, Network, Outage, OutagePlan, World, Selection, Spectrum, Activity)
 
@@ -103,6 +104,23 @@ class ProtocolConformance:
         else:
             self._assert_refuses(users_per_channel=3)
 
+    def test_chooses_several_channels_or_refuses(self) -> None:
+        if not self._scenario().protocols[0].chooses_several:
+            self._assert_refuses(choose=2)
+            return
+        for run, algorithm in enumerate(_FIXED):
+            _assert_agrees_with_local(self._scenario(algorithm=algorithm, choose=1 + run), run)
+
+    def test_applies_any_rule_or_refuses(self) -> None:
+        protocol = self._scenario().protocols[0]
+        for algorithm, budget in (("accepts-and-rejects", 20), ("successive-elimination", 600)):
+            if not protocol.applies_rules:
+                self._assert_refuses(algorithm=algorithm)
+                continue
+            for choose in (1, 3) if protocol.chooses_several else (1,):
+                changes = {"algorithm": algorithm, "budget": budget, "choose": choose}
+                _assert_agrees_with_local(self._scenario(channels=_SPREAD, **changes), choose)
+
     def test_drops_a_silent_user_or_refuses(self) -> None:
         protocol = self._scenario().protocols[0]
         if not protocol.drops_users:
@@ -156,6 +174,61 @@ class ProtocolConformance:
         raise AssertionError(f"{changes} is neither supported nor refused")
 
 
+class AlgorithmConformance:
+    """Set `algorithm` to what an experiment would hold under `algorithm`.
+
+    An algorithm that refuses a `choose` above 1, in a message that names the key, is tested with 1.
+    """
+
+    algorithm: Any
+    budget = 600
+    """It must be enough for five channels."""
+
+    def test_finds_channels_that_are_clearly_the_best(self) -> None:
+        for choose in self._choices():
+            idle = [0] * (5 - choose) + [1] * choose
+            outcome = _run(self._scenario({"type": "bernoulli", "idle": idle}, choose), 0)
+            assert outcome.correct, outcome
+
+    def test_ends_within_its_budget_when_channels_tie(self) -> None:
+        for idle, choose in product((0, 0.5, 1), self._choices()):
+            scenario = self._scenario({"type": "bernoulli", "idle": [idle] * 5}, choose)
+            outcome = _run(scenario, 0)
+            assert len(set(outcome.selected)) == choose, outcome
+            assert 0 < outcome.pulls <= self.budget, outcome
+
+    def test_repeats_exactly(self) -> None:
+        first, again = ([_run(self._scenario(), run) for run in range(3)] for _ in range(2))
+        assert first == again, "it must take no random numbers, and keep nothing between runs"
+
+    def test_decides_alike_over_a_rough_network(self) -> None:
+        sharing = {"type": "threshold", "aggregators": 3, "threshold": 2, "comparators": 2}
+        rough = {"topology": _ROUGH_MESH, "outages": [{"node": "*", "mtbf": 2, "mttr": 0.2}]}
+        for protocol, choose in product(("plain", sharing), self._choices()):
+            scenario = self._scenario(choose=choose, protocols=[protocol, "local"], **rough)
+            _assert_agrees_with_local(scenario, choose)
+
+    def test_goes_on_without_a_silent_user(self) -> None:
+        silent = {"on_silent_user": "drop", "outages": [{"node": "user-2", "from": 0}]}
+        for choose in self._choices():
+            outcome = _run(self._scenario(choose=choose, protocols=["plain"], **silent), 0)
+            assert (outcome.status, len(outcome.selected)) == ("degraded", choose), outcome
+
+    def _choices(self) -> tuple[int, ...]:
+        try:
+            self._scenario(choose=2)
+        except InputError as error:
+            if "choose" not in str(error):
+                raise
+            return (1,)
+        return (1, 2, 4)
+
+    def _scenario(self, channels: object = _SPREAD, choose: int = 1, **changes: Any) -> Selection:
+        settings = {"algorithm": self.algorithm, "budget": self.budget, "protocols": ["local"]}
+        experiment = load(settings | {"channels": channels, "choose": choose} | changes)
+        return experiment.points[0].scenario.as_selection("test")
+
+
 class _MessageList(Observer):
     def __init__(self) -> None:
         self.sent: list[Transmission] = []
@@ -172,7 +245,9 @@ def _assert_agrees_with_local(scenario: Selection, run: int) -> None:
     tested, local = (simulate(scenario, protocol, run) for protocol in scenario.protocols)
     case = f"run {run} of {scenario.model_dump(mode='json', exclude_defaults=True)}"
     assert tested.status == "ok", f"{tested.reason}, in {case}"
-    assert (tested.rejected, tested.chosen) == (local.rejected, local.chosen), case
+    if scenario.protocols[0].differs_from_plain and not tested.matches_plain:
+        return
+    assert (tested.rejected, {*tested.selected}) == (local.rejected, {*local.selected}), case
     assert (tested.pulls, tested.rounds) == (local.pulls, local.rounds), case
 
 

@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").rglob("*.py"))
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PUBLIC = {module.__name__: module.__all__ for module in (specsim, report, plugins, crypto)}
-PUBLIC["specsim.testing"] = ["ProtocolConformance"]
+PUBLIC["specsim.testing"] = ["AlgorithmConformance", "ProtocolConformance"]
 
 
 def run_commands(block, capsys):

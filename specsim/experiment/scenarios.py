@@ -134,6 +134,8 @@ class Use(Settings):
     """How long, from the start of the first selection."""
     reselect_every: PositiveSeconds | None = None
     """The time between the starts of selections. The default is to select once."""
+    listen: bool | None = None
+    """Whether the client senses first, and takes the first chosen channel that it finds idle."""
 
 
 class Audit(Settings):
@@ -255,6 +257,7 @@ class Selection(Scenario):
         plan = self.plan
         for index, protocol in enumerate(self.protocols):
             with under("protocols", index):
+                protocol.check_algorithm(plan)
                 protocol.check(plan)
             self._check_range(protocol, index)
         nodes = list({node: 0 for protocol in self.protocols for node in protocol.nodes(plan)})

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import ClassVar
+from typing import ClassVar, final
 
 from specsim.bandits.noise import Noise
 from specsim.core.errors import SettingError
@@ -56,6 +56,10 @@ class Protocol(LabelledKind, ABC):
                 f"{self.type} cannot decide without a silent user; "
                 "set on_silent_user to fail, or take it out of the protocols"
             )
+
+    @final
+    def check_algorithm(self, plan: Plan) -> None:
+        """This stands apart from `check`, so that no override of that can leave it out."""
         if plan.choose > 1 and not self.chooses_several:
             raise SettingError(
                 f"{self.type} cannot choose more than one channel; "

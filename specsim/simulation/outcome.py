@@ -56,6 +56,8 @@ class UsageSeries:
     random_throughput: Floats
     switches: tuple[tuple[float, str], ...]
     """When the client took up which channel."""
+    backups: tuple[tuple[str, ...], ...]
+    """For each switch, the further channels that a listening client tries."""
 
 
 @dataclass(frozen=True)

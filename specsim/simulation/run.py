@@ -65,7 +65,7 @@ def _select_and_use(world: World, use: Use) -> Outcome:
         if outcome.chosen is None:
             failures += 1
         elif end < use.duration:
-            switches.append((end, outcome.chosen))
+            switches.append((end, outcome.selected))
         start = max(end, (int(start / period + 1e-9) + 1) * period)
         if start >= use.duration:
             break

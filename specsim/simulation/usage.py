@@ -1,67 +1,124 @@
-"""What the client gains, and whom it disturbs, by transmitting in every slot on its choice."""
+"""What the client gains, and whom it disturbs, by transmitting on its choice."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
+from specsim.core.streams import Floats, Ints
 from specsim.experiment.scenarios import Selection
 from specsim.simulation.outcome import Usage, UsageSeries
 from specsim.spectrum.model import Activity, middles
 
 _BINS = 200
 _CELLS_PER_BLOCK = 1 << 20
+_NO_CHANNEL = -1
+_NEGLIGIBLE = 1e-12
+
+
+class Access(NamedTuple):
+    """In each slot a client tries its channels in turn, and transmits on the first that it takes.
+
+    The methods give two rows, with each slot's chance of getting through and of colliding.
+    """
+
+    tries: int
+    takes_idle: float
+    """The chance that it takes an idle channel when it tries one."""
+    takes_busy: float
+
+    def in_order(self, idle: Ints, channels: Ints) -> Floats:
+        """`idle` and `channels` have a row for each slot."""
+        outcomes, silent = np.zeros((2, len(idle))), np.ones(len(idle))
+        for channel in channels.T:
+            state, trying = idle[np.arange(len(idle)), channel], silent * (channel != _NO_CHANNEL)
+            taking = trying * [state * self.takes_idle, (1 - state) * self.takes_busy]
+            outcomes += taking
+            silent -= taking.sum(0)
+        return outcomes
+
+    def at_random(self, idle: Ints) -> Floats:
+        """Channels are drawn without replacement, so only the number that are idle matters."""
+        counts, count_of_slot = np.unique(idle.sum(1), return_inverse=True)
+        outcomes = np.zeros((2, len(counts)))
+        silent = np.ones((1, len(counts)))  # row j: it has passed over j idle channels
+        for tried in range(self.tries):
+            next_is_idle = (counts - np.arange(tried + 1)[:, None]) / (idle.shape[1] - tried)
+            on_idle, on_busy = silent * next_is_idle, silent * (1 - next_is_idle)
+            outcomes += [on_idle.sum(0) * self.takes_idle, on_busy.sum(0) * self.takes_busy]
+            silent = np.zeros((tried + 2, len(counts)))
+            silent[1:] += on_idle * (1 - self.takes_idle)
+            silent[:-1] += on_busy * (1 - self.takes_busy)
+            if silent.sum() < _NEGLIGIBLE:
+                break
+        return outcomes[:, count_of_slot]
+
+
+def access_of(scenario: Selection) -> Access:
+    """A client that listens has the mean rates of the users' detectors."""
+    if not (scenario.use and scenario.use.listen):
+        return Access(1, 1.0, 1.0)
+    detection, false_alarm = scenario.sensing.detector.rates(len(scenario.plan.users))
+    return Access(scenario.plan.choose, 1 - false_alarm.mean(), 1 - detection.mean())
 
 
 def measure_usage(
     scenario: Selection,
     activity: Activity,
-    switches: Sequence[tuple[float, str]],
+    switches: Sequence[tuple[float, Sequence[str]]],
     down_and_up: Sequence[float],
     selections: int,
     failures: int,
 ) -> Usage:
     """`down_and_up` has the times at which the client goes down and comes back, in turn."""
     assert scenario.use is not None
-    slot, names = scenario.slot, scenario.spectrum.names
+    slot, names, access = scenario.slot, scenario.spectrum.names, access_of(scenario)
     slots = round(scenario.use.duration / slot)
     bins = min(_BINS, slots)
     switch_times = np.array([time for time, _ in switches])
-    choices = np.array([-1, *(names.index(name) for _, name in switches)])
-    sizes, sent, through, oracle, anyone = np.zeros((5, bins))
+    choices = np.full((len(switches) + 1, access.tries), _NO_CHANNEL)
+    for row, (_, selected) in zip(choices[1:], switches, strict=True):
+        row[: len(selected)] = [names.index(name) for name in selected[: access.tries]]
+    sizes, without_channel, totals = np.zeros(bins), 0, np.zeros((3, 2, bins))
+    step = max(1, _CELLS_PER_BLOCK // len(names))
     for period in _periods(slots, (scenario.use.reselect_every or scenario.use.duration) / slot):
-        idle_by_bin = np.zeros((bins, len(names)))
-        step = max(1, _CELLS_PER_BLOCK // len(names))
-        for block in (period[done : done + step] for done in range(0, len(period), step)):
-            idle = activity.table(block.start * slot, slot, len(block))
-            times = middles(block.start * slot, slot, len(block))
-            chosen = choices[np.searchsorted(switch_times, times)]
-            sending = (chosen >= 0) & (np.searchsorted(down_and_up, times) % 2 == 0)
+        blocks = [period[done : done + step] for done in range(0, len(period), step)]
+        table = lru_cache(1)(lambda block: activity.table(block.start * slot, slot, len(block)))
+        idle_slots = sum((table(block).sum(0) for block in blocks), np.zeros(len(names)))
+        most_idle = np.argsort(-idle_slots, kind="stable")[: access.tries]
+        for block in blocks:
+            idle, times = table(block), middles(block.start * slot, slot, len(block))
+            held = choices[np.searchsorted(switch_times, times)]
+            held[np.searchsorted(down_and_up, times) % 2 == 1] = _NO_CHANNEL
+            without_channel += int((held[:, 0] == _NO_CHANNEL).sum())
+            own, oracle = (access.in_order(idle, each) for each in (held, most_idle[None]))
             in_bin = np.arange(block.start, block.stop) * bins // slots
-            sizes += np.bincount(in_bin, minlength=bins)
-            sent += np.bincount(in_bin, sending, bins)
-            through += np.bincount(in_bin, sending * idle[np.arange(len(block)), chosen], bins)
-            touched, firsts = np.unique(in_bin, return_index=True)
-            idle_by_bin[touched] += np.add.reduceat(idle, firsts, dtype=np.int64)
-        oracle += idle_by_bin[:, idle_by_bin.sum(0).argmax()]
-        anyone += idle_by_bin.mean(1)
-    edges = np.concatenate([[0], np.cumsum(sizes)]) * slot
+            touched, firsts, counts = np.unique(in_bin, return_index=True, return_counts=True)
+            sizes[touched] += counts
+            totals[..., touched] += np.add.reduceat(
+                [own, oracle, access.at_random(idle)], firsts, 2
+            )
+    own, oracle, anyone = totals / sizes
     series = UsageSeries(
-        edges_s=edges,
-        throughput=through / sizes,
-        collisions=(sent - through) / sizes,
-        oracle_throughput=oracle / sizes,
-        random_throughput=anyone / sizes,
-        switches=tuple(switches),
+        edges_s=np.concatenate([[0], np.cumsum(sizes)]) * slot,
+        throughput=own[0],
+        collisions=own[1],
+        oracle_throughput=oracle[0],
+        random_throughput=anyone[0],
+        switches=tuple((time, selected[0]) for time, selected in switches),
+        backups=tuple(tuple(selected[1 : access.tries]) for _, selected in switches),
     )
+    own, oracle, anyone = (totals.sum(2) / slots).tolist()
     return Usage(
-        throughput=float(through.sum() / slots),
-        collisions=float((sent - through).sum() / slots),
-        no_channel_s=float((slots - sent.sum()) * slot),
-        oracle_throughput=float(oracle.sum() / slots),
-        oracle_collisions=float(1 - oracle.sum() / slots),
-        random_throughput=float(anyone.sum() / slots),
-        random_collisions=float(1 - anyone.sum() / slots),
+        throughput=own[0],
+        collisions=own[1],
+        no_channel_s=without_channel * slot,
+        oracle_throughput=oracle[0],
+        oracle_collisions=oracle[1],
+        random_throughput=anyone[0],
+        random_collisions=anyone[1],
         selections=selections,
         failed_selections=failures,
         series=series,

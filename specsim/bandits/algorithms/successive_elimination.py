@@ -99,4 +99,5 @@ def _slots_by_round() -> Iterator[int]:
 
 def _divergence(p: float, q: float) -> float:
     """KL(p, q) of two Bernoulli distributions."""
-    return sum(own * log(own / other) for own, other in ((p, q), (1 - p, 1 - q)) if own)
+    idle = p * log(p / q) if p else 0.0
+    return idle + (1 - p) * log((1 - p) / (1 - q))

@@ -41,6 +41,7 @@ MAX_ESTIMATES = 128
 MAX_BINS = 256
 MAX_CHANNELS = 128
 MAX_SWITCHES = 500
+MAX_BACKUPS = 16
 _STATE_BINS = 240
 _SAMPLES_PER_BIN = 32
 _FINEST = 1e-3 / 2**10
@@ -302,7 +303,8 @@ def record_trace(
         traffic=_traffic(recorder) if protocol.networked else None,
         round=recorder.round_trace(outcome.status == "failed") if protocol.networked else None,
         layout=_layout(scenario, nodes, streams) if protocol.networked else None,
-        use=_use(outcome.usage) if outcome.usage else None,
+        use=_use(outcome.usage, scenario) if outcome.usage else None,
+        backups=list(outcome.selected[1:]),
     )
 
 
@@ -359,11 +361,11 @@ def _layout(scenario: Selection, nodes: Sequence[str], streams: Streams) -> MapT
     return MapTrace.model_validate(chart.layout())
 
 
-def _use(usage: Usage) -> UseTrace:
-    series = vars(usage.series)
-    switches = usage.series.switches
-    kept = [switches[index] for index in evenly(len(switches), MAX_SWITCHES)]
-    fractions = {
-        name: series[name].tolist() for name in UseTrace.model_fields if name != "switches"
-    }
-    return UseTrace(switches=kept, **fractions)
+def _use(usage: Usage, scenario: Selection) -> UseTrace:
+    series, kept = usage.series, evenly(len(usage.series.switches), MAX_SWITCHES)
+    return UseTrace(
+        **{name: own.tolist() for name, own in vars(series).items() if isinstance(own, np.ndarray)},
+        switches=[series.switches[index] for index in kept],
+        backups=[list(series.backups[index][:MAX_BACKUPS]) for index in kept],
+        listens=bool(scenario.use and scenario.use.listen),
+    )

@@ -98,6 +98,8 @@ class UseTrace(_Stored):
     oracle_throughput: list[float]
     random_throughput: list[float]
     switches: list[tuple[float, str]]
+    backups: list[list[str]] = []
+    listens: bool = False
 
 
 class Aggregators(NamedTuple):
@@ -130,6 +132,8 @@ class Trace(_Stored):
     layout: MapTrace | None
     """None without a network, and for one too large to draw."""
     use: UseTrace | None
+    backups: list[str] = []
+    """The channels that were selected besides `chosen`."""
 
     def to_bytes(self) -> bytes:
         return zlib.compress(self.model_dump_json().encode())

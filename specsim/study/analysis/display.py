@@ -75,6 +75,8 @@ def selection_columns(summary: Mapping[str, Any]) -> dict[str, str]:
         row["success (95% CI)"] = _with_interval(summary, "success")
     for heading, key in ((_FIRST_COST, "duration_median_s"), ("p95 time", "duration_p95_s")):
         row[heading] = "-" if isnan(summary[key]) else format_seconds(summary[key])
+    if "pulls_median" in summary:
+        row["median readings"] = number(summary["pulls_median"])
     row |= {"messages": number(summary["messages"]), "bytes": size(summary["bytes"])}
     faults = "has_faults" in summary
     if baseline:
@@ -91,7 +93,12 @@ def _with_interval(summary: Mapping[str, Any], key: str) -> str:
     return f"{percent(summary[key])} ({low}-{high})"
 
 
-_OPTIONAL = {"in_time": "in time", "throughput": "throughput", "collisions": "collisions"}
+_OPTIONAL = {
+    "confident": "confident",
+    "in_time": "in time",
+    "throughput": "throughput",
+    "collisions": "collisions",
+}
 
 
 def as_text(study: StoredStudy, width: int = 80) -> str:

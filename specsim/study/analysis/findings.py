@@ -22,11 +22,12 @@ def of_selection(study: StoredStudy) -> Iterator[str]:
     everything = [row for rows in by_label.values() for row in rows]
     yield from _old_scores(study)
     yield from _choice(everything) if len(study.points) == 1 else _range(by_label)
+    yield from _criterion(study.points)
     chosen = max(everything, key=lambda row: row["chosen_runs"])["chosen"]
     yield from certainty.sentences(study.points, chosen)
     yield from (*_agreement(by_label), *_costs(by_label), *_grouped(by_label, _slowdown))
     yield from outage_sentences(study)
-    for describe in (partial(_trouble, study), _timeliness, _use):
+    for describe in (partial(_trouble, study), _confidence, _timeliness, _use):
         yield from _grouped(by_label, describe)
     yield from _precision(everything, study.until)
 
@@ -70,7 +71,8 @@ def _choice(rows: Rows) -> Iterator[str]:
     alike = [row for row in rows if row["chosen"] == lead["chosen"]]
     fraction = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
     by = "" if len(alike) == len(rows) else f" of {joined(row['label'] for row in alike)}"
-    favourite = f"The channel chosen most often is {lead['chosen']} (in {fraction} of runs{by})."
+    how = "chosen" if point.choose == 1 else "chosen first"
+    favourite = f"The channel {how} most often is {lead['chosen']} (in {fraction} of runs{by})."
     if point.drifts:
         yield favourite
         yield "The channels change with time, so each choice is scored at the moment it is made."
@@ -86,11 +88,33 @@ def _choice(rows: Rows) -> Iterator[str]:
     )
 
 
+def _goal(rows: Rows) -> str:
+    first, *others = {row["point"].choose for row in rows}
+    if others:
+        return "the best channels"
+    return "the best channel" if first == 1 else f"the best {first} channels"
+
+
+def _criterion(points: Sequence[StoredPoint]) -> Iterator[str]:
+    if any(point.choose > 1 for point in points):
+        yield "A run is correct only if every channel that it selects is among the best."
+    if any(point.settings.get("tolerance") for point in points):
+        yield "A channel that falls short by no more than `tolerance` counts as correct."
+
+
+def _confidence(rows: Rows) -> Iterator[str]:
+    if stating := [row for row in rows if "confident" in row]:
+        yield (
+            f"ended confident in {_span(stating, 'confident', percent)} of runs, "
+            f"and took a median of {_span(stating, 'pulls_median', number)} readings"
+        )
+
+
 def _best_when_chosen(rows: Rows) -> Iterator[str]:
     [row] = rows
     if row["chosen_runs"]:
         yield (
-            f"chose the best channel of that moment in {percent(row['correct'])} of runs "
+            f"chose {_goal(rows)} of that moment in {percent(row['correct'])} of runs "
             f"(the best was most often {row['best']})"
         )
 
@@ -105,7 +129,7 @@ def _quality(point: StoredPoint, mean: float) -> str:
 
 def _range(by_label: ByLabel) -> Iterator[str]:
     def accuracy(rows: Rows) -> Iterator[str]:
-        yield f"found the best channel in {_span(rows, 'correct', percent)} of runs"
+        yield f"found {_goal(rows)} in {_span(rows, 'correct', percent)} of runs"
 
     def all_tie(row: Mapping[str, Any]) -> bool:
         return not row["point"].drifts and row["best_ties"] == len(row["point"].names)
@@ -125,6 +149,8 @@ def _compared(by_label: ByLabel) -> Iterator[tuple[str, str, Rows]]:
 def _agreement(by_label: ByLabel) -> Iterator[str]:
     always: dict[str, list[str]] = {}
     differing = []
+    several = any(row["point"].choose > 1 for rows in by_label.values() for row in rows)
+    chose = "chose the same channel" + "s" * several
     for label, baseline, rows in _compared(by_label):
         pairs = _total(rows, "pairs")
         same = sum(round(row["agreement"] * row["pairs"]) for row in rows)
@@ -132,11 +158,11 @@ def _agreement(by_label: ByLabel) -> Iterator[str]:
             always.setdefault(baseline, []).append(label)
         else:
             differing.append(
-                f"{label} chose the same channel as {baseline} in {same:,} of the {pairs:,} runs "
+                f"{label} {chose} as {baseline} in {same:,} of the {pairs:,} runs "
                 f"that both finished{_why_different(rows, (label, baseline))}."
             )
     for baseline, labels in always.items():
-        yield f"{joined(labels)} chose the same channel as {baseline} in every run that finished."
+        yield f"{joined(labels)} {chose} as {baseline} in every run that finished."
     yield from differing
 
 
@@ -200,7 +226,7 @@ def _timeliness(rows: Rows) -> Iterator[str]:
             low, high = (percent(timed[0][f"success_{end}"]) for end in ("low", "high"))
             interval = f" (95% CI {low} to {high})"
         yield (
-            f"chose the best channel within {within} in {success} of runs{interval}, "
+            f"chose {_goal(timed)} within {within} in {success} of runs{interval}, "
             f"and decided in time, rightly or not, in {_span(timed, 'in_time', percent)}"
         )
 

@@ -33,13 +33,15 @@ def of_learning(study: StoredStudy, cell: Cell) -> dict[str, Any]:
 def of_selection(study: StoredStudy, cell: Cell) -> dict[str, Any]:
     sample, point = Sample.of(study.store, cell), study.points[cell.point]
     row = _outcomes(sample, cell.runs, point)
-    row |= _paired(study.store, cell, study.baselines.get(cell.point))
+    row |= _paired(study.store, cell, study.baselines.get(cell.point), point.choose)
     in_time = sample.correct().count_within(point.settings.get("deadline", inf))
     row["success"] = wilson(in_time, cell.runs)
     worst = "failed" if row["failed"] else "degraded"
     row["cause"], _, row["reason"] = next(by_cause(study, cell, worst), ("", 0, ""))
     if study.has_faults:
         row |= _fault_free(study, cell, row) | _fault_effect(sample, point)
+    if sample.states_confidence():
+        row |= _stopping(sample, cell.runs)
     return _flat(row)
 
 
@@ -68,6 +70,8 @@ def _outcomes(sample: Sample, runs: int, point: StoredPoint) -> dict[str, Any]:
     row |= _choice(finished, point)
     if point.drifts:
         row |= _when_chosen(finished if decided else sample)
+        if point.choose > 1:  # the regret is then not that of the first channel alone
+            row["chosen_idle"] = nan
     row["reason"] = ""  # keeps its place among the columns; it is found with the cause
     row["matches_plain"] = sample.count_true("matches_plain") / runs
     median, p95 = percentiles(finished.ascending("duration_s"), decided, (0.5, 0.95))
@@ -98,6 +102,14 @@ def _when_chosen(runs: Sample) -> dict[str, Any]:
     return usual | {"best_idle": best_idle, "chosen_idle": chosen_idle}
 
 
+def _stopping(sample: Sample, runs: int) -> dict[str, Any]:
+    """How often an algorithm became confident, and what the finished runs took."""
+    row, finished = {"confident": wilson(sample.count_true("confident"), runs)}, sample.finished()
+    for field in ("pulls", "rounds"):
+        [row[f"{field}_median"]] = percentiles(finished.ascending(field), finished.count(), [0.5])
+    return row
+
+
 def _fault_free(study: StoredStudy, cell: Cell, row: Mapping[str, Any]) -> dict[str, Any]:
     """The price of the protocol alone: its costs over the baseline's, where nothing fails."""
     baseline = study.baselines.get(cell.point)
@@ -116,7 +128,7 @@ def _fault_effect(sample: Sample, point: StoredPoint) -> dict[str, Any]:
     return row | dict(zip(names, both.fault_ratios(*_RATIOS), strict=True))
 
 
-def _paired(store: Store, cell: Cell, baseline: Cell | None) -> dict[str, Any]:
+def _paired(store: Store, cell: Cell, baseline: Cell | None, choose: int) -> dict[str, Any]:
     """Differences from the baseline on common seeds. Costs go by the runs that both finished."""
     if baseline is None:
         missing = ("agreement", "correct_diff", *(f"{name}_diff" for name in _RATIOS))
@@ -124,7 +136,7 @@ def _paired(store: Store, cell: Cell, baseline: Cell | None) -> dict[str, Any]:
         return {"baseline": None, "pairs": 0, **blank}
     common = Pairs.of(store, cell, baseline)
     both = common.finished()
-    alike, pairs = both.agreement()
+    alike, pairs = both.agreement() if choose == 1 else both.agreement_on_several()
     row: dict[str, Any] = {"baseline": baseline.label, "pairs": pairs}
     row["agreement"] = wilson(alike, pairs)
     row["correct_diff"] = paired_difference(*common.gained_and_lost())

@@ -30,7 +30,7 @@ def runs(study: StoredStudy) -> Table:
             seed = [int(study.points[cell.point].settings["seed"])] * seeded
             for run, version, *row in study.store.read(cell, "run", "version", *selected):
                 for place in booleans:
-                    row[place] = bool(row[place])
+                    row[place] = None if row[place] is None else bool(row[place])
                 yield [*lead, run, *seed, version, *row]
 
     return _columns(study, names), rows()

@@ -42,6 +42,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         fields = {name: getattr(outcome, name) for name in SELECTION_FIELDS if name != "cpu_s"}
         fields |= {"rejected": "|".join(outcome.rejected), "liars": "|".join(outcome.liars)}
         fields["cause"] = outcome.cause
+        fields |= {"selected": "|".join(outcome.selected) or None, "confident": outcome.confident}
         if scenario.spectrum.drifts:
             means = scenario.spectrum.means_at(outcome.duration_s).tolist()
             fields |= {"best_idle": max(means), "best_ties": means.count(max(means))}
@@ -55,7 +56,9 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
     def seconds(self, scenario: Selection, method: Protocol) -> float:
         encrypting = method.processor_seconds_per_message()
         readings = 0 if scenario.spectrum.iid else scenario.budget
-        selecting = _PER_RUN + len(scenario.plan.rounds) * _PER_ROUND + readings * _PER_READING
+        selecting = (
+            _PER_RUN + len(scenario.plan.active_counts()) * _PER_ROUND + readings * _PER_READING
+        )
         routing, per_message = _network_seconds(scenario, method)
         sending = self.messages(scenario, method) * (per_message + encrypting)
         return _selections(scenario) * (selecting + routing) + sending
@@ -65,7 +68,13 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
 
     def fields(self, study: StoredStudy) -> Sequence[str]:
         uses = any("use" in point.settings for point in study.points)
-        return (*SELECTION_FIELDS, *(USAGE_FIELDS if uses else ()), "cause")
+        return (
+            *SELECTION_FIELDS,
+            *(USAGE_FIELDS if uses else ()),
+            "cause",
+            "selected",
+            "confident",
+        )
 
 
 def _fault_free_costs(scenario: Selection, protocol: Protocol, run: int) -> dict[str, float | None]:

@@ -40,6 +40,10 @@ class StoredPoint:
     def has_faults(self) -> bool:
         return bool(self.settings.get("outages") or self.settings.get("liars"))
 
+    @property
+    def choose(self) -> int:
+        return int(self.settings.get("choose", 1))
+
     @classmethod
     def from_bytes(cls, stored: bytes) -> "StoredPoint":
         fields = json.loads(zlib.decompress(stored))

@@ -27,12 +27,13 @@ _CAUSE_FROM_REASON = (
     + " ".join(f"WHEN instr(reason, '{text}') THEN '{cause}'" for text, cause in _PHRASES.items())
     + f" ELSE '{Cause.GAVE_UP}' END"
 )
+_DERIVED = {"cause": _CAUSE_FROM_REASON, "selected": "chosen"}
 
 
 def column(store: Store, field: str) -> str:
     """How to select a field of the runs, which a store of an older format may lack."""
     stored = field if _has(store, field) else "NULL"
-    return f"coalesce({stored}, {_CAUSE_FROM_REASON})" if field == "cause" else stored
+    return f"coalesce({stored}, {_DERIVED[field]})" if field in _DERIVED else stored
 
 
 def _has(store: Store, field: str) -> bool:
@@ -106,6 +107,9 @@ class Sample(_Runs):
         """Totals with the faults, divided by those without."""
         return self._ratios((field, column(self.store, f"fault_free_{field}")) for field in fields)
 
+    def states_confidence(self) -> bool:
+        return self._count(f"{column(self.store, 'confident')} IS NOT NULL")[0] > 0
+
     def count_true(self, field: str) -> int:
         return self._count(field)[0]
 
@@ -144,6 +148,12 @@ class Pairs(_Runs):
     def agreement(self) -> list[int]:
         """How many pairs chose the same channel, and how many pairs there are."""
         return self._count("a.chosen = b.chosen", "1")
+
+    def agreement_on_several(self) -> list[int]:
+        """As `agreement`, for the same channels in any order."""
+        pairs = self.store.rows(f"SELECT a.selected, b.selected FROM {self.source}")
+        alike = sum(set(one.split("|")) == set(other.split("|")) for one, other in pairs)
+        return [alike, self.count()]
 
     def gained_and_lost(self) -> list[int]:
         """How often only the cell was correct, how often only the baseline, and of how many."""

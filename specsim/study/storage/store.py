@@ -49,6 +49,8 @@ MIGRATIONS = [
     """
     ALTER TABLE details ADD COLUMN scores BLOB;
     ALTER TABLE runs ADD COLUMN cause TEXT;
+    ALTER TABLE runs ADD COLUMN selected TEXT;
+    ALTER TABLE runs ADD COLUMN confident INTEGER;
     ALTER TABLE runs ADD COLUMN best_idle REAL;
     ALTER TABLE runs ADD COLUMN best_ties INTEGER;
     ALTER TABLE runs ADD COLUMN fault_free_duration_s REAL;

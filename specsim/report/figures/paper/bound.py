@@ -1,5 +1,7 @@
 """Error against budget, beside the bound of Audibert, Bubeck and Munos (COLT 2010, Theorem 2)."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from math import ceil, inf, log
 
 import numpy as np
@@ -14,18 +16,10 @@ from specsim.core.streams import Floats
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs
 from specsim.report.figures.paper.sweep_points import facets, handles, point_of_rows
-from specsim.report.style import BLUE, GREY, ORANGE, LineStyle, literal, styled
+from specsim.report.style import BLUE, GREY, ORANGE, PALETTE, LineStyle, literal, styled
 from specsim.study.results import Results
 
-_STYLES = {
-    algorithm: LineStyle(colour, marker, "-")
-    for algorithm, colour, marker in zip(
-        ("successive-rejects", "sequential-halving", "uniform"),
-        (BLUE, ORANGE, GREY),
-        "osD",
-        strict=True,
-    )
-}
+_FIRST = ("successive-rejects", "sequential-halving", "uniform")
 _BOUND = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
 _MAX_PANELS = 12
 
@@ -57,9 +51,10 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
     rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
     rows = rows.assign(point=point_of_rows(rows, results))
     settings = {point: results.points[point].settings for point in rows["point"]}
-    places = {point: (own["algorithm"], own["budget"]) for point, own in settings.items()}
+    places = {point: (_name(own["algorithm"]), own["budget"]) for point, own in settings.items()}
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
+    styles = _styles(rows["algorithm"])
     parts = facets(results, places, _MAX_PANELS)
     columns = min(len(parts), 4 if len(parts) > 6 else 3)
     height = 1.1 + 2 * ceil(len(parts) / columns)
@@ -68,20 +63,31 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
     bounded = False
     for own, (heading, points) in zip(axes, parts.items(), strict=True):
         table, first = rows[rows["point"].isin(points)], results.points[points[0]]
-        _errors(own, table)
+        _errors(own, table, styles)
         if all(_bound_applies(results, point, points[0]) for point in points):
             bounded |= _draw_bound(own, first.means, table["budget"])
         own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
         drawing.number_ticks(own.xaxis, log=True)
-    shown = handles({name: _STYLES[name] for name in rows["algorithm"]})
+    shown = handles({name: styles[name] for name in rows["algorithm"]})
     shown += [Line2D([], [], label="bound for SR", **_BOUND)] * bounded  # type: ignore[arg-type]
     drawing.shared_legend(figure if ax is None else axes[0], shown)
     return figure
 
 
-def _errors(ax: Axes, rows: pd.DataFrame) -> None:
+def _name(algorithm: str | dict[str, object]) -> str:
+    """The type, followed by the values of any settings."""
+    return algorithm if isinstance(algorithm, str) else " ".join(map(str, algorithm.values()))
+
+
+def _styles(names: Iterable[str]) -> dict[str, LineStyle]:
+    """The first three look the same in every figure."""
+    looks = zip(cycle((BLUE, ORANGE, GREY, *PALETTE[2:])), cycle("osD^vPX"))
+    return {name: LineStyle(*next(looks), "-") for name in dict.fromkeys([*_FIRST, *names])}
+
+
+def _errors(ax: Axes, rows: pd.DataFrame, styles: dict[str, LineStyle]) -> None:
     for algorithm, own in rows.sort_values("budget").groupby("algorithm", observed=True):
-        style, budgets = _STYLES[algorithm], own["budget"]  # type: ignore[index]
+        style, budgets = styles[algorithm], own["budget"]  # type: ignore[index]
         ax.plot(budgets, 1 - own["correct"], label=algorithm, ms=3, lw=1.2, **style._asdict())
         band = (1 - own["correct_high"], 1 - own["correct_low"])
         ax.fill_between(budgets, *band, color=style.color, alpha=0.15, lw=0)
@@ -96,6 +102,7 @@ def _bound_applies(results: Results, point: int, first: int) -> bool:
         np.array_equal(results.points[point].means, results.points[first].means)
         and settings["channels"]["type"] == "bernoulli"
         and settings["sensing"]["detector"]["type"] == "perfect"
+        and results.points[point].choose == 1
         and settings["users_per_channel"] == 1
         and not settings["protocols"][0].get("noise")
         and not (settings.get("outages") or settings.get("liars"))

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import legend_beside
-from specsim.report.style import BLUE, GREEN, GREY, GRID, INK, RED, literal, styled
+from specsim.report.style import BLUE, GREEN, GREY, GRID, INK, RED, SKY, literal, styled
 from specsim.simulation.tracing.trace import Trace, UseTrace
 
 
@@ -16,7 +16,7 @@ def draw_channel_use(trace: Trace, ax: Axes | None = None) -> Figure:
     use = trace.use
     if use is None:
         raise InputError("the client never transmits here; add `use` to the experiment")
-    rows = sorted({name for _, name in use.switches}, key=drawing.natural_key)
+    rows = sorted({name for _, name in use.switches}.union(*use.backups), key=drawing.natural_key)
     ratios = [1.9, 1.0, min(0.45 + 0.14 * len(rows), 1.8)]
     title = f"{literal(trace.protocol)}, run {trace.run}: using the chosen channel"
     figure, (so_far, moments, held) = drawing.panels(
@@ -49,7 +49,7 @@ def _moment_by_moment(ax: Axes, use: UseTrace) -> None:
     for name, fractions, colour in (
         ("got through", through, BLUE),
         ("collided", collided, RED),
-        ("no channel", np.maximum(1 - through - collided, 0), GRID),
+        ("silent" if use.listens else "no channel", np.maximum(1 - through - collided, 0), GRID),
     ):
         label = f"{name}: {np.average(fractions, weights=np.diff(use.edges_s)):.1%}"
         ax.stairs(
@@ -63,6 +63,9 @@ def _channels_held(ax: Axes, use: UseTrace, rows: list[str]) -> None:
     times = [*(time for time, _ in use.switches), use.edges_s[-1]]
     places = [rows.index(name) for _, name in use.switches]
     ax.hlines(places, times[:-1], times[1:], colors=BLUE, lw=5 if len(rows) < 15 else 2, gid="held")
+    spans = zip(use.backups, times, times[1:], strict=False)
+    if backups := [(rows.index(name), start, end) for own, start, end in spans for name in own]:
+        ax.hlines(*np.transpose(backups), colors=SKY, lw=2, label="backup")
     ax.plot(times[:-1], places, "|", color=INK, ms=7, mew=0.8, label="decision")
     drawing.name_ticks(ax.yaxis, rows or ["none"], most=10, length=16)
     ax.set(xlim=(0, use.edges_s[-1]), ylim=(max(len(rows), 1) - 0.4, -0.6))

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
+from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import legend_beside, name_ticks, panels
@@ -41,6 +42,9 @@ def headline(trace: Trace) -> str:
     if trace.chosen is None:
         return f"{trace.protocol}, run {trace.run}: failed after {time}"
     means: dict[str | None, float] = {channel.name: channel.mean for channel in trace.channels}
+    if trace.backups:
+        channels = listing([trace.chosen, *trace.backups], most=6)
+        return f"{trace.protocol}, run {trace.run}: chose {channels} in {time}"
     rival = "" if means.get(trace.chosen) == means.get(trace.best) else f" (best: {trace.best})"
     return f"{trace.protocol}, run {trace.run}: chose {trace.chosen} in {time}{rival}"
 
@@ -80,7 +84,8 @@ def _estimate_steps(channel: ChannelTrace, end: float) -> list[tuple[float, floa
 
 def _estimates(trace: Trace, ax: Axes) -> None:
     ranked = sorted(
-        trace.channels, key=lambda c: (c.name != trace.best, -_rejection_time(c), -c.mean)
+        trace.channels,
+        key=lambda c: (c.name not in (trace.best, trace.chosen), -_rejection_time(c), -c.mean),
     )
     leading = {c.name for c in ranked[: _MAX_COLOURED if len(ranked) <= _MAX_COLOURED else 5]}
     colours = dict(
@@ -92,7 +97,8 @@ def _estimates(trace: Trace, ax: Axes) -> None:
         colour = colours[channel.name]
         steps = _estimate_steps(channel, trace.duration_s) if channel.estimates else []
         chosen = channel.name == trace.chosen
-        label = literal(channel.name, 20) + " (chosen)" * chosen
+        backup = channel.name in trace.backups
+        label = literal(channel.name, 20) + " (chosen)" * chosen + " (backup)" * backup
         options: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
         handles += ax.plot(*np.reshape(steps, (-1, 2)).T, color=colour, label=label, **options)
         ax.axhline(channel.mean, color=colour, lw=0.9, ls=":", zorder=1.5)

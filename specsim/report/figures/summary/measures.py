@@ -72,10 +72,14 @@ THROUGHPUT = Measure("throughput", "Throughput", is_fraction=True)
 COLLISIONS = Measure("collisions", "Collisions", is_fraction=True)
 IN_TIME = Measure("in_time", "Decided in time", is_fraction=True)
 SUCCESS = Measure("success", "Correct and in time", is_fraction=True)
+CONFIDENT = Measure("confident", "Runs confident", is_fraction=True)
+READINGS = Measure("pulls_median", "Median readings")
 REGRET = Measure("regret", "Mean regret")
 _KNOWN = (
     CORRECT,
     SUCCESS,
+    CONFIDENT,
+    READINGS,
     FINISHED,
     IN_TIME,
     THROUGHPUT,
