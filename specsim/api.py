@@ -14,17 +14,18 @@ def run(
     force: bool = False,
     scheduler: str | None = None,
     report: bool = True,
+    fresh: bool = False,
 ) -> study.Results:
     """Run an experiment: a path, a bundled name, a dict, or what `load` returned.
 
     `jobs` is the number of processes: by default all cores, if the study is large enough.
     `scheduler` is the address of a Dask cluster. `out` is a folder to store the results in, or to
     add to; it gets figures and a page unless `report` is false. `force` replaces another
-    experiment's results there.
+    experiment's results there, and `fresh` makes all runs again.
     """
 
     def finish(results: study.Results) -> None:
         if report and results.folder:
             reporting.write_report(results, results.folder)
 
-    return study.run(experiment, jobs, out, force, scheduler, finish=finish)
+    return study.run(experiment, jobs, out, force, scheduler, fresh=fresh, finish=finish)

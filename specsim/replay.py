@@ -11,7 +11,6 @@ from typing import Self
 from specsim.core import units
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, listing, suggest
-from specsim.core.version import SIMULATION_VERSION
 from specsim.core.yamlfile import one_line, parse_yaml
 from specsim.experiment import Experiment, Point, load
 from specsim.experiment.config.tree import from_python
@@ -22,7 +21,8 @@ from specsim.simulation.tracing.message_log import write_message_log
 from specsim.simulation.tracing.recorder import record_trace
 from specsim.simulation.tracing.trace import Trace
 from specsim.study import read
-from specsim.study.storage.folder import OWN_FILES
+from specsim.study.storage.folder import OWN_FILES, why_not_repeatable
+from specsim.study.storage.manifest import changed_plugins
 from specsim.study.storage.store import STORE_NAME
 
 _QUANTITIES = (
@@ -116,9 +116,8 @@ def _holds_results(source: str) -> bool:
 
 def _stored(folder: Path) -> Experiment:
     results = read(folder)
-    if results.store.fact("identity")["simulation"] != SIMULATION_VERSION:
-        made_by = f"specsim {results.versions['specsim']}, which simulates differently"
-        raise InputError(f"{folder} was made by {made_by}; install that, or run it again")
+    if problem := why_not_repeatable(folder):
+        raise InputError(f"{problem}, or run it again with --fresh")
     try:
         settings = parse_yaml(results.experiment_yaml, str(folder)).data
         experiment = load(from_python(settings, folder=folder).plain())
@@ -132,6 +131,11 @@ def _stored(folder: Path) -> Experiment:
                 f"{path} has changed since {folder} was made, so its runs cannot be replayed; "
                 "restore the file, or run the experiment again"
             )
+    if changed := changed_plugins(results.store, experiment):
+        raise InputError(
+            f"the code of {listing(changed)} has changed since {folder} was made, so its runs "
+            "cannot be replayed; restore the code, or run the experiment again"
+        )
     return experiment
 
 

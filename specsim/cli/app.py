@@ -13,7 +13,7 @@ from specsim.cli.catalogue import list_, new, schema
 from specsim.cli.inspect import inspect
 from specsim.cli.studies import check, report, run
 from specsim.cli.trace import trace
-from specsim.core.errors import InputError
+from specsim.core.errors import InputError, PluginError
 from specsim.core.text import printable
 from specsim.core.version import __version__
 
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="specsim")
     except InputError as error:
         _fail(error, 2)
-    except OSError as error:
+    except (OSError, PluginError) as error:
         _fail(error, 1)
 
 

@@ -9,12 +9,15 @@ from specsim.cli.options import (
     ExperimentName,
     Force,
     Formats,
+    Fresh,
     Jobs,
     NoReport,
     Out,
+    Plugins,
     RunCount,
     Seed,
     Settings,
+    how_to_resume,
     load_experiment,
     reporter,
 )
@@ -31,8 +34,10 @@ def audit(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     force: Force = False,
+    fresh: Fresh = False,
     no_report: NoReport = False,
     formats: Formats = None,
+    plugins: Plugins = None,
 ) -> None:
     """Measure what each node, coalition and eavesdropper learns."""
     from specsim.audit.training import check_audit_cost
@@ -49,9 +54,11 @@ def audit(
     finish = None if no_report else reporter(formats)
     try:
         with closing(ProgressBar()) as bar:
-            results = run_audit(loaded, jobs, folder, force, scheduler, watcher=bar, finish=finish)
+            results = run_audit(
+                loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish
+            )
     except KeyboardInterrupt:
-        print_note("interrupted; the scored runs are kept, and the same command goes on from there")
+        print_note(f"interrupted; {how_to_resume(fresh)}")
         raise Exit(130) from None
     show_audit(results.audit_tables["audit"], loaded.axes)
     print_note(

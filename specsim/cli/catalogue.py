@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from specsim.cli.options import Plugins
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError
 from specsim.core.text import printable
@@ -21,7 +22,7 @@ _BUNDLED_FOLDERS = {
 }
 
 
-def list_() -> None:
+def list_(plugins: Plugins = None) -> None:
     """List the bundled files and the installed types."""
     from specsim.bandits.algorithms import ALGORITHMS
     from specsim.bandits.policies import POLICIES
@@ -66,6 +67,7 @@ def new(
     source: Annotated[
         str, Option("--from", metavar="EXPERIMENT", help="A path or a bundled name.")
     ] = "quickstart",
+    plugins: Plugins = None,
 ) -> None:
     """Start an experiment file from another."""
     from specsim.cli.console import print_note
@@ -83,7 +85,7 @@ def new(
     print_note(f"wrote {file}; edit it, then: specsim run {file}")
 
 
-def schema() -> None:
+def schema(plugins: Plugins = None) -> None:
     """Print the JSON Schema of experiments, for completion in editors."""
     from specsim.experiment import json_schema
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from specsim.core.text import printable
 
@@ -37,10 +37,30 @@ Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="The number of processes (default: all cores).")
 ]
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
+Fresh = Annotated[bool, Option("--fresh", help="Discard the stored runs, and make them all again.")]
 NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]
 Formats = Annotated[
     list[Format] | None,
     Option("--format", case_sensitive=False, help="Also write figures in this format. Repeatable."),
+]
+
+
+def _use_plugins(context: Context, files: list[Path] | None) -> None:
+    for path in {path.resolve(): path for path in files or ()}.values():
+        from specsim.core.plugin_file import plugin_file
+
+        context.with_resource(plugin_file(path))
+
+
+# The option does its work by itself, for as long as the command lasts.
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE",
+        callback=_use_plugins,
+        help="Use the types that this Python file defines. Repeatable.",
+    ),
 ]
 
 
@@ -59,6 +79,11 @@ def load_experiment(
     for note in experiment.notes:
         print(printable(note), file=sys.stderr)
     return experiment
+
+
+def how_to_resume(fresh: bool) -> str:
+    command = "the same command without --fresh" if fresh else "the same command"
+    return f"the finished runs are kept, and {command} goes on from there"
 
 
 def reporter(formats: Sequence[str] | None = None) -> Callable[["Results"], Path]:

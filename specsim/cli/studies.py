@@ -10,20 +10,21 @@ from specsim.cli.options import (
     ExperimentName,
     Force,
     Formats,
+    Fresh,
     Jobs,
     NoReport,
     Out,
+    Plugins,
     RunCount,
     Seed,
     Settings,
+    how_to_resume,
     load_experiment,
     reporter,
 )
 
 if TYPE_CHECKING:
     from specsim.study import Results
-
-_RESUME = "the finished runs are kept, and the same command goes on from there"
 
 
 def run(
@@ -37,8 +38,10 @@ def run(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     force: Force = False,
+    fresh: Fresh = False,
     no_report: NoReport = False,
     formats: Formats = None,
+    plugins: Plugins = None,
 ) -> None:
     """Run an experiment, or add the runs that its results still lack."""
     from specsim import study
@@ -48,6 +51,7 @@ def run(
 
     loaded = load_experiment(experiment, settings, runs, seed)
     folder = out or default_folder(loaded, print_note)
+    resume = how_to_resume(fresh)
 
     def finish(results: "Results") -> None:
         bar.close()
@@ -57,14 +61,16 @@ def run(
 
     try:
         with closing(ProgressBar()) as bar:
-            study.run(loaded, jobs, folder, force, scheduler, watcher=bar, finish=finish)
+            study.run(
+                loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish
+            )
     except KeyboardInterrupt:
-        print_note(f"interrupted; {_RESUME}")
+        print_note(f"interrupted; {resume}")
         raise Exit(130) from None
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OSError(f"{error}; {_RESUME}") from error
+        raise OSError(f"{error}; {resume}") from error
 
 
 def report(
@@ -88,7 +94,11 @@ def report(
 
 
 def check(
-    experiment: ExperimentName, settings: Settings = None, runs: RunCount = None, seed: Seed = None
+    experiment: ExperimentName,
+    settings: Settings = None,
+    runs: RunCount = None,
+    seed: Seed = None,
+    plugins: Plugins = None,
 ) -> None:
     """Validate an experiment, and estimate its runs, messages and time."""
     from specsim.core.text import printable

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from specsim.cli.options import Settings
+from specsim.cli.options import Plugins, Settings
 
 
 def trace(
@@ -37,6 +37,7 @@ def trace(
     map_file: Annotated[
         Path | None, Option("--map", metavar="FILE", help="Draw the topology.")
     ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Replay one run, and write its message log or its figures. By default it prints the log."""
     from specsim.cli.console import print_note

@@ -19,6 +19,10 @@ class SettingError(InputError):
         self.key = key
 
 
+class PluginError(RuntimeError):
+    """A plugin's code raised in a run. The message names the plugin, the seed and the run."""
+
+
 @contextmanager
 def under(*key: str | int) -> Iterator[None]:
     """Errors raised inside are about the settings at this key."""

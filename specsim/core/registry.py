@@ -1,18 +1,27 @@
-"""Kinds by name, found through entry points and imported only when they are asked for."""
+"""Kinds by name: installed through entry points, or given as classes by the user's own code."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
+from specsim.core.code import Code, code_of
 from specsim.core.errors import InputError, suggest, under
+from specsim.core.modules import is_library, package_of
 from specsim.core.settings import Kind
 
 K = TypeVar("K", bound=Kind)
+
+_OWN_TYPE = ", or name the file of your own with --plugin"
+
+_registries: list["Registry[Any]"] = []
+_registered: list[type[Kind]] = []
 
 
 @cache
@@ -22,6 +31,61 @@ def _installed(group: str) -> dict[str, EntryPoint]:
     return dict(sorted({entry.name: entry for entry in plugins_first}.items()))
 
 
+class ClassName(str):
+    """A `type` that was given as a class. It is text to everything but the registry."""
+
+    kind: type[Kind]
+
+    @classmethod
+    def of(cls, kind: type[Kind]) -> Self:
+        name = cls(_entry_name(kind) or kind.type_name())
+        name.kind = kind
+        return name
+
+
+@contextmanager
+def registered(kinds: Sequence[type[Kind]]) -> Iterator[None]:
+    """Meanwhile, these classes are found by their types."""
+    before = len(_registered)
+    _registered.extend(kinds)
+    try:
+        yield
+    finally:
+        del _registered[before:]
+
+
+class Plugin(NamedTuple):
+    """A kind that is not part of specsim."""
+
+    title: str
+    """Such as `the detector 'deaf'`."""
+    code: Code
+
+
+def is_plugin(kind: type[Kind]) -> bool:
+    return package_of(kind.__module__) != "specsim"
+
+
+def plugin_of(kind: type[Kind]) -> Plugin:
+    """The plugin as its code is now."""
+    own = [each for each in kind.__mro__ if issubclass(each, Kind) and is_plugin(each)]
+    installed = {
+        package_of(k.__module__) for k in own if _entry_name(k) or is_library(k.__module__)
+    }
+    noun = next((each.noun for each in _registries if issubclass(kind, each.base)), "type")
+    return Plugin(f"the {noun} '{ClassName.of(kind)}'", code_of(kind, installed))
+
+
+def _entry_name(kind: type[Kind]) -> str | None:
+    """The name under which the class is installed, if it is."""
+    for registry in (each for each in _registries if issubclass(kind, each.base)):
+        for name, entry in registry.entries().items():
+            # An entry point may name a module that only imports the class.
+            if getattr(sys.modules.get(entry.module), entry.attr or "", None) is kind:
+                return name
+    return None
+
+
 class Registry(Generic[K]):
     """One family of kinds. `Annotated[Base, registry]` is a field that takes any of them."""
 
@@ -29,36 +93,52 @@ class Registry(Generic[K]):
         self.group = group
         self.noun = noun
         self.base = base
+        _registries.append(self)
 
     def entries(self) -> Mapping[str, EntryPoint]:
         """What is installed, by name. A plugin cannot displace a built-in kind."""
         return _installed(self.group)
 
     def names(self) -> list[str]:
-        return list(self.entries())
+        return list(dict.fromkeys([*self.entries(), *(k.type_name() for k in self._own())]))
+
+    def _own(self) -> list[type[K]]:
+        return [kind for kind in _registered if issubclass(kind, self.base)]
 
     def find(self, name: str) -> type[K]:
+        own = [each for each in self._own() if each.type_name() == name]
+        given = [name.kind] if isinstance(name, ClassName) else own
         entry = self.entries().get(name)
+        if given:
+            title = f"the class {given[0].__name__}"
+            if len(given) > 1 or (entry and _entry_name(given[0]) != name):
+                advice = f'give it one of its own, as in `type: str = "my-{name}"`'
+                raise InputError(f"another {self.noun} has the type '{name}' of {title}; {advice}")
+            return self._usable(given[0], title)
         if entry is None:
-            raise InputError(f"unknown {self.noun} '{name}'; {suggest(name, self.names())}")
+            advice = suggest(name, self.names())
+            raise InputError(
+                f"unknown {self.noun} '{name}'; {advice}{_OWN_TYPE * ('?' not in advice)}"
+            )
+        package = entry.dist.name if entry.dist else entry.module
+        title = f"the {self.noun} '{name}' of the package {package}"
         try:
             kind = entry.load()
         except (Exception, SystemExit) as error:  # a plugin's import can raise anything
-            raise self._broken(entry, f"{type(error).__name__}: {error}") from error
+            raise InputError(f"{title} is broken: {type(error).__name__}: {error}") from error
+        return self._usable(kind, title)
+
+    def _usable(self, kind: object, title: str) -> type[K]:
         if not (isinstance(kind, type) and issubclass(kind, self.base)):
-            raise self._broken(entry, f"{entry.value} is not a subclass of {self.base.__name__}")
+            raise InputError(f"{title} is broken: it is not a subclass of {self.base.__name__}")
         if missing := sorted(kind.__abstractmethods__):
-            raise self._broken(entry, f"it does not define {', '.join(missing)}")
+            raise InputError(f"{title} is broken: it does not define {', '.join(missing)}")
         try:
             kind.model_rebuild()
         except Exception as error:
-            raise self._broken(entry, f"its settings cannot be validated: {error}") from error
+            cause = f"its settings cannot be validated: {error}"
+            raise InputError(f"{title} is broken: {cause}") from error
         return kind
-
-    def _broken(self, entry: EntryPoint, cause: str) -> InputError:
-        package = entry.dist.name if entry.dist else entry.module
-        kind = f"the {self.noun} '{entry.name}' of the package {package}"
-        return InputError(f"{kind} is broken: {cause}")
 
     def working(self) -> dict[str, type[K]]:
         """Every kind that loads. A broken one is reported only to those who ask for it."""
@@ -79,7 +159,7 @@ class Registry(Generic[K]):
             raise InputError(f"a {self.noun} needs a `type`; choose from {', '.join(self.names())}")
         with under(*(["type"] if settings is raw else [])):
             kind = self.find(settings["type"])
-        return kind.model_validate(settings)
+        return kind.model_validate(settings | {"type": str(settings["type"])})
 
     def __get_pydantic_core_schema__(self, _: Any, __: GetCoreSchemaHandler) -> CoreSchema:
         own_fields = core_schema.plain_serializer_function_ser_schema(

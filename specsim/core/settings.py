@@ -1,5 +1,8 @@
 """The base of everything that is written in an experiment file."""
 
+import re
+from collections.abc import Iterator
+from inspect import get_annotations
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
@@ -39,6 +42,32 @@ class Kind(Settings):
     type: str
     """Which kind this is."""
 
+    @classmethod
+    def type_name(cls) -> str:
+        """The class's own default for `type`, or else `my-idea` for a class `MyIdea`."""
+        default = cls.model_fields["type"].default
+        if isinstance(default, str) and "type" in get_annotations(cls):
+            return default
+        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _type_by_class(cls, raw: Any) -> Any:
+        lacks_type = isinstance(raw, dict) and "type" not in raw
+        return {"type": cls.type_name(), **raw} if lacks_type else raw
+
+
+def kinds_in(value: object) -> Iterator[Kind]:
+    """Every kind among these settings, however deep."""
+    if isinstance(value, Kind):
+        yield value
+    if isinstance(value, BaseModel):
+        value = [getattr(value, name) for name in type(value).model_fields]
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            if not isinstance(item, float | int | str | None):
+                yield from kinds_in(item)
+
 
 def _check_label(label: str) -> str:
     if "." in label:
@@ -57,4 +86,6 @@ class LabelledKind(Kind):
     @model_validator(mode="before")
     @classmethod
     def _label_by_type(cls, raw: Any) -> Any:
-        return {"label": raw.get("type"), **raw} if isinstance(raw, dict) else raw
+        if not isinstance(raw, dict) or "label" in raw:
+            return raw
+        return {"label": raw.get("type") or cls.type_name(), **raw}

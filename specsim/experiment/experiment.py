@@ -1,14 +1,15 @@
 """A validated experiment, and `load`, which reads one and checks every point of its sweep."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from typing import Any
 
-from specsim.core.errors import InputError
+from specsim.core.errors import InputError, listing
 from specsim.core.limits import MAX_POINTS, MAX_RUNS
+from specsim.core.registry import plugin_of
 from specsim.core.yamlfile import dump_yaml
 from specsim.experiment.config.axes import read_sweep
 from specsim.experiment.config.errors import located
@@ -39,12 +40,22 @@ class Experiment:
         """The SHA-256 of each input file, by its absolute path."""
         return dict(self.points.checksums)
 
+    @property
+    def code(self) -> dict[str, str]:
+        """The digest of each plugin's code, by the plugin's title."""
+        return {each.title: each.code.digest for each in self.points.plugins.values()}
+
+    def current(self) -> "Experiment":
+        """Itself, or loaded again if a plugin's code has changed since, as in a notebook."""
+        unchanged = all(plugin_of(kind) == then for kind, then in self.points.plugins.items())
+        return self if unchanged else _validated(self.raw)
+
     @cached_property
     def identity(self) -> str:
         """Equal for experiments whose results belong in one folder.
 
         Those differ at most in name, runs, figures, the swept values, the protocols, the
-        analysis, and where their input files lie.
+        analysis, the code of their plugins, and where their input files lie.
         """
         kind = self.points.kind
         apart = {kind.method_key, *kind.analysis_keys}
@@ -69,7 +80,10 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
     """
     if isinstance(source, Experiment) and not overrides:
         return source
-    raw = _read(source).changed(overrides)
+    return _validated(_read(source).changed(overrides))
+
+
+def _validated(raw: RawExperiment) -> Experiment:
     study = _study_keys(raw)
     points = Points(raw)
     _refuse_too_many_runs(raw, points, study)
@@ -79,8 +93,16 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
         problem = "experiments with `policies` need a fixed number of runs"
         raise raw.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
+    notes |= dict.fromkeys(_notes_on_plugins(points))
     axes = tuple(raw.swept)
     return Experiment(study.name, study.runs, study.figures, axes, points, tuple(notes), raw)
+
+
+def _notes_on_plugins(points: Points) -> Iterator[str]:
+    for title, code in points.plugins.values():
+        if code.unreadable:
+            uses = f"{title} uses an object that cannot be compared ({listing(code.unreadable)})"
+            yield f"{uses}, so its stored runs are never used again"
 
 
 def _read(source: Source) -> RawExperiment:

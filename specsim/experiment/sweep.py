@@ -13,7 +13,8 @@ from math import prod
 from typing import Any, overload
 
 from specsim.core.errors import InputError, suggest, under
-from specsim.core.settings import LabelledKind
+from specsim.core.registry import Plugin, is_plugin, plugin_of
+from specsim.core.settings import Kind, LabelledKind, kinds_in
 from specsim.core.text import printable
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.axes import SweepValue
@@ -40,10 +41,20 @@ class Point:
     swept: tuple[Key, ...]
     """Where the swept keys lead in the scenario."""
     checksums: Mapping[str, str]
+    plugin_by_class: Mapping[type[Kind], Plugin]
 
     def key(self, method: LabelledKind) -> str:
         """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
-        return digest([self._common_digest, method.model_dump(mode="json")], self.checksums)
+        code = [each.code.digest for each in self.plugins(method)]
+        return digest([self._common_digest, method.model_dump(mode="json"), *code], self.checksums)
+
+    def plugins(self, method: LabelledKind) -> list[Plugin]:
+        """Those that a run of this method uses."""
+        if not self.plugin_by_class:
+            return []
+        keys = [key for key in type(self.scenario).model_fields if key != self.scenario.method_key]
+        common = [getattr(self.scenario, key) for key in keys]
+        return [self.plugin_by_class[kind] for kind in _plugin_classes([*common, method])]
 
     @cached_property
     def _common_digest(self) -> str:
@@ -53,6 +64,10 @@ class Point:
             # Stores may hold runs on these channels that were scored by long-run means.
             settings["scored"] = "when chosen"
         return digest(settings, self.checksums)
+
+
+def _plugin_classes(settings: object) -> list[type[Kind]]:
+    return list(filter(is_plugin, dict.fromkeys(map(type, kinds_in(settings)))))
 
 
 def digest(settings: Any, checksums: Mapping[str, str]) -> str:
@@ -70,6 +85,8 @@ class Points(Sequence[Point]):
         self.kind = _kind_of(raw)
         self.base = _base(raw, self.kind)
         self.checksums: dict[str, str] = {}
+        self.plugins: dict[type[Kind], Plugin] = {}
+        """Each as its code was when a point first used it."""
         self._held: dict[int, Point] = {}
         self._first_with: dict[tuple[str | int, ...], Scenario] = {}
 
@@ -102,7 +119,8 @@ class Points(Sequence[Point]):
                 scenario = self._scenario(tree, positions)
         reached = {key: _follow(scenario, tree, keys[key]) for key in chosen}
         values = {key: _entry(swept_value, reached[key][1]) for key, swept_value in chosen.items()}
-        point = Point(values, scenario, tuple(key for key, _ in reached.values()), self.checksums)
+        swept = tuple(key for key, _ in reached.values())
+        point = Point(values, scenario, swept, self.checksums, self.plugins)
         if len(self._held) >= _POINTS_HELD:
             self._held.popitem()  # the latest makes way, so the first ones serve every pass
         self._held[index] = point
@@ -134,6 +152,9 @@ class Points(Sequence[Point]):
         scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
         if "channels" in alike:
             scenario.reuse_spectrum(alike["channels"])
+        for kind in _plugin_classes(scenario):
+            if kind not in self.plugins:
+                self.plugins[kind] = plugin_of(kind)
         scenario.check()
         for name, variant in variants.items():
             if len(self._first_with) < _POINTS_HELD or tree.entries[name].files:
@@ -220,4 +241,4 @@ def _entry(swept_value: SweepValue, validated: Any) -> object:
         for number in (validated, swept_value.value.value):
             if isinstance(number, int | float):
                 return float(number) if isinstance(number, float) else number
-    return swept_value.text
+    return str(swept_value.text)

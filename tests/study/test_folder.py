@@ -68,7 +68,7 @@ def test_another_axis_is_another_experiment(tmp_path):
 
 def test_another_simulation_version_is_refused(tmp_path, monkeypatch):
     run(small(), out=tmp_path)
-    monkeypatch.setattr("specsim.study.storage.manifest.SIMULATION_VERSION", 0)
+    monkeypatch.setattr("specsim.study.storage.folder.SIMULATION_VERSION", 0)
     with pytest.raises(InputError, match="simulates differently"):
         run(small(), out=tmp_path)
 

@@ -1,12 +1,10 @@
-"""Loops that numba compiles when they are first called, so that importing them costs nothing.
-
-numba's cache watches only the file of the loop itself. After editing an `inlined` function of
-another file, delete the `.nbi` files in `__pycache__`.
-"""
+"""Loops that numba compiles when they are first called, so that importing them costs nothing."""
 
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
+
+from specsim.core.code import function_digest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,6 +37,8 @@ def _compile(loop: Callable[..., Any]) -> Any:
     # Unchecked division lets the loops over arms use vector instructions.
     while _unregistered:
         register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
+    # numba's cache goes by the loop's name and its own file, and misses what the loop calls.
+    loop.__qualname__ += f"_{function_digest(loop)[:16]}"
     try:
         return njit(loop, error_model="numpy", cache=True)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, suggest
+from specsim.core.registry import ClassName
 from specsim.core.text import printable
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import is_file, why_missing
@@ -26,6 +27,9 @@ class PresetFolder:
     folder: str
     noun: str
     types: Callable[[], list[str]] = list
+
+    def has_type(self, name: object) -> bool:
+        return isinstance(name, ClassName) or name in self.types()
 
 
 _CPUS = PresetFolder("cpus", "table of costs")
@@ -76,7 +80,7 @@ class NamedFiles:
     def opened(self, node: ConfigNode, key: Key) -> ConfigNode:
         """The settings that the value at this key names, or else that value."""
         presets = PRESET_FOLDERS.get(key)
-        if presets is None or not isinstance(node.value, str) or node.value in presets.types():
+        if presets is None or not isinstance(node.value, str) or presets.has_type(node.value):
             return node
         named = (presets, node.value, node.folder)
         if named not in self._read:
@@ -119,7 +123,7 @@ def _why_no_file(path: Path, bundled_files: Collection[str]) -> str:
 
 def _refuse_name_as_type(presets: PresetFolder, node: ConfigNode, key: Key) -> None:
     kind = node.entries.get("type")
-    if kind and kind.value not in presets.types() and str(kind.value) in bundled(presets.folder):
+    if kind and not presets.has_type(kind.value) and str(kind.value) in bundled(presets.folder):
         advice = f"write `{key[-1]}: {kind.value}`"
         raise kind.error((*key, "type"), f"'{kind.value}' is a bundled file, not a type; {advice}")
 

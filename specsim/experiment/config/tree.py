@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from specsim.core.errors import InputError
 from specsim.core.limits import MAX_YAML_BYTES
 from specsim.core.text import printable
+from specsim.core.written import as_written
 from specsim.core.yamlfile import MAX_DEPTH, Key, read_yaml
 from specsim.experiment.config.files import absolute
 from specsim.spectrum.recordings.tables.memory import DATA_FILE, TableData
@@ -144,9 +145,9 @@ def from_python(
         count += 1
         if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
             raise InputError("the settings contain themselves, or are larger than 1 MB of YAML")
-        if isinstance(data, BaseModel):
-            data = data.model_dump(mode="json", exclude_none=True)
-        elif is_table and getattr(data, "ndim", 0):
+        if isinstance(data, BaseModel | type):
+            data = as_written(data)
+        elif is_table and getattr(data, "ndim", None):
             data = _table(data)
         elif hasattr(data, "tolist"):
             data = data.tolist()

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from specsim.core.libraries import as_text
 from specsim.protocols.costs import Operation
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.study import StoredStudy
@@ -21,17 +22,20 @@ _COSTS = ("messages", "retransmissions", "bytes", "compute_s")
 
 def runs(study: StoredStudy) -> Table:
     fields, seeded = study.kind.fields(study), "seed" not in study.axes
-    names = ["run", *["seed"] * seeded, "version", *fields]
-    selected = [column(study.store, field) for field in fields]
+    names = ["run", *["seed"] * seeded, "version", *fields, "libraries"]
+    selected = [column(study.store, field) for field in (*fields, "libraries")]
+    in_format_1 = as_text(study.versions)
     booleans = [place for place, name in enumerate(fields) if name in records.BOOLEAN_FIELDS]
 
     def rows() -> Rows:
         for cell, lead in _cells(study):
             seed = [int(study.points[cell.point].settings["seed"])] * seeded
-            for run, version, *row in study.store.read(cell, "run", "version", *selected):
+            for run, version, *row, libraries in study.store.read(
+                cell, "run", "version", *selected
+            ):
                 for place in booleans:
                     row[place] = None if row[place] is None else bool(row[place])
-                yield [*lead, run, *seed, version, *row]
+                yield [*lead, run, *seed, version, *row, libraries or in_format_1]
 
     return _columns(study, names), rows()
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import astuple
 from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -20,6 +21,7 @@ from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.study.analysis.export import write_csv, write_experiment
 from specsim.study.analysis.statistics import wilson
+from specsim.study.execution.jobs import Job
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.runner import Watcher, report_reuse, work_off
 from specsim.study.execution.workers import Workers
@@ -41,6 +43,12 @@ class _Subject(NamedTuple):
     scenario: Selection
     protocol: Protocol
     coalitions: list[Coalition]
+    job: Callable[[Callable[..., Any]], Job[Any]]
+
+    def training(self, runs: int) -> Job[TrainedAttackers]:
+        return self.job(
+            partial(train_attackers, self.scenario, self.protocol, self.coalitions, runs)
+        )
 
 
 def run_audit(
@@ -50,6 +58,7 @@ def run_audit(
     force: bool = False,
     scheduler: str | None = None,
     *,
+    fresh: bool = False,
     watcher: Watcher | None = None,
     finish: Callable[[Results], object] | None = None,
 ) -> Results:
@@ -58,7 +67,7 @@ def run_audit(
     subjects = _subjects(experiment, watcher)
     with (
         Workers(jobs, scheduler, watcher.notify) as workers,
-        claimed(folder, experiment, force, watcher.notify)
+        claimed(folder, experiment, force, fresh, watcher.notify)
         if folder
         else nullcontext(Store()) as store,
     ):
@@ -93,19 +102,22 @@ def _fill(
             key = json.dumps(["audit", __version__, each.key, each.coalitions, training_runs])
             cells.append(Cell(each.point, each.protocol.label, store.series(key), runs, False))
     lacking = {
-        cell.series: (each.scenario, each.protocol, each.coalitions, training_runs)
+        cell.series: each
         for each, cell in zip(subjects, cells, strict=True)
         if store.count(cell.series) < runs
     }
     trained: dict[int, TrainedAttackers] = {}
     queue = RunQueue(
-        store, lambda cell: partial(_score, trained[cell.series]), lambda _: _SECONDS_PER_RUN
+        store,
+        lambda cell: lacking[cell.series].job(partial(_score, trained[cell.series])),
+        lambda _: _SECONDS_PER_RUN,
     )
     made, training = queue.add(cells), len(lacking) * training_runs
     watcher.expect(training + made)
     seconds = (training + made) * _SECONDS_PER_RUN
     if lacking:
-        with closing(workers.map(train_attackers, lacking.values(), seconds)) as answers:
+        jobs = ((each.training(training_runs),) for each in lacking.values())
+        with closing(workers.map(call, jobs, seconds)) as answers:
             for series, attackers in zip(lacking, answers, strict=True):
                 trained[series] = attackers
                 store.set_fact(f"audit notes {series}", attackers.notes)
@@ -126,7 +138,8 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
         scenario = point.scenario.as_selection("audit")
         for each in scenario.protocols:
             members = coalitions_of(scenario, each)
-            subjects.append(_Subject(index, point.key(each), point.values, scenario, each, members))
+            key, job = point.key(each), partial(Job.of, point=point, method=each)
+            subjects.append(_Subject(index, key, point.values, scenario, each, members, job))
     if not any(each.coalitions for each in subjects):
         raise InputError(
             "audit.coalitions: no protocol has all the members of any of them on its network; "

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from time import thread_time
 from typing import NamedTuple
 
+from specsim.core.libraries import as_text, libraries
 from specsim.core.version import __version__
 from specsim.study.storage.records import Record
 
@@ -30,5 +31,5 @@ def _record(chunk: Chunk, run: int) -> Record:
     started = thread_time()
     record = chunk.simulator(run)
     record.fields.setdefault("cpu_s", thread_time() - started)
-    record.fields.update(version=__version__)
+    record.fields.update(version=__version__, libraries=as_text(libraries()))
     return record

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from random import Random
 from statistics import fmean
 from time import monotonic, thread_time
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from specsim.experiment import Experiment
 from specsim.study.execution.chunks import Simulator
+from specsim.study.execution.jobs import simulator
 from specsim.study.execution.workers import prepare_worker
 from specsim.study.kinds import kind_of
 
@@ -58,11 +58,11 @@ def processor_seconds(experiment: Experiment, patience: float = _PATIENCE_SECOND
     by_label: dict[str, list[_Series]] = defaultdict(list)
     for index, point in enumerate(experiment.points):
         for method in point.scenario.methods:
-            simulator = partial(kind.run, point.scenario, method)
+            job = simulator(kind, point, method)
             guess = kind.seconds(point.scenario, method)
             if guess > patience:
                 raise NoEstimateError(f"a run of {method.label} looks too long to try")
-            by_label[method.label].append(_Series(index, method.label, simulator, guess))
+            by_label[method.label].append(_Series(index, method.label, job, guess))
     with _stopwatch(patience) as time:
         timed = _sample(list(by_label.values()), time)
     return experiment.runs.most * sum(_total(own, timed) for own in by_label.values())

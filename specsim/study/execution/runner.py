@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from specsim.core.settings import LabelledKind
-from specsim.experiment import Experiment, load
+from specsim.experiment import Experiment, Point, load
 from specsim.experiment.experiment import Source
-from specsim.experiment.scenarios import Scenario
 from specsim.study.analysis.export import write_experiment, write_tables
+from specsim.study.execution.jobs import simulator
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.replays import replay
 from specsim.study.execution.stopping import next_check, unsettled
@@ -18,7 +17,7 @@ from specsim.study.execution.workers import Workers
 from specsim.study.kinds import kind_of
 from specsim.study.results import Results
 from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
-from specsim.study.storage.manifest import register_experiment
+from specsim.study.storage.manifest import changed_plugins, register_experiment
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
@@ -42,18 +41,20 @@ def run(
     force: bool = False,
     scheduler: str | None = None,
     *,
+    fresh: bool = False,
     watcher: Watcher | None = None,
     finish: Callable[[Results], object] | None = None,
 ) -> Results:
     """Run an experiment. With `out`, store it there, and call `finish` before letting go of it."""
-    loaded, watcher = load(experiment), watcher or Watcher()
+    loaded, watcher = load(experiment).current(), watcher or Watcher()
     with Workers(jobs, scheduler, watcher.notify) as workers:
         if out is None:
             store = Store()
             cells = _fill(store, loaded, _begin(store, loaded, None), workers, watcher)
             return Results(store, None, lambda: replay(store, loaded, cells))
         folder = as_folder(out)
-        with claimed(folder, loaded, force, watcher.notify) as store:
+        with claimed(folder, loaded, force, fresh, watcher.notify) as store:
+            _report_other_code(store, loaded, watcher)
             cells = _fill(store, loaded, _begin(store, loaded, folder), workers, watcher)
             replay(store, loaded, cells)
             results = Results(store, folder)
@@ -63,9 +64,17 @@ def run(
     return results
 
 
+def _report_other_code(store: Store, experiment: Experiment, watcher: Watcher) -> None:
+    for title in changed_plugins(store, experiment):
+        watcher.notify(f"the code of {title} has changed, so its earlier runs are not used")
+    if experiment.code and "code" not in (store.fact("study") or {"code": {}}):
+        unknown = "this folder does not record the code of its plugins"
+        watcher.notify(f"{unknown}, so the runs that use one are made again")
+
+
 def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Cell]:
-    yaml = experiment.to_yaml()
-    if folder and (store.fact("study") or {}).get("yaml") != yaml:
+    yaml, shown = experiment.to_yaml(), store.fact("study") or {}
+    if folder and (shown.get("yaml"), shown.get("code", {})) != (yaml, experiment.code):
         remove_tables_and_report(folder)
     cells = register_experiment(store, experiment, yaml, experiment.runs.most)
     if folder:
@@ -98,15 +107,15 @@ def _fill(
 def _queue(store: Store, experiment: Experiment) -> RunQueue:
     kind = kind_of(experiment)
 
-    def settings(cell: Cell) -> tuple[Scenario, LabelledKind]:
-        scenario = experiment.points[cell.point].scenario
-        return scenario, next(each for each in scenario.methods if each.label == cell.label)
+    def settings(cell: Cell) -> tuple[Point, LabelledKind]:
+        point = experiment.points[cell.point]
+        return point, next(each for each in point.scenario.methods if each.label == cell.label)
 
-    return RunQueue(
-        store,
-        lambda cell: partial(kind.run, *settings(cell)),
-        lambda cell: kind.seconds(*settings(cell)),
-    )
+    def guess(cell: Cell) -> float:
+        point, method = settings(cell)
+        return kind.seconds(point.scenario, method)
+
+    return RunQueue(store, lambda cell: simulator(kind, *settings(cell)), guess)
 
 
 def work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from specsim.core.errors import InputError, listing
+from specsim.core.libraries import draws_as_here, libraries
+from specsim.core.version import SIMULATION_VERSION
 from specsim.experiment import Experiment
-from specsim.study.storage.manifest import identity
 from specsim.study.storage.store import STORE_NAME, Store
 
 Notify = Callable[[str], None]
@@ -33,21 +34,51 @@ def default_folder(experiment: Experiment, notify: Notify = ignore) -> Path:
     family = re.compile(re.escape(first.name) + r"(-\d+)?")
     taken = sorted(path for path in first.parent.glob("*") if family.fullmatch(path.name))
     for folder in taken:
-        if not _why_not_resumable(folder, experiment) and _identity_in(folder):
+        if not _why_not_its_own(folder, experiment) and _identity_in(folder):
             return folder
     folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
-    free = next(folder for folder in folders if not _why_not_resumable(folder, experiment))
+    free = next(folder for folder in folders if not _why_not_its_own(folder, experiment))
     if free != first:
         notify(f"{first} holds something else, so these results go to {free}")
     return free
 
 
-def check_folder(folder: Path, experiment: Experiment, force: bool = False) -> None:
-    """Refuse a folder that this experiment may not be written to. Creates nothing."""
+def _must_be_emptied(folder: Path, experiment: Experiment, force: bool, fresh: bool) -> bool:
+    """Refuses a folder that this experiment may not be written to. Creates nothing."""
     if problem := _why_not_writable(folder):
         raise InputError(f"{problem}; choose another --out")
-    if not force and (problem := _why_not_resumable(folder, experiment)):
-        raise InputError(f"{problem}; choose another --out, or replace it with --force")
+    if problem := _why_not_its_own(folder, experiment):
+        if not force:
+            raise InputError(f"{problem}; choose another --out, or replace it with --force")
+        return True
+    if problem := why_not_repeatable(folder):
+        if not (force or fresh):
+            raise InputError(
+                f"{problem}, make all runs again with --fresh, or choose another --out"
+            )
+        return True
+    return fresh or (force and _is_damaged(folder))
+
+
+def why_not_repeatable(folder: Path) -> str:
+    """Why a seed may give another run here than the stored one, and what to install."""
+    if (held := _identity_in(folder)) is None:
+        return ""
+    versions = _fact_in(folder, "study")["versions"]
+    if held["simulation"] != SIMULATION_VERSION:
+        made_by = f"specsim {versions['specsim']}, which simulates differently"
+        return f"{folder} was made by {made_by}; install that"
+    if not draws_as_here(then := versions["numpy"]):
+        made_with = f"NumPy {then}, and NumPy {libraries()['numpy']} may draw other numbers"
+        return f"{folder} was made with {made_with}; install numpy=={then}"
+    return ""
+
+
+def _is_damaged(folder: Path) -> bool:
+    if not (folder / STORE_NAME).is_file():
+        return False
+    with closing(Store(folder / STORE_NAME)) as store:
+        return not store.is_sound()
 
 
 def _why_not_writable(folder: Path) -> str:
@@ -67,17 +98,15 @@ def _why_not_writable(folder: Path) -> str:
     return f"{folder} holds {listing(found)}, which specsim did not write" if found else ""
 
 
-def _why_not_resumable(folder: Path, experiment: Experiment) -> str:
+def _why_not_its_own(folder: Path, experiment: Experiment) -> str:
     if problem := _why_not_writable(folder):
         return problem
     try:
-        held, wanted = _identity_in(folder), identity(experiment)
+        held = _identity_in(folder)
     except InputError as error:
         return str(error)
-    if held is None or held == wanted:
+    if held is None or held["experiment"] == experiment.identity:
         return ""
-    if held["simulation"] != wanted["simulation"]:
-        return f"{folder} holds results of a version of specsim that simulates differently"
     return f"{folder} holds a different experiment ({_difference(folder, experiment)})"
 
 
@@ -125,12 +154,13 @@ def locked(folder: Path, notify: Notify = ignore) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path, experiment: Experiment, force: bool, notify: Notify) -> Iterator[Store]:
-    """The folder's store, locked, and holding nothing of another experiment."""
-    check_folder(folder, experiment, force)
+def claimed(
+    folder: Path, experiment: Experiment, force: bool, fresh: bool, notify: Notify
+) -> Iterator[Store]:
+    """The folder's store, locked, and holding only runs that new ones may be added to."""
+    _must_be_emptied(folder, experiment, force, fresh)
     with locked(folder, notify):
-        check_folder(folder, experiment, force)  # another command may have come first
-        if _why_not_resumable(folder, experiment):
+        if _must_be_emptied(folder, experiment, force, fresh):  # another may have come first
             _remove_own_files(folder)
         yield Store(folder / STORE_NAME, create=True)
 

@@ -1,12 +1,13 @@
 """The experiment that a store shows. The store may also hold runs of earlier variants of it."""
 
 import json
-import platform
 import zlib
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
+from specsim.core.libraries import as_text, libraries
+from specsim.core.registry import is_plugin
+from specsim.core.settings import kinds_in
 from specsim.core.version import SIMULATION_VERSION, __version__
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Scenario
@@ -56,10 +57,19 @@ def identity(experiment: Experiment) -> dict[str, Any]:
     return {"experiment": experiment.identity, "simulation": SIMULATION_VERSION}
 
 
+def changed_plugins(store: Store, experiment: Experiment) -> list[str]:
+    """The titles of those whose code is not that of the runs which the store shows."""
+    then = (store.fact("study") or {}).get("code", {})
+    return [title for title, digest in experiment.code.items() if then.get(title, digest) != digest]
+
+
 def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: int) -> list[Cell]:
     """Make this experiment the one that the store shows."""
     cells = []
     with store.transaction():
+        if earlier := store.fact("study"):  # format 1 kept the versions for all runs together
+            unknown = "UPDATE runs SET libraries = ? WHERE libraries IS NULL"
+            store.execute(unknown, as_text(earlier["versions"]))
         store.set_fact("identity", identity(experiment))
         store.set_fact("study", _facts(experiment) | {"yaml": yaml})
         store.set_fact("plotted", [])
@@ -76,7 +86,6 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
 
 
 def _facts(experiment: Experiment) -> dict[str, Any]:
-    versions = {"specsim": __version__, "python": platform.python_version()}
     return {
         "name": experiment.name,
         "axes": experiment.axes,
@@ -84,8 +93,9 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
         "figures": experiment.figures,
         "notes": experiment.notes,
         "until": experiment.runs.until,
-        "versions": versions | {name: version(name) for name in ("numpy", "simpy")},
+        "versions": {"specsim": __version__, **libraries()},
         "checksums": experiment.checksums,
+        "code": experiment.code,
     }
 
 
@@ -113,4 +123,9 @@ def _effective_fraction(scenario: Scenario) -> float | None:
     if not count:
         return None
     leading = (-spectrum.means).argsort(kind="stable")[:2].tolist()
-    return min(spectrum.effective_readings(it, scenario.slot, count) for it in leading) / count
+    try:
+        return min(spectrum.effective_readings(it, scenario.slot, count) for it in leading) / count
+    except Exception:
+        if not any(map(is_plugin, map(type, kinds_in(scenario.channels)))):
+            raise
+        return None  # the runs report a plugin's error, with a seed and a run to repeat it by

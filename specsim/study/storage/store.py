@@ -5,12 +5,14 @@ scores of an audit are a series too, one for each protocol and training of its a
 """
 
 import json
+import os
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from specsim.core.errors import InputError
 from specsim.core.version import __version__
@@ -61,6 +63,11 @@ MIGRATIONS = [
 ]
 
 
+def address_of(path: PurePath) -> str:
+    """Unlike `as_uri`, it keeps a Windows server in the path, since SQLite takes no host."""
+    return "file:///" + quote(os.fsencode(path.as_posix()), safe="/:").removeprefix("/")
+
+
 class Store:
     """Without a path it is a temporary file, which goes when the last reference does.
 
@@ -69,7 +76,7 @@ class Store:
 
     def __init__(self, path: Path | None = None, create: bool = False) -> None:
         self.path = path
-        address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}" if path else ""
+        address = f"{address_of(path.absolute())}?mode={'rwc' if create else 'rw'}" if path else ""
         with self._explained():
             self._db = sqlite3.connect(
                 address,
@@ -79,7 +86,13 @@ class Store:
                 uri=True,
             )
         self.close = weakref.finalize(self, self._db.close)
-        self._format = self._checked_format()
+        try:
+            with self.transaction(writing=False):
+                self._format = self._checked_format()
+                self._check_length()
+        except InputError:
+            self.close()  # Windows cannot replace a file that is open
+            raise
         if self._format < len(MIGRATIONS) and (create or path is None):
             self._migrate()
 
@@ -94,6 +107,19 @@ class Store:
                 f"{len(MIGRATIONS)}; upgrade specsim"
             )
         return format_
+
+    def _check_length(self) -> None:
+        """SQLite reads what is missing from the last page as zeros, without a word."""
+        length = self._value("PRAGMA page_count") * self._value("PRAGMA page_size")
+        if self.path and self.path.stat().st_size < length:
+            raise InputError(f"{self.path} is damaged: its end is cut off")
+
+    def is_sound(self) -> bool:
+        """It reads the whole file."""
+        try:
+            return bool(self._value("PRAGMA quick_check(1)") == "ok")
+        except InputError:
+            return False
 
     def _migrate(self) -> None:
         with self.transaction():
