@@ -1,20 +1,25 @@
 """The style of every figure. It leaves the user's back end and rcParams as they were."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache, wraps
 from io import BytesIO
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
+from specsim.report.column import SMALLEST_FONT, fit_column
 
 Options = dict[str, Any]
 """Keyword arguments for matplotlib."""
@@ -22,6 +27,9 @@ Options = dict[str, Any]
 DPI = 150
 WIDTH = 7.2
 """In inches. It spans both columns of a journal's page."""
+COLUMN_DPI = 300
+COLUMN_WIDTH = 3.5
+STYLES = ("wide", "column")
 
 INK, MUTED, FAINT, GRID = "#1f2328", "#59636e", "#afb8c1", "#e6e9ed"
 # Okabe and Ito's colours without their yellow, and then the darker of Paul Tol's muted ones.
@@ -88,6 +96,35 @@ _STYLE: Options = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "specsim",
 }
+_COLUMN: Options = {
+    "font.size": 7,
+    "axes.titlesize": 7,
+    "axes.titleweight": "normal",
+    "axes.titlepad": 3,
+    "axes.labelpad": 2,
+    "axes.linewidth": 0.6,
+    "grid.linewidth": 0.5,
+    "xtick.labelsize": 6.5,
+    "ytick.labelsize": 6.5,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    "xtick.major.pad": 2,
+    "ytick.major.pad": 2,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.2,
+    "legend.fontsize": 6.5,
+    "legend.borderpad": 0.2,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
+    "figure.labelsize": 7,
+    "figure.constrained_layout.hspace": 0,
+    "savefig.dpi": COLUMN_DPI,
+}
+_FONT_KEYS = r"^(font|mathtext)\.|(label|title|font)(size|weight)$"
 
 
 @cache
@@ -96,28 +133,92 @@ def _fonts() -> list[str]:
     return ["DejaVu Sans", *(name for name in _WIDER_SCRIPTS if name in installed)]
 
 
+@dataclass(frozen=True)
+class Look:
+    """What the caller asked of the figure that is being drawn."""
+
+    column: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    fonts: Options = field(default_factory=dict)
+    """The user's own font settings, for a figure on the user's axes."""
+
+
+_LOOK = ContextVar[Look | None]("look", default=None)
+
+
+def _look() -> Look:
+    return _LOOK.get() or Look()
+
+
 @contextmanager
-def style() -> Iterator[None]:
-    """What is drawn inside has the style, whatever the user's own is."""
-    ours = _STYLE | {"font.family": _fonts()}
-    with matplotlib.style.context(ours, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+def _applied(look: Look) -> Iterator[None]:
+    ours = _STYLE | {"font.family": _fonts()} | (_COLUMN if look.column else {}) | look.fonts
+    token = _LOOK.set(look)
+    try:
+        with matplotlib.style.context(ours, after_reset=True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            yield
+    finally:
+        _LOOK.reset(token)
 
 
-styled = style()
-"""Decorates a function that draws."""
+def check_style(style: str) -> None:
+    if style not in STYLES:
+        raise InputError(f"there is no style '{style}'; {suggest(style, STYLES)}")
+
+
+def styled(draw: Callable[..., Figure]) -> Callable[..., Figure]:
+    """Give a function that draws a figure our look, and the options `style` and `labels`.
+
+    A styled function that another one calls keeps the look of its caller.
+    """
+
+    @wraps(draw)
+    def drawn(
+        *given: Any, style: str = "wide", labels: Mapping[str, str] | None = None, **options: Any
+    ) -> Figure:
+        if _LOOK.get():
+            return draw(*given, **options)
+        check_style(style)
+        on_axes = any(isinstance(each, Axes) for each in (*given, *options.values()))
+        fonts = dict(matplotlib.rcParams.find_all(_FONT_KEYS)) if on_axes else {}
+        names = {str(old): str(new) for old, new in (labels or {}).items()}
+        with _applied(Look(style == "column", names, fonts)):
+            figure = draw(*given, **options)
+            if in_column() and not on_axes:
+                fit_column(figure)
+        return figure
+
+    return drawn
+
+
+def in_column() -> bool:
+    """Whether the figure is for one column of a paper."""
+    return _look().column
+
+
+def font_size(points: float) -> float:
+    """Scale a size that suits the wide style to the fonts in use."""
+    scaled = points * float(matplotlib.rcParams["font.size"]) / float(_STYLE["font.size"])
+    return max(scaled, min(points, SMALLEST_FONT))
+
+
+def legend_size(points: float) -> float | None:
+    """Only the wide style lets a legend differ from the others."""
+    return None if in_column() or _look().fonts else points
 
 
 class StyledFigure(Figure):
     """Matplotlib makes ticks and embeds fonts when it draws, so the style must be there again."""
 
+    look = Look()
+
     def draw(self, renderer: RendererBase) -> None:
-        with style():
+        with _applied(self.look):
             super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with style():
+        with _applied(self.look):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
@@ -128,16 +229,23 @@ class StyledFigure(Figure):
 
 
 def new_figure(height: float = 3.6) -> Figure:
-    """Return an empty figure that pyplot does not manage. The height is in inches."""
-    figure = StyledFigure(figsize=(WIDTH, height), layout="constrained")
+    """Return an empty figure that pyplot does not manage. The height is its wide style's."""
+    width, dpi = (COLUMN_WIDTH, COLUMN_DPI) if in_column() else (WIDTH, None)
+    figure = StyledFigure(figsize=(width, height), dpi=dpi, layout="constrained")
+    figure.look = _look()
     FigureCanvasAgg(figure)
     return figure
 
 
+def renamed(name: object) -> str:
+    """Return what the caller's `labels` call it. Use it for a name inside a longer text."""
+    return _look().labels.get(str(name), str(name))
+
+
 def literal(text: object, most: int = 60) -> str:
-    """Shorten a user's text, and escape it so that matplotlib shows it as it was written."""
-    shown = " ".join(printable(str(text)).split())
-    if len(shown) > most:
+    """Rename or else shorten a user's text, and escape it so that matplotlib shows it as it is."""
+    shown = " ".join(printable(renamed(text)).split())
+    if len(shown) > most and not any(new in shown for new in _look().labels.values() if new):
         shown = f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 

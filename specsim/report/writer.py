@@ -1,7 +1,7 @@
 """Writes a results folder's figures and its page."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
 from itertools import count
 from pathlib import Path
@@ -13,7 +13,7 @@ from specsim.core.errors import InputError, suggest
 from specsim.report.contents import figure_specs
 from specsim.report.figures.paper import costs_table
 from specsim.report.page import PageImage, render_page
-from specsim.report.style import DPI
+from specsim.report.style import DPI, check_style, styled
 from specsim.study.analysis.export import write_csv
 from specsim.study.results import Results
 from specsim.study.storage.folder import FIGURE_LIST, figures_written
@@ -24,11 +24,22 @@ _COSTS = "table-of-costs"
 _MAX_NAME_LENGTH = 80
 
 
-def write_report(results: Results, folder: Path | str, formats: Sequence[str] = ("png",)) -> Path:
+def write_report(
+    results: Results,
+    folder: Path | str,
+    formats: Sequence[str] = ("png",),
+    *,
+    style: str = "wide",
+    labels: Mapping[str, str] | None = None,
+) -> Path:
     """Write `figures/` and `report.html`, and return the page's path.
 
     Formats that an earlier report wrote there are drawn again too, so that none goes stale.
+    `style` and `labels` are for the files in `figures/`. The page keeps its wide figures, and the
+    names that its tables use.
     """
+    check_style(style)
+    _check_labels(results, labels or {})
     for name in formats:
         if name not in FORMATS:
             raise InputError(f"figures cannot be written as '{name}'; {suggest(name, FORMATS)}")
@@ -44,8 +55,10 @@ def write_report(results: Results, folder: Path | str, formats: Sequence[str] = 
             continue
         name = _file_name(spec.name, [image.name for image in images])
         images.append(PageImage(spec.section, name, spec.caption, _encoded(figure, "png")))
+        if restyled := style != "wide" or bool(labels):
+            figure = styled(spec.draw)(style=style, labels=labels)
         for each in formats:
-            content = images[-1].png if each == "png" else _encoded(figure, each)
+            content = images[-1].png if each == "png" and not restyled else _encoded(figure, each)
             figures.add(f"{name}.{each}").write_bytes(content)
     costs = None
     if any(image.name == _COSTS for image in images):
@@ -55,6 +68,19 @@ def write_report(results: Results, folder: Path | str, formats: Sequence[str] = 
     page.write_text(html, encoding="utf-8", errors="backslashreplace")
     figures.remove_stale()
     return page
+
+
+def _check_labels(results: Results, labels: Iterable[str]) -> None:
+    """A misspelt name would rename nothing, and nobody would be told."""
+    names = [*results.labels, *results.axes]
+    for point in results.points if labels else ():
+        names += [*point.names, *(each for each in point.values.values() if isinstance(each, str))]
+    for name in labels:
+        if name not in names:
+            advice = suggest(name, dict.fromkeys(names))
+            raise InputError(
+                f"no protocol, policy, channel or swept key is named '{name}'; {advice}"
+            )
 
 
 def _file_name(wanted: str, taken: Iterable[str]) -> str:
@@ -67,7 +93,7 @@ def _file_name(wanted: str, taken: Iterable[str]) -> str:
 def _encoded(figure: Figure, format: str) -> bytes:
     content = BytesIO()
     if format == "png":
-        figure.set_dpi(DPI)
+        figure.set_dpi(max(figure.dpi, DPI))
         # `savefig` would draw it twice.
         FigureCanvasAgg(figure).print_png(content)  # type: ignore[no-untyped-call]
     else:

@@ -1,10 +1,10 @@
 """What several figures share: panels, legends, and numbers and names on axes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil, log10
 from textwrap import fill
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,9 +13,13 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from specsim.core.errors import InputError
-from specsim.report.style import Options, literal, new_figure
+from specsim.core.errors import InputError, listing
+from specsim.report.style import Options, StyledFigure, in_column, literal, new_figure
 from specsim.simulation.tracing.trace import evenly
+
+PanelChoice = Sequence[str | int] | str | int | None
+"""Panels by their names, or by their places counted from 0. None means the usual ones."""
+_Part = TypeVar("_Part")
 
 _ROLES = ("client", "server", "user", "aggregator", "comparator")
 
@@ -28,7 +32,7 @@ def panels(
     if ax is None:
         figure = new_figure(height)
         cells = figure.add_gridspec(rows, columns, **grid).subplots(squeeze=False, **sharing)
-        if title:
+        if title and not in_column():
             figure.suptitle(title, x=0.01, ha="left")
         return figure, list(cells.flat)
     figure, place = ax.figure.figure, ax.get_subplotspec()
@@ -45,10 +49,44 @@ def wrapped_panels(
     ax: Axes | None, count: int, columns: int, height: float, title: str, **grid: Any
 ) -> tuple[Figure, list[Axes]]:
     """Return `count` axes, in as many rows as they need."""
+    columns = side_by_side(columns)
     figure, axes = panels(ax, ceil(count / columns), columns, height, title, **grid)
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def side_by_side(panels: int, in_a_column: int = 2) -> int:
+    """Return how many of these panels there is room for in one row."""
+    return min(panels, in_a_column) if in_column() else panels
+
+
+def chosen(parts: Mapping[str, _Part], wanted: PanelChoice) -> dict[str, _Part]:
+    """Return the panels that are wanted, in that order. Case and spaces in names do not count."""
+
+    def plain(name: object) -> str:
+        return "".join(str(name).lower().split())
+
+    if wanted is None:
+        return dict(parts)
+    names = {plain(name): name for name in parts}
+    names = dict(zip(map(str, range(len(parts))), parts, strict=True)) | names
+    found = {}
+    for each in [wanted] if isinstance(wanted, str | int) else wanted:
+        if (name := each if each in parts else names.get(plain(each))) is None:
+            raise InputError(f"this figure has no panel '{each}'; choose from {listing(parts)}")
+        found[str(name)] = parts[str(name)]
+    if not found:
+        raise InputError(f"`panels` is empty; choose from {listing(parts)}")
+    return found
+
+
+def name_quantity(figure: Figure, axes: Sequence[Axes], quantity: str) -> None:
+    """A column's figure has no title, so what all its panels show is written beside them."""
+    if in_column() and len(axes) == 1:
+        axes[0].set_ylabel(quantity)
+    elif in_column() and isinstance(figure, StyledFigure):
+        figure.supylabel(quantity)
 
 
 def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from specsim.core.errors import InputError
 from specsim.report.figures.drawing import short_number
-from specsim.report.style import LineStyle, line_styles
+from specsim.report.style import LineStyle, line_styles, renamed
 from specsim.study.results import Results
 
 
@@ -47,11 +47,11 @@ def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
 
 def value_text(value: object) -> str:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return short_number(value, digits=6) if is_number else str(value)  # type: ignore[arg-type]
+    return short_number(value, digits=6) if is_number else renamed(value)  # type: ignore[arg-type]
 
 
 def values_text(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{key} = {value_text(value)}" for key, value in values.items())
+    return ", ".join(f"{renamed(key)} = {value_text(value)}" for key, value in values.items())
 
 
 def at_point(title: str, results: Results, point: int) -> str:

@@ -14,7 +14,19 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
-from specsim.report.style import BLUE, FAINT, GREEN, INK, RED, SKY, literal, new_figure, styled
+from specsim.report.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    INK,
+    RED,
+    SKY,
+    font_size,
+    in_column,
+    literal,
+    new_figure,
+    styled,
+)
 from specsim.spectrum.recordings.occupancy.grid import GAP, OccupancyGrid
 from specsim.spectrum.recordings.sweeps import Levels
 
@@ -50,7 +62,7 @@ def waterfall(grid: OccupancyGrid, title: str) -> Figure:
     shown = [f"one sweep in {every:,}"] * (every > 1)
     shown += ["first receiver"] * (grid.states.shape[1] > 1)
     over_time.set_xlabel("; ".join([f"Time without pauses, {unit}", *shown]))
-    over_time.set_title(literal(title))
+    over_time.set_title("" if in_column() else literal(title))
     ticks = range(0, len(grid.names), math.ceil(len(grid.names) / _MAX_LABELS))
     over_time.set_yticks(ticks, [literal(grid.names[tick], most=20) for tick in ticks])
     _draw_idle_fractions(fractions, grid)
@@ -102,4 +114,4 @@ def _draw_idle_fractions(ax: Axes, grid: OccupancyGrid) -> None:
     ax.tick_params(left=False)
     best = grid.best
     title = f"Best: {literal(best[0], most=12)}" if len(best) == 1 else f"{len(best)} tie for best"
-    ax.set_title(title, color=GREEN, fontsize=8.5)
+    ax.set_title(title, color=GREEN, fontsize=font_size(8.5))

@@ -1,8 +1,9 @@
 """Error against budget, beside the bound of Audibert, Bubeck and Munos (COLT 2010, Theorem 2)."""
 
+import math
 from collections.abc import Iterable
 from itertools import cycle
-from math import ceil, inf, log
+from math import ceil, inf
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from specsim.core.streams import Floats
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs
 from specsim.report.figures.paper.sweep_points import facets, handles, point_of_rows
+from specsim.report.figures.summary.measures import ERROR, Measure, with_errors
 from specsim.report.style import BLUE, GREY, ORANGE, PALETTE, LineStyle, literal, styled
 from specsim.study.results import Results
 
@@ -43,9 +45,15 @@ def _decay(means: ArrayLike) -> float:
 
 
 @styled
-def error_bound(results: Results, ax: Axes | None = None) -> Figure:
+def error_bound(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    log: bool = False,
+    panels: drawing.PanelChoice = None,
+) -> Figure:
     """The first protocol's errors, with a line for each algorithm and a panel for each instance."""
-    summary = require_runs(results, "protocol")
+    summary, error = with_errors(require_runs(results, "protocol")), ERROR._replace(log=log)
     if "budget" not in results.axes:
         raise InputError("it shows error against budget; sweep `budget`")
     rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
@@ -55,22 +63,29 @@ def error_bound(results: Results, ax: Axes | None = None) -> Figure:
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
     styles = _styles(rows["algorithm"])
-    parts = facets(results, places, _MAX_PANELS)
-    columns = min(len(parts), 4 if len(parts) > 6 else 3)
+    parts = facets(results, places, _MAX_PANELS, panels)
+    columns = drawing.side_by_side(min(len(parts), 4 if len(parts) > 6 else 3))
     height = 1.1 + 2 * ceil(len(parts) / columns)
     title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
     figure, axes = drawing.wrapped_panels(ax, len(parts), columns, height, title, sharey=True)
     bounded = False
     for own, (heading, points) in zip(axes, parts.items(), strict=True):
         table, first = rows[rows["point"].isin(points)], results.points[points[0]]
-        _errors(own, table, styles)
+        _errors(own, table, styles, error)
+        if log:
+            error.scale(own, rows)
+            own.set_ylim(top=1.2)  # the bound starts at 1
+        else:
+            own.set_ylim(-0.03, 1.03)
+            drawing.percent_ticks(own.yaxis)
         if all(_bound_applies(results, point, points[0]) for point in points):
             bounded |= _draw_bound(own, first.means, table["budget"])
         own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
         drawing.number_ticks(own.xaxis, log=True)
     shown = handles({name: styles[name] for name in rows["algorithm"]})
     shown += [Line2D([], [], label="bound for SR", **_BOUND)] * bounded  # type: ignore[arg-type]
-    drawing.shared_legend(figure if ax is None else axes[0], shown)
+    drawing.name_quantity(figure, axes, literal("Runs that miss the best channel"))
+    drawing.shared_legend(figure if ax is None else axes[0], [*shown, *error.keys(rows)])
     return figure
 
 
@@ -85,14 +100,13 @@ def _styles(names: Iterable[str]) -> dict[str, LineStyle]:
     return {name: LineStyle(*next(looks), "-") for name in dict.fromkeys([*_FIRST, *names])}
 
 
-def _errors(ax: Axes, rows: pd.DataFrame, styles: dict[str, LineStyle]) -> None:
+def _errors(ax: Axes, rows: pd.DataFrame, styles: dict[str, LineStyle], error: Measure) -> None:
     for algorithm, own in rows.sort_values("budget").groupby("algorithm", observed=True):
         style, budgets = styles[algorithm], own["budget"]  # type: ignore[index]
-        ax.plot(budgets, 1 - own["correct"], label=algorithm, ms=3, lw=1.2, **style._asdict())
-        band = (1 - own["correct_high"], 1 - own["correct_low"])
-        ax.fill_between(budgets, *band, color=style.color, alpha=0.15, lw=0)
-    ax.set(xscale="log", xlabel="Budget", ylim=(-0.03, 1.03))
-    drawing.percent_ticks(ax.yaxis)
+        values = error.shown(ax, budgets, own, style.color)
+        ax.plot(budgets, values, label=algorithm, ms=3, lw=1.2, **style._asdict())
+        ax.fill_between(budgets, *error.bounds(own), color=style.color, alpha=0.15, lw=0)
+    ax.set(xscale="log", xlabel="Budget")
 
 
 def _bound_applies(results: Results, point: int, first: int) -> bool:
@@ -114,7 +128,7 @@ def _draw_bound(ax: Axes, means: ArrayLike, budgets: "pd.Series[int]") -> bool:
     count, decay = np.size(means), _decay(means)
     if decay == inf:
         return False
-    end = max(budgets.max(), count + decay * log(50 * count * (count - 1)))
+    end = max(budgets.max(), count + decay * math.log(50 * count * (count - 1)))
     x = np.geomspace(budgets.min(), end, 300)
     ax.plot(x, np.minimum(successive_rejects_bound(means, x), 1), label="bound", **_BOUND)  # type: ignore[arg-type]
     return True

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs, value_text
-from specsim.report.style import LineStyle, literal
+from specsim.report.style import LineStyle, literal, renamed
 from specsim.study.results import Results
 
 _COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
@@ -36,7 +36,9 @@ def cases(results: Results) -> pd.DataFrame:
     return rows.assign(K=[len(results.points[point].names) for point in rows["point"]])
 
 
-def facets(results: Results, places: Mapping[int, object], most: int) -> dict[str, list[int]]:
+def facets(
+    results: Results, places: Mapping[int, object], most: int, panels: drawing.PanelChoice = None
+) -> dict[str, list[int]]:
     """Split the points that a figure would put in the same place, under a title for each panel."""
 
     def differs(key: str) -> bool:
@@ -48,10 +50,13 @@ def facets(results: Results, places: Mapping[int, object], most: int) -> dict[st
     for point in places:
         values = results.points[point].values
         parts = (
-            values[key] if isinstance(values[key], str) else f"{key} = {value_text(values[key])}"
+            values[key]
+            if isinstance(values[key], str)
+            else f"{renamed(key)} = {value_text(values[key])}"
             for key in keys
         )
         found.setdefault(", ".join(map(str, parts)), []).append(point)
+    found = drawing.chosen(found, panels)
     if len(found) > most:
         raise InputError(
             f"it would take {len(found)} panels, and has room for {most}; "

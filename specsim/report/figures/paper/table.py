@@ -23,7 +23,7 @@ from specsim.report.figures.paper.sweep_points import (
     handles,
     point_of_rows,
 )
-from specsim.report.style import GRID, INK, literal, styled
+from specsim.report.style import GRID, INK, font_size, in_column, literal, styled
 from specsim.study.results import Results
 
 _GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation (s)"}
@@ -36,6 +36,10 @@ _WIDTHS = {
     "Survives": 0.15,
     "Stopped by": 0.21,
 }
+_IN_A_COLUMN = [
+    {"Protocol": 0.2, "Nodes": 0.12, "Messages": 0.23, "Bytes": 0.21, "Computation": 0.24},
+    {"Protocol": 0.2, "Survives": 0.35, "Stopped by": 0.45},
+]
 
 
 def costs_table(results: Results) -> pd.DataFrame:
@@ -111,19 +115,25 @@ def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
 def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     """How the costs grow with the number of channels, above the rows of `costs_table`."""
     table, fault_free = costs_table(results), _without_outages(results, cases(results))
-    heights = [2.0, 0.32 * (len(table) + 1)]
+    blocks = _IN_A_COLUMN if in_column() else [_WIDTHS]
+    heights = [2.0, *[(0.4 if in_column() else 0.32) * (len(table) + 1)] * len(blocks)]
     title = "What each protocol costs"
-    figure, axes = drawing.panels(ax, 2, 3, sum(heights) + 1.5, title, height_ratios=heights)
-    styles, below = styles_of(results), axes[3]
+    figure, axes = drawing.panels(
+        ax, len(heights), 3, sum(heights) + 1.5 * (not in_column()), title, height_ratios=heights
+    )
+    styles = styles_of(results)
     for own, (column, heading) in zip(axes, _GROWING.items(), strict=False):
         growth(own, fault_free, column, styles)
         own.set_title(heading)
-    below.set_subplotspec(below.get_gridspec()[1, :])  # type: ignore[index]
-    for unused in axes[4:]:
-        unused.remove()
+    lines = [dict(zip(_WIDTHS, _cells(row), strict=True)) for row in table.to_dict("records")]
+    for row, widths in enumerate(blocks, 1):
+        below, *unused = axes[3 * row : 3 * row + 3]
+        below.set_subplotspec(below.get_gridspec()[row, :])  # type: ignore[index]
+        for each in unused:
+            each.remove()
+        _write(below, lines, widths)
     sizes = " or ".join(map(str, table["channels"].unique()))
-    below.set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
-    _write(below, [_cells(row) for row in table.to_dict("records")])
+    axes[3].set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
     drawing.shared_legend(figure if ax is None else axes[0], handles(styles))
     return figure
 
@@ -147,15 +157,17 @@ def _cells(row: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _write(ax: Axes, lines: list[list[str]]) -> None:
+def _write(ax: Axes, lines: list[dict[str, str]], widths: Mapping[str, float]) -> None:
     table = Table(ax, loc="upper left")
     table.auto_set_font_size(False)
     height = 1 / (len(lines) + 1)
-    for row, line in enumerate([list(_WIDTHS), *lines]):
-        for column, (text, width) in enumerate(zip(line, _WIDTHS.values(), strict=True)):
+    for row, line in enumerate(
+        [list(widths), *([each[name] for name in widths] for each in lines)]
+    ):
+        for column, (text, width) in enumerate(zip(line, widths.values(), strict=True)):
             cell = table.add_cell(row, column, width, height, text=text, loc="left")
             cell.set(edgecolor=GRID if row > 1 else INK, linewidth=0.6)
-            cell.set_text_props(size=7.5, weight="normal" if row else "bold")
+            cell.set_text_props(size=font_size(7.5), weight="normal" if row else "bold")
             cell.visible_edges, cell.PAD = "T" if row else "", 0
     table.AXESPAD = 0
     ax.add_table(table).set_in_layout(False)

@@ -25,7 +25,9 @@ _MAX_COLUMNS = 4
 
 
 @styled
-def running_time(results: Results, ax: Axes | None = None) -> Figure:
+def running_time(
+    results: Results, ax: Axes | None = None, *, panels: drawing.PanelChoice = None
+) -> Figure:
     """The protocols' own computation above, and the simulator's processor time below.
 
     They are lines where the number of channels is swept, and else bars by the last swept key.
@@ -38,7 +40,7 @@ def running_time(results: Results, ax: Axes | None = None) -> Figure:
     slots, names = pd.factorize(rows["place"])
     rows = rows.assign(slot=slots)
     places = dict(zip(rows["point"], rows["place"], strict=True))
-    columns = facets(results, places, _MAX_COLUMNS)
+    columns = facets(results, places, _MAX_COLUMNS, panels)
     title = "Running time of one selection"
     figure, axes = drawing.panels(ax, 2, len(columns), 5.4, title, sharey="row", sharex=True)
     styles, grid = styles_of(results), np.reshape(np.array(axes), (2, -1))

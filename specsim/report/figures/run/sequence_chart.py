@@ -19,7 +19,18 @@ from specsim.core.units import format_seconds
 from specsim.network.names import role_of
 from specsim.report.figures import drawing
 from specsim.report.figures.run.time_series import outage_bars
-from specsim.report.style import FAINT, GRID, INK, MUTED, PALETTE, RED, Options, literal, styled
+from specsim.report.style import (
+    FAINT,
+    GRID,
+    INK,
+    MUTED,
+    PALETTE,
+    RED,
+    Options,
+    font_size,
+    literal,
+    styled,
+)
 from specsim.simulation.tracing.trace import UNDELIVERED, PacketRecord, RoundTrace, Trace, evenly
 
 _LANES_PER_ROLE = 12
@@ -133,7 +144,13 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     ax.broken_barh(gaps, (0, 1), transform=ax.get_xaxis_transform(), color=GRID, lw=0, zorder=0)
     for start, length in gaps if len(gaps) <= _MAX_NAMED_GAPS else ():
         at: Options = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "bottom"}
-        ax.annotate(format_seconds(length), (start + length / 2, 1.005), size=7, color=MUTED, **at)
+        ax.annotate(
+            format_seconds(length),
+            (start + length / 2, 1.005),
+            size=font_size(7),
+            color=MUTED,
+            **at,
+        )
     _ticks(ax, stretches, times, places)
     return True
 

@@ -6,10 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
+from specsim.report.figures.drawing import PanelChoice
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
 from specsim.report.figures.run.time_series import draw_time_series
 from specsim.report.figures.run.topology_map import draw_topology_map
+from specsim.report.style import styled
 from specsim.simulation.tracing.trace import Trace
 from specsim.study.results import Results
 
@@ -22,21 +24,31 @@ class RunChoice(TypedDict, total=False):
     point: int
 
 
-def time_series(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
+@styled
+def time_series(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    panels: PanelChoice = None,
+    **choice: Unpack[RunChoice],
+) -> Figure:
     """Estimates, true states, rejections, outages and traffic, on one axis of simulated time."""
-    return draw_time_series(_stored(results, **choice), ax)
+    return draw_time_series(_stored(results, **choice), ax, panels)
 
 
+@styled
 def sequence_chart(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """The messages of the first round, or of the round in which the run failed."""
     return draw_sequence_chart(_stored(results, **choice), ax)
 
 
+@styled
 def topology_map(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """The sites and links, with the roles on them."""
     return draw_topology_map(_stored(results, **choice), ax)
 
 
+@styled
 def channel_use(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """Throughput and collisions over time, against an oracle and a random choice."""
     return draw_channel_use(_stored(results, **choice), ax)

@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import legend_beside, name_ticks, panels
+from specsim.report.figures.drawing import legend_beside, name_ticks
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -27,6 +27,7 @@ from specsim.report.style import (
     RED,
     Options,
     literal,
+    renamed,
     styled,
 )
 from specsim.simulation.tracing.trace import ChannelTrace, OutageInterval, Trace
@@ -40,17 +41,21 @@ def headline(trace: Trace) -> str:
     """Return a title that says how the run ended."""
     time = format_seconds(trace.duration_s)
     if trace.chosen is None:
-        return f"{trace.protocol}, run {trace.run}: failed after {time}"
+        return f"{renamed(trace.protocol)}, run {trace.run}: failed after {time}"
     means: dict[str | None, float] = {channel.name: channel.mean for channel in trace.channels}
+    chose = f"{renamed(trace.protocol)}, run {trace.run}: chose"
     if trace.backups:
-        channels = listing([trace.chosen, *trace.backups], most=6)
-        return f"{trace.protocol}, run {trace.run}: chose {channels} in {time}"
-    rival = "" if means.get(trace.chosen) == means.get(trace.best) else f" (best: {trace.best})"
-    return f"{trace.protocol}, run {trace.run}: chose {trace.chosen} in {time}{rival}"
+        channels = listing([renamed(name) for name in (trace.chosen, *trace.backups)], most=6)
+        return f"{chose} {channels} in {time}"
+    is_best = means.get(trace.chosen) == means.get(trace.best)
+    rival = "" if is_best else f" (best: {renamed(trace.best)})"
+    return f"{chose} {renamed(trace.chosen)} in {time}{rival}"
 
 
 @styled
-def draw_time_series(trace: Trace, ax: Axes | None = None) -> Figure:
+def draw_time_series(
+    trace: Trace, ax: Axes | None = None, panels: drawing.PanelChoice = None
+) -> Figure:
     subjects = len({outage.subject for outage in trace.outages})
     heights: dict[Callable[[Trace, Axes], None], float] = {
         _estimates: 2.1,
@@ -59,10 +64,11 @@ def draw_time_series(trace: Trace, ax: Axes | None = None) -> Figure:
         _aggregators: 0.9 if trace.aggregators else 0,
         _traffic: 1.2 if trace.traffic else 0,
     }
-    shown = {panel: height for panel, height in heights.items() if height}
+    named = {panel.__name__.lstrip("_"): panel for panel, height in heights.items() if height}
+    shown = {panel: heights[panel] for panel in drawing.chosen(named, panels).values()}
     ratios = list(shown.values())
     title = drawing.paragraph(headline(trace))
-    figure, axes = panels(
+    figure, axes = drawing.panels(
         ax, len(shown), 1, sum(ratios) + 1.0, title, sharex=True, height_ratios=ratios
     )
     for panel, own in zip(shown, axes, strict=True):

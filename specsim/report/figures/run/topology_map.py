@@ -25,6 +25,7 @@ from specsim.report.style import (
     PURPLE,
     RED,
     Options,
+    font_size,
     literal,
     styled,
 )
@@ -99,7 +100,7 @@ class _SiteNames(Artist):
         named = sorted(sites, key=lambda site: -hosted[site])
         if len(named) > _MAX_NAMED:
             named = [site for site in named[:_MAX_NAMED] if hosted[site]]
-        options: Options = {"textcoords": "offset points", "size": 7, "color": MUTED}
+        options: Options = {"textcoords": "offset points", "size": font_size(7), "color": MUTED}
         self._names = {
             site: ax.annotate(
                 literal(site, 20), self._sites[site], (0, 0), in_layout=False, **options
@@ -155,7 +156,7 @@ def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
         )
         if len(layout.place) <= _MAX_NAMED and node != role:
             inside: Options = {"transform": beside, "ha": "center", "va": "center_baseline"}
-            ax.text(x, y, str(number), size=5.5, color="white", weight="bold", **inside)
+            ax.text(x, y, str(number), size=font_size(5.5), color="white", weight="bold", **inside)
     ax.update_datalim(list(layout.sites.values()))
     return [
         Line2D([], [], ls="", color=colour, marker=marker, ms=7, label=literal(role))

@@ -1,31 +1,34 @@
 """What each coalition learns: a heat map, and a curve over the number of colluding aggregators."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
+from specsim.report.figures import drawing
 from specsim.report.figures.drawing import (
     name_ticks,
     natural_key,
-    panels,
     percent_ticks,
     shared_legend,
 )
 from specsim.report.figures.lookup import at_point, rows_at, styles_of
-from specsim.report.style import INK, MUTED, literal, styled
+from specsim.report.style import INK, MUTED, font_size, in_column, literal, styled
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
 
 
 @styled
-def audit_heat_map(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+def audit_heat_map(
+    results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
+) -> Figure:
     """Coalitions against protocols, with a panel for each thing that can be learned."""
     table = _rows(results, point)
     protocols = list(table.protocol.unique())
@@ -35,17 +38,27 @@ def audit_heat_map(results: Results, ax: Axes | None = None, *, point: int = 0) 
         "order_recovered": "Rejection order",
         **_sum_measures(table),
     }
+    measures = drawing.chosen(measures, panels)
     title = literal(at_point("What each coalition learns, in percent", results, point), 100)
-    height = 2 * (0.19 * min(len(coalitions), 40) + 0.4) + 1.1
-    figure, axes = panels(ax, 2, 2, height, title, sharex=True, sharey=True)
+    height = ceil(len(measures) / 2) * (0.19 * min(len(coalitions), 40) + 0.4) + 1.1
+    figure, axes = drawing.wrapped_panels(
+        ax, len(measures), min(len(measures), 2), height, title, sharex=True, sharey=True
+    )
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
         fractions = table.pivot(index="coalition", columns="protocol", values=column)
         _draw_cells(panel, fractions.reindex(index=coalitions, columns=protocols))
-        panel.set_title(heading)
+        panel.set_title(literal(heading))
         name_ticks(panel.xaxis, protocols, most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=34)
         for label in panel.get_xticklabels():
             label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+    if len(axes) == 3:
+        axes[1].tick_params(labelbottom=True)
+    if in_column():  # the cells may be too small for their numbers
+        bar = figure.colorbar(
+            axes[0].images[0], ax=axes, aspect=45, pad=0.02, format=PercentFormatter(1)
+        )
+        bar.outline.set_visible(False)
     return figure
 
 
@@ -58,7 +71,9 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
         raise InputError("no coalition of aggregators alone was audited")
     linked, linked_heading = list(_sum_measures(table).items())[1]
     title = literal(at_point("What colluding aggregators learn", results, point), 100)
-    figure, (choice, sums) = panels(ax, 1, 2, 3.3, title, sharex=True, sharey=True)
+    figure, (choice, sums) = drawing.panels(
+        ax, 1, 2, 2.4 if in_column() else 3.3, title, sharex=True, sharey=True
+    )
     styles = styles_of(results)
     handles = []
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
@@ -108,4 +123,6 @@ def _draw_cells(panel: Axes, fractions: pd.DataFrame) -> None:
             fraction = values[row, column]
             ink = INK if fraction > 0.55 else "white"
             text = "<1" if 0 < fraction < 0.005 else f"{100 * fraction:.0f}"
-            panel.text(column, row, text, color=ink, size=7, ha="center", va="center_baseline")
+            panel.text(
+                column, row, text, color=ink, size=font_size(7), ha="center", va="center_baseline"
+            )

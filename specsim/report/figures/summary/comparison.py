@@ -24,7 +24,16 @@ from specsim.report.figures.summary.measures import (
     THROUGHPUT,
     Measure,
 )
-from specsim.report.style import INK, MUTED, Options, styled
+from specsim.report.style import (
+    INK,
+    MUTED,
+    Options,
+    font_size,
+    in_column,
+    legend_size,
+    literal,
+    styled,
+)
 from specsim.study.results import Results
 
 _TIMES = (
@@ -43,7 +52,9 @@ _RATIOS = {DURATION: "duration_ratio", MESSAGES: "messages_ratio", BYTES: "bytes
 
 
 @styled
-def comparison(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+def comparison(
+    results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
+) -> Figure:
     """Each protocol's success, time and traffic, with 95% intervals."""
     rows = rows_at(require_runs(results, "protocol"), results, point).drop_duplicates("protocol")
     rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
@@ -52,9 +63,12 @@ def comparison(results: Results, ax: Axes | None = None, *, point: int = 0) -> F
     shown += [SUCCESS] * (IN_TIME in shown)
     if results.points[point].has_faults:
         shown += [each for each in _APART if rows[each.column].notna().any()]
+    shown = list(drawing.chosen({each.column: each for each in shown}, panels).values())
     height = 0.3 + ceil(len(shown) / 2) * (0.62 + 0.22 * len(rows))
     title = drawing.paragraph(at_point("Protocols compared", results, point))
-    figure, axes = drawing.wrapped_panels(ax, len(shown), 2, height, title, sharey=True)
+    figure, axes = drawing.wrapped_panels(
+        ax, len(shown), min(len(shown), 2), height, title, sharey=True
+    )
     for measure, own in zip(shown, axes, strict=True):
         bars(own, rows, measure, results)
         if measure in (THROUGHPUT, COLLISIONS):
@@ -83,12 +97,15 @@ def bars(
     halo = [withStroke(linewidth=1.8, foreground="white")]  # to show on a dark bar too
     ax.hlines(places, low, high, colors=INK, lw=1, path_effects=halo, gid="intervals")
     sizes = values[values > 0]
+    room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
     if log := not measure.is_fraction and drawing.spans_decades(sizes, 100):
         floor = sizes.min() / 3
-        ax.set(xscale="log", xlim=(floor, floor * (high.max() / floor) ** 1.4))
+        ax.set(xscale="log", xlim=(floor, floor * (high.max() / floor) ** (1.4 * room)))
     else:
         floor = 0
-        ax.set_xlim(0, 1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max()) or 1)
+        ax.set_xlim(
+            0, room * (1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max()) or 1)
+        )
     if measure.is_fraction:
         ax.set_xticks([0, 0.5, 1])
     else:
@@ -96,8 +113,10 @@ def bars(
     measure.ticks(ax.xaxis, log)
     for place, end, row in zip(places, np.fmax(high, floor), rows.to_dict("records"), strict=True):
         text = _bar_text(row, measure)
-        ax.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center", size=8)
-    ax.set_title(measure.title)
+        ax.annotate(
+            text, (end, place), (4, 0), textcoords="offset points", va="center", size=font_size(8)
+        )
+    ax.set_title(literal(measure.title))
 
 
 def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
@@ -114,4 +133,4 @@ def _reference_lines(ax: Axes, rows: pd.DataFrame, measure: Measure) -> None:
         fraction = rows[f"{name}_{measure.column}"].mean()
         ax.axvline(fraction, color=MUTED, lw=1, ls=dashes, label=f"{name} {fraction:.0%}")
     placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-    ax.legend(ncols=2, fontsize=7, handlelength=1.4, columnspacing=0.8, **placing)
+    ax.legend(ncols=2, fontsize=legend_size(7), handlelength=1.4, columnspacing=0.8, **placing)

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
+from specsim.report.style import MUTED
 from specsim.study.analysis.display import percent
 
 
@@ -18,6 +21,8 @@ class Measure(NamedTuple):
     title: str
     is_fraction: bool = False
     form: Callable[[float], str] | None = None
+    log: bool = False
+    """Whether a fraction is drawn on a logarithmic axis. Other measures choose by themselves."""
 
     def text(self, value: float) -> str:
         if self.form:
@@ -44,7 +49,10 @@ class Measure(NamedTuple):
     def scale(self, ax: Axes, rows: pd.DataFrame) -> None:
         """Give the y axis limits and ticks that suit these rows."""
         (values, log), (low, high) = self.spread(rows), self.bounds(rows)
-        if log:
+        if self.log and (high > 0).any():
+            least = pd.concat([values[values > 0], high[high > 0]]).min()
+            log, limits = True, (least / 2, high.max() * 1.5)
+        elif log:
             limits = (values.min() / 1.5, high.max() * 1.5)
         elif values.empty:
             limits = (0, 1)
@@ -57,10 +65,29 @@ class Measure(NamedTuple):
         self.ticks(ax.yaxis, log)
 
     def ticks(self, axis: Axis, log: bool) -> None:
+        if log or not self.is_fraction:
+            drawing.number_ticks(axis, log)
         if self.is_fraction:
             drawing.percent_ticks(axis)
-        else:
-            drawing.number_ticks(axis, log)
+
+    def shown(self, ax: Axes, x: ArrayLike, rows: pd.DataFrame, colour: str) -> pd.Series:
+        """Return the values to plot, and mark the zeros that a logarithmic axis cannot hold.
+
+        Each gets an open triangle at the upper end of its interval.
+        """
+        values = rows[self.column].astype(float)
+        if not self.log:
+            return values
+        zero = (values == 0).to_numpy()
+        ends = self.bounds(rows)[1][zero]
+        ax.plot(np.asarray(x)[zero], ends, "v", color=colour, mfc="white", zorder=4, gid="zeros")
+        return values.mask(zero)
+
+    def keys(self, rows: pd.DataFrame) -> list[Line2D]:
+        """The legend's entry for the zeros that `shown` marks, if there are any."""
+        key = Line2D([], [], ls="", marker="v", color=MUTED, mfc="white")
+        key.set_label("none seen (95% upper limit)")
+        return [key] if self.log and (rows[self.column] == 0).any() else []
 
 
 FINISHED = Measure("finished", "Runs finished", is_fraction=True)
@@ -91,11 +118,22 @@ _KNOWN = (
 )
 
 
+ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
+
+
+def with_errors(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add the error rate and its interval to a summary of protocols."""
+    if CORRECT.column not in rows:
+        return rows
+    low, high = CORRECT.bounds(rows)
+    return rows.assign(error=1 - rows[CORRECT.column], error_low=1 - high, error_high=1 - low)
+
+
 def measure_of(summary: pd.DataFrame, column: str) -> Measure:
     numbers = summary.select_dtypes("number").columns
     if column not in numbers:
         raise InputError(f"the summary has no numbers named '{column}'; {suggest(column, numbers)}")
-    return next((each for each in _KNOWN if each.column == column), Measure(column, column))
+    return next((m for m in (*_KNOWN, ERROR) if m.column == column), Measure(column, column))
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:

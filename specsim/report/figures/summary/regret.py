@@ -13,23 +13,37 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import REGRET
-from specsim.report.style import MUTED, LineStyle, Options, literal, styled
+from specsim.report.style import (
+    MUTED,
+    LineStyle,
+    Options,
+    font_size,
+    in_column,
+    legend_size,
+    literal,
+    styled,
+)
 from specsim.study.results import Results
 
 _MAX_PER_PANEL = 8
+_FINAL = "Mean regret at the horizon"
 
 
 @styled
-def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+def regret(
+    results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
+) -> Figure:
     """Mean regret over time, with one standard deviation. Many policies are split by guarantee."""
     summary = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
     curves, styles = rows_at(results.curves, results, point), styles_of(results)
     private = summary["guarantee"] != Scope.NONE
     split = len(summary) > _MAX_PER_PANEL and summary["guarantee"][private].nunique() > 1
     groups = list(summary[private].groupby("guarantee", sort=False)) if split else [("", summary)]
-    columns = min(len(groups), 3)
+    groups = list(drawing.chosen({str(name): rows for name, rows in groups}, panels).items())
+    columns = drawing.side_by_side(min(len(groups), 3))
     title = drawing.paragraph(at_point("Regret while learning", results, point))
-    height = 0.7 + 2.2 * ceil(len(groups) / columns) if split else 3.6 + 0.12 * len(summary)
+    row = 1.4 if in_column() else 2.2
+    height = 0.7 + row * ceil(len(groups) / columns) if split else 3.6 + 0.12 * len(summary)
     figure, axes = drawing.wrapped_panels(
         ax, len(groups), columns, height, title, sharex=True, sharey=True
     )
@@ -37,8 +51,8 @@ def regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figur
         for policy, scope in zip(group["policy"], group["guarantee"], strict=True):
             _curve(own, curves, policy, styles[policy], "" if split else f": {_in_symbols(scope)}")
         if split:
-            own.set_title(_in_symbols(str(guarantee)), size=8)
-        own.legend(fontsize=7 if split else 8.5, loc="upper left")
+            own.set_title(_in_symbols(str(guarantee)), size=font_size(8))
+        own.legend(fontsize=legend_size(7 if split else 8.5), loc="upper left")
         references = [
             _curve(own, curves, name, styles[name], ": not private")
             for name in (summary["policy"][~private] if split else ())
@@ -62,10 +76,13 @@ def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) ->
     figure, (ax,) = drawing.panels(ax, 1, 1, 0.8 + 0.23 * len(rows))
     bars(ax, rows, REGRET, results)
     name_rows([ax], list(rows["policy"]))
-    ax.set_title(literal(at_point("Mean regret at the horizon", results, point), 70))
+    if in_column():
+        ax.set(title="", xlabel=literal(_FINAL))
+    else:
+        ax.set_title(literal(at_point(_FINAL, results, point), 70))
     beside: Options = {"xycoords": ("axes fraction", "data"), "va": "center"}
     for place, guarantee in enumerate(rows["guarantee"]):
-        ax.annotate(_in_symbols(guarantee), (1.02, place), size=8, color=MUTED, **beside)
+        ax.annotate(_in_symbols(guarantee), (1.02, place), size=font_size(8), color=MUTED, **beside)
     return figure
 
 

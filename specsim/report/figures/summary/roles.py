@@ -10,11 +10,12 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import GRID, MUTED, literal, styled
+from specsim.report.style import GRID, MUTED, font_size, in_column, literal, renamed, styled
 from specsim.study.results import Results
 
 _TRAFFIC = (Measure("messages", "Messages"), Measure("bytes", "Bytes"))
 _COMPUTING = Measure("compute_s", "Computing", form=format_seconds)
+_OPERATIONS = Measure("operations", "Operations")
 _NO_OPERATIONS = {"messages", "retransmissions", "bytes", "compute_s"}
 
 
@@ -29,28 +30,37 @@ def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
 
 
 @styled
-def cost_by_role(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
+def cost_by_role(
+    results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
+) -> Figure:
     """Messages, bytes and operations of one node in one run, as means over a role's nodes."""
     table = costs_by_role(results, point)
-    shown = [*_TRAFFIC, _COMPUTING] if table["compute_s"].any() else _TRAFFIC
+    measures = [*_TRAFFIC, _COMPUTING] if table["compute_s"].any() else _TRAFFIC
+    parts = {each.column: each for each in (*measures, _OPERATIONS)}
+    if panels is None and in_column():
+        del parts[_OPERATIONS.column]  # its text alone would fill the column
+    shown = list(drawing.chosen(parts, panels).values())
     title = drawing.paragraph(at_point("What one node sends and computes in a run", results, point))
     firsts = ~table["protocol"].duplicated().to_numpy()
     table.index = pd.Index(np.arange(len(table)) + firsts.cumsum())  # room for a heading above each
-    height, widths = 0.9 + 0.22 * (table.index[-1] + 1), [*[1] * len(shown), 1.4]
+    height = 0.9 + 0.22 * (table.index[-1] + 1)
+    widths = [1.4 if each is _OPERATIONS else 1 for each in shown]
     figure, axes = drawing.panels(
         ax, 1, len(widths), height, title, sharey=True, width_ratios=widths
     )
-    for measure, own in zip(shown, axes, strict=False):
+    for measure, own in zip(shown, axes, strict=True):
+        if measure is _OPERATIONS:
+            _operations(own, table)
+            continue
         bars(own, table, measure, results, table.index)
         own.set_xticks([])
         own.spines[:].set_visible(False)
         if own.get_xscale() == "log":
-            own.set_xlabel("logarithmic", size=7, color=MUTED)
-    _operations(axes[-1], table)
+            own.set_xlabel("logarithmic", size=font_size(7), color=MUTED)
     names = []
     for first, (_, row) in zip(firsts, table.iterrows(), strict=True):
         names += [row["protocol"]] * int(first)
-        names.append(row["role"] + f" ({row['nodes']:,})" * (row["nodes"] > 1))
+        names.append(renamed(row["role"]) + f" ({row['nodes']:,})" * (row["nodes"] > 1))
     name_rows(axes, names)
     for heading in table.index[firsts] - 1:
         axes[0].get_yticklabels()[heading].set_fontweight("bold")
@@ -64,8 +74,8 @@ def _operations(ax: Axes, table: pd.DataFrame) -> None:
     counts = table.select_dtypes("number").drop(columns=[*_NO_OPERATIONS, "nodes"], errors="ignore")
     for place, (_, row) in zip(counts.index, counts.iterrows(), strict=True):
         done = [f"{_TRAFFIC[0].text(n)} {literal(name, 24)}" for name, n in row.items() if n > 0]
-        half = -(-len(done) // 2)
+        half = len(done) if in_column() else -(-len(done) // 2)
         text = "\n".join(filter(None, map(", ".join, (done[:half], done[half:]))))
-        ax.text(0, place, text, va="center", size=6.5, linespacing=1, color=MUTED)
-    ax.set(title="Operations", xticks=[])
+        ax.text(0, place, text, va="center", size=font_size(6.5), linespacing=1, color=MUTED)
+    ax.set(title=literal(_OPERATIONS.title), xticks=[])
     ax.spines[:].set_visible(False)

@@ -16,16 +16,22 @@ from matplotlib.lines import Line2D
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs, styles_of, value_text
-from specsim.report.figures.summary.measures import Measure, main_measures, measure_of
-from specsim.report.style import INK, LineStyle, line_styles, literal, styled
+from specsim.report.figures.summary.measures import Measure, main_measures, measure_of, with_errors
+from specsim.report.style import (
+    INK,
+    LineStyle,
+    font_size,
+    in_column,
+    line_styles,
+    literal,
+    renamed,
+    styled,
+)
 from specsim.simulation.tracing.trace import evenly
+from specsim.study.analysis.swept_keys import with_unit
 from specsim.study.results import Results
 
 Level = tuple[object, ...]
-
-_SECONDS = ("delay", "jitter", "slot", "patience", "deadline", "grace", "from", "until", "for")
-_MEANS = ("mtbf", "mttr", "reselect_every", "mean_idle", "mean_busy")
-_UNITS = dict.fromkeys((*_SECONDS, *_MEANS), "s") | {"rate": "bit/s", "width": "Hz", "snr": "dB"}
 
 
 @dataclass(frozen=True)
@@ -102,8 +108,7 @@ def sweep_axes(results: Results) -> list[SweepAxis]:
 
 
 def _with_unit(key: str) -> str:
-    unit = _UNITS.get(key.rpartition(".")[2])
-    return f"{key} ({unit})" if unit else key
+    return with_unit(key) if renamed(key) == key else renamed(key)
 
 
 MAX_PANELS = 12
@@ -113,12 +118,19 @@ _MAX_CURVES = 6
 
 
 @styled
-def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | None = None) -> Figure:
+def sweep_curves(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    measure: str | None = None,
+    log: bool = False,
+    panels: drawing.PanelChoice = None,
+) -> Figure:
     """A column of the summary against a swept key, with a panel for each value of any others.
 
     By default, all the main measures where one key is swept, and else the first of them.
     """
-    summary = require_runs(results)
+    summary = with_errors(require_runs(results))
     if not (swept := sweep_axes(results)):
         raise InputError("nothing is swept here; add a `sweep` to the experiment")
     across, *others = swept
@@ -127,11 +139,13 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
     if len(styles) == 1 and others and len(others[-1].levels) <= _MAX_CURVES:
         summary, styles = _curve_for_each_level(summary, others.pop(), column)
     if others:
-        title, parts = _facets(summary, others, measures[0])
+        title, parts = _facets(summary, others, measures[0]._replace(log=log), panels)
     else:
-        title, parts = "", [(each.title, each, summary) for each in measures]
+        if panels is not None and not measure:
+            measures = _chosen_measures(summary, measures, panels)
+        title, parts = "", [(literal(m.title), m._replace(log=log), summary) for m in measures]
     columns = 1 if len(parts) == 1 else 3 if len(parts) in (3, 5, 6) or len(parts) > 8 else 2
-    columns = columns if others else min(columns, 2)
+    columns = drawing.side_by_side(columns if others else min(columns, 2))
     height = 3.4 if len(parts) == 1 else 0.8 + 2.1 * ceil(len(parts) / columns)
     height += 0.06 * len(styles) + (0 if across.numbers else 0.5)
     figure, axes = drawing.wrapped_panels(ax, len(parts), columns, height, title)
@@ -139,14 +153,27 @@ def sweep_curves(results: Results, ax: Axes | None = None, *, measure: str | Non
         _curves(own, table, across, each, column, styles)
         each.scale(own, summary)
         across.scale(own)
-        own.set_title(heading, {"size": 8, "weight": "normal"} if others else {})
+        own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
         if place >= len(parts) - columns:
             own.set_xlabel(fill(across.title, 100 // columns))
         elif not across.numbers:
             own.tick_params(labelbottom=False)
+    if others or len(parts) == 1:
+        drawing.name_quantity(figure, axes, title or parts[0][0])
+    if in_column() and not others and len(parts) == 1:
+        axes[0].set_title("")
     handles = [Line2D([], [], label=_named(k, summary), **v._asdict()) for k, v in styles.items()]
+    handles += [key for _, each, table in parts for key in each.keys(table)][:1]
     drawing.shared_legend(figure if ax is None else axes[0], handles)
     return figure
+
+
+def _chosen_measures(
+    summary: pd.DataFrame, usual: Sequence[Measure], panels: drawing.PanelChoice
+) -> list[Measure]:
+    """Any column of numbers can have a panel."""
+    columns = [*(each.column for each in usual), *summary.select_dtypes("number").columns]
+    return [measure_of(summary, name) for name in drawing.chosen(dict.fromkeys(columns), panels)]
 
 
 def _curve_for_each_level(
@@ -168,16 +195,21 @@ def _named(label: str, summary: pd.DataFrame, most: int = 48) -> str:
 
 
 def _facets(
-    summary: pd.DataFrame, others: Sequence[SweepAxis], measure: Measure
+    summary: pd.DataFrame,
+    others: Sequence[SweepAxis],
+    measure: Measure,
+    panels: drawing.PanelChoice,
 ) -> tuple[str, list[tuple[str, Measure, pd.DataFrame]]]:
     of_rows = list(zip(*(each.places(summary) for each in others), strict=True))
     groups = sorted(set(of_rows))
     parts = []
-    for places in (groups[at] for at in evenly(len(groups), MAX_PANELS)):
+    named = {", ".join(map(SweepAxis.describe, others, places)): places for places in groups}
+    wanted = list(drawing.chosen(named, panels).values())
+    for places in (wanted[at] for at in evenly(len(wanted), MAX_PANELS)):
         table = summary[[own == places for own in of_rows]]
         lines = (each.describe(at) for each, at in zip(others, places, strict=True))
         parts.append(("\n".join(literal(line, 36) for line in lines), measure, table))
-    some = f" ({len(parts)} of {len(groups):,} combinations)" * (len(parts) < len(groups))
+    some = f" ({len(parts)} of {len(groups):,} combinations)" * (len(parts) < len(wanted))
     return literal(measure.title) + some, parts
 
 
@@ -190,7 +222,7 @@ def _curves(
     styles: Mapping[str, LineStyle],
 ) -> None:
     """Values that are not numbers have no order, so their marks are not joined."""
-    numbers = across.numbers
+    numbers, scale = across.numbers, 0.7 if in_column() else 1
     for rank, (label, style) in enumerate(styles.items()):
         rows = table[table[column] == label]
         places = np.array(across.places(rows), int)
@@ -205,8 +237,8 @@ def _curves(
             linestyle=style.linestyle if numbers else "",
             marker=style.marker if len(x) <= _MAX_MARKED or not numbers else "",
         )
-        values = rows[measure.column].astype(float)
-        sizes = {"lw": 1.1 * thickness**1.5, "ms": 3.8 * thickness}
+        values = measure.shown(ax, x, rows, style.color)
+        sizes = {"lw": 1.1 * scale * thickness**1.5, "ms": 3.8 * scale * thickness}
         ax.plot(x, values, label=literal(label, 32), **sizes, **own._asdict())
         if numbers and len(x) > 1 and (len(styles) <= _MAX_BANDS or len(x) > _MAX_MARKED):
             ax.fill_between(x, *measure.bounds(rows), color=style.color, alpha=0.13, lw=0)
@@ -215,9 +247,15 @@ def _curves(
 
 
 @styled
-def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = None) -> Figure:
+def heat_map(
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    measure: str | None = None,
+    panels: drawing.PanelChoice = None,
+) -> Figure:
     """A column of the summary over two swept keys, with a panel for each protocol or policy."""
-    summary, swept = require_runs(results), sweep_axes(results)
+    summary, swept = with_errors(require_runs(results)), sweep_axes(results)
     if len(swept) != 2:
         raise InputError(f"a heat map needs two sweep axes, and there are {len(swept)}")
     across, up = swept
@@ -225,8 +263,12 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
     values, log = shown.spread(summary)
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     norm = LogNorm(low, high) if log else Normalize(low if low < high else 0, high or 1)
-    groups = list(summary.groupby(results.method_column, sort=False))
+    by_label = {
+        str(label): rows for label, rows in summary.groupby(results.method_column, sort=False)
+    }
+    groups = list(drawing.chosen(by_label, panels).items())
     columns = min(len(groups), 2 if len(groups) == 4 or len(across.levels) > 5 else 3)
+    columns = drawing.side_by_side(columns)
     rows = ceil(len(groups) / columns)
     height = 0.9 + rows * float(np.clip(0.6 + 0.3 * len(up.levels), 1.3, 2.6))
     title = literal(shown.title)
@@ -247,6 +289,7 @@ def heat_map(results: Results, ax: Axes | None = None, *, measure: str | None = 
             own.set_ylabel(fill(up.title, 24))
     bar = own.figure.colorbar(image, ax=axes, aspect=14 * rows, pad=0.02)
     bar.outline.set_visible(False)
+    bar.set_label(title if in_column() else "")
     shown.ticks(bar.ax.yaxis, log)
     return figure
 
@@ -256,4 +299,4 @@ def _write_cells(ax: Axes, cells: np.ndarray, norm: Normalize, measure: Measure)
         known = np.isfinite(value)
         colour = "white" if known and norm(value) < 0.55 else INK
         text = measure.text(value) if known else "\N{EN DASH}"
-        ax.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
+        ax.text(column, row, text, ha="center", va="center", size=font_size(7.5), color=colour)

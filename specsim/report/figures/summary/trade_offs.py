@@ -17,8 +17,15 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import methods_at, require_runs, styles_of, values_text
 from specsim.report.figures.paper.sweep_points import point_of_rows
 from specsim.report.figures.summary.comparison import bars, name_rows
-from specsim.report.figures.summary.measures import BYTES, CORRECT, DURATION, FINISHED, Measure
-from specsim.report.style import MUTED, PALETTE, LineStyle, literal, styled
+from specsim.report.figures.summary.measures import (
+    BYTES,
+    DURATION,
+    ERROR,
+    FINISHED,
+    Measure,
+    with_errors,
+)
+from specsim.report.style import MUTED, PALETTE, LineStyle, in_column, literal, renamed, styled
 from specsim.study.results import Results
 
 Settings = Mapping[str, Any]
@@ -48,7 +55,8 @@ def _series(results: Results, cases: pd.DataFrame) -> Iterator[tuple[str, pd.Dat
 
 def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, style: LineStyle, label: str) -> Line2D:
     ax.vlines(rows["x"], *measure.bounds(rows), colors=style.color, lw=1)
-    return ax.plot(rows["x"], rows[measure.column], label=label, zorder=3, **style._asdict())[0]
+    values = measure.shown(ax, rows["x"], rows, style.color)
+    return ax.plot(rows["x"], values, label=label, zorder=3, **style._asdict())[0]
 
 
 @styled
@@ -72,7 +80,7 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
             law = bdtrc(needed - 1, total, fractions)
             ax.plot(fractions, law, color=style.color, lw=1.1, gid=f"{needed} of {total}")
         names = [f"{needed}-of-{total}" for needed, total in quorums]
-        name = f"{label} ({names[0]})" if len(names) == 1 and names[0] != label else label
+        name = f"{renamed(label)} ({names[0]})" if len(names) == 1 and names[0] != label else label
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
         handles.append(_marks(ax, rows, FINISHED, style._replace(linestyle=""), text))
         handles[-1].set(markerfacecolor="none", markersize=5.5, markeredgewidth=1.2)
@@ -102,28 +110,45 @@ def _availability(settings: Settings, aggregators: int) -> float | None:
 
 
 @styled
-def trade_off(results: Results, ax: Axes | None = None) -> Figure:
+def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) -> Figure:
     """Error against epsilon beside the protocols without noise, and what each costs."""
-    cases = _errors(_cases(results))
+    cases = with_errors(_cases(results))
     cases["x"] = [(each.get("noise") or {}).get("epsilon", np.nan) for each in cases["settings"]]
     noisy, exact = cases.dropna(subset="x"), cases[cases["x"].isna()]
     if noisy.empty:
         raise InputError("the trade-off figure needs a protocol with `noise`")
     first = cases[cases["point"] == cases["point"].min()]
     title = "Privacy by noise and by secret sharing"
-    height = 2.4 + 0.4 * min(len(first), 8)
-    figure, (left, time, below, size) = drawing.panels(ax, 2, 2, height, title, width_ratios=[3, 2])
-    left.set_subplotspec(left.get_gridspec()[:, 0])  # type: ignore[index]
-    below.remove()
-    error = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
+    if in_column():
+        heights = [2.8, 0.5 + 0.22 * len(first)]
+        figure, (left, spare, time, size) = drawing.panels(
+            ax, 2, 2, sum(heights), height_ratios=heights
+        )
+        left.set_subplotspec(left.get_gridspec()[0, :])  # type: ignore[index]
+        size.tick_params(labelleft=False)
+    else:
+        height = 2.4 + 0.4 * min(len(first), 8)
+        figure, (left, time, spare, size) = drawing.panels(
+            ax, 2, 2, height, title, width_ratios=[3, 2]
+        )
+        left.set_subplotspec(left.get_gridspec()[:, 0])  # type: ignore[index]
+    spare.remove()
+    error = ERROR._replace(log=log)
     for detail, rows, style in _series(results, noisy):
-        _marks(left, rows, error, style, literal(f"{rows['protocol'].iloc[0]} {detail}", 44))
+        _marks(
+            left, rows, error, style, literal(f"{renamed(rows['protocol'].iloc[0])} {detail}", 44)
+        )
     _flat_lines(left, exact, results)
-    left.set(xscale="log", xlabel="ε for one reading (lower is more private)", title=error.title)
-    left.set_ylim(bottom=-0.02 * left.get_ylim()[1])
+    left.set(
+        xscale="log", xlabel="ε for one reading (lower is more private)", title=literal(error.title)
+    )
+    if log:
+        error.scale(left, cases)
+    else:
+        left.set_ylim(bottom=-0.02 * left.get_ylim()[1])
     drawing.number_ticks(left.xaxis, log=True)
     drawing.percent_ticks(left.yaxis)
-    left.legend(loc="best")
+    left.legend(handles=[*left.get_legend_handles_labels()[0], *error.keys(noisy)], loc="best")
     for own, measure in ((time, DURATION), (size, BYTES)):
         bars(own, first, measure, results)
         name_rows([own], list(first["protocol"]))
@@ -141,11 +166,9 @@ def _flat_lines(ax: Axes, exact: pd.DataFrame, results: Results) -> None:
         for _, row in rows.iterrows():
             detail = values_text({key: row[key] for key in keys if len(rows) > 1})
             ax.axhline(
-                row["error"], color=colour, ls=dashes, label=literal(f"{label} {detail}", 44)
+                row["error"],
+                color=colour,
+                ls=dashes,
+                label=literal(f"{renamed(label)} {detail}", 44),
             )
             ax.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
-
-
-def _errors(rows: pd.DataFrame) -> pd.DataFrame:
-    low, high = CORRECT.bounds(rows)
-    return rows.assign(error=1 - rows["correct"], error_low=1 - high, error_high=1 - low)
