@@ -1,7 +1,10 @@
-# The error rate of three algorithms against the budget, on the seven instances of Audibert, Bubeck and Munos
-#
-# The instances are from "Best arm identification in multi-armed bandits" (COLT 2010), section 7. That paper
-# uses budgets of 2000, 2000, 2000, 600, 4000 and 6000 for the first six, and both 6000 and 12000 for the last.
+description: >-
+  The error rate of three algorithms against the budget, on the seven instances of Audibert, Bubeck and
+  Munos.
+
+  The instances are from "Best arm identification in multi-armed bandits" (COLT 2010), section 7. That paper
+  uses budgets of 2000, 2000, 2000, 600, 4000 and 6000 for the first six, and both 6000 and 12000 for the
+  last.
 runs: 400
 channels: {type: bernoulli}
 protocols: [local]

@@ -1,4 +1,5 @@
-# Near and far aggregators on SNDlib's European backbone, while links fail (needs the extra `topologies`)
+description: >-
+  Near and far aggregators on SNDlib's European backbone, while links fail (needs the extra `topologies`).
 seed: 1
 runs: 30
 budget: 1000

@@ -1,6 +1,8 @@
-# How often three algorithms find the best channel, the best three and the best eight
-#
-# A run is correct only if every channel that it chooses is among the best. Raise `runs` for narrower intervals.
+description: >-
+  How often three algorithms find the best channel, the best three and the best eight.
+
+  A run is correct only if every channel that it chooses is among the best. Raise `runs` for narrower
+  intervals.
 runs: 1000
 budget: 12_000
 channels: {type: bernoulli, idle: [15 x 0.5..0.15]}

@@ -1,6 +1,7 @@
-# How many readings it takes to be 95% sure of the choice, for channels that are far apart, tied and close
-#
-# The budget is only a cap. Without a tolerance, a run on tied channels would use all of it.
+description: >-
+  How many readings it takes to be 95% sure of the choice, for channels that are far apart, tied and close.
+
+  The budget is only a cap. Without a tolerance, a run on tied channels would use all of it.
 runs: 1000
 budget: 1_000_000
 algorithm: {type: successive-elimination, confidence: 95%}

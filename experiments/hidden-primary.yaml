@@ -1,6 +1,8 @@
-# One user cannot hear its primary user, so the busiest channel looks best until several users sense each channel
-#
-# user-1 senses ch1 from behind a wall. The total budget stays the same as the number of users grows.
+description: >-
+  One user cannot hear its primary user, so the busiest channel looks best until several users sense each
+  channel.
+
+  user-1 senses ch1 from behind a wall. The total budget stays the same as the number of users grows.
 runs: 100
 budget: 1200
 channels:

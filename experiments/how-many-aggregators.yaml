@@ -1,4 +1,6 @@
-# How often a run finishes as aggregators become less available, for five protocols that need m of N aggregators
+description: >-
+  How often a run finishes as aggregators become less available, for five protocols that need m of N
+  aggregators.
 seed: 1
 runs: 100
 budget: 200

@@ -1,4 +1,5 @@
-# What secret sharing costs when all nodes take turns on one narrow LoRa control channel
+description: >-
+  What secret sharing costs when all nodes take turns on one narrow LoRa control channel.
 seed: 1
 runs: 30
 budget: 2000

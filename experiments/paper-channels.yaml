@@ -1,6 +1,8 @@
-# Running time against the number of channels, for Bernoulli and uniform rewards (Fig. 2 of Sasi, Cohen and Günlü)
-#
-# The traffic is as in the paper: a rejected user stops sending, and every phase is a round of its own.
+description: >-
+  Running time against the number of channels, for Bernoulli and uniform rewards (Fig. 2 of Sasi, Cohen and
+  Günlü).
+
+  The traffic is as in the paper: a rejected user stops sending, and every phase is a round of its own.
 runs: 3
 budget: 100_000
 merge_phases: false

@@ -1,7 +1,9 @@
-# Each protocol's nodes, messages, bytes, computation and fault tolerance (Table I of Sasi, Cohen and Günlü)
-#
-# This experiment needs the extra `paillier`. The first three sweep points measure how the costs grow with
-# the number of channels. The others take nodes down for the whole run, to see which protocols survive.
+description: >-
+  Each protocol's nodes, messages, bytes, computation and fault tolerance (Table I of Sasi, Cohen and
+  Günlü).
+
+  This experiment needs the extra `paillier`. The first three sweep points measure how the costs grow with
+  the number of channels. The others take nodes down for the whole run, to see which protocols survive.
 budget: 100_000
 merge_phases: false
 channels: {type: bernoulli, idle: [0.8, 0.6], rest: 0.7}

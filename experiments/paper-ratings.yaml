@@ -1,5 +1,6 @@
-# Running time on mean rewards from files, which are synthetic unless you give your own (Figs. 3 and 4 of Sasi, Cohen and Günlü)
-#
+description: >-
+  Running time on mean rewards from files, which are synthetic unless you give your own (Figs. 3 and 4 of
+  Sasi, Cohen and Günlü).
 # To use the paper's three data sets, make their files as docs/paper.md describes, and add
 #   --set 'channels.file=[jester-small.csv, jester-large.csv, movielens.csv]'
 runs: 10

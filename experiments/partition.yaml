@@ -1,4 +1,5 @@
-# Which protocols go on, wait or fail when one of three buildings is cut off with its aggregators
+description: >-
+  Which protocols go on, wait or fail when one of three buildings is cut off with its aggregators.
 seed: 1
 runs: 50
 budget: 1000

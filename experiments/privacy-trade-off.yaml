@@ -1,6 +1,8 @@
-# The errors that noise causes, compared with the time and bytes that secret sharing costs, on six synthetic channels
-#
-# The channels are those of experiment 4 in Audibert, Bubeck and Munos (COLT 2010).
+description: >-
+  The errors that noise causes, compared with the time and bytes that secret sharing costs, on six synthetic
+  channels.
+
+  The channels are those of experiment 4 in Audibert, Bubeck and Munos (COLT 2010).
 channels:
   type: bernoulli
   idle: [0.5, 0.42, 0.4, 0.4, 0.35, 0.35]

@@ -1,4 +1,5 @@
-# Who learns what under each protocol, on eight synthetic channels (run it with `specsim audit privacy`)
+description: >-
+  Who learns what under each protocol, on eight synthetic channels (run it with `specsim audit privacy`).
 seed: 1
 runs: 50
 budget: 400

@@ -1,4 +1,5 @@
-# Secure and plain selection compared on six synthetic channels, while one aggregator goes down
+description: >-
+  Secure and plain selection compared on six synthetic channels, while one aggregator goes down.
 seed: 1
 runs: 100
 budget: 2000

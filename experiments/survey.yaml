@@ -1,4 +1,6 @@
-# Pick a channel from a synthetic recording, or from your own with --set channels.file=scan.csv
+description: >-
+  Which channel to pick, from a recording of the spectrum.
+# The bundled recording is synthetic. Use your own with --set channels.file=scan.csv
 seed: 1
 runs: 10
 budget: 1500

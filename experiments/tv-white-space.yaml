@@ -1,7 +1,8 @@
-# Synthetic TV white space: how weak can the stations be before an energy detector misses the free channel?
-#
-# TV stations fill 18 of the 23 channels. Wireless microphones use four of the others part of the time.
-# In a 6 MHz channel, 6000 samples take 1 ms, and 60,000 samples take the whole slot.
+description: >-
+  Synthetic TV white space: how weak can the stations be before an energy detector misses the free channel?.
+
+  TV stations fill 18 of the 23 channels. Wireless microphones use four of the others part of the time. In a
+  6 MHz channel, 6000 samples take 1 ms, and 60,000 samples take the whole slot.
 runs: 100
 budget: 2000
 channels:

@@ -1,7 +1,9 @@
-# Wang and Zhu's Instance 1: the regret of private policies on 9 synthetic channels that are idle 30% to 70% of the time
-#
-# The letters A to D stand for their four privacy settings, given here as (epsilon, delta):
-#   A (1, 0.01)   B (1, e^-10)   C (1, 0)   D (0.1, 0)
+description: >-
+  Wang and Zhu's Instance 1: the regret of private policies on 9 synthetic channels that are idle 30% to 70%
+  of the time.
+
+  The letters A to D stand for their four privacy settings, given here as (epsilon, delta): A (1, 0.01), B
+  (1, e^-10), C (1, 0) and D (0.1, 0).
 channels:
   type: bernoulli
   idle: [0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7]

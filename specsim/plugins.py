@@ -17,7 +17,7 @@ from specsim.core.streams import Streams
 from specsim.core.units import Count, Decibels, Hertz, Probability, Seconds
 from specsim.network.chart import Chart
 from specsim.network.topology.base import Topology
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.roles import Collector, Conductor, Role, User, lowest
 from specsim.spectrum.detectors import Detector
@@ -42,6 +42,7 @@ __all__ = [
     "Hertz",
     "Plan",
     "Policy",
+    "PrivateAgainst",
     "Probability",
     "Problem",
     "Progress",

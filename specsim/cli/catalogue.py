@@ -32,14 +32,20 @@ def list_(plugins: Plugins = None) -> None:
     from specsim.spectrum.model import CHANNEL_MODELS
 
     for heading, folder in _BUNDLED_FOLDERS.items():
-        _section(heading, {name: _first_comment(path) for name, path in bundled(folder).items()})
+        _section(heading, {name: _first_line(path) for name, path in bundled(folder).items()})
     for registry in (CHANNEL_MODELS, DETECTORS, TOPOLOGIES, ALGORITHMS, PROTOCOLS, POLICIES):
         kinds = {name: _description(registry, name) for name in registry.names()}
         _section(f"Types of {registry.noun}", kinds)
 
 
-def _first_comment(path: Path) -> str:
-    line = path.read_text(encoding="utf-8").partition("\n")[0]
+def _first_line(path: Path) -> str:
+    """The first paragraph of an experiment's description, or a file's opening comment."""
+    import yaml
+
+    text = path.read_text(encoding="utf-8")
+    if text.startswith("description:"):
+        return str(yaml.safe_load(text)["description"]).partition("\n")[0].removesuffix(".")
+    line = text.partition("\n")[0]
     return line.lstrip("# ") if line.startswith("#") else ""
 
 

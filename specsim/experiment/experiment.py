@@ -34,6 +34,7 @@ class Experiment:
     notes: tuple[str, ...] = field(repr=False)
     """What the user should know before trusting the results."""
     raw: RawExperiment = field(repr=False)
+    description: str = field(default="", repr=False)
 
     @property
     def checksums(self) -> Mapping[str, str]:
@@ -54,8 +55,8 @@ class Experiment:
     def identity(self) -> str:
         """Equal for experiments whose results belong in one folder.
 
-        Those differ at most in name, runs, figures, the swept values, the protocols, the
-        analysis, the code of their plugins, and where their input files lie.
+        Those differ at most in name, description, runs, figures, the swept values, the protocols,
+        the analysis, the code of their plugins, and where their input files lie.
         """
         kind = self.points.kind
         apart = {kind.method_key, *kind.analysis_keys}
@@ -66,7 +67,10 @@ class Experiment:
         """The same experiment with its defaults and named files written out."""
         runs = self.runs.model_dump() if self.runs.until else self.runs.most
         figures = {"figures": list(self.figures)} if self.figures else {}
-        return dump_yaml({"name": self.name, "runs": runs, **figures, **resolved(self.points)})
+        about = {"description": self.description} if self.description else {}
+        return dump_yaml(
+            {"name": self.name, **about, "runs": runs, **figures, **resolved(self.points)}
+        )
 
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment
@@ -95,7 +99,9 @@ def _validated(raw: RawExperiment) -> Experiment:
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
     notes |= dict.fromkeys(_notes_on_plugins(points))
     axes = tuple(raw.swept)
-    return Experiment(study.name, study.runs, study.figures, axes, points, tuple(notes), raw)
+    return Experiment(
+        study.name, study.runs, study.figures, axes, points, tuple(notes), raw, study.description
+    )
 
 
 def _notes_on_plugins(points: Points) -> Iterator[str]:

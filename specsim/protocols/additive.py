@@ -7,6 +7,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from specsim.crypto.sharing import AdditiveSharing
+from specsim.protocols.base import PrivateAgainst
 from specsim.protocols.roles import User
 from specsim.protocols.secret_sharing import (
     AggregatorCount,
@@ -35,6 +36,10 @@ class Additive(SharingProtocol):
 
     aggregators: Annotated[AggregatorCount, Field(ge=2)] = 2
     """How many shares a sum is split into."""
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=self.aggregators - 1, nodes=0)
 
     def scheme(self, generator: Generator | None = None) -> Scheme:
         return AdditiveScheme(self.aggregators, generator)

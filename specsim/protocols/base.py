@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import ClassVar, final
+from typing import ClassVar, NamedTuple, final
 
 from specsim.bandits.noise import Noise
 from specsim.core.errors import SettingError
@@ -10,6 +10,19 @@ from specsim.core.registry import Registry
 from specsim.core.settings import LabelledKind
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.roles import Role
+
+
+class PrivateAgainst(NamedTuple):
+    """How many parties, whichever they are, can pool what they see and still learn no sum.
+
+    A sum counts as learnt even if its owner stays unknown. This says nothing about the choice or
+    the traffic, nor about coalitions that include the client or a user.
+    """
+
+    aggregators: int
+    """How many aggregators. A server that relays the sums counts as one."""
+    nodes: int
+    """How many nodes, when those that compare the sums count too."""
 
 
 class Protocol(LabelledKind, ABC):
@@ -35,6 +48,11 @@ class Protocol(LabelledKind, ABC):
 
     @abstractmethod
     def roles(self, context: Context) -> Sequence[Role]: ...
+
+    @property
+    def private_against(self) -> PrivateAgainst | None:
+        """Whom it keeps the sums from. None if the protocol does not say."""
+        return None
 
     def messages(self, plan: Plan) -> int:
         """How many messages a run without faults takes. By default, an order and an answer."""

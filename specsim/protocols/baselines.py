@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from random import Random
 
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import CLIENT, COMPARATOR, SERVER, Context, Plan
 from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verdict
 from specsim.protocols.roles import Collector, Conductor, Role
@@ -78,6 +78,10 @@ class RelayedProtocol(Protocol):
     drops_users = True
     chooses_several = True
     applies_rules = True
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=1, nodes=0)
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, SERVER, COMPARATOR]

@@ -1,6 +1,6 @@
 """`local`: the algorithm in one place, with no network. It is the reference for the others."""
 
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import CLIENT, Context, Plan
 from specsim.protocols.roles import Role
 
@@ -13,6 +13,10 @@ class Local(Protocol):
     drops_users = True
     chooses_several = True
     applies_rules = True
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=0, nodes=0)
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT]

@@ -15,6 +15,7 @@ from pydantic import model_validator
 from specsim.core.errors import SettingError
 from specsim.crypto.field import ELEMENT_BYTES, PRIME
 from specsim.crypto.polynomials import evaluate
+from specsim.protocols.base import PrivateAgainst
 from specsim.protocols.context import Plan
 from specsim.protocols.messages import Order, Share
 from specsim.protocols.roles import Role, User
@@ -111,6 +112,10 @@ class Packed(Threshold):
     @property
     def block(self) -> int:
         return self.secrets_per_block or self.threshold
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=self.threshold - self.block, nodes=0)
 
     def scheme(self, generator: Generator | None = None) -> Scheme:
         return PackedScheme(self, generator)

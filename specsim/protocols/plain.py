@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import CLIENT, Context, Plan
 from specsim.protocols.messages import Sum
 from specsim.protocols.roles import Collector, Role, User
@@ -31,6 +31,10 @@ class Plain(Protocol):
     drops_users = True
     chooses_several = True
     applies_rules = True
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=0, nodes=0)
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users]

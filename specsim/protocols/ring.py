@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from specsim.crypto.aes import KEY_BYTES
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.baselines import BaselineClient, Server, byte_source
 from specsim.protocols.centralized import AesHolder
 from specsim.protocols.context import CLIENT, SERVER, Context, Plan
@@ -116,6 +116,10 @@ class Ring(Protocol):
     """A token under AES goes round the users, who keep the lowest sum in it."""
 
     chooses_several = True
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=1, nodes=0)
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, SERVER]

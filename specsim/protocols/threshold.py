@@ -10,6 +10,7 @@ from specsim.core.errors import SettingError
 from specsim.core.units import Whole
 from specsim.crypto import reed_solomon
 from specsim.crypto.sharing import ShamirSharing
+from specsim.protocols.base import PrivateAgainst
 from specsim.protocols.costs import REFERENCE_SHARES, REFERENCE_THRESHOLD
 from specsim.protocols.roles import User
 from specsim.protocols.secret_sharing import (
@@ -116,6 +117,10 @@ class Threshold(SharingProtocol):
     @property
     def needed(self) -> int:
         return self.threshold + self.tolerate_liars
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=self.threshold - 1, nodes=0)
 
     def scheme(self, generator: Generator | None = None) -> Scheme:
         return (DecodingScheme if self.tolerate_liars else ShamirScheme)(self, generator)

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 # Headroom as a reading: protocols add whole numbers, and whole decibels would leave ties.
 STEPS_PER_DECIBEL = 10
 
@@ -30,3 +33,20 @@ class Evidence:
     def quietest_first(self, channels: list[int]) -> list[int]:
         headroom = self.headroom
         return sorted(channels, key=lambda channel: -headroom[channel]) if headroom else channels
+
+
+@dataclass(frozen=True, eq=False)
+class Waterfall:
+    """Evenly spaced sweeps of a recording's first receiver."""
+
+    cells: NDArray[np.float32]
+    """By sweep and channel, the level, or 1 for idle and 0 for busy. NaN is a gap."""
+    threshold: float | None
+    """None if the cells are not levels."""
+    unit: str
+    every: int
+    """One sweep in this many is kept."""
+    begins: float
+    length: float
+    """With `begins`, the part of the file that it covers, in seconds."""
+    receivers: int

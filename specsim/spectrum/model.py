@@ -14,7 +14,7 @@ import numpy as np
 from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
-from specsim.spectrum.evidence import Evidence
+from specsim.spectrum.evidence import Evidence, Waterfall
 
 DEFAULT_SLOT = 0.01
 _SLOTS_PER_CHUNK = 1 << 18
@@ -63,6 +63,8 @@ class Spectrum(ABC):
     """What the user must be told."""
     evidence: Evidence | None = None
     """For measured channels, how surely the file tells them apart."""
+    waterfall: Waterfall | None = None
+    """Some sweeps of a recording, for the report."""
     drifts: bool = False
     """Whether the gaps between the channels' means change with time; see `means_over`."""
 

@@ -61,6 +61,8 @@ class StudyKeys(Settings):
 
     name: Annotated[str, AfterValidator(_check_name)] = "experiment"
     """Names the results folder and the report. The default is the file's name."""
+    description: str = ""
+    """What the experiment is about. The report starts with it."""
     runs: Runs = Field(default=1, validate_default=True)
     """How often each protocol runs at each sweep point."""
     figures: tuple[Figure, ...] = ()

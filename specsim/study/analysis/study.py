@@ -64,6 +64,7 @@ class StoredStudy:
         self.audit_differs = not set(store.fact("audited") or ()) <= {c.series for c in asked}
         self.complete = self.cells == asked
         self.name: str = facts["name"]
+        self.description: str = facts.get("description", "")
         self.axes: tuple[str, ...] = tuple(facts["axes"])
         self.method_column: str = facts["contender_column"]
         self.labels = tuple(dict.fromkeys(cell.label for cell in asked))

@@ -5,15 +5,21 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from specsim.core.libraries import as_text, libraries
 from specsim.core.registry import is_plugin
 from specsim.core.settings import kinds_in
 from specsim.core.version import SIMULATION_VERSION, __version__
 from specsim.experiment import Experiment, Point
-from specsim.experiment.scenarios import Scenario
-from specsim.spectrum.evidence import Evidence
+from specsim.experiment.scenarios import Scenario, Selection
+from specsim.protocols.base import PrivateAgainst
+from specsim.spectrum.evidence import Evidence, Waterfall
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
+
+MAX_RECORDINGS = 3
+"""A sweep may have many recordings. This many keep their waterfalls."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ class StoredPoint:
     """What a recording shows of the channels. None for a model, and in older results."""
     effective_fraction: float | None = None
     """The independent readings that one reading of the leading channels is worth."""
+    waterfall: Waterfall | None = None
+    """Kept at the first point of each recording. None in older results."""
+    private_against: dict[str, PrivateAgainst | None] | None = None
+    """What each protocol declares, by label. None in older results."""
 
     @property
     def has_faults(self) -> bool:
@@ -49,6 +59,10 @@ class StoredPoint:
     def from_bytes(cls, stored: bytes) -> "StoredPoint":
         fields = json.loads(zlib.decompress(stored))
         evidence = fields.pop("evidence", None)
+        if kept := fields.get("waterfall"):
+            fields["waterfall"] = Waterfall(**kept | {"cells": np.array(kept["cells"], np.float32)})
+        for label, counts in (declared := fields.get("private_against") or {}).items():
+            declared[label] = counts and PrivateAgainst(*counts)
         return cls(**fields, evidence=evidence and Evidence(**evidence))
 
 
@@ -74,8 +88,12 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
         store.set_fact("study", _facts(experiment) | {"yaml": yaml})
         store.set_fact("plotted", [])
         descriptions = []
+        recordings: list[Evidence | None] = []
         for index, point in enumerate(experiment.points):
-            descriptions.append(_description(point))
+            evidence = point.scenario.spectrum.evidence
+            if is_new := evidence not in (None, *recordings) and len(recordings) < MAX_RECORDINGS:
+                recordings.append(evidence)
+            descriptions.append(_description(point, with_waterfall=is_new))
             baseline = point.scenario.baseline
             for each in point.scenario.methods:
                 series = store.series(point.key(each))
@@ -88,6 +106,7 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
 def _facts(experiment: Experiment) -> dict[str, Any]:
     return {
         "name": experiment.name,
+        "description": experiment.description,
         "axes": experiment.axes,
         "contender_column": experiment.points.kind.method_column,
         "figures": experiment.figures,
@@ -99,8 +118,9 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
     }
 
 
-def _description(point: Point) -> bytes:
+def _description(point: Point, with_waterfall: bool) -> bytes:
     scenario, spectrum = point.scenario, point.scenario.spectrum
+    protocols = scenario.protocols if isinstance(scenario, Selection) else ()
     described = StoredPoint(
         values=point.values,
         settings=scenario.model_dump(mode="json", exclude_none=True),
@@ -113,8 +133,15 @@ def _description(point: Point) -> bytes:
         drifts=spectrum.drifts,
         evidence=spectrum.evidence,
         effective_fraction=_effective_fraction(scenario),
+        waterfall=spectrum.waterfall if with_waterfall else None,
+        private_against={each.label: each.private_against for each in protocols},
     )
-    return zlib.compress(json.dumps(described, default=vars).encode())
+    return zlib.compress(json.dumps(described, default=_for_json).encode())
+
+
+def _for_json(value: object) -> Any:
+    """The one array is a waterfall's, which is only ever drawn, so two decimals are enough."""
+    return value.astype(float).round(2).tolist() if isinstance(value, np.ndarray) else vars(value)
 
 
 def _effective_fraction(scenario: Scenario) -> float | None:

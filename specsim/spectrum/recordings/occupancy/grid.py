@@ -1,5 +1,6 @@
 """Measured channels as idle, busy or unknown at each moment, and what that shows of them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.streams import Floats, Ints
-from specsim.spectrum.evidence import STEPS_PER_DECIBEL, Evidence
+from specsim.spectrum.evidence import STEPS_PER_DECIBEL, Evidence, Waterfall
 from specsim.spectrum.model import Spectrum
 from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.occupancy.replay import MeasuredSpectrum
@@ -23,6 +24,7 @@ BUSY, IDLE, GAP = 0, 1, -1
 MAX_STATES = 150_000_000
 THRESHOLD_SHIFTS = (-3.0, 3.0)
 _CELLS_PER_CHUNK = 1 << 20
+_STORED_SWEEPS, _STORED_CELLS = 600, 60_000
 
 
 class Margins(NamedTuple):
@@ -113,6 +115,21 @@ class OccupancyGrid:
                 idle[row] += ((shifted == IDLE) & (states != GAP)).sum(axis=(0, 1))
         return Margins(headroom / self.measured, idle / self.measured)
 
+    def waterfall(self, most_sweeps: int) -> Waterfall:
+        sweeps, receivers, _ = self.states.shape
+        every = math.ceil(sweeps / most_sweeps)
+        states = self.states[::every, 0]
+        cells = _thinned(self.levels(), every) if self.levels else states
+        return Waterfall(
+            cells=np.where(states == GAP, np.nan, cells).astype(np.float32),
+            threshold=(self.threshold or 0.0) if self.levels else None,
+            unit=self.unit,
+            every=every,
+            begins=self.begins,
+            length=sweeps * self.interval,
+            receivers=receivers,
+        )
+
     def _level_blocks(self) -> Iterator[tuple[slice, Levels]]:
         """Some sweeps, and their levels in the shape of their states."""
         first, blocks = 0, self.all_levels or self.levels
@@ -178,6 +195,9 @@ class OccupancyGrid:
             receivers=readings.shape[1],
             notes=self.all_notes,
             evidence=self._evidence(batches),
+            waterfall=self.waterfall(
+                min(_STORED_SWEEPS, math.ceil(_STORED_CELLS / len(self.names)))
+            ),
             readings=readings,
             interval=self.interval,
             correlation_time=batches.correlation_time,
@@ -197,6 +217,14 @@ class OccupancyGrid:
         if self.threshold is not None and self.idle.min() == 1:
             notes.append("warning: every channel is always idle; the threshold may be too high.")
         return tuple(notes)
+
+
+def _thinned(blocks: Iterable[Levels], every: int) -> Levels:
+    kept, seen = [], 0
+    for block in blocks:
+        kept.append(block[-seen % every :: every].copy())
+        seen += len(block)
+    return np.concatenate(kept)
 
 
 def _headroom(levels: Levels, states: States, threshold: float) -> Floats:
