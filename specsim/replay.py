@@ -66,7 +66,7 @@ class Replay:
             opened = log.open("w", encoding="utf-8", newline="") if log else nullcontext(sys.stdout)
             with opened as file:
                 ended = write_message_log(self.scenario, self.protocol, self.run, file)
-        result = "failed" if ended.chosen is None else f"chose {ended.chosen}"
+        result = f"chose {listing(ended.selected)}" if ended.selected else "failed"
         time, why = (
             units.format_seconds(ended.duration_s),
             f" ({ended.reason})" * bool(ended.reason),

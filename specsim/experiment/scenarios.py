@@ -107,8 +107,8 @@ class Scenario(Settings, ABC):
         notes, length = list(self.spectrum.notes), self.spectrum.length
         if length is not None and self.sensing_time > length:
             notes.append(
-                f"warning: a run is longer than the {format_seconds(length)} that were recorded "
-                "and wraps round, so the results describe this file only"
+                f"warning: a run can outlast the {format_seconds(length)} that were recorded "
+                "and then wraps round, so the results describe this file only"
             )
         return notes
 

@@ -135,6 +135,10 @@ class Trace(_Stored):
     backups: list[str] = []
     """The channels that were selected besides `chosen`."""
 
+    @property
+    def selected(self) -> list[str]:
+        return [] if self.chosen is None else [self.chosen, *self.backups]
+
     def to_bytes(self) -> bytes:
         return zlib.compress(self.model_dump_json().encode())
 

@@ -65,7 +65,8 @@ def _channels_held(ax: Axes, use: UseTrace, rows: list[str]) -> None:
     ax.hlines(places, times[:-1], times[1:], colors=BLUE, lw=5 if len(rows) < 15 else 2, gid="held")
     spans = zip(use.backups, times, times[1:], strict=False)
     if backups := [(rows.index(name), start, end) for own, start, end in spans for name in own]:
-        ax.hlines(*np.transpose(backups), colors=SKY, lw=2, label="backup")
+        heights, starts, ends = np.transpose(backups)
+        ax.hlines(heights, starts, ends, colors=SKY, lw=2, label="backup")
     ax.plot(times[:-1], places, "|", color=INK, ms=7, mew=0.8, label="decision")
     drawing.name_ticks(ax.yaxis, rows or ["none"], most=10, length=16)
     ax.set(xlim=(0, use.edges_s[-1]), ylim=(max(len(rows), 1) - 0.4, -0.6))
