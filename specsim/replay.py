@@ -56,12 +56,18 @@ class Replay:
             raise InputError(f"say which --protocol; choose from {listing(labels)}")
         return cls(scenario, scenario.protocol(label or labels[0]), run, list(experiment.checksums))
 
-    def write(self, log: Path | None, figures: Mapping[str, Path], round_number: int | None) -> str:
+    def write(
+        self,
+        log: Path | None,
+        figures: Mapping[str, Path],
+        round_number: int | None,
+        style: str = "wide",
+    ) -> str:
         """With no file named, the log goes to standard output. Return how the run ended."""
         self._check(log, figures, round_number)
         ended: Outcome | Trace
         if figures:
-            ended = self._draw(figures, round_number)
+            ended = self._draw(figures, round_number, style)
         if log or not figures:
             opened = log.open("w", encoding="utf-8", newline="") if log else nullcontext(sys.stdout)
             with opened as file:
@@ -93,7 +99,7 @@ class Replay:
                 raise InputError(f"{path} is an input file or another output; choose another name")
             taken.add(path.resolve())
 
-    def _draw(self, figures: Mapping[str, Path], round_number: int | None) -> Trace:
+    def _draw(self, figures: Mapping[str, Path], round_number: int | None, style: str) -> Trace:
         from specsim.report.figures.run.sequence_chart import draw_sequence_chart
         from specsim.report.figures.run.time_series import draw_time_series
         from specsim.report.figures.run.topology_map import draw_topology_map
@@ -103,7 +109,9 @@ class Replay:
         if round_number and round_number > trace.rounds:
             raise InputError(f"--round {round_number}: this run has rounds 1 to {trace.rounds}")
         draw = {"plot": draw_time_series, "sequence": draw_sequence_chart, "map": draw_topology_map}
-        for path, figure in [(path, draw[name](trace)) for name, path in figures.items()]:
+        for path, figure in [
+            (path, draw[name](trace, style=style)) for name, path in figures.items()
+        ]:
             figure.savefig(path)
         return trace
 

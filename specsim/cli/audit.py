@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 from specsim.cli.options import (
     ExperimentName,
+    FigureStyle,
     Force,
     Formats,
     Fresh,
@@ -17,6 +18,7 @@ from specsim.cli.options import (
     RunCount,
     Seed,
     Settings,
+    Style,
     how_to_resume,
     load_experiment,
     reporter,
@@ -37,6 +39,7 @@ def audit(
     fresh: Fresh = False,
     no_report: NoReport = False,
     formats: Formats = None,
+    style: FigureStyle = Style.WIDE,
     plugins: Plugins = None,
 ) -> None:
     """Measure what each node, coalition and eavesdropper learns."""
@@ -51,7 +54,7 @@ def audit(
     for note in check_audit_cost(loaded):
         print_note(note)
     folder = out or default_folder(loaded, print_note)
-    finish = None if no_report else reporter(formats)
+    finish = None if no_report else reporter(formats, style)
     try:
         with closing(ProgressBar()) as bar:
             results = run_audit(

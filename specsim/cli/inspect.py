@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from specsim.cli.options import FigureStyle, Style
+
 
 def inspect(
     recording: Annotated[
@@ -64,6 +66,7 @@ def inspect(
         str | None, Option(metavar="COLUMN", help="Its frequencies, or its channel numbers.")
     ] = None,
     level_column: Annotated[str | None, Option(metavar="COLUMN", help="Its levels.")] = None,
+    style: FigureStyle = Style.WIDE,
 ) -> None:
     """Show how often each channel of a recording or a table is idle."""
     from specsim.cli import inspect_display
@@ -96,4 +99,4 @@ def inspect(
     if fit:
         inspect_display.write_fit(grid, recording, fit, beside_csv=csv)
     if plot:
-        inspect_display.write_plot(grid, recording, plot)
+        inspect_display.write_plot(grid, recording, plot, style)

@@ -107,11 +107,11 @@ def write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv:
     print_note(f"Wrote {target}. Try it with: specsim run survey --set channels={target}")
 
 
-def write_plot(grid: OccupancyGrid, recording: Path, target: Path) -> None:
+def write_plot(grid: OccupancyGrid, recording: Path, target: Path, style: str) -> None:
     from specsim.report.figures.waterfall import waterfall
 
     with _writing(target):
-        waterfall(grid, recording.name).savefig(target)
+        waterfall(grid, recording.name, style=style).savefig(target)
     print_note(f"Wrote {target}.")
 
 

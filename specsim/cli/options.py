@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +19,11 @@ class Format(StrEnum):
     PNG = "png"
     PDF = "pdf"
     SVG = "svg"
+
+
+class Style(StrEnum):
+    WIDE = "wide"
+    COLUMN = "column"
 
 
 ExperimentName = Annotated[str, Argument(metavar="EXPERIMENT", help="A path or a bundled name.")]
@@ -39,6 +44,12 @@ Jobs = Annotated[
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
 Fresh = Annotated[bool, Option("--fresh", help="Discard the stored runs, and make them all again.")]
 NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]
+FigureStyle = Annotated[
+    Style,
+    Option(
+        "--style", case_sensitive=False, help="`column` draws figures 3.5 inches wide, untitled."
+    ),
+]
 Formats = Annotated[
     list[Format] | None,
     Option("--format", case_sensitive=False, help="Also write figures in this format. Repeatable."),
@@ -86,11 +97,17 @@ def how_to_resume(fresh: bool) -> str:
     return f"the finished runs are kept, and {command} goes on from there"
 
 
-def reporter(formats: Sequence[str] | None = None) -> Callable[["Results"], Path]:
+def reporter(
+    formats: Sequence[str] | None = None,
+    style: Style = Style.WIDE,
+    labels: Mapping[str, str] | None = None,
+) -> Callable[["Results"], Path]:
     def write(results: "Results") -> Path:
         from specsim.report import write_report
 
         assert results.folder is not None
-        return write_report(results, results.folder, ["png", *map(str, formats or ())])
+        return write_report(
+            results, results.folder, ["png", *map(str, formats or ())], style=style, labels=labels
+        )
 
     return write

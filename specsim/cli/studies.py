@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from specsim.cli.options import (
     ExperimentName,
+    FigureStyle,
     Force,
     Formats,
     Fresh,
@@ -18,6 +19,7 @@ from specsim.cli.options import (
     RunCount,
     Seed,
     Settings,
+    Style,
     how_to_resume,
     load_experiment,
     reporter,
@@ -41,6 +43,7 @@ def run(
     fresh: Fresh = False,
     no_report: NoReport = False,
     formats: Formats = None,
+    style: FigureStyle = Style.WIDE,
     plugins: Plugins = None,
 ) -> None:
     """Run an experiment, or add the runs that its results still lack."""
@@ -56,7 +59,7 @@ def run(
     def finish(results: "Results") -> None:
         bar.close()
         _show(results)
-        page = "" if no_report else f"; open {reporter(formats)(results)}"
+        page = "" if no_report else f"; open {reporter(formats, style)(results)}"
         print_note(f"\nresults are in {folder}{page}")
 
     try:
@@ -76,12 +79,17 @@ def run(
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of results.")],
     formats: Formats = None,
+    style: FigureStyle = Style.WIDE,
+    label: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="Rename this in the figures. Repeatable.")
+    ] = None,
 ) -> None:
     """Draw the figures and the page again from stored results."""
     from specsim.cli.console import print_note
     from specsim.study import read
     from specsim.study.storage.folder import locked
 
+    labels = _renamings(label or [])
     with locked(read(folder).folder or folder, print_note):
         results = read(folder)  # as they are now that nobody else writes
         _show(results)
@@ -90,7 +98,7 @@ def report(
 
             print()
             show_audit(results.audit, results.axes)
-        print_note(f"\nopen {reporter(formats)(results)}")
+        print_note(f"\nopen {reporter(formats, style, labels)(results)}")
 
 
 def check(
@@ -118,6 +126,15 @@ def check(
         print(f"time:     {most}about {format_seconds(seconds)} on one core")
     except NoEstimateError as reason:
         print(f"time:     cannot tell, since {printable(str(reason))}")
+
+
+def _renamings(pairs: list[str]) -> dict[str, str]:
+    from specsim.core.errors import InputError
+
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--label {pair}: write the name and its new name as OLD=NEW")
+    return {old.strip(): new for old, new in (pair.split("=", 1) for pair in pairs)}
 
 
 def _show(results: "Results") -> None:

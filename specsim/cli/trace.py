@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from specsim.cli.options import Plugins, Settings
+from specsim.cli.options import FigureStyle, Plugins, Settings, Style
 
 
 def trace(
@@ -38,6 +38,7 @@ def trace(
         Path | None, Option("--map", metavar="FILE", help="Draw the topology.")
     ] = None,
     plugins: Plugins = None,
+    style: FigureStyle = Style.WIDE,
 ) -> None:
     """Replay one run, and write its message log or its figures. By default it prints the log."""
     from specsim.cli.console import print_note
@@ -46,5 +47,7 @@ def trace(
     replay = Replay.find(source, settings or (), at or (), protocol, run)
     wanted = {"plot": plot, "sequence": sequence, "map": map_file}
     print_note(
-        replay.write(log, {name: path for name, path in wanted.items() if path}, round_number)
+        replay.write(
+            log, {name: path for name, path in wanted.items() if path}, round_number, style
+        )
     )

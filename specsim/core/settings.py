@@ -70,8 +70,6 @@ def kinds_in(value: object) -> Iterator[Kind]:
 
 
 def _check_label(label: str) -> str:
-    if "." in label:
-        raise InputError(f"a label cannot contain a dot; try '{label.replace('.', '_')}'")
     if not label.strip():
         raise InputError("a label cannot be blank; leave it out to use the type")
     return label

@@ -137,7 +137,7 @@ def _crowded(labels: Sequence[Text], across: bool) -> bool:
     """Whether neighbours touch. Slanted labels may lie closer than their boxes suggest."""
     if not labels:
         return False
-    line = float(labels[0].get_fontsize()) * labels[0].figure.dpi / 72  # type: ignore[union-attr]
+    line = float(labels[0].get_fontsize()) * labels[0].figure.dpi / 72
     boxes = [label.get_window_extent() for label in labels]
     if labels[0].get_rotation() % 90:
         lines = 1 + max(label.get_text().count("\n") for label in labels)

@@ -67,10 +67,22 @@ def figure_specs(results: Results) -> Iterator[FigureSpec]:
         yield from _points(results)
         yield from _runs(results)
     if results.audit is not None:
-        caption = "What each party, or coalition, can work out."
-        yield FigureSpec("audit", "audit", caption, partial(audit_heat_map, results))
-        caption = "What aggregators learn as more of them pool their shares."
-        yield FigureSpec("audit", "collusion", caption, partial(collusion, results))
+        yield from _audits(results)
+
+
+def _audits(results: Results) -> Iterator[FigureSpec]:
+    """Yield the figures of every sweep point, since any one of them may be the one that leaks."""
+    for name, draw, caption in (
+        ("audit", audit_heat_map, "What each party, or coalition, can work out."),
+        ("collusion", collusion, "What aggregators learn as more of them pool their shares."),
+    ):
+        for point in range(len(results.points)):
+            yield FigureSpec(
+                "audit",
+                name + f"-point-{point}" * bool(point),
+                caption + _point_sentence(results, point),
+                partial(draw, results, point=point),
+            )
 
 
 def _point_sentence(results: Results, point: int) -> str:

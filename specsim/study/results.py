@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from specsim.core.errors import InputError
-from specsim.study.analysis import display, tables
+from specsim.study.analysis import display, latex, tables
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.kinds import KINDS
 from specsim.study.storage.folder import as_folder
@@ -72,6 +72,15 @@ class Results(StoredStudy):
     def summary(self) -> DataFrame:
         """A row for each sweep point and protocol or policy, with 95% intervals."""
         return _frame(*tables.summary(self))
+
+    def to_latex(
+        self, columns: Sequence[str] | None = None, labels: Mapping[str, str] | None = None
+    ) -> str:
+        """The printed summary as a booktabs table, with units and 95% intervals.
+
+        `columns` chooses among its headings. `labels` renames protocols, swept values and headings.
+        """
+        return latex.as_latex(self, columns, labels)
 
     @cached_property
     def audit_tables(self) -> dict[str, DataFrame]:

@@ -9,6 +9,7 @@ from specsim import InputError, report
 from specsim.audit.coalitions import short_name
 from specsim.audit.training import check_audit_cost
 from specsim.cli.app import main
+from specsim.report.contents import figure_specs
 from specsim.study.execution.audit import run_audit
 
 EXPERIMENT = """
@@ -124,3 +125,21 @@ def test_figures_of_results_without_an_audit_say_what_to_do():
     results = specsim.run(specsim.load("privacy", {"runs": 1, "protocols": ["local"]}))
     with pytest.raises(InputError, match="specsim audit"):
         report.audit_heat_map(results)
+
+
+def test_every_point_of_a_sweep_is_drawn_so_that_a_later_leak_shows():
+    settings = {
+        "runs": 12,
+        "budget": 40,
+        "channels": {"type": "bernoulli", "idle": [0.9, 0.5, 0.1]},
+        "protocols": ["additive"],
+        "audit": {"coalitions": [["eavesdropper"]]},
+        "sweep": {"protocols.additive.cover_traffic": [True, False]},
+    }
+    results = run_audit(specsim.load(settings), 1, None)
+    specs = {spec.name: spec for spec in figure_specs(results)}
+    orders = [specs[name].draw().axes[1].images[0] for name in ("audit", "audit-point-1")]
+    covered, bare = (image.get_array().item() for image in orders)
+    assert [covered, bare] == results.audit.order_recovered.tolist()
+    assert covered < bare
+    assert "cover_traffic = False" in specs["audit-point-1"].caption

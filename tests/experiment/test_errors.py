@@ -56,7 +56,6 @@ def assert_reads(message, pattern):
         ("{slot: 10ms}", "10ms", "9: sensing: ...choose from slot, detector"),
         ("- additive", "- aditive", "19: protocols.1: ...did you mean 'additive'?"),
         ("- additive", "- plain", "19: protocols.1..."),
-        ("6-of-10", "v1.0", "20: protocols.2.label: a label cannot contain a dot; try 'v1_0'"),
         ("threshold: 6", "threshold: 11", "20: protocols.2.threshold: ..."),
         ("aggregators: 10", "aggregators: 256", "20: protocols.2.aggregators: ...255 or less"),
         ("aggregator-3", "agregator-3", "14: outages.0.node: ...did you mean 'aggregator-3'?"),

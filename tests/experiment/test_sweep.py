@@ -66,6 +66,13 @@ def test_keys_reach_into_words_labels_lists_and_named_files():
     assert scenario.topology.link.delay == first(small(topology="satellite")).topology.link.delay
 
 
+def test_a_label_may_hold_dots():
+    protocols = [{"type": "additive", "label": label} for label in ("v1", "v1.2", "Sasi et al.")]
+    changes = ["protocols.v1.2.aggregators=4", "protocols.2.aggregators=5"]
+    scenario = first(small("protocols.v1.aggregators=3", *changes, protocols=protocols))
+    assert [each.aggregators for each in scenario.protocols] == [3, 4, 5]
+
+
 def test_a_channel_name_may_hold_dots():
     channels = {"type": "bernoulli", "idle": {"88.1MHz": 0.1, "a.b": 0.2}}
     changes = ["channels.idle.88.1MHz=0.3", "channels.idle.a.b=0.4", "channels.idle.90.5MHz=0.5"]

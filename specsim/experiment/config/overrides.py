@@ -155,9 +155,10 @@ def put(
         node = default_of(str(above[0]), node)
     node = _as_container(named.opened(node, above), parts, value, above)
     if isinstance(node.value, list):
-        index = _index(node, parts, value, above)
+        length = _label_length(node, parts)
+        index = _index(node, [".".join(parts[:length]), *parts[length:]], value, above)
         items = list(node.value)
-        items[index], key = put(items[index], parts[1:], value, named, (*above, index))
+        items[index], key = put(items[index], parts[length:], value, named, (*above, index))
         return node.holding(items), key
     length = _name_length(node, parts)
     name = ".".join(parts[:length])
@@ -198,6 +199,12 @@ def _name_length(node: ConfigNode, parts: Sequence[str]) -> int:
         if ".".join(parts[:length]) in node.entries:
             return length
     return 2 if len(parts) > 1 and parts[0][-1:].isdigit() and parts[1][:1].isdigit() else 1
+
+
+def _label_length(node: ConfigNode, parts: Sequence[str]) -> int:
+    """How many parts make up the next label, which may be `v1.2`. The longest label wins."""
+    labels = set(map(_label, node.value))
+    return next((n for n in range(len(parts), 1, -1) if ".".join(parts[:n]) in labels), 1)
 
 
 def _index(node: ConfigNode, parts: Sequence[str], value: ConfigNode, above: Key) -> int:

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from specsim.core.text import spreadsheet_cell
 from specsim.experiment import Experiment
-from specsim.study.analysis import tables
+from specsim.study.analysis import latex, tables
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.folder import YAML_HEADING
 
@@ -24,6 +24,8 @@ def write_experiment(folder: Path, experiment: Experiment, yaml: str) -> None:
 def write_tables(folder: Path, study: StoredStudy) -> None:
     write_csv(folder / "runs.csv", *tables.runs(study))
     write_csv(folder / "summary.csv", *tables.summary(study))
+    with _replacing(folder / "summary.tex") as file:
+        file.write(latex.as_latex(study))
     if "costs" in study.kind.details:
         write_csv(folder / "nodes.csv", *tables.nodes(study))
 
