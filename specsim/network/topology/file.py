@@ -66,7 +66,7 @@ def _from_gml(content: bytes) -> Any:
     # networkx would read `delay 1e-02` as `delay 1` and `e -2`.
     text = _TEXT_OR_BARE_EXPONENT.sub(lambda it: f"{it[1]}.0{it[2]}" if it[1] else it[0], text)
     graph = nx.parse_gml(text, label="id")
-    boxes = [key for key, group in graph.nodes(data="isGroup") if group and not graph.degree(key)]
+    boxes = [key for key in graph if graph.nodes[key].get("isGroup") and not graph.degree(key)]
     graph.remove_nodes_from(boxes)
     return graph
 
