@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations, pairwise
+from re import sub
 from textwrap import fill
 
 from matplotlib.axes import Axes
@@ -21,6 +22,7 @@ _PANEL_SCALE = 0.58
 """The height of the panels alone, as a fraction of the height that a wide figure asks for."""
 _SPARE_HEIGHT = 3
 _MAX_LEGEND_COLUMNS = 5
+_LONG_WORD = 14
 
 
 def fit_column(figure: Figure) -> None:
@@ -95,7 +97,9 @@ def _wrap(text: Text, pixels: float) -> None:
     for width in range(max(map(len, lines), default=0) - 1, 5, -1):
         if length() <= pixels:
             break
-        text.set_text("\n".join(fill(line, width, break_long_words=width < 10) for line in lines))
+        # A word is cut only if it is long, since half a name or a number misleads.
+        wrapped = (fill(line, width, break_long_words=False) for line in lines)
+        text.set_text(sub(rf"(\S{{{max(width, _LONG_WORD)}}})(?=\S)", "\\1\n", "\n".join(wrapped)))
 
 
 def _legend_above(ax: Axes, old: Legend) -> None:

@@ -79,7 +79,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
         most = rows.groupby("size")[["names_choice", linked]].max()
         # Lines often coincide, so each is drawn thinner than the one beneath it.
-        weight = 1.7 - rank / table.protocol.nunique()
+        weight = (1.7 - rank / table.protocol.nunique()) * (0.65 if in_column() else 1)
         options = styles[str(label)]._asdict()
         options.update(linewidth=1.6 * weight, markersize=5 * weight)
         handles += choice.plot(most.index, most.names_choice, label=literal(label), **options)
