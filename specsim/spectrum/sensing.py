@@ -38,7 +38,7 @@ class Sensing(Settings):
             message = "headroom needs measured levels; use a `recording`, or a `table` of `power`"
             raise SettingError(message, "sensing", "reward")
         with under("channels"):
-            return channels.occupancy().headroom_spectrum()
+            return channels.load(headroom=True)
 
     def slot_for(self, spectrum: Spectrum) -> float:
         return self.slot or spectrum.slot or DEFAULT_SLOT

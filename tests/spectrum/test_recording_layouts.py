@@ -124,7 +124,7 @@ def test_a_logged_channel_is_not_mixed_with_those_that_overlap_it(tmp_path):
 def test_a_log_of_packets_is_warned_of(tmp_path):
     packets = text([at, 2405 + 5 * (at % 7 == 0), -60] for at in range(30))
     assert "received packets" in told(survey(tmp_path, "time,freq,rssi\n" + packets))
-    assert "received packets" not in told(survey(tmp_path, log()))
+    assert "received packets" not in told(survey(tmp_path, log(), unit="MHz"))
 
 
 def test_numbered_sweeps_are_not_taken_for_frequencies(tmp_path):
@@ -132,12 +132,37 @@ def test_numbered_sweeps_are_not_taken_for_frequencies(tmp_path):
 
 
 def test_a_damaged_first_row_is_reported(tmp_path):
-    assert "Skipped line 1:" in told(survey(tmp_path, "#REF!,-90.0\n" + scan()))
+    assert "Skipped line 1:" in told(survey(tmp_path, "#REF!,-90.0\n" + scan(), unit="MHz"))
 
 
-def test_times_that_may_be_a_spreadsheets_days_are_warned_of(tmp_path):
-    days = "time,freq,level\n" + log(lambda t, f, p: (45365 + t / 86400, f, p))
-    assert "count of days" in told(survey(tmp_path, days))
+@pytest.mark.parametrize(
+    ("title", "step", "interval", "note"),
+    [
+        ("time", 2 / 86400, 2, "are read as a spreadsheet's count of days"),
+        ("time", 0.01, 0.01, "but may be a spreadsheet's count of days"),
+        ("time_s", 0.0005, 0.0005, None),
+        ("time", 2, 2, None),
+    ],
+)
+def test_a_spreadsheets_days_are_told_from_seconds(tmp_path, title, step, interval, note):
+    content = f"{title},freq,level\n" + log(lambda t, f, p: (45365 + t / 2 * step, f, p))
+    found = survey(tmp_path, content, **BAND)
+    assert found.interval == pytest.approx(interval)
+    assert note in told(found) if note else "days" not in told(found)
+
+
+@pytest.mark.parametrize(
+    ("above", "first", "megahertz"),
+    [
+        ("", 88.1, 88.1),
+        ("", 2405.5, 2405.5),
+        ("", 433e6, 433),
+        ("RF Explorer CSV data file\n", 850.5, 850.5),
+    ],
+)
+def test_a_unit_is_taken_where_no_other_is_plausible(tmp_path, above, first, megahertz):
+    found = survey(tmp_path, f"{above}{first},-90\n{first * 1.01},-80\n")
+    assert found.bands[0].low < megahertz * 1e6 < found.bands[0].high
 
 
 @pytest.mark.parametrize(
@@ -156,7 +181,7 @@ def test_a_band_or_a_key_settles_the_unit(tmp_path):
 
 @pytest.mark.parametrize("end", [b"472.25,-9", b"472.25,-9\xff\n"])
 def test_a_damaged_last_row_is_skipped(tmp_path, end):
-    found = survey(tmp_path, scan().encode() + end)
+    found = survey(tmp_path, scan().encode() + end, unit="MHz")
     assert levels(found) == DBM[:1].tolist()
     assert "Skipped line 5:" in told(found)
 
@@ -165,6 +190,9 @@ def test_a_damaged_last_row_is_skipped(tmp_path, end):
     ("content", "keys", "message"),
     [
         ("7.0,-90\n7.1,-80\n", {}, "set `unit` to MHz or GHz"),
+        ("531,-90\n540,-80\n549,-80\n", {}, "set `unit` to kHz or MHz"),
+        ("531000,-90\n540000,-80\n", {}, "set `unit` to Hz or kHz"),
+        ("0.531,-90\n0.540,-80\n", {}, "set `unit` to MHz or GHz"),
         ("t,freq,avg_db,peak_db\n0,470,-90,-80\n", {}, "`level_column` to one of avg_db, peak_db"),
         ("freq,min,max\n470,-90,-80\n471,-90,-80\n", {}, "set `layout`"),
         ("time,channel,rssi\n0,11,-90\n", {}, "name their `plan`"),
@@ -208,7 +236,7 @@ def test_recordings_of_rtl_power_may_be_several_files_too(tmp_path):
 
 def test_an_experiment_knows_every_file_of_a_pattern(tmp_path):
     def checksum():
-        channels = {"type": "recording", "file": str(tmp_path / "*.csv")}
+        channels = {"type": "recording", "file": str(tmp_path / "*.csv"), "unit": "MHz"}
         return experiment.load({"channels": channels, "budget": 100}).checksums[
             str(tmp_path.resolve() / "*.csv")
         ]

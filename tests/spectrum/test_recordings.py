@@ -304,6 +304,7 @@ def test_a_long_recording_is_read_in_chunks(tmp_path, monkeypatch):
         return peak
 
     sweeps = rtl_power(np.tile(NOISE, 16), hop=128)
+    measured(1)  # the first reading imports modules, which would count
     assert measured(60) < 1.5 * measured(6)
 
 
@@ -370,3 +371,9 @@ def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
         survey(tmp_path, CLEAN.encode(encoding))
     with pytest.raises(ValueError, match="unknown encoding"):
         survey(tmp_path, CLEAN, encoding="base64")
+
+
+@pytest.mark.parametrize("odd", ["-0.05", "12.30", "-1.5", "-1.e1", "-1.234", "+2.50", "7"])
+def test_values_are_the_same_however_many_decimals_they_have(tmp_path, odd):
+    line = f"2024-01-01, 12:00:00, 100000000.0, 100200000.0, 100000.0, 8, {odd}, -30.25\n"
+    assert levels(survey(tmp_path, line)) == [[round(float(odd), 2), -30.25]]

@@ -258,3 +258,18 @@ def test_printed_means_read_back_from_a_cp1252_console(tmp_path, monkeypatch):
         with pytest.raises(SystemExit, match="0"):
             main(["inspect", str(source), "--values", "idle", "--csv"])
     assert load("bernoulli", file=tmp_path / "means.csv").names == ("Zürich", "b")
+
+
+@pytest.mark.parametrize("interval", [0.6, 1.4, 0.004])
+def test_coarse_stamps_still_give_the_interval(tmp_path, interval):
+    seconds = (int(0.3 + row * interval) for row in range(1500))
+    rows = "".join(f"10:{it // 60:02}:{it % 60:02},0,1\n" for it in seconds)
+    found = survey(tmp_path, "time,a,b\n" + rows, "table", values="idle")
+    assert found.interval == pytest.approx(interval, rel=0.02)
+
+
+@pytest.mark.parametrize("title", ["center_freq_hz", "freqMHz", "f [Hz]", "channel_id"])
+def test_a_long_log_is_not_taken_for_two_channels(tmp_path, title):
+    content = f"time,{title},power\n0,2405,-90\n1,2410,-60\n"
+    with pytest.raises(InputError, match="as a `recording`"):
+        survey(tmp_path, content, "table", values="power", threshold=-70)

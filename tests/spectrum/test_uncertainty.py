@@ -8,7 +8,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches
-from tests.spectrum.tools import rtl_power, survey
+from tests.spectrum.tools import model, rtl_power, survey, written
 
 
 def on_off(idle, correlation, sweeps, channels, seed=0):
@@ -48,10 +48,15 @@ def test_the_correlation_time_is_that_of_the_closed_form():
     assert np.median(times) == pytest.approx((1 + 0.9) / (1 - 0.9), rel=0.15)
 
 
-@pytest.mark.parametrize("sweeps", [1, 2, 120])
-def test_channels_that_never_change_get_wilsons_interval(sweeps):
+def test_it_covers_for_a_lone_channel_that_seldom_changes():
+    states = on_off(0.98, 0.9, 1000, 150)
+    assert np.mean([coverage(states[:, :, [it]], 0.98) for it in range(150)]) >= 0.92
+
+
+@pytest.mark.parametrize(("sweeps", "worth"), [(1, 1), (2, 2), (9, 9), (100, 30)])
+def test_channels_that_never_change_get_wilsons_interval(sweeps, worth):
     low, high = Batches.of(columns([1] * sweeps, [0] * sweeps)).idle_interval()
-    expected = stats.binomtest(sweeps, sweeps).proportion_ci(method="wilson").low
+    expected = stats.binomtest(worth, worth).proportion_ci(method="wilson").low
     assert [*low, *high] == pytest.approx([expected, 0, 1, 1 - expected])
 
 
@@ -133,6 +138,13 @@ def test_headroom_that_cannot_be_sensed_is_refused(tmp_path, level, message):
 def test_a_winner_that_changes_is_doubted(tmp_path, rows, doubt):
     found = doubts(table(tmp_path, "a,b\n" + rows))
     assert [doubt in each for each in found] == ([True] if doubt else [])
+
+
+@pytest.mark.parametrize("headroom", [False, True])
+def test_a_study_is_told_the_doubts(tmp_path, headroom):
+    file = written(tmp_path, "a,b\n-90,-70\n-90,-70\n-70,-90\n-90,-90\n")
+    spectrum = model("table", file=file, values="power", threshold=-80).load(headroom=headroom)
+    assert "changes between the halves" in spectrum.notes[-1]
 
 
 def test_a_narrow_signal_in_a_wide_channel_is_named(tmp_path):

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from specsim.core.errors import InputError, SettingError
 from specsim.core.units import FRACTION, TIME, format_seconds
 from specsim.spectrum.model import ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
+from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 from specsim.spectrum.recordings.text import Encoding
 
@@ -45,8 +47,10 @@ class MeasuredModel(ChannelModel):
     def occupancy(self) -> OccupancyGrid:
         """The state of each channel in each sweep."""
 
-    def load(self) -> Spectrum:
-        return self.occupancy().spectrum()
+    def load(self, *, headroom: bool = False) -> Spectrum:
+        grid = self.occupancy()
+        spectrum = grid.headroom_spectrum() if headroom else grid.spectrum()
+        return replace(spectrum, notes=(*spectrum.notes, *doubts(grid)))
 
     def part(self, sweeps: int, time_of: Callable[[int], float]) -> range:
         """The sweeps between `from` and `until`, given the seconds from the first to each."""

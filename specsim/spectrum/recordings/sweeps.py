@@ -20,14 +20,14 @@ from specsim.core.text import printable
 from specsim.core.units import format_seconds
 from specsim.spectrum.model import DEFAULT_SLOT
 
-_KEPT_IN_MEMORY = 1 << 24
+_KEPT_IN_MEMORY = 1 << 20
 
 
 class ArrayFile:
     """A temporary file of parsed arrays, so that a long recording need not fit in memory."""
 
-    def __init__(self, kept_in_memory: int = _KEPT_IN_MEMORY) -> None:
-        self._file = tempfile.SpooledTemporaryFile(kept_in_memory)  # noqa: SIM115
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
         self._groups: list[tuple[int, int]] = []
         weakref.finalize(self, self._file.close)
 
@@ -54,8 +54,9 @@ MAX_DECIBELS = 300.0
 CHANNEL_NUMBERS = "channel"
 _VALUES_PER_CHUNK = 1 << 18
 _LINES_PER_CHUNK = 1 << 14
-_DAY = 86_400
+DAY = 86_400
 _EPOCH = date(2020, 1, 1).toordinal()  # near at hand, so that floats keep the microseconds
+_STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
 
 
@@ -205,6 +206,11 @@ class TimestampParser:
         self._date = ""
         self._day = 0
 
+    def stamp(self, text: str) -> float:
+        """For a clock time that has its date, if any, before it in the same text."""
+        found = _STAMP.match(text)
+        return self.seconds(found[1], found[2].replace(",", ".")) if found else float("nan")
+
     def seconds(self, day: str, time: str) -> float:
         clock = _CLOCK.match(time.strip())
         if clock is None:
@@ -217,7 +223,7 @@ class TimestampParser:
                 self._day += 1
         hours, minutes, seconds, half = clock.groups()
         hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
-        return self._day * _DAY + hour * 3600 + int(minutes) * 60 + float(seconds or 0)
+        return self._day * DAY + hour * 3600 + int(minutes) * 60 + float(seconds or 0)
 
 
 def level(text: str) -> float:
@@ -241,7 +247,7 @@ class Timing(NamedTuple):
 def timing(times: Floats) -> Timing:
     steps = np.diff(times)
     steps.round(6, out=steps)
-    interval = round(_interval(steps), 6)
+    interval = round(mean_step(steps), 6)
     if not interval:
         assumed = format_seconds(DEFAULT_SLOT)
         note = f"The file gives no interval between sweeps, so {assumed} is assumed."
@@ -258,7 +264,7 @@ def timing(times: Floats) -> Timing:
     return Timing(elapsed.round(6, out=elapsed), interval, notes)
 
 
-def _interval(steps: Floats) -> float:
+def mean_step(steps: Floats) -> float:
     """The slope of time against the number of the sweep, within the unbroken stretches.
 
     Coarse stamps make the median step a multiple of their tick: 1 s for sweeps 0.6 s apart.
@@ -272,17 +278,9 @@ def _interval(steps: Floats) -> float:
     # A least-squares slope is the mean step, with the weight k (n + 1 - k) on step k of n.
     k = np.arange(1.0, lengths.sum() + 1) - np.repeat(lengths.cumsum() - lengths, lengths)
     slope = float(np.average(steps[unbroken], weights=k * (np.repeat(lengths, lengths) + 1 - k)))
-    median = usual_step(steps)
+    median = float(np.median(steps[steps >= 0], overwrite_input=True))
     if abs(slope - median) <= 0.01 * median:
         return median
     # No more figures than the stamps can tell.
     rounded = (float(f"{slope:.{figures}g}") for figures in range(1, 7))
     return next((it for it in rounded if abs(it - slope) < usual / 2 / len(k)), slope)
-
-
-def usual_step(steps: Floats) -> float:
-    """The median; or the mean, where most sweeps share their stamp with the one before."""
-    steps = steps[steps >= 0]
-    if not len(steps):
-        return 0
-    return float(np.median(steps, overwrite_input=True) or steps.mean())

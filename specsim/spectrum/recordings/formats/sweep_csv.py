@@ -15,6 +15,7 @@ from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, Timest
 
 _SEPARATOR = re.compile(r"\d:\d\d[^,;\t|]*(?:,\d+)?([;\t|])")
 _TWO_DECIMALS = re.compile(r"\s*-?\d+\.\d\d+")
+_HUNDREDTHS = re.compile(rb"(?: ?+-?+[0-9]{1,9}+\.[0-9][0-9],)*+")
 _HACKRF_SPAN = 5e6
 _CROPPED_STEPS = 2  # rtl_power -c rounds its bins up and its span down
 _NOT_A_HOP = "not of the form date, time, low, high, step, samples, values"
@@ -77,13 +78,13 @@ class SweepCsv(SweepCollector[str]):
         self._clock = TimestampParser()
         self._separator = ","
         self._by_text: dict[tuple[str, str, str, int], _HopShape] = {}
-        self._layouts: dict[tuple[float, float, float, int], _HopShape] = {}
+        self._shapes: dict[tuple[float, float, float, int], _HopShape] = {}
         self._lows_in_sweep: set[float] = set()
         self._first_low = math.nan
         self._stamp = ""
 
     def read(self, number: int, line: str) -> None:
-        if not self._layouts:
+        if not self._shapes:
             found = _SEPARATOR.search(line, 0, 80)
             self._separator = found[1] if found else ","
         text = line if self._separator == "," else self._with_commas(line)
@@ -98,13 +99,13 @@ class SweepCsv(SweepCollector[str]):
         if line[-1] != "\n" and not _is_whole(values):
             self.skipped.add("the file ends inside it", number)
             return
-        layout = self._by_text.get((low, high, step, count)) or self._layout(number, fields, count)
-        if layout is None:
+        shape = self._by_text.get((low, high, step, count)) or self._shape(number, fields, count)
+        if shape is None:
             return
-        self._place(layout.low, day, time, layout.stamped_by_sweep)
-        layout.lines += 1
-        layout.repeats += last_two[0].strip() == last_two[-1].strip()
-        self.add(layout.index, values, count)
+        self._place(shape.low, day, time, shape.stamped_by_sweep)
+        shape.lines += 1
+        shape.repeats += last_two[0].strip() == last_two[-1].strip()
+        self.add(shape.index, values, count)
 
     def _with_commas(self, line: str) -> str:
         return line.replace(",", ".").replace(self._separator, ",")
@@ -120,7 +121,7 @@ class SweepCsv(SweepCollector[str]):
             self._stamp = time
         self._lows_in_sweep.add(low)
 
-    def _layout(self, number: int, fields: list[str], count: int) -> _HopShape | None:
+    def _shape(self, number: int, fields: list[str], count: int) -> _HopShape | None:
         day, time, low_text, high_text, step_text, samples, _ = fields
         low, high, step = map(level, (low_text, high_text, step_text))
         # A time that is a plain number shows a row of some table, which may look like a hop.
@@ -132,19 +133,22 @@ class SweepCsv(SweepCollector[str]):
             self.skipped.add(_WRONG_COUNT, number)
             self._place(low, day, time, stamped_by_sweep=False)
             return None
-        if (low, high, step, count) not in self._layouts:
+        if (low, high, step, count) not in self._shapes:
             self.count_bins(count)
             whole_hertz = "." not in low_text
             hackrf = high - low == _HACKRF_SPAN and count == steps
             hackrf = hackrf and (whole_hertz or level(samples) == 4 * count)
             rtl = not hackrf and whole_hertz and (count > steps or "." not in step_text)
-            layout = _HopShape(len(self._layouts), low, high, step, count, hackrf, rtl, number)
-            self._layouts[low, high, step, count] = layout
-        found = self._layouts[low, high, step, count]
+            shape = _HopShape(len(self._shapes), low, high, step, count, hackrf, rtl, number)
+            self._shapes[low, high, step, count] = shape
+        found = self._shapes[low, high, step, count]
         return self._by_text.setdefault((low_text, high_text, step_text, count), found)
 
     def convert(self, values: list[str]) -> Floats:
         text = ",".join(values).replace("\N{MINUS SIGN}", "-")
+        # Most writers print two decimals, and whole numbers are parsed several times faster.
+        if _HUNDREDTHS.fullmatch(raw := f"{text},".encode()):
+            return np.fromstring(raw.translate(None, b". "), np.int64, sep=",") / 100
         try:
             return np.loadtxt([text], delimiter=",", comments=None, ndmin=1)
         except ValueError:
@@ -152,17 +156,17 @@ class SweepCsv(SweepCollector[str]):
 
     def finish(self) -> Scan:
         usual: dict[tuple[float, float, float], _HopShape] = {}
-        for layout in sorted(self._layouts.values(), key=lambda it: (it.lines, it.count)):
-            usual[layout.low, layout.high, layout.step] = layout
+        for shape in sorted(self._shapes.values(), key=lambda it: (it.lines, it.count)):
+            usual[shape.low, shape.high, shape.step] = shape
         hops = []
-        for layout in self._layouts.values():
-            centres = layout.centres()
-            if usual[layout.low, layout.high, layout.step] is not layout:
-                self.skipped.add(_WRONG_COUNT, layout.first_line, layout.lines)
+        for shape in self._shapes.values():
+            centres = shape.centres()
+            if usual[shape.low, shape.high, shape.step] is not shape:
+                self.skipped.add(_WRONG_COUNT, shape.first_line, shape.lines)
                 centres[:] = np.nan
             centres[centres < 0] = np.nan  # soapy_power centres a lone hop on the range
-            hops.append(Hop(max(layout.low, 0), layout.high, layout.step, centres))
-        averaged = not any(layout.hackrf for layout in usual.values())
+            hops.append(Hop(max(shape.low, 0), shape.high, shape.step, centres))
+        averaged = not any(shape.hackrf for shape in usual.values())
         return replace(self.scan(hops), averaged=averaged)
 
 

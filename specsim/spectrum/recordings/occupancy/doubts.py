@@ -47,7 +47,7 @@ def _other_thresholds(grid: OccupancyGrid) -> Iterator[str]:
         return
     for shift, idle in zip(THRESHOLD_SHIFTS, grid.margins.idle_if_shifted, strict=True):
         if not (_winners(idle) & _winners(grid.idle)).any():
-            by = f"{abs(shift):g} {grid.evidence.unit}".strip()
+            by = f"{abs(shift):g} {grid.unit}".strip()
             yield (
                 f"with the threshold {by} {'higher' if shift > 0 else 'lower'}, the most idle "
                 f"channel changes to {_named(grid, idle)}."

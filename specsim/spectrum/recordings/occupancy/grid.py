@@ -95,7 +95,7 @@ class OccupancyGrid:
             idle_high=high.tolist(),
             p_best=rewards.chance_of_best().tolist() if len(self.states) > 1 else None,
             headroom=self.margins.headroom.tolist() if self.margins else None,
-            unit=self.unit and "dB",
+            unit=self.unit,
             low_hz=[band.low for band in self.bands] if self.bands else None,
             high_hz=[band.high for band in self.bands] if self.bands else None,
         )

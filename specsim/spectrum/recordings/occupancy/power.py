@@ -18,9 +18,8 @@ from specsim.spectrum.recordings.sweeps import (
 )
 
 _CELLS_PER_BLOCK = 1 << 19
-_EDGE_TOLERANCE = (
-    0.01  # hertz; a bin on a channel's edge belongs to the upper one, whatever the rounding
-)
+# In hertz. A bin on a channel's edge belongs to the upper one, whatever the rounding.
+_EDGE_TOLERANCE = 0.01
 _BUCKETS_PER_DECIBEL = 1000
 
 
@@ -63,9 +62,8 @@ class ChannelPowers:
         self._bounds = edges.searchsorted(bounds) + 1
         self._segments = len(edges) + 1
         centres = np.concatenate([hop.centres for hop in scan.hops])
-        self._segment = edges.searchsorted(
-            centres + _EDGE_TOLERANCE
-        )  # NaN sorts last, past every channel
+        # NaN sorts last, past every channel.
+        self._segment = edges.searchsorted(centres + _EDGE_TOLERANCE)
         self._sizes = np.array([len(hop.centres) for hop in scan.hops])
         self._first_bin = self._sizes.cumsum() - self._sizes
         distinct, self._frequency = np.unique(centres, return_inverse=True)
@@ -124,7 +122,7 @@ class StoredPowers:
     """Powers that are worked out once, for the noise floor, the states and the headroom."""
 
     def __init__(self, powers: ChannelPowers) -> None:
-        self._arrays = ArrayFile(kept_in_memory=1 << 20)
+        self._arrays = ArrayFile()
         for sweeps, decibels, unknown in powers:
             smallest = np.min_scalar_type(int(unknown.max(initial=0)))
             self._arrays.append(sweeps, decibels, unknown.astype(smallest))

@@ -16,7 +16,7 @@ Readings = NDArray[np.int8] | NDArray[np.int16]
 _Z = NormalDist().inv_cdf(0.975)
 _MAX_BATCHES = 256
 _RESAMPLES = 4000
-_CELLS_PER_CHUNK = 1 << 17
+_CELLS_PER_CHUNK = 1 << 14
 _FEW_PERIODS = 5
 
 
@@ -75,15 +75,17 @@ class Batches:
         """Wilson's 95% interval on the effective number of sweeps, for readings of 0 and 1.
 
         A channel that seldom or never changes cannot show how long its periods last, so it is
-        taken to be at least as slow as the median of the channels that do change.
+        taken to be at least as slow as the median of the channels that do change, and its n
+        sweeps to be worth at most 3 sqrt(n). That factor was found by simulation.
         """
         idle, sweeps = self.means, self.measured / self.receivers
         times, degrees = self._correlation
         # What correlation adds is itself an estimate: Student's quantile, to first order.
         times = 1 + (times - 1) * (1 + (_Z**2 + 1) / (2 * degrees))
-        if (changing := self.variance > 0).any():
-            seldom = sweeps / times * np.minimum(idle, 1 - idle) < _FEW_PERIODS
-            times = np.where(seldom, np.maximum(times, np.median(times[changing])), times)
+        changing = self.variance > 0
+        least = np.maximum(np.sqrt(sweeps) / 3, np.median(times[changing]) if changing.any() else 1)
+        seldom = sweeps / times * np.minimum(idle, 1 - idle) < _FEW_PERIODS
+        times = np.where(seldom, np.maximum(times, least), times)
         effective = np.maximum(sweeps / times, 1)
         centre = (idle * effective + _Z**2 / 2) / (effective + _Z**2)
         half = _Z * np.sqrt(effective * idle * (1 - idle) + _Z**2 / 4) / (effective + _Z**2)
@@ -102,7 +104,7 @@ class Batches:
         generator = Streams(0, 0).generator("bootstrap")
         wins = np.zeros(len(self.means))
         for chunk in _chunks(_RESAMPLES, max(len(wins), blocks)):
-            taken = generator.multinomial(blocks, [1 / blocks] * blocks, chunk.stop - chunk.start)
+            taken = _times_drawn(generator, blocks, chunk.stop - chunk.start)
             seen = taken @ counts
             # A channel that a resample misses altogether keeps its mean.
             means = np.where(seen > 0, taken @ sums / np.maximum(seen, 1), self.means)
@@ -118,6 +120,13 @@ class Batches:
         time = self.correlation_time[contending].max()
         length = max(sweeps.max() ** (1 / 3) * ((time - 1 / time) / 2) ** (2 / 3), 1)
         return min(len(self.sums), max(round(sweeps.max() / length), 2))
+
+
+def _times_drawn(generator: np.random.Generator, blocks: int, resamples: int) -> Floats:
+    """How often each resample (row) draws each block. `multinomial` takes ten times as long."""
+    drawn = generator.integers(blocks, size=(resamples, blocks))
+    drawn += blocks * np.arange(resamples)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
 
 
 def _variance_of_total(deviations: Floats) -> tuple[Floats, Floats]:

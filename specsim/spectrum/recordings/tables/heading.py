@@ -1,8 +1,8 @@
 """Which row of a table is its header, and which columns hold time or an index."""
 
-import math
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -14,7 +14,7 @@ from specsim.core.streams import Floats
 from specsim.core.text import printable
 from specsim.core.units import TIME
 from specsim.spectrum.per_channel import check_count
-from specsim.spectrum.recordings.sweeps import TimestampParser, level, usual_step
+from specsim.spectrum.recordings.sweeps import TimestampParser, level, mean_step
 from specsim.spectrum.recordings.tables.cells import DATE_OR_TIME, is_value
 from specsim.spectrum.recordings.text import Row
 
@@ -23,10 +23,14 @@ _AXIS = re.compile(
     r"|sample|step|sweep|no\.?|unnamed: 0)(?:[\s_/(\[]+(?P<unit>[^\W\d_]+)[)\]]?)?|#|",
     re.IGNORECASE,
 )
-_STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
-_LISTS = re.compile(r"(?:channel|chan|freq|frequency)(?:[\s_(\[]+[kmg]?hz[)\]]?)?", re.IGNORECASE)
+_LISTS = re.compile(
+    r"#?\s*(?:cent(?:er|re).?)?(?:channel|chan|freq|frequency|f(?=[\s_(\[]+[kmg]?hz))"
+    r"(?:[\s_/(\[]*(?:[kmg]?hz|id|no\.?|num|number)[)\]]?)?",
+    re.IGNORECASE,
+)
 
 SAMPLE_ROWS = 100
+TIMED_ROWS = 20_000  # so that stamps in whole seconds tick often, even at 1,000 rows a second
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Heading:
         if self.width > 1 and (title := next(filter(_LISTS.fullmatch, self.titles or ()), None)):
             raise InputError(
                 f"the column '{printable(title)}' seems to list channels; give each channel "
-                "a column of its own, and each moment a row"
+                "a column of its own, or read the file as a `recording`, without `values`"
             )
         columns = [column for column in range(self.width) if column not in axes]
         if not columns:
@@ -104,14 +108,13 @@ class Heading:
         note = f"These columns are read as time, an index or remarks, and skipped: {left_out}."
         return [note] if axes else []
 
-    def interval(self, axes: list[int]) -> float | None:
+    def interval(self, axes: Mapping[int, list[str]]) -> float | None:
         """The step of a column of clock times, or of one whose title names a unit: `time_ms`."""
-        for axis in axes:
+        for axis, cells in axes.items():
             named = _AXIS.fullmatch(self.title(axis))
             size = named and TIME.units.get((named["unit"] or "").lower())
-            cells = self._column(axis)
             times = np.array(_numbers(cells)) * float(size) if size else _clock_times(cells)
-            if step := usual_step(np.diff(times)):
+            if step := mean_step(np.diff(times)):
                 return float(f"{step:.6g}")
         return None
 
@@ -135,9 +138,7 @@ def _numbers(cells: list[str]) -> list[float]:
 
 
 def _clock_times(cells: list[str]) -> Floats:
-    clock = TimestampParser()
-    stamps = (_STAMP.match(cell) for cell in cells)
-    return np.array([clock.seconds(*it.groups()) if it else math.nan for it in stamps])
+    return np.array(list(map(TimestampParser().stamp, cells)))
 
 
 def _rises(numbers: list[float]) -> bool:

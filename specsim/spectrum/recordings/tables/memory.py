@@ -17,8 +17,8 @@ from pydantic_core import CoreSchema, core_schema
 
 from specsim.core.errors import InputError
 from specsim.core.text import printable
-from specsim.spectrum.recordings.sweeps import Levels, usual_step
-from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, Heading
+from specsim.spectrum.recordings.sweeps import Levels, mean_step
+from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, TIMED_ROWS, Heading
 from specsim.spectrum.recordings.tables.reader import NOT_BINARY, ParsedTable, not_binary
 from specsim.spectrum.recordings.text import Row
 
@@ -56,8 +56,10 @@ class TableData:
             cells[:, place] = _numbers(frame.iloc[:, column], heading.title(column))
         steps = (
             *(_step(times) for times in [frame.index, *(frame.iloc[:, at] for at in clocks)]),
-            heading.interval(axes),
-            _heading(frame.index[:SAMPLE_ROWS].to_frame()).interval([0]),
+            heading.interval({at: list(map(str, frame.iloc[:TIMED_ROWS, at])) for at in axes}),
+            Heading([str(frame.index.name)], []).interval(
+                {0: list(map(str, frame.index[:TIMED_ROWS]))}
+            ),
         )
         titles = heading.titles and [heading.titles[column] for column in columns]
         return cls(cells, titles, next(filter(None, steps), None), heading.skipped(axes))
@@ -146,5 +148,5 @@ def _numbers(column: Any, title: str) -> Levels:
 def _step(times: Any) -> float | None:
     if times.dtype.kind not in "mM":
         return None
-    step = usual_step(np.asarray(times.array[1:] - times.array[:-1]) / np.timedelta64(1, "s"))
+    step = mean_step(np.asarray(times.array[1:] - times.array[:-1]) / np.timedelta64(1, "s"))
     return float(f"{step:.6g}") if step else None

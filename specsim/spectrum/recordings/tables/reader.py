@@ -18,7 +18,12 @@ from specsim.spectrum.recordings.tables.cells import (
     split_at_decimal_commas,
     table_rows,
 )
-from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, Heading, are_channel_numbers
+from specsim.spectrum.recordings.tables.heading import (
+    SAMPLE_ROWS,
+    TIMED_ROWS,
+    Heading,
+    are_channel_numbers,
+)
 from specsim.spectrum.recordings.text import Row, cached_per_file
 
 NOT_BINARY = "is neither 0 nor 1; for signal levels, set `values` to `power`"
@@ -71,13 +76,17 @@ def read_table(
     reader = _Cells(path, heading, columns, binary)
     body = (row for row in chain(heading.body, rows) if header or row.cells != heading.titles)
     arrays, count = ArrayFile(), 0
+    times: dict[int, list[str]] = {axis: [] for axis in axes}
     while chunk := list(islice(body, max(1, _CELLS_PER_CHUNK // len(columns)))):
         arrays.append(reader.values(chunk))
+        for axis, cells in times.items():
+            timed = chunk[: TIMED_ROWS - len(cells)]
+            cells.extend("".join(row.cells[axis : axis + 1]) for row in timed)
         count += len(chunk)
     notes = [] if heading.titles else ["No header was found, so the first row is read as values."]
     notes += heading.skipped(axes)
     titles = heading.titles and [heading.titles[column] for column in columns]
-    return ParsedTable(titles, len(columns), count, heading.interval(axes), arrays, tuple(notes))
+    return ParsedTable(titles, len(columns), count, heading.interval(times), arrays, tuple(notes))
 
 
 def _refuse_values_as_header(path: Path, heading: Heading, sample: list[Row]) -> None:

@@ -303,8 +303,10 @@ class _Sample:
         return CHANNEL_NUMBERS if {"ch", "chan", "channel"} & set(words(title)) else None
 
     def _stated_above(self) -> str | None:
-        """The unit in a row such as `X Axis Units,Hz` or `x-Unit;Hz`."""
+        """The unit in a row such as `X Axis Units,Hz` or `x-Unit;Hz`, or that of a known writer."""
         for line, (name, *rest) in self._above:
+            if " ".join([name, *rest]).lower().startswith("rf explorer csv"):
+                return "MHz"
             if rest and re.fullmatch(r"x (axis )?units?", " ".join(words(name))):
                 if unit := _unit_in(rest[0]):
                     return unit

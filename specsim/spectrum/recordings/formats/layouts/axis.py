@@ -18,8 +18,9 @@ Unit = Annotated[
     BeforeValidator(lambda raw: _BY_LOWER_CASE.get(str(raw).lower(), raw)),
 ]
 
-# What the highest frequency of a file may be, as a number in each unit.
-_PLAUSIBLE = {"Hz": (1e6, 1e12), "kHz": (3e3, 2e7), "MHz": (1, 2e4), "GHz": (0.01, 45)}
+# What the highest frequency of a file may be, as a number in each unit: from long wave up.
+_PLAUSIBLE = {"Hz": (150e3, 1e12), "kHz": (150, 2e7), "MHz": (0.15, 2e4), "GHz": (0.01, 45)}
+_ISM_MEGAHERTZ = (2300, 2600)  # the 2.4 GHz band with room round it, and no band in kHz
 _HIGHEST_CHANNEL_NUMBER = 233  # of Wi-Fi at 6 GHz
 
 
@@ -37,10 +38,8 @@ def in_hertz(
             raise InputError("the files seem to differ in their unit of frequency; read them apart")
         if plan and not band:
             band = min(it.low for it in plan), max(it.high for it in plan)
-        unit, reason = (
-            _only_plausible(points, band),
-            "the only plausible unit (`unit` sets another)",
-        )
+        unit = _only_plausible(points, band)
+        reason = "the only plausible unit (`unit` sets another)"
     size = float(FREQUENCY.units[unit])
     hops = [
         Hop(
@@ -59,9 +58,12 @@ def in_hertz(
 def _only_plausible(points: Floats, band: tuple[float, float] | None) -> str:
     low, high = points.min(), points.max()
     units = [unit for unit, (least, most) in _PLAUSIBLE.items() if least <= high <= most]
+    if _ISM_MEGAHERTZ[0] <= low and high <= _ISM_MEGAHERTZ[1] and not band:
+        return "MHz"
     if band and len(units) > 1:
         sizes = {unit: float(FREQUENCY.units[unit]) for unit in units}
-        units = [it for it in units if low * sizes[it] < band[1] and band[0] <= high * sizes[it]]
+        inside = [it for it in units if low * sizes[it] < band[1] and band[0] <= high * sizes[it]]
+        units = inside or units
     may_be_channels = high <= _HIGHEST_CHANNEL_NUMBER and not (points % 1).any()
     if len(units) == 1 and (band or not may_be_channels):
         return units[0]

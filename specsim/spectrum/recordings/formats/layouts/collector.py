@@ -1,7 +1,6 @@
 """Gathers the sweeps of files in any of the layouts. Frequencies stay in the files' own unit."""
 
 import math
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -24,12 +23,18 @@ from specsim.spectrum.recordings.formats.layouts.arrangement import (
     words,
 )
 from specsim.spectrum.recordings.formats.layouts.cells import file_rows, number, numbers
-from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, TimestampParser
+from specsim.spectrum.recordings.sweeps import (
+    DAY,
+    Hop,
+    Scan,
+    SweepCollector,
+    TimestampParser,
+    mean_step,
+)
 from specsim.spectrum.recordings.text import CutShortError, Row
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
 _VALUES_PER_BLOCK = 1 << 18
-_STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
 _PACKET_WORDS = {"type", "mac", "ssid", "bssid", "packet", "payload", "crc", "addr", "address"}
 _NO_POINT = "it holds no frequency with a level"
 _WRONG_COUNT = "the number of values differs from that of the other rows"
@@ -154,7 +159,7 @@ class LayoutCollector(SweepCollector[Floats | float]):
         with tempfile.TemporaryFile() as scratch:
             for sweep, levels in enumerate(_transposed(by_frequency(), scratch)):
                 hop = self._hop(np.array(frequencies)) if hop is None else hop
-                self._add_sweep(self._clock_time("".join(stamps[sweep : sweep + 1])), hop, levels)
+                self._add_sweep(self._clock.stamp("".join(stamps[sweep : sweep + 1])), hop, levels)
 
     def _add_sweep(self, time: float, hop: int, levels: Floats) -> None:
         self.begin_sweep(time)
@@ -171,16 +176,12 @@ class LayoutCollector(SweepCollector[Floats | float]):
             found.title(it) or str(it): row.cells[it] for it in found.times if it < len(row.cells)
         }
         counts = {title: it for title, cell in cells.items() if not math.isnan(it := number(cell))}
-        clock = self._clock_time(" ".join(cells[it] for it in cells if it not in counts))
+        clock = self._clock.stamp(" ".join(cells[it] for it in cells if it not in counts))
         if math.isnan(clock):
             return next((_seconds(count, title) for title, count in counts.items()), math.nan)
         # RF Explorer writes 475 ms as `.475`.
         extra = [count for title, count in counts.items() if "milliseconds" in words(title)]
         return clock + sum(count if count < 1 else count / 1000 for count in extra)
-
-    def _clock_time(self, text: str) -> float:
-        stamp = _STAMP.match(text)
-        return self._clock.seconds(stamp[1], stamp[2].replace(",", ".")) if stamp else math.nan
 
     def convert(self, values: list[Floats | float]) -> Floats:
         return np.array(values) if self._hop_by_point else np.concatenate(values)
@@ -194,11 +195,8 @@ class LayoutCollector(SweepCollector[Floats | float]):
         else:
             hops = [_around(axis, _step(axis)) for axis in map(np.frombuffer, self._hop_by_axis)]
         scan = self.scan(hops)
-        if _may_be_days(scan.times, self._first):
-            self._notes[
-                "warning: the times are read as seconds, but may be a spreadsheet's count of days. "
-                "If they are, save them as dates with clock times."
-            ] = None
+        if _like_days(scan.times, self._first):
+            scan = _with_days(scan)
         notes = (printable(f"The layout is {self._first}."), *scan.notes, *self._notes)
         return replace(scan, notes=notes, at_points=True, unit=self._first.unit)
 
@@ -222,19 +220,36 @@ def _around(frequencies: Floats, step: float) -> Hop:
     return Hop(frequencies.min() - step / 2, frequencies.max() + step / 2, step, frequencies)
 
 
-def _may_be_days(times: Floats, found: Arrangement) -> bool:
+def _like_days(times: Floats, found: Arrangement) -> bool:
     """Spreadsheets count days from 1900, so the years 2009 to 2036 are 40,000 to 50,000."""
-    counted = any(
-        4e4 < number(cell) < 5e4 for it in found.times for cell in found.body[0].cells[it : it + 1]
+    cells = found.body[0].cells
+    bare = (it for it in found.times if it < len(cells) and not _time_unit(found.title(it)))
+    return 4e4 < times[0] < 5e4 and any(number(cells[it]) == times[0] for it in bare)
+
+
+def _with_days(scan: Scan) -> Scan:
+    """Such times could be seconds too, but no instrument logs a sweep each millisecond."""
+    step = mean_step(np.diff(scan.times))
+    if 0 < step < 1e-3:
+        note = "The times are read as a spreadsheet's count of days."
+        return replace(scan, times=scan.times * DAY, notes=(*scan.notes, note))
+    note = (
+        "warning: the times are read as seconds, but may be a spreadsheet's count of days. "
+        "If they are, save them as dates with clock times."
     )
-    return counted and len(times) > 1 and bool(times[1] - times[0] < 0.05)
+    return replace(scan, notes=(*scan.notes, note)) if 0 < step < 0.05 else scan
+
+
+def _time_unit(title: str) -> float | None:
+    """The seconds in the unit of a title such as `time_ms`."""
+    named = words(title.lower().replace("millis", "t ms ").replace("micros", "t us "))[1:]
+    return next((float(TIME.units[word]) for word in named if word in TIME.units), None)
 
 
 def _seconds(count: float, title: str) -> float:
-    """In the unit of its title, such as `time_ms`. Without one, Unix times show theirs by size."""
-    for word in words(title.lower().replace("millis", "t ms ").replace("micros", "t us "))[1:]:
-        if word in TIME.units:
-            return count * float(TIME.units[word])
+    """Where the title names no unit, Unix times show theirs by their size."""
+    if unit := _time_unit(title):
+        return count * unit
     return count / next((size for size in (1e9, 1e6, 1e3) if count > 1e9 * size), 1)
 
 
