@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specsim.bandits.policies.compiled import inlined
+from specsim.core.compiled import inlined
 from specsim.core.streams import Floats, Ints
 
 Chances = Floats | Callable[[int, int], Floats]

@@ -7,8 +7,8 @@ noise is a stack: entry d is the noise of all finished stretches and of the d la
 
 import numpy as np
 
-from specsim.bandits.policies.compiled import inlined
 from specsim.bandits.policies.distributions import draw_laplace
+from specsim.core.compiled import inlined
 from specsim.core.streams import Floats
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from specsim.bandits.policies.compiled import inlined
+from specsim.core.compiled import inlined
 
 
 class TruncatedLaplace(NamedTuple):

@@ -10,7 +10,6 @@ from abc import abstractmethod
 import numpy as np
 
 from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
-from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.distributions import (
     TruncatedLaplace,
     draw_truncated,
@@ -20,6 +19,7 @@ from specsim.bandits.policies.distributions import (
 from specsim.bandits.policies.policy import Guarantee, PositiveDelta, PrivatePolicy, Scope
 from specsim.bandits.policies.thompson import beta_loop
 from specsim.bandits.policies.ucb import largest
+from specsim.core.compiled import compiled
 from specsim.core.streams import Floats
 
 

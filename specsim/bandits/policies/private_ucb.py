@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import Field
 
 from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
-from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.counter import empty_stacks, next_noise, position
 from specsim.bandits.policies.distributions import draw_laplace
 from specsim.bandits.policies.policy import (
@@ -22,6 +21,7 @@ from specsim.bandits.policies.policy import (
     Scope,
 )
 from specsim.bandits.policies.ucb import largest, upper_bound
+from specsim.core.compiled import compiled
 from specsim.core.limits import MAX_BUDGET
 from specsim.core.streams import Floats
 from specsim.core.units import Count

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
-from specsim.bandits.policies.compiled import compiled
 from specsim.bandits.policies.distributions import draw_beta
 from specsim.bandits.policies.policy import Policy
+from specsim.core.compiled import compiled
 from specsim.core.streams import Floats
 
 _TAIL_BOUND = (

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from specsim.bandits.policies.bandit import Bandit, SlotBlock, pull
-from specsim.bandits.policies.compiled import compiled, inlined
 from specsim.bandits.policies.policy import Policy
+from specsim.core.compiled import compiled, inlined
 from specsim.core.streams import Floats
 
 

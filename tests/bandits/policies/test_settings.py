@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from specsim.bandits.policies import POLICIES
-from specsim.bandits.policies.compiled import compiled
+from specsim.core.compiled import compiled
 from tests.bandits.policies.helpers import EVERY_POLICY, name, play, policy
 
 

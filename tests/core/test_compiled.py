@@ -2,14 +2,14 @@ import sys
 from importlib import import_module
 
 LOOP = """
-from specsim.bandits.policies.compiled import compiled
+from specsim.core.compiled import compiled
 from my_counter import step
 
 @compiled
 def loop(): return step()
 """
 COUNTER = """
-from specsim.bandits.policies.compiled import inlined
+from specsim.core.compiled import inlined
 
 @inlined
 def step(): return {}

@@ -20,17 +20,25 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
 
 def compiled(loop: Callable[P, R]) -> Callable[P, R]:
     """Run this function as machine code, which is kept on disk for the next process."""
+    return _lazily(loop, allocates=True)
 
+
+def compiled_in_place(loop: Callable[P, R]) -> Callable[P, R]:
+    """As `compiled`, for a loop that makes no array, and so need not count references to any."""
+    return _lazily(loop, allocates=False)
+
+
+def _lazily(loop: Callable[P, R], allocates: bool) -> Callable[P, R]:
     @wraps(loop)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        result: R = _compile(loop)(*args, **kwargs)
+        result: R = _compile(loop, allocates)(*args, **kwargs)
         return result
 
     return call
 
 
 @cache
-def _compile(loop: Callable[..., Any]) -> Any:
+def _compile(loop: Callable[..., Any], allocates: bool) -> Any:
     from numba import njit
     from numba.extending import register_jitable
 
@@ -39,7 +47,8 @@ def _compile(loop: Callable[..., Any]) -> Any:
         register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
     # numba's cache goes by the loop's name and its own file, and misses what the loop calls.
     loop.__qualname__ += f"_{function_digest(loop)[:16]}"
+    options = {"error_model": "numpy", "_nrt": allocates}
     try:
-        return njit(loop, error_model="numpy", cache=True)
+        return njit(loop, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return njit(loop, error_model="numpy")
+        return njit(loop, **options)
