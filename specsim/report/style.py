@@ -181,7 +181,8 @@ def styled(draw: Callable[..., Figure]) -> Callable[..., Figure]:
             return draw(*given, **options)
         check_style(style)
         on_axes = any(isinstance(each, Axes) for each in (*given, *options.values()))
-        fonts = dict(matplotlib.rcParams.find_all(_FONT_KEYS)) if on_axes else {}
+        own = matplotlib.rcParams.find_all(_FONT_KEYS) if on_axes else {}
+        fonts = {str(key): value for key, value in own.items()}
         names = {str(old): str(new) for old, new in (labels or {}).items()}
         with _applied(Look(style == "column", names, fonts)):
             figure = draw(*given, **options)
