@@ -12,3 +12,8 @@ aes_decrypt: 1.59us
 paillier_encrypt: 11.5ms
 paillier_decrypt: 3.26ms
 paillier_add: 18.2us
+blind_split: 0.272us
+blind_seal: 1.88us
+blind_mask: 0.0238us
+blind_multiply: 0.0569us
+blind_combine: 0.0133us

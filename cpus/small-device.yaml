@@ -11,3 +11,8 @@ aes_decrypt: 31.8us
 paillier_encrypt: 230ms
 paillier_decrypt: 65.2ms
 paillier_add: 364us
+blind_split: 5.44us
+blind_seal: 37.6us
+blind_mask: 0.476us
+blind_multiply: 1.138us
+blind_combine: 0.266us

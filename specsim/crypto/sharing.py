@@ -84,7 +84,7 @@ class ShamirSharing(Sharing):
     def combine(self, shares: Mapping[int, int]) -> int:
         if len(shares) < self.threshold:
             raise self._too_few(shares)
-        weights = _weights_at_zero(tuple(islice(shares, self.threshold)), self.prime)
+        weights = weights_at_zero(tuple(islice(shares, self.threshold)), self.prime)
         total: int = sum(map(mul, weights, map(index, shares.values())))
         return total % self.prime
 
@@ -122,7 +122,7 @@ class AdditiveSharing(Sharing):
 
 
 @lru_cache(maxsize=256)
-def _weights_at_zero(xs: tuple[int, ...], prime: int) -> list[int]:
+def weights_at_zero(xs: tuple[int, ...], prime: int) -> list[int]:
     """Lagrange weights for the constant term alone, far cheaper than those of all terms."""
     xs = tuple(map(index, xs))
     product = prod(xs)

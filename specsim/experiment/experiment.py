@@ -19,6 +19,7 @@ from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.config.study_keys import Figure, Runs, StudyKeys
 from specsim.experiment.config.tree import from_python
 from specsim.experiment.sweep import Points, digest
+from specsim.protocols.costs import without_blind_costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Experiment:
         kind = self.points.kind
         apart = {kind.method_key, *kind.analysis_keys}
         settings = unswept(self.points[0], kind.model_fields.keys() - apart)
+        settings["cpu"] = without_blind_costs(settings.get("cpu"))
         return digest([sorted(self.axes), settings], self.checksums)
 
     def to_yaml(self) -> str:

@@ -241,7 +241,11 @@ class Selection(Scenario):
             raise SettingError(str(error), "algorithm", *error.key) from error
         adaptive = None if rounds else partial(AdaptiveSelector, algorithm, problem)
         drops = self.on_silent_user == "drop"
-        return Plan(channels, each, self.budget, rounds, self.patience, drops, choose, adaptive)
+        largest = max(1, self.spectrum.largest)
+        readings = (0, 1) if self.spectrum.binary else (-largest, largest)
+        return Plan(
+            channels, each, self.budget, rounds, self.patience, drops, choose, adaptive, readings
+        )
 
     def protocol(self, label: str) -> Protocol:
         by_label = {protocol.label: protocol for protocol in self.protocols}
@@ -314,6 +318,13 @@ class Selection(Scenario):
                 message = "only aggregators lie, and no protocol here has any; remove it"
                 raise SettingError(message, "liars", index)
             liar.check(aggregators, "liars", index)
+        for protocol in self.protocols:
+            if self.liars and not protocol.meets_liars:
+                raise SettingError(
+                    f"{protocol.type} assumes that every aggregator follows the protocol; "
+                    "remove `liars`, or take it out of the protocols",
+                    "liars",
+                )
 
     def _check_coalitions(self, members: list[str]) -> None:
         for index, coalition in enumerate(self.audit.coalitions if self.audit else ()):

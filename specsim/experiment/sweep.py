@@ -25,6 +25,8 @@ from specsim.experiment.config.presets import PRESET_FOLDERS
 from specsim.experiment.config.study_keys import StudyKeys
 from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.scenarios import Learning, Scenario, Selection
+from specsim.protocols.blind import Blind
+from specsim.protocols.costs import without_blind_costs
 
 _POINTS_HELD = 256
 # These can be large, or read from files, so points with the same settings for them reuse them.
@@ -46,7 +48,10 @@ class Point:
     def key(self, method: LabelledKind) -> str:
         """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
         code = [each.code.digest for each in self.plugins(method)]
-        return digest([self._common_digest, method.model_dump(mode="json"), *code], self.checksums)
+        settings = [self._common_digest, method.model_dump(mode="json"), *code]
+        if isinstance(method, Blind):
+            settings.append(self.scenario.model_dump(mode="json", include={"cpu"}))
+        return digest(settings, self.checksums)
 
     def plugins(self, method: LabelledKind) -> list[Plugin]:
         """Those that a run of this method uses."""
@@ -60,6 +65,7 @@ class Point:
     def _common_digest(self) -> str:
         apart = {self.scenario.method_key, *self.scenario.analysis_keys}
         settings = self.scenario.model_dump(mode="json", exclude=apart)
+        settings["cpu"] = without_blind_costs(settings.get("cpu"))
         if self.scenario.spectrum.drifts:
             # Stores may hold runs on these channels that were scored by long-run means.
             settings["scored"] = "when chosen"

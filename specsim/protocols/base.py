@@ -37,6 +37,8 @@ class Protocol(LabelledKind, ABC):
     """Whether it can end with more than one channel."""
     applies_rules: ClassVar[bool] = False
     """Whether it can apply any `Rule`, and not just keep the highest sums of a fixed schedule."""
+    meets_liars: ClassVar[bool] = True
+    """Whether it may be in an experiment that has `liars`."""
     differs_from_plain: ClassVar[bool] = False
     """Whether it decides otherwise than the plain algorithm on purpose, which is then no error."""
 

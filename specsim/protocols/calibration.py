@@ -3,8 +3,10 @@
 import platform
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from copy import copy
 from importlib.util import find_spec
-from math import inf
+from math import comb, inf
 from pathlib import Path
 from random import Random
 from time import perf_counter, thread_time
@@ -14,9 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from specsim.core.text import printable
-from specsim.crypto import AdditiveSharing, ShamirSharing
+from specsim.crypto import AdditiveSharing, ShamirSharing, ranking, small_field
 from specsim.crypto.aes import KEY_BYTES, Aes
+from specsim.crypto.masks import Masks, groups
 from specsim.protocols.costs import (
+    BLIND_SHARES,
+    BLIND_THRESHOLD,
     REFERENCE_KEY_BITS,
     REFERENCE_SHARES,
     REFERENCE_THRESHOLD,
@@ -52,7 +57,7 @@ def measure(passes: int = PASSES) -> dict[Operation, float]:
     Other work on the machine only ever adds time. Operations take turns, so that a busy moment
     cannot spoil all the batches of one.
     """
-    batches = [*_arithmetic(), *_aes(), *(_paillier() if can_time_paillier() else ())]
+    batches = [*_arithmetic(), *_aes(), *(_paillier() if can_time_paillier() else ()), *_blind()]
     fastest = dict.fromkeys((batch.operation for batch in batches), inf)
     for _ in range(passes):
         for operation, work, calls, each in batches:
@@ -123,3 +128,44 @@ def _paillier() -> Iterator[TimedCalls]:
     yield TimedCalls("paillier_encrypt", lambda: public.encrypt(_SUM), 1)
     yield TimedCalls("paillier_decrypt", lambda: private.decrypt(ciphertext), 1)
     yield TimedCalls("paillier_add", lambda: public.add(ciphertext, other), 10)
+
+
+def _blind() -> Iterator[TimedCalls]:
+    """The arrays are those of a round with 100 users, whose sums have two digits."""
+    generator, prime, m = np.random.default_rng(0), small_field.ONE_BYTE_PRIME, BLIND_THRESHOLD
+    circuit = ranking.Circuit(prime, 0, _SUM, _SUMS, _SUMS - 1)
+    reports = np.array(
+        [ranking.encode(circuit, _SUM, ranking.draw_pad(circuit, generator))] * _SUMS
+    )
+    ties = ranking.tie_bits(generator.permutation(_SUMS))
+    key, count = generator.bytes(small_field.KEY_BYTES), circuit.masks(_SUMS)
+    part, step = small_field.to_bytes(reports[0], prime), small_field.to_bytes(ties, prime)
+
+    def split() -> None:
+        for secrets in (*reports, ties):
+            for row in small_field.split(secrets, m, BLIND_SHARES, prime, generator):
+                small_field.to_bytes(row, prime)
+
+    def make_masks() -> Masks:
+        others = groups(m, BLIND_SHARES - 1)
+        streams = ((group, small_field.expand(key, b"", count * m, prime)) for group in others)
+        return Masks(BLIND_SHARES, streams, prime)
+
+    def multiply() -> int:
+        work = ranking.rank(circuit, reports, ties, copy(masks))
+        steps = [next(work)]
+        with suppress(StopIteration):
+            while True:
+                steps.append(work.send(steps[-1]))
+        return sum(map(len, steps)) + _SUMS * circuit.pad_length
+
+    def combine() -> None:
+        shares = {x: small_field.from_bytes(step, prime) for x in range(1, 2 * m)}
+        small_field.combine(shares, prime)
+
+    masks = make_masks()
+    yield TimedCalls("blind_split", split, 1, reports.size + ties.size)
+    yield TimedCalls("blind_seal", lambda: small_field.seal(part, key, b""), 200)
+    yield TimedCalls("blind_mask", make_masks, 1, count * comb(BLIND_SHARES - 1, m - 1))
+    yield TimedCalls("blind_multiply", multiply, 1, multiply())
+    yield TimedCalls("blind_combine", combine, 10, ties.size)

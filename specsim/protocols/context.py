@@ -32,6 +32,8 @@ class Plan:
     choose: int = 1
     adaptive: Callable[[], AdaptiveSelector] | None = None
     """It makes a selector, if the algorithm has rules of its own and so no fixed schedule."""
+    reading_range: tuple[int, int] = (0, 1)
+    """No reading of any channel lies outside it."""
 
     def selector(self) -> Selector:
         return self.adaptive() if self.adaptive else Selector(self.rounds)
@@ -82,6 +84,13 @@ class DecisionListener(NamedTuple):
     choose: Callable[..., None]
     """`choose(*channels)`: the client knows its channels, which ends the run."""
     fail: Callable[[str], None]
+    note_pad: Callable[[int, bytes], None]
+    """Where no role may know who leaves, each user notes its channel and the pad of its verdict."""
+    note_verdicts: Callable[[Mapping[int, bytes], Callable[[bytes, bytes], bool]], None]
+    """In place of `round_ended`: the verdicts by channel, and `stays(verdict, pad)` to read them.
+
+    A channel without a verdict was dropped.
+    """
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What computation costs in simulated time."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from specsim.core.settings import Settings
 from specsim.core.units import Seconds
@@ -16,12 +16,19 @@ Operation = Literal[
     "paillier_encrypt",
     "paillier_decrypt",
     "paillier_add",
+    "blind_split",
+    "blind_seal",
+    "blind_mask",
+    "blind_multiply",
+    "blind_combine",
 ]
 
 # The sizes at which a table's operations are timed. Other sizes are scaled from them.
 REFERENCE_SHARES = 10
 REFERENCE_THRESHOLD = 6
 REFERENCE_KEY_BITS = 2048
+BLIND_SHARES = 7
+BLIND_THRESHOLD = 3
 
 
 class CostTable(Settings):
@@ -47,6 +54,16 @@ class CostTable(Settings):
     """Decrypting. Scales with the cube of the key's length."""
     paillier_add: Seconds | None = None
     """Adding two ciphertexts. Scales with the square of the key's length."""
+    blind_split: Seconds | None = None
+    """Splitting one element 3-of-7. Scales with the threshold times the number of shares."""
+    blind_seal: Seconds | None = None
+    """Sealing or unsealing one user's part for one aggregator."""
+    blind_mask: Seconds | None = None
+    """Making one key's term of one mask, at a threshold of 3. Scales with the threshold."""
+    blind_multiply: Seconds | None = None
+    """Working out one masked sum of products of shares."""
+    blind_combine: Seconds | None = None
+    """Rebuilding one element from 5 shares. Scales with the number of shares."""
 
 
 class Cpu(CostTable):
@@ -76,3 +93,14 @@ class Cpu(CostTable):
             if (seconds := getattr(layer, operation, None)) is not None
         }
         return {operation: seconds for operation, seconds in merged.items() if seconds}
+
+
+def without_blind_costs(cpu: Any) -> Any:
+    """A dumped `cpu` less what only `blind` pays, on which the runs of others do not depend.
+
+    Stores hold runs that were made with bundled tables that lacked these costs.
+    """
+    if not isinstance(cpu, dict):
+        return cpu
+    kept = (key for key in cpu if not key.startswith("blind_"))
+    return {key: without_blind_costs(cpu[key]) for key in kept}

@@ -44,6 +44,7 @@ _BY_TYPE = {
     "additive": ORANGE,
     "threshold": BLUE,
     "packed": SKY,
+    "blind": INDIGO,
     "centralized": GREEN,
     "ring": PURPLE,
     "paillier": RED,

@@ -1,7 +1,7 @@
 """A run in which roles exchange messages over a network."""
 
 import gc
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -68,6 +68,7 @@ class NetworkedRun:
         self._reference = ReferenceCheck(world, self._clock.elapsed)
         self._readings = [0] * plan.channels
         self._sensed = False
+        self._pads: dict[int, bytes] = {}
         radio = ModelRadio if world.is_idle is None else HostRadio
         self._radios = {
             name: radio(world, self._clock, network.nodes[name], user, self._add_reading)
@@ -82,6 +83,8 @@ class NetworkedRun:
             _opaque(self._accuse),
             _opaque(self._choose),
             _opaque(self._give_up),
+            _opaque(self._note_pad),
+            _opaque(self._note_verdicts),
         )
         context = Context(
             plan, network.nodes, radios, listener, world.tie_orders, world.streams, world.costs
@@ -128,6 +131,17 @@ class NetworkedRun:
             self._mismatch("rejected", rejected, to_reject)
         elif accepted != to_accept:
             self._mismatch("accepted", accepted, to_accept)
+
+    def _note_pad(self, arm: int, pad: bytes) -> None:
+        self._pads[arm] = pad
+
+    def _note_verdicts(
+        self, verdicts: Mapping[int, bytes], stays: Callable[[bytes, bytes], bool]
+    ) -> None:
+        """End a round of which no role knows who left it."""
+        ranking = self._reference.ranking(np.array(self._readings))
+        rejected = [a for a in ranking if a in verdicts and not stays(verdicts[a], self._pads[a])]
+        self._round_ended(rejected, sorted(set(ranking).difference(verdicts)))
 
     def _accuse(self, liars: Iterable[str]) -> None:
         self._reference.liars.update(liars)

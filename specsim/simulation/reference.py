@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from specsim.bandits.algorithms import Round, Rule
+from specsim.bandits.algorithms.rules import ranked
 from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
 from specsim.core.streams import Floats, Ints
@@ -70,6 +71,13 @@ class ReferenceCheck:
         _, keep, afresh = self.round
         self.totals.add(readings, afresh)
         return self.totals.decide(keep, self._world.tie_orders[self.round_index], self.wanted)
+
+    def ranking(self, readings: Ints) -> list[int]:
+        """The active channels, lowest first, given the new readings of every channel."""
+        totals = copy(self.totals)
+        totals.add(readings[totals.active], self.round.afresh)
+        sums = dict(zip(totals.active.tolist(), totals.sums.tolist(), strict=True))
+        return ranked(sums, self._world.tie_orders[self.round_index].tolist())
 
     def follow(
         self, readings: Ints, rejected: list[int], dropped: Sequence[int], accepted: list[int]

@@ -40,6 +40,7 @@ def test_a_cost_is_the_fastest_batch_over_its_number_of_operations(monkeypatch):
     )
     monkeypatch.setattr(calibration, "_aes", list)
     monkeypatch.setattr(calibration, "_paillier", list)
+    monkeypatch.setattr(calibration, "_blind", list)
     assert calibration.measure(passes=3) == {"add": 3}
 
 

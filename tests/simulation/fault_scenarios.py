@@ -14,7 +14,9 @@ from specsim.simulation.world import World
 
 AMPLE_PATIENCE = 1e6
 MOST_EVENTS = 2_000_000
-PROTOCOLS = ["plain", "additive", "threshold", "packed", "centralized", "ring", "paillier"]
+PROTOCOLS = {"plain": 2, "additive": 3, "threshold": 8, "packed": 3, "blind": 5}
+PROTOCOLS |= {"centralized": 2, "ring": 2, "paillier": 1}
+ONLY_KEEP_THE_TOP = ("ring", "blind")
 
 
 def draw_link(draw):
@@ -50,7 +52,7 @@ def draw_topology(draw):
 
 
 def draw_protocol(draw):
-    kind = draw.choices(PROTOCOLS, [2, 3, 8, 3, 2, 2, 1])[0]
+    kind = draw.choices(list(PROTOCOLS), list(PROTOCOLS.values()))[0]
     count = draw.randint(2, 5)
     threshold = draw.randint(1, count)
     shared = {"cover_traffic": draw.random() < 0.7, "comparators": draw.choice([1, 1, 2])}
@@ -60,6 +62,7 @@ def draw_protocol(draw):
         "additive": shared,
         "threshold": shared | {"threshold": threshold, "tolerate_liars": liars},
         "packed": shared | {"threshold": threshold},
+        "blind": {"aggregators": count + 1, "threshold": draw.randint(2, count // 2 + 1)},
         "paillier": {"key_bits": 128},
     }
     return {"type": kind} | settings.get(kind, {})
@@ -67,8 +70,8 @@ def draw_protocol(draw):
 
 def draw_algorithm(draw, protocol, channels):
     fixed = ["successive-rejects"] * 3 + ["sequential-halving", "uniform"]
-    adaptive = ["accepts-and-rejects", "successive-elimination"] * 2 * (protocol["type"] != "ring")
-    algorithm = draw.choice(fixed + adaptive)
+    adaptive = ["accepts-and-rejects", "successive-elimination"] * 2
+    algorithm = draw.choice(fixed if protocol["type"] in ONLY_KEEP_THE_TOP else fixed + adaptive)
     most = 200 if algorithm == "successive-elimination" else 40
     return {
         "algorithm": algorithm,
@@ -119,6 +122,8 @@ def stays_reachable(chart, outages, protocol):
     island = nx.node_connected_component(graph, place["client"])
     alive = [node for node, site in place.items() if site in island and node not in gone]
     aggregators = protocol.get("threshold", protocol.get("aggregators", 0))
+    if protocol["type"] == "blind":
+        aggregators = 2 * aggregators - 1
     needed = {"aggregator": aggregators + 2 * protocol.get("tolerate_liars", 0), "comparator": 1}
     for role in {node.partition("-")[0] for node in place}:
         everyone = [node for node in place if node.startswith(role)]
@@ -147,12 +152,13 @@ def draw_case(seed):
     }
     if protocol["type"] not in ("packed", "ring") and draw.random() < 0.25:
         settings["on_silent_user"] = "drop"
-    if protocol["type"] not in ("centralized", "ring") and draw.random() < 0.15:
+    if protocol["type"] not in ("centralized", "ring", "blind") and draw.random() < 0.15:
         settings |= {"users_per_channel": 2, "budget": 2 * settings["budget"]}
     if draw.random() < 0.15:
         settings["cpu"] = dict.fromkeys(["split", "add", "aes_encrypt", "compare"], 0.02)
+        settings["cpu"] |= {"blind_seal": 0.02, "blind_combine": 0.001}
     tolerated = protocol.get("tolerate_liars", 0)
-    liars = draw.randint(0, tolerated) + ("aggregators" in protocol and draw.random() < 0.1)
+    liars = draw.randint(0, tolerated) + ("grace" in protocol and draw.random() < 0.1)
     if liars:
         start = draw.choice([0, draw.random()])
         settings["liars"] = [{"node": "aggregator-*", "count": liars, "from": start}]
@@ -187,6 +193,6 @@ def play(case):
     if outcome.status == "ok":
         plain = simulate(scenario, local, 0)
         assert (outcome.rejected, outcome.confident) == (plain.rejected, plain.confident), case
-        ranking = sorted(plain.selected) if protocol.type == "ring" else plain.selected
+        ranking = sorted(plain.selected) if protocol.type in ONLY_KEEP_THE_TOP else plain.selected
         assert outcome.selected == tuple(ranking), case
     return outcome

@@ -1,0 +1,83 @@
+"""Whole arrays of Shamir shares, modulo a prime of one or two bytes."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from hashlib import shake_128
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsim.core.streams import Floats, Ints
+from specsim.crypto.field import random_elements
+from specsim.crypto.sharing import weights_at_zero
+
+ONE_BYTE_PRIME = 251
+TWO_BYTE_PRIME = 65521
+KEY_BYTES = 16
+
+
+def prime_above(count: int) -> int:
+    """The smaller of the two primes that has room for the numbers from 0 to `count`."""
+    if count >= TWO_BYTE_PRIME:
+        raise ValueError(f"two bytes have no room for {count:,} different values")
+    return ONE_BYTE_PRIME if count < ONE_BYTE_PRIME else TWO_BYTE_PRIME
+
+
+def split(
+    secrets: Ints,
+    threshold: int,
+    shares: int,
+    prime: int,
+    generator: np.random.Generator | None = None,
+) -> Ints:
+    """Row x - 1 is share x of every secret. Give a `generator` in simulations only."""
+    randomness = random_elements(threshold - 1, len(secrets), prime, generator)
+    return (secrets + _powers(threshold, shares, prime) @ randomness) % prime
+
+
+def combine(shares: Mapping[int, Ints], prime: int) -> Ints:
+    """The values at zero of the polynomials through all of {share number: shares}."""
+    weights = weights_at_zero(tuple(shares), prime)
+    values: Ints = np.array(weights) @ np.array(list(shares.values())) % prime
+    return values
+
+
+def dot_products(left: Ints, right: Ints) -> Ints:
+    """Of every row with every row. Floats are far quicker, and exact for elements this small."""
+    products: Floats = left.astype(float) @ right.astype(float).swapaxes(-1, -2)
+    return products.astype(np.int64)
+
+
+def to_bytes(elements: Ints, prime: int) -> bytes:
+    return elements.astype(_packed(prime)).tobytes()
+
+
+def from_bytes(packed: bytes, prime: int) -> Ints:
+    return np.frombuffer(packed, _packed(prime)).astype(np.int64)
+
+
+def seal(message: bytes, key: bytes, nonce: bytes) -> bytes:
+    """XOR with a stream of SHAKE-128, so sealing again unseals. Never repeat a key's nonce."""
+    stream = shake_128(key + nonce).digest(len(message))
+    return (int.from_bytes(message) ^ int.from_bytes(stream)).to_bytes(len(message))
+
+
+def expand(key: bytes, nonce: bytes, count: int, prime: int) -> NDArray[np.unsignedinteger]:
+    """The first `count` elements of a stream of SHAKE-128. Values past the prime are skipped."""
+    stream, packed = shake_128(key + nonce), _packed(prime)
+    length = count + count // 32 + 32
+    while True:
+        drawn = np.frombuffer(stream.digest(length * packed.itemsize), packed)
+        if len(elements := drawn[drawn < prime]) >= count:
+            return elements[:count]
+        length *= 2
+
+
+def _packed(prime: int) -> np.dtype[np.unsignedinteger]:
+    return np.dtype("u1" if prime < 256 else "<u2")
+
+
+@lru_cache(maxsize=16)
+def _powers(threshold: int, shares: int, prime: int) -> Ints:
+    xs = range(1, shares + 1)
+    return np.array([[pow(x, power, prime) for power in range(1, threshold)] for x in xs], np.int64)

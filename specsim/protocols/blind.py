@@ -1,0 +1,431 @@
+"""`blind`: the aggregators rank the sums on Shamir shares, and nobody sees a sum.
+
+1. Order. The client tells each user how much to sense, and passes on its last verdict.
+2. Report. A user senses, shares its digits and a pad, and seals a part for each aggregator.
+3. Bundle. The client fixes the roster, and sends each aggregator its parts and the shared ties.
+4. Compare. The aggregators work out shares of each user's place.
+5. Test. They turn each place into a value that is zero or not, as the user stays or leaves.
+6. Result. The client combines their shares into verdicts, which only the users' pads can read.
+
+The arithmetic is in `specsim.crypto.ranking`. A user here is one channel of a radio.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from math import ceil, comb
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import model_validator
+
+from specsim.core.errors import SettingError
+from specsim.core.limits import MAX_BLIND_BYTES, MAX_BLIND_KEYS
+from specsim.core.streams import Ints
+from specsim.crypto import ranking
+from specsim.crypto.masks import Group, Masks, groups
+from specsim.crypto.ranking import Circuit
+from specsim.crypto.small_field import (
+    KEY_BYTES,
+    combine,
+    expand,
+    from_bytes,
+    prime_above,
+    seal,
+    split,
+    to_bytes,
+)
+from specsim.network.names import numbered, role_and_number, role_of
+from specsim.protocols.base import Protocol
+from specsim.protocols.context import CLIENT, Context, Plan
+from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
+from specsim.protocols.roles import Conductor, Role, User
+from specsim.protocols.secret_sharing import AggregatorCount
+
+
+@dataclass(slots=True)
+class BlindOrder:
+    """To a user, whether it is active or not. The first round has no verdict."""
+
+    round: int
+    readings: int
+    afresh: bool
+    verdict: bytes
+
+    @property
+    def size(self) -> int:
+        return 2 + 4 + 1 + len(self.verdict)
+
+
+@dataclass(slots=True)
+class Report:
+    """From a user to the client: a sealed part for each aggregator."""
+
+    round: int
+    channel: int
+    parts: Sequence[bytes]
+
+    @property
+    def size(self) -> int:
+        return 2 + 2 + sum(map(len, self.parts))
+
+
+@dataclass(slots=True)
+class Bundle:
+    """From the client to an aggregator: a sealed part for each channel of the roster."""
+
+    round: int
+    roster: Sequence[int]
+    parts: Sequence[bytes]
+    ties: bytes
+
+    @property
+    def size(self) -> int:
+        return 2 + 2 + 2 * len(self.roster) + sum(map(len, self.parts)) + len(self.ties)
+
+
+@dataclass(slots=True)
+class Step:
+    """From an aggregator to each of the others: masked shares of products."""
+
+    round: int
+    step: int
+    shares: bytes
+
+    @property
+    def size(self) -> int:
+        return 2 + 1 + len(self.shares)
+
+
+@dataclass(slots=True)
+class VerdictShares:
+    """From an aggregator to the client, in the order of the roster."""
+
+    round: int
+    shares: bytes
+
+    @property
+    def size(self) -> int:
+        return 2 + len(self.shares)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all roles know of one selection."""
+
+    threshold: int
+    aggregators: Sequence[str]
+    circuits: Sequence[Circuit]
+    """One for each round."""
+    prime: int
+    selection: int
+
+    @property
+    def quorum(self) -> int:
+        return 2 * self.threshold - 1
+
+    def nonce(self, round_index: int) -> bytes:
+        return struct.pack(">QQ", self.selection, round_index)
+
+    def split(self, role: Role, secrets: Ints, generator: Generator) -> list[bytes]:
+        """A part for each aggregator."""
+        terms = self.threshold * len(self.aggregators)
+        role.compute("blind_split", len(secrets), terms / (BLIND_THRESHOLD * BLIND_SHARES))
+        shares = split(secrets, self.threshold, len(self.aggregators), self.prime, generator)
+        return [to_bytes(row, self.prime) for row in shares]
+
+    def combine(self, role: Role, parts: Mapping[int, bytes]) -> Ints:
+        """From the first quorum of parts. Any other would give the same."""
+        first = islice(parts.items(), self.quorum)
+        values = combine({x: from_bytes(part, self.prime) for x, part in first}, self.prime)
+        role.compute("blind_combine", len(values), self.quorum / (2 * BLIND_THRESHOLD - 1))
+        return values
+
+
+class BlindClient(Conductor):
+    """Steps 1, 3 and 6. It never learns who is out, so its `active` channels are the roster."""
+
+    def __init__(self, context: Context, setup: Setup, generator: Generator) -> None:
+        super().__init__(context, CLIENT)
+        self.setup = setup
+        self._generator = generator
+        self._verdicts = dict.fromkeys(self.active, b"")
+
+    def forget(self) -> None:
+        self._reports: dict[int, Sequence[bytes]] = {}
+        self._results: dict[int, bytes] = {}
+        self._roster_closed = False
+
+    def give_orders(self) -> None:
+        index, (readings, _, afresh) = self.round_index, self.round
+        orders = [BlindOrder(index, readings, afresh, self._verdicts[c]) for c in self.active]
+        self.node.send_alike(self.plan.users_of(self.active), orders)
+
+    def receive(self, sender: str, body: Report | VerdictShares) -> None:
+        if isinstance(body, VerdictShares):
+            self._results[role_and_number(sender)[1]] = body.shares
+            if len(self._results) == self.setup.quorum:
+                self._open_verdicts()
+        elif not self._roster_closed:
+            self._reports[body.channel] = body.parts
+            if len(self._reports) == len(self.active):
+                self._send_bundles()
+            elif len(self._reports) == 1 and self.plan.drops_silent_users:
+                self.node.when_quiet(self.plan.wait_before_drop, self._send_bundles)
+
+    def _send_bundles(self) -> None:
+        # A second roster would use the round's masks twice.
+        if self._roster_closed:
+            return
+        self._roster_closed = True
+        self.active = roster = sorted(self._reports)
+        ties = ranking.tie_bits(np.array(self.tie_order)[roster])
+        bundles = [
+            Bundle(self.round_index, roster, [self._reports[c][place] for c in roster], part)
+            for place, part in enumerate(self.setup.split(self, ties, self._generator))
+        ]
+        self.node.send_alike(self.setup.aggregators, bundles)
+
+    def _open_verdicts(self) -> None:
+        rows = self.setup.combine(self, self._results).reshape(len(self.active), -1)
+        verdicts = (to_bytes(row, self.setup.prime) for row in rows)
+        self._verdicts = dict(zip(self.active, verdicts, strict=True))
+        self.node.when_computed(self._go_on)
+
+    def _go_on(self) -> None:
+        circuit = self.setup.circuits[self.round_index]
+        self.listener.note_verdicts(self._verdicts, circuit.stays)
+        if not circuit.public:
+            self.begin_round()
+            return
+        no_pad = to_bytes(ranking.draw_pad(circuit), circuit.prime)
+        if chosen := [c for c in self.active if circuit.stays(self._verdicts[c], no_pad)]:
+            self.announce(*chosen)
+        else:
+            self.listener.fail("every channel that was still active was dropped")
+
+
+class BlindUser(User):
+    """Step 2. It alone knows whether it is active. If not, it waits as long and shares zeros."""
+
+    def __init__(
+        self,
+        context: Context,
+        channel: int,
+        setup: Setup,
+        seals: Sequence[bytes],
+        generator: Generator,
+    ) -> None:
+        super().__init__(context, context.plan.users[channel])
+        self.channel = channel
+        self.setup = setup
+        self.active = True
+        self.pad = b""
+        self.keys |= {f"seal {channel} {x}": key for x, key in enumerate(seals, 1)}
+        self._seals = seals
+        self._generator = generator
+        self._note_pad = context.listener.note_pad
+
+    def receive(self, sender: str, body: BlindOrder) -> None:
+        if body.verdict:
+            self.active &= self.setup.circuits[body.round - 1].stays(body.verdict, self.pad)
+        if self.active:
+            super().receive(sender, body)
+        else:
+            self.order = body
+            self.radio.wait(body.readings, self.report)
+
+    def report(self) -> None:
+        index, setup = self.order.round, self.setup
+        circuit, nonce = setup.circuits[index], setup.nonce(index)
+        pad = ranking.draw_pad(circuit, self._generator)
+        self.pad = to_bytes(pad, setup.prime)
+        self._note_pad(self.channel, self.pad)
+        secrets = ranking.encode(circuit, self.total if self.active else None, pad)
+        parts = setup.split(self, secrets, self._generator)
+        self.compute("blind_seal", len(parts))
+        sealed = [seal(part, key, nonce) for part, key in zip(parts, self._seals, strict=True)]
+        self.node.send(CLIENT, Report(index, self.channel, sealed))
+
+
+class BlindAggregator(Role):
+    """Steps 4 and 5. It takes each step with the first quorum, and waits for nobody else."""
+
+    def __init__(
+        self,
+        context: Context,
+        x: int,
+        setup: Setup,
+        seals: Sequence[bytes],
+        mask_keys: Mapping[Group, bytes],
+    ) -> None:
+        super().__init__(context, setup.aggregators[x - 1])
+        self.x = x
+        self.setup = setup
+        self.keys |= {f"seal {channel} {x}": key for channel, key in enumerate(seals)}
+        self.keys |= {f"mask {group}": key for group, key in mask_keys.items()}
+        self._seals = seals
+        self._mask_keys = mask_keys
+        self._others = [name for name in setup.aggregators if name != self.node.name]
+        self.forget()
+
+    def forget(self) -> None:
+        self._work: ranking.Steps | None = None
+        self._step = 0
+        self._heard: dict[int, dict[int, bytes]] = defaultdict(dict)
+        """The shares of each step by their sender. They may come before the bundle does."""
+
+    def receive(self, sender: str, body: Bundle | Step) -> None:
+        if isinstance(body, Bundle):
+            self._round_index, self._work = body.round, self._rank(body)
+            self._send_step(next(self._work))
+        elif body.step >= self._step:
+            self._heard[body.step][role_and_number(sender)[1]] = body.shares
+        while self._work and len(self._heard[self._step]) >= self.setup.quorum:
+            opened = self.setup.combine(self, self._heard.pop(self._step))
+            self._step += 1
+            try:
+                self._send_step(self._work.send(opened))
+            except StopIteration as finished:
+                self.node.send(CLIENT, VerdictShares(body.round, self._pack(finished.value)))
+
+    def _rank(self, bundle: Bundle) -> ranking.Steps:
+        setup, prime, users = self.setup, self.setup.prime, len(bundle.roster)
+        circuit, nonce = setup.circuits[bundle.round], setup.nonce(bundle.round)
+        sealed = zip(bundle.roster, bundle.parts, strict=True)
+        self.compute("blind_seal", users)
+        parts = b"".join(seal(part, self._seals[channel], nonce) for channel, part in sealed)
+        count, keys = circuit.masks(users), self._mask_keys.items()
+        self.compute("blind_mask", count * len(keys), setup.threshold / BLIND_THRESHOLD)
+        streams = ((g, expand(key, nonce, count * setup.threshold, prime)) for g, key in keys)
+        reports, ties = from_bytes(parts, prime).reshape(users, -1), from_bytes(bundle.ties, prime)
+        return ranking.rank(circuit, reports, ties, Masks(self.x, streams, prime))
+
+    def _send_step(self, shares: Ints) -> None:
+        step = Step(self._round_index, self._step, self._pack(shares))
+        self._heard[step.step][self.x] = step.shares
+        self.node.send_alike(self._others, [step] * len(self._others))
+
+    def _pack(self, products: Ints) -> bytes:
+        self.compute("blind_multiply", products.size)
+        return to_bytes(products, self.setup.prime)
+
+
+class Blind(Protocol):
+    """Nobody sees a sum: private against m - 1 aggregators, and it needs 2m - 1 of them up."""
+
+    drops_users = True
+    chooses_several = True
+    meets_liars = False
+
+    aggregators: AggregatorCount = 7
+    """N, how many aggregators there are. Up to N - (2m - 1) may be down."""
+    threshold: AggregatorCount = 3
+    """m, how many aggregators could together read the sums. It is at least 2."""
+    cover_traffic: bool = True
+    """Rejected users go on sending. It cannot be turned off, since nobody may know who is out."""
+
+    @model_validator(mode="after")
+    def _check_settings(self) -> Self:
+        m, n = self.threshold, self.aggregators
+        key = "threshold" if "threshold" in self.model_fields_set else "aggregators"
+        if m < 2:
+            raise SettingError("every aggregator would see the sums; give 2 or more", "threshold")
+        if n < self.quorum:
+            raise SettingError(
+                f"blind with a threshold of {m} needs 2 * {m} - 1 = {self.quorum} aggregators, "
+                f"and there are {n}; lower `threshold` or raise `aggregators`",
+                key,
+            )
+        if comb(n, m - 1) > MAX_BLIND_KEYS:
+            raise SettingError(
+                f"blind needs a key for every {m - 1} of its {n} aggregators, which is more than "
+                f"the limit of {MAX_BLIND_KEYS} keys; lower `threshold` or `aggregators`",
+                key,
+            )
+        if not self.cover_traffic:
+            message = "in blind nobody may know who is out, so every user must send; remove it"
+            raise SettingError(message, "cover_traffic")
+        return self
+
+    @property
+    def quorum(self) -> int:
+        return 2 * self.threshold - 1
+
+    @property
+    def aggregator_names(self) -> list[str]:
+        return numbered("aggregator", self.aggregators)
+
+    def nodes(self, plan: Plan) -> list[str]:
+        return [CLIENT, *plan.users, *self.aggregator_names]
+
+    def circuits(self, plan: Plan) -> list[Circuit]:
+        """The arithmetic of each round, for the widest sums that it can meet."""
+        prime, (low, high) = prime_above(max(plan.channels, self.aggregators)), plan.reading_range
+        noise = ceil(self.noise.bound(high - low)) if self.noise else 0
+        circuits, lowest, highest = [], 0, 0
+        for (readings, keep, afresh), active in zip(plan.rounds, plan.active_counts(), strict=True):
+            if afresh:
+                lowest = highest = 0
+            if readings:
+                lowest, highest = lowest + readings * low - noise, highest + readings * high + noise
+            last = keep == plan.choose
+            circuits.append(Circuit(prime, lowest, highest, active, keep, public=last))
+        return circuits
+
+    def roles(self, context: Context) -> list[Role]:
+        streams, circuits = context.streams, self.circuits(context.plan)
+        setup = Setup(
+            self.threshold, self.aggregator_names, circuits, circuits[0].prime, streams.selection
+        )
+        # The keys are installed beforehand, and serve all the selections of a run.
+        installer, xs = streams.lasting.generator("blind keys"), range(1, self.aggregators + 1)
+        seals = [_keys(installer, self.aggregators) for _ in range(context.plan.channels)]
+        lacking = groups(self.threshold, self.aggregators)
+        mask_keys = list(zip(lacking, _keys(installer, len(lacking)), strict=True))
+        of_users = streams.generator("blind shares")
+        return [
+            BlindClient(context, setup, streams.generator("blind ties")),
+            *(BlindUser(context, c, setup, own, of_users) for c, own in enumerate(seals)),
+            *(
+                BlindAggregator(
+                    context, x, setup, [own[x - 1] for own in seals], _held(mask_keys, x)
+                )
+                for x in xs
+            ),
+        ]
+
+    def messages(self, plan: Plan) -> int:
+        n, steps = self.aggregators, sum(circuit.steps for circuit in self.circuits(plan))
+        return len(plan.rounds) * 2 * (plan.channels + n) + steps * n * (n - 1)
+
+    def memory(self, plan: Plan) -> int:
+        """Roughly the most bytes that a run holds, since all aggregators compare all pairs."""
+        masks = max(circuit.masks(plan.channels) for circuit in self.circuits(plan))
+        return masks * (40 * self.aggregators + 10 * self.threshold)
+
+    def check(self, plan: Plan) -> None:
+        super().check(plan)
+        if (needed := self.memory(plan)) > MAX_BLIND_BYTES:
+            raise SettingError(
+                f"blind compares every pair of the {plan.channels:,} channels, which would take "
+                f"about {needed / 1e9:,.1f} GB of memory, and the limit is "
+                f"{MAX_BLIND_BYTES / 1e9:g} GB; use fewer channels or aggregators, or `threshold`"
+            )
+
+    def diagnose(self, unreachable: Collection[str]) -> str:
+        left = self.aggregators - sum(role_of(node) == "aggregator" for node in unreachable)
+        if left >= self.quorum:
+            return ""
+        return f"it needs {self.quorum} aggregators and had {left} of {self.aggregators}"
+
+
+def _keys(generator: Generator, count: int) -> list[bytes]:
+    return [row.tobytes() for row in generator.integers(256, size=(count, KEY_BYTES), dtype="u1")]
+
+
+def _held(mask_keys: Iterable[tuple[Group, bytes]], x: int) -> dict[Group, bytes]:
+    return {group: key for group, key in mask_keys if x not in group}
