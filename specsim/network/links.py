@@ -86,10 +86,18 @@ class Link(Settings):
     """A name. All the links that give the same one take turns to send."""
     mtu: Bytes | None = Field(None, gt=0)
     """A longer message is several frames, and is lost if any of them is."""
+    duty_cycle: Annotated[Probability, Field(ge=1e-6)] | None = None
+    """The fraction of the time that a sender may transmit. With 1%, it stays silent for 99 times
+    the length of each transmission, on all its links that have a duty cycle."""
+
+    @property
+    def silence(self) -> float:
+        """The seconds of silence that follow each second of transmission."""
+        return 1 / (self.duty_cycle or 1) - 1
 
     @property
     def is_plain(self) -> bool:
-        extras = self.bursts or self.queue or self.medium or self.mtu
+        extras = self.bursts or self.queue or self.medium or self.mtu or self.silence
         return not extras and self.distribution in (None, "uniform")
 
     @property

@@ -58,6 +58,8 @@ class NodeNetwork(Protocol):
 
     def give_up(self, node: Node) -> None: ...
 
+    def held_until(self) -> float: ...
+
 
 def _ignore(*_: object) -> None:
     pass
@@ -130,16 +132,17 @@ class Node:
         self._set_timer(until, then)
 
     def when_quiet(self, seconds: float, then: Callable[[], None]) -> None:
-        """Wait until nothing new has arrived for `seconds`."""
-        heard_at = self.heard_at
+        """Wait until nothing new has arrived, and no duty cycle has held it back, for `seconds`."""
+        since = self.heard_at
 
         def check() -> None:
-            nonlocal heard_at
-            if self.heard_at == heard_at:
+            nonlocal since
+            latest = max(self.heard_at, self._network.held_until())
+            if latest <= since:
                 then()
             else:
-                heard_at = self.heard_at
-                self.after(max(heard_at, self.changed_at) + seconds - self._clock.now, check)
+                since = latest
+                self.after(max(0.0, max(since, self.changed_at) + seconds - self._clock.now), check)
 
         self.after(seconds, check)
 

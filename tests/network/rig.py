@@ -7,6 +7,7 @@ from functools import partial
 import simpy
 
 from specsim.core.streams import Streams
+from specsim.network.airtime import Airtime
 from specsim.network.capture import PacketCapture
 from specsim.network.delivery.base import NetworkContext
 from specsim.network.delivery.host import HostNetwork
@@ -53,7 +54,7 @@ class Rig:
         self.arrivals, self.log, self.changes = [], [], []
         nodes, streams = list(nodes), Streams(seed, 0)
         capture = PacketCapture(self.clock, self.log.append) if watched else None
-        context = NetworkContext(self.clock, nodes, streams, patience, capture)
+        context = NetworkContext(self.clock, nodes, streams, patience, capture, Airtime() if watched else None)
         outages = [Outage.model_validate(outage) for outage in outages]
         if not hasattr(topology, "send"):
             topology = TOPOLOGIES.build(topology)

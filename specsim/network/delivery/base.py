@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from math import inf
 from typing import Any, Generic, TypeVar
 
 from specsim.core.streams import Streams
+from specsim.network.airtime import Airtime
 from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.chart import Chart, Pair
 from specsim.network.delivery.retry import RetryRule
@@ -31,6 +33,9 @@ class NetworkContext:
     streams: Streams
     patience: float
     capture: PacketCapture | None = None
+    airtime: Airtime | None = None
+    silent_until: dict[str, float] = field(default_factory=dict)
+    """When the duty cycle lets each site transmit again. It carries over to the next selection."""
 
 
 class Network(ABC):
@@ -44,6 +49,7 @@ class Network(ABC):
     def __init__(self, context: NetworkContext, header: int) -> None:
         self.clock = context.clock
         self.capture = context.capture
+        self.airtime = context.airtime
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
         outboxes: dict[str, list[Message]] = {name: [] for name in context.nodes}
@@ -106,6 +112,10 @@ class Network(ABC):
             self.progress_at,
             *(max(n.heard_at, n.occupied_until, n.transmitting_until) for n in self.nodes.values()),
         )
+
+    def held_until(self) -> float:
+        """The last moment, past or planned, at which a duty cycle holds back an awaited message."""
+        return -inf
 
     def cut_off(self) -> list[str]:
         """The nodes that are up, but lack a path to or from a node that they must talk to."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from simpy.events import NORMAL
 
-from specsim.network.capture import Fate, PacketCapture
+from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.retry import RoundTrip
 from specsim.network.links import PlainLink
@@ -81,6 +81,9 @@ class MeshNetwork(Network):
         # All messages share these callback lists, so emptying them silences what is in flight.
         self._on_arrival: list[Callable[[Any], None]] = [self._arrive]
         self._on_loss: list[Callable[[Any], None]] = [self._lose]
+        if self.airtime:  # It reads the capture, so that other runs pay nothing for it.
+            self.capture = self.capture or PacketCapture(self.clock)
+            self.capture.listeners.append(self._add_airtime)
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         size = bodies[0].size + self.header
@@ -200,6 +203,12 @@ class MeshNetwork(Network):
         self._env.timeout(message.acknowledged_at - now).callbacks.append(
             lambda _: capture.settle(record, "delivered" if source.up else "receiver down")
         )
+
+    def _add_airtime(self, record: Transmission) -> None:
+        assert self.airtime is not None
+        lanes, _ = self._senders[self.nodes[record.source]]
+        target, lane = lanes[record.target]
+        self.airtime.add(record.source, target.name, record.size * lane.seconds_per_byte, target.up)
 
     def _find_lane(self, source: str, target: str) -> tuple[Node, _Lane]:
         ends = source, self._first[target]

@@ -14,7 +14,7 @@ from specsim.network.node import Message
 from specsim.network.timers import Clock
 
 _MIN_TIMEOUT = 1e-3
-_RETRIES_WITHIN_PATIENCE = 30
+RETRIES_WITHIN_PATIENCE = 30
 _MAX_BACKOFF = 60.0
 # That doubles after so many attempts, or a vast `patience` would take a vast number of them.
 _ATTEMPTS_PER_BACKOFF = 100
@@ -50,7 +50,7 @@ class RetryRule:
 
     def __init__(self, clock: Clock, patience: float, resend: Callable[[Message], None]) -> None:
         self._env = clock.env
-        self._max_timeout = patience / _RETRIES_WITHIN_PATIENCE
+        self._max_timeout = patience / RETRIES_WITHIN_PATIENCE
         self._resend = resend
         self._postponed_at = -inf
 
@@ -60,10 +60,13 @@ class RetryRule:
         cap = _MAX_BACKOFF * 2.0 ** min(attempt // _ATTEMPTS_PER_BACKOFF, _MAX_DOUBLINGS)
         return max(first, min(doubled, cap, self._max_timeout))
 
-    def after_loss(self, message: Message, round_trip: float, stretch: float = 1.0) -> None:
+    def after_loss(
+        self, message: Message, round_trip: float, stretch: float = 1.0, not_before: float = -inf
+    ) -> None:
         """Retry an attempt that is known to be lost, unless its sender has given it up."""
         if message.epoch == message.source.epoch:
-            due = message.left_at + stretch * self.timeout(round_trip, message.attempt)
+            start = max(message.left_at, not_before)
+            due = start + stretch * self.timeout(round_trip, message.attempt)
             self._at(due, message, partial(self._resend, message))
 
     def unless_acknowledged(self, message: Message, round_trip: float) -> None:

@@ -13,10 +13,12 @@ from typing import Any
 from simpy.events import NORMAL
 
 from specsim.core.streams import Streams, one_by_one
+from specsim.network.airtime import Airtime
 from specsim.network.capture import Fate
 from specsim.network.chart import Chart, Pair
 from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
-from specsim.network.delivery.retry import RoundTrip
+from specsim.network.delivery.duty_cycle import DutyCycle
+from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE, RoundTrip
 from specsim.network.delivery.routing import Routes
 from specsim.network.links import Link
 from specsim.network.node import Message, Node
@@ -64,6 +66,8 @@ class Port:
     mtu: int | None
     delays: Iterator[float]
     losses: Iterator[bool] | None
+    silence: float
+    """What the duty cycle adds to each second of transmission."""
     held: int = 0
 
 
@@ -86,12 +90,13 @@ class Ports(dict[Pair, Port]):
         self[ends] = Port(
             ends=ends,
             transmitter=self.transmitters[owner],
-            acks_queue=bool(link.medium) or not self._one_radio,
+            acks_queue=bool(link.medium or link.silence) or not self._one_radio,
             seconds_per_byte=8 / (link.rate or inf),
             limit=link.queue or inf,
             mtu=link.mtu,
             delays=delays,
             losses=losses,
+            silence=link.silence,
         )
         return self[ends]
 
@@ -124,6 +129,9 @@ class Router:
         self._down = self.routes.down
         self._chart = chart
         self._network = network
+        self._context = context
+        self._airtime = context.airtime
+        self._duty_cycles: dict[str, DutyCycle[RoutedPacket]] = {}
         self._clock = context.clock
         self._env = context.clock.env
         self._schedule: Callable[..., None] = self._env.schedule
@@ -154,8 +162,12 @@ class Router:
             packet.withdrawn = True
             packet.port.held -= 1
         for packet in packets:
-            if packet.port.transmitter.sending is packet and not self._stopped:
-                self._send_next(packet.port.transmitter)
+            port, transmitter = packet.port, packet.port.transmitter
+            if transmitter.sending is packet:
+                unsent = transmitter.sent_at - self._env.now
+                self._rest(port, max(0.0, packet.size * port.seconds_per_byte - unsent))
+                if not self._stopped:
+                    self._send_next(transmitter)
 
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
         self.routes.switch(parts, up)
@@ -176,6 +188,9 @@ class Router:
         ahead = (sender.sent_at for sender in senders if sender.holds_first_attempts())
         return max(ahead, default=self._first_sent_at)
 
+    def held_until(self) -> float:
+        return max((each.held_until() for each in self._duty_cycles.values()), default=-inf)
+
     def stop(self) -> None:
         self._stopped = True
         for callbacks in (self._on_sent, self._on_hop, self._on_local):
@@ -192,16 +207,55 @@ class Router:
             return
         packet.port = port
         if not port.seconds_per_byte or (packet.is_ack and not port.acks_queue):
+            if self._airtime:
+                self._add_airtime(self._airtime, packet)
             flight = packet.size * port.seconds_per_byte + next(port.delays)
             self._propagate(packet, flight, self._on_hop)
         elif port.held >= port.limit:
-            self._network.overflowed(packet)
+            self._overflow(packet)
         else:
             port.held += 1
-            if port.transmitter.sending is None:
+            if port.silence:
+                self._duty_cycle(port).hold(packet)
+            elif port.transmitter.sending is None:
                 self._send(packet, port)
             else:
                 port.transmitter.waiting.append(packet)
+
+    def _overflow(self, packet: RoutedPacket) -> None:
+        """No place comes free while the site is silent, so no retry comes sooner."""
+        room_at = -inf
+        if packet.port.silence:
+            duty_cycle = self._duty_cycle(packet.port)
+            duty_cycle.refuse(packet)
+            room_at = duty_cycle.free_at
+        self._network.overflowed(packet, room_at)
+
+    def _duty_cycle(self, port: Port) -> DutyCycle[RoutedPacket]:
+        site = port.ends[0]
+        if site not in self._duty_cycles:
+            awaited = self._network.is_awaited
+            self._duty_cycles[site] = DutyCycle(site, self._context, self._release, awaited)
+        return self._duty_cycles[site]
+
+    def _release(self, packet: RoutedPacket) -> None:
+        transmitter = packet.port.transmitter
+        transmitter.waiting.append(packet)
+        if transmitter.sending is None and not self._stopped:
+            self._send_next(transmitter)
+
+    def _rest(self, port: Port, airtime: float) -> None:
+        if port.silence:
+            self._duty_cycle(port).rest(airtime * port.silence)
+
+    def _add_airtime(self, airtime: Airtime, packet: RoutedPacket) -> None:
+        """The first and the last hop are the nodes' own, even if they stand on a site."""
+        here, there = packet.port.ends
+        sender = here if packet.hops else packet.source
+        receiver = packet.target if there == packet.goal else there
+        node = self._network.nodes.get(receiver)
+        up = there not in self._down and (node is None or node.up)
+        airtime.add(sender, receiver, packet.size * packet.port.seconds_per_byte, up)
 
     def _send(self, packet: RoutedPacket, port: Port) -> None:
         seconds, transmitter = packet.size * port.seconds_per_byte, port.transmitter
@@ -215,11 +269,12 @@ class Router:
         transmitter.sending, down, diverted = None, self._down, []
         while transmitter.waiting and transmitter.sending is None:
             packet = transmitter.waiting.popleft()
-            if packet.withdrawn:
-                continue
             port = packet.port
-            if down and (port.ends in down or packet.site in down):
+            if packet.withdrawn:
+                self._rest(port, 0.0)
+            elif down and (port.ends in down or packet.site in down):
                 port.held -= 1
+                self._rest(port, 0.0)
                 diverted.append(packet)
             else:
                 self._send(packet, port)
@@ -231,9 +286,13 @@ class Router:
             return
         port = packet.port
         port.held -= 1
+        if port.silence:
+            self._rest(port, packet.size * port.seconds_per_byte)
         if packet.site in self._down:
             self._drop(packet)
         else:
+            if self._airtime:
+                self._add_airtime(self._airtime, packet)
             self._propagate(packet, next(port.delays), self._on_hop)
         if port.transmitter.waiting:
             self._send_next(port.transmitter)
@@ -300,12 +359,22 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
         packet.message.left_at = self._env.now
         del self._unsent[packet.source][packet]
 
-    def overflowed(self, packet: RoutedPacket) -> None:
+    def is_awaited(self, packet: RoutedPacket) -> bool:
+        """Whether it may still bring news. Retries that cannot must not keep a run alive."""
+        message = packet.message
+        if packet.withdrawn or packet.is_ack or message.delivered:
+            return False
+        if message.attempt > RETRIES_WITHIN_PATIENCE:
+            return False
+        can_arrive = message.target.up and self.reaches(packet.source, packet.target)
+        return can_arrive or not message.attempt
+
+    def overflowed(self, packet: RoutedPacket, room_at: float) -> None:
         """These retries are spread out, or the same packets would meet at the same queue again."""
         if packet in self._unsent[packet.source]:
             self.left(packet)
         super().lose(packet, "lost")
-        self._retry_later(packet.message, stretch=1 + next(self._scatter))
+        self._retry_later(packet.message, 1 + next(self._scatter), room_at)
 
     def lose(self, packet: Attempt, fate: Fate) -> None:
         super().lose(packet, fate)
@@ -334,7 +403,10 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
             resume()
 
     def busy_until(self) -> float:
-        return max(super().busy_until(), self._router.busy_until())
+        return max(super().busy_until(), self._router.busy_until(), self.held_until())
+
+    def held_until(self) -> float:
+        return self._router.held_until()
 
     def reaches(self, source: str, target: str) -> bool:
         here, there = self.chart.place[source], self.chart.place[target]
@@ -352,11 +424,11 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
     def _hand_over(self, packet: RoutedPacket) -> None:
         self._router.start(packet)
 
-    def _retry_later(self, message: Message, stretch: float = 1.0) -> None:
+    def _retry_later(self, message: Message, stretch: float = 1.0, not_before: float = -inf) -> None:
         if not self._stopped:
             ends = message.source.name, message.target.name
             round_trip = self._router.round_trip(*ends, message.size, self.header)
-            self._retries.after_loss(message, round_trip, stretch)
+            self._retries.after_loss(message, round_trip, stretch, not_before)
 
     def _withdraw(self, node: Node) -> list[Message]:
         """Take back the attempts that have not left the node yet."""

@@ -16,7 +16,7 @@ from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.links import Link, LinkRules, Rule
 
-_NEEDS = {"distribution": "jitter", "queue": "rate", "medium": "rate"}
+_NEEDS = {"distribution": "jitter", "queue": "rate", "medium": "rate", "duty_cycle": "rate"}
 
 
 class Topology(Kind, ABC):

@@ -1,0 +1,100 @@
+"""A 100-byte note takes 0.1 s at 8 kbit/s, so at 1% it is followed by 9.9 s of silence."""
+
+from itertools import pairwise
+
+import pytest
+
+from specsim.core.errors import SettingError
+from specsim.experiment import load
+from specsim.network.delivery.mesh import MeshNetwork
+from specsim.simulation import simulate
+from tests.network.rig import Rig, mesh
+
+LIMITED = {"rate": 8000, "duty_cycle": "1%"}
+
+
+@pytest.mark.parametrize("duty_cycle", [0.001, 0.01, 0.5])
+def test_messages_leave_one_airtime_over_the_duty_cycle_apart(duty_cycle):
+    rig = Rig(mesh(rate=8000, duty_cycle=duty_cycle))
+    rig.burst("a", "b", 5)
+    assert rig.run().times == pytest.approx([0.1 + n * 0.1 / duty_cycle for n in range(5)])
+    assert rig.total("retransmissions") == 0
+
+
+def test_an_acknowledgement_is_followed_by_silence_too():
+    rig = Rig(mesh(**LIMITED))
+    rig.send("a", "b")
+    rig.send("b", "a", at=0.2)
+    assert rig.run().times == pytest.approx([0.1, 0.1 + 0.048 * 100 + 0.1])
+
+
+def test_a_silent_sender_leaves_the_medium_to_others():
+    rig = Rig(mesh(medium="air", **LIMITED), "abcd")
+    rig.burst("a", "b", 2)
+    rig.send("c", "d", at=1)
+    assert rig.run().times == pytest.approx([0.1, 1.1, 10.1])
+
+
+def test_a_relay_has_one_duty_cycle_for_all_its_links():
+    rig = Rig({"type": "star", "link": LIMITED}, "abcd")
+    rig.send("a", "b")
+    rig.send("c", "d")
+    assert rig.run().times == pytest.approx([0.2, 10.2])
+
+
+def test_a_transmission_that_is_cut_short_is_paid_for_in_part():
+    rig = Rig(mesh(**LIMITED), outages=[{"node": "a", "from": 0.05, "until": 1}])
+    rig.send("a", "b")
+    assert rig.run().times == pytest.approx([0.05 * 100 + 0.1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_sender_breaks_its_silence_whatever_is_lost(seed):
+    rig = Rig(mesh(loss=0.4, medium="air", **LIMITED), "abc", seed=seed)
+    for source, target in ("ab", "ac", "ba", "cb"):
+        rig.burst(source, target, 4, size=20 + 30 * seed)
+    assert len(rig.run().arrivals) == 16
+    for node in "abc":
+        sent = sorted((record.sent, record.size) for record in rig.log if record.source == node)
+        assert all(after - start > 0.0999 * size for (start, size), (after, _) in pairwise(sent))
+
+
+@pytest.mark.parametrize(("queue", "most"), [(None, 101), (1, 3 * 101 * 2)])
+def test_retries_to_a_dead_node_come_at_the_pace_of_the_duty_cycle(queue, most):
+    rig = Rig(mesh(queue=queue, **LIMITED), outages=[{"node": "b"}])
+    rig.burst("a", "b", 3)
+    assert 90 < rig.run(1000).total("retransmissions") <= most
+
+
+def test_no_limit_keeps_the_fast_network_and_a_limit_needs_a_rate():
+    assert isinstance(Rig(mesh(rate=8000, duty_cycle="100%")).network, MeshNetwork)
+    with pytest.raises(SettingError, match="without `rate`"):
+        Rig(mesh(duty_cycle="1%"))
+
+
+def on_lora(protocol, run=0, **settings):
+    channels = {"type": "bernoulli", "idle": [0.9, 0.2, 0.1]}
+    written = {"budget": 60, "channels": channels, "topology": "lora-eu868", "patience": 2}
+    scenario = load(written | {"protocols": [protocol]} | settings).points[0].scenario
+    return simulate(scenario, scenario.protocols[0], run)
+
+
+@pytest.mark.parametrize("protocol", ["plain", "additive", "threshold"])
+def test_silences_longer_than_patience_neither_fail_a_run_nor_drop_a_user(protocol):
+    outcomes = [on_lora(protocol, run, on_silent_user="drop") for run in range(8)]
+    assert {outcome.status for outcome in outcomes} == {"ok"}
+    assert any(outcome.retransmissions for outcome in outcomes)
+
+
+def test_a_run_that_cannot_finish_still_fails():
+    assert on_lora("plain", outages=[{"node": "user-1"}]).cause == "node-down"
+    assert on_lora("plain", topology=mesh(loss=1, **LIMITED)).cause == "lost-or-slow"
+
+
+def test_the_silence_lasts_into_the_next_selection():
+    settings = {"topology": mesh(**LIMITED), "algorithm": "uniform"}
+    outcome = on_lora("plain", use={"for": 300, "reselect_every": 1}, **settings)
+    ends = [time for time, _ in outcome.usage.series.switches]
+    [client] = [cost for cost in outcome.costs if cost.node == "client"]
+    orders = client.bytes - 3 * 48
+    assert min(b - a for a, b in pairwise(ends)) >= orders * 8 / 8000 / 0.01
