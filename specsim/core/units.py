@@ -65,6 +65,9 @@ RATE = Dimension(
     | {"bps": "1", "kbps": "1e3", "Mbps": "1e6", "Gbps": "1e9"},
 )
 LEVEL = Dimension("a power level", "-70dB", {"dB": "1", "dBm": "1"})
+POWER = Dimension(
+    "a power", "120mW", {"uW": "1e-6", "µW": "1e-6", "μW": "1e-6", "mW": "1e-3", "W": "1"}
+)
 FRACTION = Dimension("a fraction", "0.01 or 1%", {"%": "0.01"})
 SIZE = Dimension("a size", "1500B", {"B": "1", "bytes": "1", "kB": "1e3", "MB": "1e6"})
 LENGTH = Dimension("a distance", "500m", {"m": "1", "km": "1e3"})
@@ -80,6 +83,7 @@ PositiveSeconds = Annotated[
 Hertz = Annotated[float, Field(ge=0), BeforeValidator(FREQUENCY.parse), _NUMBER_OR_TEXT]
 BitRate = Annotated[float, Field(ge=1e-3), BeforeValidator(RATE.parse), _NUMBER_OR_TEXT]
 Decibels = Annotated[float, BeforeValidator(LEVEL.parse), _NUMBER_OR_TEXT]
+Watts = Annotated[float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), _NUMBER_OR_TEXT]
 Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), _NUMBER_OR_TEXT]
 Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), _NUMBER_OR_TEXT]
 Number = Annotated[float, BeforeValidator(NUMBER.parse), _NUMBER_OR_TEXT]

@@ -1,7 +1,7 @@
 """The settings of one sweep point: a selection by protocols, or learning by policies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -20,6 +20,7 @@ from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
 from specsim.core.units import FRACTION, Count, PositiveSeconds, Whole, format_seconds
+from specsim.experiment.energy import PowersByRole
 from specsim.network.faults.settings import NodeFault, Outage
 from specsim.network.names import role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
@@ -179,6 +180,8 @@ class Selection(Scenario):
     """Whether a user that does not report fails the run, or loses its channel."""
     cpu: Cpu | None = None
     """What computation costs in simulated time. The default is nothing."""
+    energy: PowersByRole | None = None
+    """The power that radios draw, from which each run gets its `energy_j`."""
     use: Use | None = None
     """Go on to transmit on the chosen channel."""
     deadline: PositiveSeconds | None = None
@@ -264,7 +267,7 @@ class Selection(Scenario):
                 protocol.check_algorithm(plan)
                 protocol.check(plan)
             self._check_range(protocol, index)
-        nodes = list({node: 0 for protocol in self.protocols for node in protocol.nodes(plan)})
+        nodes = self._all_nodes()
         self.topology.check(nodes, self.outages)
         self._check_liars(nodes)
         self._check_coalitions([*nodes, EAVESDROPPER])
@@ -272,7 +275,7 @@ class Selection(Scenario):
         self._check_confidence()
 
     def notes(self) -> list[str]:
-        notes = [*super().notes(), *self.topology.notes()]
+        notes = [*super().notes(), *self.topology.notes(), *self._notes_on_energy()]
         if not self.algorithm.states_confidence:
             return notes
         void = f"warning: the confidence of {self.algorithm.type} does not hold here, because"
@@ -287,6 +290,18 @@ class Selection(Scenario):
         if errs and (self.tolerance or not alike):
             notes.append(f"{void} it is about what the detectors report, and they make errors")
         return notes
+
+    def _all_nodes(self) -> list[str]:
+        return list({node: 0 for protocol in self.protocols for node in protocol.nodes(self.plan)})
+
+    def _notes_on_energy(self) -> Iterator[str]:
+        if not (self.energy and any(protocol.networked for protocol in self.protocols)):
+            return
+        if ends := self.topology.link_without_rate(self._all_nodes()):
+            yield (
+                f"warning: links without a `rate`, such as that from {ends[0]} to {ends[1]}, take "
+                "no airtime, so `energy_j` counts nothing for transmitting or receiving over them"
+            )
 
     def _check_confidence(self) -> None:
         if not self.algorithm.states_confidence:

@@ -1,6 +1,7 @@
 """A run with no network: the plain algorithm on all the users' readings."""
 
 from collections.abc import Generator, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from specsim.core.streams import Ints
 from specsim.network.timers import Clock
 from specsim.protocols.context import CLIENT
 from specsim.protocols.roles import Role
+from specsim.simulation.energy import local_energy
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Readings
@@ -86,7 +88,11 @@ class LocalRun:
         compute_s = self._compared * self._compare_s
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
         arms = [] if failure else self._reference.selected
-        return self._reference.outcome(self.now, arms, failure, [cost])
+        outcome = self._reference.outcome(self.now, arms, failure, [cost])
+        scenario = self._world.scenario
+        if energy := local_energy(scenario.energy, outcome.pulls * scenario.slot):
+            outcome = replace(outcome, energy=energy)
+        return outcome
 
     def _ask_host(self, channel: int) -> int:
         users = range(channel * self._each, (channel + 1) * self._each)

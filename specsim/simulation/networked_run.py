@@ -1,8 +1,10 @@
 """A run in which roles exchange messages over a network."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import simpy
 
 from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import listing
+from specsim.network.airtime import Airtime
 from specsim.network.capture import PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.host import HostNetwork, Transport
@@ -17,6 +20,7 @@ from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import role_of
 from specsim.network.timers import Clock
 from specsim.protocols.context import Context, DecisionListener, Radio
+from specsim.simulation.energy import networked_energy
 from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio
@@ -50,7 +54,10 @@ def connect(world: World, clock: Clock, transport: Transport | None = None) -> N
     scenario, observer = world.scenario, world.observer
     capture = PacketCapture(clock, observer.on_message) if observer else None
     nodes = world.protocol.nodes(scenario.plan)
-    context = NetworkContext(clock, nodes, world.streams, scenario.patience, capture)
+    airtime = Airtime() if scenario.energy and transport is None else None
+    context = NetworkContext(
+        clock, nodes, world.streams, scenario.patience, capture, airtime, world.silent_until
+    )
     if transport is None:
         return scenario.topology.connect(context, scenario.outages)
     return HostNetwork(context, scenario.topology.header, transport)
@@ -69,6 +76,8 @@ class NetworkedRun:
         self._readings = [0] * plan.channels
         self._sensed = False
         self._pads: dict[int, bytes] = {}
+        self._sensing_s: dict[str, float] = defaultdict(float)
+        self._slot = scenario.slot
         radio = ModelRadio if world.is_idle is None else HostRadio
         self._radios = {
             name: radio(world, self._clock, network.nodes[name], user, self._add_reading)
@@ -182,6 +191,7 @@ class NetworkedRun:
     def _add_reading(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
         reference = self._reference
         reference.pulls += count
+        self._sensing_s[user] += count * self._slot
         if round_index == reference.round_index:
             self._readings[arm] += total
             if not self._sensed:
@@ -214,7 +224,10 @@ class NetworkedRun:
         self._clock.stop()
         self.network.stop()
         costs = [self._cost(name) for name in self.network.nodes]
-        self.ended.succeed(self._reference.outcome(self._clock.elapsed, arms, failure, costs))
+        outcome = self._reference.outcome(self._clock.elapsed, arms, failure, costs)
+        if energy := networked_energy(self._world.scenario.energy, self.network, self._sensing_s):
+            outcome = replace(outcome, energy=energy)
+        self.ended.succeed(outcome)
 
     def _cost(self, name: str) -> NodeCost:
         node, role = self.network.nodes[name], self.roles[name]

@@ -45,6 +45,20 @@ class NodeCost(NamedTuple):
     operations: Mapping[str, int]
 
 
+class NodeEnergy(NamedTuple):
+    """The joules that a node or a relay spent."""
+
+    node: str
+    role: str
+    transmit_j: float
+    receive_j: float
+    sense_j: float
+
+    @property
+    def energy_j(self) -> float:
+        return self.transmit_j + self.receive_j + self.sense_j
+
+
 @dataclass(frozen=True, eq=False)
 class UsageSeries:
     """Fractions of the slots in each of some equal bins of time."""
@@ -112,3 +126,9 @@ class Outcome:
     """All the chosen channels, best first if the protocol ranks them. `chosen` is the first."""
     confident: bool | None = None
     """None if the algorithm states no confidence."""
+    energy: tuple[NodeEnergy, ...] = field(default=(), repr=False)
+    """It is empty without the key `energy`, and on a host's network."""
+
+    @property
+    def energy_j(self) -> float | None:
+        return sum(each.energy_j for each in self.energy) if self.energy else None

@@ -1,7 +1,7 @@
 """The true world of one selection: the spectrum, the noise and the tie orders."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ class World:
     """The spectrum of a run that is already under way."""
     is_idle: Callable[[str], bool] | None = None
     """A host's own channels, in place of the scenario's."""
+    silent_until: dict[str, float] = field(default_factory=dict)
+    """When the duty cycle lets each site transmit again. The selections of a run share it."""
 
     @cached_property
     def channel_at(self) -> Sequence[int]:

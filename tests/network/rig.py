@@ -54,7 +54,9 @@ class Rig:
         self.arrivals, self.log, self.changes = [], [], []
         nodes, streams = list(nodes), Streams(seed, 0)
         capture = PacketCapture(self.clock, self.log.append) if watched else None
-        context = NetworkContext(self.clock, nodes, streams, patience, capture, Airtime() if watched else None)
+        context = NetworkContext(
+            self.clock, nodes, streams, patience, capture, Airtime() if watched else None
+        )
         outages = [Outage.model_validate(outage) for outage in outages]
         if not hasattr(topology, "send"):
             topology = TOPOLOGIES.build(topology)

@@ -97,4 +97,4 @@ def test_the_silence_lasts_into_the_next_selection():
     ends = [time for time, _ in outcome.usage.series.switches]
     [client] = [cost for cost in outcome.costs if cost.node == "client"]
     orders = client.bytes - 3 * 48
-    assert min(b - a for a, b in pairwise(ends)) >= orders * 8 / 8000 / 0.01
+    assert min(b - a for a, b in pairwise(ends)) == pytest.approx(orders * 8 / 8000 / 0.01)

@@ -424,7 +424,9 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
     def _hand_over(self, packet: RoutedPacket) -> None:
         self._router.start(packet)
 
-    def _retry_later(self, message: Message, stretch: float = 1.0, not_before: float = -inf) -> None:
+    def _retry_later(
+        self, message: Message, stretch: float = 1.0, not_before: float = -inf
+    ) -> None:
         if not self._stopped:
             ends = message.source.name, message.target.name
             round_trip = self._router.round_trip(*ends, message.size, self.header)

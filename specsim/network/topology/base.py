@@ -1,7 +1,8 @@
 """The kinds of network that an experiment can name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, permutations
 
 from pydantic import Field
 
@@ -10,7 +11,7 @@ from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Streams
 from specsim.core.units import Bytes
-from specsim.network.chart import Chart, Layout
+from specsim.network.chart import MAX_LINKS, Chart, Layout, Pair
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
@@ -40,13 +41,18 @@ class Topology(Kind, ABC):
     def connect(self, context: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         """The network of one selection, able to suffer these outages."""
         chart = self.chart(context.nodes, context.streams.lasting)
-        own, rules = chart.links or {}, LinkRules(self.links)
+        return RoutedNetwork(context, self.header, chart, self._links_of(chart))
 
-        def link(source: str, target: str) -> Link:
-            base = own.get((source, target)) or own.get((target, source)) or self.link
-            return rules.apply(base, source, target)
-
-        return RoutedNetwork(context, self.header, chart, link)
+    def link_without_rate(self, nodes: Sequence[str]) -> Pair | None:
+        """The ends of some link over which messages take no airtime."""
+        if self.link.rate:
+            return None
+        chart = self.chart(nodes, Streams(0, 0))
+        pairs: Iterable[Pair] = islice(permutations(chart.sites, 2), MAX_LINKS)
+        if chart.links is not None:
+            pairs = chart.pairs(["*"], ["*"])
+        link = self._links_of(chart)
+        return next((ends for ends in pairs if not link(*ends).rate), None)
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
         """Raise SettingError, keyed from the top of the experiment, for what cannot work."""
@@ -64,6 +70,15 @@ class Topology(Kind, ABC):
 
     def layout(self, nodes: Sequence[str], streams: Streams) -> Layout:
         return self.chart(nodes, streams.lasting).layout()
+
+    def _links_of(self, chart: Chart) -> Callable[[str, str], Link]:
+        own, rules = chart.links or {}, LinkRules(self.links)
+
+        def link(source: str, target: str) -> Link:
+            base = own.get((source, target)) or own.get((target, source)) or self.link
+            return rules.apply(base, source, target)
+
+        return link
 
     def _refuse_idle_keys(self, chart: Chart) -> None:
         written: dict[tuple[str | int, ...], Link] = {("link",): self.link}

@@ -37,6 +37,13 @@ def size(count: float) -> str:
     return f"{count:.0f} B"
 
 
+def joules(energy: float) -> str:
+    for unit, scale in (("kJ", 1e3), ("J", 1), ("mJ", 1e-3)):
+        if energy >= scale * 0.9995:
+            return f"{number(energy / scale)} {unit}"
+    return f"{number(energy * 1e6)} µJ" if energy else "0 J"
+
+
 def swept(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
@@ -78,6 +85,8 @@ def selection_columns(summary: Mapping[str, Any]) -> dict[str, str]:
     if "pulls_median" in summary:
         row["median readings"] = number(summary["pulls_median"])
     row |= {"messages": number(summary["messages"]), "bytes": size(summary["bytes"])}
+    if "energy_j" in summary:
+        row["energy"] = joules(summary["energy_j"])
     faults = "has_faults" in summary
     if baseline:
         prefix, remark = ("fault_free_", "fault-free ") if faults else ("", "")

@@ -42,6 +42,8 @@ def of_selection(study: StoredStudy, cell: Cell) -> dict[str, Any]:
         row |= _fault_free(study, cell, row) | _fault_effect(sample, point)
     if sample.states_confidence():
         row |= _stopping(sample, cell.runs)
+    if "energy" in point.settings:
+        row |= _means(["energy_j"], sample.moments("energy_j"))
     return _flat(row)
 
 

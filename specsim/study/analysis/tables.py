@@ -53,6 +53,8 @@ def rounds(study: StoredStudy) -> Table:
 
 def nodes(study: StoredStudy) -> Table:
     names = [*_COSTS, *get_args(Operation)]
+    if any("energy" in point.settings for point in study.points):
+        names += records.ENERGY_FIELDS
 
     def rows() -> Rows:
         for cell, lead in _cells(study, "costs"):
@@ -64,7 +66,15 @@ def nodes(study: StoredStudy) -> Table:
                     total = totals[cost.node, cost.role]
                     for name, amount in (*zip(_COSTS, cost[2:6], strict=True), *cost[6].items()):
                         total[name] += amount
+            unknown = dict.fromkeys(records.ENERGY_FIELDS, np.nan)
+            if "energy" in study.points[cell.point].settings:
+                unknown = {}
+                for (energy,) in study.store.details(cell, "energy"):
+                    for spent in records.energy_in(energy):
+                        for name in records.ENERGY_FIELDS:
+                            totals[spent.node, spent.role][name] += getattr(spent, name)
             for node, total in totals.items():
+                total |= unknown
                 yield [*lead, *node, *(total[name] / cell.runs for name in names)]
 
     return _columns(study, ["node", "role", *names]), rows()

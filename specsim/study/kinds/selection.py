@@ -49,6 +49,8 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         if scenario.outages or scenario.liars:
             fields["cpu_s"] = thread_time() - started  # without the time of the repeat
             fields |= _fault_free_costs(scenario, method, run)
+        if outcome.energy:
+            fields["energy_j"] = outcome.energy_j
         if outcome.usage:
             fields |= {name: getattr(outcome.usage, name) for name in USAGE_FIELDS}
         return Record(fields, pack_outcome(outcome, scenario.spectrum.names))
@@ -74,6 +76,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
             "cause",
             "selected",
             "confident",
+            *["energy_j"] * any("energy" in point.settings for point in study.points),
         )
 
 

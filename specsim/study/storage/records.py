@@ -9,6 +9,7 @@ import numpy as np
 
 from specsim.core.streams import Floats, Ints
 from specsim.simulation import NodeCost, Outcome
+from specsim.simulation.outcome import NodeEnergy
 
 SELECTION_FIELDS = (
     *("status", "reason", "chosen", "best", "correct", "regret", "rejected", "matches_plain"),
@@ -21,6 +22,7 @@ USAGE_FIELDS = (
 )
 COST_FIELDS = ("duration_s", "messages", "bytes")
 """Some runs with faults also store these as `fault_free_...`, from the same run without them."""
+ENERGY_FIELDS = ("energy_j", "transmit_j", "receive_j", "sense_j")
 LEARNING_FIELDS = ("regret", "guarantee", "cpu_s")
 BOOLEAN_FIELDS = ("correct", "matches_plain", "confident")
 
@@ -46,11 +48,14 @@ class Record(NamedTuple):
 def pack_outcome(outcome: Outcome, channels: Sequence[str]) -> dict[str, bytes]:
     place = {name: index for index, name in enumerate(channels)}
     rounds = [(start, end, active, len(gone)) for start, end, active, gone in outcome.history]
-    return {
+    details = {
         "rounds": np.array(rounds, _ROUND).tobytes(),
         "rejections": np.array([place[name] for name in outcome.rejected], "<u2").tobytes(),
         "costs": zlib.compress(json.dumps(outcome.costs, default=dict).encode(), 1),
     }
+    if outcome.energy:
+        details["energy"] = zlib.compress(json.dumps(outcome.energy).encode(), 1)
+    return details
 
 
 def pack_curve(slots: Ints, regret: Floats) -> dict[str, bytes]:
@@ -68,6 +73,10 @@ def rounds_in(
 
 def costs_in(costs: bytes) -> list[NodeCost]:
     return [NodeCost(*cost) for cost in json.loads(zlib.decompress(costs))]
+
+
+def energy_in(energy: bytes) -> list[NodeEnergy]:
+    return [NodeEnergy(*each) for each in json.loads(zlib.decompress(energy))]
 
 
 def curve_in(curve: bytes) -> Floats:

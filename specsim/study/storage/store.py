@@ -50,6 +50,8 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE details ADD COLUMN scores BLOB;
+    ALTER TABLE details ADD COLUMN energy BLOB;
+    ALTER TABLE runs ADD COLUMN energy_j REAL;
     ALTER TABLE runs ADD COLUMN cause TEXT;
     ALTER TABLE runs ADD COLUMN selected TEXT;
     ALTER TABLE runs ADD COLUMN confident INTEGER;

@@ -95,6 +95,7 @@ CORRECT = Measure("correct", "Runs correct", is_fraction=True)
 DURATION = Measure("duration_median_s", "Median time to decide (s)")
 MESSAGES = Measure("messages", "Messages in a run")
 BYTES = Measure("bytes", "Bytes in a run")
+ENERGY = Measure("energy_j", "Energy in a run (J)")
 THROUGHPUT = Measure("throughput", "Throughput", is_fraction=True)
 COLLISIONS = Measure("collisions", "Collisions", is_fraction=True)
 IN_TIME = Measure("in_time", "Decided in time", is_fraction=True)
@@ -113,6 +114,7 @@ _KNOWN = (
     COLLISIONS,
     DURATION,
     BYTES,
+    ENERGY,
     REGRET,
     MESSAGES,
 )

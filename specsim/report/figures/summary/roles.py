@@ -11,12 +11,15 @@ from specsim.report.figures.lookup import at_point, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import Measure
 from specsim.report.style import GRID, MUTED, font_size, in_column, literal, renamed, styled
+from specsim.study.analysis.display import joules
 from specsim.study.results import Results
+from specsim.study.storage.records import ENERGY_FIELDS
 
 _TRAFFIC = (Measure("messages", "Messages"), Measure("bytes", "Bytes"))
+_ENERGY = Measure("energy_j", "Energy", form=joules)
 _COMPUTING = Measure("compute_s", "Computing", form=format_seconds)
 _OPERATIONS = Measure("operations", "Operations")
-_NO_OPERATIONS = {"messages", "retransmissions", "bytes", "compute_s"}
+_NO_OPERATIONS = {"messages", "retransmissions", "bytes", "compute_s", *ENERGY_FIELDS}
 
 
 def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
@@ -33,9 +36,10 @@ def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
 def cost_by_role(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
-    """Messages, bytes and operations of one node in one run, as means over a role's nodes."""
+    """Traffic, energy and operations of one node in one run, as means over a role's nodes."""
     table = costs_by_role(results, point)
-    measures = [*_TRAFFIC, _COMPUTING] if table["compute_s"].any() else _TRAFFIC
+    spent = [each for each in (_COMPUTING, _ENERGY) if np.any(table.get(each.column, 0) > 0)]
+    measures = [*_TRAFFIC, *spent]
     parts = {each.column: each for each in (*measures, _OPERATIONS)}
     if panels is None and in_column():
         del parts[_OPERATIONS.column]  # its text alone would fill the column
