@@ -172,6 +172,9 @@ def draw_case(seed):
         and stays_reachable(chart, settings["outages"], protocol)
     )
     settings["patience"] = AMPLE_PATIENCE if must_finish else draw.choice([0.2, 3, 10])
+    link = settings["topology"]["link"]
+    if link["rate"] and draw.random() < 0.25:
+        link["duty_cycle"] = draw.choice([0.01, 0.1, 0.5])
     return Case(seed, settings, must_finish)
 
 
