@@ -2,8 +2,8 @@
 
     uv run python benchmarks/selection.py [--quick]
 
-The case is the paper's channels, a budget of 100,000, `lan` and default settings. Every run is
-timed between two yardsticks, in processor time, and the median ratio is shown.
+The case is the paper's channels, `lan` and default settings, except that `blind` is 3-of-5. Every
+run is timed between two yardsticks, in processor time, and the median ratio is shown.
 """
 
 import resource
@@ -16,15 +16,18 @@ import simpy
 import specsim
 from specsim.simulation import simulate
 
-# protocol, channels, the most yardsticks that it should take, repeats
+SETTINGS = {"blind": {"aggregators": 5, "threshold": 3}}
+# protocol, channels, budget, the most yardsticks that it should take, repeats
 GOALS = [
-    ("local", 100, 4_000, 101),
-    ("centralized", 100, 200_000, 15),
-    ("ring", 100, 300_000, 15),
-    ("additive", 100, 220_000, 15),
-    ("threshold", 100, 650_000, 15),
+    ("local", 100, 100_000, 4_000, 101),
+    ("centralized", 100, 100_000, 200_000, 15),
+    ("ring", 100, 100_000, 300_000, 15),
+    ("additive", 100, 100_000, 220_000, 15),
+    ("threshold", 100, 100_000, 650_000, 15),
+    ("blind", 8, 2_000, 60_000, 15),
+    ("blind", 100, 100_000, 5_000_000, 3),
 ]
-LARGE_GOALS = [("threshold", 400, 6_500_000, 3), ("threshold", 1000, None, 1)]
+LARGE_GOALS = [("threshold", 400, 100_000, 6_500_000, 3), ("threshold", 1000, 100_000, None, 1)]
 
 
 def yardstick(timeouts=30_000):
@@ -40,11 +43,12 @@ def yardstick(timeouts=30_000):
     return (process_time() - start) / timeouts
 
 
-def measure(protocol, channels, repeats):
+def measure(protocol, channels, budget, repeats):
     """The median yardsticks and seconds of a run, and its messages."""
     idle = [0.8, 0.6] + [0.7] * (channels - 2)
-    settings = {"budget": 100_000, "channels": {"type": "bernoulli", "idle": idle}}
-    scenario = specsim.load(settings | {"protocols": [protocol]}).points[0].scenario
+    settings = {"budget": budget, "channels": {"type": "bernoulli", "idle": idle}}
+    settings["protocols"] = [{"type": protocol} | SETTINGS.get(protocol, {})]
+    scenario = specsim.load(settings).points[0].scenario
     ratios, seconds, before = [], [], yardstick()
     for run in range(repeats):
         start = process_time()
@@ -59,8 +63,9 @@ def measure(protocol, channels, repeats):
 def main():
     print(f"one yardstick: {median(yardstick() for _ in range(9)) * 1e9:.0f} ns\n")
     print("protocol         K  yardsticks        goal   seconds   messages  each  peak MB")
-    for protocol, channels, goal, repeats in GOALS + ([] if "--quick" in sys.argv else LARGE_GOALS):
-        ratio, seconds, messages = measure(protocol, channels, repeats)
+    goals = GOALS + ([] if "--quick" in sys.argv else LARGE_GOALS)
+    for protocol, channels, budget, goal, repeats in goals:
+        ratio, seconds, messages = measure(protocol, channels, budget, repeats)
         each = f"{ratio / messages:.1f}" if messages else "-"
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(

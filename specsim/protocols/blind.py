@@ -45,6 +45,9 @@ from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
 from specsim.protocols.roles import Conductor, Role, User
 from specsim.protocols.secret_sharing import AggregatorCount
 
+_BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
+_SECONDS_PER_MESSAGE = 1e-4
+
 
 @dataclass(slots=True)
 class BlindOrder:
@@ -402,10 +405,13 @@ class Blind(Protocol):
         n, steps = self.aggregators, sum(circuit.steps for circuit in self.circuits(plan))
         return len(plan.rounds) * 2 * (plan.channels + n) + steps * n * (n - 1)
 
+    def processor_seconds_per_message(self) -> float:
+        return _SECONDS_PER_MESSAGE
+
     def memory(self, plan: Plan) -> int:
         """Roughly the most bytes that a run holds, since all aggregators compare all pairs."""
         masks = max(circuit.masks(plan.channels) for circuit in self.circuits(plan))
-        return masks * (40 * self.aggregators + 10 * self.threshold)
+        return (masks + comb(plan.channels, 2)) * (self.aggregators + 2) * _BYTES_PER_VALUE
 
     def check(self, plan: Plan) -> None:
         super().check(plan)
