@@ -57,6 +57,8 @@ def test_a_scan_is_one_sweep(tmp_path, content, unit):
     ("content", "keys"),
     [
         (log(), {}),
+        ("t,freq,gain_db,rssi\n" + log(lambda t, f, p: (t, f, 20, p)), {}),
+        ("t,freq,power_mW\n" + log(lambda t, f, p: (t, f, 10 ** (p / 10))), {}),
         ("# t [s]\tf [Hz]\tP [dBm]\n" + log(lambda t, f, p: (t, f * 1e6, p), "\t"), {}),
         ("rssi,time_ms,freqMHz\n" + log(lambda t, f, p: (p, t * 1000, f)), {}),
         ("ts,freq,dB\n" + log(lambda t, f, p: (f"2024-01-01T10:00:{t:06.3f}Z", f, p)), {}),
@@ -127,6 +129,11 @@ def test_a_log_of_packets_is_warned_of(tmp_path):
     assert "received packets" not in told(survey(tmp_path, log(), unit="MHz"))
 
 
+def test_a_log_that_is_sorted_by_frequency_is_told_to_sort_by_time(tmp_path):
+    content = text([at, frequency, -90] for frequency in MHZ for at in range(5))
+    assert "Sort the rows by time" in told(survey(tmp_path, "t,freq,dBm\n" + content, **BAND))
+
+
 def test_numbered_sweeps_are_not_taken_for_frequencies(tmp_path):
     assert levels(survey(tmp_path, "Frequency,1,2,3,4,5\n" + COLUMNS, **BAND)) == DBM.tolist()
 
@@ -157,6 +164,7 @@ def test_a_spreadsheets_days_are_told_from_seconds(tmp_path, title, step, interv
         ("", 88.1, 88.1),
         ("", 2405.5, 2405.5),
         ("", 433e6, 433),
+        ("Frequency Range [kHz],from,to\n", 470e3, 470),
         ("RF Explorer CSV data file\n", 850.5, 850.5),
     ],
 )
@@ -194,6 +202,8 @@ def test_a_damaged_last_row_is_skipped(tmp_path, end):
         ("531000,-90\n540000,-80\n", {}, "set `unit` to Hz or kHz"),
         ("0.531,-90\n0.540,-80\n", {}, "set `unit` to MHz or GHz"),
         ("t,freq,avg_db,peak_db\n0,470,-90,-80\n", {}, "`level_column` to one of avg_db, peak_db"),
+        ("t,freq,noise_db,value\n0,470,-99,-80\n", {}, "`level_column` to one of noise_db, value"),
+        (rows(["time"], lambda at: [at]).replace("470.25", "n/a,469,470,470.1"), {}, "`layout`"),
         ("freq,min,max\n470,-90,-80\n471,-90,-80\n", {}, "set `layout`"),
         ("time,channel,rssi\n0,11,-90\n", {}, "name their `plan`"),
         ("time,channel,rssi\n0,99,-90\n", {"plan": "802.15.4"}, "a channel 99"),

@@ -273,3 +273,8 @@ def test_a_long_log_is_not_taken_for_two_channels(tmp_path, title):
     content = f"time,{title},power\n0,2405,-90\n1,2410,-60\n"
     with pytest.raises(InputError, match="as a `recording`"):
         survey(tmp_path, content, "table", values="power", threshold=-70)
+
+
+def test_a_spreadsheets_days_give_the_interval(tmp_path):
+    rows = "".join(f"{45365 + row * 2 / 86400},0,1\n" for row in range(9))
+    assert survey(tmp_path, "time,a,b\n" + rows, "table", values="idle").interval == 2

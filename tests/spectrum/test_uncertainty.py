@@ -159,3 +159,12 @@ def test_a_sweep_that_is_read_again_counts_once(tmp_path):
     spectrum = table(tmp_path, "a,b\n" + "-90,-70\n" * 50, interval=1).spectrum()
     worth = [spectrum.effective_readings(0, *each) for each in ((1, 30), (0.1, 200), (1, 500))]
     assert worth == pytest.approx([30, 20, 50])
+
+
+def test_a_slow_drift_costs_a_short_run_little(tmp_path):
+    """Means of n readings vary by 0.21 / n, and by 0.04 between the halves of the file."""
+    idle = np.random.default_rng(0).random(4000) < np.repeat([0.3, 0.7], 2000)
+    text = "a,b\n" + "".join(f"{int(state)},0\n" for state in idle)
+    spectrum = survey(tmp_path, text, "table", values="idle").spectrum()
+    expected = 0.25 / (0.21 / 10 + 0.04)
+    assert spectrum.effective_readings(0, 0.01, 10) == pytest.approx(expected, rel=0.3)

@@ -64,7 +64,7 @@ class Recording(MeasuredModel):
     threshold: Decibels | None = None
     """A channel is busy above it. The default is 5 dB over the noise floor."""
     linear: bool | None = None
-    """True if the file holds linear power, not decibels."""
+    """True if the file holds linear power, not decibels. A title such as `mW` says so too."""
     layout: Layout | None = None
     """How a file that is not from an SDR tool is arranged. The default is the one that fits."""
     unit: Unit | None = None
@@ -112,7 +112,8 @@ class Recording(MeasuredModel):
         elapsed, interval, timing_notes = timing(scan.times)
         part = self.part(len(elapsed), elapsed.item)
         empty = empty_states(len(part), 1, len(channels))
-        powers_of = partial(ChannelPowers, scan, linear=bool(self.linear))
+        linear = scan.linear if self.linear is None else self.linear
+        powers_of = partial(ChannelPowers, scan, linear=linear)
         powers = StoredPowers(powers_of(channels))
         threshold, rule = self._threshold(
             powers, noisy=not scan.averaged and fewest_bins < _BINS_TO_AVERAGE
@@ -126,6 +127,8 @@ class Recording(MeasuredModel):
         states, unknown = _states(blocks(powers), empty, threshold)
         widest_bin = max(hop.step for hop in scan.hops)
         notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
+        if linear and not self.linear:
+            notes.append("The levels are read as linear power, as their title says.")
         if unknown:
             notes.append(
                 f"Values that are not numbers: {unknown:,}. They occur at strong peaks and failed "

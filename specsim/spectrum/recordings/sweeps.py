@@ -55,6 +55,7 @@ CHANNEL_NUMBERS = "channel"
 _VALUES_PER_CHUNK = 1 << 18
 _LINES_PER_CHUNK = 1 << 14
 DAY = 86_400
+SPREADSHEET_DAYS = (40_000, 50_000)  # counted from 1900: the years 2009 to 2036
 _EPOCH = date(2020, 1, 1).toordinal()  # near at hand, so that floats keep the microseconds
 _STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
@@ -92,6 +93,8 @@ class Scan:
     """True for the four layouts, which give points in a unit of their own, and no hops."""
     unit: str | None = None
     """The unit of those points, where it is known, or CHANNEL_NUMBERS."""
+    linear: bool = False
+    """True if the file says that its values are linear power."""
 
     def chunks(self) -> Iterator[SweepBlock]:
         return (SweepBlock(*arrays) for arrays in self.arrays)
@@ -262,6 +265,12 @@ def timing(times: Floats) -> Timing:
     elapsed = np.zeros(len(times))
     np.cumsum(steps, out=elapsed[1:])
     return Timing(elapsed.round(6, out=elapsed), interval, notes)
+
+
+def in_days(times: Floats) -> bool:
+    """Whether bare numbers count a spreadsheet's days: as seconds, they would rise too slowly."""
+    first, last = SPREADSHEET_DAYS
+    return first < times[0] < last and 0 < mean_step(np.diff(times)) < 1e-3
 
 
 def mean_step(steps: Floats) -> float:

@@ -124,8 +124,9 @@ class SweepCsv(SweepCollector[str]):
     def _shape(self, number: int, fields: list[str], count: int) -> _HopShape | None:
         day, time, low_text, high_text, step_text, samples, _ = fields
         low, high, step = map(level, (low_text, high_text, step_text))
-        # A time that is a plain number shows a row of some table, which may look like a hop.
-        if not (-high <= low < high < 1e15 and 1e-3 < step < 1e15 and math.isnan(level(time))):
+        # A row of some table may look like a hop, but it has no clock time.
+        timed = ":" in time or (math.isnan(level(time)) and step <= high - low)
+        if not (-high <= low < high < 1e15 and 1e-3 < step < 1e15 and timed):
             self.skipped.add(_NOT_A_HOP, number)
             return None
         steps, slack = max(round((high - low) / step), 1), _slack(high - low, step)

@@ -23,9 +23,10 @@ class MeasuredSpectrum(Spectrum):
         return _MeasuredActivity(self, int(place))
 
     def effective_readings(self, channel: int, slot: float, count: int) -> float:
-        """A sweep that is read twice, within its interval or after wrapping round, counts once."""
-        sweeps = min(count * slot / self.interval, len(self.readings))
-        return min(count, max(1.0, sweeps / float(self.correlation_time[channel])))
+        """No more than the sweeps that are read, and no more than the whole file is worth."""
+        sweeps = count * slot / self.interval
+        most = min(sweeps, len(self.readings) / float(self.correlation_time[channel]))
+        return max(1.0, min(most, super().effective_readings(channel, slot, count)))
 
 
 class _MeasuredActivity(Activity):

@@ -14,7 +14,7 @@ from specsim.core.streams import Floats
 from specsim.core.text import printable
 from specsim.core.units import TIME
 from specsim.spectrum.per_channel import check_count
-from specsim.spectrum.recordings.sweeps import TimestampParser, level, mean_step
+from specsim.spectrum.recordings.sweeps import DAY, TimestampParser, in_days, level, mean_step
 from specsim.spectrum.recordings.tables.cells import DATE_OR_TIME, is_value
 from specsim.spectrum.recordings.text import Row
 
@@ -109,11 +109,13 @@ class Heading:
         return [note] if axes else []
 
     def interval(self, axes: Mapping[int, list[str]]) -> float | None:
-        """The step of a column of clock times, or of one whose title names a unit: `time_ms`."""
+        """The step of clock times, of a spreadsheet's days, or of a column such as `time_ms`."""
         for axis, cells in axes.items():
             named = _AXIS.fullmatch(self.title(axis))
-            size = named and TIME.units.get((named["unit"] or "").lower())
-            times = np.array(_numbers(cells)) * float(size) if size else _clock_times(cells)
+            unit = named and TIME.units.get((named["unit"] or "").lower())
+            counts = np.array(_numbers(cells))
+            size = unit or (DAY if in_days(counts) else None)
+            times = counts * float(size) if size else _clock_times(cells)
             if step := mean_step(np.diff(times)):
                 return float(f"{step:.6g}")
         return None

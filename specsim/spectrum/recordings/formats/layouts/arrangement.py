@@ -23,6 +23,8 @@ Layout = Literal["scan", "long", "rows", "columns"]
 
 _UNIT_CELL = re.compile(r"[kKMG]?Hz|-|dB\w*|[(\[].*[)\]]")
 _UNIX_TIMES = (1e9, 2.2e9)
+_NO_SIGNAL = {"noise", "floor", "gain", "threshold", "attenuation", "ref", "reference", "tx"}
+_LINEAR = {"w", "mw", "uw", "nw", "pw", "watt", "watts", "linear"}
 # For each role, the words of its title: the surest first.
 _TITLE_WORDS = {
     "frequency_column": (r"freq\w*|f|cent(?:er|re)", r"[kmg]?hz", r"ch|chan|channel"),
@@ -60,6 +62,12 @@ class Arrangement:
 
     def title(self, column: int) -> str:
         return self.titles[column] if column < len(self.titles) else ""
+
+    @property
+    def linear(self) -> bool:
+        """Whether the title of the levels names a unit of linear power."""
+        named = words(self.title(self.level))
+        return not (_LINEAR.isdisjoint(named) or any(word.startswith("db") for word in named))
 
     def __str__(self) -> str:
         def named(column: int) -> str:
@@ -289,8 +297,7 @@ class _Sample:
                 column
                 for column, title in enumerate(self._titles[:100])
                 if any(re.fullmatch(pattern, word) for word in words(title))
-                # A title such as ch36 or 2412MHz heads the levels of one channel.
-                and not (key == "frequency_column" and re.search(r"\d", title))
+                and not _has_other_role(title, key)
             ]:
                 return found
         return []
@@ -307,6 +314,8 @@ class _Sample:
         for line, (name, *rest) in self._above:
             if " ".join([name, *rest]).lower().startswith("rf explorer csv"):
                 return "MHz"
+            if words(name)[:2] == ["frequency", "range"] and name.endswith("]"):
+                return _unit_in(name)
             if rest and re.fullmatch(r"x (axis )?units?", " ".join(words(name))):
                 if unit := _unit_in(rest[0]):
                     return unit
@@ -315,6 +324,13 @@ class _Sample:
                     "trace in zero span is a `table` of power"
                 )
         return None
+
+
+def _has_other_role(title: str, key: str) -> bool:
+    """A title such as ch36 heads the levels of one channel, and gain_db heads no signal."""
+    if key == "frequency_column":
+        return bool(re.search(r"\d", title))
+    return key == "level_column" and not _NO_SIGNAL.isdisjoint(words(title))
 
 
 def _numbers_sweeps(cells: list[str]) -> bool:

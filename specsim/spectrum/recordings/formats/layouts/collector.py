@@ -25,10 +25,12 @@ from specsim.spectrum.recordings.formats.layouts.arrangement import (
 from specsim.spectrum.recordings.formats.layouts.cells import file_rows, number, numbers
 from specsim.spectrum.recordings.sweeps import (
     DAY,
+    SPREADSHEET_DAYS,
     Hop,
     Scan,
     SweepCollector,
     TimestampParser,
+    in_days,
     mean_step,
 )
 from specsim.spectrum.recordings.text import CutShortError, Row
@@ -36,6 +38,14 @@ from specsim.spectrum.recordings.text import CutShortError, Row
 _SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
 _VALUES_PER_BLOCK = 1 << 18
 _PACKET_WORDS = {"type", "mac", "ssid", "bssid", "packet", "payload", "crc", "addr", "address"}
+_PACKETS = (
+    "warning: this may be a log of received packets. Such a log has no rows for idle moments, so "
+    "it cannot give idle fractions."
+)
+_UNEVEN = (
+    "warning: many sweeps lack some frequencies, since a sweep ends when a frequency comes again. "
+    "Sort the rows by time, and keep one row of one receiver for each frequency in each sweep."
+)
 _NO_POINT = "it holds no frequency with a level"
 _WRONG_COUNT = "the number of values differs from that of the other rows"
 
@@ -119,12 +129,10 @@ class LayoutCollector(SweepCollector[Floats | float]):
                 self.count_bins(1)
             self.add(hop, level, 1)
             count += 1
-        uneven = count < 0.75 * (len(self.times) - began - 1) * len(seen)
-        if uneven or _PACKET_WORDS.intersection(words(" ".join(found.titles))):
-            self._notes[
-                "warning: this may be a log of received packets. Such a log has no rows for idle "
-                "moments, so it cannot give idle fractions."
-            ] = None
+        if count < 0.75 * (len(self.times) - began - 1) * len(seen):
+            self._notes[_UNEVEN] = self._notes[_PACKETS] = None
+        elif _PACKET_WORDS.intersection(words(" ".join(found.titles))):
+            self._notes[_PACKETS] = None
 
     def _read_rows(self, rows: Iterable[Row], found: Arrangement) -> None:
         header = numbers(found.titles[found.level :])
@@ -195,10 +203,12 @@ class LayoutCollector(SweepCollector[Floats | float]):
         else:
             hops = [_around(axis, _step(axis)) for axis in map(np.frombuffer, self._hop_by_axis)]
         scan = self.scan(hops)
-        if _like_days(scan.times, self._first):
-            scan = _with_days(scan)
+        if len(scan.times) and _has_bare_times(self._first):
+            scan = _days_as_seconds(scan)
         notes = (printable(f"The layout is {self._first}."), *scan.notes, *self._notes)
-        return replace(scan, notes=notes, at_points=True, unit=self._first.unit)
+        return replace(
+            scan, notes=notes, at_points=True, unit=self._first.unit, linear=self._first.linear
+        )
 
 
 def _sample(rows: Iterator[Row]) -> list[Row]:
@@ -220,24 +230,25 @@ def _around(frequencies: Floats, step: float) -> Hop:
     return Hop(frequencies.min() - step / 2, frequencies.max() + step / 2, step, frequencies)
 
 
-def _like_days(times: Floats, found: Arrangement) -> bool:
-    """Spreadsheets count days from 1900, so the years 2009 to 2036 are 40,000 to 50,000."""
+def _has_bare_times(found: Arrangement) -> bool:
+    """Whether the times are numbers whose title names no unit."""
     cells = found.body[0].cells
-    bare = (it for it in found.times if it < len(cells) and not _time_unit(found.title(it)))
-    return 4e4 < times[0] < 5e4 and any(number(cells[it]) == times[0] for it in bare)
+    columns = (it for it in found.times if it < len(cells) and not _time_unit(found.title(it)))
+    return any(number(cells[column]) > 0 for column in columns)
 
 
-def _with_days(scan: Scan) -> Scan:
-    """Such times could be seconds too, but no instrument logs a sweep each millisecond."""
-    step = mean_step(np.diff(scan.times))
-    if 0 < step < 1e-3:
+def _days_as_seconds(scan: Scan) -> Scan:
+    if in_days(scan.times):
         note = "The times are read as a spreadsheet's count of days."
         return replace(scan, times=scan.times * DAY, notes=(*scan.notes, note))
-    note = (
-        "warning: the times are read as seconds, but may be a spreadsheet's count of days. "
-        "If they are, save them as dates with clock times."
-    )
-    return replace(scan, notes=(*scan.notes, note)) if 0 < step < 0.05 else scan
+    first, last = SPREADSHEET_DAYS
+    if first < scan.times[0] < last and 0 < mean_step(np.diff(scan.times)) < 0.05:
+        note = (
+            "warning: the times are read as seconds, but may be a spreadsheet's count of days. "
+            "If they are, save them as dates with clock times."
+        )
+        return replace(scan, notes=(*scan.notes, note))
+    return scan
 
 
 def _time_unit(title: str) -> float | None:
