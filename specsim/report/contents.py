@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from specsim.report.figures.lookup import values_text
+from specsim.report.figures.lookup import recorded_points
 from specsim.report.figures.paper import error_bound, running_time, table_of_costs
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
@@ -19,8 +20,11 @@ from specsim.report.figures.summary.regret import final_regret, regret
 from specsim.report.figures.summary.roles import cost_by_role
 from specsim.report.figures.summary.sweeps import heat_map, sweep_axes, sweep_curves
 from specsim.report.figures.summary.trade_offs import availability, trade_off
+from specsim.report.figures.waterfall import draw_waterfall
 from specsim.simulation.tracing.trace import Trace, evenly
+from specsim.study.analysis.display import channel_name, swept_values
 from specsim.study.results import PlottedRun, Results
+from specsim.study.storage.manifest import StoredPoint
 
 MAX_TYPICAL = 8
 MAX_FAILED = 3
@@ -66,6 +70,7 @@ def figure_specs(results: Results) -> Iterator[FigureSpec]:
         yield from _sweeps(results)
         yield from _points(results)
         yield from _runs(results)
+    yield from _recordings(results)
     if results.audit is not None:
         yield from _audits(results)
 
@@ -86,8 +91,48 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
 
 
 def _point_sentence(results: Results, point: int) -> str:
-    values = results.points[point].values
-    return f" Sweep point {point}: {values_text(values)}." if values else ""
+    values = swept_values(results.points[point]).items()
+    text = ", ".join(f"{key} = {value}" for key, value in values)
+    return f" Sweep point {point}: {text}." if values else ""
+
+
+def _recordings(results: Results) -> Iterator[FigureSpec]:
+    caption = "The recording: each channel over time, and how often it was idle."
+    for index in recorded_points(results):
+        point = results.points[index]
+        if point.waterfall and point.evidence:
+            highest, idle = max(point.means), np.array(point.evidence.idle)
+            best = [n for n, mean in zip(point.names, point.means, strict=True) if mean == highest]
+            yield FigureSpec(
+                "channels",
+                "waterfall" + f"-point-{index}" * bool(index),
+                caption + _point_sentence(results, index),
+                partial(draw_waterfall, point.waterfall, point.names, idle, best, "The recording"),
+            )
+
+
+def _choice_sentence(results: Results, stored: PlottedRun) -> str:
+    """One run need not choose what most runs chose, which is what the verdict names."""
+    point, chosen = results.points[stored.point], stored.trace.chosen
+    rows = [row for cell, row in results.summaries.items() if cell.point == stored.point]
+    usual = max(rows, key=lambda row: row["chosen_runs"], default={"chosen": chosen})["chosen"]
+    if chosen is None:
+        return ""
+    sentence = f" It chose {channel_name(point, chosen)}"
+    if usual in (chosen, None):
+        return f"{sentence}."
+    return (
+        f"{sentence}, and not {usual}, which was chosen most often: {_why(point, chosen, usual)}."
+    )
+
+
+def _why(point: StoredPoint, chosen: str, usual: str) -> str:
+    one, other = (point.means[point.names.index(name)] for name in (chosen, usual))
+    if point.drifts:
+        return "the channels change with time"
+    if one == other:
+        return "the two tie, so chance decides between them"
+    return "each run has only a sample of readings to go by"
 
 
 def _points(results: Results) -> Iterator[FigureSpec]:
@@ -131,7 +176,7 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
         for stored in chosen:
             trace, suffix = stored.trace, f"{stored.protocol}{'-failed' * (kind == 'failed')}"
             which = f"A {kind} run of {stored.protocol}{f' ({trace.reason})' * bool(trace.reason)}."
-            which += _point_sentence(results, stored.point)
+            which += _choice_sentence(results, stored) + _point_sentence(results, stored.point)
             yield FigureSpec(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
             if trace.use and kind == "typical":
                 yield FigureSpec(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from specsim.core.errors import InputError, suggest
 from specsim.report.contents import figure_specs
 from specsim.report.figures.paper import costs_table
-from specsim.report.page import PageImage, render_page
+from specsim.report.page.layout import Download
+from specsim.report.page.render import PageImage, render_page
 from specsim.report.style import DPI, check_style, styled
 from specsim.study.analysis.export import write_csv
 from specsim.study.results import Results
@@ -54,17 +55,21 @@ def write_report(
             skipped.append((spec.section, f"No {spec.name} figure: {error}."))
             continue
         name = _file_name(spec.name, [image.name for image in images])
-        images.append(PageImage(spec.section, name, spec.caption, _encoded(figure, "png")))
+        png = _encoded(figure, "png")
         if restyled := style != "wide" or bool(labels):
             figure = styled(spec.draw)(style=style, labels=labels)
+        downloads = []
         for each in formats:
-            content = images[-1].png if each == "png" and not restyled else _encoded(figure, each)
+            content = png if each == "png" and not restyled else _encoded(figure, each)
             figures.add(f"{name}.{each}").write_bytes(content)
+            if content is not png:
+                downloads.append(Download(f"{name}.{each}", content))
+        images.append(PageImage(spec.section, name, spec.caption, png, downloads))
     costs = None
     if any(image.name == _COSTS for image in images):
         costs = costs_table(results)
         write_csv(figures.add(f"{_COSTS}.csv"), list(costs.columns), costs.itertuples(index=False))
-    html = render_page(results, images, skipped, formats, costs)
+    html = render_page(results, images, skipped, costs)
     page.write_text(html, encoding="utf-8", errors="backslashreplace")
     figures.remove_stale()
     return page

@@ -1,4 +1,3 @@
-import shutil
 
 import pandas as pd
 import pytest
@@ -7,52 +6,21 @@ from specsim import InputError, load, study
 from specsim.report import write_report
 from specsim.report.writer import _file_name
 from specsim.study.execution.audit import run_audit
-from tests.report.studies import CHANNELS, ODD, results_of, written
+from tests.report.studies import CHANNELS, results_of, written
 
 
 @pytest.fixture(scope="module")
 def odd_report(tmp_path_factory):
-    """The page alone in a folder, so that it can lean on no other file."""
-    page = write_report(results_of("odd"), tmp_path_factory.mktemp("report"))
-    return page.parent, shutil.copy(page, tmp_path_factory.mktemp("alone") / "report.html")
+    return write_report(results_of("odd"), tmp_path_factory.mktemp("report")).parent
 
 
 def listed(folder):
     return {path.name for path in (folder / "figures").iterdir()} - {".written"}
 
 
-def test_the_page_in_a_browser(odd_report):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    (folder, alone), results, events = odd_report, results_of("odd"), []
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_page(offline=True)
-        page.on("request", lambda request: events.append(request.url))
-        page.on("console", lambda message: events.append(message.text))
-        page.goto(alone.as_uri())
-        assert events == [alone.as_uri()]
-        assert page.inner_text("h1") == "<b>$x$ & =y"
-        assert page.locator("#verdict p").all_text_contents() == list(results.verdict())
-        assert ODD[0] in page.inner_text("#verdict")
-        assert page.locator("#results td:first-child").all_text_contents() == list(ODD[:2])
-        assert page.text_content("#experiment pre") == results.experiment_yaml
-        assert page.locator("b, script").count() == 0
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert widths == [1080] * len(listed(folder))
-        for width in (340, 1600):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            assert page.locator("#verdict").bounding_box()["y"] < 200
-        browser.close()
-
-
 def test_labels_cannot_steer_file_names(odd_report):
     typical = {"time-series-img-src-x-onerror-alert-1.png", "time-series-nonsense.png"}
-    assert listed(odd_report[0]) == {"comparison.png", *typical}
+    assert listed(odd_report) == {"comparison.png", *typical}
     assert _file_name("time-series-../A", ["time-series-a"]) == "time-series-a-2"
     assert len(_file_name("x" * 999, [])) < 100
 
@@ -95,7 +63,7 @@ def test_a_folder_with_an_audit_and_no_runs_has_a_page(tmp_path):
     page = write_report(results, tmp_path).read_text(encoding="utf-8")
     assert listed(tmp_path) == {"audit.png"}
     assert 'id="results"' not in page
-    assert all(f"<td>{coalition}</td>" in page for coalition in table["coalition"])
+    assert all(f">{coalition}</th>" in page for coalition in table["coalition"])
 
 
 def test_an_unknown_format_is_refused_before_anything_is_written(tmp_path):

@@ -45,6 +45,14 @@ def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
     return table
 
 
+def recorded_points(results: Results) -> list[int]:
+    """The first point of each recording that has its waterfall. Older results have none."""
+    points = results.points
+    if kept := [index for index, point in enumerate(points) if point.waterfall]:
+        return kept
+    return [0] * (points[0].settings["channels"]["type"] in ("recording", "table"))
+
+
 def value_text(value: object) -> str:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return short_number(value, digits=6) if is_number else renamed(value)  # type: ignore[arg-type]

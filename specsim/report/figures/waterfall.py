@@ -1,7 +1,7 @@
 """A recording at a glance: each channel over time, and how often it was idle."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
+from specsim.core.streams import Floats
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -27,7 +28,8 @@ from specsim.report.style import (
     new_figure,
     styled,
 )
-from specsim.spectrum.recordings.occupancy.grid import GAP, OccupancyGrid
+from specsim.spectrum.evidence import Waterfall
+from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 from specsim.spectrum.recordings.sweeps import Levels
 
 Extent = tuple[float, float, float, float]
@@ -39,42 +41,37 @@ _TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0)
 
 @styled
 def waterfall(grid: OccupancyGrid, title: str) -> Figure:
-    figure = new_figure(height=min(2.6 + 0.11 * len(grid.names), 5.6))
-    over_time, fractions = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
-    every = math.ceil(len(grid.states) / _MAX_SWEEPS)
-    length = len(grid.states) * grid.interval
-    unit, size = next((unit, size) for unit, size, start in _TIME_UNITS if length >= start)
-    first, last = grid.begins / size, (grid.begins + length) / size
-    extent = (first, last, -0.5, len(grid.names) - 0.5)
+    return draw_waterfall(grid.waterfall(_MAX_SWEEPS), grid.names, grid.idle, grid.best, title)
 
-    gaps = grid.states[::every, 0] == GAP
-    keys = [Patch(color=FAINT, label="not measured")] if gaps.any() else []
-    if grid.levels:
-        levels = np.where(gaps, np.nan, _thinned(grid.levels(), every))
-        _draw_levels(over_time, grid, levels, extent)
-    else:
-        colours = ListedColormap([FAINT, RED, SKY])
-        _image(over_time, grid.states[::every, 0], extent, cmap=colours, vmin=-1, vmax=1)
+
+@styled
+def draw_waterfall(
+    sweeps: Waterfall, names: Sequence[str], idle: Floats, best: Sequence[str], title: str
+) -> Figure:
+    figure = new_figure(height=min(2.6 + 0.11 * len(names), 5.6))
+    over_time, fractions = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
+    unit, size = next((unit, size) for unit, size, start in _TIME_UNITS if sweeps.length >= start)
+    first, last = sweeps.begins / size, (sweeps.begins + sweeps.length) / size
+    extent = (first, last, -0.5, len(names) - 0.5)
+
+    keys = [Patch(color=FAINT, label="not measured")] if np.isnan(sweeps.cells).any() else []
+    if sweeps.threshold is None:
+        colours = ListedColormap([RED, SKY]).with_extremes(bad=FAINT)
+        _image(over_time, sweeps.cells, extent, cmap=colours, vmin=0, vmax=1)
         keys += [Patch(color=SKY, label="idle"), Patch(color=RED, label="busy")]
+    else:
+        _draw_levels(over_time, sweeps.cells, sweeps.threshold, sweeps.unit, extent)
     if keys:
         figure.legend(handles=keys, loc="outside lower right", ncols=3)
 
-    shown = [f"one sweep in {every:,}"] * (every > 1)
-    shown += ["first receiver"] * (grid.states.shape[1] > 1)
+    shown = [f"one sweep in {sweeps.every:,}"] * (sweeps.every > 1)
+    shown += ["first receiver"] * (sweeps.receivers > 1)
     over_time.set_xlabel("; ".join([f"Time without pauses, {unit}", *shown]))
     over_time.set_title("" if in_column() else literal(title))
-    ticks = range(0, len(grid.names), math.ceil(len(grid.names) / _MAX_LABELS))
-    over_time.set_yticks(ticks, [literal(grid.names[tick], most=20) for tick in ticks])
-    _draw_idle_fractions(fractions, grid)
+    ticks = range(0, len(names), math.ceil(len(names) / _MAX_LABELS))
+    over_time.set_yticks(ticks, [literal(names[tick], most=20) for tick in ticks])
+    _draw_idle_fractions(fractions, dict(zip(names, idle, strict=True)), best)
     return figure
-
-
-def _thinned(blocks: Iterable[Levels], every: int) -> Levels:
-    kept, seen = [], 0
-    for block in blocks:
-        kept.append(block[-seen % every :: every].copy())
-        seen += len(block)
-    return np.concatenate(kept)
 
 
 def _image(ax: Axes, cells: NDArray[Any], extent: Extent, **colours: Any) -> AxesImage:
@@ -84,9 +81,8 @@ def _image(ax: Axes, cells: NDArray[Any], extent: Extent, **colours: Any) -> Axe
     )
 
 
-def _draw_levels(ax: Axes, grid: OccupancyGrid, levels: Levels, extent: Extent) -> None:
+def _draw_levels(ax: Axes, levels: Levels, threshold: float, unit: str, extent: Extent) -> None:
     """Blue below the threshold and red above it."""
-    threshold = grid.threshold or 0.0
     finite = np.append(levels[np.isfinite(levels)], threshold)
     low, high = np.quantile(finite, (0.002, 0.998))
     margin = max(1.0, abs(threshold) / 100)
@@ -99,19 +95,18 @@ def _draw_levels(ax: Axes, grid: OccupancyGrid, levels: Levels, extent: Extent) 
     bar = ax.figure.colorbar(image, ax=ax, location="bottom", aspect=45, pad=0.02)
     bar.ax.set_xscale("linear")
     bar.ax.axvline(threshold, color=INK, linewidth=2)
-    bar.set_label(f"Power: idle up to {round(threshold, 2):g} {grid.unit}".strip() + ", busy above")
+    bar.set_label(f"Power: idle up to {round(threshold, 2):g} {unit}".strip() + ", busy above")
 
 
-def _draw_idle_fractions(ax: Axes, grid: OccupancyGrid) -> None:
-    """The most idle channels are green."""
-    places = np.arange(len(grid.names))
-    colours = [GREEN if idle == grid.idle.max() else BLUE for idle in grid.idle]
+def _draw_idle_fractions(ax: Axes, idle: Mapping[str, float], best: Sequence[str]) -> None:
+    """The best channels are green."""
+    places, green = np.arange(len(idle)), set(best)
+    colours = [GREEN if name in green else BLUE for name in idle]
     thickness = min(10.0, max(200 / len(places), 0.3))
-    ax.hlines(places, 0, grid.idle, colors=colours, linewidth=thickness)
+    ax.hlines(places, 0, list(idle.values()), colors=colours, linewidth=thickness)
     ax.set(xlim=(0, 1), xticks=(0, 0.5, 1), xlabel="Idle fraction")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(False, axis="y")
     ax.tick_params(left=False)
-    best = grid.best
     title = f"Best: {literal(best[0], most=12)}" if len(best) == 1 else f"{len(best)} tie for best"
     ax.set_title(title, color=GREEN, fontsize=font_size(8.5))

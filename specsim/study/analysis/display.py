@@ -9,7 +9,10 @@ from typing import Any
 
 from specsim.core.text import printable
 from specsim.core.units import format_seconds
+from specsim.spectrum.evidence import Evidence
 from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.swept_keys import written
+from specsim.study.storage.manifest import StoredPoint
 
 _MAX_ROWS = 200
 _UNLIMITED = 1_000_000
@@ -44,8 +47,23 @@ def joules(energy: float) -> str:
     return f"{number(energy * 1e6)} µJ" if energy else "0 J"
 
 
-def swept(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+def swept_values(point: StoredPoint) -> dict[str, str]:
+    model = point.settings["channels"]["type"]
+    return {key: written(key, value, model) for key, value in point.values.items()}
+
+
+def frequencies(evidence: Evidence, channel: int) -> str:
+    """A channel's band. It is empty if the file does not give it."""
+    if not (evidence.low_hz and evidence.high_hz):
+        return ""
+    low, high = (round(ends[channel]) / 1e6 for ends in (evidence.low_hz, evidence.high_hz))
+    return f"{low:.10g} to {high:.10g} MHz"
+
+
+def channel_name(point: StoredPoint, name: str) -> str:
+    """The name with the channel's frequencies, unless it is a frequency itself."""
+    band = frequencies(point.evidence, point.names.index(name)) if point.evidence else ""
+    return f"{name} ({band})" if band and not name.endswith("Hz") else name
 
 
 def joined(labels: Iterable[str]) -> str:
@@ -57,7 +75,7 @@ def summary_table(study: StoredStudy) -> tuple[list[str], list[list[str]]]:
     """Headings, and a row of text for each sweep point and protocol or policy."""
     rows = []
     for cell, found in study.summaries.items():
-        row = {key: swept(value) for key, value in study.points[cell.point].values.items()}
+        row = swept_values(study.points[cell.point])
         row[study.method_column] = cell.label
         if study.until or not study.complete:
             row["runs"] = f"{cell.runs:,}"

@@ -5,10 +5,11 @@ from functools import partial
 from math import isnan
 from typing import Any
 
+from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.spectrum.evidence import STEPS_PER_DECIBEL
-from specsim.study.analysis import certainty, failures
-from specsim.study.analysis.display import joined, number, percent, swept
+from specsim.study.analysis import answers, certainty, failures
+from specsim.study.analysis.display import channel_name, joined, number, percent, swept_values
 from specsim.study.analysis.outage_effects import outage_sentences
 from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
@@ -16,12 +17,14 @@ from specsim.study.storage.manifest import StoredPoint
 Rows = Sequence[dict[str, Any]]
 ByLabel = Mapping[str, Rows]
 
+_POINTS_TOLD = 3
+
 
 def of_selection(study: StoredStudy) -> Iterator[str]:
     by_label = _by_label(study)
     everything = [row for rows in by_label.values() for row in rows]
     yield from _old_scores(study)
-    yield from _choice(everything) if len(study.points) == 1 else _range(by_label)
+    yield from _choice(everything) if len(study.points) == 1 else _sweep(by_label)
     yield from _criterion(study.points)
     chosen = max(everything, key=lambda row: row["chosen_runs"])["chosen"]
     yield from certainty.sentences(study.points, chosen)
@@ -64,7 +67,7 @@ def _choice(rows: Rows) -> Iterator[str]:
     point: StoredPoint = rows[0]["point"]
     first = rows[0]
     lead = max(rows, key=lambda row: row["chosen_runs"])
-    best = f"{first['best']}, which {_quality(point, first['best_idle'])}"
+    best = f"{channel_name(point, first['best'])}, which {_quality(point, first['best_idle'])}"
     if not lead["chosen_runs"]:
         yield "No run chose a channel." + f" The best is {best}." * (not point.drifts)
         return
@@ -72,7 +75,10 @@ def _choice(rows: Rows) -> Iterator[str]:
     fraction = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
     by = "" if len(alike) == len(rows) else f" of {joined(row['label'] for row in alike)}"
     how = "chosen" if point.choose == 1 else "chosen first"
-    favourite = f"The channel {how} most often is {lead['chosen']} (in {fraction} of runs{by})."
+    name = channel_name(point, lead["chosen"])
+    often = f"in {fraction} of runs{by}"
+    often = f" ({often})" if name == lead["chosen"] else f", {often}"
+    favourite = f"The channel {how} most often is {name}{often}."
     if point.drifts:
         yield favourite
         yield "The channels change with time, so each choice is scored at the moment it is made."
@@ -127,17 +133,24 @@ def _quality(point: StoredPoint, mean: float) -> str:
     )
 
 
-def _range(by_label: ByLabel) -> Iterator[str]:
+def _sweep(by_label: ByLabel) -> Iterator[str]:
     def accuracy(rows: Rows) -> Iterator[str]:
-        yield f"found {_goal(rows)} in {_span(rows, 'correct', percent)} of runs"
+        """Where no value is enough, this tells how far off they are."""
+        if not any(map(answers.is_enough, rows)):
+            yield f"found {_goal(rows)} in {_span(rows, 'correct', percent)} of runs"
 
     def all_tie(row: Mapping[str, Any]) -> bool:
         return not row["point"].drifts and row["best_ties"] == len(row["point"].names)
 
-    if all(all_tie(row) for rows in by_label.values() for row in rows):
+    everything = [row for rows in by_label.values() for row in rows]
+    if all(map(all_tie, everything)):
         yield "All channels tie for the best in the long run, so any choice counts as correct."
-    else:
-        yield from (f"Across the sweep, {sentence}" for sentence in _grouped(by_label, accuracy))
+        yield from answers.winners(everything)
+        return
+    yield from answers.enough(everything, _goal(everything))
+    yield from (f"Across the sweep, {sentence}" for sentence in _grouped(by_label, accuracy))
+    yield from answers.winners(everything)
+    yield from answers.choices(everything)
 
 
 def _compared(by_label: ByLabel) -> Iterator[tuple[str, str, Rows]]:
@@ -254,23 +267,28 @@ def of_learning(study: StoredStudy) -> Iterator[str]:
     """Policies are ranked within each kind of guarantee, never across them."""
     yield from _old_scores(study)
     everything = [row for rows in _by_label(study).values() for row in rows]
-    point = everything[-1]["point"]
-    rows = sorted(
-        (row for row in everything if row["point"] is point), key=lambda row: row["regret"]
-    )
-    values = ", ".join(f"{key}={swept(value)}" for key, value in point.values.items())
-    scopes: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        scopes.setdefault(row["guarantee"].partition(" ")[0], row)
-    for scope, row in scopes.items():
+    points = sorted({row["cell"].point for row in everything})
+    for point in points if len(points) <= _POINTS_TOLD else (points[0], points[-1]):
+        yield from _least_regret([row for row in everything if row["cell"].point == point])
+    if any(row["guarantee"].startswith("per-step") for row in everything):
+        yield "A per-step guarantee covers one slot's choice, not the whole sequence of choices."
+
+
+def _least_regret(rows: Rows) -> Iterator[str]:
+    values = ", ".join(f"{key}={value}" for key, value in swept_values(rows[0]["point"]).items())
+    scopes: dict[str, list[dict[str, Any]]] = {}
+    for row in sorted(rows, key=lambda row: row["regret"]):
+        scopes.setdefault(row["guarantee"].partition(" ")[0], []).append(row)
+    for scope, (row, *others) in scopes.items():
         terms = row["guarantee"].removeprefix(scope)
+        close = [each["label"] for each in others if not each["regret_low"] > row["regret_high"]]
         yield (
             f"{f'At {values}, of' if values else 'Of'} the policies with "
             f"{'no' if scope == 'none' else scope} privacy, {row['label']}{terms} has the "
             f"least mean regret: {number(row['regret'])}."
+            + f" The runs do not tell it apart from {listing(close, 3)}."
+            * bool(close)
         )
-    if "per-step" in scopes:
-        yield "A per-step guarantee covers one slot's choice, not the whole sequence of choices."
 
 
 def _total(rows: Rows, key: str) -> int:

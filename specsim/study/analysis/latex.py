@@ -9,7 +9,6 @@ from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
 from specsim.study.analysis.display import summary_table
 from specsim.study.analysis.study import StoredStudy
-from specsim.study.analysis.swept_keys import with_unit
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
@@ -106,7 +105,7 @@ def _heading(heading: str, study: StoredStudy, names: Mapping[str, str]) -> str:
     if heading in names:
         return names[heading]
     if heading in study.axes:
-        return with_unit(heading)
+        return heading
     for word in ("with", "vs"):
         start, found, baseline = heading.partition(f" {word} ")
         if found and baseline in names:

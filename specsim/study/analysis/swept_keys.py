@@ -1,10 +1,42 @@
-"""The units in which swept values are stored."""
+"""The units in which swept values are stored, and how people read those values."""
+
+from typing import Any
 
 _SECONDS = ("delay", "jitter", "slot", "patience", "deadline", "grace", "from", "until", "for")
 _MEANS = ("mtbf", "mttr", "reselect_every", "mean_idle", "mean_busy")
-_UNITS = dict.fromkeys((*_SECONDS, *_MEANS), "s") | {"rate": "bit/s", "width": "Hz", "snr": "dB"}
+_UNITS = (
+    dict.fromkeys((*_SECONDS, *_MEANS, "at", "starts_at", "minimum"), "s")
+    | dict.fromkeys(("header", "mtu"), "B")
+    | {"rate": "bit/s", "width": "Hz", "snr": "dB", "range": "m"}
+)
+_OF_CHANNELS = {"channels.threshold": "dB", "channels.interval": "s"}
+_FRACTIONS = ("availability", "loss", "false_alarm", "detection", "duty_cycle", "idle", "rest")
+_DECIMAL = (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1))
+_MULTIPLES = {
+    "s": (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6)),
+    **{unit: [(name + unit, size) for name, size in _DECIMAL] for unit in ("Hz", "bit/s", "B")},
+}
+
+
+def _unit(key: str) -> str | None:
+    return _OF_CHANNELS.get(key) or _UNITS.get(key.rpartition(".")[2])
 
 
 def with_unit(key: str) -> str:
-    unit = _UNITS.get(key.rpartition(".")[2])
-    return f"{key} ({unit})" if unit else key
+    return f"{key} ({unit})" if (unit := _unit(key)) else key
+
+
+def written(key: str, value: Any, channel_type: str = "") -> str:
+    """A swept value with its unit. It is not rounded, so that different values stay different."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if key.rpartition(".")[2] in _FRACTIONS:
+        return f"{100 * value:.10g}%"
+    unit = "s" if (channel_type, key) == ("daily", "channels.width") else _unit(key)
+    if unit is None:
+        return f"{value:.10g}" if isinstance(value, float) else str(value)
+    for name, size in _MULTIPLES.get(unit, ()):
+        # Minutes and hours are for whole numbers of them.
+        if abs(value) >= size and (name not in ("h", "min") or not value % size):
+            return f"{value / size:.10g} {name}"
+    return f"{value:.10g} {unit}"

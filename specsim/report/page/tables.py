@@ -1,0 +1,233 @@
+"""The tables of the page."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from io import StringIO
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from specsim.audit.coalitions import short_name
+from specsim.core.errors import InputError
+from specsim.protocols.base import PROTOCOLS, PrivateAgainst
+from specsim.report.page import legends
+from specsim.report.page.inputs import InputNames
+from specsim.report.page.layout import MAX_ROWS, Download, Leak, Row, Table
+from specsim.report.page.legends import legend_of
+from specsim.study.analysis import audit_table, tables
+from specsim.study.analysis.display import frequencies, number, percent, summary_table, swept_values
+from specsim.study.analysis.export import write_rows
+from specsim.study.analysis.failures import by_cause
+from specsim.study.analysis.swept_keys import written
+from specsim.study.results import Results
+from specsim.study.storage.manifest import StoredPoint
+
+MAX_SAVED_ROWS = 5000
+
+
+class Tables:
+    """Makes each table, with the CSV file that a reader can save from it."""
+
+    def __init__(self, results: Results, inputs: InputNames) -> None:
+        self._results, self._inputs = results, inputs
+
+    def summary(self) -> Table:
+        results = self._results
+        headers, cells = summary_table(results)
+        keys = len(results.axes) + 1
+        # With one protocol, the last swept key names the rows.
+        name = keys - 1 - (len(results.labels) == 1 and keys > 1)
+        rows = [
+            Row(
+                _settings({headers[at]: row[at] for at in range(keys) if at != name}),
+                row[name],
+                row[keys:],
+            )
+            for row in cells
+        ]
+        headers = [headers[name], *headers[keys:]]
+        return self._table("", headers, rows, "summary", tables.summary(results), legends.SUMMARY)
+
+    def failures(self) -> Table:
+        results = self._results
+        rows = [
+            Row(
+                _settings(swept_values(results.points[cell.point])),
+                cell.label,
+                [f"{cell.runs:,}", f"{count:,}", cause, reason],
+            )
+            for cell, row in results.summaries.items()
+            if row.get("failed")
+            for cause, count, reason in by_cause(results, cell, "failed")
+        ]
+        headers = ["protocol", "runs", "failed", "cause", "its most common reason"]
+        return self._table("Failed runs, by cause", headers, rows, "failures")
+
+    def costs(self, costs: pd.DataFrame) -> Table:
+        name, *others = map(str, costs.columns)
+        rows = [Row("", str(row[0]), list(map(_text, row[1:]))) for row in costs.to_numpy(object)]
+        return self._table("Costs", [name, *others], rows, "table-of-costs", _whole(costs))
+
+    def privacy(self) -> Table:
+        """Where a sweep changes what a protocol declares, each declaration has a row."""
+        found: dict[tuple[str, ...], Row] = {}
+        for point in self._results.points:
+            for settings in point.settings.get("protocols", ()):
+                declared = _declared(point, settings)
+                secure = "not declared" if not declared else "yes" if declared.aggregators else "no"
+                cells = [settings["type"], secure, *map(str, declared or "--")]
+                noise = settings.get("noise")
+                found.setdefault(
+                    (settings["label"], *cells),
+                    Row(
+                        _settings(swept_values(point)),
+                        settings["label"],
+                        [*cells, "yes" if noise else "no"],
+                    ),
+                )
+        rows = list(found.values())
+        if len({row.name for row in rows}) == len(rows):
+            rows = [row._replace(group="") for row in rows]
+        else:
+            rows = [row._replace(group=f"From {row.group}") for row in rows]
+        headers = ["protocol", "type", "secure", "aggregators", "nodes", "noise"]
+        return self._table("", headers, rows, "protocols", meanings=legends.PRIVACY)
+
+    def channels(self, index: int) -> Table:
+        """The channels of one sweep point, with the best first."""
+        results = self._results
+        point, evidence = results.points[index], results.points[index].evidence
+        order = list(range(len(point.names)))
+        order = sorted(
+            evidence.quietest_first(order) if evidence else order, key=lambda at: -point.means[at]
+        )
+        ranks, ties = {}, Counter(point.means)
+        for place, channel in enumerate(order, 1):
+            ranks.setdefault(point.means[channel], place)
+        columns = {
+            "rank": [f"{ranks[mean]:,}{' (tie)' * (ties[mean] > 1)}" for mean in point.means]
+        }
+        columns |= _measured(point)
+        cells = [cell for cell in results.cells if cell.point == index]
+        if not results.learning and (runs := sum(cell.runs for cell in cells)):
+            chosen = Counter(
+                name for cell in cells for (name,) in results.store.read(cell, "chosen")
+            )
+            columns["chosen in"] = [percent(chosen[name] / runs) for name in point.names]
+        rows = [Row("", point.names[at], [each[at] for each in columns.values()]) for at in order]
+        title = f"At {_settings(swept_values(point))}" * bool(point.values)
+        return self._table(title, ["channel", *columns], rows, "channels", None, legends.CHANNELS)
+
+    def audit(self, audit: pd.DataFrame) -> Table:
+        axes = list(audit.columns[: audit.columns.get_loc("protocol")])  # type: ignore[misc]
+        rows = []
+        for values, own in audit.groupby([*axes, "protocol"], sort=False, dropna=False):
+            shown = {key: written(key, value) for key, value in zip(axes, values, strict=False)}
+            group = "; ".join(
+                filter(None, [str(values[-1]), _settings(shown), audit_table.extent(own)])
+            )
+            rows += [
+                Row(
+                    group,
+                    short_name(str(row.coalition)),
+                    list(_scores(row, audit_table.has_totals(audit))),
+                )
+                for row in own.itertuples()
+            ]
+        headers = ["coalition", "choice", "order", "seen", "linked"]
+        table = self._table("", headers, rows, "audit", _whole(audit))
+        legend = {
+            name: text[0].upper() + text[1:] for name, text in audit_table.legend(audit).items()
+        }
+        return replace(
+            table, legend=legend | {"bold red": "A leak: more than guessing would give."}
+        )
+
+    def inputs(self) -> Table:
+        rows = [Row("", path, [digest]) for path, digest in self._results.checksums.items()]
+        return self._table("Input files", ["file", "SHA-256"], rows, "inputs")
+
+    def _table(
+        self,
+        title: str,
+        headers: Sequence[str],
+        rows: Sequence[Row],
+        stem: str,
+        data: tuple[Sequence[str], Iterable[Sequence[Any]]] | None = None,
+        meanings: dict[str, str] | None = None,
+    ) -> Table:
+        """`data` is what the saved file holds, if that is more than the table shows."""
+        grouped = any(row.group for row in rows)
+        columns, values = data or (
+            [*["sweep point"] * grouped, *headers],
+            ([*[row.group] * grouped, row.name, *row.cells] for row in rows),
+        )
+        text = StringIO()
+        write_rows(text, columns, (map(self._named, row) for row in islice(values, MAX_SAVED_ROWS)))
+        saved = Download(f"{stem}.csv", text.getvalue().encode(errors="backslashreplace"))
+        held = "them all" if len(rows) <= MAX_SAVED_ROWS else f"the first {MAX_SAVED_ROWS:,}"
+        cut = f"These are the first {MAX_ROWS} of {len(rows):,} rows, and the file has {held}."
+        legend = legend_of(headers, meanings or {})
+        return Table(title, headers, rows, saved, legend, cut * (len(rows) > MAX_ROWS))
+
+    def _named(self, cell: Any) -> Any:
+        return self._inputs.in_text(cell) if isinstance(cell, str) else cell
+
+
+def _declared(point: StoredPoint, settings: Mapping[str, Any]) -> PrivateAgainst | None:
+    if point.private_against is not None:
+        return point.private_against[settings["label"]]
+    try:  # older results hold only the settings
+        return PROTOCOLS.build(dict(settings)).private_against
+    except (InputError, ValueError):
+        return None
+
+
+def _measured(point: StoredPoint) -> dict[str, list[str]]:
+    if (evidence := point.evidence) is None:
+        heading, show = ("idle", percent) if point.binary else ("mean", number)
+        return {heading: list(map(show, point.means))}
+    columns = {}
+    if evidence.low_hz:
+        columns["frequency"] = [frequencies(evidence, at) for at in range(len(point.names))]
+    columns["idle (95% CI)"] = [
+        f"{percent(idle)} ({percent(low).rstrip('%')}-{percent(high).rstrip('%')})"
+        for idle, low, high in zip(
+            evidence.idle, evidence.idle_low, evidence.idle_high, strict=True
+        )
+    ]
+    if evidence.headroom:
+        columns["headroom"] = list(map(evidence.written, evidence.headroom))
+    if evidence.p_best:
+        # Resampling cannot prove a certainty.
+        columns["chance of best"] = [
+            ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
+            for chance in evidence.p_best
+        ]
+    return columns
+
+
+def _scores(row: Any, totals: bool) -> Iterator[str]:
+    choice, interval = audit_table.choice(row)
+    choice = choice._replace(text=choice.text + f" ({interval})" * bool(interval))
+    order = audit_table.score(row.order_recovered)
+    for text, leaks in (choice, order, *audit_table.seen_and_linked(row, totals)):
+        yield Leak(text) if leaks else text
+
+
+def _settings(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in values.items())
+
+
+def _whole(frame: pd.DataFrame) -> tuple[list[str], Iterable[Sequence[Any]]]:
+    return list(frame.columns), frame.itertuples(index=False)
+
+
+def _text(cell: Any) -> str:
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
+    return str(cell)

@@ -1,0 +1,67 @@
+"""An audit for people: the cells, the legend and the notes that the terminal and the page share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+NO_PROOF = "A zero means that no attack here succeeded; it is no proof."
+
+
+class Score(NamedTuple):
+    text: str
+    leaks: bool = False
+
+
+def has_totals(table: DataFrame) -> bool:
+    """Whether several users sense a channel, so that its total is not one user's sum."""
+    return not table.totals_seen.equals(table.sums_seen)
+
+
+def legend(table: DataFrame) -> dict[str, str]:
+    sums = "sums (and channel totals)" if has_totals(table) else "sums"
+    return {
+        "choice": "runs in which the coalition names the chosen user, with the 95% interval.",
+        "order": "rejections that it knows, beyond guessing.",
+        "seen, linked": f"others' {sums} that it recovers, and that it ties to their owner.",
+    }
+
+
+def extent(rows: DataFrame) -> str:
+    return f"{rows.runs.iloc[0]:,} runs; chance is {rows.chance.iloc[0]:.1%}"
+
+
+def choice(row: Any) -> tuple[Score, str]:
+    """The score, and its interval."""
+    if row.failed == row.runs:
+        return Score("-"), ""
+    interval = f"{100 * row.names_choice_low:.0f}-{row.names_choice_high:.0%}"
+    return Score(score(row.names_choice).text, row.names_choice_low > row.chance), interval
+
+
+def score(fraction: float) -> Score:
+    text = "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
+    return Score(text, fraction > 0)
+
+
+def seen_and_linked(row: Any, totals: bool) -> Iterator[Score]:
+    for sums, of_channels in (
+        (row.sums_seen, row.totals_seen),
+        (row.sums_linked, row.totals_linked),
+    ):
+        one, other = score(sums), score(of_channels)
+        yield Score(f"{one.text} ({other.text})", one.leaks or other.leaks) if totals else one
+
+
+def notes(table: DataFrame) -> Iterator[str]:
+    for label, rows in table.groupby("protocol", sort=False):
+        yield from (f"{label}: {note}" for note in rows.note.dropna().unique() if note)
+        one_a_point = rows[rows.coalition == rows.coalition.iloc[0]]
+        if failed := one_a_point.failed.sum():
+            yield (
+                f"{label}: {failed:,} of {one_a_point.runs.sum():,} runs failed; "
+                "they count towards the order and the sums, and not towards the choice"
+            )
