@@ -23,9 +23,8 @@ def test_the_table_has_units_intervals_and_the_chosen_columns():
     results = results_of(protocols=["local"], sweep={"deadline": ["1s", "2s"]})
     table = results.to_latex(["correct", "bytes"], {"local": "Ours & co."})
     assert r"\begin{tabular}{llrr}" in table
-    assert r"deadline\\(s)" in table
     # Wilson's lower end for 4 of 4 is 4 / (4 + 1.96²).
-    assert r"2 & Ours \& co. & 100\% (51--100) & 0 B \\" in table
+    assert r"2 s & Ours \& co. & 100\% (51--100) & 0 B \\" in table
     with pytest.raises(InputError, match="no column 'corect'"):
         results.to_latex(["corect"])
 

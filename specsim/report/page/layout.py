@@ -80,6 +80,8 @@ def is_long(text: str) -> bool:
 
 
 def _least_width(column: Sequence[str]) -> int:
-    """Printed text wraps at spaces, and a column has a margin of two characters."""
-    words = (_LONG_WORD if is_long(text) else len(word) for text in column for word in text.split())
-    return max(words, default=0) + 2
+    """A heading wraps at its spaces, and a column has a margin of two characters."""
+    heading, *cells = column
+    return 2 + max(
+        _LONG_WORD if is_long(text) else len(text) for text in (*heading.split(), *cells)
+    )

@@ -32,7 +32,7 @@ SUMMARY = {
 }
 
 PRIVACY = {
-    "secure": "Whether the sums are hidden from the client and from each aggregator on its own.",
+    "secure": "Whether it declares that no aggregator, on its own, learns a sum.",
     "aggregators": "How many aggregators can collude and learn no sum. A server that relays "
     "encrypted sums counts as one, for as long as the cipher holds.",
     "nodes": "The same when comparators count too. It is 0 if one node sees the sums, even "

@@ -103,7 +103,7 @@ class Tables:
         order = sorted(
             evidence.quietest_first(order) if evidence else order, key=lambda at: -point.means[at]
         )
-        ranks, ties = {}, Counter(point.means)
+        ranks, ties = dict[float, int](), Counter(point.means)
         for place, channel in enumerate(order, 1):
             ranks.setdefault(point.means[channel], place)
         columns = {
@@ -121,7 +121,7 @@ class Tables:
         return self._table(title, ["channel", *columns], rows, "channels", None, legends.CHANNELS)
 
     def audit(self, audit: pd.DataFrame) -> Table:
-        axes = list(audit.columns[: audit.columns.get_loc("protocol")])  # type: ignore[misc]
+        axes = list(audit.columns[: audit.columns.get_loc("protocol")])
         rows = []
         for values, own in audit.groupby([*axes, "protocol"], sort=False, dropna=False):
             shown = {key: written(key, value) for key, value in zip(axes, values, strict=False)}
@@ -131,7 +131,7 @@ class Tables:
             rows += [
                 Row(
                     group,
-                    short_name(str(row.coalition)),
+                    short_name(str(row.coalition)).replace("+", " + "),
                     list(_scores(row, audit_table.has_totals(audit))),
                 )
                 for row in own.itertuples()

@@ -215,9 +215,11 @@ def _as_long(ratio: str) -> str:
 def _slowdown(rows: Rows) -> Iterator[str]:
     if paired := [row for row in rows if row.get("fault_pairs")]:
         took, runs = _span(paired, "fault_duration_ratio", number), _total(paired, "fault_pairs")
+        # Protocols that the faults did not slow share a sentence, so it has no count.
+        which = "runs" if took == "1" else "run" if runs == 1 else f"{runs:,} runs"
         yield (
-            f"took {_as_long(took)} with the faults as without, in the "
-            f"{'run' if runs == 1 else f'{runs:,} runs'} that finished both ways"
+            f"took {_as_long(took)} with the faults as without, in the {which} that finished "
+            "both ways"
         )
 
 
