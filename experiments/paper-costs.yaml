@@ -4,6 +4,7 @@ description: >-
 
   This experiment needs the extra `paillier`. The first three sweep points measure how the costs grow with
   the number of channels. The others take nodes down for the whole run, to see which protocols survive.
+  `blind` is not in the paper. It is 3-of-7, and always has cover traffic.
 budget: 100_000
 merge_phases: false
 channels: {type: bernoulli, idle: [0.8, 0.6], rest: 0.7}
@@ -17,6 +18,7 @@ protocols:
   - {type: packed, cover_traffic: false}
   - {type: threshold, cover_traffic: false}
   - {type: additive, cover_traffic: false}
+  - {type: blind, label: blind (ours)}
 sweep:
   channels.count, outages:
     - [16, &none {label: none, value: []}]

@@ -39,7 +39,7 @@ from specsim.crypto.small_field import (
     to_bytes,
 )
 from specsim.network.names import numbered, role_and_number, role_of
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import CLIENT, Context, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
 from specsim.protocols.roles import Conductor, Role, User
@@ -357,6 +357,10 @@ class Blind(Protocol):
     @property
     def quorum(self) -> int:
         return 2 * self.threshold - 1
+
+    @property
+    def private_against(self) -> PrivateAgainst:
+        return PrivateAgainst(aggregators=self.threshold - 1, nodes=self.threshold - 1)
 
     @property
     def aggregator_names(self) -> list[str]:
