@@ -57,6 +57,7 @@ def main():
         {
             each.label: profile(points[0 if each.type == "paillier" else 2].scenario, each)
             for each in points[0].scenario.protocols
+            if each.type != "blind"  # it computes in a generator, which has no calls to time
         }
         for _ in range(8)
     ]

@@ -57,16 +57,17 @@ def test_the_best_item_is_found_as_often_as_by_ciucanu_et_al(shared, name, runs,
     assert share_correct(point.scenario, runs) == pytest.approx(theirs, abs=3 * error)
 
 
-def test_only_threshold_sharing_survives_and_only_four_aggregators():
+def test_only_shamir_sharing_survives_and_only_its_spare_aggregators():
     pytest.importorskip("phe")
     beside = {"plain": 1, "ring": 2, "centralized": 3, "paillier": 3, "additive": 4}
-    beside |= {"threshold": 12, "packed": 12}
+    beside |= {"threshold": 12, "packed": 12, "blind (ours)": 8}
+    spare = {"threshold": 4, "packed": 4, "blind (ours)": 2}
     for point in load("paper-costs", {"protocols.paillier.key_bits": 128}).points[3:]:
         down = point.values["outages"]
         for label, outcome in outcomes(point).items():
             assert outcome.nodes == 4 + beside[label]
             is_struck = any(cost.role in down for cost in outcome.costs)
-            spared = label in ("threshold", "packed") and "aggregator" in down and down[0] <= "4"
+            spared = "aggregator" in down and int(down[0]) <= spare.get(label, 0)
             assert (outcome.status == "ok") == (spared or not is_struck), (label, down)
 
 
