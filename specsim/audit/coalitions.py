@@ -1,11 +1,9 @@
 """Which coalitions are audited, and how a table names them."""
 
-from specsim.audit.attacks.share_reconstruction import threshold_of
 from specsim.core.errors import InputError
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
-from specsim.network.names import numbered, role_and_number, role_of
+from specsim.network.names import CLIENT, COMPARATOR, SERVER, numbered, role_and_number, role_of
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.secret_sharing import SharingProtocol
 
 Coalition = tuple[str, ...]
@@ -57,7 +55,7 @@ def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:
 
 def _aggregators(protocol: SharingProtocol) -> list[Coalition]:
     """The last ones as well as the first, since shares differ by their aggregator's number."""
-    names, threshold = protocol.aggregator_names, threshold_of(protocol)
+    names, threshold = protocol.aggregator_names, protocol.shares_per_sum
     safe = threshold - protocol.block
     edges = {safe, safe + 1, threshold - 1, threshold} - {0}
     sizes = range(1, threshold + 1) if threshold <= _EVERY_SIZE_UP_TO else sorted({1, *edges})

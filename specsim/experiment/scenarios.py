@@ -22,12 +22,13 @@ from specsim.core.settings import LabelledKind, Settings
 from specsim.core.units import FRACTION, Count, PositiveSeconds, Whole, format_seconds
 from specsim.experiment.energy import PowersByRole
 from specsim.network.faults.settings import NodeFault, Outage
-from specsim.network.names import role_of
+from specsim.network.names import AGGREGATOR, USER, Patterns, matching, role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.protocols.base import PROTOCOLS, Protocol
-from specsim.protocols.context import Plan
+from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
 from specsim.protocols.secret_sharing import LARGEST_SUM
+from specsim.spectrum.assignment import Assignment, dealt, written
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
 
@@ -74,9 +75,10 @@ class Scenario(Settings, ABC):
         """The simulated seconds of spectrum that a run takes, if it uses its budget."""
         return 0.0
 
-    @property
-    def sensors_per_channel(self) -> int:
-        return 1
+    @cached_property
+    def radios(self) -> Assignment:
+        """Who senses what."""
+        return dealt(len(self.spectrum.names))
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -101,8 +103,9 @@ class Scenario(Settings, ABC):
             labels.add(method.label)
         if len(self.spectrum.names) < 2:
             raise SettingError("one channel leaves nothing to choose; give two or more", "channels")
+        radios = self.radios
         with under("sensing"):
-            self.sensing.check(self.spectrum, self.sensors_per_channel)
+            self.sensing.check(self.spectrum, radios)
 
     def notes(self) -> list[str]:
         notes, length = list(self.spectrum.notes), self.spectrum.length
@@ -117,11 +120,22 @@ class Scenario(Settings, ABC):
 EAVESDROPPER = "eavesdropper"
 
 
-def _name_alone(written: Any) -> Any:
-    return {"node": written} if isinstance(written, str) else written
+class Liar(NodeFault):
+    """Aggregators that send wrong shares or, with `reports`, users that falsify their readings."""
+
+    reports: Literal["idle", "busy", "inverted"] | None = None
+    """What a user makes of each reading: always idle, always busy, or the opposite."""
+
+    @property
+    def role(self) -> str:
+        return USER if self.reports else AGGREGATOR
 
 
-Liar = Annotated[NodeFault, BeforeValidator(_name_alone, json_schema_input_type=NodeFault | str)]
+def _name_alone(raw: Any) -> Any:
+    return {"node": raw} if isinstance(raw, str) else raw
+
+
+LiarOrName = Annotated[Liar, BeforeValidator(_name_alone, json_schema_input_type=Liar | str)]
 
 Tolerance = Annotated[
     float, Field(ge=0), BeforeValidator(FRACTION.parse, json_schema_input_type=float | str)
@@ -168,16 +182,22 @@ class Selection(Scenario):
     """Whether a phase that adds no reading is folded into the round before it."""
     users_per_channel: Annotated[Count, Field(le=MAX_USERS_PER_CHANNEL)] = 1
     """How many users sense each channel together."""
+    users: Annotated[Count, Field(le=MAX_USERS)] | None = None
+    """How many radios there are. They are dealt to the channels, or the channels to them."""
+    assignment: Annotated[dict[str, Patterns], Field(min_length=1)] | None = None
+    """The channel or channels of each user, such as `{user-1: [ch1, ch2], user-2: ch2}`."""
+    fusion: Literal["mean", "median"] | None = None
+    """How the sums of a channel's users are combined. The default is `mean`."""
     topology: Annotated[Topology, TOPOLOGIES]
     """The network. The default is `lan`."""
     outages: tuple[Outage, ...] = ()
     """What fails, and when."""
-    liars: tuple[Liar, ...] = ()
-    """Aggregators that send wrong shares."""
+    liars: tuple[LiarOrName, ...] = ()
+    """Aggregators that send wrong shares, and users that falsify their readings."""
     patience: PositiveSeconds = 30.0
     """How long a run may make no progress before it fails."""
-    on_silent_user: Literal["fail", "drop"] = "fail"
-    """Whether a user that does not report fails the run, or loses its channel."""
+    on_silent_user: Literal["fail", "drop", "continue"] = "fail"
+    """Whether a silent user fails the run, loses its channels, or leaves them to its teams."""
     cpu: Cpu | None = None
     """What computation costs in simulated time. The default is nothing."""
     energy: PowersByRole | None = None
@@ -216,24 +236,45 @@ class Selection(Scenario):
     def as_selection(self, action: str) -> "Selection":
         return self
 
-    @property
-    def sensors_per_channel(self) -> int:
-        return self.users_per_channel
+    @cached_property
+    def radios(self) -> Assignment:
+        names, each = self.spectrum.names, self.users_per_channel
+        if self.assignment is None:
+            key = "users" if self.users and each == 1 else "users_per_channel"
+            _check_sensors(len(names) * each, key)
+            radios = dealt(len(names), each, self.users)
+        elif each > 1 or self.users not in (None, len(self.assignment)):
+            message = "`assignment` already says who senses what; remove one of the two"
+            raise SettingError(message, "users_per_channel" if each > 1 else "users")
+        else:
+            key = "assignment"
+            _check_sensors(sum(map(len, self.assignment.values())), key)
+            with under(key):
+                radios = written(self.assignment, names)
+        if radios.largest_team > MAX_USERS_PER_CHANNEL:
+            message = f"that gives a channel more than the limit of {MAX_USERS_PER_CHANNEL} users"
+            raise SettingError(f"{message}; give fewer", key)
+        return radios
 
     @property
     def sensing_time(self) -> float:
-        selecting = self.slot * self.plan.bounds.readings
+        (rounds, readings), turns = self.plan.bounds, self.radios.most_turns
+        retuning = rounds * (turns - 1) * (self.sensing.retune or 0)
+        selecting = self.slot * readings * turns + retuning
         return max(selecting, self.use.duration if self.use else 0)
 
     @cached_property
     def plan(self) -> Plan:
-        channels, each = len(self.spectrum.names), self.users_per_channel
+        channels, radios = len(self.spectrum.names), self.radios
         algorithm, choose = self.algorithm, self.choose or 1
         if choose >= channels:
             message = f"that leaves nothing to reject among {channels} channels"
             raise SettingError(f"{message}; give {channels - 1} or fewer", "choose")
+        continues, median = self.on_silent_user == "continue", self.fusion == "median"
+        # The largest teams may be the ones that stay, and the budget must hold even then.
+        each, scale = radios.largest_team, scale_of(radios, continues, median)
         problem = Problem(
-            channels, self.budget // each, choose, self.tolerance or 0.0, each, self.merge_phases
+            channels, self.budget // each, choose, self.tolerance or 0.0, scale, self.merge_phases
         )
         try:
             rounds = fixed_schedule(algorithm, problem)
@@ -243,11 +284,19 @@ class Selection(Scenario):
         except InputError as error:
             raise SettingError(str(error), "algorithm", *error.key) from error
         adaptive = None if rounds else partial(AdaptiveSelector, algorithm, problem)
-        drops = self.on_silent_user == "drop"
         largest = max(1, self.spectrum.largest)
-        readings = (0, 1) if self.spectrum.binary else (-largest, largest)
         return Plan(
-            channels, each, self.budget, rounds, self.patience, drops, choose, adaptive, readings
+            channels,
+            radios,
+            self.budget,
+            rounds,
+            self.patience,
+            drops_silent_users=self.on_silent_user != "fail",
+            choose=choose,
+            adaptive=adaptive,
+            reading_range=(0, 1) if self.spectrum.binary else (-largest, largest),
+            continues=continues,
+            median=median,
         )
 
     def protocol(self, label: str) -> Protocol:
@@ -257,14 +306,12 @@ class Selection(Scenario):
         return by_label[label]
 
     def check(self) -> None:
-        if len(self.spectrum.names) * self.users_per_channel > MAX_USERS:
-            message = f"that makes more than the limit of {MAX_USERS:,} users; lower it"
-            raise SettingError(message, "users_per_channel")
         super().check()
         plan = self.plan
         for index, protocol in enumerate(self.protocols):
             with under("protocols", index):
                 protocol.check_algorithm(plan)
+                protocol.check_radios(plan)
                 protocol.check(plan)
             self._check_range(protocol, index)
         nodes = self._all_nodes()
@@ -284,11 +331,13 @@ class Selection(Scenario):
                 f"{void} it needs slots that are independent and alike; "
                 "a run may be `confident` and wrong more often than stated"
             )
-        detection, false_alarm = self.sensing.detector.rates(len(self.plan.users))
+        detection, false_alarm = self.sensing.rates(self.radios)
         errs = detection.min() < 1 or false_alarm.max() > 0
         alike = len(set(detection)) == len(set(false_alarm)) == 1 and detection[0] > false_alarm[0]
         if errs and (self.tolerance or not alike):
             notes.append(f"{void} it is about what the detectors report, and they make errors")
+        if any(liar.reports for liar in self.liars):
+            notes.append(f"{void} it is about what the users report, and some of them lie")
         return notes
 
     def _all_nodes(self) -> list[str]:
@@ -316,8 +365,14 @@ class Selection(Scenario):
                 raise SettingError(message, "protocols", index, "noise")
 
     def _check_range(self, protocol: Protocol, index: int) -> None:
-        (rounds, readings), each = self.plan.bounds, self.users_per_channel
+        (rounds, readings), each = self.plan.bounds, self.plan.scale
         largest = each * self.spectrum.largest * readings
+        if largest > LARGEST_SUM >= largest // each * self.plan.users_per_channel:
+            raise SettingError(
+                f"to compare teams of all these sizes exactly, means are multiplied by {each:,}, "
+                "and could then exceed 2^59; use smaller teams or a lower budget",
+                "on_silent_user" if self.plan.continues else "assignment",
+            )
         if largest > LARGEST_SUM:
             message = "a sum of these readings could exceed 2^59; lower them or the budget"
             raise SettingError(message, "channels")
@@ -327,14 +382,22 @@ class Selection(Scenario):
             raise SettingError(message, "protocols", index, "noise", "epsilon")
 
     def _check_liars(self, nodes: list[str]) -> None:
-        aggregators = [node for node in nodes if role_of(node) == "aggregator"]
         for index, liar in enumerate(self.liars):
-            if not aggregators:
-                message = "only aggregators lie, and no protocol here has any; remove it"
+            candidates = [node for node in nodes if role_of(node) == liar.role]
+            if liar.reports:
+                candidates = self.plan.users  # `local` has users too, but no nodes for them
+                if not self.spectrum.binary:
+                    message = "these channels give rewards, not idle or busy; remove the liar"
+                    raise SettingError(message, "liars", index, "reports")
+            elif matching(self.plan.users, liar.node) and not matching(candidates, liar.node):
+                message = "say how this user lies: add `reports: idle`, `busy` or `inverted`"
                 raise SettingError(message, "liars", index)
-            liar.check(aggregators, "liars", index)
+            elif not candidates:
+                message = "only aggregators and users lie, and no protocol here has aggregators"
+                raise SettingError(f"{message}; remove it", "liars", index)
+            liar.check(candidates, "liars", index)
         for protocol in self.protocols:
-            if self.liars and not protocol.meets_liars:
+            if any(liar.role == AGGREGATOR for liar in self.liars) and not protocol.meets_liars:
                 raise SettingError(
                     f"{protocol.type} assumes that every aggregator follows the protocol; "
                     "remove `liars`, or take it out of the protocols",
@@ -358,6 +421,12 @@ class Selection(Scenario):
         if (self.use.reselect_every or self.slot) < self.slot:
             message = "that is less than one slot; give a longer time"
             raise SettingError(message, "use", "reselect_every")
+
+
+def _check_sensors(count: int, key: str) -> None:
+    if count > MAX_USERS:
+        message = f"that makes more than the limit of {MAX_USERS:,} users"
+        raise SettingError(f"{message}, counting each once for each of its channels; lower it", key)
 
 
 class Learning(Scenario):

@@ -8,6 +8,12 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from specsim.core.errors import InputError, SettingError, suggest
 
+CLIENT = "client"
+SERVER = "server"
+COMPARATOR = "comparator"
+USER = "user"
+AGGREGATOR = "aggregator"
+
 
 def _as_list(written: Any) -> Any:
     return [written] if isinstance(written, str | int | float) else written
@@ -67,5 +73,9 @@ def role_of(node: str) -> str:
     return role_and_number(node)[0]
 
 
+def node_name(role: str, number: int) -> str:
+    return f"{role}-{number}"
+
+
 def numbered(role: str, count: int) -> list[str]:
-    return [f"{role}-{number}" for number in range(1, count + 1)]
+    return [node_name(role, number) for number in range(1, count + 1)]

@@ -31,6 +31,14 @@ class Protocol(LabelledKind, ABC):
     networked: ClassVar[bool] = True
     adds_users: ClassVar[bool] = False
     """Whether it can add up the sums of several users of one channel."""
+    follows_assignment: ClassVar[bool] = False
+    """Whether it takes from the plan who senses what, so that a user may have several channels."""
+    weighs_teams: ClassVar[bool] = False
+    """Whether it can compare the means of channels that have unequal numbers of users."""
+    takes_median: ClassVar[bool] = False
+    """Whether it can compare channels by the median of their users' sums."""
+    continues: ClassVar[bool] = False
+    """Whether it can keep a channel in when only some of its users report."""
     drops_users: ClassVar[bool] = False
     """Whether it can decide without a silent user."""
     chooses_several: ClassVar[bool] = False
@@ -56,9 +64,14 @@ class Protocol(LabelledKind, ABC):
         """Whom it keeps the sums from. None if the protocol does not say."""
         return None
 
+    @property
+    def needed(self) -> int:
+        """How many aggregators must work, for a decision. It is 0 if the protocol does not say."""
+        return 0
+
     def messages(self, plan: Plan) -> int:
         """How many messages a run without faults takes. By default, an order and an answer."""
-        return 2 * plan.users_per_channel * sum(plan.active_counts())
+        return sum(plan.orders_and_reports(plan.active_counts()))
 
     def processor_seconds_per_message(self) -> float:
         """A rough guess of what heavy cryptography adds to the real time of a simulation."""
@@ -91,6 +104,29 @@ class Protocol(LabelledKind, ABC):
                 "algorithm decides by a rule of its own; "
                 "use another algorithm, or take it out of the protocols"
             )
+
+    @final
+    def check_radios(self, plan: Plan) -> None:
+        """Like `check_algorithm`, it refuses whatever the protocol has not declared."""
+        assignment = plan.assignment
+        if not (assignment.is_default or self.follows_assignment):
+            lack = "needs each channel to have users of its own, numbered in a row"
+            remedy = "leave out `users` and `assignment`"
+        elif not (assignment.is_default or assignment.largest_team == 1 or self.adds_users):
+            lack = "cannot add up the sums of several users of one channel"
+            remedy = "give each channel one user"
+        elif len(assignment.team_sizes) > 1 and not self.weighs_teams:
+            lack = "cannot compare channels that have unequal numbers of users"
+            remedy = "give each channel the same number"
+        elif plan.median and not self.takes_median:
+            lack = "cannot take a median, for which whoever compares needs each user's own sum"
+            remedy = "set fusion to mean"
+        elif plan.continues and not self.continues:
+            lack = "cannot go on with some of a channel's users"
+            remedy = f"set on_silent_user to {'drop' if self.drops_users else 'fail'}"
+        else:
+            return
+        raise SettingError(f"{self.type} {lack}; {remedy}, or take it out of the protocols")
 
     def diagnose(self, unreachable: Collection[str]) -> str:
         """What the protocol lacked when it stalled without these nodes, if they don't say it."""

@@ -4,8 +4,9 @@ from abc import abstractmethod
 from collections.abc import Callable
 from random import Random
 
+from specsim.network.names import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.context import CLIENT, COMPARATOR, SERVER, Context, Plan
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verdict
 from specsim.protocols.roles import Collector, Conductor, Role
 
@@ -75,6 +76,7 @@ class DecryptingComparator(Role):
 class RelayedProtocol(Protocol):
     """Users, a server that cannot read their sums, and a comparator that can."""
 
+    follows_assignment = True
     drops_users = True
     chooses_several = True
     applies_rules = True

@@ -38,9 +38,9 @@ from specsim.crypto.small_field import (
     split,
     to_bytes,
 )
-from specsim.network.names import numbered, role_and_number, role_of
+from specsim.network.names import CLIENT, numbered, role_and_number, role_of
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.context import CLIENT, Context, Plan
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
 from specsim.protocols.roles import Conductor, Role, User
 from specsim.protocols.secret_sharing import AggregatorCount

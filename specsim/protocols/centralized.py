@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from specsim.crypto.aes import KEY_BYTES, Aes
+from specsim.network.names import COMPARATOR, SERVER
 from specsim.protocols.baselines import (
     BaselineClient,
     DecryptingComparator,
@@ -10,7 +11,7 @@ from specsim.protocols.baselines import (
     RelayServer,
     byte_source,
 )
-from specsim.protocols.context import COMPARATOR, SERVER, Context
+from specsim.protocols.context import Context
 from specsim.protocols.messages import Ciphertext
 from specsim.protocols.roles import Role, User
 

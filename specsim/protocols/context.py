@@ -3,19 +3,24 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import lcm
 from typing import NamedTuple
 
 from specsim.bandits.algorithms import Bounds, Round
 from specsim.bandits.algorithms.selector import AdaptiveSelector, Selector
 from specsim.core.streams import RoundTable, Streams
-from specsim.network.names import numbered
+from specsim.network.names import USER, numbered
 from specsim.network.node import Node
-
-CLIENT = "client"
-SERVER = "server"
-COMPARATOR = "comparator"
+from specsim.spectrum.assignment import Assignment
 
 _MOST_ROUNDS_FORESEEN = 1000
+
+
+def scale_of(assignment: Assignment, continues: bool, median: bool) -> int:
+    """The least number that makes every team's mean or median whole, so that ties are exact."""
+    if median:
+        return 2
+    return lcm(*(range(1, assignment.largest_team + 1) if continues else assignment.team_sizes))
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Plan:
     """The public parameters of a selection: every role, and every attacker, knows them."""
 
     channels: int
-    users_per_channel: int
+    assignment: Assignment
     budget: int
     rounds: Sequence[Round]
     """The fixed schedule. It is empty if the algorithm is adaptive."""
@@ -34,6 +39,10 @@ class Plan:
     """It makes a selector, if the algorithm has rules of its own and so no fixed schedule."""
     reading_range: tuple[int, int] = (0, 1)
     """No reading of any channel lies outside it."""
+    continues: bool = False
+    """Whether a channel stays in, without its silent users, for as long as it has any other."""
+    median: bool = False
+    """Whether channels are compared by the median of their users' sums, and not by the mean."""
 
     def selector(self) -> Selector:
         return self.adaptive() if self.adaptive else Selector(self.rounds)
@@ -46,12 +55,46 @@ class Plan:
 
     @cached_property
     def users(self) -> list[str]:
-        """A channel's users are neighbours in this list."""
-        return numbered("user", self.channels * self.users_per_channel)
+        return numbered(USER, self.assignment.users)
+
+    @property
+    def users_per_channel(self) -> int:
+        """If teams are unequal, the size of the largest."""
+        return self.assignment.largest_team
+
+    @cached_property
+    def teams(self) -> Sequence[Sequence[str]]:
+        """The users of each channel."""
+        return [[self.users[user] for user in team] for team in self.assignment.teams]
 
     def users_of(self, channels: Iterable[int]) -> list[str]:
-        users, each = self.users, self.users_per_channel
-        return [users[channel * each + place] for channel in channels for place in range(each)]
+        return [user for channel in channels for user in self.teams[channel]]
+
+    @cached_property
+    def scale(self) -> int:
+        return scale_of(self.assignment, self.continues, self.median)
+
+    def weight(self, team: int) -> int:
+        """What the sums of a team of this size are multiplied by, to compare it with others."""
+        return self.scale // team
+
+    def fuse(self, sums: Sequence[int]) -> int:
+        """`scale` times the mean or the median of a team's sums."""
+        if not self.median:
+            return sum(sums) * (self.scale // len(sums))
+        ascending = sorted(sums)
+        return ascending[(len(sums) - 1) // 2] + ascending[len(sums) // 2]
+
+    @cached_property
+    def compares_totals(self) -> bool:
+        """Whether `fuse` always gives just the total."""
+        return not (self.median or self.continues) and len(self.assignment.team_sizes) == 1
+
+    def orders_and_reports(self, channels_by_round: Iterable[int]) -> tuple[int, int]:
+        """About how many of each a run takes. It is exact for the default assignment."""
+        users, sensors = self.assignment.users, self.assignment.sensors
+        reports = [count * sensors // self.channels for count in channels_by_round]
+        return sum(min(users, count) for count in reports), sum(reports)
 
     def active_counts(self) -> list[int]:
         """How many channels each round starts with, if none is dropped. If adaptive, the most."""
@@ -72,6 +115,11 @@ class Radio(NamedTuple):
     """`sense(round, readings, then)` takes one reading a slot, and passes their sum to `then`."""
     wait: Callable[[int, Callable[[], None]], None]
     """`wait(readings, then)` takes as long as sensing would."""
+    sense_in_turn: Callable[[int, int, Sequence[int], int, Callable[[dict[int, int]], None]], None]
+    """`sense_in_turn(round, readings, channels, turns, then)` passes on the sums by channel.
+
+    It takes as long as sensing `turns` channels would, however few it is given.
+    """
 
 
 class DecisionListener(NamedTuple):
@@ -80,6 +128,8 @@ class DecisionListener(NamedTuple):
     round_started: Callable[[], None]
     round_ended: Callable[..., None]
     """It takes the channels that were rejected, dropped for silence and, if any, accepted."""
+    leave_out: Callable[[Iterable[str]], None]
+    """The sums of these silent users no longer count, from this round on."""
     accuse: Callable[[Iterable[str]], None]
     choose: Callable[..., None]
     """`choose(*channels)`: the client knows its channels, which ends the run."""

@@ -1,7 +1,8 @@
 """`local`: the algorithm in one place, with no network. It is the reference for the others."""
 
+from specsim.network.names import CLIENT
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.context import CLIENT, Context, Plan
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.roles import Role
 
 
@@ -10,7 +11,11 @@ class Local(Protocol):
 
     networked = False
     adds_users = True
+    weighs_teams = True
+    follows_assignment = True
+    takes_median = True
     drops_users = True
+    continues = True
     chooses_several = True
     applies_rules = True
 

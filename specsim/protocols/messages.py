@@ -1,10 +1,11 @@
 """What roles send one another. A size is the bytes of the fields, without the header.
 
 Rounds, labels, channels and counts of channels take 2 bytes, other counts 4, a flag 1 and a sum
-or a share 8. What only a choice of several channels needs is left out when there is one.
+or a share 8. The count of senders needs only 3, and leaves its fourth byte to `team` and `leads`.
+What only a choice of several channels needs is left out when there is one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -22,10 +23,38 @@ class Order:
     afresh: bool
     active: bool
     senders: int
+    """How many reports the round has. A user with several channels makes one for each."""
+    team: int = 1
+    """How many users report under this label."""
+    leads: bool = True
+    """Whether this user is the first of them."""
 
     @property
     def size(self) -> int:
         return 2 + 2 + 4 + 1 + 1 + 4
+
+
+@dataclass(slots=True)
+class Orders:
+    """To a user, where users have several channels: its order for each, by channel."""
+
+    round: int
+    turns: int
+    """How many channels the busiest user has. All users take that long, and then report."""
+    orders: Mapping[int, Order]
+
+    @property
+    def size(self) -> int:
+        return 2 + 2 + sum(2 + order.size for order in self.orders.values())
+
+
+@dataclass(slots=True)
+class Present:
+    """From a user to the client, which does not see the shares: the user has reported."""
+
+    round: int
+
+    size: ClassVar[int] = 2
 
 
 @dataclass(slots=True)
@@ -47,6 +76,7 @@ class Share:
     label: int
     senders: int
     value: int
+    team: int = 1
 
     size: ClassVar[int] = 2 + 2 + 4 + ELEMENT_BYTES
 

@@ -16,7 +16,6 @@ from specsim.core.errors import SettingError
 from specsim.crypto.field import ELEMENT_BYTES, PRIME
 from specsim.crypto.polynomials import evaluate
 from specsim.protocols.base import PrivateAgainst
-from specsim.protocols.context import Plan
 from specsim.protocols.messages import Order, Share
 from specsim.protocols.roles import Role, User
 from specsim.protocols.secret_sharing import AggregatorCount, Comparator, Scheme, Shares
@@ -25,7 +24,7 @@ from specsim.protocols.threshold import DecodingScheme, ShamirScheme, Threshold,
 
 @dataclass(slots=True)
 class MaskedOrder(Order):
-    masks: Sequence[int]
+    masks: Sequence[int] = ()
 
     @property
     def size(self) -> int:
@@ -51,6 +50,8 @@ class PackedScheme(DecodingScheme):
                 order.afresh,
                 order.active,
                 order.senders,
+                order.team,
+                order.leads,
                 masks[order.label // block].pop(),
             )
             for order in orders
@@ -76,9 +77,9 @@ class PackedScheme(DecodingScheme):
         power = user.order.label % self.block
         return [(value * x**power + mask) % PRIME for x, mask in enumerate(user.order.masks, 1)]
 
-    def group(self, share: Share, plan: Plan) -> tuple[int, int]:
+    def group(self, share: Share) -> tuple[int, int]:
         """The last block may be short."""
-        number, full = share.label // self.block, self.block * plan.users_per_channel
+        number, full = share.label // self.block, self.block * share.team
         return number, min(full, share.senders - number * full)
 
     def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
@@ -94,7 +95,9 @@ class PackedScheme(DecodingScheme):
 class Packed(Threshold):
     """k sums in each polynomial: fewer bytes forwarded, and private against only m - k."""
 
+    weighs_teams = False
     drops_users = False
+    continues = False
 
     secrets_per_block: AggregatorCount | None = None
     """k, how many sums share a polynomial. The default is the threshold."""

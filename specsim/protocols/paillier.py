@@ -9,6 +9,7 @@ from pydantic import Field
 
 from specsim.core.errors import SettingError
 from specsim.core.units import Count
+from specsim.network.names import COMPARATOR, SERVER
 from specsim.protocols.baselines import (
     BaselineClient,
     DecryptingComparator,
@@ -16,7 +17,7 @@ from specsim.protocols.baselines import (
     RelayServer,
     byte_source,
 )
-from specsim.protocols.context import COMPARATOR, SERVER, Context, Plan
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.costs import REFERENCE_KEY_BITS
 from specsim.protocols.messages import Ciphertext
 from specsim.protocols.roles import Role, User
@@ -32,7 +33,7 @@ class PaillierUser(User):
 
     def report(self) -> None:
         self.compute("paillier_encrypt", size=self.scale**3)
-        ciphertext = self.key.encrypt(self.total)
+        ciphertext = self.key.encrypt(self.total * self.plan.weight(self.order.team))
         self.total = 0  # the server keeps the running sum
         self.node.send(SERVER, Ciphertext(self.order.round, self.order.label, ciphertext))
 
@@ -69,6 +70,7 @@ class Paillier(RelayedProtocol):
     """New readings under the comparator's Paillier key, added up by a server."""
 
     adds_users = True
+    weighs_teams = True
 
     key_bits: Annotated[Count, Field(ge=128, le=8192, multiple_of=16)] = 2048
     """The length of the modulus. Less than 2048 is quicker to simulate, and not secure."""

@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from specsim.network.names import CLIENT
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.context import CLIENT, Context, Plan
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.messages import Sum
 from specsim.protocols.roles import Collector, Role, User
 
@@ -15,10 +16,10 @@ class PlainUser(User):
 
 class PlainClient(Collector[int]):
     def receive(self, sender: str, body: Sum) -> None:
-        self.collect(body.label, body.value)
+        self.collect(body.label, body.value, sender)
 
     def compare(self, reports: dict[int, list[int]], silent: list[int]) -> None:
-        sums = {channel: sum(values) for channel, values in reports.items()}
+        sums = {channel: self.plan.fuse(values) for channel, values in reports.items()}
         self.compute("compare", len(sums))
         rejected, accepted = self.round.rule.apply(sums, self.tie_order, self.wanted)
         self.node.when_computed(partial(self.end_round, rejected, silent, accepted))
@@ -28,7 +29,11 @@ class Plain(Protocol):
     """Users send their sums to the client in the clear."""
 
     adds_users = True
+    weighs_teams = True
+    follows_assignment = True
+    takes_median = True
     drops_users = True
+    continues = True
     chooses_several = True
     applies_rules = True
 

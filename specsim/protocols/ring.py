@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from specsim.crypto.aes import KEY_BYTES
+from specsim.network.names import CLIENT, SERVER
 from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.baselines import BaselineClient, Server, byte_source
 from specsim.protocols.centralized import AesHolder
-from specsim.protocols.context import CLIENT, SERVER, Context, Plan
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.messages import Request
 from specsim.protocols.roles import Role, User
 

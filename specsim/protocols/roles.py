@@ -1,8 +1,9 @@
 """The roles that protocols have in common. A role reacts to messages and timers."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from specsim.bandits.algorithms import Round
@@ -10,7 +11,7 @@ from specsim.bandits.algorithms.rules import ranked
 from specsim.network.names import role_of
 from specsim.protocols.context import Context
 from specsim.protocols.costs import Operation
-from specsim.protocols.messages import Order
+from specsim.protocols.messages import Order, Orders
 
 Report = TypeVar("Report")
 
@@ -54,7 +55,11 @@ class Role(ABC):
 
 
 class User(Role):
-    """Senses on order, and keeps its sum in `total`. A subclass says how it reports."""
+    """Senses on order, and keeps its sum in `total`. A subclass says how it reports.
+
+    A user with several channels acts as one user for each: it senses them in turn, and then
+    `report` is called for each, with that channel's `order` and `total`.
+    """
 
     order: Any
 
@@ -62,8 +67,12 @@ class User(Role):
         super().__init__(context, name)
         self.radio = context.radios[name]
         self.total = 0
+        self._totals: dict[int, int] = {}
 
     def receive(self, sender: str, body: Any) -> None:
+        if type(body) is Orders:
+            self._sense_in_turn(body)
+            return
         self.order = body
         if body.afresh:
             self.total = 0
@@ -76,6 +85,18 @@ class User(Role):
         self.total += new_readings
         self.report()
 
+    def _sense_in_turn(self, body: Orders) -> None:
+        channels = [channel for channel, order in body.orders.items() if order.active]
+        readings = next(iter(body.orders.values())).readings
+        then = partial(self._report_each, body.orders)
+        self.radio.sense_in_turn(body.round, readings, channels, body.turns, then)
+
+    def _report_each(self, orders: Mapping[int, Order], new_readings: Mapping[int, int]) -> None:
+        for channel, order in orders.items():
+            self.order, self.total = order, 0 if order.afresh else self._totals.get(channel, 0)
+            self._sensed(new_readings.get(channel, 0))
+            self._totals[channel] = self.total
+
 
 class Conductor(Role):
     """The client or server that starts each round and keeps the list of active channels."""
@@ -87,6 +108,8 @@ class Conductor(Role):
         self.listener = context.listener
         self.active = list(range(self.plan.channels))
         self.accepted: list[int] = []
+        self.teams = self.plan.teams
+        """The users of each channel, without those that were left out for their silence."""
         self.round_index = -1
         self.tie_order: list[int] = []
         self._tie_orders = context.tie_orders
@@ -110,6 +133,30 @@ class Conductor(Role):
 
     @abstractmethod
     def give_orders(self) -> None: ...
+
+    def users_of(self, channels: Iterable[int]) -> list[str]:
+        """Team by team, so a user with several of the channels comes several times."""
+        teams = self.teams
+        return [user for channel in channels for user in teams[channel]]
+
+    def send_orders(self, channels: Sequence[int], orders: Sequence[Order]) -> None:
+        """Send the orders, which go with `users_of(channels)`, in one message for each user."""
+        users = self.users_of(channels)
+        if not self.plan.assignment.in_turn:
+            self.node.send_alike(users, orders)
+            return
+        by_user: dict[str, dict[int, Order]] = defaultdict(dict)
+        places = (channel for channel in channels for _ in self.teams[channel])
+        for user, channel, order in zip(users, places, orders, strict=True):
+            by_user[user][channel] = order
+        turns = max(map(len, by_user.values()))
+        for user, own in by_user.items():
+            self.node.send(user, Orders(self.round_index, turns, own))
+
+    def leave_out(self, users: Collection[str]) -> None:
+        """Go on without these users for the rest of the selection, even if they come back."""
+        self.teams = [[user for user in team if user not in users] for team in self.teams]
+        self.listener.leave_out(users)
 
     def end_round(
         self, rejected: Sequence[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
@@ -135,22 +182,26 @@ class Collector(Conductor, Generic[Report]):
     """A conductor to which the active users report directly, with their channel as the label."""
 
     def give_orders(self) -> None:
-        users, each = self.plan.users_of(self.active), self.plan.users_per_channel
+        teams, senders = self.teams, len(self.users_of(self.active))
         self._reports: dict[int, list[Report]] = {channel: [] for channel in self.active}
-        self._awaited = len(users)
+        self._senders: list[tuple[int, str]] = []
+        self._awaited = senders
         self._counting_down = False
         index, (readings, _, afresh) = self.round_index, self.round
         orders = [
-            Order(index, channel, readings, afresh, True, len(users))
+            Order(index, channel, readings, afresh, True, senders, len(teams[channel]))
             for channel in self.active
-            for _ in range(each)
+            for _ in teams[channel]
         ]
-        self.node.send_alike(users, orders)
+        self.send_orders(self.active, orders)
 
-    def collect(self, channel: int, report: Report) -> None:
+    def collect(self, channel: int, report: Report, sender: str = "") -> None:
+        """A protocol that `continues` must name the sender."""
         if not self._awaited:
             return
         self._reports[channel].append(report)
+        if self.plan.continues:
+            self._senders.append((channel, sender))
         self._awaited -= 1
         if not self._awaited:
             self._close()
@@ -168,8 +219,25 @@ class Collector(Conductor, Generic[Report]):
             self._close()
 
     def _close(self) -> None:
-        each = self.plan.users_per_channel
-        whole = {channel: got for channel, got in self._reports.items() if len(got) == each}
+        reports = self._reports
+        if self.plan.continues and self._awaited:
+            whole = self._without_silent_users()
+        else:
+            whole = {c: got for c, got in reports.items() if len(got) == len(self.teams[c])}
         if whole:
             self._awaited = 0
             self.compare(whole, [channel for channel in self.active if channel not in whole])
+
+    def _without_silent_users(self) -> dict[int, list[Report]]:
+        """Leave out the users of which a report is missing, unless no others are left."""
+        heard = Counter(sender for _, sender in self._senders)
+        silent = Counter(self.users_of(self.active)) - heard
+        unread = {channel: iter(got) for channel, got in self._reports.items()}
+        left: dict[int, list[Report]] = {}
+        for channel, sender in self._senders:
+            report = next(unread[channel])
+            if sender not in silent:
+                left.setdefault(channel, []).append(report)
+        if left:
+            self.leave_out(silent)
+        return left

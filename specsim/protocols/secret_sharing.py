@@ -6,6 +6,9 @@
 4. The comparator reconstructs the sums, applies the notice's rule, and names the labels that leave.
 5. The client maps the labels back to channels, and starts the next round.
 
+Steps 1 and 2 have the same numbers in the paper. Its step 3 is steps 3 and 4 here, and its steps
+4 and 5 are step 5.
+
 The protocols differ only in their `Scheme`, which says how a sum is split and reconstructed.
 """
 
@@ -23,10 +26,27 @@ from specsim.core.errors import SettingError
 from specsim.core.limits import MAX_AGGREGATORS
 from specsim.core.units import Count, PositiveSeconds, format_seconds
 from specsim.crypto.field import PRIME
-from specsim.network.names import numbered, role_and_number, role_of
+from specsim.network.names import (
+    AGGREGATOR,
+    CLIENT,
+    COMPARATOR,
+    node_name,
+    numbered,
+    role_and_number,
+    role_of,
+)
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import CLIENT, COMPARATOR, Context, Plan
-from specsim.protocols.messages import Batch, Complaint, Notice, Order, Share, Verdict
+from specsim.protocols.context import Context, Plan
+from specsim.protocols.messages import (
+    Batch,
+    Complaint,
+    Notice,
+    Order,
+    Orders,
+    Present,
+    Share,
+    Verdict,
+)
 from specsim.protocols.roles import Conductor, Role, User
 
 LARGEST_SUM = 2**59
@@ -49,9 +69,9 @@ class Scheme(ABC):
     def split(self, user: User, value: int) -> list[int]:
         """One share for each aggregator."""
 
-    def group(self, share: Share, plan: Plan) -> tuple[int, int]:
+    def group(self, share: Share) -> tuple[int, int]:
         """The label under which an aggregator adds this share to others, and how many there are."""
-        return share.label, plan.users_per_channel
+        return share.label, share.team
 
     @abstractmethod
     def reconstruct(self, comparator: "Comparator", ready: Mapping[int, Shares]) -> dict[int, int]:
@@ -63,7 +83,11 @@ class Scheme(ABC):
 
 
 class SharingClient(Conductor):
-    """Steps 1 and 5. It alone knows which channel is behind each label."""
+    """Steps 1 and 5. It alone knows which channel is behind each label.
+
+    With `on_silent_user: continue`, users also tell it that they have reported. If no whole verdict
+    follows, it leaves out those that have not, and asks the others for a second report.
+    """
 
     def __init__(self, context: Context, protocol: "SharingProtocol", scheme: Scheme) -> None:
         super().__init__(context, CLIENT)
@@ -72,49 +96,94 @@ class SharingClient(Conductor):
         self.cover_traffic = protocol.cover_traffic
         self.channel_of_label: list[int] = []
         self._leaving: list[int] = []
+        self._streams = context.streams
         # Labels are drawn apart from the tie order, since aggregators see them.
         self._ranks = permutations(
             context.streams, "labels", self.plan.bounds.rounds, self.plan.channels
         )
 
     def give_orders(self) -> None:
-        sending = range(self.plan.channels) if self.cover_traffic else self.active
+        self._repeats = 0
+        self._ask_for_reports(self.round.readings, self.round.afresh)
+
+    def _ask_for_reports(self, readings: int, afresh: bool) -> None:
+        teams, index = self.teams, self.round_index
+        active = {channel for channel in self.active if teams[channel]}
+        channels = range(self.plan.channels) if self.cover_traffic else self.active
+        sending = [channel for channel in channels if teams[channel]]
         self.channel_of_label = self.assign_labels(sending)
+        self._present: set[str] = set()
+
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
-        notice = Notice(self.round_index, tie_order, len(self.active), self.round.rule, self.wanted)
+        notice = Notice(index, tie_order, len(active), self.round.rule, self.wanted)
         self.node.send_alike(self.comparators, [notice] * len(self.comparators))
-        # Orders leave in order of name: in label order, their timing would give the labels away.
-        orders = self.scheme.prepare(self, self._orders(sending))
-        self.node.send_alike(self.plan.users_of(sending), orders)
+
+        label = {channel: label for label, channel in enumerate(self.channel_of_label)}
+        senders = len(self.users_of(sending))
+        # Orders leave in order of channel: in label order, their timing would give the labels away.
+        orders = [
+            Order(index, label[c], readings, afresh, c in active, senders, len(teams[c]), not place)
+            for c in sending
+            for place in range(len(teams[c]))
+        ]
+        self.send_orders(sending, self.scheme.prepare(self, orders))
         if self._leaving and not self.cover_traffic:
-            dismissed = self.plan.users_of(sorted(self._leaving))
-            dismissal = Order(self.round_index, 0, 0, False, False, 0)
-            self.node.send_alike(dismissed, [dismissal] * len(dismissed))
+            self._dismiss_idle_users()
 
     def assign_labels(self, sending: Sequence[int]) -> list[int]:
-        """The channel behind each label."""
-        return sorted(sending, key=self._ranks[self.round_index].tolist().__getitem__)
+        """The channel behind each label. A second report has labels of its own."""
+        if self._repeats:
+            generator = self._streams.generator("second labels", self.round_index, self._repeats)
+            ranks = generator.permutation(self.plan.channels)
+        else:
+            ranks = self._ranks[self.round_index]
+        return sorted(sending, key=ranks.tolist().__getitem__)
 
-    def _orders(self, sending: Sequence[int]) -> list[Order]:
-        labels = {channel: label for label, channel in enumerate(self.channel_of_label)}
-        index, (readings, _, afresh) = self.round_index, self.round
-        each, active = self.plan.users_per_channel, set(self.active)
-        senders = len(sending) * each
-        return [
-            Order(index, labels[channel], readings, afresh, channel in active, senders)
-            for channel in sending
-            for _ in range(each)
-        ]
+    def _dismiss_idle_users(self) -> None:
+        """An order with no senders asks for nothing.
 
-    def receive(self, sender: str, body: Verdict | Complaint) -> None:
-        if isinstance(body, Complaint):
+        It tells a user with no channel left that a new round has begun. Without that, the user
+        would go on resending its last shares to an aggregator that is down.
+        """
+        busy = set(self.users_of(self.active))
+        idle = [u for u in dict.fromkeys(self.users_of(sorted(self._leaving))) if u not in busy]
+        dismissal = Order(self.round_index, 0, readings=0, afresh=False, active=False, senders=0)
+        self.node.send_alike(idle, [dismissal] * len(idle))
+
+    def receive(self, sender: str, body: Verdict | Complaint | Present) -> None:
+        if isinstance(body, Verdict):
+            self.listener.accuse(node_name(AGGREGATOR, number) for number in body.liars)
+            if not (body.missing and self.plan.continues and self._ask_again()):
+                self._follow(body)
+        elif isinstance(body, Present):
+            if not self._present:
+                self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
+            self._present.add(sender)
+        else:
             self.listener.fail("wrong shares rebuilt a corrupt value, so no decision was possible")
-            return
-        self.listener.accuse(f"aggregator-{number}" for number in body.liars)
-        rejected = [self.channel_of_label[label] for label in body.rejected]
-        accepted = [self.channel_of_label[label] for label in body.accepted]
-        missing = {self.channel_of_label[label] for label in body.missing}
-        dropped = [channel for channel in self.active if channel in missing]
+
+    def _stop_waiting(self) -> None:
+        self._ask_again()
+
+    def _ask_again(self) -> bool:
+        """Ask the users that are present for a second report, if that can help."""
+        if self._present.isdisjoint(self.users_of(self.active)):
+            return False
+        # If all are present, one may have failed with shares unsent. Asking once more shows which.
+        silent = set(self.users_of(self.channel_of_label)) - self._present
+        if self._repeats and not silent:
+            return False
+        self.leave_out(silent)
+        self._repeats += 1
+        self.node.begin_epoch(self.node.epoch + 1)
+        self._ask_for_reports(readings=0, afresh=False)
+        return True
+
+    def _follow(self, verdict: Verdict) -> None:
+        rejected = [self.channel_of_label[label] for label in verdict.rejected]
+        accepted = [self.channel_of_label[label] for label in verdict.accepted]
+        missing = {self.channel_of_label[label] for label in verdict.missing}
+        dropped = [c for c in self.active if c in missing or not self.teams[c]]
         self._leaving = rejected + dropped + accepted
         staying = set(self.active).difference(self._leaving)
         if (staying or accepted) and len(staying) == len(self.active) - len(self._leaving):
@@ -124,7 +193,7 @@ class SharingClient(Conductor):
 
 
 class SharingUser(User):
-    """Step 2. A rejected user waits as long as the others sense, and then shares a dummy."""
+    """Step 2. For a rejected channel it waits as long as others sense, and then shares a dummy."""
 
     def __init__(
         self, context: Context, name: str, aggregators: Sequence[str], scheme: Scheme
@@ -132,23 +201,30 @@ class SharingUser(User):
         super().__init__(context, name)
         self.scheme = scheme
         self.aggregators = aggregators
-        # A channel's dummies must add up to the reserved value, so only its first user sends it.
-        place = (role_and_number(name)[1] - 1) % self.plan.users_per_channel
-        self.dummy = 0 if place else COVER
+        self._present_in = -1
 
-    def receive(self, sender: str, body: Order) -> None:
-        if body.active:
+    @property
+    def dummy(self) -> int:
+        """A team's dummies must add up to the reserved value, so only its first user shares it."""
+        return COVER if self.order.leads else 0
+
+    def receive(self, sender: str, body: Order | Orders) -> None:
+        if isinstance(body, Orders) or body.active:
             super().receive(sender, body)
-        elif body.senders:
+        elif body.senders:  # or else it is a dismissal
             self.order = body
             self.radio.wait(body.readings, self.report)
 
     def report(self) -> None:
-        order = self.order
-        index, label, senders = order.round, order.label, order.senders
-        values = self.scheme.split(self, self.total if order.active else self.dummy)
-        shares = [Share(index, label, senders, value) for value in values]
+        order, plan = self.order, self.plan
+        index, label, senders, team = order.round, order.label, order.senders, order.team
+        # Users apply the weight, so that the comparator is not told the size of a label's team.
+        secret = self.total * plan.weight(team) if order.active else self.dummy
+        shares = [Share(index, label, senders, v, team) for v in self.scheme.split(self, secret)]
         self.node.send_alike(self.aggregators, shares)
+        if plan.continues and self._present_in != self.node.epoch:
+            self._present_in = self.node.epoch
+            self.node.send(CLIENT, Present(index))
 
 
 class Aggregator(Role):
@@ -167,7 +243,12 @@ class Aggregator(Role):
     def forget(self) -> None:
         self.shares: list[Share] = []
         self._forward_at = 1
+        """How many shares it holds when it next acts.
+
+        The first share starts the wait, and says how many will come. The last one ends the wait.
+        """
         self._overdue = False
+        """Whether `grace` has run out. Each late share is then forwarded at once."""
         self._unfinished: dict[int, list[int]] = defaultdict(list)
 
     def receive(self, sender: str, body: Share) -> None:
@@ -200,7 +281,7 @@ class Aggregator(Role):
         """Only whole groups go on: two totals over different users would reveal a user's sum."""
         labels, totals = [], []
         for share in shares:
-            label, size = self.scheme.group(share, self.plan)
+            label, size = self.scheme.group(share)
             held = self._unfinished[label]
             held.append(share.value)
             if len(held) == size:
@@ -288,7 +369,10 @@ class SharingProtocol(Protocol):
     """The settings that these protocols have in common. A subclass gives the scheme."""
 
     adds_users = True
+    weighs_teams = True
+    follows_assignment = True
     drops_users = True
+    continues = True
     chooses_several = True
     applies_rules = True
 
@@ -311,8 +395,12 @@ class SharingProtocol(Protocol):
         """A scheme for one kind of role. Only the users and the client draw random numbers."""
 
     @property
+    def shares_per_sum(self) -> int:
+        """How many shares determine a sum."""
+        return self.aggregators
+
+    @property
     def needed(self) -> int:
-        """How many aggregators the comparator must hear from."""
         return self.aggregators
 
     @property
@@ -322,11 +410,11 @@ class SharingProtocol(Protocol):
 
     @property
     def aggregator_names(self) -> list[str]:
-        return numbered("aggregator", self.aggregators)
+        return numbered(AGGREGATOR, self.aggregators)
 
     @property
     def comparator_names(self) -> list[str]:
-        return [COMPARATOR, f"{COMPARATOR}-2"][: self.comparators]
+        return [COMPARATOR, node_name(COMPARATOR, 2)][: self.comparators]
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, *self.aggregator_names, *self.comparator_names]
@@ -344,9 +432,10 @@ class SharingProtocol(Protocol):
     def messages(self, plan: Plan) -> int:
         active = plan.active_counts()
         rounds = len(active)
-        sending = plan.channels * rounds if self.cover_traffic else sum(active)
-        dismissed = 0 if self.cover_traffic else plan.channels - active[-1]
-        of_users = (sending * (1 + self.aggregators) + dismissed) * plan.users_per_channel
+        sending = [plan.channels] * rounds if self.cover_traffic else active
+        orders, reports = plan.orders_and_reports(sending)
+        dismissed = len(plan.users) - plan.orders_and_reports(sending[-1:])[0]
+        of_users = orders * (1 + plan.continues) + reports * self.aggregators + dismissed
         return of_users + rounds * self.comparators * (self.aggregators + 2)
 
     def check(self, plan: Plan) -> None:
@@ -356,7 +445,7 @@ class SharingProtocol(Protocol):
             raise SettingError(f"the run would fail first; keep it below {patience}", "grace")
 
     def diagnose(self, unreachable: Collection[str]) -> str:
-        left = self.aggregators - sum(role_of(node) == "aggregator" for node in unreachable)
+        left = self.aggregators - sum(role_of(node) == AGGREGATOR for node in unreachable)
         if left >= self.needed:
             return ""
         return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"

@@ -115,6 +115,10 @@ class Threshold(SharingProtocol):
         return self
 
     @property
+    def shares_per_sum(self) -> int:
+        return self.threshold
+
+    @property
     def needed(self) -> int:
         return self.threshold + self.tolerate_liars
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from inspect import Parameter, signature
 from math import ulp
 from os import PathLike
 from time import monotonic
@@ -83,7 +84,7 @@ def select_channel(
     run: int = 0,
     *,
     point: int = 0,
-    is_idle: Callable[[str], bool] | None = None,
+    is_idle: Callable[..., bool] | None = None,
     channels: Sequence[str] | None = None,
     network: Transport | None = None,
     observer: Observer | None = None,
@@ -92,8 +93,8 @@ def select_channel(
 
     `protocol` is a label, by default that of the experiment's first protocol, and `point` counts
     the points of its sweep. `is_idle(channel)` replaces its channel model, and is asked at the time
-    of each reading; `channels` then names them, if the experiment does not. `network` replaces its
-    topology.
+    of each reading; `channels` then names them, if the experiment does not. As
+    `is_idle(channel, user)` it is also told who asks. `network` replaces its topology.
     """
     with _wall_clock_stopped(env):
         scenario = _scenario(experiment, point, channels, is_idle is not None)
@@ -102,8 +103,28 @@ def select_channel(
             raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
         if isinstance(env, simpy.RealtimeEnvironment):
             _load_libraries(scenario, chosen)
-        world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=is_idle)
+        ask = None if is_idle is None else _with_user(is_idle)
+        world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=ask)
         return RunningSelection(env, build_run(world, host=env, transport=network))
+
+
+def _with_user(is_idle: Callable[..., bool]) -> Callable[[str, str], bool]:
+    """The user goes to a second argument that is required, or to `user=None`.
+
+    Any other default is the host's own value, as in `lambda name, user=primary_user: ...`.
+    """
+    try:
+        further = list(signature(is_idle).parameters.values())[1:]
+    except ValueError:  # some built-in functions have no signature
+        further = []
+    for each in further:
+        if each.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD):
+            continue
+        if each.default is Parameter.empty and each.kind != Parameter.KEYWORD_ONLY:
+            return is_idle
+        if each.name == "user" and (each.default is None or each.default is Parameter.empty):
+            return lambda channel, user: is_idle(channel, user=user)
+    return lambda channel, user: is_idle(channel)
 
 
 @contextmanager

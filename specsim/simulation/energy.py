@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from specsim.experiment.energy import PowersByRole
 from specsim.network.delivery.base import Network
-from specsim.network.names import role_of
-from specsim.protocols.context import CLIENT
+from specsim.network.names import CLIENT, role_of
 from specsim.simulation.outcome import NodeEnergy
 
 

@@ -12,15 +12,17 @@ import simpy
 
 from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import listing
+from specsim.core.streams import Ints
 from specsim.network.airtime import Airtime
 from specsim.network.capture import PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.host import HostNetwork, Transport
 from specsim.network.faults.injector import OutagePlan
-from specsim.network.names import role_of
+from specsim.network.names import role_and_number, role_of
 from specsim.network.timers import Clock
 from specsim.protocols.context import Context, DecisionListener, Radio
 from specsim.simulation.energy import networked_energy
+from specsim.simulation.fusion import TeamSums
 from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio
@@ -73,7 +75,8 @@ class NetworkedRun:
         self._world = world
         self._clock = network.clock
         self._reference = ReferenceCheck(world, self._clock.elapsed)
-        self._readings = [0] * plan.channels
+        self._readings = [0] * plan.assignment.sensors
+        self._team_sums = None if plan.compares_totals else TeamSums(plan)
         self._sensed = False
         self._pads: dict[int, bytes] = {}
         self._sensing_s: dict[str, float] = defaultdict(float)
@@ -84,11 +87,13 @@ class NetworkedRun:
             for user, name in enumerate(plan.users)
         }
         radios = {
-            name: Radio(_opaque(own.sense), _opaque(own.wait)) for name, own in self._radios.items()
+            name: Radio(_opaque(own.sense), _opaque(own.wait), _opaque(own.sense_in_turn))
+            for name, own in self._radios.items()
         }
         listener = DecisionListener(
             _opaque(self._round_started),
             _opaque(self._round_ended),
+            _opaque(self._leave_out),
             _opaque(self._accuse),
             _opaque(self._choose),
             _opaque(self._give_up),
@@ -128,18 +133,38 @@ class NetworkedRun:
         if not self.ended.triggered:
             self._readings, self._sensed = [0] * len(self._readings), False
             self._reference.begin_round(self._clock.elapsed)
+            if self._team_sums:
+                self._team_sums.begin_round(self._reference.round.afresh)
 
     def _round_ended(
         self, rejected: Sequence[int], dropped: Sequence[int], accepted: Sequence[int] = ()
     ) -> None:
         reference, rejected, accepted = self._reference, list(rejected), list(accepted)
-        readings = np.array(self._readings)[reference.totals.active]
+        readings = self._new_sums()
         to_reject, to_accept = reference.follow(readings, rejected, dropped, accepted)
         reference.end_round(self._clock.elapsed, rejected, dropped, accepted)
         if rejected != to_reject:
             self._mismatch("rejected", rejected, to_reject)
         elif accepted != to_accept:
             self._mismatch("accepted", accepted, to_accept)
+
+    def _new_sums(self) -> Ints:
+        """What this round adds to the sum of each active channel."""
+        active = self._reference.totals.active
+        if self._team_sums:
+            return self._team_sums.changes(self._readings, active.tolist())
+        by_team = np.array(self._readings).reshape(self._world.scenario.plan.channels, -1)
+        totals: Ints = by_team.sum(1)[active]
+        return totals
+
+    def _leave_out(self, users: Iterable[str]) -> None:
+        """A user whose channels are all out is no loss."""
+        assert self._team_sums is not None
+        radios, active = self._world.scenario.radios, set(self._reference.totals.active.tolist())
+        for number, name in sorted((role_and_number(name)[1], name) for name in users):
+            self._team_sums.leave_out(number - 1)
+            if not active.isdisjoint(radios.channels_of[number - 1]):
+                self._reference.left_out.append(name)
 
     def _note_pad(self, arm: int, pad: bytes) -> None:
         self._pads[arm] = pad
@@ -148,7 +173,7 @@ class NetworkedRun:
         self, verdicts: Mapping[int, bytes], stays: Callable[[bytes, bytes], bool]
     ) -> None:
         """End a round of which no role knows who left it."""
-        ranking = self._reference.ranking(np.array(self._readings))
+        ranking = self._reference.ranking(self._new_sums())
         rejected = [a for a in ranking if a in verdicts and not stays(verdicts[a], self._pads[a])]
         self._round_ended(rejected, sorted(set(ranking).difference(verdicts)))
 
@@ -188,18 +213,20 @@ class NetworkedRun:
             raise WrongDecisionError(f"{self._world.protocol.label} ({where}): {difference}")
         self.fail(Cause.WRONG_SHARES, f"a wrong decision, from wrong shares: {difference}")
 
-    def _add_reading(self, user: str, arm: int, round_index: int, count: int, total: int) -> None:
+    def _add_reading(
+        self, user: str, sensor: int, round_index: int, count: int, total: int, turns: int
+    ) -> None:
         reference = self._reference
         reference.pulls += count
         self._sensing_s[user] += count * self._slot
         if round_index == reference.round_index:
-            self._readings[arm] += total
+            self._readings[sensor] += total
             if not self._sensed:
                 self._sensed = True
-                reference.slots += count
+                reference.count_sensing(count, turns)
                 self._check_count(count)
         if observer := self._world.observer:
-            channel = self._world.names[arm]
+            channel = self._world.names[self._world.scenario.radios.channel_of[sensor]]
             observer.on_reading(
                 Reading(self._clock.elapsed, round_index, user, channel, count, total)
             )

@@ -1,13 +1,14 @@
 """The users' receivers: they take time, pause during an outage, and add the user's noise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from specsim.network.node import Node
 from specsim.network.timers import Clock
 from specsim.simulation.world import World
 
-OnReading = Callable[[str, int, int, int, int], None]
-"""It is told the user, its arm, the round, how many readings it took, and their noisy sum."""
+OnReading = Callable[[str, int, int, int, int, int], None]
+"""It is told the user, its sensor, the round, the readings, their noisy sum, and the turns."""
 
 
 class ModelRadio:
@@ -16,9 +17,10 @@ class ModelRadio:
     def __init__(
         self, world: World, clock: Clock, node: Node, user: int, on_reading: OnReading
     ) -> None:
-        each = world.scenario.users_per_channel
-        self._arm, place = divmod(user, each)
-        self._sensor = world.channel_at[self._arm] * each + place
+        self._sensors = world.scenario.radios.channels_of[user]
+        self._sensor = next(iter(self._sensors.values()))
+        """The one that it is tuned to."""
+        self._turns = 1
         self._world = world
         self._slot = world.scenario.slot
         self._clock = clock
@@ -40,6 +42,39 @@ class ModelRadio:
         else:
             then()
 
+    def sense_in_turn(
+        self,
+        round_index: int,
+        readings: int,
+        arms: Sequence[int],
+        turns: int,
+        then: Callable[[dict[int, int]], None],
+    ) -> None:
+        """A turn with no channel to sense takes as long as any other, retuning included."""
+        sums: dict[int, int] = {}
+        retune, self._turns = self._world.scenario.sensing.retune, turns
+
+        def take(turn: int) -> None:
+            if turn < len(arms):
+                self._sensor = self._sensors[arms[turn]]
+                self.sense(round_index, readings, partial(note, turn))
+            else:
+                self.wait(readings, partial(go_on, turn + 1))
+
+        def note(turn: int, total: int) -> None:
+            sums[arms[turn]] = total
+            go_on(turn + 1)
+
+        def go_on(turn: int) -> None:
+            if turn == turns or not readings:
+                then(sums)
+            elif retune:
+                self._node.occupy(retune, partial(take, turn))
+            else:
+                take(turn)
+
+        take(0)
+
     def note_change(self) -> None:
         """The node went down or came back."""
         if self._changes:
@@ -52,7 +87,8 @@ class ModelRadio:
     def _read(self) -> None:
         changes, self._changes = self._changes, []
         spans = self._spans(changes) if len(changes) > 1 else [(changes[0], self._readings)]
-        self._finish(self._world.sensors.of_user(self._round_index, self._sensor, spans))
+        sensor = self._world.sensor_at[self._sensor]
+        self._finish(self._world.sensors.of_user(self._round_index, sensor, spans))
 
     def _spans(self, changes: list[float]) -> list[tuple[float, int]]:
         """The slots between outages. A slot that an outage cuts is read where its middle falls."""
@@ -67,9 +103,10 @@ class ModelRadio:
         return spans
 
     def _finish(self, total: int) -> None:
-        if (noise := self._world.noise) is not None:
-            total += int(noise[self._round_index][self._sensor])
-        self._on_reading(self._node.name, self._arm, self._round_index, self._readings, total)
+        world, sensor, index, count = self._world, self._sensor, self._round_index, self._readings
+        if world.alters_readings:
+            total = world.reported(index, sensor, count, total, self._clock.elapsed)
+        self._on_reading(self._node.name, sensor, index, count, total, self._turns)
         self._then(total)
 
 

@@ -41,7 +41,9 @@ class ReferenceCheck:
         self.history: list[RoundRecord] = []
         self.round_index = -1
         self.pulls = 0
-        self.slots = 0
+        self.slots = self.retunes = 0
+        self.left_out: list[str] = []
+        """The silent users without which their channels went on."""
         self.matches_plain = True
         self.liars: set[str] = set()
         self._world = world
@@ -66,6 +68,11 @@ class ReferenceCheck:
             observer.on_round_start(now, self.round_index, active)
             observer.on_round_planned(self.round_index, self.round)
 
+    def count_sensing(self, readings: int, turns: int) -> None:
+        """The time that a round's sensing takes is that of its busiest user."""
+        self.slots += readings * turns
+        self.retunes += turns - 1
+
     def decide(self, readings: Ints) -> tuple[list[int], list[int]]:
         """What the plain algorithm rejects and accepts, given the active channels' new readings."""
         _, keep, afresh = self.round
@@ -73,9 +80,9 @@ class ReferenceCheck:
         return self.totals.decide(keep, self._world.tie_orders[self.round_index], self.wanted)
 
     def ranking(self, readings: Ints) -> list[int]:
-        """The active channels, lowest first, given the new readings of every channel."""
+        """The active channels, lowest first, given their new readings."""
         totals = copy(self.totals)
-        totals.add(readings[totals.active], self.round.afresh)
+        totals.add(readings, self.round.afresh)
         sums = dict(zip(totals.active.tolist(), totals.sums.tolist(), strict=True))
         return ranked(sums, self._world.tie_orders[self.round_index].tolist())
 
@@ -118,8 +125,9 @@ class ReferenceCheck:
     ) -> Outcome:
         """`arms` are those of the chosen channels. There are none after a `failure`."""
         world, scenario, spectrum = self._world, self._world.scenario, self._world.scenario.spectrum
-        status: Status = "failed" if failure else "degraded" if self._dropped else "ok"
-        silence = f"dropped for silence: {listing(self._dropped)}" if self._dropped else ""
+        losses = {"went on without": self.left_out, "dropped for silence": self._dropped}
+        silence = "; ".join(f"{loss}: {listing(names)}" for loss, names in losses.items() if names)
+        status: Status = "failed" if failure else "degraded" if silence else "ok"
         cause, reason = failure or (Cause.SILENT_USER if silence else "", "")
         best = correct = regret = None
         if world.is_idle is None:
@@ -147,7 +155,7 @@ class ReferenceCheck:
             rounds=len(self.history),
             nodes=len(costs),
             duration_s=now - self._started,
-            sensing_s=self.slots * world.scenario.slot,
+            sensing_s=self.slots * scenario.slot + self.retunes * (scenario.sensing.retune or 0),
             compute_s=sum(cost.compute_s for cost in costs),
             messages=sum(cost.messages for cost in costs),
             retransmissions=sum(cost.retransmissions for cost in costs),

@@ -9,9 +9,9 @@ from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection, Use
 from specsim.network.delivery.host import Transport
 from specsim.network.faults.injector import OutagePlan
+from specsim.network.names import CLIENT
 from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import CLIENT
 from specsim.simulation.local_run import LocalRun
 from specsim.simulation.networked_run import NetworkedRun, connect
 from specsim.simulation.outcome import Outcome

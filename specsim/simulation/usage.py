@@ -60,7 +60,7 @@ def access_of(scenario: Selection) -> Access:
     """A client that listens has the mean rates of the users' detectors."""
     if not (scenario.use and scenario.use.listen):
         return Access(1, 1.0, 1.0)
-    detection, false_alarm = scenario.sensing.detector.rates(len(scenario.plan.users))
+    detection, false_alarm = scenario.sensing.rates(scenario.radios)
     return Access(scenario.plan.choose, 1 - false_alarm.mean(), 1 - detection.mean())
 
 

@@ -8,16 +8,19 @@ import numpy as np
 
 from specsim.bandits.totals import permutations
 from specsim.core.streams import Ints, RoundTable, Streams
-from specsim.experiment.scenarios import Selection
+from specsim.experiment.scenarios import Liar, Selection
+from specsim.network.names import USER
 from specsim.protocols.base import Protocol
+from specsim.simulation.liars import falsified, lies_of
 from specsim.simulation.tracing.observer import Observer
+from specsim.spectrum.assignment import Assignment
 from specsim.spectrum.model import Activity
 from specsim.spectrum.sensing import Sensors
 
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """A protocol numbers channels by arm: its channel i is the one that the i-th users sense."""
+    """A protocol numbers channels by arm: its channel i is the one that the i-th team senses."""
 
     scenario: Selection
     protocol: Protocol
@@ -27,8 +30,8 @@ class World:
     """The scenario's channel at each arm. By default they are in order."""
     activity: Activity | None = None
     """The spectrum of a run that is already under way."""
-    is_idle: Callable[[str], bool] | None = None
-    """A host's own channels, in place of the scenario's."""
+    is_idle: Callable[[str, str], bool] | None = None
+    """A host's own channels, in place of the scenario's. It takes the channel and the user."""
     silent_until: dict[str, float] = field(default_factory=dict)
     """When the duty cycle lets each site transmit again. The selections of a run share it."""
 
@@ -41,6 +44,20 @@ class World:
         """By arm."""
         names = self.scenario.spectrum.names
         return [names[channel] for channel in self.channel_at]
+
+    @cached_property
+    def radios(self) -> Assignment:
+        """Who senses which of the scenario's channels. Default teams differ only in name."""
+        radios = self.scenario.radios
+        in_order = self.arm_to_channel is None or radios.is_default
+        return radios if in_order else radios.moved(self.channel_at)
+
+    @cached_property
+    def sensor_at(self) -> Sequence[int]:
+        """For each sensor of the plan, its number in `radios`."""
+        if self.arm_to_channel is None:
+            return range(self.radios.sensors)
+        return [sensor for channel in self.channel_at for sensor in self.radios.sensors_of[channel]]
 
     @cached_property
     def tie_orders(self) -> RoundTable:
@@ -60,35 +77,53 @@ class World:
             scenario.sensing,
             self.streams,
             self.readings_by_round,
-            scenario.users_per_channel,
+            self.radios,
             self.activity,
             plan.bounds.rounds if plan.adaptive else None,
         )
 
     @cached_property
     def noise(self) -> RoundTable | None:
-        """What each user adds in a round that takes readings."""
+        """What each sensor adds in a round that takes readings."""
         noise, plan, span = self.protocol.noise, self.scenario.plan, self.scenario.spectrum.span
         if noise is None:
             return None
-        users = len(plan.users)
+        sensors = self.radios.sensors
 
         def draw(generator: np.random.Generator, rounds: range) -> Ints:
-            return noise.draw(generator, (len(rounds), users), span)
+            return noise.draw(generator, (len(rounds), sensors), span)
 
-        return RoundTable(self.streams, "noise", plan.bounds.rounds, users, draw)
+        return RoundTable(self.streams, "noise", plan.bounds.rounds, sensors, draw)
+
+    @cached_property
+    def lying_users(self) -> dict[str, list[Liar]]:
+        return lies_of(USER, self.scenario.plan.users, self.scenario.liars, self.streams)
+
+    @cached_property
+    def alters_readings(self) -> bool:
+        return bool(self.lying_users) or self.noise is not None
+
+    def reported(self, round_index: int, sensor: int, count: int, total: int, time: float) -> int:
+        """What a sensor of the plan contributes, after its user's lies and noise."""
+        plan = self.scenario.plan
+        if lies := self.lying_users.get(plan.users[plan.assignment.user_of[sensor]]):
+            total = falsified(lies, count, total, time)
+        if self.noise is not None:
+            total += int(self.noise[round_index][self.sensor_at[sensor]])
+        return total
 
     @cached_property
     def ask_host(self) -> Callable[[int], int]:
-        """One reading of the host's channels, now, as the detector of that user reports it."""
-        is_idle, scenario = self.is_idle, self.scenario
+        """One reading of the host's channels, now, as a sensor of the plan reports it."""
+        is_idle, plan, names = self.is_idle, self.scenario.plan, self.names
         assert is_idle is not None
-        detection, false_alarm = scenario.sensing.detector.rates(len(scenario.plan.users))
+        detection, false_alarm = self.scenario.sensing.rates(plan.assignment)
+        user_of, arm_of = plan.assignment.user_of, plan.assignment.channel_of
         chance = self.streams.generator("detector").random
 
-        def read(user: int) -> int:
-            idle = is_idle(scenario.spectrum.names[user // scenario.users_per_channel])
-            return int(chance() >= (false_alarm[user] if idle else detection[user]))
+        def read(sensor: int) -> int:
+            idle = is_idle(names[arm_of[sensor]], plan.users[user_of[sensor]])
+            return int(chance() >= (false_alarm[sensor] if idle else detection[sensor]))
 
         return read
 

@@ -9,8 +9,9 @@ from pydantic import Field
 
 from specsim.core.errors import SettingError, under
 from specsim.core.settings import Settings
-from specsim.core.streams import Ints, RoundTable, SeekableRng, Streams
-from specsim.core.units import PositiveSeconds
+from specsim.core.streams import Floats, Ints, RoundTable, SeekableRng, Streams
+from specsim.core.units import PositiveSeconds, Seconds
+from specsim.spectrum.assignment import Assignment
 from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, ChannelModel, IidSpectrum, Spectrum
 from specsim.spectrum.models.measured import MeasuredModel
@@ -28,6 +29,8 @@ class Sensing(Settings):
     reward: Literal["idle", "headroom"] | None = None
     """What a reading is. With `idle`, the default, it is 1 for idle and 0 for busy. With `headroom`
     it is the margin below the threshold in tenths of a decibel, and 0 for busy."""
+    retune: Seconds | None = None
+    """The time that a radio with several channels takes to change channel. The default is 0."""
 
     def spectrum_of(self, channels: ChannelModel) -> Spectrum:
         """The channels as these users read them. A SettingError has the whole key."""
@@ -43,22 +46,29 @@ class Sensing(Settings):
     def slot_for(self, spectrum: Spectrum) -> float:
         return self.slot or spectrum.slot or DEFAULT_SLOT
 
-    def check(self, spectrum: Spectrum, users_per_channel: int) -> None:
+    def rates(self, assignment: Assignment) -> tuple[Floats, Floats]:
+        """For each sensor, the chance of reading a busy channel as busy, and an idle one."""
+        detection, false_alarm = self.detector.rates(assignment.users)
+        if assignment.is_default:
+            return detection, false_alarm
+        return detection[assignment.user_of], false_alarm[assignment.user_of]
+
+    def check(self, spectrum: Spectrum, assignment: Assignment) -> None:
         """Raises SettingError, with a key inside `sensing`, if this cannot sense that spectrum."""
-        if 1 < spectrum.receivers < users_per_channel:
-            have = f"the table has {spectrum.receivers} receivers for {users_per_channel} users"
-            raise SettingError(f"{have} per channel; lower `users_per_channel`")
+        if 1 < spectrum.receivers < (team := assignment.largest_team):
+            have = f"the table has {spectrum.receivers} receivers for {team} users"
+            raise SettingError(f"{have} of one channel; lower `users_per_channel` or `users`")
         with under("slot"):
             spectrum.check_slot(self.slot_for(spectrum))
         with under("detector"):
-            detection, false_alarm = self.detector.rates(len(spectrum.names) * users_per_channel)
+            detection, false_alarm = self.rates(assignment)
         if not spectrum.binary and (detection.min() < 1 or false_alarm.max() > 0):
             message = "these channels give rewards, not idle or busy; use the detector `perfect`"
             raise SettingError(message, "detector")
 
 
 class Sensors:
-    """The users' radios in one selection. User `channel * users_per_channel + i` senses `channel`.
+    """What each user reads on each of its channels in one selection. `Assignment` numbers them.
 
     The users of a channel see the same occupancy, unless a table gives each its own receiver.
     With `most_rounds`, the rounds are not known ahead, and `readings_by_round` grows as they begin.
@@ -70,7 +80,7 @@ class Sensors:
         sensing: Sensing,
         streams: Streams,
         readings_by_round: Sequence[int],
-        users_per_channel: int,
+        assignment: Assignment,
         activity: Activity | None = None,
         most_rounds: int | None = None,
     ) -> None:
@@ -80,9 +90,8 @@ class Sensors:
         self._slot = sensing.slot_for(spectrum)
         self._counts = readings_by_round
         self._most_rounds = most_rounds
-        self._users_per_channel = users_per_channel
-        self._users = len(spectrum.names) * users_per_channel
-        detection, false_alarm = sensing.detector.rates(self._users)
+        self._assignment = assignment
+        detection, false_alarm = sensing.rates(assignment)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._makes_errors = bool(self._missed.any() or false_alarm.any())
         self._drawn = self._round_table(cast(IidSpectrum, spectrum)) if spectrum.iid else None
@@ -95,44 +104,40 @@ class Sensors:
             self._activity = self._spectrum.unfold(self._streams)
         return self._activity
 
-    def of_user(self, round_index: int, user: int, spans: Sequence[tuple[float, int]]) -> int:
-        """The sum of a user's new readings, taken in spans of (start, number of slots)."""
+    def of_user(self, round_index: int, sensor: int, spans: Sequence[tuple[float, int]]) -> int:
+        """The sum of a user's new readings of a channel, in spans of (start, number of slots)."""
         if self._drawn is not None:
             if round_index != self._cached_round:
                 self._cached_round, self._cached_sums = (
                     round_index,
                     self._drawn[round_index].tolist(),
                 )
-            return self._cached_sums[user]
-        channel, member = divmod(user, self._users_per_channel)
-        receiver = member % self._spectrum.receivers
+            return self._cached_sums[sensor]
+        channel = self._assignment.channel_of[sensor]
+        receiver = (sensor - self._assignment.sensors_of[channel].start) % self._spectrum.receivers
         total = self.activity.total
         idle = sum(total(channel, start, self._slot, count, receiver) for start, count in spans)
-        return self._detected(round_index, user, idle) if self._makes_errors else idle
+        return self._detected(round_index, sensor, idle) if self._makes_errors else idle
 
     def of_channels(self, round_index: int, channels: Ints, start: float) -> Ints:
-        """For each channel, the total of its users' new readings, if all begin at `start`."""
+        """For each channel, the total of its team's new readings, if all begin at `start`.
+
+        This is the quick way, and needs teams of one size.
+        """
+        (each,) = self._assignment.team_sizes
         if self._drawn is not None:
             sums = self._drawn[round_index]
-            return (
-                sums
-                if self._users_per_channel == 1
-                else sums.reshape(-1, self._users_per_channel).sum(1)
-            )[channels]
+            return (sums if each == 1 else sums.reshape(-1, each).sum(1))[channels]
         count = int(self._counts[round_index])
         seen = [
             self.activity.totals(channels, start, self._slot, count, receiver)
-            for receiver in range(min(self._users_per_channel, self._spectrum.receivers))
+            for receiver in range(min(each, self._spectrum.receivers))
         ]
         totals = np.zeros(len(channels), np.int64)
-        for member in range(self._users_per_channel):
+        for member in range(each):
             idle = seen[member % len(seen)]
             if self._makes_errors:
-                pairs = zip(
-                    (channels * self._users_per_channel + member).tolist(),
-                    idle.tolist(),
-                    strict=True,
-                )
+                pairs = zip((channels * each + member).tolist(), idle.tolist(), strict=True)
                 idle = np.array([self._detected(round_index, *pair) for pair in pairs], np.int64)
             totals += idle
         return totals
@@ -141,26 +146,21 @@ class Sensors:
     def _errors(self) -> SeekableRng:
         return SeekableRng(self._streams, "detector")
 
-    def _detected(self, round_index: int, user: int, idle: int) -> int:
-        draw = self._errors.seek(round_index * self._users + int(user)).binomial
+    def _detected(self, round_index: int, sensor: int, idle: int) -> int:
+        draw = self._errors.seek(round_index * self._assignment.sensors + int(sensor)).binomial
         busy = int(self._counts[round_index]) - idle
-        return int(draw(idle, self._cleared[user]) + draw(busy, self._missed[user]))
+        return int(draw(idle, self._cleared[sensor]) + draw(busy, self._missed[sensor]))
 
     def _round_table(self, spectrum: IidSpectrum) -> RoundTable:
-        """Every user's sum in every round. Occupancy has its own stream, whatever the detector."""
-        counts, users_per_channel, cleared, missed = (
-            self._counts,
-            self._users_per_channel,
-            self._cleared,
-            self._missed,
-        )
-        makes_errors = self._makes_errors
+        """Each sensor's sum in each round. Occupancy has its own stream, whatever the detector."""
+        counts, assignment, makes_errors = self._counts, self._assignment, self._makes_errors
+        cleared, missed = self._cleared, self._missed
 
         def occupy(generator: np.random.Generator, rounds: range) -> Ints:
             return spectrum.sums(generator, np.array(counts[rounds.start : rounds.stop]))
 
         def detect(generator: np.random.Generator, rounds: range) -> Ints:
-            idle = np.repeat([occupancy[index] for index in rounds], users_per_channel, axis=1)
+            idle = np.take([occupancy[index] for index in rounds], assignment.channel_of, axis=1)
             if not makes_errors:
                 return idle
             busy = np.array(counts[rounds.start : rounds.stop])[:, None] - idle
@@ -168,6 +168,6 @@ class Sensors:
 
         most, ahead = self._most_rounds or len(counts), self._most_rounds is None
         occupancy = RoundTable(self._streams, "readings", most, len(spectrum.names), occupy, ahead)
-        if users_per_channel == 1 and not makes_errors:
+        if assignment.largest_team == 1 and not makes_errors:
             return occupancy
-        return RoundTable(self._streams, "detector", most, self._users, detect, ahead)
+        return RoundTable(self._streams, "detector", most, assignment.sensors, detect, ahead)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from specsim.crypto.field import PRIME
-from specsim.protocols.context import CLIENT
+from specsim.network.names import CLIENT
 from specsim.protocols.messages import Batch, Share
 from specsim.protocols.plain import Plain, PlainClient, PlainUser
 from specsim.protocols.secret_sharing import Aggregator, SharingClient, SharingUser

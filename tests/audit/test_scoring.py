@@ -8,9 +8,10 @@ from specsim.audit.attacks.inference import ClaimedSum, Claims
 from specsim.audit.scoring import Score, Truth, score
 from specsim.bandits.algorithms.base import Round
 from specsim.protocols.context import Plan
+from specsim.spectrum.assignment import dealt
 from tests.audit.rig import THRESHOLD, TIED, Audit, assert_blind
 
-PLAN = Plan(4, 1, 10, [Round(1, 2), Round(1, 1)], 30.0, False)
+PLAN = Plan(4, dealt(4), 10, [Round(1, 2), Round(1, 1)], 30.0, False)
 SUMS = {(0, 0): 0, (0, 1): 0, (0, 2): 1, (0, 3): 1, (1, 2): 1, (1, 3): 2}
 TRUTH = Truth(PLAN, SUMS, [[0, 1], [2]], 3)
 

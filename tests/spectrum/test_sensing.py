@@ -4,6 +4,7 @@ from scipy import integrate, stats
 
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
+from specsim.spectrum.assignment import dealt
 from specsim.spectrum.detectors import DETECTORS
 from specsim.spectrum.sensing import Sensing, Sensors
 from tests.spectrum.tools import load, written
@@ -21,7 +22,9 @@ def energy(**settings):
 
 def sensors(kind, detector="perfect", team=1, rounds=(50, 0, 70), selection=0):
     sensing = Sensing(detector=detector)
-    return Sensors(load(kind, **CHANNELS[kind]), sensing, Streams(1, 2, selection), rounds, team)
+    spectrum = load(kind, **CHANNELS[kind])
+    teams = dealt(len(spectrum.names), team)
+    return Sensors(spectrum, sensing, Streams(1, 2, selection), rounds, teams)
 
 
 @pytest.mark.parametrize(
@@ -104,11 +107,11 @@ def test_iid_sums_depend_on_the_selection_and_not_on_the_time():
 def test_each_user_hears_its_own_receiver(tmp_path):
     file = written(tmp_path, "a_x,a_y,b_x,b_y\n1,0,0,0\n1,0,0,0\n")
     spectrum = load("table", file=file, values="idle", columns="{receiver}_{channel}")
-    radios = Sensors(spectrum, Sensing(), Streams(1, 0), [9], 2)
+    radios = Sensors(spectrum, Sensing(), Streams(1, 0), [9], dealt(2, 2))
     assert [radios.of_user(0, user, [(0, 9)]) for user in range(4)] == [9, 0, 0, 0]
     assert radios.of_channels(0, np.arange(2), 0).tolist() == [9, 0]
     with pytest.raises(SettingError, match="2 receivers for 3 users"):
-        Sensing().check(spectrum, 3)
+        Sensing().check(spectrum, dealt(2, 3))
 
 
 @pytest.mark.parametrize(

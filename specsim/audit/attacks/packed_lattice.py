@@ -17,7 +17,6 @@ from specsim.audit.attacks.share_reconstruction import (
     record_total,
     sharing_of,
     sums_are_small,
-    threshold_of,
 )
 from specsim.audit.views import View
 from specsim.core.streams import Ints
@@ -37,7 +36,7 @@ def solve_blocks(view: View, known: Knowledge) -> None:
         return
     if view.own_sums:
         known.conclude()  # a member's own sum is one unknown less
-    threshold, counts = threshold_of(protocol), label_counts(view)
+    threshold, counts = protocol.shares_per_sum, label_counts(view)
     for (index, group), points in sorted(group_shares(view, protocol).items()):
         labels = range(counts.get(index, 0))[group * protocol.block :][: protocol.block]
         if 1 in points and len(labels) == threshold:

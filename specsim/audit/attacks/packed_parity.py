@@ -16,7 +16,6 @@ from specsim.audit.attacks.share_reconstruction import (
     SMALL_BOUND,
     group_shares,
     sharing_of,
-    threshold_of,
 )
 from specsim.audit.views import View
 from specsim.core.streams import Ints
@@ -33,7 +32,7 @@ def read_parities(view: View, known: Knowledge) -> None:
     if (protocol := sharing_of(view)) is None or not protocol.cover_traffic:
         return
     size = protocol.block
-    if not 1 < size == threshold_of(protocol) <= MAX_BLOCK:
+    if not 1 < size == protocol.shares_per_sum <= MAX_BLOCK:
         return
     blocks = []
     for (index, group), points in sorted(group_shares(view, protocol).items()):

@@ -28,11 +28,6 @@ def sharing_of(view: View) -> SharingProtocol | None:
     return protocol if isinstance(protocol, SharingProtocol) else None
 
 
-def threshold_of(protocol: SharingProtocol) -> int:
-    """How many shares determine a sum."""
-    return getattr(protocol, "threshold", protocol.needed)
-
-
 def is_sum(public: PublicParameters, round_index: int, element: int) -> bool:
     low, high = public.sum_ranges[round_index]
     return low <= signed(element) <= high
@@ -151,7 +146,7 @@ def record_sums(known: Knowledge, opened: Mapping[tuple[int, int], int]) -> None
 def _combine(
     public: PublicParameters, protocol: SharingProtocol, index: int, points: Shares
 ) -> int | None:
-    threshold = threshold_of(protocol)
+    threshold = protocol.shares_per_sum
     if len(points) >= threshold or sums_are_small(public):
         for element in _reconstructions(points, threshold, isinstance(protocol, Additive)):
             if element == COVER or is_sum(public, index, element):

@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     choose: int = 1
     tolerance: float = 0.0
     users_per_channel: int = 1
-    """How many users' readings each sum holds."""
+    """How many users' readings each sum holds. Unequal teams' sums are scaled to this many."""
     merge_phases: bool = True
 
 

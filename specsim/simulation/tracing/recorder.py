@@ -285,7 +285,7 @@ def record_trace(
     recorder.close(outcome.duration_s)
     streams = Streams(scenario.seed, run)
     total = sum(role_of(node) == "aggregator" for node in nodes)
-    aggregators = Aggregators(total, getattr(protocol, "needed", total), recorder.aggregators_up)
+    aggregators = Aggregators(total, protocol.needed or total, recorder.aggregators_up)
     return Trace(
         protocol=protocol.label,
         run=run,
