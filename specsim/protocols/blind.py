@@ -7,13 +7,15 @@
 5. Test. They turn each place into a value that is zero or not, as the user stays or leaves.
 6. Result. The client combines their shares into verdicts, which only the users' pads can read.
 
-The arithmetic is in `specsim.crypto.ranking`. A user here is one channel of a radio.
+The arithmetic is in `specsim.crypto.ranking`.
+A radio with several channels acts as one user for each.
 """
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from math import ceil, comb
 from typing import Self
@@ -42,7 +44,7 @@ from specsim.network.names import CLIENT, numbered, role_and_number, role_of
 from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
-from specsim.protocols.roles import Conductor, Role, User
+from specsim.protocols.roles import Conductor, Role
 from specsim.protocols.secret_sharing import AggregatorCount
 
 _BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
@@ -51,16 +53,17 @@ _SECONDS_PER_MESSAGE = 1e-4
 
 @dataclass(slots=True)
 class BlindOrder:
-    """To a user, whether it is active or not. The first round has no verdict."""
+    """To a user, whether it is active or not."""
 
     round: int
     readings: int
     afresh: bool
-    verdict: bytes
+    verdicts: Mapping[int, bytes]
+    """For each of its channels on the roster. Those of the first round are empty."""
 
     @property
     def size(self) -> int:
-        return 2 + 4 + 1 + len(self.verdict)
+        return 2 + 4 + 1 + sum(2 + len(verdict) for verdict in self.verdicts.values())
 
 
 @dataclass(slots=True)
@@ -164,8 +167,11 @@ class BlindClient(Conductor):
 
     def give_orders(self) -> None:
         index, (readings, _, afresh) = self.round_index, self.round
-        orders = [BlindOrder(index, readings, afresh, self._verdicts[c]) for c in self.active]
-        self.node.send_alike(self.plan.users_of(self.active), orders)
+        by_user: dict[str, dict[int, bytes]] = defaultdict(dict)
+        for channel, user in zip(self.active, self.users_of(self.active), strict=True):
+            by_user[user][channel] = self._verdicts[channel]
+        for user, verdicts in by_user.items():
+            self.node.send(user, BlindOrder(index, readings, afresh, verdicts))
 
     def receive(self, sender: str, body: Report | VerdictShares) -> None:
         if isinstance(body, VerdictShares):
@@ -211,47 +217,59 @@ class BlindClient(Conductor):
             self.listener.fail("every channel that was still active was dropped")
 
 
-class BlindUser(User):
-    """Step 2. It alone knows whether it is active. If not, it waits as long and shares zeros."""
+class BlindUser(Role):
+    """Step 2. It alone knows which of its channels are active, and shares zeros for the others."""
 
     def __init__(
         self,
         context: Context,
-        channel: int,
+        name: str,
         setup: Setup,
-        seals: Sequence[bytes],
+        seals: Mapping[int, Sequence[bytes]],
         generator: Generator,
     ) -> None:
-        super().__init__(context, context.plan.users[channel])
-        self.channel = channel
+        super().__init__(context, name)
+        self.radio = context.radios[name]
         self.setup = setup
-        self.active = True
-        self.pad = b""
-        self.keys |= {f"seal {channel} {x}": key for x, key in enumerate(seals, 1)}
+        self.totals = dict.fromkeys(seals, 0)
+        """The sums of its active channels."""
+        self.pads: dict[int, bytes] = {}
+        for channel, own in seals.items():
+            self.keys |= {f"seal {channel} {x}": key for x, key in enumerate(own, 1)}
         self._seals = seals
         self._generator = generator
         self._note_pad = context.listener.note_pad
 
     def receive(self, sender: str, body: BlindOrder) -> None:
-        if body.verdict:
-            self.active &= self.setup.circuits[body.round - 1].stays(body.verdict, self.pad)
-        if self.active:
-            super().receive(sender, body)
-        else:
-            self.order = body
-            self.radio.wait(body.readings, self.report)
+        staying = [channel for channel in self.totals if self._stays(channel, body)]
+        self.totals = {channel: 0 if body.afresh else self.totals[channel] for channel in staying}
+        # It takes as long as the busiest user would, however few of its channels are active.
+        turns, then = self.plan.assignment.most_turns, partial(self._sensed, body)
+        self.radio.sense_in_turn(body.round, body.readings, staying, turns, then)
 
-    def report(self) -> None:
-        index, setup = self.order.round, self.setup
+    def _stays(self, channel: int, order: BlindOrder) -> bool:
+        if not order.round:
+            return True
+        verdict, circuit = order.verdicts.get(channel), self.setup.circuits[order.round - 1]
+        return verdict is not None and circuit.stays(verdict, self.pads[channel])
+
+    def _sensed(self, order: BlindOrder, new_readings: Mapping[int, int]) -> None:
+        for channel, total in new_readings.items():
+            self.totals[channel] += total
+        for channel in order.verdicts:
+            self._report(order.round, channel)
+
+    def _report(self, index: int, channel: int) -> None:
+        setup, seals = self.setup, self._seals[channel]
         circuit, nonce = setup.circuits[index], setup.nonce(index)
         pad = ranking.draw_pad(circuit, self._generator)
-        self.pad = to_bytes(pad, setup.prime)
-        self._note_pad(self.channel, self.pad)
-        secrets = ranking.encode(circuit, self.total if self.active else None, pad)
+        self.pads[channel] = to_bytes(pad, setup.prime)
+        self._note_pad(channel, self.pads[channel])
+        secrets = ranking.encode(circuit, self.totals.get(channel), pad)
         parts = setup.split(self, secrets, self._generator)
         self.compute("blind_seal", len(parts))
-        sealed = [seal(part, key, nonce) for part, key in zip(parts, self._seals, strict=True)]
-        self.node.send(CLIENT, Report(index, self.channel, sealed))
+        sealed = [seal(part, key, nonce) for part, key in zip(parts, seals, strict=True)]
+        self.node.send(CLIENT, Report(index, channel, sealed))
 
 
 class BlindAggregator(Role):
@@ -320,6 +338,7 @@ class BlindAggregator(Role):
 class Blind(Protocol):
     """Nobody sees a sum: private against m - 1 aggregators, and it needs 2m - 1 of them up."""
 
+    follows_assignment = True
     drops_users = True
     chooses_several = True
     meets_liars = False
@@ -337,9 +356,9 @@ class Blind(Protocol):
         key = "threshold" if "threshold" in self.model_fields_set else "aggregators"
         if m < 2:
             raise SettingError("every aggregator would see the sums; give 2 or more", "threshold")
-        if n < self.quorum:
+        if n < self.needed:
             raise SettingError(
-                f"blind with a threshold of {m} needs 2 * {m} - 1 = {self.quorum} aggregators, "
+                f"blind with a threshold of {m} needs 2 * {m} - 1 = {self.needed} aggregators, "
                 f"and there are {n}; lower `threshold` or raise `aggregators`",
                 key,
             )
@@ -355,7 +374,7 @@ class Blind(Protocol):
         return self
 
     @property
-    def quorum(self) -> int:
+    def needed(self) -> int:
         return 2 * self.threshold - 1
 
     @property
@@ -384,30 +403,27 @@ class Blind(Protocol):
         return circuits
 
     def roles(self, context: Context) -> list[Role]:
-        streams, circuits = context.streams, self.circuits(context.plan)
+        plan, streams, circuits = context.plan, context.streams, self.circuits(context.plan)
         setup = Setup(
             self.threshold, self.aggregator_names, circuits, circuits[0].prime, streams.selection
         )
         # The keys are installed beforehand, and serve all the selections of a run.
-        installer, xs = streams.lasting.generator("blind keys"), range(1, self.aggregators + 1)
-        seals = [_keys(installer, self.aggregators) for _ in range(context.plan.channels)]
+        installer = streams.lasting.generator("blind keys")
+        seals = [_keys(installer, self.aggregators) for _ in range(plan.channels)]
         lacking = groups(self.threshold, self.aggregators)
         mask_keys = list(zip(lacking, _keys(installer, len(lacking)), strict=True))
         of_users = streams.generator("blind shares")
-        return [
-            BlindClient(context, setup, streams.generator("blind ties")),
-            *(BlindUser(context, c, setup, own, of_users) for c, own in enumerate(seals)),
-            *(
-                BlindAggregator(
-                    context, x, setup, [own[x - 1] for own in seals], _held(mask_keys, x)
-                )
-                for x in xs
-            ),
-        ]
+        roles: list[Role] = [BlindClient(context, setup, streams.generator("blind ties"))]
+        for name, channels in zip(plan.users, plan.assignment.channels_of, strict=True):
+            roles.append(BlindUser(context, name, setup, {c: seals[c] for c in channels}, of_users))
+        for x in range(1, self.aggregators + 1):
+            held = {group: key for group, key in mask_keys if x not in group}
+            roles.append(BlindAggregator(context, x, setup, [own[x - 1] for own in seals], held))
+        return roles
 
     def messages(self, plan: Plan) -> int:
         n, steps = self.aggregators, sum(circuit.steps for circuit in self.circuits(plan))
-        return len(plan.rounds) * 2 * (plan.channels + n) + steps * n * (n - 1)
+        return len(plan.rounds) * (len(plan.users) + plan.channels + 2 * n) + steps * n * (n - 1)
 
     def processor_seconds_per_message(self) -> float:
         return _SECONDS_PER_MESSAGE
@@ -428,14 +444,10 @@ class Blind(Protocol):
 
     def diagnose(self, unreachable: Collection[str]) -> str:
         left = self.aggregators - sum(role_of(node) == "aggregator" for node in unreachable)
-        if left >= self.quorum:
+        if left >= self.needed:
             return ""
-        return f"it needs {self.quorum} aggregators and had {left} of {self.aggregators}"
+        return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"
 
 
 def _keys(generator: Generator, count: int) -> list[bytes]:
     return [row.tobytes() for row in generator.integers(256, size=(count, KEY_BYTES), dtype="u1")]
-
-
-def _held(mask_keys: Iterable[tuple[Group, bytes]], x: int) -> dict[Group, bytes]:
-    return {group: key for group, key in mask_keys if x not in group}

@@ -199,6 +199,28 @@ def test_different_sums_give_the_same_traffic_and_work():
     assert outcome.compute_s > 0
 
 
+@pytest.mark.parametrize("algorithm", ["successive-rejects", "sequential-halving"])
+def test_radios_with_several_channels_decide_as_local_and_their_traffic_shows_nothing(algorithm):
+    seen = []
+    for idle in ([0, 0.3, 0.6, 1, 0.6], [1, 1, 0, 0.5, 0.2]):
+        settings = {"users": 2, "algorithm": algorithm, "sensing": {"retune": "3ms"}}
+        scenario = scenario_of(idle=idle, topology=ROUGH, protocols=[SMALL, "local"], **settings)
+        ours, local = (
+            run(scenario, observer=(tap := Tap())),
+            simulate(scenario, scenario.protocols[1], 0),
+        )
+        assert (ours.status, ours.rejected, ours.pulls) == ("ok", local.rejected, local.pulls)
+        assert ours.messages == scenario.protocols[0].messages(scenario.plan)
+        seen.append([(p.source, p.target, p.size, p.sent, p.ended) for p in tap.packets])
+    assert seen[0] == seen[1]
+
+
+def test_a_silent_radio_loses_all_its_channels():
+    settings = {"users": 2, "on_silent_user": "drop", "outages": [{"node": "user-2"}]}
+    outcome = run(scenario_of(SMALL, [0, 1, 0.7, 1], **settings))
+    assert (outcome.status, outcome.rejected) == ("degraded", ("ch2", "ch4", "ch1"))
+
+
 def test_m_aggregators_read_a_sum_and_fewer_lack_a_mask_key():
     scenario, tap = scenario_of({"type": "blind", "aggregators": 5}), Tap()
     built = build_run(World(scenario, scenario.protocols[0], Streams(0, 0), tap))
@@ -251,6 +273,7 @@ def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch)
         ({"cover_traffic": False}, {}, "every user must send"),
         ({}, {"liars": ["aggregator-1"]}, "assumes that every aggregator follows the protocol"),
         ({}, {"users_per_channel": 2}, "cannot add up the sums"),
+        ({}, {"users": 6}, "cannot add up the sums"),
         ({}, {"algorithm": "accepts-and-rejects"}, "can only keep the highest sums"),
         ({}, {"idle": [0.5] * 5000, "budget": 10**5, "algorithm": "uniform"}, "GB of memory"),
     ],
