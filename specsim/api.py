@@ -4,6 +4,7 @@ import os
 
 from specsim import report as reporting
 from specsim import study
+from specsim.core.errors import PluginError
 from specsim.experiment.experiment import Source
 
 
@@ -28,4 +29,10 @@ def run(
         if report and results.folder:
             reporting.write_report(results, results.folder)
 
-    return study.run(experiment, jobs, out, force, scheduler, fresh=fresh, finish=finish)
+    try:
+        return study.run(experiment, jobs, out, force, scheduler, fresh=fresh, finish=finish)
+    except PluginError as error:
+        if (raised := error.raised) is None:
+            raise
+        raised.add_note(str(error))
+    raise raised  # callers catch their plugin's own exception

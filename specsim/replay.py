@@ -21,7 +21,9 @@ from specsim.simulation.tracing.message_log import write_message_log
 from specsim.simulation.tracing.recorder import record_trace
 from specsim.simulation.tracing.trace import Trace
 from specsim.study import read
-from specsim.study.storage.folder import OWN_FILES, why_not_repeatable
+from specsim.study.execution.recheck import why_runs_differ
+from specsim.study.execution.workers import Workers
+from specsim.study.storage.folder import OWN_FILES, ignore, why_not_repeatable
 from specsim.study.storage.manifest import changed_plugins
 from specsim.study.storage.store import STORE_NAME
 
@@ -49,8 +51,12 @@ class Replay:
         cls, source: str, settings: Sequence[str], at: Sequence[str], label: str | None, run: int
     ) -> Self:
         """`at` gives swept keys their values, each as KEY=VALUE."""
-        experiment = load(_stored(Path(source)) if _holds_results(source) else source, settings)
-        scenario = _point(experiment, at).scenario.as_selection("trace")
+        folder = Path(source) if _holds_results(source) else None
+        experiment = load(_stored(folder) if folder else source, settings)
+        point = _point(experiment, at)
+        scenario = point.scenario.as_selection("trace")
+        if folder:
+            _refuse_other_runs(folder, experiment, point)
         labels = [protocol.label for protocol in scenario.protocols]
         if label is None and len(labels) > 1:
             raise InputError(f"say which --protocol; choose from {listing(labels)}")
@@ -145,6 +151,12 @@ def _stored(folder: Path) -> Experiment:
             "cannot be replayed; restore the code, or run the experiment again"
         )
     return experiment
+
+
+def _refuse_other_runs(folder: Path, experiment: Experiment, point: Point) -> None:
+    with Workers(1, None, ignore) as here:
+        if problem := why_runs_differ(read(folder).store, experiment, [point], here):
+            raise InputError(f"{folder} {problem}; run it again with --fresh")
 
 
 def _point(experiment: Experiment, at: Sequence[str]) -> Point:

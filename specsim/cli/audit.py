@@ -3,7 +3,7 @@
 from contextlib import closing
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from specsim.cli.options import (
     ExperimentName,
@@ -19,9 +19,9 @@ from specsim.cli.options import (
     Seed,
     Settings,
     Style,
-    how_to_resume,
     load_experiment,
     reporter,
+    resumable,
 )
 
 
@@ -55,14 +55,10 @@ def audit(
         print_note(note)
     folder = out or default_folder(loaded, print_note)
     finish = None if no_report else reporter(formats, style)
-    try:
-        with closing(ProgressBar()) as bar:
-            results = run_audit(
-                loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish
-            )
-    except KeyboardInterrupt:
-        print_note(f"interrupted; {how_to_resume(fresh)}")
-        raise Exit(130) from None
+    with resumable(fresh), closing(ProgressBar()) as bar:
+        results = run_audit(
+            loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish
+        )
     show_audit(results.audit_tables["audit"], loaded.axes)
     print_note(
         f"\nresults are in {folder}" + ("" if no_report else f"; open {folder / 'report.html'}")

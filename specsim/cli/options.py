@@ -1,12 +1,13 @@
 """The arguments that several commands share."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 from specsim.core.text import printable
 
@@ -92,9 +93,20 @@ def load_experiment(
     return experiment
 
 
-def how_to_resume(fresh: bool) -> str:
+@contextmanager
+def resumable(fresh: bool) -> Iterator[None]:
+    """If Ctrl-C or a problem on the machine stops the study, say how to go on."""
     command = "the same command without --fresh" if fresh else "the same command"
-    return f"the finished runs are kept, and {command} goes on from there"
+    advice = f"the finished runs are kept, and {command} goes on from there"
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(f"interrupted; {advice}", file=sys.stderr)
+        raise Exit(130) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OSError(f"{error}; {advice}") from error
 
 
 def reporter(

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from specsim.cli.options import (
     ExperimentName,
@@ -20,9 +20,9 @@ from specsim.cli.options import (
     Seed,
     Settings,
     Style,
-    how_to_resume,
     load_experiment,
     reporter,
+    resumable,
 )
 
 if TYPE_CHECKING:
@@ -54,7 +54,6 @@ def run(
 
     loaded = load_experiment(experiment, settings, runs, seed)
     folder = out or default_folder(loaded, print_note)
-    resume = how_to_resume(fresh)
 
     def finish(results: "Results") -> None:
         bar.close()
@@ -62,18 +61,8 @@ def run(
         page = "" if no_report else f"; open {reporter(formats, style)(results)}"
         print_note(f"\nresults are in {folder}{page}")
 
-    try:
-        with closing(ProgressBar()) as bar:
-            study.run(
-                loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish
-            )
-    except KeyboardInterrupt:
-        print_note(f"interrupted; {resume}")
-        raise Exit(130) from None
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OSError(f"{error}; {resume}") from error
+    with resumable(fresh), closing(ProgressBar()) as bar:
+        study.run(loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish)
 
 
 def report(
@@ -119,6 +108,8 @@ def check(
     if loaded.axes:
         print(f"points:   {len(loaded.points):,}")
     print(f"runs:     {most}{work.runs:,}")
+    if work.repeats:
+        print(f"repeats:  {most}{work.repeats:,} of them are made again without faults")
     if work.messages:
         print(f"messages: {most}{work.messages:,}, if nothing fails")
     try:

@@ -1,8 +1,10 @@
 """Errors in what the user gave, as opposed to bugs."""
 
+import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -21,6 +23,18 @@ class SettingError(InputError):
 
 class PluginError(RuntimeError):
     """A plugin's code raised in a run. The message names the plugin, the seed and the run."""
+
+    def __init__(self, message: str, raised: Exception | None = None) -> None:
+        super().__init__(message)
+        self.raised = raised
+        """The plugin's own exception, unless it could not be sent from a worker."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            pickle.loads(pickle.dumps(self.raised))
+        except Exception:  # an exception's own `__init__` and attributes can raise anything
+            return PluginError, self.args
+        return PluginError, (*self.args, self.raised)
 
 
 @contextmanager

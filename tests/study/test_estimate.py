@@ -3,6 +3,7 @@ import pytest
 from specsim import load
 from specsim.cli.app import main
 from specsim.study import run
+from specsim.study.execution import estimate
 from specsim.study.execution.estimate import NoEstimateError, processor_seconds
 from tests.study.samples import small
 
@@ -25,3 +26,17 @@ def test_check_says_when_it_cannot_tell(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["check", "wang-zhu-1", "--set", "horizon=1e9"])
     assert "time:     cannot tell, since a run of" in capsys.readouterr().out
+
+
+def test_a_short_and_simple_study_needs_no_trial_runs(monkeypatch):
+    monkeypatch.delattr(estimate, "_stopwatch")
+    experiment = load("quickstart", {"runs": 20})
+    measured = run(experiment, jobs=1).runs["cpu_s"].sum()
+    assert measured / 10 < processor_seconds(experiment) < measured * 10
+
+
+@pytest.mark.parametrize("runs", [3, 20, 41])
+def test_the_repeats_without_faults_are_counted(runs):
+    experiment = load(small(runs=runs, outages=[{"node": "client", "from": "1h"}]))
+    stored = run(experiment, jobs=1).store.execute("SELECT count(fault_free_bytes) FROM runs")
+    assert stored == [(estimate.workload(experiment).repeats,)]

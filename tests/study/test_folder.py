@@ -2,10 +2,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import specsim
 from specsim import InputError
+from specsim.cli import main
 from specsim.study import read, run
 from specsim.study.storage.folder import default_folder
 from tests.study.samples import repeatable, small
@@ -93,3 +95,29 @@ def test_the_default_folder_is_the_experiments_own_or_the_next_free(tmp_path, mo
     assert default_folder(one) == Path("results/x[1]")
     Path("results/x[1]").rename("moved")
     assert default_folder(other) == Path("results/x[1]-2")
+
+
+def test_force_removes_the_stored_tables_that_the_experiment_does_not_read(tmp_path):
+    def with_table(rows):
+        table = {"type": "table", "data": np.eye(rows, 3), "values": "idle", "interval": "1s"}
+        return small(channels=table)
+
+    run(with_table(3), out=tmp_path)
+    (first,) = tmp_path.glob("data-*.npz")
+    (own := tmp_path / "data-mine.npz").write_text("mine")
+    run(with_table(4), out=tmp_path, force=True)
+    run(tmp_path / "experiment.yaml", out=tmp_path, fresh=True)
+    assert own.exists()
+    assert not first.exists()
+    assert len(list(tmp_path.glob("data-*.npz"))) == 2
+
+
+@pytest.mark.parametrize("command", ["run", "audit"])
+def test_a_problem_on_the_machine_ends_with_how_to_resume(command, tmp_path, monkeypatch, capsys):
+    def full(*_):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr("specsim.study.storage.store.Store.set_cells", full)
+    with pytest.raises(SystemExit, match="1"):
+        main([command, "privacy", "--runs", "1", "--out", str(tmp_path)])
+    assert "the disk is full; the finished runs are kept" in capsys.readouterr().err

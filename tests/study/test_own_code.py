@@ -1,6 +1,8 @@
 """Classes and instances stand wherever a `type` does, and `--plugin` names a file of them."""
 
 import os
+import pickle
+import re
 import subprocess
 import sys
 
@@ -111,8 +113,18 @@ def test_a_changed_global_is_never_served_from_the_store(cell, tmp_path):
 def test_a_plugin_that_raises_is_named_with_the_seed_and_run(cell):
     experiment = small(channels=cell["OneLamp"](fails=True), protocols=[cell["Copy"]])
     blame = "^the channel model 'one-lamp' raised KeyError at <string>:20, in run 1 of copy with"
-    with pytest.raises(PluginError, match=f"{blame} seed 3 at budget=30: 'no bulb'"):
+    with pytest.raises(KeyError, match="no bulb") as caught:
         specsim.run(experiment | {"sweep": {"budget": [30]}})
+    assert re.match(f"{blame} seed 3 at budget=30: 'no bulb'", caught.value.__notes__[-1])
+
+
+def test_a_plugins_exception_comes_back_from_a_worker_if_it_can():
+    def sent(raised):
+        return pickle.loads(pickle.dumps(PluginError("blame", raised)))
+
+    assert sent(KeyError("no bulb")).raised.args == ("no bulb",)
+    unsendable = sent(KeyError(lambda: 0))
+    assert (str(unsendable), unsendable.raised) == ("blame", None)
 
 
 def test_a_class_cannot_take_another_kinds_type_or_place(cell):

@@ -115,6 +115,7 @@ def test_results_of_the_first_format_still_open(tmp_path):
 
 
 @pytest.mark.parametrize("fixture", ["format-1-audit", "format-2"])
+@pytest.mark.usefixtures("numpy_of_the_fixtures")
 def test_a_stored_study_and_its_audit_open_untouched_and_resume(tmp_path, fixture):
     """Each fixture was written by the first version with its format, and is never made again."""
     folder = shutil.copytree(Path(__file__).parent / fixture, tmp_path / "old")

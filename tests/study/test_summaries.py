@@ -79,6 +79,7 @@ def test_a_policy_loses_in_each_slot_against_the_best_channel_of_that_slot():
     assert list(curve["mean"]) == pytest.approx(losses.cumsum()[curve.slot - 1])
 
 
+@pytest.mark.usefixtures("numpy_of_the_fixtures")
 def test_runs_that_were_scored_by_the_last_model_are_marked_and_made_again(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "format-1-changing", tmp_path / "old")
     old = specsim.read(folder)

@@ -30,6 +30,14 @@ class StudyKind(ABC, Generic[S, M]):
     def seconds(self, scenario: S, method: M) -> float:
         """A rough guess of the processor time of one run."""
 
+    def is_predictable(self, scenario: S, method: M) -> bool:
+        """Whether `seconds` counts all that can take time, plugins aside."""
+        return False
+
+    def repeats(self, scenario: S, runs: int) -> int:
+        """How many of so many runs are made a second time, without their faults."""
+        return 0
+
     def messages(self, scenario: S, method: M) -> int:
         """How many messages a run sends if nothing fails."""
         return 0

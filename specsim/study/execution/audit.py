@@ -23,10 +23,11 @@ from specsim.study.analysis.export import write_csv, write_experiment
 from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.jobs import Job
 from specsim.study.execution.queue import RunQueue
+from specsim.study.execution.recheck import rechecked
 from specsim.study.execution.runner import Watcher, report_reuse, work_off
 from specsim.study.execution.workers import Workers
 from specsim.study.results import Results
-from specsim.study.storage.folder import as_folder, claimed
+from specsim.study.storage.folder import as_folder
 from specsim.study.storage.manifest import register_experiment
 from specsim.study.storage.records import Cell, Record
 from specsim.study.storage.store import Store
@@ -67,7 +68,7 @@ def run_audit(
     subjects = _subjects(experiment, watcher)
     with (
         Workers(jobs, scheduler, watcher.notify) as workers,
-        claimed(folder, experiment, force, fresh, watcher.notify)
+        rechecked(folder, experiment, force, fresh, workers, watcher.notify)
         if folder
         else nullcontext(Store()) as store,
     ):

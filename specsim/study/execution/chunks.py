@@ -24,12 +24,12 @@ ChunkResult = list[tuple[int, range, list[Record]]]
 
 
 def compute(batch: Sequence[Chunk]) -> ChunkResult:
-    return [(each.series, each.runs, [_record(each, run) for run in each.runs]) for each in batch]
+    return [(series, runs, [timed_run(job, run) for run in runs]) for job, series, runs in batch]
 
 
-def _record(chunk: Chunk, run: int) -> Record:
+def timed_run(simulator: Simulator, run: int) -> Record:
     started = thread_time()
-    record = chunk.simulator(run)
+    record = simulator(run)
     record.fields.setdefault("cpu_s", thread_time() - started)
     record.fields.update(version=__version__, libraries=as_text(libraries()))
     return record

@@ -6,19 +6,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 from statistics import fmean
-from time import monotonic, thread_time
+from time import monotonic
 from typing import NamedTuple
 
 from specsim.experiment import Experiment
-from specsim.study.execution.chunks import Simulator
+from specsim.study.execution.chunks import Simulator, timed_run
 from specsim.study.execution.jobs import simulator
 from specsim.study.execution.workers import prepare_worker
 from specsim.study.kinds import kind_of
 
 _PATIENCE_SECONDS = 15.0
-_SECONDS_FOR_MORE_POINTS = 2.0
+_SHORT_STUDY_SECONDS = 10.0
+_SECONDS_FOR_MORE_POINTS = 1.0
 _SECONDS_FOR_MORE_RUNS = 0.05
-_LONG_RUN_SECONDS = 0.5
+_LONG_RUN_SECONDS = 0.2
 _MOST_RUNS = 10
 _TOLERATED_FACTOR = 10
 
@@ -30,8 +31,10 @@ class NoEstimateError(Exception):
 @dataclass
 class Workload:
     runs: int = 0
+    repeats: int = 0
+    """The runs that are made a second time, without their faults."""
     messages: int = 0
-    """Without faults or repeats."""
+    """Those of the runs, if none is lost."""
 
 
 class _Series(NamedTuple):
@@ -41,38 +44,58 @@ class _Series(NamedTuple):
     label: str
     simulator: Simulator
     guess: float
+    predictable: bool
+    runs: int
+    """With the repeats."""
 
 
 def workload(experiment: Experiment) -> Workload:
     total, runs, kind = Workload(), experiment.runs.most, kind_of(experiment)
     for point in experiment.points:
+        repeats = kind.repeats(point.scenario, runs)
         for method in point.scenario.methods:
             total.runs += runs
+            total.repeats += repeats
             total.messages += runs * kind.messages(point.scenario, method)
     return total
 
 
 def processor_seconds(experiment: Experiment, patience: float = _PATIENCE_SECONDS) -> float:
-    """The time on one core, from trial runs, since no formula knows every model and plugin."""
-    kind = kind_of(experiment)
+    """The time on one core. Trial runs correct the formula, which knows only simple cases."""
+    every = list(_series(experiment))
+    guess = sum(each.runs * each.guess for each in every)
+    if guess < _SHORT_STUDY_SECONDS and all(each.predictable for each in every):
+        return guess
     by_label: dict[str, list[_Series]] = defaultdict(list)
-    for index, point in enumerate(experiment.points):
-        for method in point.scenario.methods:
-            job = simulator(kind, point, method)
-            guess = kind.seconds(point.scenario, method)
-            if guess > patience:
-                raise NoEstimateError(f"a run of {method.label} looks too long to try")
-            by_label[method.label].append(_Series(index, method.label, job, guess))
+    for each in every:
+        if each.guess > patience and not each.predictable:
+            raise NoEstimateError(f"a run of {each.label} looks too long to try")
+        by_label[each.label].append(each)
     with _stopwatch(patience) as time:
-        timed = _sample(list(by_label.values()), time)
-    return experiment.runs.most * sum(_total(own, timed) for own in by_label.values())
+        timed = _sample([list(filter(_is_worth_trying, own)) for own in by_label.values()], time)
+    return sum(_total(own, timed) for own in by_label.values())
+
+
+def _series(experiment: Experiment) -> Iterator[_Series]:
+    kind, most = kind_of(experiment), experiment.runs.most
+    for index, point in enumerate(experiment.points):
+        scenario = point.scenario
+        runs = most + kind.repeats(scenario, most)
+        for method in scenario.methods:
+            job, guess = simulator(kind, point, method), kind.seconds(scenario, method)
+            predictable = not job.plugins and kind.is_predictable(scenario, method)
+            yield _Series(index, method.label, job, guess, predictable, runs)
+
+
+def _is_worth_trying(series: _Series) -> bool:
+    return series.guess < _LONG_RUN_SECONDS or not series.predictable
 
 
 def _sample(
     by_label: Sequence[Sequence[_Series]], time: Callable[[_Series], float]
 ) -> dict[_Series, float]:
     """Each method at its first and last points, and at others while there is time."""
-    ends = dict.fromkeys(each for own in by_label for each in (own[0], own[-1]))
+    ends = dict.fromkeys(each for own in by_label for each in (*own[:1], *own[-1:]))
     timed = {each: time(each) for each in ends}
     others = [each for own in by_label for each in own[1:-1]]
     Random(0).shuffle(others)
@@ -85,12 +108,13 @@ def _sample(
 
 
 def _total(own: Sequence[_Series], timed: dict[_Series, float]) -> float:
-    """One run at each point. Where none was timed, the guess is corrected by the other points."""
-    corrections = [timed[each] / each.guess for each in own if each in timed]
-    if len(corrections) < len(own) and max(corrections) > _TOLERATED_FACTOR * min(corrections):
+    """Where no run was timed, the guess is corrected by the other points."""
+    corrections = [timed[each] / each.guess for each in own if each in timed] or [1.0]
+    unknown = any(each not in timed and not each.predictable for each in own)
+    if unknown and max(corrections) > _TOLERATED_FACTOR * min(corrections):
         raise NoEstimateError(f"the runs of {own[0].label} differ too much between sweep points")
     correction = fmean(corrections)
-    return sum(timed.get(each, each.guess * correction) for each in own)
+    return sum(each.runs * timed.get(each, each.guess * correction) for each in own)
 
 
 @contextmanager
@@ -121,8 +145,7 @@ def _stopwatch(patience: float) -> Iterator[Callable[[_Series], float]]:
 def _seconds_per_run(series: _Series) -> float:
     if series.guess < _LONG_RUN_SECONDS:
         series.simulator(0)  # it pays for imports and compiling, which would outweigh a short run
-    started, runs = thread_time(), 0
-    while runs < _MOST_RUNS and thread_time() - started < _SECONDS_FOR_MORE_RUNS:
-        runs += 1
-        series.simulator(runs)
-    return (thread_time() - started) / runs
+    took: list[float] = []
+    while len(took) < _MOST_RUNS and sum(took) < _SECONDS_FOR_MORE_RUNS:
+        took.append(timed_run(series.simulator, len(took) + 1).fields["cpu_s"])
+    return fmean(took)

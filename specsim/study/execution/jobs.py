@@ -43,9 +43,9 @@ class Job(Generic[T]):
         except Exception as error:
             during = f"in run {run[0]} of {self.subject}" if run else f"in a run of {self.subject}"
             if blame := _blame(error, self.plugins, during):
-                raise (InputError if isinstance(error, InputError) else PluginError)(
-                    blame
-                ) from error
+                if isinstance(error, InputError):
+                    raise InputError(blame) from error
+                raise PluginError(blame, error) from error
             used = listing(each.title for each in self.plugins)
             error.add_note(f"This happened {during}" + f", which uses {used}" * bool(used) + ".")
             raise

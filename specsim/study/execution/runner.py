@@ -11,12 +11,13 @@ from specsim.experiment.experiment import Source
 from specsim.study.analysis.export import write_experiment, write_tables
 from specsim.study.execution.jobs import simulator
 from specsim.study.execution.queue import RunQueue
+from specsim.study.execution.recheck import rechecked
 from specsim.study.execution.replays import replay
 from specsim.study.execution.stopping import next_check, unsettled
 from specsim.study.execution.workers import Workers
 from specsim.study.kinds import kind_of
 from specsim.study.results import Results
-from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
+from specsim.study.storage.folder import as_folder, remove_tables_and_report
 from specsim.study.storage.manifest import changed_plugins, register_experiment
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
@@ -53,7 +54,7 @@ def run(
             cells = _fill(store, loaded, _begin(store, loaded, None), workers, watcher)
             return Results(store, None, lambda: replay(store, loaded, cells))
         folder = as_folder(out)
-        with claimed(folder, loaded, force, fresh, watcher.notify) as store:
+        with rechecked(folder, loaded, force, fresh, workers, watcher.notify) as store:
             _report_other_code(store, loaded, watcher)
             cells = _fill(store, loaded, _begin(store, loaded, folder), workers, watcher)
             replay(store, loaded, cells)

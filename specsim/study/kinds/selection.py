@@ -23,6 +23,8 @@ _PER_ROUTED_MESSAGE = 3e-5
 _PER_ROUTED_NODE = 4e-4
 _PER_ROUND = 3e-5
 _PER_READING = 8e-9
+_LIGHT_LOSS = 0.1
+_SHORT_PATIENCE_SECONDS = 60
 
 # These runs are made again without their faults: the first few, and a few of the rest.
 _FIRST_REPEATED = 5
@@ -64,6 +66,24 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         routing, per_message = _network_seconds(scenario, method)
         sending = self.messages(scenario, method) * (per_message + encrypting)
         return _selections(scenario) * (selecting + routing) + sending
+
+    def is_predictable(self, scenario: Selection, method: Protocol) -> bool:
+        link, outages = scenario.topology.link, scenario.outages
+        unknown = (
+            not scenario.spectrum.iid,
+            scenario.algorithm.states_confidence,
+            scenario.use,
+            scenario.liars,
+            scenario.topology.needs_routes() or scenario.topology.links,
+            link.bursts or link.medium or link.mtu or link.queue or link.plain.loss > _LIGHT_LOSS,
+            any(each.mtbf or each.mttr for each in outages),
+            scenario.patience > _SHORT_PATIENCE_SECONDS,  # messages are repeated for so long
+        )
+        return not any(unknown)
+
+    def repeats(self, scenario: Selection, runs: int) -> int:
+        later = range(_REPEATED_EVERY, runs, _REPEATED_EVERY)
+        return min(runs, _FIRST_REPEATED) + len(later) if scenario.outages or scenario.liars else 0
 
     def messages(self, scenario: Selection, method: Protocol) -> int:
         return _selections(scenario) * method.messages(scenario.plan)

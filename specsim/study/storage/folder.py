@@ -12,6 +12,7 @@ from specsim.core.errors import InputError, listing
 from specsim.core.libraries import draws_as_here, libraries
 from specsim.core.version import SIMULATION_VERSION
 from specsim.experiment import Experiment
+from specsim.spectrum.recordings.tables.memory import DATA_FILE
 from specsim.study.storage.store import STORE_NAME, Store
 
 Notify = Callable[[str], None]
@@ -20,6 +21,7 @@ YAML_HEADING = "# Resolved by specsim: running this file gives the same results.
 FIGURE_LIST = "figures/.written"
 _TABLES = ("runs.csv", "summary.csv", "summary.tex", "nodes.csv")
 OWN_FILES = (STORE_NAME, "experiment.yaml", *_TABLES, "audit.csv", "report.html")
+_START_AGAIN = "make all runs again with --fresh, or choose another --out"
 _LOCK = ".lock"
 _FIGURE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|csv)")
 
@@ -53,9 +55,7 @@ def _must_be_emptied(folder: Path, experiment: Experiment, force: bool, fresh: b
         return True
     if problem := why_not_repeatable(folder):
         if not (force or fresh):
-            raise InputError(
-                f"{problem}, make all runs again with --fresh, or choose another --out"
-            )
+            raise InputError(f"{problem}, {_START_AGAIN}")
         return True
     return fresh or (force and _is_damaged(folder))
 
@@ -72,6 +72,16 @@ def why_not_repeatable(folder: Path) -> str:
         made_with = f"NumPy {then}, and NumPy {libraries()['numpy']} may draw other numbers"
         return f"{folder} was made with {made_with}; install numpy=={then}"
     return ""
+
+
+def _is_outdated(folder: Path, why: Callable[[Store], str], force: bool) -> bool:
+    if not (folder / STORE_NAME).is_file():
+        return False
+    with closing(Store(folder / STORE_NAME)) as store:
+        problem = why(store)
+    if problem and not force:
+        raise InputError(f"{folder} {problem}; {_START_AGAIN}")
+    return bool(problem)
 
 
 def _is_damaged(folder: Path) -> bool:
@@ -155,13 +165,22 @@ def locked(folder: Path, notify: Notify = ignore) -> Iterator[None]:
 
 @contextmanager
 def claimed(
-    folder: Path, experiment: Experiment, force: bool, fresh: bool, notify: Notify
+    folder: Path,
+    experiment: Experiment,
+    force: bool,
+    fresh: bool,
+    notify: Notify,
+    why_outdated: Callable[[Store], str],
 ) -> Iterator[Store]:
-    """The folder's store, locked, and holding only runs that new ones may be added to."""
+    """The folder's store, locked, and holding only runs that new ones may be added to.
+
+    A store that is refused is not migrated, so the version that made it can still go on with it.
+    """
     _must_be_emptied(folder, experiment, force, fresh)
     with locked(folder, notify):
-        if _must_be_emptied(folder, experiment, force, fresh):  # another may have come first
-            _remove_own_files(folder)
+        emptied = _must_be_emptied(folder, experiment, force, fresh)  # another may have come first
+        if emptied or _is_outdated(folder, why_outdated, force):
+            _remove_own_files(folder, experiment)
         yield Store(folder / STORE_NAME, create=True)
 
 
@@ -185,7 +204,12 @@ def _remove_audit_tables(folder: Path, names: Any) -> None:
             (folder / f"{name}.csv").unlink(missing_ok=True)
 
 
-def _remove_own_files(folder: Path) -> None:
+def _remove_own_files(folder: Path, experiment: Experiment) -> None:
+    """A stored table stays if the experiment reads it."""
+    needed = experiment.to_yaml()
+    for path in folder.iterdir():
+        if DATA_FILE.fullmatch(path.name) and path.name not in needed:
+            path.unlink()
     try:
         audit = _fact_in(folder, "audit")
     except InputError:
