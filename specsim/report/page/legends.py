@@ -31,6 +31,13 @@ SUMMARY = {
     "one slot's choice, and a global one covers all of them.",
 }
 
+COSTS = {
+    "channels": "The number of channels, K, at which the costs are given.",
+    "compute_s|duration_s": "The simulated seconds of computation, and of a whole run.",
+    ".*_exponent": "The fitted power of K with which that cost grows.",
+    "survives|stopped_by": "The outages that it finished under, and those that stopped it.",
+}
+
 PRIVACY = {
     "secure": "Whether it declares that no aggregator, on its own, learns a sum.",
     "aggregators": "How many aggregators can collude and learn no sum. A server that relays "

@@ -68,7 +68,9 @@ class Tables:
     def costs(self, costs: pd.DataFrame) -> Table:
         name, *others = map(str, costs.columns)
         rows = [Row("", str(row[0]), list(map(_text, row[1:]))) for row in costs.to_numpy(object)]
-        return self._table("Costs", [name, *others], rows, "table-of-costs", _whole(costs))
+        return self._table(
+            "Costs", [name, *others], rows, "table-of-costs", _whole(costs), legends.COSTS
+        )
 
     def privacy(self) -> Table:
         """Where a sweep changes what a protocol declares, each declaration has a row."""
