@@ -1,5 +1,7 @@
 """Registers the commands, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -44,6 +46,8 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours alone
+        _collect_garbage_less()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -52,6 +56,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(error, 2)
     except (OSError, PluginError) as error:
         _fail(error, 1)
+
+
+def _collect_garbage_less() -> None:
+    """Importing and drawing make many objects that last, and each collection walks through them."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(error: Exception, status: int) -> NoReturn:
