@@ -178,7 +178,7 @@ def _training_scenarios(scenario: Selection) -> list[Selection]:
 
 def _relays(scenario: Selection, nodes: list[str], coalitions: Sequence[Coalition]) -> list[str]:
     """The members that may pass on the packets of others."""
-    chart = scenario.topology.chart(nodes, Streams(scenario.seed, 0))
+    chart = scenario.network.chart(nodes, Streams(scenario.seed, 0))
     links = Counter(site for ends in chart.links or () for site in ends)
     members = {name for members in coalitions if EAVESDROPPER not in members for name in members}
     return [name for name in nodes if name in members and links[name] > 1]

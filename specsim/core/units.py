@@ -86,6 +86,9 @@ Decibels = Annotated[float, BeforeValidator(LEVEL.parse), _NUMBER_OR_TEXT]
 Watts = Annotated[float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), _NUMBER_OR_TEXT]
 Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), _NUMBER_OR_TEXT]
 Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), _NUMBER_OR_TEXT]
+Coordinate = Annotated[
+    float, Field(ge=-1e9, le=1e9), BeforeValidator(LENGTH.parse), _NUMBER_OR_TEXT
+]
 Number = Annotated[float, BeforeValidator(NUMBER.parse), _NUMBER_OR_TEXT]
 Bytes = Annotated[int, Field(ge=0), BeforeValidator(SIZE.parse_whole), _NUMBER_OR_TEXT]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]

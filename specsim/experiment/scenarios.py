@@ -19,11 +19,13 @@ from specsim.bandits.policies import POLICIES, Policy
 from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
+from specsim.core.streams import Floats, Streams
 from specsim.core.units import FRACTION, Count, PositiveSeconds, Whole, format_seconds
 from specsim.experiment.energy import PowersByRole
 from specsim.network.faults.settings import NodeFault, Outage
-from specsim.network.names import AGGREGATOR, USER, Patterns, matching, role_of
+from specsim.network.names import AGGREGATOR, CLIENT, USER, Patterns, matching, role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
+from specsim.network.topology.geometric import Geometric
 from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
@@ -31,6 +33,7 @@ from specsim.protocols.secret_sharing import LARGEST_SUM
 from specsim.spectrum.assignment import Assignment, dealt, written
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
+from specsim.spectrum.space import Scene, Space
 
 
 class Scenario(Settings, ABC):
@@ -80,6 +83,10 @@ class Scenario(Settings, ABC):
         """Who senses what."""
         return dealt(len(self.spectrum.names))
 
+    @property
+    def in_space(self) -> bool:
+        return False
+
     @cached_property
     def spectrum(self) -> Spectrum:
         return self.sensing.spectrum_of(self.channels)
@@ -105,7 +112,7 @@ class Scenario(Settings, ABC):
             raise SettingError("one channel leaves nothing to choose; give two or more", "channels")
         radios = self.radios
         with under("sensing"):
-            self.sensing.check(self.spectrum, radios)
+            self.sensing.check(self.spectrum, radios, self.in_space)
 
     def notes(self) -> list[str]:
         notes, length = list(self.spectrum.notes), self.spectrum.length
@@ -188,6 +195,8 @@ class Selection(Scenario):
     """The channel or channels of each user, such as `{user-1: [ch1, ch2], user-2: ch2}`."""
     fusion: Literal["mean", "median"] | None = None
     """How the sums of a channel's users are combined. The default is `mean`."""
+    space: Space | None = None
+    """Where the users and the primary transmitters are. It gives the detector its `snr`."""
     topology: Annotated[Topology, TOPOLOGIES]
     """The network. The default is `lan`."""
     outages: tuple[Outage, ...] = ()
@@ -299,6 +308,37 @@ class Selection(Scenario):
             median=median,
         )
 
+    @property
+    def in_space(self) -> bool:
+        return self.space is not None
+
+    @cached_property
+    def network(self) -> Topology:
+        """The topology, which takes its area and positions from `space` if it is geometric."""
+        if self.space and isinstance(self.topology, Geometric):
+            return self.topology.in_space(self.space.area, self.space.positions)
+        return self.topology
+
+    def scene(self, streams: Streams) -> Scene:
+        """The `space` of one run."""
+        assert self.space is not None
+        users, positions = self.plan.users, None
+        if isinstance(self.network, Geometric):
+            chart = self.network.chart([CLIENT, *users], streams.lasting)
+            positions = {user: chart.positions[chart.place[user]] for user in users}
+        return self.space.draw(streams, users, self.spectrum.names, positions)
+
+    def snr(self, streams: Streams, channel_of_team: Sequence[int] | None = None) -> Floats | None:
+        """Each sensor's signal-to-noise ratio in one run, if the detector needs `space`."""
+        if not self.sensing.detector.needs_space:
+            return None
+        radios = self.radios if channel_of_team is None else self.radios.moved(channel_of_team)
+        return self.scene(streams).snr[radios.user_of, radios.channel_of]
+
+    def detector_rates(self, streams: Streams) -> tuple[Floats, Floats]:
+        """Each sensor's chances of detection and of false alarm in one run."""
+        return self.sensing.rates(self.spectrum, self.radios, self.snr(streams))
+
     def protocol(self, label: str) -> Protocol:
         by_label = {protocol.label: protocol for protocol in self.protocols}
         if label not in by_label:
@@ -315,7 +355,12 @@ class Selection(Scenario):
                 protocol.check(plan)
             self._check_range(protocol, index)
         nodes = self._all_nodes()
-        self.topology.check(nodes, self.outages)
+        if self.space:
+            relays = self.topology.relay_names if isinstance(self.topology, Geometric) else None
+            with under("space"):
+                placeable = plan.users if relays is None else [*nodes, *relays]
+                self.space.check(placeable, self.spectrum.names)
+        self.network.check(nodes, self.outages)
         self._check_liars(nodes)
         self._check_coalitions([*nodes, EAVESDROPPER])
         self._check_use()
@@ -323,6 +368,11 @@ class Selection(Scenario):
 
     def notes(self) -> list[str]:
         notes = [*super().notes(), *self.topology.notes(), *self._notes_on_energy()]
+        if self.space and not self.sensing.detector.needs_space:
+            notes.append(
+                f"warning: the detector `{self.sensing.detector.type}` does not depend on `space`, "
+                "so distance changes no reading; use the detector `energy`"
+            )
         if not self.algorithm.states_confidence:
             return notes
         void = f"warning: the confidence of {self.algorithm.type} does not hold here, because"
@@ -331,7 +381,7 @@ class Selection(Scenario):
                 f"{void} it needs slots that are independent and alike; "
                 "a run may be `confident` and wrong more often than stated"
             )
-        detection, false_alarm = self.sensing.rates(self.radios)
+        detection, false_alarm = self.detector_rates(Streams(self.seed, 0))
         errs = detection.min() < 1 or false_alarm.max() > 0
         alike = len(set(detection)) == len(set(false_alarm)) == 1 and detection[0] > false_alarm[0]
         if errs and (self.tolerance or not alike):
@@ -346,7 +396,7 @@ class Selection(Scenario):
     def _notes_on_energy(self) -> Iterator[str]:
         if not (self.energy and any(protocol.networked for protocol in self.protocols)):
             return
-        if ends := self.topology.link_without_rate(self._all_nodes()):
+        if ends := self.network.link_without_rate(self._all_nodes()):
             yield (
                 f"warning: links without a `rate`, such as that from {ends[0]} to {ends[1]}, take "
                 "no airtime, so `energy_j` counts nothing for transmitting or receiving over them"

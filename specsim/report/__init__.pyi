@@ -3,6 +3,7 @@ from .figures.paper import running_time as running_time
 from .figures.paper import table_of_costs as table_of_costs
 from .figures.run.stored import channel_use as channel_use
 from .figures.run.stored import sequence_chart as sequence_chart
+from .figures.run.stored import space_map as space_map
 from .figures.run.stored import time_series as time_series
 from .figures.run.stored import topology_map as topology_map
 from .figures.summary.audit import audit_heat_map as audit_heat_map

@@ -11,6 +11,7 @@ from specsim.report.figures.lookup import recorded_points
 from specsim.report.figures.paper import error_bound, running_time, table_of_costs
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
+from specsim.report.figures.run.space_map import draw_space_map
 from specsim.report.figures.run.time_series import draw_time_series
 from specsim.report.figures.run.topology_map import draw_topology_map
 from specsim.report.figures.summary.audit import audit_heat_map, collusion
@@ -51,6 +52,10 @@ _CAPTIONS: dict[Callable[..., Figure], str] = {
     error_bound: "Error against budget, with the published bound.",
 }
 _BY_NAME = {draw.__name__.replace("_", "-"): draw for draw in _CAPTIONS}
+_SPACE = (
+    "The primary users' transmitters and the users in one run. A line leads from a user to the "
+    "nearest transmitter of each channel that it senses. Its detection there includes shadowing."
+)
 _BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units, such as seconds."
 
 
@@ -180,6 +185,9 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
             yield FigureSpec(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
             if trace.use and kind == "typical":
                 yield FigureSpec(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))
+        if kind == "typical" and chosen and chosen[0].trace.space:
+            caption = _SPACE + _point_sentence(results, chosen[0].point)
+            yield FigureSpec(kind, "space", caption, partial(draw_space_map, chosen[0].trace))
         if any(map(_packet_count, chosen)):
             stored = max(chosen, key=_packet_count)
             yield from _network(stored.trace, kind, _point_sentence(results, stored.point))

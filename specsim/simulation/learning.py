@@ -70,7 +70,7 @@ def _chances(scenario: Learning, streams: Streams) -> Chances:
     """
     spectrum = scenario.spectrum
     low, high = _range_of_readings(spectrum)
-    detection, false_alarm = scenario.sensing.detector.rates(len(spectrum.means))
+    detection, false_alarm = scenario.sensing.rates(spectrum, scenario.radios)
     if_lowest, if_highest = 1 - detection, 1 - false_alarm
     slope = (if_highest - if_lowest) / (high - low or 1)
 

@@ -61,7 +61,7 @@ def connect(world: World, clock: Clock, transport: Transport | None = None) -> N
         clock, nodes, world.streams, scenario.patience, capture, airtime, world.silent_until
     )
     if transport is None:
-        return scenario.topology.connect(context, scenario.outages)
+        return scenario.network.connect(context, scenario.outages)
     return HostNetwork(context, scenario.topology.header, transport)
 
 

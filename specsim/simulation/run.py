@@ -73,7 +73,9 @@ def _select_and_use(world: World, use: Use) -> Outcome:
         later = replace(world, streams=streams, observer=None)
         outcome = build_run(later, start, outages).complete()
     down_and_up = _client_outages(world, use.duration)
-    usage = measure_usage(world.scenario, activity, switches, down_and_up, selections, failures)
+    usage = measure_usage(
+        world.scenario, world.streams, activity, switches, down_and_up, selections, failures
+    )
     return replace(first, usage=usage)
 
 

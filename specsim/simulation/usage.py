@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specsim.core.streams import Floats, Ints
+from specsim.core.streams import Floats, Ints, Streams
 from specsim.experiment.scenarios import Selection
 from specsim.simulation.outcome import Usage, UsageSeries
 from specsim.spectrum.model import Activity, middles
@@ -56,16 +56,17 @@ class Access(NamedTuple):
         return outcomes[:, count_of_slot]
 
 
-def access_of(scenario: Selection) -> Access:
+def access_of(scenario: Selection, streams: Streams) -> Access:
     """A client that listens has the mean rates of the users' detectors."""
     if not (scenario.use and scenario.use.listen):
         return Access(1, 1.0, 1.0)
-    detection, false_alarm = scenario.sensing.rates(scenario.radios)
+    detection, false_alarm = scenario.detector_rates(streams)
     return Access(scenario.plan.choose, 1 - false_alarm.mean(), 1 - detection.mean())
 
 
 def measure_usage(
     scenario: Selection,
+    streams: Streams,
     activity: Activity,
     switches: Sequence[tuple[float, Sequence[str]]],
     down_and_up: Sequence[float],
@@ -74,7 +75,7 @@ def measure_usage(
 ) -> Usage:
     """`down_and_up` has the times at which the client goes down and comes back, in turn."""
     assert scenario.use is not None
-    slot, names, access = scenario.slot, scenario.spectrum.names, access_of(scenario)
+    slot, names, access = scenario.slot, scenario.spectrum.names, access_of(scenario, streams)
     slots = round(scenario.use.duration / slot)
     bins = min(_BINS, slots)
     switch_times = np.array([time for time, _ in switches])

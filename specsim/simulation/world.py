@@ -80,6 +80,7 @@ class World:
             self.radios,
             self.activity,
             plan.bounds.rounds if plan.adaptive else None,
+            scenario.snr(self.streams, self.arm_to_channel),
         )
 
     @cached_property
@@ -117,7 +118,7 @@ class World:
         """One reading of the host's channels, now, as a sensor of the plan reports it."""
         is_idle, plan, names = self.is_idle, self.scenario.plan, self.names
         assert is_idle is not None
-        detection, false_alarm = self.scenario.sensing.rates(plan.assignment)
+        detection, false_alarm = self.scenario.detector_rates(self.streams)
         user_of, arm_of = plan.assignment.user_of, plan.assignment.channel_of
         chance = self.streams.generator("detector").random
 

@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from fnmatch import filter as matching
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from specsim.core.errors import SettingError
 from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Floats
-from specsim.core.units import Count, Decibels, Probability
+from specsim.core.units import Count, Decibels, Hertz, Probability
 from specsim.spectrum.per_channel import OneOrMany
+
+SNR_LIMIT = 100
+"""In decibels, on either side of 0. No detector tells ratios beyond it apart."""
+_MAX_SAMPLES = 10**8
 
 
 class Detector(Kind, ABC):
@@ -21,6 +25,19 @@ class Detector(Kind, ABC):
     @abstractmethod
     def rates(self, users: int) -> tuple[Floats, Floats]:
         """For each user, the chance of reading a busy channel as busy, and an idle one as busy."""
+
+    @property
+    def needs_space(self) -> bool:
+        """Whether `rates_at` is asked in place of `rates`, with the ratios that `space` gives."""
+        return False
+
+    def rates_at(self, snr: Floats) -> tuple[Floats, Floats]:
+        """As `rates`, for an array of signal-to-noise ratios in decibels."""
+        raise NotImplementedError(f"the detector '{self.type}' takes no signal-to-noise ratio")
+
+    def for_slot(self, slot: float) -> Self:
+        """The detector as it is when a reading takes this many seconds."""
+        return self
 
 
 DETECTORS = Registry("specsim.detectors", "detector", Detector)  # type: ignore[type-abstract]
@@ -51,39 +68,75 @@ class Fixed(Detector):
 class Energy(Detector):
     """An energy detector whose threshold is set for a false-alarm rate."""
 
-    snr: OneOrMany[Annotated[Decibels, Field(ge=-100, le=100)]]
-    """The primary user's signal-to-noise ratio per sample: one value, a list, or by user name."""
-    samples: Annotated[Count, Field(le=10**8)]
+    snr: OneOrMany[Annotated[Decibels, Field(ge=-SNR_LIMIT, le=SNR_LIMIT)]] | None = None
+    """The primary user's signal-to-noise ratio per sample: one value, a list, or by user name.
+    With `space`, leave it out."""
+    samples: Annotated[Count, Field(le=_MAX_SAMPLES)] | None = None
     """Complex samples in one reading."""
     false_alarm: Annotated[Probability, Field(gt=0, lt=1)] = 0.1
     """The chance that an idle channel is read as busy."""
     fading: Literal["awgn", "rayleigh"] = "awgn"
     """With `rayleigh`, `snr` is the mean, and the fade is drawn anew for each reading."""
+    sample_rate: Hertz | None = None
+    """Complex samples per second, in place of `samples`, which are then this times the slot."""
+
+    @model_validator(mode="after")
+    def _says_how_many_samples(self) -> Self:
+        if self.samples is None and self.sample_rate is None:
+            raise SettingError("this key is missing; give it, or `sample_rate`", "samples")
+        if self.samples is not None and self.sample_rate is not None:
+            raise SettingError("it replaces `samples`; give only one of them", "sample_rate")
+        return self
+
+    @property
+    def needs_space(self) -> bool:
+        return self.snr is None
+
+    def for_slot(self, slot: float) -> Self:
+        if self.sample_rate is None:
+            return self
+        samples = self.sample_rate * slot
+        if not 0.5 < samples <= _MAX_SAMPLES:
+            message = (
+                f"that makes {samples:.3g} samples in a slot, and it takes 1 to {_MAX_SAMPLES:,}"
+            )
+            raise SettingError(f"{message}; change it or `slot`", "sample_rate")
+        return self.model_copy(update={"samples": round(samples), "sample_rate": None})
+
+    @property
+    def _samples(self) -> int:
+        assert self.samples is not None, "`for_slot` turns `sample_rate` into samples"
+        return self.samples
 
     @property
     def threshold(self) -> float:
         """The level for the statistic 2 sum |y|^2 / noise power, chi-square on an idle channel."""
         from scipy.special import gammainccinv
 
-        return 2 * float(gammainccinv(self.samples, self.false_alarm))
+        return 2 * float(gammainccinv(self._samples, self.false_alarm))
 
     def rates(self, users: int) -> tuple[Floats, Floats]:
-        energy = self.samples * 10 ** (by_user("snr", self.snr, users) / 10)
+        if self.snr is None:
+            raise SettingError("this key is missing; give it, or give a selection `space`", "snr")
+        return self.rates_at(by_user("snr", self.snr, users))
+
+    def rates_at(self, snr: Floats) -> tuple[Floats, Floats]:
+        energy = self._samples * 10 ** (np.clip(snr, -SNR_LIMIT, SNR_LIMIT) / 10)
         detection = self._faded(energy) if self.fading == "rayleigh" else self._steady(energy)
-        return np.clip(detection, self.false_alarm, 1), np.full(users, self.false_alarm)
+        return np.clip(detection, self.false_alarm, 1), np.full(snr.shape, self.false_alarm)
 
     def _steady(self, energy: Floats) -> Floats:
         from scipy.special import chndtr
 
         # Far above the threshold detection is certain, and the series would not converge.
         noncentrality = np.minimum(2 * energy, 2 * self.threshold + 1000)
-        return np.asarray(1 - chndtr(self.threshold, 2 * self.samples, noncentrality))
+        return np.asarray(1 - chndtr(self.threshold, 2 * self._samples, noncentrality))
 
     def _faded(self, energy: Floats) -> Floats:
         """Q(n, h) + (1 + 1/G)^n exp(-h/(1+G)) P(n, x), with n = samples - 1, x = hG/(1+G)."""
         from scipy.special import gammainc, gammaincc, gammaln, hyp1f1
 
-        n, half = self.samples - 1, self.threshold / 2
+        n, half = self._samples - 1, self.threshold / 2
         if n == 0:
             return np.exp(-half / (1 + energy))
         x = half * energy / (1 + energy)

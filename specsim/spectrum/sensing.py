@@ -12,7 +12,7 @@ from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds, Seconds
 from specsim.spectrum.assignment import Assignment
-from specsim.spectrum.detectors import DETECTORS, Detector, Perfect
+from specsim.spectrum.detectors import DETECTORS, SNR_LIMIT, Detector, Energy, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, ChannelModel, IidSpectrum, Spectrum
 from specsim.spectrum.models.measured import MeasuredModel
 
@@ -46,22 +46,35 @@ class Sensing(Settings):
     def slot_for(self, spectrum: Spectrum) -> float:
         return self.slot or spectrum.slot or DEFAULT_SLOT
 
-    def rates(self, assignment: Assignment) -> tuple[Floats, Floats]:
-        """For each sensor, the chance of reading a busy channel as busy, and an idle one."""
-        detection, false_alarm = self.detector.rates(assignment.users)
+    def rates(
+        self, spectrum: Spectrum, assignment: Assignment, snr: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """For each sensor, the chance of reading a busy channel as busy, and an idle one.
+
+        `snr` is each sensor's, for a detector that needs `space`.
+        """
+        detector = self.detector.for_slot(self.slot_for(spectrum))
+        if snr is not None:
+            return detector.rates_at(snr)
+        detection, false_alarm = detector.rates(assignment.users)
         if assignment.is_default:
             return detection, false_alarm
         return detection[assignment.user_of], false_alarm[assignment.user_of]
 
-    def check(self, spectrum: Spectrum, assignment: Assignment) -> None:
+    def check(self, spectrum: Spectrum, assignment: Assignment, in_space: bool = False) -> None:
         """Raises SettingError, with a key inside `sensing`, if this cannot sense that spectrum."""
         if 1 < spectrum.receivers < (team := assignment.largest_team):
             have = f"the table has {spectrum.receivers} receivers for {team} users"
             raise SettingError(f"{have} of one channel; lower `users_per_channel` or `users`")
         with under("slot"):
             spectrum.check_slot(self.slot_for(spectrum))
+        if in_space and isinstance(self.detector, Energy) and not self.detector.needs_space:
+            raise SettingError(
+                "`space` gives each user its own; remove one of the two", "detector", "snr"
+            )
+        weakest = np.array([-SNR_LIMIT], float) if in_space and self.detector.needs_space else None
         with under("detector"):
-            detection, false_alarm = self.rates(assignment)
+            detection, false_alarm = self.rates(spectrum, assignment, weakest)
         if not spectrum.binary and (detection.min() < 1 or false_alarm.max() > 0):
             message = "these channels give rewards, not idle or busy; use the detector `perfect`"
             raise SettingError(message, "detector")
@@ -83,6 +96,7 @@ class Sensors:
         assignment: Assignment,
         activity: Activity | None = None,
         most_rounds: int | None = None,
+        snr: Floats | None = None,
     ) -> None:
         self._spectrum = spectrum
         self._streams = streams
@@ -91,7 +105,7 @@ class Sensors:
         self._counts = readings_by_round
         self._most_rounds = most_rounds
         self._assignment = assignment
-        detection, false_alarm = sensing.rates(assignment)
+        detection, false_alarm = sensing.rates(spectrum, assignment, snr)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._makes_errors = bool(self._missed.any() or false_alarm.any())
         self._drawn = self._round_table(cast(IidSpectrum, spectrum)) if spectrum.iid else None

@@ -42,3 +42,11 @@ def test_a_slow_choice_goes_stale_and_the_secure_one_sooner():
     assert found[0.1, "additive"]["collisions"] > found[0.001, "additive"]["collisions"] + 0.05
     assert found[0.1, "additive"]["throughput"] < found[0.1, "plain"]["throughput"]
     assert found[0.001, "plain"]["random_throughput"] == pytest.approx(0.5, abs=0.07)
+
+
+def test_throughput_peaks_between_short_and_long_readings():
+    changes = {"sensing.slot": ["100us", "10ms", "100ms"], "protocols": ["plain"]}
+    found = means("sensing-time", changes, runs=20)
+    brief, middling, long = (found[slot, "plain"] for slot in (1e-4, 0.01, 0.1))
+    assert middling["throughput"] > max(brief["throughput"], long["throughput"]) + 0.05
+    assert brief["correct"] < middling["correct"] <= long["correct"]

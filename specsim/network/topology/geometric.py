@@ -1,7 +1,7 @@
 """Radios scattered over an area, linked where they are within range."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,7 @@ from specsim.network.names import role_and_number
 from specsim.network.topology.placement import SitedTopology
 
 _IN_EVERY_PROTOCOL = ("client", "user")
+_DEFAULT_AREA = (1000.0, 1000.0)
 _TRIAL_DRAWS = 30
 _MAX_DRAWS = 100_000
 
@@ -26,14 +27,29 @@ class Geometric(SitedTopology):
     in range of one of them. So no position depends on the protocol.
     """
 
-    area: tuple[Metres, Metres] = (1000.0, 1000.0)
-    """Its width and height."""
+    area: tuple[Metres, Metres] = _DEFAULT_AREA
+    """Its width and height. With `space`, it is that of `space`."""
     range: Metres = Field(500.0, gt=0)
     """How far a radio reaches."""
     relays: Whole = Field(10, le=10_000)
     """Radios with no role, named `relay-1` and so on."""
     positions: dict[str, tuple[Metres, Metres]] = Field(default_factory=dict)
     """Where some radios stand. A name that is no node's adds a relay."""
+
+    @property
+    def relay_names(self) -> list[str]:
+        """The numbered relays, and all that `positions` names."""
+        return [*(f"relay-{number}" for number in range(1, self.relays + 1)), *self.positions]
+
+    def in_space(self, area: Position, positions: Mapping[str, Position]) -> Self:
+        """The same network, over the area and with the fixed positions of `space`."""
+        advice = "`space` says otherwise; give it only there"
+        if self.area not in (_DEFAULT_AREA, area):
+            raise SettingError(advice, "topology", "area")
+        for name, position in self.positions.items():
+            if positions.get(name, position) != position:
+                raise SettingError(advice, "topology", "positions", name)
+        return self.model_copy(update={"area": area, "positions": self.positions | dict(positions)})
 
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         positions, place = self._draw(nodes, streams, _MAX_DRAWS)

@@ -17,6 +17,7 @@ from specsim.protocols.context import Plan
 from specsim.simulation.outcome import Outcome, Usage
 from specsim.simulation.run import simulate
 from specsim.simulation.tracing.observer import Observer, Reading, Readings
+from specsim.simulation.tracing.scene import trace_space
 from specsim.simulation.tracing.trace import (
     MAX_LINKS,
     MAX_SITES,
@@ -305,6 +306,7 @@ def record_trace(
         layout=_layout(scenario, nodes, streams) if protocol.networked else None,
         use=_use(outcome.usage, scenario) if outcome.usage else None,
         backups=list(outcome.selected[1:]),
+        space=trace_space(scenario, streams),
     )
 
 
@@ -355,7 +357,7 @@ def _traffic(recorder: Recorder) -> TrafficTrace:
 
 
 def _layout(scenario: Selection, nodes: Sequence[str], streams: Streams) -> MapTrace | None:
-    chart = scenario.topology.chart(nodes, streams)
+    chart = scenario.network.chart(nodes, streams)
     if max(len(chart.sites), len(nodes)) > MAX_SITES or len(chart.links or ()) > MAX_LINKS:
         return None
     return MapTrace.model_validate(chart.layout())

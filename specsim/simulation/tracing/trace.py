@@ -12,6 +12,8 @@ from specsim.core.errors import InputError
 
 MAX_SITES = 1000
 MAX_LINKS = 5000
+REACH_DETECTION = 0.9
+"""What IEEE 802.22 asks of a detector."""
 UNDELIVERED = ("lost", "receiver down")
 
 
@@ -89,6 +91,23 @@ class MapTrace(_Stored):
     place: dict[str, str]
 
 
+class TransmitterTrace(NamedTuple):
+    channel: str
+    at: tuple[float, float]
+    reach: float
+    """Where detection falls to `REACH_DETECTION` without shadowing, or 0 if it never does."""
+
+
+class SpaceTrace(_Stored):
+    """Positions are in metres."""
+
+    area: tuple[float, float]
+    radios: dict[str, tuple[float, float]]
+    transmitters: list[TransmitterTrace]
+    senses: list[tuple[str, str, float]]
+    """Each user, with each channel that it senses and its probability of detection there."""
+
+
 class UseTrace(_Stored):
     """A `UsageSeries`."""
 
@@ -134,6 +153,8 @@ class Trace(_Stored):
     use: UseTrace | None
     backups: list[str] = []
     """The channels that were selected besides `chosen`."""
+    space: SpaceTrace | None = None
+    """None without `space`, and for one too large to draw."""
 
     @property
     def selected(self) -> list[str]:

@@ -9,6 +9,7 @@ from specsim.core.errors import InputError, suggest
 from specsim.report.figures.drawing import PanelChoice
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
+from specsim.report.figures.run.space_map import draw_space_map
 from specsim.report.figures.run.time_series import draw_time_series
 from specsim.report.figures.run.topology_map import draw_topology_map
 from specsim.report.style import styled
@@ -46,6 +47,12 @@ def sequence_chart(results: Results, ax: Axes | None = None, **choice: Unpack[Ru
 def topology_map(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
     """The sites and links, with the roles on them."""
     return draw_topology_map(_stored(results, **choice), ax)
+
+
+@styled
+def space_map(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
+    """The primary transmitters with their reach, the users, and who senses what."""
+    return draw_space_map(_stored(results, **choice), ax)
 
 
 @styled

@@ -1,0 +1,108 @@
+"""A map of the primary transmitters, the radios, and who senses what."""
+
+from collections import defaultdict
+from itertools import cycle
+from math import dist
+
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, Rectangle
+
+from specsim.core.errors import InputError
+from specsim.network.names import role_and_number
+from specsim.report.figures import drawing
+from specsim.report.style import (
+    FAINT,
+    INK,
+    MUTED,
+    PALETTE,
+    Options,
+    font_size,
+    in_column,
+    literal,
+    styled,
+)
+from specsim.simulation.tracing.trace import (
+    MAX_LINKS,
+    MAX_SITES,
+    REACH_DETECTION,
+    SpaceTrace,
+    Trace,
+)
+
+_MAX_NAMED = 60
+
+
+@styled
+def draw_space_map(trace: Trace, ax: Axes | None = None) -> Figure:
+    space = trace.space
+    if space is None:
+        raise InputError(
+            f"this run has no `space`, or one of over {MAX_SITES:,} radios and transmitters "
+            f"or {MAX_LINKS:,} assigned channels"
+        )
+    title = f"Run {trace.run}: transmitters, radios, and who senses what"
+    figure, (ax,) = drawing.panels(ax, 1, 1, 5, title)
+    channels = dict.fromkeys(each.channel for each in space.transmitters)
+    colours = dict(zip(channels, cycle(PALETTE)))
+    ax.add_patch(Rectangle((0, 0), *space.area, fill=False, color=FAINT, lw=0.8))
+    handles = [*_transmitters(ax, space, colours), _radios(ax, space)]
+    handles += _assignment(ax, space, colours)
+    ax.margins(0.06)
+    ax.set_aspect("equal", adjustable="datalim" if in_column() else "box")
+    ax.set(xlabel="x (m)", ylabel="y (m)")
+    ax.grid(False)
+    drawing.legend_beside(ax, handles, labelspacing=0.8, markerscale=0.8 if in_column() else 1)
+    return figure
+
+
+def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Line2D]:
+    names: Options = {"textcoords": "offset points", "ha": "center", "size": font_size(8)}
+    for channel, at, reach in space.transmitters:
+        colour = colours[channel]
+        ax.plot(*at, "^", color=colour, ms=font_size(9), mec="white", mew=0.5, zorder=4)
+        # As an artist and not a patch, so that a vast reach does not shrink the map.
+        ax.add_artist(Circle(at, reach, fc=(colour, 0.05), ec=(colour, 0.5), lw=0.7, gid="reach"))
+        if len(space.transmitters) <= _MAX_NAMED:
+            ax.annotate(literal(channel, 20), at, (0, 6), color=colour, zorder=5, **names)
+    key: Options = {"ls": "", "color": MUTED}
+    handles = [Line2D([], [], marker="^", ms=7, label="transmitter", **key)]
+    if any(each.reach for each in space.transmitters):
+        label = f"its reach: {REACH_DETECTION:.0%} detection\nwithout shadowing"
+        handles.append(Line2D([], [], marker="o", ms=7, mfc="none", mew=0.7, label=label, **key))
+    return handles
+
+
+def _radios(ax: Axes, space: SpaceTrace) -> Line2D:
+    named = len(space.radios) <= _MAX_NAMED
+    xs, ys = zip(*space.radios.values(), strict=True)
+    size = font_size(10) if named else 3
+    (marks,) = ax.plot(xs, ys, "o", color=INK, ms=size, mec="white", mew=0.5, zorder=3)
+    marks.set(label="user", gid="radios")
+    inside: Options = {"ha": "center", "va": "center_baseline", "color": "white", "weight": "bold"}
+    for name, (x, y) in space.radios.items() if named else ():
+        ax.text(x, y, str(role_and_number(name)[1]), size=6, zorder=3, **inside)
+    return marks
+
+
+def _assignment(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Line2D]:
+    """A line from each radio to the nearest transmitter of each channel that it senses."""
+    places = defaultdict(list)
+    for each in space.transmitters:
+        places[each.channel].append(each.at)
+    handles = []
+    for hears, dashes, words in ((True, "-", "{:.0%} or more"), (False, ":", "less than {:.0%}")):
+        lines, shades = [], []
+        for user, channel, detection in space.senses:
+            if (detection >= REACH_DETECTION) == hears:
+                radio = space.radios[user]
+                lines.append((radio, min(places[channel], key=lambda at: dist(at, radio))))
+                shades.append(colours[channel])
+        if lines:
+            gid = "heard" if hears else "hidden"
+            ax.add_collection(LineCollection(lines, colors=shades, ls=dashes, lw=1, gid=gid))
+            label = f"senses it, and detects\n{words.format(REACH_DETECTION)}"
+            handles.append(Line2D([], [], color=MUTED, ls=dashes, lw=1, label=label))
+    return handles

@@ -1,0 +1,154 @@
+"""Radios and primary transmitters on a plane, and how well each radio hears each channel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag
+
+from specsim.core.errors import SettingError, listing, suggest
+from specsim.core.settings import Settings
+from specsim.core.streams import Floats, Ints, Streams
+from specsim.core.units import Coordinate, Decibels, Metres, Number
+
+MAX_PATHS = 10**7
+"""The most pairs of a radio and a transmitter."""
+
+Level = Annotated[Decibels, Field(ge=-300, le=300)]
+Point = tuple[Coordinate, Coordinate]
+Side = Annotated[Metres, Field(gt=0, le=1e9)]
+
+
+class PathLoss(Settings):
+    """The log-distance model: the loss at 1 m, and 10 x `exponent` dB for each tenfold distance."""
+
+    exponent: Annotated[Number, Field(ge=1, le=10)] = 3.5
+    """It is 2 in free space, and 3 to 5 among buildings."""
+    at_1m: Level = 40.0
+    """The loss at one metre, and at any shorter distance."""
+
+    def over(self, metres: Floats) -> Floats:
+        return self.at_1m + 10 * self.exponent * np.log10(np.maximum(metres, 1))
+
+    def distance(self, loss: Floats) -> Floats:
+        """How far a signal goes until it has lost this much."""
+        return np.where(loss < self.at_1m, 0, 10 ** ((loss - self.at_1m) / (10 * self.exponent)))
+
+
+class Transmitters(Settings):
+    """One transmitter for each channel, placed at random in each run."""
+
+    power: Level = 30.0
+    """The transmitted power, in dBm."""
+
+
+class Transmitter(Transmitters):
+    """A primary user's transmitter. It is on whenever its channel is busy."""
+
+    channel: str
+    """The name of its channel."""
+    at: Point | None = None
+    """Where it stands, which may be outside `area`. The default is at random in each run."""
+
+
+def _form(written: Any) -> str:
+    return "list" if isinstance(written, list | tuple) else "mapping"
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The space of one run. A position is a row of x and y, in metres."""
+
+    radios: Floats
+    transmitters: Floats
+    channel_of: Ints
+    """The channel of each transmitter."""
+    powers: Floats
+    snr: Floats
+    """In decibels, with a row for each radio and a column for each channel."""
+
+
+class Space(Settings):
+    """Where the radios and the primary users are. It gives the detector its `snr`."""
+
+    area: tuple[Side, Side] = (1000.0, 1000.0)
+    """The width and height of the rectangle in which random positions are drawn."""
+    positions: dict[str, Point] = Field(default_factory=dict)
+    """Where some radios stand. The others are placed at random in each run."""
+    transmitters: Annotated[
+        Annotated[Transmitters, Tag("mapping")] | Annotated[tuple[Transmitter, ...], Tag("list")],
+        Discriminator(_form),
+    ] = Field(default_factory=Transmitters)
+    """The power of one random transmitter for each channel, or a list of transmitters."""
+    path_loss: PathLoss = Field(default_factory=PathLoss)
+    """How a signal weakens with distance."""
+    shadowing: Annotated[Decibels, Field(ge=0, le=50)] = 0.0
+    """The standard deviation of a further loss, drawn once a run for each radio and transmitter."""
+    noise: Level = -104.0
+    """The noise power in a channel, in dBm."""
+
+    def mean_snr(self, radios: Floats, transmitters: Floats, powers: Floats) -> Floats:
+        """In decibels and without shadowing, for each radio (a row) and each transmitter."""
+        across, up = (radios[:, axis, None] - transmitters[:, axis] for axis in (0, 1))
+        return powers - self.path_loss.over(np.hypot(across, up)) - self.noise
+
+    def reach(self, powers: Floats, snr: float) -> Floats:
+        """The distance from each transmitter at which `mean_snr` falls to this."""
+        return self.path_loss.distance(powers - self.noise - snr)
+
+    def draw(
+        self,
+        streams: Streams,
+        users: Sequence[str],
+        channels: Sequence[str],
+        positions: Mapping[str, Point] | None = None,
+    ) -> Scene:
+        """The same for all selections of a run. A network may give all the users' `positions`."""
+        generator, listed = streams.lasting.generator, self._listed(channels)
+        fixed = positions or self.positions
+        radios = self._placed([fixed.get(user) for user in users], generator("radios"))
+        transmitters = self._placed([each.at for each in listed], generator("transmitters"))
+        powers = np.array([each.power for each in listed])
+        heard = self.mean_snr(radios, transmitters, powers)
+        heard += generator("shadowing").normal(0, self.shadowing, heard.shape)
+        index = {name: channel for channel, name in enumerate(channels)}
+        channel_of = np.array([index[each.channel] for each in listed])
+        return Scene(radios, transmitters, channel_of, powers, snr_by_channel(heard, channel_of))
+
+    def check(self, radios: Sequence[str], channels: Sequence[str]) -> None:
+        """`radios` are the names that may have a position."""
+        listed, known_radios, known_channels = self._listed(channels), set(radios), set(channels)
+        for name in self.positions:
+            if name not in known_radios:
+                message = "only users, and the radios of a `geometric` network, have positions"
+                raise SettingError(f"{message}; {suggest(name, radios)}", "positions", name)
+        for index, each in enumerate(listed):
+            if each.channel not in known_channels:
+                message = f"there is no channel '{each.channel}'; {suggest(each.channel, channels)}"
+                raise SettingError(message, "transmitters", index, "channel")
+        served = {each.channel for each in listed}
+        if bare := [name for name in channels if name not in served]:
+            message = f"no transmitter is on {listing(bare, most=6)}; give every channel one"
+            raise SettingError(message, "transmitters")
+        if len(radios) * len(listed) > MAX_PATHS:
+            limit = f"the limit of {MAX_PATHS:,} pairs of a radio and a transmitter"
+            raise SettingError(f"that is more than {limit}; use fewer of either")
+
+    def _listed(self, channels: Sequence[str]) -> Sequence[Transmitter]:
+        if isinstance(self.transmitters, tuple):
+            return self.transmitters
+        power = self.transmitters.power
+        return [Transmitter.model_construct(channel=name, power=power) for name in channels]
+
+    def _placed(self, fixed: Sequence[Point | None], generator: np.random.Generator) -> Floats:
+        """All are drawn, so that fixing one, or adding more, moves no other."""
+        drawn = generator.random((len(fixed), 2)) * self.area
+        return np.array([given or point for given, point in zip(fixed, drawn, strict=True)])
+
+
+def snr_by_channel(snr: Floats, channel_of: Ints) -> Floats:
+    """Add up the power of each channel's transmitters. Both ratios are in decibels."""
+    linear = np.zeros((channel_of.max() + 1, len(snr)))
+    np.add.at(linear, channel_of, 10 ** (snr.T / 10))
+    return 10 * np.log10(linear.T)
