@@ -86,20 +86,22 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
     """
     if isinstance(source, Experiment) and not overrides:
         return source
-    return _validated(_read(source).changed(overrides))
+    return _validated(read_raw(source).changed(overrides))
 
 
 def _validated(raw: RawExperiment) -> Experiment:
-    study = _study_keys(raw)
+    study = study_keys(raw)
     points = Points(raw)
     _refuse_too_many_runs(raw, points, study)
-    _refuse_too_many_points(raw)
+    refuse_too_many_points(raw)
     _refuse_repeated_values(points)
     if study.runs.until and not points.kind.chooses_once:
         problem = "experiments with `policies` need a fixed number of runs"
         raise raw.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
     notes |= dict.fromkeys(_notes_on_plugins(points))
+    if study.design:
+        notes["only `specsim design` answers `design`; this takes the experiment as written"] = None
     axes = tuple(raw.swept)
     return Experiment(
         study.name, study.runs, study.figures, axes, points, tuple(notes), raw, study.description
@@ -113,7 +115,8 @@ def _notes_on_plugins(points: Points) -> Iterator[str]:
             yield f"{uses}, so its stored runs are never used again"
 
 
-def _read(source: Source) -> RawExperiment:
+def read_raw(source: Source) -> RawExperiment:
+    """The experiment as it was written, with nothing validated yet."""
     if isinstance(source, Experiment):
         return source.raw
     if isinstance(source, Mapping):
@@ -129,7 +132,7 @@ def _read(source: Source) -> RawExperiment:
     return RawExperiment(tree.without(["sweep"]), tuple(axes), NamedFiles())
 
 
-def _study_keys(raw: RawExperiment) -> StudyKeys:
+def study_keys(raw: RawExperiment) -> StudyKeys:
     given = {
         name: entry.plain()
         for name, entry in raw.tree.entries.items()
@@ -154,7 +157,7 @@ def _refuse_too_many_runs(raw: RawExperiment, points: Points, study: StudyKeys) 
         raise raw.tree.nearest(("runs",)).error(("runs",), f"{problem}; ask for fewer")
 
 
-def _refuse_too_many_points(raw: RawExperiment) -> None:
+def refuse_too_many_points(raw: RawExperiment) -> None:
     """Each point is validated before any is run, which has to stay a matter of seconds."""
     if (count := prod(map(len, raw.axes))) > MAX_POINTS:
         problem = f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"

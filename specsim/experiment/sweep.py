@@ -112,17 +112,24 @@ class Points(Sequence[Point]):
         index = range(len(self))[index]
         return self._held.get(index) or self._build(index)
 
-    def _build(self, index: int) -> Point:
-        positions = self._positions(index)
-        chosen = {
+    def written(self, index: int) -> tuple[dict[str, str], ConfigNode]:
+        """A point's swept values as text, and its settings, whether they are valid or not."""
+        chosen = self._chosen(index)
+        return {key: each.text for key, each in chosen.items()}, self._tree(chosen)[0]
+
+    def _chosen(self, index: int) -> dict[str, SweepValue]:
+        return {
             key: column[position]
-            for axis, position in zip(self.axes, positions, strict=True)
+            for axis, position in zip(self.axes, self._positions(index), strict=True)
             for key, column in axis.columns.items()
         }
+
+    def _build(self, index: int) -> Point:
+        chosen = self._chosen(index)
         with _naming_the_point(chosen):
             tree, keys = self._tree(chosen)
             with located(tree):
-                scenario = self._scenario(tree, positions)
+                scenario = self.validated(index, tree)
         reached = {key: _follow(scenario, tree, keys[key]) for key in chosen}
         values = {key: _entry(swept_value, reached[key][1]) for key, swept_value in chosen.items()}
         swept = tuple(key for key, _ in reached.values())
@@ -148,8 +155,10 @@ class Points(Sequence[Point]):
             keys[key] = reached
         return self.named.inlined(_with_defaults(tree, self.kind)), keys
 
-    def _scenario(self, tree: ConfigNode, positions: list[int]) -> Scenario:
+    def validated(self, index: int, tree: ConfigNode) -> Scenario:
+        """The scenario of these settings, which have that point's channels and topology."""
         self._add_checksums(tree)
+        positions = self._positions(index)
         variants = {
             name: self._variant(name, positions) for name in _REUSED if name in tree.entries
         }

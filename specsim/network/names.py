@@ -52,6 +52,17 @@ def matching(names: Collection[str], patterns: Collection[str]) -> list[str]:
     return [name for name in names if matches(name, patterns)]
 
 
+class NoMatchError(SettingError):
+    """A name or pattern that picks nothing."""
+
+    def __init__(self, pattern: str, message: str, *key: str | int) -> None:
+        super().__init__(message, *key)
+        self.pattern = pattern
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.pattern, str(self), *self.key)
+
+
 def require_match(
     patterns: Iterable[str], names: Collection[str], noun: str, *key: str | int
 ) -> None:
@@ -60,7 +71,7 @@ def require_match(
             role = pattern.lower().removesuffix("s")
             whole_role = [f"{role}-*"] if f"{role}-1" in names else []
             advice = suggest(pattern, whole_role or names)
-            raise SettingError(f"'{pattern}' matches no {noun}; {advice}", *key)
+            raise NoMatchError(pattern, f"'{pattern}' matches no {noun}; {advice}", *key)
 
 
 def role_and_number(node: str) -> tuple[str, int]:

@@ -10,6 +10,7 @@ from specsim.core.errors import InputError, SettingError
 from specsim.core.settings import Settings
 from specsim.core.text import printable
 from specsim.core.units import NUMBER, Count, Probability
+from specsim.experiment.config.question import Question
 
 Figure = Literal["running-time", "table-of-costs", "error-bound", "availability", "trade-off"]
 
@@ -67,3 +68,5 @@ class StudyKeys(Settings):
     """How often each protocol runs at each sweep point."""
     figures: tuple[Figure, ...] = ()
     """Extra figures for the report."""
+    design: Question | None = None
+    """A question for `specsim design`. It changes no run, and other commands pass over it."""

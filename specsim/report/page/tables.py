@@ -60,7 +60,7 @@ class Tables:
             )
             for cell, row in results.summaries.items()
             if row.get("failed")
-            for cause, count, reason in by_cause(results, cell, "failed")
+            for cause, count, reason in by_cause(results.store, cell, "failed")
         ]
         headers = ["protocol", "runs", "failed", "cause", "its most common reason"]
         return self._table("Failed runs, by cause", headers, rows, "failures")

@@ -14,11 +14,16 @@ from specsim.study.storage.folder import YAML_HEADING
 
 
 def write_experiment(folder: Path, experiment: Experiment, yaml: str) -> None:
+    write_resolved(folder / "experiment.yaml", experiment, YAML_HEADING + yaml)
+
+
+def write_resolved(path: Path, experiment: Experiment, text: str) -> None:
+    """Data that the experiment was given in memory goes beside it."""
     for table in experiment.raw.tables:
-        with _replacing(folder / table.name) as file:
+        with _replacing(path.with_name(table.name)) as file:
             table.write(file.buffer)
-    with _replacing(folder / "experiment.yaml") as file:
-        file.write(YAML_HEADING + yaml)
+    with _replacing(path) as file:
+        file.write(text)
 
 
 def write_tables(folder: Path, study: StoredStudy) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from specsim.simulation.outcome import Cause
 from specsim.study.analysis.display import joined
-from specsim.study.analysis.study import StoredStudy
 from specsim.study.storage.records import Cell
 from specsim.study.storage.sample import Sample
+from specsim.study.storage.store import Store
 
 _WORDS: dict[str, str] = {
     Cause.NODE_DOWN: "a node was down",
@@ -20,19 +20,19 @@ _WORDS: dict[str, str] = {
 }
 
 
-def by_cause(study: StoredStudy, cell: Cell, status: str) -> Iterator[tuple[str, int, str]]:
+def by_cause(store: Store, cell: Cell, status: str) -> Iterator[tuple[str, int, str]]:
     """Each cause, the commonest first, with its number of runs and its commonest reason."""
-    runs = Sample.of(study.store, cell).with_status(status)
+    runs = Sample.of(store, cell).with_status(status)
     for cause, count in runs.tally("cause"):
         yield cause, count, runs.with_cause(cause).commonest("reason")[0]
 
 
-def describe(study: StoredStudy, cells: list[Cell], status: str) -> str:
+def describe(store: Store, cells: list[Cell], status: str) -> str:
     """The end of a sentence such as "plain failed in 3 of 9 runs"."""
     counts: Counter[str] = Counter()
     examples: dict[str, str] = {}
     for cell in cells:
-        for cause, count, reason in by_cause(study, cell, status):
+        for cause, count, reason in by_cause(store, cell, status):
             counts[cause] += count
             examples.setdefault(cause, reason)
     (commonest, _), *others = ranked = counts.most_common()

@@ -227,7 +227,9 @@ def _trouble(study: StoredStudy, rows: Rows) -> Iterator[str]:
     runs = _total(rows, "runs")
     for status, verb in (("failed", "failed"), ("degraded", "ended degraded")):
         if count := _total(rows, status):
-            why = failures.describe(study, [row["cell"] for row in rows if row[status]], status)
+            why = failures.describe(
+                study.store, [row["cell"] for row in rows if row[status]], status
+            )
             yield f"{verb} in {count:,} of {runs:,} runs{why}"
 
 

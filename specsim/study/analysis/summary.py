@@ -37,7 +37,7 @@ def of_selection(study: StoredStudy, cell: Cell) -> dict[str, Any]:
     in_time = sample.correct().count_within(point.settings.get("deadline", inf))
     row["success"] = wilson(in_time, cell.runs)
     worst = "failed" if row["failed"] else "degraded"
-    row["cause"], _, row["reason"] = next(by_cause(study, cell, worst), ("", 0, ""))
+    row["cause"], _, row["reason"] = next(by_cause(study.store, cell, worst), ("", 0, ""))
     if study.has_faults:
         row |= _fault_free(study, cell, row) | _fault_effect(sample, point)
     if sample.states_confidence():

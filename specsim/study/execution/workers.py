@@ -41,6 +41,11 @@ class Workers(ExitStack):
         )
         self._parallel: Any = None
         self._count = 1
+        self._beyond_queue = 0.0
+
+    def expect_more(self, seconds: float) -> None:
+        """Work that comes in small pieces is worth all cores too, once they add up."""
+        self._beyond_queue = seconds
 
     def compute(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
         """Batches come back in order, so the stored runs of a series never have a gap."""
@@ -52,7 +57,9 @@ class Workers(ExitStack):
     def _stays_here(self, seconds: float) -> bool:
         if self._cluster or self._parallel:
             return False
-        return self._jobs == 1 if self._jobs else seconds < _WORTH_WORKERS_SECONDS
+        if self._jobs:
+            return self._jobs == 1
+        return seconds + self._beyond_queue < _WORTH_WORKERS_SECONDS
 
     def map(
         self, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]], seconds: float
