@@ -253,6 +253,7 @@ STUDIES = {
         f"channels/{name}": selection(["local", "plain"], channels=channels)
         for name, channels in CHANNELS.items()
     },
+    "blind/rough": selection(["blind"], topology=mesh(**ROUGH), runs=1),
     "channels/receivers": selection(["local", "plain"], channels=RECEIVERS, users_per_channel=2),
     **{
         f"detector/{name}-{channels['type']}": selection(
