@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from specsim import load
@@ -40,3 +42,17 @@ def test_the_repeats_without_faults_are_counted(runs):
     experiment = load(small(runs=runs, outages=[{"node": "client", "from": "1h"}]))
     stored = run(experiment, jobs=1).store.execute("SELECT count(fault_free_bytes) FROM runs")
     assert stored == [(estimate.workload(experiment).repeats,)]
+
+
+def test_long_runs_that_the_formula_covers_are_not_tried(monkeypatch):
+    tried = []
+
+    def stopwatch(_):
+        return nullcontext(lambda series: tried.append(series.guess) or series.guess)
+
+    monkeypatch.setattr(estimate, "_stopwatch", stopwatch)
+    sweep = {"channels.count": [10, 500]}
+    channels = {"type": "bernoulli", "idle": [0.8], "rest": 0.5}
+    long = small(runs=100, budget=10**6, channels=channels, protocols=["threshold"], sweep=sweep)
+    assert processor_seconds(load(long)) > 100
+    assert 0 < max(tried) < 0.2

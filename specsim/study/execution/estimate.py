@@ -72,7 +72,7 @@ def processor_seconds(experiment: Experiment, patience: float = _PATIENCE_SECOND
             raise NoEstimateError(f"a run of {each.label} looks too long to try")
         by_label[each.label].append(each)
     with _stopwatch(patience) as time:
-        timed = _sample([list(filter(_is_worth_trying, own)) for own in by_label.values()], time)
+        timed = _sample(list(by_label.values()), time)
     return sum(_total(own, timed) for own in by_label.values())
 
 
@@ -87,17 +87,15 @@ def _series(experiment: Experiment) -> Iterator[_Series]:
             yield _Series(index, method.label, job, guess, predictable, runs)
 
 
-def _is_worth_trying(series: _Series) -> bool:
-    return series.guess < _LONG_RUN_SECONDS or not series.predictable
-
-
 def _sample(
     by_label: Sequence[Sequence[_Series]], time: Callable[[_Series], float]
 ) -> dict[_Series, float]:
-    """Each method at its first and last points, and at others while there is time."""
-    ends = dict.fromkeys(each for own in by_label for each in (*own[:1], *own[-1:]))
+    """Each method at its first and last unpredictable points, and others while there is time."""
+    unknown = [[each for each in own if not each.predictable] for own in by_label]
+    ends = dict.fromkeys(each for own in unknown for each in (*own[:1], *own[-1:]))
     timed = {each: time(each) for each in ends}
-    others = [each for own in by_label for each in own[1:-1]]
+    untried = (each for own in by_label for each in own if each not in timed)
+    others = [each for each in untried if each.guess < _LONG_RUN_SECONDS or not each.predictable]
     Random(0).shuffle(others)
     stop = monotonic() + _SECONDS_FOR_MORE_POINTS
     for each in others:
