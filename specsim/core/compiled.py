@@ -47,7 +47,7 @@ def _compile(loop: Callable[..., Any], allocates: bool) -> Any:
         register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
     # numba's cache goes by the loop's name and its own file, and misses what the loop calls.
     loop.__qualname__ += f"_{function_digest(loop)[:16]}"
-    options = {"error_model": "numpy", "_nrt": allocates}
+    options: dict[str, Any] = {"error_model": "numpy", "_nrt": allocates}
     try:
         return njit(loop, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

@@ -125,7 +125,7 @@ def _stopwatch(patience: float) -> Iterator[Callable[[_Series], float]]:
             trial = executor.submit(_seconds_per_run, series)
             seconds: float = trial.result(max(0, deadline - monotonic()))
         except TimeoutError:
-            why = f"the trial runs were stopped after {patience:g} s, in one of {series.label}"
+            why = f"the trial runs were stopped after {patience:g} s, during {series.label}"
             raise NoEstimateError(why) from None
         except Exception as error:
             raise NoEstimateError(f"a trial run of {series.label} failed: {error}") from error
