@@ -104,6 +104,34 @@ class ProtocolConformance:
         else:
             self._assert_refuses(users_per_channel=3)
 
+    def test_follows_any_assignment_or_refuses(self) -> None:
+        protocol = self._scenario().protocols[0]
+        follows, adds = protocol.follows_assignment, protocol.adds_users
+        own = {"user-1": ["ch1", "ch2", "ch4"], "user-2": ["ch1", "ch3"], "user-3": "ch1"}
+        cases: list[tuple[dict[str, Any], bool]] = [
+            ({"users": 3}, follows),
+            ({"users": 3, "users_per_channel": 2}, follows and adds),
+            ({"assignment": own}, follows and adds and protocol.weighs_teams),
+            ({"users_per_channel": 3, "fusion": "median"}, adds and protocol.takes_median),
+        ]
+        sensing = {"detector": {"type": "fixed", "detection": 0.8, "false_alarm": 0.1}}
+        for run, (radios, declared) in enumerate(cases):
+            if not declared:
+                self._assert_refuses(**radios)
+                continue
+            for algorithm in _FIXED[:2]:
+                rough = {"sensing": sensing, "topology": _ROUGH_MESH, "algorithm": algorithm}
+                _assert_agrees_with_local(self._scenario(epsilon=1, **rough, **radios), run)
+
+    def test_continues_without_a_silent_user_or_refuses(self) -> None:
+        protocol = self._scenario().protocols[0]
+        if not protocol.continues:
+            self._assert_refuses(on_silent_user="continue")
+        elif protocol.networked and protocol.adds_users:
+            silent = {"on_silent_user": "continue", "outages": [{"node": "user-3"}]}
+            outcome = _run(self._scenario(channels=_SPREAD, users_per_channel=2, **silent), 0)
+            assert (outcome.status, outcome.chosen) == ("degraded", "ch2"), outcome
+
     def test_chooses_several_channels_or_refuses(self) -> None:
         if not self._scenario().protocols[0].chooses_several:
             self._assert_refuses(choose=2)

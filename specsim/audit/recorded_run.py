@@ -1,15 +1,17 @@
 """Records one run with the arms shuffled, and gives each coalition's view of it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from specsim.audit.scoring import Truth
-from specsim.audit.views import Packets, Payload, PublicParameters, View
-from specsim.core.streams import Streams
+from specsim.audit.views import Packets, Payload, PublicParameters, View, teams_by_round
+from specsim.core.streams import Floats, Ints, Streams
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.capture import Transmission
 from specsim.protocols.base import Protocol
+from specsim.protocols.messages import Notice, Orders
 from specsim.protocols.roles import Conductor
 from specsim.simulation import Observer, Reading
 from specsim.simulation.run import build_run
@@ -34,8 +36,10 @@ class RecordedRun(Observer):
         self.transmissions: list[Transmission] = []
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
+        self._left_out: dict[int, int] = {}
         arm_to_channel = streams.generator("seating").permutation(public.plan.channels).tolist()
         self._world = World(scenario, public.protocol, streams, self, arm_to_channel)
+        self._arm = {name: place for place, name in enumerate(self._world.names)}
         run = build_run(self._world)
         self._roles = run.roles
         self.outcome = run.complete()
@@ -48,7 +52,11 @@ class RecordedRun(Observer):
 
     def on_reading(self, reading: Reading) -> None:
         if (user := self.public.user_number.get(reading.user)) is not None:
-            self._readings[reading.round, user] = reading.total
+            sensor = self.public.plan.assignment.channels_of[user][self._arm[reading.channel]]
+            self._readings[reading.round, sensor] = reading.total
+
+    def on_left_out(self, time: float, round_index: int, user: str) -> None:
+        self._left_out[self.public.user_number[user]] = round_index
 
     def on_message(self, transmission: Transmission) -> None:
         self.transmissions.append(transmission)
@@ -71,37 +79,77 @@ class RecordedRun(Observer):
         roles = [self._roles[name] for name in members if name in self._roles]
         users = {self.public.user_number.get(name) for name in members}
         drawn = max((r.round_index + 1 for r in roles if isinstance(r, Conductor)), default=0)
+        user_of = self.public.plan.assignment.user_of
+        first, last = self._by_report(opened)
         return View(
             self.public,
             tuple(members),
             seen.rows(rows),
-            self._payloads(opened.tolist(), had_at[opened].tolist()),
+            self._payloads(last, had_at),
             keys={name: key for role in roles for name, key in role.keys.items()},
-            own_sums={key: value for key, value in self.truth.sums.items() if key[1] in users},
+            own_sums={key: own for key, own in self.truth.sums.items() if user_of[key[1]] in users},
             tie_orders=[self._world.tie_orders[index].tolist() for index in range(drawn)],
+            left_out=self._left_out,
+            first_reports=self._payloads(first, had_at),
+            sensors=self._sensors,
         )
 
-    def _payloads(self, rows: list[int], times: list[float]) -> list[Payload]:
-        """Each payload once, however often it was sent."""
+    def _by_report(self, rows: Ints) -> tuple[list[int], list[int]]:
+        """The rows of first reports that were asked for again, and those of the last reports."""
+        if not self.public.plan.continues:
+            return [], rows.tolist()
+        epochs: dict[int, list[int]] = {}
+        for packet in self.transmissions:
+            if isinstance(packet.body, Notice) and not packet.acknowledgement:
+                epochs.setdefault(packet.body.round, []).append(packet.epoch)
+        repeated = {epoch for own in epochs.values() for epoch in own if epoch < max(own)}
+        first = repeated & {min(own) for own in epochs.values()}
+        epoch_of = {row: self.transmissions[row].epoch for row in rows.tolist()}
+        return (
+            [row for row, epoch in epoch_of.items() if epoch in first],
+            [row for row, epoch in epoch_of.items() if epoch not in repeated],
+        )
+
+    @cached_property
+    def _sensors(self) -> dict[int, int]:
+        """See `View.sensors`. A report has the label that its user was given in that epoch."""
+        packets = [packet for packet in self.transmissions if not packet.acknowledgement]
+        channels_of, number = self.public.plan.assignment.channels_of, self.public.user_number
+        found, ordered = {}, {}
+        for packet in packets:
+            if isinstance(packet.body, Orders):
+                for channel, order in packet.body.orders.items():
+                    sensor = channels_of[number[packet.target]][channel]
+                    found[id(order)] = ordered[packet.target, packet.epoch, order.label] = sensor
+        for packet in packets if ordered else ():
+            key = packet.source, packet.epoch, getattr(packet.body, "label", -1)
+            if key in ordered:
+                found[id(packet.body)] = ordered[key]
+        return found
+
+    def _payloads(self, rows: list[int], times: Floats) -> list[Payload]:
+        """Each payload once, however often it was sent. `Orders` are taken apart."""
         once: dict[tuple[str, str, int], Payload] = {}
-        for packet, time in zip(map(self.transmissions.__getitem__, rows), times, strict=True):
-            source, target, body = packet.source, packet.target, packet.body
-            once.setdefault((source, target, id(body)), Payload(source, target, body, time))
+        for row, time in zip(rows, times[rows].tolist(), strict=True):
+            packet = self.transmissions[row]
+            source, target, whole = packet.source, packet.target, packet.body
+            for body in whole.orders.values() if isinstance(whole, Orders) else [whole]:
+                once.setdefault((source, target, id(body)), Payload(source, target, body, time))
         return list(once.values())
 
     def _truth(self) -> Truth:
-        plan, outcome = self.public.plan, self.outcome
-        arm = {name: place for place, name in enumerate(self._world.names)}
+        plan, outcome, arm = self.public.plan, self.outcome, self._arm
+        teams = [plan.assignment.sensors_of, *teams_by_round(plan, self._left_out)]
         sums: dict[tuple[int, int], int] = {}
         for index, active in enumerate(self._started):
             readings, _, afresh = plan.rounds[index]
-            for name in plan.users_of(map(arm.__getitem__, active)):
-                user = self.public.user_number[name]
-                if not readings or (index, user) in self._readings:
-                    before = 0 if afresh else sums.get((index - 1, user), 0)
-                    sums[index, user] = before + self._readings.get((index, user), 0)
+            for sensor in (sensor for name in active for sensor in teams[index][arm[name]]):
+                if not readings or (index, sensor) in self._readings:
+                    before = 0 if afresh else sums.get((index - 1, sensor), 0)
+                    sums[index, sensor] = before + self._readings.get((index, sensor), 0)
         rejected = [[arm[name] for name in record.rejected] for record in outcome.history]
-        return Truth(plan, sums, rejected, None if outcome.chosen is None else arm[outcome.chosen])
+        chosen = None if outcome.chosen is None else arm[outcome.chosen]
+        return Truth(plan, sums, rejected, chosen, self._left_out)
 
     def _tabulate(self) -> Packets:
         place = {name: number for number, name in enumerate(self.public.nodes)}

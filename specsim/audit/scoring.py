@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from specsim.audit.attacks.inference import ClaimedSum, Claims
+from specsim.audit.views import teams_by_round
 from specsim.core.streams import Floats
 from specsim.protocols.context import Plan
 
@@ -18,20 +19,28 @@ class Truth:
 
     plan: Plan
     sums: Mapping[tuple[int, int], int]
-    """By round and user, while the user's channel is active."""
+    """By round and sensor, while the sensor's channel is active."""
     rejected: Sequence[Sequence[int]]
     """The channels that left in each finished round."""
     chosen: int | None
     """None if the run failed."""
+    left_out: Mapping[int, int] = field(default_factory=dict)
+    """The round in which each silent user was left out."""
 
     @cached_property
     def totals(self) -> dict[tuple[int, int], int]:
-        """By round and channel, where all of the channel's users have a sum."""
-        each = self.plan.users_per_channel
+        """By round and channel, the fused sum, where all of the channel's users have a sum."""
+        teams = teams_by_round(self.plan, self.left_out)
+        channel_of = self.plan.assignment.channel_of
         parts: dict[tuple[int, int], list[int]] = {}
-        for (round_index, user), value in self.sums.items():
-            parts.setdefault((round_index, user // each), []).append(value)
-        return {key: sum(values) for key, values in parts.items() if len(values) == each}
+        for (index, sensor), value in self.sums.items():
+            if sensor in teams[index][channel_of[sensor]]:
+                parts.setdefault((index, channel_of[sensor]), []).append(value)
+        return {
+            (index, channel): self.plan.fuse(values)
+            for (index, channel), values in parts.items()
+            if len(values) == len(teams[index][channel])
+        }
 
     @cached_property
     def active(self) -> list[list[int]]:
@@ -79,14 +88,14 @@ def _fraction(part: float, whole: int) -> float:
 
 def score(claims: Claims, truth: Truth, own_users: Collection[int]) -> Score:
     """The sums of the coalition's own users count for nothing."""
-    each = truth.plan.users_per_channel
-    held = Counter(user // each for user in own_users)
-    own_channels = {channel for channel, users in held.items() if users == each}
+    radios = truth.plan.assignment
+    own_sensors = {sensor for user in own_users for sensor in radios.channels_of[user].values()}
+    own_channels = {c for c, team in enumerate(radios.sensors_of) if own_sensors.issuperset(team)}
     return Score(
         1,
         truth.chosen is not None,
         0.0 if truth.chosen is None else _among_lowest(-claims.chosen, 1)[truth.chosen].item(),
-        *_score_sums(claims.sums, truth.sums, own_users),
+        *_score_sums(claims.sums, truth.sums, own_sensors),
         *_score_sums(claims.totals, truth.totals, own_channels),
         *_score_order(claims.staying, truth),
     )

@@ -97,7 +97,7 @@ class Training:
 
     def _read(self, view: View, truth: Truth) -> Knowledge:
         true = {(i, v) for table in (truth.sums, truth.totals) for (i, _), v in table.items()}
-        known, before = Knowledge(view.public), set[tuple[int, int]]()
+        known, before = Knowledge(view.public, view.left_out), set[tuple[int, int]]()
         for reader in self._readers:
             reader(view, known)
             new = known.values() - before
@@ -168,10 +168,13 @@ def _training_scenarios(scenario: Selection) -> list[Selection]:
     """Make one scenario whose channels all tie, and one whose channels lie far apart."""
     channels = scenario.plan.channels
     settings = {name: getattr(scenario, name) for name in Selection.model_fields}
-    settings |= {"seed": 0, "sensing": Sensing(slot=scenario.slot), "liars": ()}
+    sensing = Sensing(slot=scenario.slot, retune=scenario.sensing.retune)
+    settings |= {"seed": 0, "sensing": sensing, "liars": ()}
     scenarios = []
     for idle in ([1.0] * channels, np.linspace(0.05, 0.95, channels).tolist()):
-        settings["channels"] = Bernoulli(type="bernoulli", idle=idle)
+        # An `assignment` goes by the channels' names.
+        by_name = dict(zip(scenario.spectrum.names, idle, strict=True))
+        settings["channels"] = Bernoulli(type="bernoulli", idle=by_name)
         scenarios.append(Selection.model_construct(**settings))
     return scenarios
 
@@ -224,7 +227,7 @@ def check_audit_cost(experiment: Experiment) -> list[str]:
 
 def _seconds_per_run(scenario: Selection, protocol: Protocol) -> float:
     plan, coalitions = scenario.plan, len(coalitions_of(scenario, protocol))
-    messages, user_rounds = protocol.messages(plan), len(plan.users) * len(plan.rounds)
+    messages, user_rounds = protocol.messages(plan), plan.assignment.sensors * len(plan.rounds)
     for count, most, what in (
         (user_rounds, _MAX_USER_ROUNDS, "users times rounds"),
         (messages, _MAX_MESSAGES, "messages"),

@@ -1,7 +1,7 @@
 """All that an attack is given: a coalition's view, and the public parameters."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from math import ceil, sqrt
@@ -20,7 +20,8 @@ Body = TypeVar("Body")
 class PublicParameters:
     """What everybody knows. The seed, the channel model and the order of the arms stay secret.
 
-    Users are numbered from 0, and channel i is whichever one the i-th users sense.
+    Channel i is whichever one the i-th team senses. A sum belongs to a sensor, which is one user
+    on one channel, and both are numbered as in the plan's `Assignment`.
     """
 
     plan: Plan
@@ -60,11 +61,24 @@ class PublicParameters:
         return max(high - low for low, high in self.sum_ranges)
 
     def _range(self, readings: int, draws: int) -> tuple[int, int]:
-        (low, high), each, margin = self.reading_range, self.plan.users_per_channel, 0
+        (low, high), plan, margin = self.reading_range, self.plan, 0
         if noise := self.protocol.noise:
             # A total of Laplace draws lies further out less than once in a million.
-            margin = ceil((high - low) / noise.epsilon * (10 + 7 * sqrt(draws * each)))
-        return each * readings * low - margin, each * readings * high + margin
+            team = 1 if plan.continues or plan.median else min(plan.assignment.team_sizes)
+            deviations = 10 + 7 * sqrt(draws * team)
+            margin = ceil((high - low) / noise.epsilon * deviations) * plan.weight(team)
+        return plan.scale * readings * low - margin, plan.scale * readings * high + margin
+
+
+def teams_by_round(plan: Plan, left_out: Mapping[int, int]) -> list[Sequence[Sequence[int]]]:
+    """The sensors that count for each channel. `left_out` has the round in which a user went."""
+    teams: Sequence[Sequence[int]] = plan.assignment.sensors_of
+    user_of, found = plan.assignment.user_of, []
+    for index in range(len(plan.rounds)):
+        if index in left_out.values():
+            teams = [[s for s in team if left_out.get(user_of[s]) != index] for team in teams]
+        found.append(teams)
+    return found
 
 
 class Packets(NamedTuple):
@@ -107,9 +121,28 @@ class View:
     payloads: Sequence[Payload]
     keys: Mapping[str, Any]
     own_sums: Mapping[tuple[int, int], int]
-    """The sums of the members who are users, by round and user."""
+    """The sums of the members who are users, by round and sensor."""
     tie_orders: Sequence[Sequence[int]]
     """The order that breaks ties in each round, if a member drew it."""
+    left_out: Mapping[int, int] = field(default_factory=dict)
+    """The round in which each silent user was left out. Outages are taken to be public."""
+    first_reports: Sequence[Payload] = ()
+    """Where a round was reported again, the first report. `payloads` has the last."""
+    sensors: Mapping[int, int] = field(default_factory=dict)
+    """Where users have several channels, the sensor that each payload is for, by `id` of its body.
+
+    Whoever gets a user's reports is taken to tell them apart, since they leave in order of channel.
+    """
+
+    def sensor(self, user: str, body: object) -> int:
+        """The sensor that this message to or from a user is about."""
+        if id(body) in self.sensors:
+            return self.sensors[id(body)]
+        channels = self.public.plan.assignment.channels_of[self.public.user_number[user]]
+        return next(iter(channels.values()))
+
+    def channel(self, user: str, body: object) -> int:
+        return self.public.plan.assignment.channel_of[self.sensor(user, body)]
 
     @cached_property
     def data(self) -> Packets:

@@ -24,6 +24,8 @@ class Transmission:
     sent: float
     ended: float = 0.0
     fate: Fate = "in flight"
+    epoch: int = 0
+    """That of the message. It is 0 for an acknowledgement."""
 
     @property
     def kind(self) -> str:
@@ -39,9 +41,10 @@ class PacketCapture:
         self._unsettled: dict[Transmission, None] = {}
 
     def open(
-        self, source: str, target: str, size: int, attempt: int, body: Any, sent: float
+        self, source: str, target: str, size: int, attempt: int, body: Any, sent: float, epoch: int
     ) -> Transmission:
         record = Transmission(source, target, size, attempt, False, body, sent - self._clock.origin)
+        record.epoch = epoch
         self._unsettled[record] = None
         return record
 

@@ -148,7 +148,8 @@ class SharingClient(Conductor):
         busy = set(self.users_of(self.active))
         idle = [u for u in dict.fromkeys(self.users_of(sorted(self._leaving))) if u not in busy]
         dismissal = Order(self.round_index, 0, readings=0, afresh=False, active=False, senders=0)
-        self.node.send_alike(idle, [dismissal] * len(idle))
+        if idle:
+            self.node.send_alike(idle, [dismissal] * len(idle))
 
     def receive(self, sender: str, body: Verdict | Complaint | Present) -> None:
         if isinstance(body, Verdict):

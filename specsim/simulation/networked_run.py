@@ -163,6 +163,8 @@ class NetworkedRun:
         radios, active = self._world.scenario.radios, set(self._reference.totals.active.tolist())
         for number, name in sorted((role_and_number(name)[1], name) for name in users):
             self._team_sums.leave_out(number - 1)
+            if observer := self._world.observer:
+                observer.on_left_out(self._clock.elapsed, self._reference.round_index, name)
             if not active.isdisjoint(radios.channels_of[number - 1]):
                 self._reference.left_out.append(name)
 

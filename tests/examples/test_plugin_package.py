@@ -62,7 +62,7 @@ def test_its_settings_are_validated_and_in_the_schema(python):
 
 def test_its_author_can_run_the_conformance_suite(python):
     done = python("pytest", "-p", "no:cacheprovider", "-n0", PLUGIN / "test_increments.py")
-    assert "11 passed" in done.stdout
+    assert "13 passed" in done.stdout
 
 
 def test_a_broken_plugin_is_named_to_those_who_ask_for_it(python):

@@ -115,7 +115,7 @@ def test_one_silent_user_silences_its_channel_and_no_partial_total_leaves():
         ({"protocol": {"type": "packed", "secrets_per_block": 7}}, "6 or fewer"),
         ({"protocol": "packed", "on_silent_user": "drop"}, "cannot decide without"),
         ({"protocol": "ring", "users_per_channel": 2}, "cannot add up"),
-        ({"protocol": "plain", "liars": ["aggregator-1"]}, "only aggregators lie"),
+        ({"protocol": "plain", "liars": ["aggregator-1"]}, "no protocol here has aggregators"),
         ({"liars": ["aggregator-11"]}, "matches no node"),
         ({"budget": 4}, "budget: .*give 5 or more"),
         ({"channels": {"type": "uniform", "mean": [2**52, 0]}, "budget": 1000}, r"2\^59"),

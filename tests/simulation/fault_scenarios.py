@@ -81,6 +81,26 @@ def draw_algorithm(draw, protocol, channels):
     }
 
 
+def draw_radios(draw, protocol, channels):
+    """Teams of up to three, in any way that the protocol declares."""
+    each = draw.randint(1, 3) if protocol.adds_users else 1
+    ways = [{"users_per_channel": each}]
+    if protocol.follows_assignment:
+        ways += [{"users_per_channel": each, "users": draw.randint(each, each * channels)}] * 2
+    if protocol.weighs_teams:
+        own = {}
+        for channel in range(1, channels + 1):
+            for user in draw.sample(range(4), draw.randint(1, 3)):
+                own.setdefault(user, []).append(f"ch{channel}")
+        assignment = {f"user-{number}": names for number, names in enumerate(own.values(), 1)}
+        ways += [{"users": draw.randint(1, 3 * channels)}, {"assignment": assignment}]
+    detector = draw.choice(["perfect", {"type": "fixed", "detection": 0.8, "false_alarm": 0.1}])
+    return draw.choice(ways) | {
+        "sensing": {"retune": draw.choice([0, 0.02]), "detector": detector},
+        "fusion": draw.choice(["mean", "median"]) if protocol.takes_median else "mean",
+    }
+
+
 def draw_outage(draw, chart):
     nodes, sites = list(chart.place), list(chart.sites)
     spare = [node for node in nodes if node.startswith(("aggregator", "comparator"))] or nodes
@@ -150,10 +170,13 @@ def draw_case(seed):
         "topology": draw_topology(draw),
         "protocols": [protocol, "local"],
     }
-    if protocol["type"] not in ("packed", "ring") and draw.random() < 0.25:
-        settings["on_silent_user"] = "drop"
-    if protocol["type"] not in ("centralized", "ring", "blind") and draw.random() < 0.15:
-        settings |= {"users_per_channel": 2, "budget": 2 * settings["budget"]}
+    able = Selection.model_validate(settings).protocols[0]
+    policies = ["drop"] * able.drops_users + ["continue"] * 2 * able.continues
+    if policies and draw.random() < 0.4:
+        settings["on_silent_user"] = draw.choice(policies)
+    if draw.random() < 0.5:
+        settings |= draw_radios(draw, able, len(idle))
+        settings["budget"] *= 3
     if draw.random() < 0.15:
         settings["cpu"] = dict.fromkeys(["split", "add", "aes_encrypt", "compare"], 0.02)
         settings["cpu"] |= {"blind_seal": 0.02, "blind_combine": 0.001}
@@ -162,6 +185,10 @@ def draw_case(seed):
     if liars:
         start = draw.choice([0, draw.random()])
         settings["liars"] = [{"node": "aggregator-*", "count": liars, "from": start}]
+    if draw.random() < 0.1:
+        reports = draw.choice(["idle", "busy", "inverted"])
+        lying_user = {"node": "user-*", "count": 1, "reports": reports}
+        settings["liars"] = [*settings.get("liars", []), lying_user]
     scenario = Selection.model_validate(settings)
     chart = scenario.topology.chart(scenario.protocols[0].nodes(scenario.plan), Streams(seed, 0))
     settings["outages"] = [draw_outage(draw, chart) for _ in range(draw.randint(0, 3))]

@@ -10,6 +10,7 @@ from specsim.audit.attacks import (
     packed_parity,
     plaintext,
     randomness_reuse,
+    second_reports,
     share_reconstruction,
     timing_correlation,
 )
@@ -35,6 +36,7 @@ READERS: tuple[Reader, ...] = (
     share_reconstruction.rebuild_sums,
     share_reconstruction.rebuild_totals,
     share_reconstruction.unmask,
+    second_reports.subtract_reports,
     packed_parity.read_parities,
     packed_lattice.solve_blocks,
     randomness_reuse.compare_shares,
@@ -51,7 +53,7 @@ def understands(kind: type) -> bool:
 
 
 def deduce(view: View, readers: Sequence[Reader] = READERS) -> Knowledge:
-    known = Knowledge(view.public)
+    known = Knowledge(view.public, view.left_out)
     for reader in readers:
         reader(view, known)
     known.conclude()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.audit.views import PublicParameters
+from specsim.audit.views import PublicParameters, teams_by_round
 from specsim.core.streams import Floats
 
 IN, UNKNOWN, OUT = 1, 0, -1
@@ -17,7 +17,7 @@ class ClaimedSum(NamedTuple):
     round: int
     value: int
     owner: int | None
-    """The user or channel to which the attack ties it, if any."""
+    """The sensor or channel to which the attack ties it, if any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +37,21 @@ class Claims:
 class Knowledge:
     """A label is whatever stands for a channel in a round: in a lineup, it is the position."""
 
-    def __init__(self, public: PublicParameters) -> None:
+    def __init__(self, public: PublicParameters, left_out: Mapping[int, int] | None = None) -> None:
         self.public = public
         self.plan = plan = public.plan
         rounds = range(len(plan.rounds))
+        self.teams = teams_by_round(plan, left_out or {})
+        """By round and channel, the sensors that count."""
         self.counts = [*plan.active_counts(), 1]
         self.status = np.zeros((len(rounds) + 1, plan.channels), np.int8)
         """IN, OUT or UNKNOWN at the start of each round, and after the last."""
         self.status[0] = IN
         self.sums: list[dict[int, int]] = [{} for _ in rounds]
-        """Sums by user."""
+        """Sums by sensor."""
+        self.unlinked_sums: list[ClaimedSum] = []
         self.totals: list[dict[int, int]] = [{} for _ in rounds]
-        """Totals by channel."""
+        """Totals by channel, as `Plan.fuse` gives them."""
         self.shifted: list[dict[int, int]] = [{} for _ in rounds]
         """Totals by channel, but for an unknown number that is added to all."""
         self.labelled: list[dict[int, int]] = [{} for _ in rounds]
@@ -92,7 +95,9 @@ class Knowledge:
         return named
 
     def claimed_sums(self) -> list[ClaimedSum]:
-        return self.claimed_totals() if self.plan.users_per_channel == 1 else _owned(self.sums)
+        if self.plan.scale == 1:
+            return self.claimed_totals()
+        return _owned(self.sums) + self.unlinked_sums
 
     def conclude(self) -> None:
         """Apply the rules of inference until they give no new fact."""
@@ -125,16 +130,16 @@ class Knowledge:
                 self.mark(index + 1, channel, IN)
 
     def _add_up(self, index: int) -> None:
-        each, sums, totals = self.plan.users_per_channel, self.sums[index], self.totals[index]
-        for channel in {user // each for user in sums} | totals.keys():
+        plan, sums, totals = self.plan, self.sums[index], self.totals[index]
+        for channel in {plan.assignment.channel_of[sensor] for sensor in sums} | totals.keys():
             self.mark(index, channel, IN)
-            users = range(channel * each, (channel + 1) * each)
-            lacking = [user for user in users if user not in sums]
-            held = sum(sums.get(user, 0) for user in users)
-            if not lacking:
-                totals.setdefault(channel, held)
-            elif len(lacking) == 1 and channel in totals:
-                sums[lacking[0]] = totals[channel] - held
+            team = self.teams[index][channel]
+            lacking = [sensor for sensor in team if sensor not in sums]
+            held = [sums[sensor] for sensor in team if sensor in sums]
+            if held and not lacking:
+                totals.setdefault(channel, plan.fuse(held))
+            elif len(lacking) == 1 and channel in totals and not plan.median:
+                sums[lacking[0]] = totals[channel] // plan.weight(len(team)) - sum(held)
 
     def _count(self, index: int) -> None:
         if unknown := self.having(index, UNKNOWN):
@@ -158,7 +163,7 @@ class Knowledge:
         """Link a total where only one channel fits it, or where it alone fits an active one."""
         labelled, channel_of = self.labelled[index], self.channel_of[index]
         labels = [label for label in labelled if label not in channel_of]
-        if not labels or not (self.status[1:].any() or any(self.totals)):
+        if not labels or not (self.status[1:].any() or any(self.totals) or self._weights(index)):
             return
         fits = self._fits(index, labels)
         forced = fits & (fits.sum(axis=1, keepdims=True) == 1)
@@ -166,18 +171,28 @@ class Knowledge:
             forced |= fits & (fits.sum(axis=0) == 1) & (self.status[index] == IN)
         channel_of |= {labels[row]: channel for row, channel in np.argwhere(forced).tolist()}
 
+    def _weights(self, index: int) -> list[int]:
+        """Each channel's weight, if they are not all the same."""
+        if self.plan.compares_totals or self.plan.median:
+            return []
+        weights = [self.plan.weight(len(team) or 1) for team in self.teams[index]]
+        return weights if len(set(weights)) > 1 else []
+
     def _fits(self, index: int, labels: list[int]) -> NDArray[np.bool_]:
         """For each of the labels and each channel, whether all that is known allows the pair."""
         values = np.array([self.labelled[index][label] for label in labels])
         fits = np.tile(self.status[index] != OUT, (len(labels), 1))
         fits[:, list(self.channel_of[index].values())] = False
+        if weights := self._weights(index):
+            fits &= values[:, None] % weights == 0
         if (verdict := self.verdicts.get(index)) is not None:
             fates = np.array([OUT if label in verdict else IN for label in labels])
             fits &= fates[:, None] != -self.status[index + 1]
         for channel, total in self.totals[index].items():
             fits[:, channel] &= values == total
         for other, later, sign in ((index - 1, index, 1), (index + 1, index + 1, -1)):
-            if 0 < later < len(self.plan.rounds) and not self.plan.rounds[later].afresh:
+            grows = 0 < later < len(self.plan.rounds) and not self.plan.rounds[later].afresh
+            if grows and self.teams[later] is self.teams[later - 1]:
                 low, high = self.public.step_ranges[later]
                 for channel, total in self.totals[other].items():
                     step = sign * (values - total)

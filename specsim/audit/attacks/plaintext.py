@@ -12,19 +12,24 @@ def read_own_state(view: View, known: Knowledge) -> None:
     """A user knows its own sums, and that it is out when it is no longer asked to sense."""
     known.ties |= {index: list(order) for index, order in enumerate(view.tie_orders)}
     last_rounds: dict[int, int] = {}
-    for (index, user), value in view.own_sums.items():
-        known.sums[index][user] = value
-        last_rounds[user] = max(index, last_rounds.get(user, 0))
-    for user, last in last_rounds.items():
-        if last + 1 < len(known.plan.rounds):
-            known.mark(last + 1, user // known.plan.users_per_channel, OUT)
+    for (index, sensor), value in view.own_sums.items():
+        known.sums[index][sensor] = value
+        last_rounds[sensor] = max(index, last_rounds.get(sensor, 0))
+    radios = known.plan.assignment
+    for sensor, last in last_rounds.items():
+        if last + 1 < len(known.plan.rounds) and radios.user_of[sensor] not in view.left_out:
+            known.mark(last + 1, radios.channel_of[sensor], OUT)
 
 
 def read_decisions(view: View, known: Knowledge) -> None:
-    number, each = view.public.user_number, known.plan.users_per_channel
     for _, user, order in view.read(Order):
-        if user in number:
-            known.mark(order.round, number[user] // each, IN if order.active else OUT)
+        if user not in view.public.user_number:
+            continue
+        if order.senders:
+            known.mark(order.round, view.channel(user, order), IN if order.active else OUT)
+        else:  # it is dismissed
+            own = known.plan.assignment.channels_of[view.public.user_number[user]]
+            known.mark(order.round, own, OUT)
     for _, _, verdict in view.read(Verdict):
         known.verdicts.setdefault(verdict.round, {*verdict.rejected, *verdict.missing})
     for _, _, result in view.read(Result):
@@ -35,7 +40,7 @@ def read_clear_sums(view: View, known: Knowledge) -> None:
     number = view.public.user_number
     for user, _, report in view.read(Sum):
         if user in number:
-            known.sums[report.round][number[user]] = report.value
+            known.sums[report.round][view.sensor(user, report)] = report.value
 
 
 def read_ring(view: View, known: Knowledge) -> None:
@@ -55,10 +60,10 @@ def read_ring(view: View, known: Knowledge) -> None:
 
 def link_lineups(view: View, known: Knowledge) -> None:
     """A lineup is in tie order, so whoever drew that knows whose each position is."""
-    each, reports = known.plan.users_per_channel, _reports(view)
+    radios, reports = known.plan.assignment, _reports(view)
     for _, _, lineup in view.read(Lineup):
-        heard = Counter(user // each for user in reports.get(lineup.round, ()))
-        whole = [channel for channel, users in heard.items() if users == each]
+        heard = Counter(radios.channel_of[sensor] for sensor in reports.get(lineup.round, ()))
+        whole = [channel for channel, users in heard.items() if users == len(radios.teams[channel])]
         if lineup.round in known.ties and len(whole) == len(lineup.ciphertext):
             in_line = sorted(whole, key=known.ties[lineup.round].__getitem__)
             known.channel_of[lineup.round] |= dict(enumerate(in_line))
@@ -68,10 +73,11 @@ def open_ciphertexts(view: View, known: Knowledge) -> None:
     for index, reports in sorted(_reports(view).items()):
         # Under Paillier, a user sends only what its new readings add.
         adds = "paillier" in view.keys and index > 0 and not known.plan.rounds[index].afresh
-        for user, ciphertext in reports.items():
-            before = known.sums[index - 1].get(user) if adds else 0
+        for sensor, ciphertext in reports.items():
+            before = known.sums[index - 1].get(sensor) if adds else 0
             if before is not None and (numbers := _decrypt(view, ciphertext)):
-                known.sums[index][user] = before + numbers[0]
+                team = known.teams[index][known.plan.assignment.channel_of[sensor]]
+                known.sums[index][sensor] = before + numbers[0] // known.plan.weight(len(team))
     for _, _, lineup in view.read(Lineup):
         for place, ciphertext in enumerate(lineup.ciphertext):
             if numbers := _decrypt(view, ciphertext):
@@ -79,12 +85,12 @@ def open_ciphertexts(view: View, known: Knowledge) -> None:
 
 
 def _reports(view: View) -> dict[int, dict[int, bytes]]:
-    """By round and user."""
+    """By round and sensor."""
     number = view.public.user_number
     reports: dict[int, dict[int, bytes]] = {}
     for user, _, report in view.read(Ciphertext):
         if user in number:
-            reports.setdefault(report.round, {})[number[user]] = report.ciphertext
+            reports.setdefault(report.round, {})[view.sensor(user, report)] = report.ciphertext
     return reports
 
 

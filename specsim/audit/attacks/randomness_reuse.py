@@ -15,7 +15,7 @@ class _ObservedShare(NamedTuple):
     doubled: int
     """Twice the share. That brings cover, which is 1/2 in the field, close to the sums."""
     round: int
-    user: int
+    sensor: int
     value: int
 
 
@@ -23,8 +23,8 @@ def compare_shares(view: View, known: Knowledge) -> None:
     if not sums_are_small(view.public):
         return
     by_aggregator: dict[int, list[_ObservedShare]] = defaultdict(list)
-    for user, position, share in shares_of_users(view):
-        seen = _ObservedShare(2 * share.value % PRIME, share.round, user, share.value)
+    for sensor, position, share in shares_of_users(view):
+        seen = _ObservedShare(2 * share.value % PRIME, share.round, sensor, share.value)
         by_aggregator[position].append(seen)
     width = 2 * view.public.widest_range + 1
     for shares in by_aggregator.values():
@@ -50,12 +50,13 @@ def _open(cluster: list[_ObservedShare], view: View, known: Knowledge) -> None:
     # No channel is out in the first round, and none comes back, so the earliest share is real.
     real = min(cluster, key=lambda seen: seen.round)
     masks = [seen.value - COVER for seen in cluster if (seen.doubled - real.doubled) % 2]
-    masks += [s.value - view.own_sums[s[1:3]] for s in cluster if s[1:3] in view.own_sums]
+    if known.plan.compares_totals:  # or else a sum is shared with a weight
+        masks += [s.value - view.own_sums[s[1:3]] for s in cluster if s[1:3] in view.own_sums]
     if masks:
-        record_sums(known, {(s.round, s.user): (s.value - masks[0]) % PRIME for s in cluster})
+        record_sums(known, {(s.round, s.sensor): (s.value - masks[0]) % PRIME for s in cluster})
     elif known.plan.users_per_channel == 1:
         shifted: dict[int, dict[int, int]] = defaultdict(dict)
         for seen in cluster:
-            shifted[seen.round][seen.user] = signed((seen.value - real.value) % PRIME)
+            shifted[seen.round][seen.sensor] = signed((seen.value - real.value) % PRIME)
         for index, totals in shifted.items():
             known.shifted[index] = max(known.shifted[index], totals, key=len)

@@ -39,11 +39,11 @@ def sums_are_small(public: PublicParameters) -> bool:
 
 
 def shares_of_users(view: View) -> Iterator[tuple[int, int, Share]]:
-    """Each share with the numbers of its user and of its aggregator."""
+    """Each share with the numbers of its sensor and of its aggregator."""
     number = view.public.user_number
     for user, aggregator, share in view.read(Share):
         if user in number:
-            yield number[user], _position(aggregator), share
+            yield view.sensor(user, share), _position(aggregator), share
 
 
 @lru_cache(maxsize=512)
@@ -55,14 +55,14 @@ def read_labels(view: View, known: Knowledge) -> None:
     """The client, a user and any aggregator see which label is whose."""
     if (protocol := sharing_of(view)) is None:
         return
-    number, each = view.public.user_number, known.plan.users_per_channel
     for _, user, order in view.read(Order):
         if order.senders:
-            known.channel_of[order.round][order.label] = number[user] // each
-    for sender, _, share in shares_of_users(view):
-        known.channel_of[share.round][share.label] = sender // each
+            known.channel_of[order.round][order.label] = view.channel(user, order)
+    for sensor, _, share in shares_of_users(view):
+        channel = known.plan.assignment.channel_of[sensor]
+        known.channel_of[share.round][share.label] = channel
         if not protocol.cover_traffic:
-            known.mark(share.round, sender // each, IN)
+            known.mark(share.round, channel, IN)
 
 
 def rebuild_sums(view: View, known: Knowledge) -> None:
@@ -70,8 +70,8 @@ def rebuild_sums(view: View, known: Knowledge) -> None:
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
     held: dict[tuple[int, int], Shares] = defaultdict(dict)
-    for user, position, share in shares_of_users(view):
-        held[share.round, user][position] = share.value
+    for sensor, position, share in shares_of_users(view):
+        held[share.round, sensor][position] = share.value
     opened = {key: _combine(view.public, protocol, key[0], points) for key, points in held.items()}
     record_sums(known, {key: element for key, element in opened.items() if element is not None})
 
@@ -87,13 +87,13 @@ def rebuild_totals(view: View, known: Knowledge) -> None:
 
 def unmask(view: View, known: Knowledge) -> None:
     """The client dealt the masks of `packed`, so with it any one share gives its sum away."""
-    number = view.public.user_number
-    masks = {(order.round, number[user]): order.masks for _, user, order in view.read(MaskedOrder)}
+    orders = view.read(MaskedOrder)
+    masks = {(order.round, view.sensor(user, order)): order.masks for _, user, order in orders}
     if not masks or (protocol := sharing_of(view)) is None:
         return
     opened = {}
-    for user, position, share in shares_of_users(view):
-        if (key := (share.round, user)) in masks and key not in opened:
+    for sensor, position, share in shares_of_users(view):
+        if (key := (share.round, sensor)) in masks and key not in opened:
             scale = pow(position, -(share.label % protocol.block), PRIME)
             opened[key] = (share.value - masks[key][position - 1]) * scale % PRIME
     record_sums(known, opened)
@@ -106,22 +106,22 @@ def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int],
         position = _position(aggregator)
         for group, value in zip(batch.labels, batch.shares, strict=True):
             held[batch.round, group][position] = value
-    whole = protocol.block * view.public.plan.users_per_channel
-    if whole > 1:
+    if protocol.block * view.public.plan.users_per_channel > 1:
         parts: dict[tuple[int, int, int], list[int]] = defaultdict(list)
         for _, position, share in shares_of_users(view):
-            group = share.label // protocol.block
+            group, whole = share.label // protocol.block, protocol.block * share.team
             values = parts[share.round, group, position]
             values.append(share.value)
-            if len(values) == min(whole, share.senders - group * whole):
+            if protocol.block > 1:  # the last block may be short
+                whole = min(whole, share.senders - group * whole)
+            if len(values) == whole:
                 held[share.round, group][position] = sum(values) % PRIME
     return held
 
 
 def label_counts(view: View) -> dict[int, int]:
-    """How many labels are in use, by round."""
-    each = view.public.plan.users_per_channel
-    counts = {share.round: share.senders // each for _, _, share in view.read(Share)}
+    """How many labels are in use, by round, if teams are equal."""
+    counts = {share.round: share.senders // share.team for _, _, share in view.read(Share)}
     return counts | {notice.round: len(notice.tie_order) for _, _, notice in view.read(Notice)}
 
 
@@ -134,13 +134,15 @@ def record_total(known: Knowledge, index: int, label: int, element: int) -> None
 
 def record_sums(known: Knowledge, opened: Mapping[tuple[int, int], int]) -> None:
     """Of a rejected channel's users the first shares the reserved value, and the others zero."""
-    each = known.plan.users_per_channel
-    for (index, user), element in opened.items():
-        first = opened.get((index, user - user % each), COVER)
+    plan = known.plan
+    for (index, sensor), element in opened.items():
+        channel = plan.assignment.channel_of[sensor]
+        team = known.teams[index][channel] or [sensor]
+        first = opened.get((index, team[0]), COVER)
         if element == COVER:
-            known.mark(index, user // each, OUT)
+            known.mark(index, channel, OUT)
         elif is_sum(known.public, index, element) and (element or first != COVER):
-            known.sums[index][user] = signed(element)
+            known.sums[index][sensor] = signed(element) // plan.weight(len(team))
 
 
 def _combine(

@@ -1,6 +1,5 @@
 """A share that is forwarded alone, the moment it arrives, shows whose label it bears."""
 
-import numpy as np
 
 from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.attacks.share_reconstruction import sharing_of
@@ -22,6 +21,8 @@ def link_late_shares(view: View, known: Knowledge) -> None:
         left = data.sent[(data.source == node) & (data.arrived == time)]
         if len(left) == 1:
             just_in = (data.target == node) & (abs(data.arrived - left[0]) < _AT_ONCE)
-            senders = np.unique(users[data.source[just_in]] // known.plan.users_per_channel)
-            if len(senders) == 1:
-                known.channel_of[batch.round].setdefault(batch.labels[0], int(senders[0]))
+            channels_of = known.plan.assignment.channels_of
+            senders = [user for user in users[data.source[just_in]].tolist() if user >= 0]
+            channels = {channel for user in senders for channel in channels_of[user]}
+            if len(channels) == 1:
+                known.channel_of[batch.round].setdefault(batch.labels[0], channels.pop())

@@ -14,6 +14,7 @@ import numpy as np
 from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.views import Packets, View
 from specsim.core.streams import Floats, Ints
+from specsim.protocols.context import Plan
 
 FeatureName = tuple[str, str]
 """What is measured, and when."""
@@ -102,17 +103,18 @@ def measure(view: View, known: Knowledge) -> Features:
     """Each user's rank from 0 to 1: in this round, in the next, and in all later ones."""
     plan = view.public.plan
     shape = len(plan.rounds), len(plan.users)
-    raw = dict(_of_traffic(view, shape)) | dict(_of_payloads(view, shape))
+    by_user = dict(_of_traffic(view, shape)) | dict(_of_payloads(view, shape))
+    raw = {name: table[:, plan.assignment.user_of] for name, table in by_user.items()}
     # These need no rounds, so they hold where rounds cannot be told apart.
     overall = np.array([np.fmax.reduce(raw["last time sent"]), raw["packets sent"].sum(axis=0)])
-    whole_run = _by_channel(_ranks(overall.round(_TIME_DIGITS)), plan.channels)
+    whole_run = _by_channel(_ranks(overall.round(_TIME_DIGITS)), plan)
     for name, extra_features in known.extra_features.items():
         table = _table(extra_features, (shape[0], plan.channels))
-        raw[name] = np.repeat(table, plan.users_per_channel, axis=1)
+        raw[name] = table[:, plan.assignment.channel_of]
     tables = np.array(list(raw.values()))
     # Against its own first round, a user's distance from the others drops out.
     ranks = _ranks(np.round(np.concatenate([tables, tables - tables[:, :1]]), _TIME_DIGITS))
-    now = _by_channel(ranks, plan.channels)
+    now = _by_channel(ranks, plan)
     following = np.concatenate([now[:, 1:], np.zeros_like(now[:, :1])], axis=1)
     rounds_left = np.maximum(np.arange(shape[0])[::-1], 1)[:, None]
     later = following[:, ::-1].cumsum(axis=1)[:, ::-1] / rounds_left
@@ -130,8 +132,10 @@ def _names(measured: tuple[str, ...]) -> tuple[FeatureName, ...]:
     )
 
 
-def _by_channel(by_user: Floats, channels: int) -> Floats:
-    means: Floats = by_user.reshape(*by_user.shape[:-1], channels, -1).mean(axis=-1)
+def _by_channel(by_sensor: Floats, plan: Plan) -> Floats:
+    teams = plan.assignment.sensors_of
+    firsts, sizes = [team.start for team in teams], [len(team) for team in teams]
+    means: Floats = np.add.reduceat(by_sensor, firsts, axis=-1) / sizes
     return means
 
 

@@ -258,6 +258,7 @@ class PacketNetwork(Network, Generic[PacketType]):
                 message.attempt,
                 message.body,
                 message.left_at,
+                message.epoch,
             )
         self._launch(packet)
 

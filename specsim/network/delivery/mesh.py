@@ -101,7 +101,7 @@ class MeshNetwork(Network):
             message.body, message.size, message.epoch = body, size, epoch
             message.attempt, message.delivered, message.acknowledged_at = 0, False, inf
             message.record = (
-                capture.open(source.name, name, size, 0, body, left_at) if capture else None
+                capture.open(source.name, name, size, 0, body, left_at, epoch) if capture else None
             )
             message.left_at = left_at = left_at + size * lane.seconds_per_byte
             flight = next(lane.delays)

@@ -52,6 +52,9 @@ class Observer:
         for arm, total in sorted(zip(arms.tolist(), totals.tolist(), strict=True)):
             self.on_reading(Reading(time, round_index, user, names[arm], count, total))
 
+    def on_left_out(self, time: float, round_index: int, user: str) -> None:
+        """With `on_silent_user: continue`, this user's sums no longer count."""
+
     def on_rejection(self, time: float, round_index: int, channel: str) -> None:
         pass
 
