@@ -69,10 +69,9 @@ class _Runs:
         count, *means = self._select("count(*)", *(f"avg({each})" for each in measures))
         if not count:
             return [(nan, nan, 0)] * len(measures)
-        squares = (
-            f"total(({each} - ?{n}) * ({each} - ?{n}))" for n, each in enumerate(measures, 1)
-        )
-        sums = zip(means, self._select(*squares, values=means), strict=True)
+        squares = (f"total(({each} - ?) * ({each} - ?))" for each in measures)
+        twice = [value for mean in means for value in (mean, mean)]  # Python 3.12.3 warns of `?1`
+        sums = zip(means, self._select(*squares, values=twice), strict=True)
         return [(mean, sqrt(total / (count - 1 or nan)), count) for mean, total in sums]
 
 
