@@ -1,6 +1,8 @@
+from .api import design as design
 from .api import run as run
 from .core.errors import InputError as InputError
 from .core.version import __version__ as __version__
+from .designer.result import Design as Design
 from .experiment import Experiment as Experiment
 from .experiment import load as load
 from .network.delivery.host import Packet as Packet

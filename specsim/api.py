@@ -1,11 +1,19 @@
-"""`specsim.run`: a study and, where it is stored, its report."""
+"""`specsim.run` and `specsim.design`: the work and, where it is stored, its figures."""
 
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from specsim import report as reporting
 from specsim import study
 from specsim.core.errors import PluginError
-from specsim.experiment.experiment import Source
+from specsim.designer.result import Design
+from specsim.designer.runner import answer
+from specsim.designer.space import Space
+from specsim.experiment.config.overrides import Overrides
+from specsim.experiment.experiment import Source, read_raw
+
+T = TypeVar("T")
 
 
 def run(
@@ -29,8 +37,42 @@ def run(
         if report and results.folder:
             reporting.write_report(results, results.folder)
 
+    return _raising_as_plugins_do(
+        lambda: study.run(experiment, jobs, out, force, scheduler, fresh=fresh, finish=finish)
+    )
+
+
+def design(
+    experiment: Source,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Overrides = (),
+    scheduler: str | None = None,
+    report: bool = True,
+    fresh: bool = False,
+) -> Design:
+    """Find the cheapest design that meets the experiment's `design`.
+
+    `overrides` are those of `load`, and the other arguments those of `run`. If nothing meets the
+    target, the answer's `winner` is None.
+    """
+
+    def finish(found: Design) -> None:
+        if report:
+            from specsim.report.writer import write_design_figure
+
+            write_design_figure(found)
+
+    space = Space(read_raw(experiment).changed(overrides))
+    return _raising_as_plugins_do(
+        lambda: answer(space, jobs, out, scheduler, fresh=fresh, finish=finish)
+    )
+
+
+def _raising_as_plugins_do(work: Callable[[], T]) -> T:
     try:
-        return study.run(experiment, jobs, out, force, scheduler, fresh=fresh, finish=finish)
+        return work()
     except PluginError as error:
         if (raised := error.raised) is None:
             raise

@@ -12,6 +12,7 @@ from typer import Exit, Option, Typer
 from specsim.cli.audit import audit
 from specsim.cli.calibrate import calibrate
 from specsim.cli.catalogue import list_, new, schema
+from specsim.cli.design import design
 from specsim.cli.inspect import inspect
 from specsim.cli.studies import check, report, run
 from specsim.cli.trace import trace
@@ -26,7 +27,7 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, report, check, list_, new, inspect, audit, trace, calibrate, schema):
+for command in (run, design, report, check, list_, new, inspect, audit, trace, calibrate, schema):
     app.command(command.__name__.rstrip("_"))(command)
 
 

@@ -42,6 +42,9 @@ Seed = Annotated[str | None, Option("--seed", metavar="N", help="Replace the exp
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="The number of processes (default: all cores).")
 ]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+]
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
 Fresh = Annotated[bool, Option("--fresh", help="Discard the stored runs, and make them all again.")]
 NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]

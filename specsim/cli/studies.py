@@ -17,6 +17,7 @@ from specsim.cli.options import (
     Out,
     Plugins,
     RunCount,
+    Scheduler,
     Seed,
     Settings,
     Style,
@@ -36,9 +37,7 @@ def run(
     runs: RunCount = None,
     seed: Seed = None,
     jobs: Jobs = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     fresh: Fresh = False,
     no_report: NoReport = False,

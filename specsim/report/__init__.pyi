@@ -1,3 +1,4 @@
+from .figures.design import cost_against_success as cost_against_success
 from .figures.paper import error_bound as error_bound
 from .figures.paper import running_time as running_time
 from .figures.paper import table_of_costs as table_of_costs

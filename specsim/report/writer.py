@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from io import BytesIO
 from itertools import count
 from pathlib import Path
@@ -10,7 +11,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
+from specsim.designer.folder import FIGURE_NAME
+from specsim.designer.result import Design
 from specsim.report.contents import figure_specs
+from specsim.report.figures.design import cost_against_success
 from specsim.report.figures.paper import costs_table
 from specsim.report.page.layout import Download
 from specsim.report.page.render import PageImage, render_page
@@ -73,6 +77,17 @@ def write_report(
     page.write_text(html, encoding="utf-8", errors="backslashreplace")
     figures.remove_stale()
     return page
+
+
+def write_design_figure(
+    design: Design, formats: Iterable[str] = ("png",), style: str = "wide"
+) -> None:
+    """Draw cost against success into the design's folder, unless no candidate finished a run."""
+    assert design.folder is not None
+    with suppress(InputError):
+        figure = cost_against_success(design, style=style)
+        for each in formats:
+            (design.folder / f"{FIGURE_NAME}.{each}").write_bytes(_encoded(figure, each))
 
 
 def _check_labels(results: Results, labels: Iterable[str]) -> None:

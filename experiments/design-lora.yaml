@@ -1,0 +1,17 @@
+description: >-
+  The least energy that finds the right channel over LoRa, where each node may transmit for 1% of
+  the time. Answer it with `specsim design design-lora`.
+seed: 1
+budget: 4000
+channels:
+  type: bernoulli
+  idle: [0.55, 0.7, 0.4, 0.8]
+sensing: {slot: 100ms}
+topology: lora-eu868
+energy: {transmit: 120mW, receive: 40mW, sense: 40mW}
+patience: 2min
+deadline: 5min
+design:
+  success: 95%
+  private_against: {aggregators: 2}
+  minimize: energy

@@ -1,0 +1,127 @@
+"""One protocol under one set of settings, and the same at a rising series of budgets."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from specsim.core.registry import is_plugin, plugin_of
+from specsim.core.settings import kinds_in
+from specsim.designer.variants import describe
+from specsim.experiment import Point
+from specsim.experiment.scenarios import Selection
+from specsim.network.names import USER, NoMatchError, role_of
+from specsim.protocols.base import Protocol
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    scenario: Selection
+    """It has one protocol."""
+    checksums: Mapping[str, str]
+    swept: Mapping[str, str] = field(default_factory=dict)
+    """The values of its sweep point, as they were written."""
+    unmatched: tuple[str, ...] = ()
+    """The experiment's names and patterns that were left out, since it has no such node."""
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.scenario.protocols[0]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {key: getattr(self.scenario, key) for key in Selection.model_fields}
+
+    @cached_property
+    def point(self) -> Point:
+        plugins = {
+            kind: plugin_of(kind) for kind in map(type, kinds_in(self.scenario)) if is_plugin(kind)
+        }
+        return Point(dict(self.swept), self.scenario, (), self.checksums, plugins)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal keys mean equal runs."""
+        return self.point.key(self.protocol)
+
+    def changed(self, **settings: Any) -> "Candidate":
+        """A copy with other top-level settings, which shares the loaded channels."""
+        scenario = Selection.model_validate(self.settings | settings)
+        scenario.reuse_spectrum(self.scenario)
+        return replace(self, scenario=scenario)
+
+    def alone(self, protocol: Protocol) -> "Candidate":
+        """This protocol by itself, without the faults, links and places of nodes that it lacks."""
+        roles = {USER, *map(role_of, protocol.nodes(self.scenario.plan))}
+        liars = [each for each in self.scenario.liars if each.role in roles]
+        candidate = self.changed(protocols=[protocol], liars=liars, audit=None)
+        while True:
+            try:
+                candidate.scenario.check()
+            except NoMatchError as error:
+                candidate = candidate._without(error)
+            else:
+                return candidate
+
+    def _without(self, error: NoMatchError) -> "Candidate":
+        section = str(error.key[0])
+        settings = self.scenario.model_dump(mode="json", include={section}, exclude_none=True)
+        entries, place = settings[section], error.key[1]
+        if section == "topology":
+            entries, place = entries[place], error.key[2]
+        lists = [each for each in _lists_in(entries[place]) if error.pattern in each]
+        for patterns in lists:
+            patterns.remove(error.pattern)
+        if not (lists and all(lists)):
+            del entries[place]
+        return replace(self.changed(**settings), unmatched=(*self.unmatched, error.pattern))
+
+    def without_network(self) -> "Candidate | None":
+        """The same selection by `local`, if no network could make it succeed more often.
+
+        That takes slots that are independent and alike, so that it does not matter when they are
+        read, and a protocol that either fails or decides as the plain algorithm does.
+        """
+        scenario, protocol = self.scenario, self.protocol
+        may_differ = (
+            scenario.liars or scenario.plan.drops_silent_users or protocol.differs_from_plain
+        )
+        if may_differ or not (scenario.spectrum.iid and protocol.networked):
+            return None
+        local = {"type": "local", "noise": protocol.noise}
+        return self.changed(protocols=[local], outages=(), cpu=None, use=None)
+
+    def __str__(self) -> str:
+        scenario = self.scenario
+        shown = {"budget", "algorithm", "protocols"}
+        at = ", ".join(f"{key}={value}" for key, value in self.swept.items() if key not in shown)
+        spending = f"{scenario.algorithm.type} and a budget of {scenario.budget:,}"
+        return f"{describe(self.protocol)} with {spending}" + f", at {at}" * bool(at)
+
+
+def _lists_in(data: Any) -> Iterator[list[Any]]:
+    if isinstance(data, list):
+        yield data
+    if isinstance(data, list | dict):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _lists_in(item)
+
+
+class Family:
+    """Candidates that differ only in their budgets, lowest first. They are built when asked for."""
+
+    def __init__(self, highest: Candidate, budgets: Sequence[int] = ()) -> None:
+        self._highest = highest
+        self._budgets = budgets or [highest.scenario.budget]
+        self._built = {len(self) - 1: highest}
+
+    def __len__(self) -> int:
+        return len(self._budgets)
+
+    def __contains__(self, candidate: Candidate) -> bool:
+        return candidate in self._built.values()
+
+    def __getitem__(self, index: int) -> Candidate:
+        if index not in self._built:
+            self._built[index] = self._highest.changed(budget=self._budgets[index])
+        return self._built[index]

@@ -1,0 +1,181 @@
+"""What a search found, in sentences."""
+
+from collections.abc import Callable, Iterator
+
+from specsim.core.errors import listing
+from specsim.core.units import format_seconds
+from specsim.designer.candidates import Candidate
+from specsim.designer.search import Finding, Search, Verdict
+from specsim.designer.space import Space
+from specsim.designer.trials import Trials
+from specsim.network.names import matches
+from specsim.study.analysis import failures
+from specsim.study.analysis.display import joined, joules, size
+
+_MOST_REASONS = 3
+_COSTS: dict[str, Callable[[float], str]] = {
+    "bytes": lambda value: f"sends {size(value)}",
+    "duration_s": lambda value: f"takes {format_seconds(value)}",
+    "energy_j": lambda value: f"spends {joules(value)}",
+    "nodes": lambda value: f"has {value:.0f} nodes",
+}
+_SUPERLATIVES = {
+    "bytes": "fewest bytes",
+    "duration": "shortest duration",
+    "energy": "least energy",
+    "nodes": "fewest nodes",
+}
+
+
+def explain(space: Space, search: Search, trials: Trials, answer: Finding | None) -> list[str]:
+    """Paragraphs: the answer, what to know about it, and how it was found."""
+    if answer is None:
+        parts = [_no_candidate(space)]
+    elif answer.verdict is Verdict.WINNER:
+        parts = [_winner(space, search, answer), _cautions(space, answer.candidate)]
+    else:
+        parts = [
+            _closest(space, answer),
+            _limits(trials, answer),
+            _cautions(space, answer.candidate),
+        ]
+    parts.append(_effort(space, search, trials))
+    return list(filter(None, map(" ".join, parts)))
+
+
+def _percent(fraction: float) -> str:
+    """With digits enough to tell 94.96% from 95%."""
+    return f"{100 * fraction:.{4 if fraction < 0.99 else 5}g}%"
+
+
+def _goal(space: Space, candidate: Candidate) -> str:
+    deadline, privacy = candidate.scenario.deadline, str(space.question.private_against)
+    within = f" within {format_seconds(deadline)}" if deadline else ""
+    goal = f"correct{within} in {_percent(space.question.success)} of runs"
+    return goal + f", and private against {privacy}" * bool(privacy)
+
+
+def _costs(found: Finding) -> str:
+    means = {column: cost.value for column, cost in found.tally.costs.items()}
+    said = (say(means[key]) for key, say in _COSTS.items() if means.get(key, -1) >= 0)
+    return f"On average it {joined(said)}."
+
+
+def _winner(space: Space, search: Search, found: Finding) -> Iterator[str]:
+    tally, best = found.tally, _SUPERLATIVES[space.question.minimize]
+    yield f"The winner is {found.candidate}."
+    yield f"Of the designs found to be {_goal(space, found.candidate)}, it has the {best}."
+    yield _costs(found)
+    least = search.attempt.lower_limit(tally.successes, tally.runs)
+    yield (
+        f"It succeeded in {tally.successes:,} of {tally.runs:,} fresh runs, so its success is at "
+        f"least {_percent(least)}, with a confidence of 97.5%."
+    )
+
+
+def _closest(space: Space, found: Finding) -> Iterator[str]:
+    success, target = found.tally.success, space.question.success
+    yield f"No design was found to be {_goal(space, found.candidate)}."
+    yield (
+        f"The closest is {found.candidate}, which succeeded in {success.value:.1%} of "
+        f"{found.tally.runs:,} fresh runs (95% CI {success.low:.1%} to {success.high:.1%})."
+    )
+    yield _costs(found)
+    if success.high >= target:
+        most = space.question.most_runs
+        yield (
+            f"It may meet the target, but by too little for {most:,} runs to confirm; "
+            "raise `design.max_runs`."
+        )
+
+
+def _limits(trials: Trials, found: Finding) -> Iterator[str]:
+    """The largest share of the misses comes first."""
+    tally, scenario = found.tally, found.candidate.scenario
+    cell = trials.cell(found.candidate, tally.runs)
+
+    def share(count: int, status: str = "") -> str:
+        why = failures.describe(trials.store, [cell], status) if status else ""
+        return f"in {count / tally.runs:.1%} of runs{why}."
+
+    said = []
+    if tally.failed:
+        said.append((tally.failed, f"It failed {share(tally.failed, 'failed')}"))
+    if tally.wrong:
+        said.append((tally.wrong, f"It chose wrongly {share(tally.wrong)}"))
+    if tally.late:
+        said.append((tally.late, f"It was late {share(tally.late)}"))
+    if degraded := trials.sample(found.candidate, tally.runs).with_status("degraded").count():
+        said.append((0, f"It was degraded {share(degraded, 'degraded')}"))
+    yield from (sentence for _, sentence in sorted(said, reverse=True))
+    yield from _single_points_of_failure(found.candidate)
+    if tally.wrong > max(tally.failed, degraded, tally.runs - tally.successes - tally.wrong):
+        longer = ", and `deadline` to leave time for it" if scenario.deadline else ""
+        yield f"More readings would help: raise `budget`{longer}, or allow a `tolerance`."
+
+
+def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
+    """No choice of protocol makes up for the client, or for the one user of the best channel."""
+    scenario, spectrum = candidate.scenario, candidate.scenario.spectrum
+    needed = {"client": "The client"}
+    best = int(spectrum.means.argmax())
+    rivals = (spectrum.means >= spectrum.means[best] - (scenario.tolerance or 0)).sum() - 1
+    user, *team_mates = scenario.plan.teams[best]
+    if not (team_mates or rivals or spectrum.drifts):
+        needed[user] = f"The only radio of the best channel ({user}, on {spectrum.names[best]})"
+    for outage in scenario.outages:
+        lasting = not outage.start and outage.until is None and outage.count is None
+        for node, subject in needed.items():
+            if lasting and outage.share_up < 1 and matches(node, outage.node or ()):
+                yield f"{subject} is down {_percent(1 - outage.share_up)} of the time."
+
+
+def _cautions(space: Space, candidate: Candidate) -> Iterator[str]:
+    protocol, privacy = candidate.protocol, space.question.private_against
+    if str(privacy) and not (protocol.private_against and protocol.private_against.nodes):
+        yield (
+            "Whoever compares the sums still sees them; to rule that out, ask for "
+            "`private_against: {nodes: ...}`."
+        )
+    if str(privacy) and not getattr(protocol, "cover_traffic", True):
+        yield (
+            "With `cover_traffic: false` the sums stay private, but one aggregator or an "
+            "eavesdropper sees which channels are rejected, and so nearly the choice."
+        )
+    if str(privacy) and protocol.noise:
+        yield "Its `noise` hides single readings, not sums, and counts for nothing here."
+    if candidate.unmatched:
+        names = listing(f"'{name}'" for name in dict.fromkeys(candidate.unmatched))
+        yield f"None of its nodes matches {names}, so what is said of those is left out."
+
+
+def _no_candidate(space: Space) -> Iterator[str]:
+    privacy = space.question.private_against
+    if space.invalid:
+        yield "No candidate that is private enough can run with these settings."
+    else:
+        yield f"No candidate is private against {privacy}."
+    if declared := [each for each in space.not_private if each.private_against]:
+        key = "nodes" if privacy.nodes else "aggregators"
+        closest = max(declared, key=lambda each: getattr(each.private_against, key))
+        most = getattr(closest.private_against, key)
+        yield f"Of the others, the closest is {closest.label}, with `{key}: {most}`."
+    if privacy.nodes and not space.invalid:
+        yield "Of the built-in protocols, only `blind` keeps the sums from every node."
+
+
+def _effort(space: Space, search: Search, trials: Trials) -> Iterator[str]:
+    if space.families:
+        tried = f"{len(search.findings):,} of {len(space):,} candidates"
+        yield f"The search tried {tried}, in {trials.used:,} runs."
+    if refuted := sum(each.verdict is Verdict.UNCONFIRMED for each in search.findings.values()):
+        yield f"{refuted} looked good enough at first, and did not pass on fresh runs."
+    if space.not_private:
+        labels = listing(dict.fromkeys(each.label for each in space.not_private))
+        yield f"Skipped as not private enough: {len(space.not_private):,} ({labels})."
+    if any(each.noise for each in space.not_private):
+        yield "`noise` does not count towards that, since it hides single readings and not sums."
+    if space.invalid:
+        reasons = space.invalid.most_common(_MOST_REASONS)
+        yield f"Skipped as invalid: {space.invalid.total():,}."
+        yield from (f"\n- {count:,}: {reason}" for reason, count in reasons)

@@ -1,0 +1,94 @@
+"""Answers a question: searches its candidates, and reports what was found."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from math import inf, isnan
+from typing import Any
+
+from specsim.designer.explanation import explain
+from specsim.designer.folder import opened, write_answer
+from specsim.designer.result import Design
+from specsim.designer.search import Finding, Search, Verdict
+from specsim.designer.space import Space
+from specsim.designer.trials import COST_COLUMNS, Trials
+from specsim.experiment import Experiment, load
+from specsim.study.execution.runner import Watcher
+from specsim.study.execution.workers import Workers
+from specsim.study.storage.folder import as_folder
+from specsim.study.storage.store import Store
+
+_SEARCHED_KEYS = ("threshold", "aggregators", "comparators", "secrets_per_block", "tolerate_liars")
+
+
+def answer(
+    space: Space,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+    *,
+    fresh: bool = False,
+    watcher: Watcher | None = None,
+    finish: Callable[[Design], object] | None = None,
+) -> Design:
+    """With `out`, store the answer there, and call `finish` before letting go of the folder."""
+    watcher, folder = watcher or Watcher(), None if out is None else as_folder(out)
+    with ExitStack() as stack:
+        workers = stack.enter_context(Workers(jobs, scheduler, watcher.notify))
+        storage = opened(folder, fresh, watcher.notify) if folder else closing(Store())
+        trials = Trials(stack.enter_context(storage), workers, watcher)
+        search = Search(space.families, space.question, trials)
+        found = search.answer()
+        if reused := trials.used - trials.made:
+            watcher.notify(f"runs: {reused:,} already stored, {trials.made:,} added")
+        alone = found and _as_experiment(space, found)
+        for note in alone.notes if alone else ():
+            watcher.notify(note)
+        wins = found and found.verdict is Verdict.WINNER
+        column = COST_COLUMNS[space.question.minimize]
+        design = Design(
+            space.name,
+            space.question,
+            winner=alone if wins else None,
+            closest=None if wins else alone,
+            runs=trials.used,
+            paragraphs=explain(space, search, trials, found),
+            rows=_rows(search.findings.values(), column),
+            cost_column=column,
+            folder=folder,
+        )
+        if folder:
+            write_answer(folder, design)
+            if finish:
+                finish(design)
+    return design
+
+
+def _as_experiment(space: Space, found: Finding) -> Experiment:
+    about = {
+        "name": f"{space.name[:40]}-{found.verdict}",
+        "description": f"The {found.verdict} of {space.name}: {found.candidate}.",
+        "runs": found.tally.runs,
+    }
+    return load(about | found.candidate.settings)
+
+
+def _rows(findings: Iterable[Finding], cost: str) -> list[dict[str, Any]]:
+    rows = list(map(_row, findings))
+    return sorted(rows, key=lambda row: inf if isnan(row[cost]) else row[cost])
+
+
+def _row(found: Finding) -> dict[str, Any]:
+    candidate, tally, verdict = found
+    scenario, protocol = candidate.scenario, candidate.protocol
+    aggregators, nodes = protocol.private_against or (None, None)
+    row: dict[str, Any] = {**candidate.swept, "protocol": protocol.label, "type": protocol.type}
+    row |= {key: getattr(protocol, key, None) for key in _SEARCHED_KEYS}
+    row |= {"algorithm": row.get("algorithm", scenario.algorithm.type), "budget": scenario.budget}
+    row |= {"private_against_aggregators": aggregators, "private_against_nodes": nodes}
+    row |= {"verdict": str(verdict), "seed": scenario.seed, "runs": tally.runs}
+    row |= {"wrong": tally.wrong, "late": tally.late, "failed": tally.failed}
+    for name, estimate in {"success": tally.success, **tally.costs}.items():
+        ends = [name] if name == "nodes" else [name, f"{name}_low", f"{name}_high"]
+        row |= zip(ends, estimate, strict=False)
+    return row

@@ -1,0 +1,193 @@
+"""Spends runs where they matter, by branch and bound over the families and bisection in each.
+
+It takes for granted that, within a family, a higher budget costs more, takes longer and is wrong
+less often. Where that is untrue it may miss a cheaper design, but it still confirms the one it has.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from math import inf, isnan
+from typing import NamedTuple
+
+from specsim.designer.candidates import Candidate, Family
+from specsim.designer.confirmation import Attempt, lower_limit, upper_limit
+from specsim.designer.trials import COST_COLUMNS, Tally, Trials
+from specsim.experiment.config.question import Question
+
+_MOST_ATTEMPTS = 6
+_FIRST_RUNS = 4
+_ROUGH_RUNS = 32
+_RISK = 0.005
+"""That of a wrong verdict at one look. Only the confirmation makes a claim."""
+_WORTH_SAVING = 0.02
+_RUNS_TO_RANK = (16, 48, 150)
+_RUNS_OF_CLOSEST = 1000
+
+
+class Verdict(StrEnum):
+    WINNER = "winner"
+    CLOSEST = "closest"
+    PROMISING = "promising"
+    MISSES = "misses the target"
+    TOO_NEAR = "too near the target"
+    INACCURATE = "misses even without a network"
+    DEARER = "costs no less"
+    UNCONFIRMED = "not confirmed"
+    UNDECIDED = "undecided"
+
+
+class Finding(NamedTuple):
+    candidate: Candidate
+    tally: Tally
+    verdict: Verdict
+
+
+class Search:
+    def __init__(self, families: Sequence[Family], question: Question, trials: Trials) -> None:
+        self._families, self._question, self._trials = families, question, trials
+        self._cost = COST_COLUMNS[question.minimize]
+        self.attempt = Attempt(question, 1)
+        self.findings: dict[Candidate, Finding] = {}
+        """What is known of each candidate that was run."""
+
+    def answer(self) -> Finding | None:
+        """The winner or else the closest candidate, with the seed and the tally of fresh runs."""
+        if not self._families:
+            return None
+        self._trials.make((family[0] for family in self._families), _FIRST_RUNS)
+        families = sorted(self._families, key=self._least_costs)
+        if rough := self._cheapest(families, _ROUGH_RUNS):  # its family will rule out most others
+            families.sort(key=lambda family: rough.candidate not in family)
+        runs = self._question.most_runs // 2
+        while self.attempt.number <= _MOST_ATTEMPTS:
+            if not (
+                best := self._cheapest(families, runs) or self._closest_if_good(families, runs)
+            ):
+                break
+            if (confirmed := self._confirm(best)).verdict is Verdict.WINNER:
+                return confirmed
+            self.attempt = Attempt(self._question, self.attempt.number + 1)
+        closest = self._closest(families)
+        fresh, runs = self._afresh(closest), min(_RUNS_OF_CLOSEST, self._question.most_runs)
+        self.findings[closest] = Finding(fresh, self._trials.tally(fresh, runs), Verdict.CLOSEST)
+        return self.findings[closest]
+
+    def _least_costs(self, family: Family) -> tuple[float, float]:
+        """Of equally many nodes, fewer bytes come first."""
+        costs = self._trials.tally(family[0], _FIRST_RUNS).costs
+        return _or_infinite(costs[self._cost].value), costs["bytes"].value
+
+    def _cheapest(self, families: Sequence[Family], most: int) -> Finding | None:
+        best, limit = None, inf
+        saving = 0 if self._cost == "nodes" else _WORTH_SAVING
+        for family in families:
+            low, high = 0, len(family) - 1
+            while low <= high and not self._is_dearer(family[low], limit):
+                middle = (low + high) // 2
+                found, needs_more = self._judge(family[middle], limit, most)
+                if found.verdict is Verdict.PROMISING:
+                    best, limit = found, found.tally.costs[self._cost].value * (1 - saving)
+                low, high = (middle + 1, high) if needs_more else (low, middle - 1)
+        return best
+
+    def _is_dearer(self, candidate: Candidate, limit: float) -> bool:
+        tally = self._trials.tally(candidate, _FIRST_RUNS)
+        dearer = tally.costs[self._cost].low >= limit
+        if dearer or candidate not in self.findings:
+            self._note(candidate, tally, Verdict.DEARER if dearer else Verdict.UNDECIDED)
+        return dearer
+
+    def _judge(self, candidate: Candidate, limit: float, most: int) -> tuple[Finding, bool]:
+        """The finding, and whether the budgets above this one are those to try next."""
+        if (known := self.findings.get(candidate)) and known.verdict is Verdict.UNCONFIRMED:
+            return known, self._needs_more(known.tally)
+        first = self._trials.tally(candidate, _FIRST_RUNS)
+        if first.costs[self._cost].low >= limit:
+            return self._note(candidate, first, Verdict.DEARER), False
+        if local := candidate.without_network():
+            bound, verdict = self._test(local, inf, most)
+            if verdict is Verdict.MISSES:
+                return self._note(candidate, first, Verdict.INACCURATE), self._needs_more(bound)
+        tally, verdict = self._test(candidate, limit, most)
+        misses = verdict in (Verdict.MISSES, Verdict.TOO_NEAR)
+        return self._note(candidate, tally, verdict), misses and self._needs_more(tally)
+
+    def _test(self, candidate: Candidate, limit: float, most: int) -> tuple[Tally, Verdict]:
+        """More and more runs, until it is clear whether a confirmation is worth its runs."""
+        target, bar = self._question.success, self.attempt.bar
+        for runs in _doubling(most):
+            tally = self._trials.tally(candidate, runs)
+            hits, cost = tally.successes, tally.costs[self._cost]
+            if cost.low >= limit:
+                return tally, Verdict.DEARER
+            clearly_good = hits / runs >= bar and lower_limit(hits, runs, _RISK) >= target
+            if clearly_good or upper_limit(hits, runs, _RISK) < bar:
+                break
+        if hits / runs < bar:
+            return tally, Verdict.MISSES if hits / runs < target else Verdict.TOO_NEAR
+        return tally, Verdict.PROMISING if cost.value < limit else Verdict.DEARER
+
+    def _needs_more(self, tally: Tally) -> bool:
+        """More readings mend wrong choices, and make runs later and likelier to meet an outage."""
+        unfinished = lower_limit(tally.failed, tally.runs, _RISK) > 1 - self.attempt.bar
+        return tally.wrong >= tally.late + tally.failed * unfinished
+
+    def _confirm(self, found: Finding) -> Finding:
+        fresh = self._afresh(found.candidate)
+        planned = self.attempt.runs(found.tally.successes, found.tally.runs)
+        for runs in _doubling(planned, max(planned // 4, 1)):
+            tally = self._trials.tally(fresh, runs)
+            # It may give up early, but never passes early: only that would inflate the claim.
+            if not (passes := self.attempt.passes(tally.successes + planned - runs, planned)):
+                break
+        verdict = Verdict.WINNER if passes else Verdict.UNCONFIRMED
+        self.findings[found.candidate] = Finding(fresh, tally, verdict)
+        return self.findings[found.candidate]
+
+    def _afresh(self, candidate: Candidate) -> Candidate:
+        return candidate.changed(seed=self.attempt.seed(candidate.scenario.seed))
+
+    def _closest_if_good(self, families: Sequence[Family], most: int) -> Finding | None:
+        found, _ = self._judge(self._closest(families), inf, most)
+        return found if found.verdict is Verdict.PROMISING else None
+
+    def _closest(self, families: Sequence[Family]) -> Candidate:
+        """The best third of the families goes on to more runs. Ties go to the cheaper ones."""
+        for runs in _RUNS_TO_RANK:
+            peaks = {family: self._peak(family, runs) for family in families}
+            families = sorted(families, key=lambda family: -peaks[family][1])
+            families = families[: max(2, len(families) // 3)]
+        return peaks[families[0]][0]
+
+    def _peak(self, family: Family, runs: int) -> tuple[Candidate, int]:
+        """The budget at which wrong and late runs balance, and its number of successes."""
+        tried, low, high = [], 0, len(family) - 1
+        probe = high
+        while low <= high:
+            tally = self._trials.tally(family[probe], runs)
+            misses = upper_limit(tally.successes, runs, _RISK) < self._question.success
+            self._note(family[probe], tally, Verdict.MISSES if misses else Verdict.UNDECIDED)
+            tried.append((tally.successes, probe))
+            low, high = (probe + 1, high) if tally.wrong >= tally.late else (low, probe - 1)
+            probe = (low + high) // 2
+        successes, best = max(tried)
+        return family[best], successes
+
+    def _note(self, candidate: Candidate, tally: Tally, verdict: Verdict) -> Finding:
+        """The record keeps the tally that has the most runs, and that of a confirmation."""
+        found, known = Finding(candidate, tally, verdict), self.findings.get(candidate)
+        if not known or (known.tally.runs <= tally.runs and known.candidate is candidate):
+            self.findings[candidate] = found
+        return found
+
+
+def _doubling(most: int, runs: int = 2 * _FIRST_RUNS) -> Iterator[int]:
+    while runs < most:
+        yield runs
+        runs *= 2
+    yield most
+
+
+def _or_infinite(cost: float) -> float:
+    """A candidate has no duration if none of its runs finished."""
+    return inf if isnan(cost) else cost

@@ -1,0 +1,150 @@
+"""All the candidates of a question: those of its sweep, or else those that a search makes up."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from math import log
+
+from specsim.bandits.algorithms import ALGORITHMS
+from specsim.core.errors import InputError
+from specsim.designer.candidates import Candidate, Family
+from specsim.designer.variants import usual_protocols, variants
+from specsim.experiment.config.errors import located
+from specsim.experiment.config.overrides import RawExperiment
+from specsim.experiment.config.tree import ConfigNode
+from specsim.experiment.experiment import refuse_too_many_points, study_keys
+from specsim.experiment.scenarios import Selection
+from specsim.experiment.sweep import Points
+from specsim.protocols.base import Protocol
+
+_BUDGET_STEP = 1.07
+
+
+class Space:
+    def __init__(self, raw: RawExperiment) -> None:
+        study = study_keys(raw)
+        if study.design is None:
+            example = "design: {success: 95%, private_against: {aggregators: 2}, minimize: bytes}"
+            raise raw.tree.error(("design",), f"this key is missing; add it, as in `{example}`")
+        refuse_too_many_points(raw)
+        self.raw, self.name, self.question = raw, study.name, study.design
+        self.families: list[Family] = []
+        self.invalid: Counter[str] = Counter()
+        """How many combinations were skipped, by reason."""
+        self.not_private: list[Protocol] = []
+        self._points = Points(raw)
+        if raw.axes:
+            self._add_sweep()
+        else:
+            self._add_search()
+        self._refuse_what_has_no_cost()
+
+    def __len__(self) -> int:
+        return sum(map(len, self.families))
+
+    def _at(self, index: int) -> Candidate:
+        """The sweep point, still with all its protocols."""
+        scenario = self._points[index].scenario.as_selection("design")
+        return Candidate(scenario, self._points.checksums, self._points.written(index)[0])
+
+    def _add_sweep(self) -> None:
+        errors: dict[int, InputError] = {}
+        for index in range(len(self._points)):
+            try:
+                point = self._at(index)
+            except InputError as error:
+                errors[index] = error
+                self._add_valid_protocols(index)
+                continue
+            for protocol in filter(self._is_private, point.scenario.protocols):
+                with self._skipping():
+                    self.families.append(Family(point.alone(protocol)))
+        if len(errors) == len(self._points):
+            raise errors[0]
+        distinct: dict[object, Family] = {}
+        for family in self.families:  # a swept key of one protocol repeats all the others
+            distinct.setdefault((family[0].key, family[0].scenario.deadline), family)
+        self.families = list(distinct.values())
+
+    def _add_valid_protocols(self, index: int) -> None:
+        """One protocol that cannot run at a point does not rule out the others there."""
+        with self._skipping():
+            swept, tree = self._points.written(index)
+            listed = tree.nearest(("protocols",))
+            for entry in listed.value if isinstance(listed.value, list) else [listed]:
+                with self._skipping():
+                    alone = tree.with_entries({"protocols": listed.holding([entry])})
+                    scenario = self._points.validated(index, alone.without(["audit"]))
+                    candidate = Candidate(
+                        scenario.as_selection("design"), self._points.checksums, swept
+                    )
+                    if self._is_private(candidate.protocol):
+                        self.families.append(Family(candidate))
+
+    def _add_search(self) -> None:
+        base, privacy = self._at(0), self.question.private_against
+        tried = (variants(each, privacy, base.scenario) for each in self._written_protocols())
+        protocols = [each for alike in tried for each in alike if self._is_private(each)]
+        fixed = _is_given(self.raw.tree, "algorithm")
+        for algorithm in [base.scenario.algorithm] if fixed else _usual_algorithms(base.scenario):
+            for protocol in protocols:
+                with self._skipping():
+                    highest = base.changed(algorithm=algorithm).alone(protocol)
+                    budgets = _budgets(highest.scenario)
+                    lowest = bisect_left(budgets, True, key=partial(_is_enough, highest))
+                    self.families.append(Family(highest, budgets[lowest:]))
+
+    def _written_protocols(self) -> list[dict[str, object]]:
+        if not _is_given(self.raw.tree, "protocols"):
+            return usual_protocols()
+        entries = self._points.base.nearest(("protocols",)).plain()
+        return [each if isinstance(each, dict) else {"type": each} for each in entries]
+
+    def _is_private(self, protocol: Protocol) -> bool:
+        if not (private := self.question.private_against.is_met_by(protocol.private_against)):
+            self.not_private.append(protocol)
+        return private
+
+    @contextmanager
+    def _skipping(self) -> Iterator[None]:
+        try:
+            with located(replace(self.raw.tree, value=None, where="")):
+                yield
+        except InputError as error:
+            self.invalid[str(error)] += 1
+
+    def _refuse_what_has_no_cost(self) -> None:
+        unmeasured = any(family[0].scenario.energy is None for family in self.families)
+        if self.question.minimize == "energy" and unmeasured:
+            key, example = ("design", "minimize"), "{transmit: 120mW, receive: 40mW, sense: 60mW}"
+            problem = f"it needs the power that radios draw; add `energy: {example}`"
+            raise self.raw.tree.nearest(key).error(key, problem)
+
+
+def _is_given(tree: ConfigNode, key: str) -> bool:
+    return key in tree.entries and tree.entries[key].value is not None
+
+
+def _usual_algorithms(scenario: Selection) -> list[str]:
+    """Accepting channels early only pays when several are wanted."""
+    apart = {"accepts-and-rejects"} if scenario.plan.choose == 1 else set()
+    return [name for name in ALGORITHMS.working() if name not in apart]
+
+
+def _budgets(scenario: Selection) -> list[int]:
+    """Round numbers in steps of about 7%, from one reading of each channel up to `budget`."""
+    most = scenario.budget
+    steps = int(log(most / scenario.plan.channels, _BUDGET_STEP))
+    lower = (round(float(f"{most / _BUDGET_STEP**step:.3g}")) for step in range(1, steps + 1))
+    return sorted({most, *lower})
+
+
+def _is_enough(highest: Candidate, budget: int) -> bool:
+    try:
+        highest.changed(budget=budget).scenario.check()
+    except InputError:
+        return False
+    return True

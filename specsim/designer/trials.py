@@ -1,0 +1,106 @@
+"""Runs of candidates, made by a study's queue and workers and kept in its kind of store."""
+
+from collections.abc import Iterable
+from math import inf
+from time import monotonic
+from typing import NamedTuple
+
+from specsim.core.libraries import feature_release, libraries
+from specsim.core.version import SIMULATION_VERSION
+from specsim.designer.candidates import Candidate
+from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
+from specsim.study.execution.jobs import Job, simulator
+from specsim.study.execution.queue import RunQueue
+from specsim.study.execution.runner import Watcher, work_off
+from specsim.study.execution.workers import Workers
+from specsim.study.kinds.selection import SelectionStudy
+from specsim.study.storage.records import Cell, Record
+from specsim.study.storage.sample import Sample
+from specsim.study.storage.store import Store
+
+COST_COLUMNS = {"bytes": "bytes", "duration": "duration_s", "energy": "energy_j", "nodes": "nodes"}
+
+_KIND = SelectionStudy()
+
+
+class Tally(NamedTuple):
+    """What came of a candidate's first runs. Each is a success, or else wrong, late or failed."""
+
+    runs: int
+    successes: int
+    wrong: int
+    """It chose wrongly, whether in time or not."""
+    late: int
+    """It decided after the deadline, whether correctly or not."""
+    failed: int
+    costs: dict[str, Estimate]
+    """Means by column, as in a study's summary: the duration is that of the finished runs."""
+
+    @property
+    def success(self) -> Estimate:
+        return wilson(self.successes, self.runs)
+
+
+class Trials:
+    """A tally counts only the runs that were asked for, so a resumed search goes the same way."""
+
+    def __init__(self, store: Store, workers: Workers, watcher: Watcher) -> None:
+        self.store, self._workers, self._watcher = store, workers, watcher
+        self.made = 0
+        self._queue = RunQueue(store, self._simulator, self._guess)
+        self._candidates: dict[int, Candidate] = {}
+        self._series: dict[str, int] = {}
+        self._used: dict[int, int] = {}
+        self._started = monotonic()
+
+    @property
+    def used(self) -> int:
+        """How many runs were asked for, whether they were stored already or not."""
+        return sum(self._used.values())
+
+    def make(self, candidates: Iterable[Candidate], runs: int) -> None:
+        cells = [self.cell(candidate, runs) for candidate in candidates]
+        for cell in cells:
+            self._used[cell.series] = max(runs, self._used.get(cell.series, 0))
+        if lacking := self._queue.add(cells):
+            self.made += lacking
+            self._watcher.expect(lacking)
+            self._workers.expect_more(monotonic() - self._started)
+            work_off(self.store, self._queue, self._workers, self._watcher)
+
+    def sample(self, candidate: Candidate, runs: int) -> Sample:
+        self.make([candidate], runs)
+        return Sample.of(self.store, self.cell(candidate, runs))
+
+    def tally(self, candidate: Candidate, runs: int) -> Tally:
+        sample = self.sample(candidate, runs)
+        finished, deadline = sample.finished(), candidate.scenario.deadline or inf
+        decided, correct = finished.count(), sample.correct()
+        of_all = ["bytes", "nodes", *["energy_j"] * bool(candidate.scenario.energy)]
+        moments = [*sample.moments(*of_all), *finished.moments("duration_s")]
+        columns = zip([*of_all, "duration_s"], moments, strict=True)
+        return Tally(
+            runs,
+            successes=correct.count_within(deadline),
+            wrong=decided - correct.count(),
+            late=decided - finished.count_within(deadline),
+            failed=runs - decided,
+            costs={column: mean_interval(*each) for column, each in columns},
+        )
+
+    def cell(self, candidate: Candidate, runs: int) -> Cell:
+        if (series := self._series.get(candidate.key)) is None:
+            # Runs of another simulator, or of other draws, stay in the store and are never used.
+            made_by = f"{SIMULATION_VERSION} {feature_release(libraries()['numpy'])}"
+            with self.store.transaction():
+                series = self.store.series(f"{candidate.key} {made_by}")
+            self._series[candidate.key], self._candidates[series] = series, candidate
+        return Cell(0, candidate.protocol.type, series, runs, baseline=False)
+
+    def _simulator(self, cell: Cell) -> Job[Record]:
+        candidate = self._candidates[cell.series]
+        return simulator(_KIND, candidate.point, candidate.protocol)
+
+    def _guess(self, cell: Cell) -> float:
+        candidate = self._candidates[cell.series]
+        return _KIND.seconds(candidate.scenario, candidate.protocol)

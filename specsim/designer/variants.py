@@ -1,0 +1,83 @@
+"""The protocols that a search tries by itself. It knows them by their keys and declarations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+from pydantic import ValidationError
+
+from specsim.core.errors import InputError
+from specsim.core.units import NUMBER
+from specsim.experiment.config.question import Privacy
+from specsim.experiment.scenarios import Selection
+from specsim.network.names import AGGREGATOR
+from specsim.protocols.base import PROTOCOLS, Protocol
+
+# With one, `packed` is `threshold`. Each further one takes another share from every user.
+_SUMS_IN_A_BLOCK = 2
+_MOST_LIARS = 2
+# Where nothing fails, a spare aggregator only helps when a message is lost or slow.
+_SPARES, _SPARES_WITH_FAULTS = (0, 1), (0, 1, 2, 3, 5)
+_LETTERS = {"threshold": "m", "aggregators": "N", "secrets_per_block": "k", "tolerate_liars": "e"}
+
+
+def usual_protocols() -> list[dict[str, Any]]:
+    """`paillier` is no more private than `centralized`, and takes far longer to simulate."""
+    kinds = PROTOCOLS.working().items()
+    return [{"type": name} for name, kind in kinds if kind.networked and name != "paillier"]
+
+
+def variants(written: Mapping[str, Any], privacy: Privacy, scenario: Selection) -> list[Protocol]:
+    """The protocol with the keys that were not written set in each way that is worth trying.
+
+    Those are the ways that are just private enough, with a few spare aggregators. If none is
+    private enough, one stands for them all.
+    """
+    block = NUMBER.parse_whole(written.get("secrets_per_block") or _SUMS_IN_A_BLOCK)
+    valid = list(_valid(written, _ranges(privacy, scenario, block)))
+    private = [each for each in valid if privacy.is_met_by(each.private_against)]
+    if not private:
+        return valid[:1]
+    least = min(each.private_against or (0, 0) for each in private)
+    by_other_keys: dict[str, list[Protocol]] = {}
+    for each in private:
+        if (each.private_against or (0, 0)) == least:
+            others = each.model_dump_json(exclude={"aggregators"})
+            by_other_keys.setdefault(others, []).append(each)
+    spares = _SPARES_WITH_FAULTS if scenario.outages else _SPARES
+    return [alike[n] for alike in by_other_keys.values() for n in spares if n < len(alike)]
+
+
+def _ranges(privacy: Privacy, scenario: Selection, block: int) -> dict[str, Sequence[int]]:
+    least = max(privacy.aggregators, privacy.nodes) + 1
+    lying = any(liar.role == AGGREGATOR for liar in scenario.liars)
+    return {
+        "threshold": range(least, least + block),
+        "secrets_per_block": [_SUMS_IN_A_BLOCK],
+        "tolerate_liars": range(_MOST_LIARS + 1) if lying else [0],
+        "comparators": [1, 2] if scenario.outages else [1],
+        "aggregators": range(
+            least, 2 * (least + _MOST_LIARS) + block + max(_SPARES_WITH_FAULTS) + 1
+        ),
+    }
+
+
+def _valid(written: Mapping[str, Any], ranges: Mapping[str, Sequence[int]]) -> Iterator[Protocol]:
+    known = PROTOCOLS.find(written["type"]).model_fields
+    free = {key: values for key, values in ranges.items() if key in known and key not in written}
+    choices = [dict(zip(free, each, strict=True)) for each in product(*free.values())]
+    found = False
+    for choice in [*choices, {}]:  # the defaults are the last resort
+        with suppress(InputError, ValidationError):
+            if choice or not found:
+                yield PROTOCOLS.build({**written, **choice})
+                found = True
+
+
+def describe(protocol: Protocol) -> str:
+    """Such as `threshold (m=3, N=5, standby)`."""
+    values = {letter: getattr(protocol, key, None) for key, letter in _LETTERS.items()}
+    parts = [f"{letter}={value}" for letter, value in values.items() if value]
+    parts += ["standby"] * (getattr(protocol, "comparators", 1) > 1)
+    return f"{protocol.label} ({', '.join(parts)})" if parts else protocol.label

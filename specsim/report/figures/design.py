@@ -1,0 +1,59 @@
+"""The cost and the success of the candidates that a design tried."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from specsim.core.errors import InputError
+from specsim.designer.result import Design
+from specsim.report.figures import drawing
+from specsim.report.style import INK, MUTED, RED, line_styles, literal, styled
+
+_COST_TITLES = {
+    "bytes": "Bytes sent",
+    "duration_s": "Duration (s)",
+    "energy_j": "Energy (J)",
+    "nodes": "Nodes",
+}
+_ENOUGH_RUNS = 30
+
+
+def frontier(rows: pd.DataFrame, cost: str) -> pd.DataFrame:
+    """The candidates that succeed more often than all cheaper ones, of those with enough runs."""
+    known = rows[rows["runs"] >= _ENOUGH_RUNS].sort_values(
+        [cost, "success"], ascending=[True, False]
+    )
+    return known[known["success"] > known["success"].cummax().shift(fill_value=-1)]
+
+
+@styled
+def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
+    """Plot each candidate that was tried, with the target, the frontier and the winner."""
+    cost, target = design.cost_column, design.question.success
+    if not design.rows or (rows := design.candidates.dropna(subset=cost)).empty:
+        raise InputError("no candidate finished a run, so there is nothing to draw")
+    figure, (ax,) = drawing.panels(ax, 1, 1, 4, "What success costs")
+    styles = line_styles(dict(zip(rows["protocol"], rows["type"], strict=True)))
+    known = rows["runs"] >= _ENOUGH_RUNS
+    for label, own in rows.groupby("protocol", sort=False):
+        look = styles[str(label)]._replace(linestyle="")._asdict()
+        many, few = own[known[own.index]], own[~known[own.index]]
+        ax.vlines(many[cost], many["success_low"], many["success_high"], look["color"], lw=0.7)
+        ax.plot(many[cost], many["success"], label=literal(label, 24), zorder=3, **look)
+        ax.plot(few[cost], few["success"], mfc="none", alpha=0.3, **look)
+    if not known.all():
+        ax.plot([], [], "o", color=MUTED, mfc="none", alpha=0.5, label=f"under {_ENOUGH_RUNS} runs")
+    best = frontier(rows, cost)
+    ax.step(best[cost], best["success"], where="post", color=INK, lw=1, label="frontier")
+    ax.axhline(target, color=RED, ls="--", lw=1, label=f"target ({100 * target:g}%)")
+    for _, row in rows[rows["verdict"].isin(["winner", "closest"])].iterrows():
+        ax.plot(row[cost], row["success"], "o", ms=12, mfc="none", mec=INK, label=row["verdict"])
+    lowest = min(target - 5 * (1 - target), best["success"].max() - 0.1)
+    bottom = max(0, min(lowest, rows.loc[known, "success_low"].min()))
+    log = drawing.spans_decades(rows[cost], 10)
+    ax.set(xscale="log" if log else "linear", xlabel=_COST_TITLES[cost], ylabel="Success")
+    ax.set_ylim(bottom - 0.03 * (1 - bottom), 1 + 0.04 * (1 - bottom))
+    drawing.number_ticks(ax.xaxis, log)
+    drawing.percent_ticks(ax.yaxis)
+    drawing.legend_beside(ax)
+    return figure
