@@ -24,13 +24,15 @@ def run(
     scheduler: str | None = None,
     report: bool = True,
     fresh: bool = False,
+    engine: str = "auto",
 ) -> study.Results:
     """Run an experiment: a path, a bundled name, a dict, or what `load` returned.
 
     `jobs` is the number of processes: by default all cores, if the study is large enough.
     `scheduler` is the address of a Dask cluster. `out` is a folder to store the results in, or to
     add to; it gets figures and a page unless `report` is false. `force` replaces another
-    experiment's results there, and `fresh` makes all runs again.
+    experiment's results there, and `fresh` makes all runs again. `engine` is `auto`, `simpy` or
+    `compiled`, and changes only how long the study takes.
     """
 
     def finish(results: study.Results) -> None:
@@ -38,7 +40,9 @@ def run(
             reporting.write_report(results, results.folder)
 
     return _raising_as_plugins_do(
-        lambda: study.run(experiment, jobs, out, force, scheduler, fresh=fresh, finish=finish)
+        lambda: study.run(
+            experiment, jobs, out, force, scheduler, fresh=fresh, engine=engine, finish=finish
+        )
     )
 
 

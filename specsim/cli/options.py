@@ -22,6 +22,12 @@ class Format(StrEnum):
     SVG = "svg"
 
 
+class Engine(StrEnum):
+    AUTO = "auto"
+    SIMPY = "simpy"
+    COMPILED = "compiled"
+
+
 class Style(StrEnum):
     WIDE = "wide"
     COLUMN = "column"
@@ -48,6 +54,10 @@ Scheduler = Annotated[
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
 Fresh = Annotated[bool, Option("--fresh", help="Discard the stored runs, and make them all again.")]
 NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]
+EngineChoice = Annotated[
+    Engine,
+    Option("--engine", case_sensitive=False, help="What makes the runs. The results are the same."),
+]
 FigureStyle = Annotated[
     Style,
     Option(

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from specsim.cli.options import (
+    Engine,
+    EngineChoice,
     ExperimentName,
     FigureStyle,
     Force,
@@ -44,6 +46,7 @@ def run(
     formats: Formats = None,
     style: FigureStyle = Style.WIDE,
     plugins: Plugins = None,
+    engine: EngineChoice = Engine.AUTO,
 ) -> None:
     """Run an experiment, or add the runs that its results still lack."""
     from specsim import study
@@ -61,7 +64,17 @@ def run(
         print_note(f"\nresults are in {folder}{page}")
 
     with resumable(fresh), closing(ProgressBar()) as bar:
-        study.run(loaded, jobs, folder, force, scheduler, fresh=fresh, watcher=bar, finish=finish)
+        study.run(
+            loaded,
+            jobs,
+            folder,
+            force,
+            scheduler,
+            fresh=fresh,
+            engine=engine,
+            watcher=bar,
+            finish=finish,
+        )
 
 
 def report(
@@ -95,10 +108,12 @@ def check(
     runs: RunCount = None,
     seed: Seed = None,
     plugins: Plugins = None,
+    engine: EngineChoice = Engine.AUTO,
 ) -> None:
-    """Validate an experiment, and estimate its runs, messages and time."""
+    """Validate an experiment, and estimate its runs, messages and time on its engine."""
     from specsim.core.text import printable
     from specsim.core.units import format_seconds
+    from specsim.study.execution.engines import Engines
     from specsim.study.execution.estimate import NoEstimateError, processor_seconds, workload
 
     loaded = load_experiment(experiment, settings, runs, seed)
@@ -111,8 +126,10 @@ def check(
         print(f"repeats:  {most}{work.repeats:,} of them are made again without faults")
     if work.messages:
         print(f"messages: {most}{work.messages:,}, if nothing fails")
+    for line in Engines(loaded, engine).describe():
+        print(f"engine:   {printable(line)}", flush=True)
     try:
-        seconds = float(f"{processor_seconds(loaded):.1g}")
+        seconds = float(f"{processor_seconds(loaded, engine=engine):.1g}")
         print(f"time:     {most}about {format_seconds(seconds)} on one core")
     except NoEstimateError as reason:
         print(f"time:     cannot tell, since {printable(str(reason))}")

@@ -43,11 +43,12 @@ def _compile(loop: Callable[..., Any], allocates: bool) -> Any:
     from numba.extending import register_jitable
 
     # Unchecked division lets the loops over arms use vector instructions.
+    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
     while _unregistered:
-        register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
+        register_jitable(forceinline=True, **options)(_unregistered.pop())
     # numba's cache goes by the loop's name and its own file, and misses what the loop calls.
     loop.__qualname__ += f"_{function_digest(loop)[:16]}"
-    options: dict[str, Any] = {"error_model": "numpy", "_nrt": allocates}
+    options["_nrt"] = allocates
     try:
         return njit(loop, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

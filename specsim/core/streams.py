@@ -14,6 +14,7 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _CELLS_PER_BLOCK = 1 << 16
+LONGEST_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -71,16 +72,17 @@ class RoundTable:
         return found
 
 
+def blocks(draw: Callable[[int], Floats]) -> Iterator[Floats]:
+    """Random values in arrays that grow longer. `draw(n)` returns the next n."""
+    size = 64
+    while True:
+        yield draw(size)
+        size = min(2 * size, LONGEST_BLOCK)
+
+
 def one_by_one(draw: Callable[[int], Floats]) -> Iterator[float]:
-    """Yields random values singly, but draws them in arrays. `draw(n)` returns the next n."""
-
-    def blocks() -> Iterator[list[float]]:
-        size = 64
-        while True:
-            yield draw(size).tolist()
-            size = min(2 * size, 4096)
-
-    return chain.from_iterable(blocks())
+    """Yields the values of `blocks` singly."""
+    return chain.from_iterable(block.tolist() for block in blocks(draw))
 
 
 # The stride of numpy's own PCG64.jumped. Substreams a power of two apart would be correlated.

@@ -36,8 +36,10 @@ class PlainLink:
     loss: float = 0.0
     rate: float = inf
 
-    def delays(self, generator: np.random.Generator, extra: float = 0.0) -> Iterator[float]:
-        """One time of flight after another; infinite for what is lost."""
+    def flights(
+        self, generator: np.random.Generator, extra: float = 0.0
+    ) -> Callable[[int], Floats]:
+        """A function that draws so many times of flight; infinite for what is lost."""
 
         def draw(count: int) -> Floats:
             times = extra + self.delay + self.jitter * generator.random(count)
@@ -45,7 +47,7 @@ class PlainLink:
                 times[generator.random(count) < self.loss] = inf
             return times
 
-        return one_by_one(draw)
+        return draw
 
 
 class Bursts(Settings):

@@ -7,7 +7,7 @@ from math import inf, ulp
 
 import simpy
 
-_MIN_SLEEP = 0.05
+MIN_SLEEP = 0.05
 
 
 class BareEvent:
@@ -79,8 +79,8 @@ class Clock:
 
     def _sleep_towards(self, when: float) -> None:
         now = self.env.now
-        if when > now + _MIN_SLEEP:
-            when = min(when, now + max(_MIN_SLEEP, ulp(now), (now - self.started) / 8))
+        if when > now + MIN_SLEEP:
+            when = min(when, now + max(MIN_SLEEP, ulp(now), (now - self.started) / 8))
         self._wakes_at = when
         self._timeout = simpy.Timeout(self.env, when - now if when > now else 0)
         self._timeout.callbacks.append(self._wake)

@@ -11,6 +11,22 @@ OnReading = Callable[[str, int, int, int, int, int], None]
 """It is told the user, its sensor, the round, the readings, their noisy sum, and the turns."""
 
 
+def spans_between(times: list[float], slot: float, readings: int) -> list[tuple[float, int]]:
+    """The slots between outages. A slot that an outage cuts is read where its middle falls.
+
+    The times are when sensing began, when the node went down and came back, and when it ended.
+    """
+    spans, taken, time_up = [], 0, 0.0
+    for began, ended in zip(times[::2], times[1::2], strict=True):
+        start = max(0.0, began + taken * slot - time_up)
+        time_up += ended - began
+        count = min(round(time_up / slot), readings) - taken
+        if count > 0:
+            spans.append((start, count))
+            taken += count
+    return spans
+
+
 class ModelRadio:
     """Reads the scenario's channels, all of a round's slots at once when the last has passed."""
 
@@ -86,21 +102,11 @@ class ModelRadio:
 
     def _read(self) -> None:
         changes, self._changes = self._changes, []
-        spans = self._spans(changes) if len(changes) > 1 else [(changes[0], self._readings)]
+        spans = [(changes[0], self._readings)]
+        if len(changes) > 1:
+            spans = spans_between([*changes, self._clock.elapsed], self._slot, self._readings)
         sensor = self._world.sensor_at[self._sensor]
         self._finish(self._world.sensors.of_user(self._round_index, sensor, spans))
-
-    def _spans(self, changes: list[float]) -> list[tuple[float, int]]:
-        """The slots between outages. A slot that an outage cuts is read where its middle falls."""
-        spans, taken, time_up = [], 0, 0.0
-        for began, ended in zip(changes[::2], [*changes[1::2], self._clock.elapsed], strict=True):
-            start = max(0.0, began + taken * self._slot - time_up)
-            time_up += ended - began
-            count = min(round(time_up / self._slot), self._readings) - taken
-            if count > 0:
-                spans.append((start, count))
-                taken += count
-        return spans
 
     def _finish(self, total: int) -> None:
         world, sensor, index, count = self._world, self._sensor, self._round_index, self._readings

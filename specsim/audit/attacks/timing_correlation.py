@@ -1,6 +1,5 @@
 """A share that is forwarded alone, the moment it arrives, shows whose label it bears."""
 
-
 from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.attacks.share_reconstruction import sharing_of
 from specsim.audit.views import View

@@ -13,6 +13,7 @@ from typing import Any
 
 from simpy.events import NORMAL
 
+from specsim.core.streams import Floats, one_by_one
 from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.retry import RoundTrip
@@ -30,6 +31,8 @@ class _Lane:
     round_trip: float
     delays: Iterator[float]
     acknowledgements: Iterator[float]
+    draws: tuple[Callable[[int], Floats], Callable[[int], Floats]]
+    """What those two come from. The compiled engine draws from these instead."""
 
 
 class _Targets(dict[str, tuple[Node, _Lane]]):
@@ -68,13 +71,12 @@ class MeshNetwork(Network):
         self._streams = context.streams
         self._link = link
         self._lanes: dict[tuple[str, str], _Lane] = {}
-        first_of_group: dict[Hashable, str] = {}
-        self._first = {name: first_of_group.setdefault(group(name), name) for name in self.nodes}
-        ports = {
-            first: _Targets(partial(self._find_lane, first)) for first in first_of_group.values()
-        }
+        firsts: dict[Hashable, str] = {}
+        self.first_of_group = {name: firsts.setdefault(group(name), name) for name in self.nodes}
+        ports = {first: _Targets(partial(self.find_lane, first)) for first in firsts.values()}
         self._senders = {
-            node: (ports[self._first[node.name]], outbox) for node, outbox in self.outboxes.items()
+            node: (ports[self.first_of_group[node.name]], outbox)
+            for node, outbox in self.outboxes.items()
         }
         self._free_at = dict.fromkeys(self.nodes.values(), -inf)
         self._held: dict[Node, list[MeshPacket]] = {}
@@ -210,18 +212,22 @@ class MeshNetwork(Network):
         target, lane = lanes[record.target]
         self.airtime.add(record.source, target.name, record.size * lane.seconds_per_byte, target.up)
 
-    def _find_lane(self, source: str, target: str) -> tuple[Node, _Lane]:
-        ends = source, self._first[target]
+    def find_lane(self, source: str, target: str) -> tuple[Node, _Lane]:
+        """The target's node, and the lane to it. `source` is the first of its group."""
+        ends = source, self.first_of_group[target]
         if ends not in self._lanes:
             out, back = self._link(*ends), self._link(*reversed(ends))
             acknowledging = 8 * self.header / back.rate
+            flights = out.flights(self._streams.generator("flights", *ends))
+            answers = back.flights(
+                self._streams.generator("acknowledgements", *ends), acknowledging
+            )
             self._lanes[ends] = _Lane(
                 seconds_per_byte=8 / out.rate,
                 max_delay=out.delay + out.jitter,
                 round_trip=RoundTrip.one_hop(out, back, self.header),
-                delays=out.delays(self._streams.generator("flights", *ends)),
-                acknowledgements=back.delays(
-                    self._streams.generator("acknowledgements", *ends), acknowledging
-                ),
+                delays=one_by_one(flights),
+                acknowledgements=one_by_one(answers),
+                draws=(flights, answers),
             )
         return self.nodes[target], self._lanes[ends]

@@ -45,20 +45,24 @@ class RoundTrip(NamedTuple):
         return out.delay + out.jitter + 8 * header / back.rate + back.delay + back.jitter
 
 
+def retry_timeout(round_trip: float, attempt: int, patience: float) -> float:
+    first = max(2 * round_trip, _MIN_TIMEOUT)
+    doubled = first * 2.0 ** min(attempt, _MAX_DOUBLINGS)
+    cap = _MAX_BACKOFF * 2.0 ** min(attempt // _ATTEMPTS_PER_BACKOFF, _MAX_DOUBLINGS)
+    return max(first, min(doubled, cap, patience / RETRIES_WITHIN_PATIENCE))
+
+
 class RetryRule:
     """Sets the retry timers of one network. They pause while their sender is down."""
 
     def __init__(self, clock: Clock, patience: float, resend: Callable[[Message], None]) -> None:
         self._env = clock.env
-        self._max_timeout = patience / RETRIES_WITHIN_PATIENCE
+        self._patience = patience
         self._resend = resend
         self._postponed_at = -inf
 
     def timeout(self, round_trip: float, attempt: int) -> float:
-        first = max(2 * round_trip, _MIN_TIMEOUT)
-        doubled = first * 2.0 ** min(attempt, _MAX_DOUBLINGS)
-        cap = _MAX_BACKOFF * 2.0 ** min(attempt // _ATTEMPTS_PER_BACKOFF, _MAX_DOUBLINGS)
-        return max(first, min(doubled, cap, self._max_timeout))
+        return retry_timeout(round_trip, attempt, self._patience)
 
     def after_loss(
         self, message: Message, round_trip: float, stretch: float = 1.0, not_before: float = -inf

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from specsim.experiment import Experiment
 from specsim.study.execution.chunks import Simulator, timed_run
+from specsim.study.execution.engines import CompiledStudy, Engines, load_engine
 from specsim.study.execution.jobs import simulator
 from specsim.study.execution.workers import prepare_worker
 from specsim.study.kinds import kind_of
@@ -47,6 +48,7 @@ class _Series(NamedTuple):
     predictable: bool
     runs: int
     """With the repeats."""
+    compiled: bool
 
 
 def workload(experiment: Experiment) -> Workload:
@@ -60,9 +62,11 @@ def workload(experiment: Experiment) -> Workload:
     return total
 
 
-def processor_seconds(experiment: Experiment, patience: float = _PATIENCE_SECONDS) -> float:
+def processor_seconds(
+    experiment: Experiment, patience: float = _PATIENCE_SECONDS, engine: str = "auto"
+) -> float:
     """The time on one core. Trial runs correct the formula, which knows only simple cases."""
-    every = list(_series(experiment))
+    every = list(_series(experiment, Engines(experiment, engine)))
     guess = sum(each.runs * each.guess for each in every)
     if guess < _SHORT_STUDY_SECONDS and all(each.predictable for each in every):
         return guess
@@ -76,15 +80,17 @@ def processor_seconds(experiment: Experiment, patience: float = _PATIENCE_SECOND
     return sum(_total(own, timed) for own in by_label.values())
 
 
-def _series(experiment: Experiment) -> Iterator[_Series]:
-    kind, most = kind_of(experiment), experiment.runs.most
+def _series(experiment: Experiment, engines: Engines) -> Iterator[_Series]:
+    most = experiment.runs.most
     for index, point in enumerate(experiment.points):
         scenario = point.scenario
-        runs = most + kind.repeats(scenario, most)
         for method in scenario.methods:
+            kind = engines.kind(scenario, method, most)
+            runs = most + kind.repeats(scenario, most)
             job, guess = simulator(kind, point, method), kind.seconds(scenario, method)
             predictable = not job.plugins and kind.is_predictable(scenario, method)
-            yield _Series(index, method.label, job, guess, predictable, runs)
+            compiled = isinstance(kind, CompiledStudy)
+            yield _Series(index, method.label, job, guess, predictable, runs, compiled)
 
 
 def _sample(
@@ -121,7 +127,12 @@ def _stopwatch(patience: float) -> Iterator[Callable[[_Series], float]]:
     from joblib.externals.loky import ProcessPoolExecutor
 
     def time(series: _Series) -> float:
+        nonlocal deadline
         try:
+            if series.compiled:  # compiling the engine is no part of the trials
+                left = deadline - monotonic()
+                executor.submit(load_engine).result()
+                deadline = monotonic() + left
             trial = executor.submit(_seconds_per_run, series)
             seconds: float = trial.result(max(0, deadline - monotonic()))
         except TimeoutError:

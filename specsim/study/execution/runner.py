@@ -4,18 +4,20 @@ import os
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment, Point, load
 from specsim.experiment.experiment import Source
 from specsim.study.analysis.export import write_experiment, write_tables
+from specsim.study.analysis.study import StudyKind
+from specsim.study.execution.engines import Engines
 from specsim.study.execution.jobs import simulator
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.recheck import rechecked
 from specsim.study.execution.replays import replay
 from specsim.study.execution.stopping import next_check, unsettled
 from specsim.study.execution.workers import Workers
-from specsim.study.kinds import kind_of
 from specsim.study.results import Results
 from specsim.study.storage.folder import as_folder, remove_tables_and_report
 from specsim.study.storage.manifest import changed_plugins, register_experiment
@@ -43,20 +45,22 @@ def run(
     scheduler: str | None = None,
     *,
     fresh: bool = False,
+    engine: str = "auto",
     watcher: Watcher | None = None,
     finish: Callable[[Results], object] | None = None,
 ) -> Results:
     """Run an experiment. With `out`, store it there, and call `finish` before letting go of it."""
     loaded, watcher = load(experiment).current(), watcher or Watcher()
+    engines = Engines(loaded, engine)
     with Workers(jobs, scheduler, watcher.notify) as workers:
         if out is None:
             store = Store()
-            cells = _fill(store, loaded, _begin(store, loaded, None), workers, watcher)
+            cells = _fill(store, loaded, _begin(store, loaded, None), engines, workers, watcher)
             return Results(store, None, lambda: replay(store, loaded, cells))
         folder = as_folder(out)
         with rechecked(folder, loaded, force, fresh, workers, watcher.notify) as store:
             _report_other_code(store, loaded, watcher)
-            cells = _fill(store, loaded, _begin(store, loaded, folder), workers, watcher)
+            cells = _fill(store, loaded, _begin(store, loaded, folder), engines, workers, watcher)
             replay(store, loaded, cells)
             results = Results(store, folder)
             write_tables(folder, results)
@@ -84,10 +88,15 @@ def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Ce
 
 
 def _fill(
-    store: Store, experiment: Experiment, cells: list[Cell], workers: Workers, watcher: Watcher
+    store: Store,
+    experiment: Experiment,
+    cells: list[Cell],
+    engines: Engines,
+    workers: Workers,
+    watcher: Watcher,
 ) -> list[Cell]:
     """The cells, each with the number of runs at which it stopped."""
-    queue, wanted, made = _queue(store, experiment), 0, 0
+    queue, wanted, made = _queue(store, experiment, engines), 0, 0
     stopped_at: dict[int, int] = {}
     going = cells
     while going:
@@ -105,18 +114,17 @@ def _fill(
     return cells
 
 
-def _queue(store: Store, experiment: Experiment) -> RunQueue:
-    kind = kind_of(experiment)
-
-    def settings(cell: Cell) -> tuple[Point, LabelledKind]:
+def _queue(store: Store, experiment: Experiment, engines: Engines) -> RunQueue:
+    def settings(cell: Cell) -> tuple[StudyKind[Any, Any], Point, LabelledKind]:
         point = experiment.points[cell.point]
-        return point, next(each for each in point.scenario.methods if each.label == cell.label)
+        method = next(each for each in point.scenario.methods if each.label == cell.label)
+        return engines.kind(point.scenario, method, cell.runs), point, method
 
     def guess(cell: Cell) -> float:
-        point, method = settings(cell)
+        kind, point, method = settings(cell)
         return kind.seconds(point.scenario, method)
 
-    return RunQueue(store, lambda cell: simulator(kind, *settings(cell)), guess)
+    return RunQueue(store, lambda cell: simulator(*settings(cell)), guess)
 
 
 def work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) -> None:

@@ -5,7 +5,7 @@ from time import thread_time
 
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
-from specsim.simulation import simulate
+from specsim.simulation import Outcome, simulate
 from specsim.study.analysis import display, findings, summary
 from specsim.study.analysis.study import StoredStudy, StudyKind
 from specsim.study.storage.records import (
@@ -40,7 +40,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
 
     def run(self, scenario: Selection, method: Protocol, run: int) -> Record:
         started = thread_time()
-        outcome = simulate(scenario, method, run)
+        outcome = self.simulate(scenario, method, run)
         fields = {name: getattr(outcome, name) for name in SELECTION_FIELDS if name != "cpu_s"}
         fields |= {"rejected": "|".join(outcome.rejected), "liars": "|".join(outcome.liars)}
         fields["cause"] = outcome.cause
@@ -50,12 +50,28 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
             fields |= {"best_idle": max(means), "best_ties": means.count(max(means))}
         if scenario.outages or scenario.liars:
             fields["cpu_s"] = thread_time() - started  # without the time of the repeat
-            fields |= _fault_free_costs(scenario, method, run)
+            fields |= self._fault_free_costs(scenario, method, run)
         if outcome.energy:
             fields["energy_j"] = outcome.energy_j
         if outcome.usage:
             fields |= {name: getattr(outcome.usage, name) for name in USAGE_FIELDS}
         return Record(fields, pack_outcome(outcome, scenario.spectrum.names))
+
+    def simulate(self, scenario: Selection, protocol: Protocol, run: int) -> Outcome:
+        return simulate(scenario, protocol, run)
+
+    def _fault_free_costs(
+        self, scenario: Selection, protocol: Protocol, run: int
+    ) -> dict[str, float | None]:
+        """What the same selection costs with no outage and no liar, if this is a run to repeat."""
+        costs = dict.fromkeys(COST_FIELDS)
+        if run < _FIRST_REPEATED or run % _REPEATED_EVERY == 0:
+            use = scenario.use and scenario.use.model_copy(update={"duration": scenario.slot})
+            fault_free = scenario.model_copy(update={"outages": (), "liars": (), "use": use})
+            outcome = self.simulate(fault_free, protocol, run)
+            if outcome.status != "failed":
+                costs = {name: getattr(outcome, name) for name in COST_FIELDS}
+        return {f"fault_free_{name}": cost for name, cost in costs.items()}
 
     def seconds(self, scenario: Selection, method: Protocol) -> float:
         encrypting = method.processor_seconds_per_message()
@@ -98,18 +114,6 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
             "confident",
             *["energy_j"] * any("energy" in point.settings for point in study.points),
         )
-
-
-def _fault_free_costs(scenario: Selection, protocol: Protocol, run: int) -> dict[str, float | None]:
-    """What the same selection costs with no outage and no liar, if this run is one to repeat."""
-    costs = dict.fromkeys(COST_FIELDS)
-    if run < _FIRST_REPEATED or run % _REPEATED_EVERY == 0:
-        use = scenario.use and scenario.use.model_copy(update={"duration": scenario.slot})
-        fault_free = scenario.model_copy(update={"outages": (), "liars": (), "use": use})
-        outcome = simulate(fault_free, protocol, run)
-        if outcome.status != "failed":
-            costs = {name: getattr(outcome, name) for name in COST_FIELDS}
-    return {f"fault_free_{name}": cost for name, cost in costs.items()}
 
 
 def _network_seconds(scenario: Selection, protocol: Protocol) -> tuple[float, float]:

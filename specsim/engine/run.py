@@ -1,0 +1,174 @@
+"""One selection on the compiled engine: what the roles compute, a round at a time."""
+
+from collections import defaultdict
+from functools import lru_cache
+
+import numpy as np
+
+from specsim.bandits.totals import ArmTotals
+from specsim.core.streams import Ints, Streams
+from specsim.crypto.field import PRIME
+from specsim.engine.network import CompiledNetwork
+from specsim.engine.shares import BulkSharing
+from specsim.engine.state import DECIDED, DISMISSAL, NONE, ROUND, SENSE, STARTED, WAIT, Record
+from specsim.experiment.scenarios import Selection
+from specsim.network.faults.injector import OutagePlan
+from specsim.network.names import role_of
+from specsim.protocols.base import Protocol
+from specsim.protocols.context import Plan
+from specsim.protocols.messages import Batch, Notice, Order, Share, Sum, Verdict
+from specsim.protocols.secret_sharing import COVER, SharingProtocol
+from specsim.protocols.threshold import Threshold
+from specsim.simulation.networked_run import WrongDecisionError
+from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
+from specsim.simulation.radio import spans_between
+from specsim.simulation.reference import ReferenceCheck
+from specsim.simulation.watchdog import Watchdog
+from specsim.simulation.world import World
+
+
+def simulate(scenario: Selection, protocol: Protocol, run: int) -> Outcome:
+    """As `specsim.simulation.simulate`, for settings in which `support.obstacle` finds none."""
+    return CompiledRun(World(scenario, protocol, Streams(scenario.seed, run))).complete()
+
+
+class CompiledRun:
+    """The twin of `NetworkedRun`. User i senses channel i, and is node i + 1."""
+
+    def __init__(self, world: World) -> None:
+        scenario, protocol, plan = world.scenario, world.protocol, world.scenario.plan
+        self._world = world
+        self._reference = ReferenceCheck(world, 0.0)
+        self._failure: Failure | None = None
+        self._sharing: BulkSharing | None = None
+        self._shamir = isinstance(protocol, Threshold)
+        aggregators, needed, grace, cover = 0, 0, 0.0, False
+        if isinstance(protocol, SharingProtocol):
+            aggregators, needed = protocol.aggregators, protocol.needed
+            grace, cover = protocol.grace or plan.patience / 3, protocol.cover_traffic
+            generator = world.streams.generator("shares")
+            self._sharing = BulkSharing(self._shamir, needed, aggregators, generator)
+        self._order_on_leaving = WAIT if cover else DISMISSAL if aggregators else NONE
+        self._network = network = CompiledNetwork(world, _rounds(plan, cover), aggregators, needed)
+        run = network.run
+        run["slot"], run["patience"], run["grace"] = scenario.slot, plan.patience, grace
+        run["order_size"] = Order(0, 0, 0, False, False, 0).size
+        run["report_size"] = Share.size if aggregators else Sum.size
+        run["batch_size"] = Batch(0, [], []).size
+        run["bytes_per_share"] = Batch(0, [0], [0]).size - run["batch_size"]
+
+        self._users = network.nodes[1 : plan.channels + 1]
+        self._orders = self._users["order"]
+        self._orders[:] = SENSE
+        self._totals = np.zeros(plan.channels, np.int64)
+        self._received = ArmTotals(plan.channels)
+        self._changes: dict[int, list[float]] = defaultdict(list)
+        """When each user went down or came back while it sensed in this round."""
+        Watchdog(network.mesh, protocol, scenario.patience, self._fail)
+        network.mesh.watchers.append(self._note_outage)
+        OutagePlan(scenario.outages, list(network.numbers), world.streams).apply(network.mesh)
+        network.start_client()
+
+    def complete(self) -> Outcome:
+        network, reference, begins_round = self._network, self._reference, False
+        while self._failure is None and len(reference.totals.active) > reference.wanted:
+            if begins_round:
+                reference.begin_round(network.now)
+            need = network.advance(begins_round)
+            if need == DECIDED:
+                self._end_round()
+            begins_round = need in (STARTED, DECIDED)
+        if self._failure:
+            self._count_readings()
+        network.stop()
+        arms = [] if self._failure else reference.selected
+        return reference.outcome(network.now, arms, self._failure, self._costs())
+
+    def _end_round(self) -> None:
+        """Sense, share and decide as the roles did meanwhile, and check it as they are checked."""
+        world, reference = self._world, self._reference
+        index, round_, active = reference.round_index, reference.round, reference.totals.active
+        readings = self._sense(index, round_.readings, active)
+        self._count_readings()
+        self._totals[active] = readings if round_.afresh else self._totals[active] + readings
+        self._received.add(self._as_received(active), afresh=True)
+        decision = self._received.decide(round_.keep, world.tie_orders[index], reference.wanted)
+        if decision != reference.decide(readings):
+            where = f"seed {world.streams.seed}, run {world.streams.run}, round {index + 1}"
+            raise WrongDecisionError(f"{world.protocol.label} ({where}): the engine's sums differ")
+        rejected, accepted = decision
+        reference.end_round(self._network.now, rejected, (), accepted)
+        self._orders[self._orders == DISMISSAL] = NONE
+        self._orders[rejected] = self._order_on_leaving
+
+    def _sense(self, index: int, count: int, active: Ints) -> Ints:
+        """`ModelRadio`, for all the active users."""
+        world, changes, self._changes = self._world, self._changes, defaultdict(list)
+        if not count:
+            return np.zeros(len(active), np.int64)
+        if world.scenario.spectrum.iid:
+            readings = world.sensors.of_channels(index, active, 0.0)
+        else:
+            readings, slot = np.empty(len(active), np.int64), world.scenario.slot
+            starts = self._users["began_at"].tolist()
+            for place, user in enumerate(active.tolist()):
+                spans = [(starts[user], count)]
+                if user in changes:
+                    times = [starts[user], *changes[user], float(self._users["ended_at"][user])]
+                    spans = spans_between(times, slot, count)
+                readings[place] = world.sensors.of_user(index, user, spans)
+        return readings if world.noise is None else readings + world.noise[index][active]
+
+    def _as_received(self, active: Ints) -> Ints:
+        """The active users' sums, rebuilt from the very shares that reached the comparator."""
+        if self._sharing is None:
+            return self._totals[active]
+        values = np.where(self._orders == SENSE, self._totals, COVER)
+        shares = self._sharing.split(values)
+        elements = self._sharing.combine(shares[active], self._network.state.holders[active])
+        return elements - PRIME * (elements > PRIME // 2)
+
+    def _count_readings(self) -> None:
+        """`NetworkedRun._add_reading`, for the users that have finished sensing."""
+        if sensed := int(self._network.run["sensed"]):
+            self._reference.pulls += sensed * self._reference.round.readings
+            self._reference.count_sensing(self._reference.round.readings, turns=1)
+
+    def _note_outage(self, name: str, up: bool) -> None:
+        number = self._network.numbers[name]
+        if self._network.nodes["sensing"][number]:
+            self._changes[number - 1].append(self._network.now)
+
+    def _fail(self, cause: Cause, reason: str) -> None:
+        number = max(0, self._reference.round_index) + 1
+        self._failure = Failure(cause, f"round {number}: {reason}")
+
+    def _costs(self) -> list[NodeCost]:
+        """The operations are those that `ShamirScheme` and `AdditiveScheme` charge."""
+        run, nodes = self._network.run, self._network.nodes
+        split = "split" if self._shamir else "additive_split"
+        operations = [{split: count} if count else {} for count in nodes["reports"].tolist()]
+        adding = "add", run["rebuilt"] * (run["aggregators"] - 1)
+        rebuilding = ("interpolate", run["rebuilt"]) if self._shamir else adding
+        deciding = (rebuilding, ("compare", run["compared"]))
+        operations[-1 if self._sharing else 0] = {name: int(n) for name, n in deciding if n}
+        traffic = nodes[["messages", "retransmissions", "bytes"]].tolist()
+        return [
+            NodeCost(name, role_of(name), messages, retransmissions, size, 0.0, done)
+            for name, (messages, retransmissions, size), done in zip(
+                self._network.numbers, traffic, operations, strict=True
+            )
+        ]
+
+
+@lru_cache(maxsize=8)
+def _rounds(plan: Plan, cover_traffic: bool) -> Record:
+    """What a fixed schedule says of each round's messages. Epochs count from 1."""
+    rounds = [(0, 0, 0, 0, 0)]
+    for round_, active in zip(plan.rounds, plan.active_counts(), strict=True):
+        senders = plan.channels if cover_traffic else active
+        notice = Notice(0, range(senders), active, round_.rule, plan.choose)
+        accepted = plan.choose if round_.keep == plan.choose > 1 else 0
+        verdict = Verdict(0, range(active - round_.keep), accepted=range(accepted))
+        rounds.append((round_.readings, active, senders, notice.size, verdict.size))
+    return np.array(rounds, ROUND)

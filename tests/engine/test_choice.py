@@ -1,0 +1,119 @@
+"""Which studies the compiled engine takes. Nothing here runs it."""
+
+import sys
+from pydoc import locate
+
+import pytest
+from pydantic import create_model
+
+import specsim
+from specsim.core.errors import InputError
+from specsim.engine import obstacle, support
+from specsim.protocols.threshold import Threshold
+from specsim.study.execution.engines import CompiledStudy, Engines
+from tests.scenarios import FOUR_CHANNELS, mesh, scenario, settings
+
+LARGE = {"channels": {"type": "bernoulli", "idle": [0.5] * 100}, "budget": 100_000, "runs": 100}
+
+
+def obstacle_in(built):
+    return obstacle(built, built.protocols[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, None),
+        ({"protocols": ["threshold", "ring"], "users_per_channel": 1}, None),
+        ({"protocols": ["packed"]}, "`protocols: packed`"),
+        ({"protocols": [{"type": "additive", "comparators": 2}]}, "`protocols.comparators`"),
+        ({"algorithm": "accepts-and-rejects"}, "`algorithm: accepts-and-rejects`"),
+        ({"topology": {"type": "star"}}, "`topology: star`"),
+        ({"topology": mesh(mtu=100)}, "`topology.link.mtu`"),
+        ({"outages": [{"partition": "client"}]}, "`outages.partition`"),
+        ({"liars": ["aggregator-1"]}, "`liars`"),
+        ({"cpu": "epyc"}, "`cpu`"),
+        ({"use": {"for": 5}}, "`use`"),
+        ({"on_silent_user": "drop"}, "`on_silent_user`"),
+        (
+            {"topology": {"type": "mesh", "links": [["client", "user-1"]] * 9}},
+            "more than 8 rules in `topology.links`",
+        ),
+    ],
+)
+def test_it_names_what_it_does_not_cover(changes, expected):
+    assert obstacle_in(scenario(**changes)) == expected
+
+
+def replaced(holder, path, change):
+    if not path:
+        return change(holder)
+    if isinstance(holder, tuple):
+        return (replaced(holder[0], path[1:], change),)
+    return holder.model_copy(update={path[0]: replaced(getattr(holder, path[0]), path[1:], change)})
+
+
+@pytest.mark.parametrize(
+    "path", ["", "protocols.0", "topology.link", "outages.0", "sensing.detector", "channels.start"]
+)
+def test_a_new_setting_at_any_depth_is_not_covered_unless_it_has_its_default(path):
+    changing = {"type": "changing", "start": FOUR_CHANNELS}
+    changing["changes"] = [{"at": 1, "to": FOUR_CHANNELS}]
+    built = scenario(channels=changing, outages=[{"node": "client"}])
+
+    def in_a_later_release(made_up):
+        def grow(old):
+            kind = type(old)
+            grown = create_model(
+                kind.__name__, __base__=kind, __module__=kind.__module__, made_up=(int, 0)
+            )
+            return grown.model_construct(**dict(old), made_up=made_up)
+
+        return replaced(built, path.split(".") if path else [], grow)
+
+    assert obstacle_in(in_a_later_release(0)) is None
+    key = f"{path}.made_up".replace(".0", "").lstrip(".")
+    assert obstacle_in(in_a_later_release(1)) == f"`{key}`"
+
+
+def test_a_subclass_is_not_covered_whatever_it_calls_itself():
+    class Mine(Threshold):
+        pass
+
+    assert obstacle(scenario(), Mine(type="threshold")) == "the plugin `threshold`"
+
+
+def test_the_list_names_only_settings_that_exist():
+    for name, keys in support.ALLOWED.items():
+        assert keys <= locate(name).model_fields.keys(), name
+
+
+def test_a_large_study_is_compiled_where_the_engine_covers_it():
+    experiment = specsim.load(settings(**LARGE, protocols=["local", "threshold", "ring"]))
+    assert Engines(experiment).describe() == [
+        "compiled for threshold",
+        "simpy for ring, since the compiled engine does not cover `protocols: ring`",
+    ]
+    assert Engines(experiment, "simpy").describe() == ["simpy, since you asked for it"]
+    built = experiment.points[0].scenario
+    kinds = [Engines(experiment).kind(built, built.protocols[1], runs) for runs in (1, 100)]
+    assert [isinstance(kind, CompiledStudy) for kind in kinds] == [False, True]
+
+
+def test_processor_times_that_are_plotted_together_come_from_one_engine():
+    experiment = specsim.load(settings(**LARGE, figures=["running-time"]))
+    assert "running-time" in Engines(experiment).describe()[0]
+
+
+def test_a_small_study_does_without_numba(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    monkeypatch.setattr("specsim.engine.simulate", None)
+    assert len(specsim.run(settings(runs=2)).runs) == 2
+    assert Engines(specsim.load("quickstart")).describe() == [
+        "simpy, since the study is too small to gain from compiling"
+    ]
+
+
+def test_an_unknown_engine_is_refused():
+    with pytest.raises(InputError, match=r"no engine 'simply'.*simpy"):
+        specsim.run(settings(), engine="simply")

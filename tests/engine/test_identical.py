@@ -1,0 +1,82 @@
+"""A quick sample. `python -m benchmarks.engines` compares as many cases as you like."""
+
+import numpy as np
+import pytest
+
+import specsim
+from specsim import engine
+from specsim.crypto.field import PRIME
+from specsim.crypto.sharing import AdditiveSharing, ShamirSharing
+from specsim.engine.shares import BulkSharing
+from specsim.simulation.networked_run import WrongDecisionError
+from specsim.study.execution.engines import load_engine
+from tests.engine.cases import compare, draw_scenario
+from tests.scenarios import mesh, scenario, settings
+
+
+def test_both_engines_give_identical_outcomes():
+    scenarios = [draw_scenario(seed) for seed in range(200)]
+    outcomes = [compare(each) for each in scenarios]
+    assert {each.cause for each in outcomes} == {"", "node-down", "lost-or-slow"}
+    assert {each.protocols[0].type for each in scenarios} == {"plain", "additive", "threshold"}
+
+
+def test_they_agree_when_arrays_grow_and_random_numbers_run_out():
+    channels = {"type": "bernoulli", "idle": [0.8] + [0.7] * 39}
+    outages = [{"node": "aggregator-*", "count": 3, "mtbf": 2, "mttr": 1}]
+    network = mesh(delay=0.02, jitter=0.01, loss=0.1, rate=1e6)
+    outcome = compare(scenario(channels=channels, budget=600, topology=network, outages=outages))
+    assert outcome.status == "ok"
+    assert outcome.retransmissions > 1000
+
+
+def test_they_agree_on_a_recording_and_on_rewards(tmp_path):
+    sweeps = np.random.default_rng(0).choice([-100, -60], (50, 4))
+    rows = [
+        f"2024-01-01, 10:00:{second:02}, 1000000, 1400000, 100000, 1, {', '.join(map(str, row))}"
+        for second, row in enumerate(sweeps)
+    ]
+    (tmp_path / "sweeps.csv").write_text("\n".join(rows))
+    recording = {"type": "recording", "file": str(tmp_path / "sweeps.csv"), "threshold": "-80dBm"}
+    outages = [{"node": "user-2", "from": 1.5, "until": 4}]
+    for reward in ("idle", "headroom"):
+        built = scenario(channels=recording, outages=outages, sensing={"reward": reward})
+        assert compare(built).status == "ok"
+    assert compare(scenario(channels={"type": "uniform", "mean": [-5, 0, 3]})).status == "ok"
+
+
+@pytest.mark.parametrize(("shamir", "needed"), [(True, 1), (True, 4), (True, 7), (False, 7)])
+def test_shares_are_those_of_the_real_schemes(shamir, needed):
+    generator = np.random.default_rng(0)
+    bulk = BulkSharing(shamir, needed, 7, generator)
+    real = ShamirSharing(needed, 7) if shamir else AdditiveSharing(7)
+    secrets = np.array([0, 0, -1, 2**59, -(2**59), 2**60, *generator.integers(PRIME, size=50)])
+    expected = (secrets % PRIME).tolist()
+    holders = np.array([generator.permutation(7)[:needed] + 1 for _ in secrets])
+    shares = bulk.split(secrets)
+    pairs = zip(shares.tolist(), holders.tolist(), strict=True)
+    assert [real.combine({x: row[x - 1] for x in xs}) for row, xs in pairs] == expected
+    assert bulk.combine(np.array([real.split(each) for each in expected]), holders).tolist() == (
+        expected
+    )
+    assert needed == 1 or not set(shares[0]) & set(shares[1])
+
+
+def test_the_decision_comes_from_the_shares(monkeypatch):
+    split = BulkSharing.split
+    monkeypatch.setattr(BulkSharing, "split", lambda self, secrets: split(self, -secrets))
+    built = scenario()
+    with pytest.raises(WrongDecisionError, match="round 1"):
+        engine.simulate(built, built.protocols[0], 0)
+
+
+def test_a_folder_can_hold_runs_of_both_engines(tmp_path, monkeypatch):
+    made, simulate = [], engine.simulate
+    load_engine()
+    monkeypatch.setattr(engine, "simulate", lambda *run: made.append(run[2]) or simulate(*run))
+    experiment = settings(outages=[{"node": "aggregator-1"}], topology=mesh(loss=0.1))
+    specsim.run(experiment | {"runs": 2}, out=tmp_path, report=False, engine="simpy")
+    mixed = specsim.run(experiment | {"runs": 4}, out=tmp_path, report=False, engine="compiled")
+    assert set(made) == {2, 3}
+    reference = specsim.run(experiment | {"runs": 4}, engine="simpy")
+    assert mixed.runs.drop(columns="cpu_s").equals(reference.runs.drop(columns="cpu_s"))
