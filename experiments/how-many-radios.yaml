@@ -4,6 +4,7 @@ description: >-
   Twelve synthetic channels are sensed by 12, 24 or 36 radios, for the same number of slots.
 seed: 1
 runs: 400
+algorithm: sequential-halving
 channels:
   type: bernoulli
   idle: [0.9, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2]

@@ -19,7 +19,8 @@ class PlainClient(Collector[int]):
         self.collect(body.label, body.value, sender)
 
     def compare(self, reports: dict[int, list[int]], silent: list[int]) -> None:
-        sums = {channel: self.plan.fuse(values) for channel, values in reports.items()}
+        fuse = sum if self.plan.compares_totals else self.plan.fuse
+        sums = {channel: fuse(values) for channel, values in reports.items()}
         self.compute("compare", len(sums))
         rejected, accepted = self.round.rule.apply(sums, self.tie_order, self.wanted)
         self.node.when_computed(partial(self.end_round, rejected, silent, accepted))

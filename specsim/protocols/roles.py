@@ -139,6 +139,9 @@ class Conductor(Role):
         teams = self.teams
         return [user for channel in channels for user in teams[channel]]
 
+    def count_reports(self, channels: Iterable[int]) -> int:
+        return sum(map(len, map(self.teams.__getitem__, channels)))
+
     def send_orders(self, channels: Sequence[int], orders: Sequence[Order]) -> None:
         """Send the orders, which go with `users_of(channels)`, in one message for each user."""
         users = self.users_of(channels)
@@ -182,7 +185,7 @@ class Collector(Conductor, Generic[Report]):
     """A conductor to which the active users report directly, with their channel as the label."""
 
     def give_orders(self) -> None:
-        teams, senders = self.teams, len(self.users_of(self.active))
+        teams, senders = self.teams, self.count_reports(self.active)
         self._reports: dict[int, list[Report]] = {channel: [] for channel in self.active}
         self._senders: list[tuple[int, str]] = []
         self._awaited = senders

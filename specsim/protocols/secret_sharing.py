@@ -119,7 +119,7 @@ class SharingClient(Conductor):
         self.node.send_alike(self.comparators, [notice] * len(self.comparators))
 
         label = {channel: label for label, channel in enumerate(self.channel_of_label)}
-        senders = len(self.users_of(sending))
+        senders = self.count_reports(sending)
         # Orders leave in order of channel: in label order, their timing would give the labels away.
         orders = [
             Order(index, label[c], readings, afresh, c in active, senders, len(teams[c]), not place)

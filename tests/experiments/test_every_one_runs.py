@@ -24,7 +24,7 @@ SHORTER = {
 def test_it_runs_and_has_what_its_figures_need(name):
     experiment = specsim.load(name, {"runs": 1} | SHORTER.get(name, {}))
     results = specsim.run(experiment, jobs=1)
-    assert len(results.runs) == len(experiment.points) * len(results.labels)
+    assert len(results.runs) == sum(len(point.scenario.methods) for point in experiment.points)
     assert results.runs["regret"].notna().any()
     assert results.verdict()
     for asked in experiment.figures:

@@ -50,3 +50,25 @@ def test_throughput_peaks_between_short_and_long_readings():
     brief, middling, long = (found[slot, "plain"] for slot in (1e-4, 0.01, 0.1))
     assert middling["throughput"] > max(brief["throughput"], long["throughput"]) + 0.05
     assert brief["correct"] < middling["correct"] <= long["correct"]
+
+
+def correct_runs(name, changes, runs):
+    """By the swept values, for the first protocol."""
+    return {
+        tuple(point.values.values()): sum(
+            simulate(point.scenario, point.scenario.protocols[0], run).correct
+            for run in range(runs)
+        )
+        for point in load(name, changes).points
+    }
+
+
+def test_spare_radios_help_only_if_a_channel_goes_on_without_a_silent_one():
+    found = correct_runs("how-many-radios", {"outages.0.availability": "70%"}, runs=10)
+    assert found["continue", 36, 3600] > found["continue", 12, 1200] > found["drop", 36, 3600]
+
+
+def test_two_liars_of_five_fool_the_secret_mean_and_three_the_median():
+    found = correct_runs("privacy-against-robustness", {}, runs=2)
+    assert [found["mean", "secret", liars] for liars in (0, 2)] == [2, 0]
+    assert [found["median", "clear", liars] for liars in (2, 3)] == [2, 0]
