@@ -68,7 +68,7 @@ def scenario_of(protocol, model, count, budget):
         channels = {
             "bernoulli": {"idle": idle},
             "markov": {"mean_idle": idle, "mean_busy": [1 - each for each in idle]},
-            "recording": {"file": str(file), "threshold": "-80dBm"},
+            "recording": {"file": str(file), "width": "100kHz", "threshold": "-80dBm"},
         }
         settings = {"budget": budget, "sensing": {"slot": "10ms"}}
         settings["protocols"] = [{"type": protocol} | SETTINGS.get(protocol, {})]

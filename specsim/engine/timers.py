@@ -34,12 +34,14 @@ def push(run: Record, heap: Record, length: int, time: float) -> Record:
 def pop(heap: Record, left: int) -> None:
     """Remove the first event, so that `left` remain."""
     last, place, child = heap[left], 0, 1
-    while child < left:
-        child += is_before(heap[child + 1].time, heap[child + 1].serial, heap[child])
-        if child == left or is_before(last.time, last.serial, heap[child]):
-            break
+    while child < left:  # as in `heapq`, going right down and then back up saves comparisons
+        later = heap[child + 1]
+        child += (child + 1 < left) & is_before(later.time, later.serial, heap[child])
         heap[place] = heap[child]
         place, child = child, 2 * child + 1
+    while place and is_before(last.time, last.serial, heap[(place - 1) >> 1]):
+        heap[place] = heap[(place - 1) >> 1]
+        place = (place - 1) >> 1
     heap[place] = last
 
 
