@@ -115,6 +115,7 @@ class CompiledNetwork(Clock):
 
     def stop(self) -> None:
         loop.stop(self.state)
+        del self.state  # the network refers to itself, and would hold the arrays for a long time
 
     def _switch(self, name: str, up: bool) -> None:
         loop.switch(self._supplied(), self.numbers[name], up)

@@ -106,17 +106,12 @@ class CompiledRun:
         world, changes, self._changes = self._world, self._changes, defaultdict(list)
         if not count:
             return np.zeros(len(active), np.int64)
-        if world.scenario.spectrum.iid:
-            readings = world.sensors.of_channels(index, active, 0.0)
-        else:
-            readings, slot = np.empty(len(active), np.int64), world.scenario.slot
-            starts = self._users["began_at"].tolist()
-            for place, user in enumerate(active.tolist()):
-                spans = [(starts[user], count)]
-                if user in changes:
-                    times = [starts[user], *changes[user], float(self._users["ended_at"][user])]
-                    spans = spans_between(times, slot, count)
-                readings[place] = world.sensors.of_user(index, user, spans)
+        began, ended = self._users["began_at"], self._users["ended_at"]
+        readings = world.sensors.of_users(index, active, began[active])
+        for user, outages in changes.items():
+            times = [float(began[user]), *outages, float(ended[user])]
+            spans = spans_between(times, world.scenario.slot, count)
+            readings[active == user] = world.sensors.of_user(index, user, spans)
         return readings if world.noise is None else readings + world.noise[index][active]
 
     def _as_received(self, active: Ints) -> Ints:

@@ -17,7 +17,7 @@ from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.spectrum.evidence import Evidence, Waterfall
 
 DEFAULT_SLOT = 0.01
-_SLOTS_PER_CHUNK = 1 << 18
+SLOTS_PER_CHUNK = 1 << 18
 _FEW_EDGES = 40  # up to here, lists are quicker than arrays
 # Slightly late, so that rounding does not decide the side of a boundary on which a middle falls.
 _MIDDLE = 0.5 + 1e-6
@@ -141,6 +141,11 @@ class Activity(ABC):
         sums = [self.total(channel, start, slot, count, receiver) for channel in channels.tolist()]
         return np.array(sums, np.int64)
 
+    def totals_from(self, channels: Ints, starts: Floats, slot: float, count: int) -> Ints:
+        """The first receiver's `total` for several channels, each from a start of its own."""
+        pairs = zip(channels.tolist(), starts.tolist(), strict=True)
+        return np.array([self.total(*pair, slot, count) for pair in pairs], np.int64)
+
     def table(self, start: float, slot: float, count: int) -> Ints:
         """The readings of the first receiver: a row for each slot, a column for each channel."""
         by_channel = np.empty((self.channels, count), np.int64)
@@ -149,7 +154,7 @@ class Activity(ABC):
         return by_channel.T
 
 
-def middles(start: float, slot: float, count: int) -> Floats:
+def middles(start: float | Floats, slot: float, count: int) -> Floats:
     """The times at which slots are read."""
     return start + (np.arange(count) + _MIDDLE) * slot
 
@@ -176,7 +181,7 @@ def slots_within(edges: Floats, start: float, slot: float, count: int) -> int:
 
 
 def slot_chunks(
-    start: float, slot: float, count: int, most: int = _SLOTS_PER_CHUNK
+    start: float, slot: float, count: int, most: int = SLOTS_PER_CHUNK
 ) -> Iterator[tuple[float, int]]:
     """A long stretch of slots as short ones: the start and the count of each."""
     for done in range(0, count, most):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.spectrum.model import Activity, Spectrum, middles, slot_chunks
+from specsim.spectrum.model import SLOTS_PER_CHUNK, Activity, Spectrum, middles, slot_chunks
 from specsim.spectrum.recordings.occupancy.uncertainty import Readings
 
 _CELLS_PER_CHUNK = 1 << 20
@@ -41,7 +41,7 @@ class _MeasuredActivity(Activity):
         self._interval = spectrum.interval
         self._place = place
 
-    def _sweeps(self, start: float, slot: float, count: int) -> Ints:
+    def _sweeps(self, start: float | Floats, slot: float, count: int) -> Ints:
         elapsed = (middles(start, slot, count) / self._interval).astype(np.int64)
         return (self._place + elapsed) % len(self._readings)
 
@@ -63,3 +63,9 @@ class _MeasuredActivity(Activity):
             found = self._readings[self._sweeps(begin, slot, size), receiver]
             totals += np.maximum(found, 0).sum(axis=0)
         return totals[channels]
+
+    def totals_from(self, channels: Ints, starts: Floats, slot: float, count: int) -> Ints:
+        if len(channels) * count > SLOTS_PER_CHUNK:
+            return super().totals_from(channels, starts, slot, count)
+        found = self._readings[self._sweeps(starts[:, None], slot, count), 0, channels[:, None]]
+        return np.asarray(np.maximum(found, 0, dtype=np.int64).sum(axis=1))
