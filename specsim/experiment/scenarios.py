@@ -16,6 +16,7 @@ from pydantic import (
 from specsim.bandits.algorithms import ALGORITHMS, Algorithm, BudgetError, Problem
 from specsim.bandits.algorithms.selector import AdaptiveSelector, fixed_schedule
 from specsim.bandits.policies import POLICIES, Policy
+from specsim.core.assignment import Assignment, dealt, written
 from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
@@ -30,7 +31,6 @@ from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
 from specsim.protocols.secret_sharing import LARGEST_SUM
-from specsim.spectrum.assignment import Assignment, dealt, written
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
 from specsim.spectrum.space import Scene, Space

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from specsim.bandits.algorithms import Bounds, Round
 from specsim.bandits.algorithms.selector import AdaptiveSelector, Selector
+from specsim.core.assignment import Assignment
 from specsim.core.streams import RoundTable, Streams
 from specsim.network.names import USER, numbered
 from specsim.network.node import Node
-from specsim.spectrum.assignment import Assignment
 
 _MOST_ROUNDS_FORESEEN = 1000
 

@@ -7,13 +7,13 @@ from functools import cache, cached_property
 import numpy as np
 
 from specsim.bandits.totals import permutations
+from specsim.core.assignment import Assignment
 from specsim.core.streams import Ints, RoundTable, Streams
 from specsim.experiment.scenarios import Liar, Selection
 from specsim.network.names import USER
 from specsim.protocols.base import Protocol
 from specsim.simulation.liars import falsified, lies_of
 from specsim.simulation.tracing.observer import Observer
-from specsim.spectrum.assignment import Assignment
 from specsim.spectrum.model import Activity
 from specsim.spectrum.sensing import Sensors
 

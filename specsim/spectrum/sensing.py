@@ -7,11 +7,11 @@ from typing import Annotated, Literal, cast
 import numpy as np
 from pydantic import Field
 
+from specsim.core.assignment import Assignment
 from specsim.core.errors import SettingError, under
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds, Seconds
-from specsim.spectrum.assignment import Assignment
 from specsim.spectrum.detectors import DETECTORS, SNR_LIMIT, Detector, Energy, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, ChannelModel, IidSpectrum, Spectrum
 from specsim.spectrum.models.measured import MeasuredModel

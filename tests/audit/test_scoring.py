@@ -7,8 +7,8 @@ from specsim.audit.attacks.attacker import READERS
 from specsim.audit.attacks.inference import ClaimedSum, Claims
 from specsim.audit.scoring import Score, Truth, score
 from specsim.bandits.algorithms.base import Round
+from specsim.core.assignment import dealt
 from specsim.protocols.context import Plan
-from specsim.spectrum.assignment import dealt
 from tests.audit.rig import THRESHOLD, TIED, Audit, assert_blind
 
 PLAN = Plan(4, dealt(4), 10, [Round(1, 2), Round(1, 1)], 30.0, False)

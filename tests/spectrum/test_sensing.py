@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from specsim.core.assignment import dealt
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
-from specsim.spectrum.assignment import dealt
 from specsim.spectrum.detectors import DETECTORS
 from specsim.spectrum.sensing import Sensing, Sensors
 from tests.spectrum.tools import load, written
