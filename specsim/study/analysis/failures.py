@@ -16,7 +16,7 @@ _WORDS: dict[str, str] = {
     Cause.LOST_OR_SLOW: "messages were lost or slower than `patience`",
     Cause.GAVE_UP: "the protocol gave up",
     Cause.INTERRUPTED: "the run was interrupted",
-    Cause.SILENT_USER: "a silent user was dropped",
+    Cause.SILENT_USER: "a user was silent",
 }
 
 
