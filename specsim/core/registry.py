@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
@@ -29,6 +29,12 @@ def _installed(group: str) -> dict[str, EntryPoint]:
     found = entry_points(group=group)
     plugins_first = sorted(found, key=lambda entry: entry.module.startswith("specsim."))
     return dict(sorted({entry.name: entry for entry in plugins_first}.items()))
+
+
+@cache
+def _name_of(package: Distribution) -> str:
+    """Each time that it is asked, the package parses all its metadata, its README included."""
+    return package.name
 
 
 class ClassName(str):
@@ -120,7 +126,7 @@ class Registry(Generic[K]):
             raise InputError(
                 f"unknown {self.noun} '{name}'; {advice}{_OWN_TYPE * ('?' not in advice)}"
             )
-        package = entry.dist.name if entry.dist else entry.module
+        package = _name_of(entry.dist) if entry.dist else entry.module
         title = f"the {self.noun} '{name}' of the package {package}"
         try:
             kind = entry.load()
