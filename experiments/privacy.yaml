@@ -13,5 +13,6 @@ protocols:
   - {type: threshold, cover_traffic: false, label: no-cover}
   - packed
   - {type: packed, secrets_per_block: 3, label: packed-3}
+  - blind
   - centralized
   - ring

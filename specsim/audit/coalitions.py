@@ -1,9 +1,12 @@
 """Which coalitions are audited, and how a table names them."""
 
+from itertools import groupby
+
 from specsim.core.errors import InputError
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.network.names import CLIENT, COMPARATOR, SERVER, numbered, role_and_number, role_of
 from specsim.protocols.base import Protocol
+from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
 
 Coalition = tuple[str, ...]
@@ -49,17 +52,22 @@ def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:
     """One node of each role, the pairs that matter, and more and more aggregators."""
     first_of_role = {role_of(node): node for node in reversed(nodes)}
     alone = [(node,) for node in nodes if first_of_role[role_of(node)] == node]
-    groups = _aggregators(protocol) if isinstance(protocol, SharingProtocol) else []
+    groups: list[Coalition] = []
+    if isinstance(protocol, SharingProtocol):
+        groups = _aggregators(protocol.aggregator_names, protocol.shares_per_sum, protocol.block)
+    elif isinstance(protocol, Blind):
+        too_few = protocol.aggregator_names[: protocol.threshold - 1]
+        groups = [(EAVESDROPPER, *too_few), (CLIENT, EAVESDROPPER, *too_few)]
+        groups += _aggregators(protocol.aggregator_names, protocol.threshold)
     return [(EAVESDROPPER,), *alone, *_PAIRS, *groups]
 
 
-def _aggregators(protocol: SharingProtocol) -> list[Coalition]:
+def _aggregators(names: list[str], threshold: int, block: int = 1) -> list[Coalition]:
     """The last ones as well as the first, since shares differ by their aggregator's number."""
-    names, threshold = protocol.aggregator_names, protocol.shares_per_sum
-    safe = threshold - protocol.block
+    safe = threshold - block
     edges = {safe, safe + 1, threshold - 1, threshold} - {0}
     sizes = range(1, threshold + 1) if threshold <= _EVERY_SIZE_UP_TO else sorted({1, *edges})
-    last = [1, threshold - 1] if protocol.block > 1 else [1]
+    last = [1, threshold - 1] if block > 1 else [1]
     return [*(tuple(names[:size]) for size in sizes), *(tuple(names[-size:]) for size in last)]
 
 
@@ -71,9 +79,13 @@ def aggregator_count(coalition: str) -> int:
 
 def short_name(coalition: str) -> str:
     """Shorten consecutive members, which a table joins with `+`, as in `aggregator-1..5`."""
-    members = coalition.split("+")
+    by_role = groupby(coalition.split("+"), role_of)
+    return "+".join(_shortened(list(members)) for _, members in by_role)
+
+
+def _shortened(members: list[str]) -> str:
     role, first = role_and_number(members[0])
     last = first + len(members) - 1
     if last > first and members == numbered(role, last)[first - 1 :]:
         return f"{members[0]}..{last}"
-    return coalition
+    return "+".join(members)

@@ -52,9 +52,19 @@ class PublicParameters:
     @cached_property
     def sum_ranges(self) -> list[tuple[int, int]]:
         """What a channel's sum can be after each round."""
-        rounds = self.plan.rounds
-        taken = accumulate(rounds, lambda n, r: r.readings + (0 if r.afresh else n), initial=0)
-        return [self._range(readings, draws) for draws, readings in enumerate(taken) if draws]
+        return [self._range(taken, draws) for draws, taken in enumerate(self.readings_in_sum, 1)]
+
+    @cached_property
+    def rounds_in_sum(self) -> list[range]:
+        """For each round, the rounds whose readings are in its sums."""
+        starts = (index * round_.afresh for index, round_ in enumerate(self.plan.rounds))
+        return [range(start, end) for end, start in enumerate(accumulate(starts, max), 1)]
+
+    @cached_property
+    def readings_in_sum(self) -> list[int]:
+        """For each round, how many readings are in a user's sum."""
+        before = [0, *accumulate(round_.readings for round_ in self.plan.rounds)]
+        return [before[rounds.stop] - before[rounds.start] for rounds in self.rounds_in_sum]
 
     @cached_property
     def widest_range(self) -> int:

@@ -30,7 +30,7 @@ from specsim.network.topology.geometric import Geometric
 from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
-from specsim.protocols.secret_sharing import LARGEST_SUM
+from specsim.protocols.secret_sharing import LARGEST_SUM, SharingProtocol
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
 from specsim.spectrum.space import Scene, Space
@@ -368,6 +368,7 @@ class Selection(Scenario):
 
     def notes(self) -> list[str]:
         notes = [*super().notes(), *self.topology.notes(), *self._notes_on_energy()]
+        notes += self._notes_on_grace()
         if self.space and not self.sensing.detector.needs_space:
             notes.append(
                 f"warning: the detector `{self.sensing.detector.type}` does not depend on `space`, "
@@ -392,6 +393,17 @@ class Selection(Scenario):
 
     def _all_nodes(self) -> list[str]:
         return list({node: 0 for protocol in self.protocols for node in protocol.nodes(self.plan)})
+
+    def _notes_on_grace(self) -> Iterator[str]:
+        wait = self.topology.longest_retry_wait(self.patience)
+        for each in self.protocols:
+            if isinstance(each, SharingProtocol) and each.grace and each.grace <= wait:
+                yield (
+                    f"warning: the `grace` of '{each.label}' is {format_seconds(each.grace)}, and "
+                    f"a retry can take {format_seconds(wait)}, so after a loss or an outage an "
+                    "aggregator may split its batch, which shows an eavesdropper and the "
+                    "comparator whose the late sums are; raise `grace` well above that"
+                )
 
     def _notes_on_energy(self) -> Iterator[str]:
         if not (self.energy and any(protocol.networked for protocol in self.protocols)):

@@ -402,11 +402,13 @@ class Blind(Protocol):
             circuits.append(Circuit(prime, lowest, highest, active, keep, public=last))
         return circuits
 
+    def setup(self, plan: Plan, selection: int) -> Setup:
+        circuits = self.circuits(plan)
+        return Setup(self.threshold, self.aggregator_names, circuits, circuits[0].prime, selection)
+
     def roles(self, context: Context) -> list[Role]:
-        plan, streams, circuits = context.plan, context.streams, self.circuits(context.plan)
-        setup = Setup(
-            self.threshold, self.aggregator_names, circuits, circuits[0].prime, streams.selection
-        )
+        plan, streams = context.plan, context.streams
+        setup = self.setup(plan, streams.selection)
         # The keys are installed beforehand, and serve all the selections of a run.
         installer = streams.lasting.generator("blind keys")
         seals = [_keys(installer, self.aggregators) for _ in range(plan.channels)]

@@ -103,9 +103,10 @@ def test_one_aggregator_gives_the_comparator_the_names(audit, protocol):
 
 
 @pytest.mark.parametrize("protocol", ["threshold", "additive"])
-def test_the_client_has_the_order_and_no_sums(audit, protocol):
+def test_the_client_has_the_order_and_only_the_sums_that_tie(audit, protocol, idle):
     found = audit(protocol)["client"]
-    assert (found.names_choice, found.order_recovered, found.sums_seen) == (1, 1, 0)
+    assert (found.names_choice, found.order_recovered) == (1, 1)
+    assert found.sums_seen == found.sums_linked == (idle == TIED)
 
 
 def test_full_blocks_fall_to_one_aggregator_less_than_the_threshold(audit):
@@ -133,12 +134,12 @@ def test_the_plain_client_knows_all_even_when_it_breaks_ties(idle):
 
 
 @pytest.mark.parametrize("protocol", ["centralized", {"type": "paillier", "key_bits": 128}])
-def test_a_server_has_the_order_and_needs_a_key_for_the_sums(protocol, idle):
+def test_a_server_has_the_order_and_needs_a_key_for_sums_that_differ(protocol, idle):
     found = Audit(protocol, "server", "comparator", "server+comparator", training_runs=2).on(
         idle, 2
     )
     server, comparator = found["server"], found["comparator"]
-    assert (server.names_choice, server.order_recovered, server.sums_seen) == (1, 1, 0)
+    assert (server.names_choice, server.order_recovered, server.sums_seen) == (1, 1, idle == TIED)
     assert (comparator.sums_seen, comparator.sums_linked, comparator.names_choice) == (1, 0, CHANCE)
     assert_every_sum_linked(found["server+comparator"])
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from specsim.audit.attacks import (
+    blind_shares,
     packed_lattice,
     packed_parity,
     plaintext,
     randomness_reuse,
     second_reports,
     share_reconstruction,
+    ties,
     timing_correlation,
 )
 from specsim.audit.attacks.inference import IN, OUT, UNKNOWN, Claims, Knowledge
@@ -19,7 +21,7 @@ from specsim.audit.attacks.label_linkage import LinkageModel, add_label_features
 from specsim.audit.attacks.traffic_analysis import TrafficModel, measure
 from specsim.audit.views import View
 from specsim.core.streams import Floats
-from specsim.protocols import messages, ring
+from specsim.protocols import blind, messages, ring
 
 Reader = Callable[[View, Knowledge], None]
 """An attack that needs no training. It adds what it reads from a view to the knowledge."""
@@ -40,6 +42,13 @@ READERS: tuple[Reader, ...] = (
     packed_parity.read_parities,
     packed_lattice.solve_blocks,
     randomness_reuse.compare_shares,
+    blind_shares.open_reports,
+    blind_shares.open_ties,
+    blind_shares.open_places,
+    blind_shares.open_verdicts,
+    ties.bound_by_own_fate,
+    ties.follow_tie_order,
+    ties.play_tie_orders,
 )
 
 _RELIABLE_R_SQUARED = 0.9
@@ -49,7 +58,8 @@ _DIGITS = 9
 
 def understands(kind: type) -> bool:
     """Whether the readers know this kind of message, or one that it extends."""
-    return any(base.__module__ in (messages.__name__, ring.__name__) for base in kind.mro())
+    modules = {module.__name__ for module in (messages, ring, blind)}
+    return any(base.__module__ in modules for base in kind.mro())
 
 
 def deduce(view: View, readers: Sequence[Reader] = READERS) -> Knowledge:

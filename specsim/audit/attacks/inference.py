@@ -1,5 +1,6 @@
 """The facts that a coalition has gathered, what follows from them, and what it then claims."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -56,6 +57,8 @@ class Knowledge:
         """Totals by channel, but for an unknown number that is added to all."""
         self.labelled: list[dict[int, int]] = [{} for _ in rounds]
         """Totals by label."""
+        self.at_least: Counter[tuple[int, int]] = Counter()
+        """By round and value, how many totals are known to have it, whosever they are."""
         self.channel_of: list[dict[int, int]] = [{} for _ in rounds]
         self.dummies: list[set[int]] = [set() for _ in rounds]
         """The labels under which cover traffic went."""
@@ -92,6 +95,10 @@ class Knowledge:
                 if self.totals[index][channel] in unlinked:
                     unlinked.remove(self.totals[index][channel])
             named += [ClaimedSum(index, value, None) for value in unlinked]
+        for (index, value), count in self.at_least.items():
+            values = [claimed.value for claimed in named if claimed.round == index]
+            further = min(count - values.count(value), self.counts[index] - len(values))
+            named += [ClaimedSum(index, value, None)] * further
         return named
 
     def claimed_sums(self) -> list[ClaimedSum]:

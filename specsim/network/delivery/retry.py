@@ -52,6 +52,11 @@ def retry_timeout(round_trip: float, attempt: int, patience: float) -> float:
     return max(first, min(doubled, cap, patience / RETRIES_WITHIN_PATIENCE))
 
 
+def longest_timeout(round_trip: float, patience: float) -> float:
+    """The limit up to which `RetryRule.timeout` doubles."""
+    return max(2 * round_trip, patience / RETRIES_WITHIN_PATIENCE)
+
+
 class RetryRule:
     """Sets the retry timers of one network. They pause while their sender is down."""
 

@@ -13,6 +13,7 @@ from specsim.core.streams import Streams
 from specsim.core.units import Bytes
 from specsim.network.chart import MAX_LINKS, Chart, Layout, Pair
 from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.retry import longest_timeout
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.links import Link, LinkRules, Rule
@@ -53,6 +54,11 @@ class Topology(Kind, ABC):
             pairs = chart.pairs(["*"], ["*"])
         link = self._links_of(chart)
         return next((ends for ends in pairs if not link(*ends).rate), None)
+
+    def longest_retry_wait(self, patience: float) -> float:
+        """How long a sender may wait between attempts. A path of several links can add to it."""
+        one_way = max((link.delay or 0) + (link.jitter or 0) for link in (self.link, *self.links))
+        return longest_timeout(2 * one_way, patience)
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
         """Raise SettingError, keyed from the top of the experiment, for what cannot work."""
