@@ -37,8 +37,8 @@ class RecordedRun(Observer):
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
         self._left_out: dict[int, int] = {}
-        arm_to_channel = streams.generator("seating").permutation(public.plan.channels).tolist()
-        self._world = World(scenario, public.protocol, streams, self, arm_to_channel)
+        self.channel_at = streams.generator("seating").permutation(public.plan.channels).tolist()
+        self._world = World(scenario, public.protocol, streams, self, self.channel_at)
         self._arm = {name: place for place, name in enumerate(self._world.names)}
         run = build_run(self._world)
         self._roles = run.roles

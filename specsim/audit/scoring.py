@@ -1,9 +1,11 @@
 """Scores claims against the truth, so that knowing nothing earns nothing."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
+from statistics import median
 
 import numpy as np
 
@@ -66,9 +68,27 @@ class Score:
     totals_linked: int = 0
     rejections: int = 0
     rejections_known: float = 0.0
+    location_errors: Sequence[float] = ()
+    """In metres, for each user outside the coalition in each run."""
+    prior_errors: Sequence[float] = ()
+    """The same for a guess with no sums."""
 
     def __add__(self, other: "Score") -> "Score":
-        return Score(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Score.total([self, other])
+
+    @staticmethod
+    def total(scores: Iterable["Score"]) -> "Score":
+        *counts, errors, priors = zip(*(vars(each).values() for each in scores), strict=True)
+        return replace(
+            Score(*map(sum, counts)),
+            location_errors=tuple(chain(*errors)),
+            prior_errors=tuple(chain(*priors)),
+        )
+
+    def medians(self) -> dict[str, float]:
+        """The errors of location. They are NaN if there was nobody to locate."""
+        errors = {"location_error_m": self.location_errors, "location_prior_m": self.prior_errors}
+        return {name: round(median(own), 1) if own else np.nan for name, own in errors.items()}
 
     def fractions(self) -> dict[str, float]:
         """The scores as fractions from 0 to 1. `names_choice` is NaN if every run failed."""
@@ -99,6 +119,12 @@ def score(claims: Claims, truth: Truth, own_users: Collection[int]) -> Score:
         *_score_sums(claims.totals, truth.totals, own_channels),
         *_score_order(claims.staying, truth),
     )
+
+
+def location_errors(estimates: Floats, true: Floats, own_users: Collection[int]) -> list[float]:
+    """How far off each estimate is, to the centimetre, for the users outside the coalition."""
+    errors = np.hypot(*(estimates - true).T).round(2).tolist()
+    return [error for user, error in enumerate(errors) if user not in own_users]
 
 
 def _among_lowest(values: Floats, count: int) -> Floats:

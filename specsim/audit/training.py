@@ -5,14 +5,15 @@ An attacker knows the protocol, so it can run it on channels of its own and lear
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from specsim.audit.attacks import plaintext, share_reconstruction
 from specsim.audit.attacks.attacker import READERS, Attacker, Reader, understands
-from specsim.audit.attacks.inference import Knowledge
+from specsim.audit.attacks.inference import Claims, Knowledge
 from specsim.audit.attacks.label_linkage import LinkageCounts, Links, add_label_features
+from specsim.audit.attacks.location import locate
 from specsim.audit.attacks.packed_lattice import MAX_BLOCK
 from specsim.audit.attacks.traffic_analysis import (
     THIS_ROUND,
@@ -22,11 +23,12 @@ from specsim.audit.attacks.traffic_analysis import (
     measure,
 )
 from specsim.audit.coalitions import Coalition, coalitions_of
+from specsim.audit.radio_map import radio_map, sums_show_location
 from specsim.audit.recorded_run import RecordedRun, public_parameters
-from specsim.audit.scoring import Score, Truth, score
+from specsim.audit.scoring import Score, Truth, location_errors, score
 from specsim.audit.views import View
 from specsim.core.errors import InputError, listing
-from specsim.core.streams import Streams
+from specsim.core.streams import Floats, Streams
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
@@ -34,6 +36,7 @@ from specsim.protocols.base import Protocol
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
+from specsim.spectrum.space import Scene
 
 _TRAINING_SEED = -1  # no experiment has it
 _MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
@@ -42,6 +45,7 @@ _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
 _MAX_MESSAGES = 500_000
 _MAX_USER_ROUNDS = 100_000
+_MAX_TRANSMITTERS = 2_000
 
 # These are rough processor times for one coalition.
 _SECONDS_PER_MESSAGE = 5e-6
@@ -124,16 +128,46 @@ class TrainedAttackers:
     """Where the audit falls short on this protocol."""
 
     def scores(self, run: int) -> dict[Coalition, Score]:
+        recording, claims = self._attack(run)
+        number = recording.public.user_number
+        own = {members: {number[name] for name in members if name in number} for members in claims}
+        scores = {each: score(claims[each], recording.truth, own[each]) for each in claims}
+        if sums_show_location(self.scenario):
+            scene, prior, estimates = self._locate(run, recording, claims)
+            for members, found in estimates.items():
+                scores[members] = replace(
+                    scores[members],
+                    location_errors=location_errors(found, scene.radios, own[members]),
+                    prior_errors=location_errors(prior, scene.radios, own[members]),
+                )
+        return scores
+
+    def positions(self, run: int) -> dict[str, object] | None:
+        """What a map of one run shows, as JSON. None if sums do not depend on location."""
+        if not (self.scenario.space and sums_show_location(self.scenario)):
+            return None
+        scene, _, estimates = self._locate(run, *self._attack(run))
+        return {
+            "area": self.scenario.space.area,
+            "transmitters": scene.transmitters.tolist(),
+            "users": scene.radios.tolist(),
+            "estimates": {"+".join(members): own.tolist() for members, own in estimates.items()},
+        }
+
+    def _attack(self, run: int) -> tuple[RecordedRun, dict[Coalition, Claims]]:
         public = public_parameters(self.scenario, self.protocol)
         recording = RecordedRun(self.scenario, public, Streams(self.scenario.seed, run))
-        return {
-            members: score(
-                attacker.attack(recording.view(members)),
-                recording.truth,
-                {public.user_number[name] for name in members if name in public.user_number},
-            )
-            for members, attacker in self.attackers.items()
-        }
+        attackers = self.attackers.items()
+        return recording, {each: own.attack(recording.view(each)) for each, own in attackers}
+
+    def _locate(
+        self, run: int, recording: RecordedRun, claims: dict[Coalition, Claims]
+    ) -> tuple[Scene, Floats, dict[Coalition, Floats]]:
+        """The true scene, the guess with no sums, and each coalition's estimates."""
+        scene = self.scenario.scene(Streams(self.scenario.seed, run))
+        known = radio_map(self.scenario, scene, recording.channel_at)
+        estimates = {each: locate(claims[each].sums, recording.public, known) for each in claims}
+        return scene, known.prior, estimates
 
 
 def train_attackers(
@@ -161,6 +195,11 @@ def train_attackers(
     unreliable = {reader.__name__ for each in trainings.values() for reader in each.unreliable}
     attackers = {members: training.attacker() for members, training in trainings.items()}
     notes = _notes(protocol, unknown, unreliable, _relays(scenario, public.nodes, coalitions))
+    if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
+        notes.append(
+            "users are located from their own sums only, so a coalition that links the totals of "
+            "teams may locate them better than `location_error_m` says"
+        )
     return TrainedAttackers(scenario, protocol, attackers, notes)
 
 
@@ -228,7 +267,10 @@ def check_audit_cost(experiment: Experiment) -> list[str]:
 def _seconds_per_run(scenario: Selection, protocol: Protocol) -> float:
     plan, coalitions = scenario.plan, len(coalitions_of(scenario, protocol))
     messages, user_rounds = protocol.messages(plan), plan.assignment.sensors * len(plan.rounds)
+    located = sums_show_location(scenario)
+    transmitters = len(scenario.scene(Streams(scenario.seed, 0)).powers) if located else 0
     for count, most, what in (
+        (transmitters, _MAX_TRANSMITTERS, "transmitters"),
         (user_rounds, _MAX_USER_ROUNDS, "users times rounds"),
         (messages, _MAX_MESSAGES, "messages"),
     ):

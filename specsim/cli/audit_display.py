@@ -30,7 +30,8 @@ def show_audit(table: pd.DataFrame, axes: Sequence[str]) -> None:
 
 def _table(rows: pd.DataFrame, totals: bool) -> Table:
     names = (Column(heading, overflow="fold") for heading in ("protocol", "coalition"))
-    headings = ("choice", "", "order", "seen", "linked")
+    located = audit_table.has_locations(rows)
+    headings = ["choice", "", "order", "seen", "linked", *["located"] * located]
     numbers = (Column(heading, justify="right", no_wrap=True) for heading in headings)
     table = Table(*names, *numbers, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for label, own in rows.groupby("protocol", sort=False):
@@ -43,6 +44,7 @@ def _table(rows: pd.DataFrame, totals: bool) -> Table:
                 audit_table.Score(interval),
                 audit_table.score(row.order_recovered),  # type: ignore[arg-type]
                 *audit_table.seen_and_linked(row, totals),
+                *([audit_table.located(row)] if located else []),
             )
             cells = (Text(text, "bold red" if leaks else "dim") for text, leaks in scores)
             table.add_row(Text(name), Text(coalition), *cells)

@@ -16,6 +16,7 @@ from specsim.report.figures.run.time_series import draw_time_series
 from specsim.report.figures.run.topology_map import draw_topology_map
 from specsim.report.figures.summary.audit import audit_heat_map, collusion
 from specsim.report.figures.summary.comparison import comparison
+from specsim.report.figures.summary.location import location_map
 from specsim.report.figures.summary.measures import main_measures
 from specsim.report.figures.summary.regret import final_regret, regret
 from specsim.report.figures.summary.roles import cost_by_role
@@ -56,6 +57,10 @@ _SPACE = (
     "The primary users' transmitters and the users in one run. A line leads from a user to the "
     "nearest transmitter of each channel that it senses. Its detection there includes shadowing."
 )
+_LOCATIONS = (
+    "Each panel shows the audited coalition that locates the users best, or the largest if none "
+    "can. With no sums, the best guess is the middle. The errors are medians over all runs."
+)
 _BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units, such as seconds."
 
 
@@ -85,6 +90,7 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
     for name, draw, caption in (
         ("audit", audit_heat_map, "What each party, or coalition, can work out."),
         ("collusion", collusion, "What aggregators learn as more of them pool their shares."),
+        ("location-map", location_map, _LOCATIONS),
     ):
         for point in range(len(results.points)):
             yield FigureSpec(

@@ -47,6 +47,8 @@ class Results(StoredStudy):
             super().__init__(store, KINDS[facts["contender_column"]], facts)
             self._plotted = store.fact("plotted")
             self._audit = store.fact("audit") or {}
+            self.audit_maps: list[dict[str, Any]] = store.fact("audit maps") or []
+            """For each point and protocol, the true and the estimated positions in run 0."""
         self.learning = self.method_column == "policy"
 
     @cached_property

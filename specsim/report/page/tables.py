@@ -124,6 +124,7 @@ class Tables:
 
     def audit(self, audit: pd.DataFrame) -> Table:
         axes = list(audit.columns[: audit.columns.get_loc("protocol")])
+        totals, located = audit_table.has_totals(audit), audit_table.has_locations(audit)
         rows = []
         for values, own in audit.groupby([*axes, "protocol"], sort=False, dropna=False):
             shown = {key: written(key, value) for key, value in zip(axes, values, strict=False)}
@@ -134,11 +135,11 @@ class Tables:
                 Row(
                     group,
                     short_name(str(row.coalition)).replace("+", " + "),
-                    list(_scores(row, audit_table.has_totals(audit))),
+                    list(_scores(row, totals, located)),
                 )
                 for row in own.itertuples()
             ]
-        headers = ["coalition", "choice", "order", "seen", "linked"]
+        headers = ["coalition", "choice", "order", "seen", "linked", *["located"] * located]
         table = self._table("", headers, rows, "audit", _whole(audit))
         legend = {
             name: text[0].upper() + text[1:] for name, text in audit_table.legend(audit).items()
@@ -211,11 +212,12 @@ def _measured(point: StoredPoint) -> dict[str, list[str]]:
     return columns
 
 
-def _scores(row: Any, totals: bool) -> Iterator[str]:
+def _scores(row: Any, totals: bool, located: bool) -> Iterator[str]:
     choice, interval = audit_table.choice(row)
     choice = choice._replace(text=choice.text + f" ({interval})" * bool(interval))
     order = audit_table.score(row.order_recovered)
-    for text, leaks in (choice, order, *audit_table.seen_and_linked(row, totals)):
+    location = [audit_table.located(row)] if located else []
+    for text, leaks in (choice, order, *audit_table.seen_and_linked(row, totals), *location):
         yield Leak(text) if leaks else text
 
 

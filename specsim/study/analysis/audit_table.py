@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import isnan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -21,13 +22,20 @@ def has_totals(table: DataFrame) -> bool:
     return not table.totals_seen.equals(table.sums_seen)
 
 
+def has_locations(table: DataFrame) -> bool:
+    return "location_error_m" in table and bool(table.location_error_m.notna().any())
+
+
 def legend(table: DataFrame) -> dict[str, str]:
     sums = "sums (and channel totals)" if has_totals(table) else "sums"
-    return {
+    meanings = {
         "choice": "runs in which the coalition names the chosen user, with the 95% interval.",
         "order": "rejections that it knows, beyond guessing.",
         "seen, linked": f"others' {sums} that it recovers, and that it ties to their owner.",
     }
+    if has_locations(table):
+        meanings["located"] = "median error in the others' positions (and that with no sums)."
+    return meanings
 
 
 def extent(rows: DataFrame) -> str:
@@ -54,6 +62,21 @@ def seen_and_linked(row: Any, totals: bool) -> Iterator[Score]:
     ):
         one, other = score(sums), score(of_channels)
         yield Score(f"{one.text} ({other.text})", one.leaks or other.leaks) if totals else one
+
+
+def locates(row: Any) -> bool:
+    return bool(row.location_error_m < row.location_prior_m)
+
+
+def metres(distance: float) -> str:
+    return "-" if isnan(distance) else f"{distance:,.{0 if distance >= 10 else 1}f} m"
+
+
+def located(row: Any) -> Score:
+    if isnan(row.location_error_m):
+        return Score("-")
+    prior = metres(row.location_prior_m).removesuffix(" m")
+    return Score(f"{metres(row.location_error_m)} ({prior})", locates(row))
 
 
 def notes(table: DataFrame) -> Iterator[str]:

@@ -83,6 +83,7 @@ def run_audit(
         with store.transaction():
             keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
             store.set_fact("audited", [store.series(key) for key in keys])
+            store.set_fact("audit maps", list(_maps(store, cells)))
             store.set_fact("audit", {"audit": [columns, rows]})
         if folder:
             write_csv(folder / "audit.csv", columns, rows)
@@ -122,6 +123,8 @@ def _fill(
             for series, attackers in zip(lacking, answers, strict=True):
                 trained[series] = attackers
                 store.set_fact(f"audit notes {series}", attackers.notes)
+                if positions := attackers.positions(run=0):
+                    store.set_fact(f"audit map {series}", positions)
                 watcher.advance(training_runs)
     work_off(store, queue, workers, watcher)
     report_reuse(cells, made, watcher)
@@ -151,13 +154,20 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     return [each for each in subjects if each.coalitions]
 
 
+def _maps(store: Store, cells: list[Cell]) -> Iterator[dict[str, object]]:
+    for cell in cells:
+        if positions := store.fact(f"audit map {cell.series}"):
+            yield {"point": cell.point, "protocol": cell.label, **positions}
+
+
 def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any]]:
     """A row for each coalition. Scores are added in the order of the runs, however they came."""
-    totals: dict[str, Score] = {}
+    scores: dict[str, list[Score]] = {}
     for (stored,) in store.details(cell, "scores"):
         for coalition, counts in json.loads(stored).items():
-            totals[coalition] = totals.get(coalition, Score()) + Score(*counts)
-    for coalition, score in totals.items():
+            scores.setdefault(coalition, []).append(Score(*counts))
+    for coalition, by_run in scores.items():
+        score = Score.total(by_run)
         fractions, choice = score.fractions(), wilson(score.named, score.decided)
         yield subject.values | {
             "protocol": cell.label,
@@ -170,4 +180,5 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
             "chance": 1 / subject.scenario.plan.channels,
             **fractions,
             "note": "; ".join(store.fact(f"audit notes {cell.series}")),
+            **score.medians(),
         }

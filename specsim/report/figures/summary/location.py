@@ -1,0 +1,83 @@
+"""A map of where the users were in one run, and where a coalition placed them."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from specsim.audit.coalitions import short_name
+from specsim.core.errors import InputError
+from specsim.report.figures import drawing
+from specsim.report.figures.lookup import at_point, rows_at
+from specsim.report.style import FAINT, GREY, INK, RED, font_size, in_column, literal, styled
+from specsim.study.analysis.audit_table import locates, metres
+from specsim.study.results import Results
+
+
+@styled
+def location_map(
+    results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
+) -> Figure:
+    """True and estimated positions in the first run, with a panel for each protocol."""
+    if results.audit is None:
+        raise InputError("these results hold no audit; make one with `specsim audit`")
+    table = rows_at(results.audit, results, point)
+    maps = {each["protocol"]: each for each in results.audit_maps if each["point"] == point}
+    if not maps:
+        raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
+    maps = drawing.chosen(maps, panels)
+    columns = drawing.side_by_side(2 if len(maps) == 4 else min(len(maps), 3))
+    row = (2.0 if in_column() else 3.2) if len(maps) > 1 else 3.6
+    height = ceil(len(maps) / columns) * (row - 0.5 * (columns == 3)) + 0.7
+    title = literal(at_point("Where a coalition places the users in run 0", results, point), 100)
+    figure, axes = drawing.wrapped_panels(
+        ax, len(maps), columns, height, title, sharex=True, sharey=True
+    )
+    for place, (panel, (label, drawn)) in enumerate(zip(axes, maps.items(), strict=True)):
+        best = _best(table[table.protocol == label])
+        handles = _draw(panel, drawn, np.array(drawn["estimates"][best.coalition]))
+        coalition = drawing.paragraph(
+            f"{label}: {short_name(best.coalition).replace('+', ' + ')}", 26
+        )
+        error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
+        panel.set_title(f"{coalition}\n{error}", size=font_size(8), weight="normal")
+        panel.set_ylabel("" if place % columns else "y (m)")
+        if place + columns >= len(maps):
+            panel.set_xlabel("x (m)")
+            panel.tick_params(labelbottom=True)
+    drawing.shared_legend(axes[-1] if ax else figure, handles)
+    return figure
+
+
+def _best(rows: pd.DataFrame) -> Any:
+    """The smallest coalition that locates best or, if none beats the prior, the largest."""
+
+    def rank(row: Any) -> tuple[float, int]:
+        size = row.coalition.count("+")
+        return (row.location_error_m, size) if locates(row) else (np.inf, -size)
+
+    return min(rows.itertuples(), key=rank)
+
+
+def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
+    users, transmitters = np.array(drawn["users"]), np.array(drawn["transmitters"])
+    size = font_size(5) if len(users) <= 60 else 2
+    panel.add_patch(Rectangle((0, 0), *drawn["area"], fill=False, color=FAINT, lw=0.8))
+    errors = np.stack([users, estimates], axis=1).tolist()
+    panel.add_collection(LineCollection(errors, colors=RED, lw=0.7, alpha=0.6))
+    handles: list[Artist] = [
+        *panel.plot(*users.T, "o", color=INK, ms=size, label="user", gid="users", zorder=3),
+        *panel.plot(*estimates.T, "x", color=RED, ms=size, label="estimate", gid="estimates"),
+        *panel.plot(*transmitters.T, "^", color=GREY, ms=size, mew=0, alpha=0.5, zorder=1),
+    ]
+    handles[-1].set_label("transmitter")
+    panel.set_aspect("equal")
+    panel.locator_params(nbins=3)
+    panel.grid(False)
+    return handles
