@@ -2,7 +2,7 @@ description: >-
   The least energy that finds the right channel over LoRa, where each node may transmit for 1% of
   the time. Answer it with `specsim design design-lora`.
 seed: 1
-budget: 4000
+budget: 1000
 channels:
   type: bernoulli
   idle: [0.55, 0.7, 0.4, 0.8]

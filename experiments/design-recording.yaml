@@ -1,13 +1,13 @@
 description: >-
   The quickest way to the best of eight channels in a synthetic recording.
   Answer it with `specsim design design-recording`.
-# Use your own with --set channels.file=scan.csv --set channels.band=null
 seed: 1
-budget: 2000
+budget: 1200
 channels:
   type: recording
   file: ../channels/synthetic-scan.csv.gz
   band: [868MHz, 869.6MHz]
+  width: 200kHz
 protocols: [additive, threshold]
 deadline: 4min
 design:

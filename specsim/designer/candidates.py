@@ -112,16 +112,16 @@ class Family:
 
     def __init__(self, highest: Candidate, budgets: Sequence[int] = ()) -> None:
         self._highest = highest
-        self._budgets = budgets or [highest.scenario.budget]
+        self.budgets = budgets or [highest.scenario.budget]
         self._built = {len(self) - 1: highest}
 
     def __len__(self) -> int:
-        return len(self._budgets)
+        return len(self.budgets)
 
     def __contains__(self, candidate: Candidate) -> bool:
         return candidate in self._built.values()
 
     def __getitem__(self, index: int) -> Candidate:
         if index not in self._built:
-            self._built[index] = self._highest.changed(budget=self._budgets[index])
+            self._built[index] = self._highest.changed(budget=self.budgets[index])
         return self._built[index]

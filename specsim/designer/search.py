@@ -4,7 +4,8 @@ It takes for granted that, within a family, a higher budget costs more, takes lo
 less often. Where that is untrue it may miss a cheaper design, but it still confirms the one it has.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from math import inf, isnan
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from specsim.experiment.config.question import Question
 _MOST_ATTEMPTS = 6
 _FIRST_RUNS = 4
 _ROUGH_RUNS = 32
+_LOCAL_RUNS = 128
 _RISK = 0.005
 """That of a wrong verdict at one look. Only the confirmation makes a claim."""
 _WORTH_SAVING = 0.02
@@ -49,20 +51,18 @@ class Search:
         self.attempt = Attempt(question, 1)
         self.findings: dict[Candidate, Finding] = {}
         """What is known of each candidate that was run."""
+        self._lowest_by_local: dict[object, int] = {}
 
     def answer(self) -> Finding | None:
         """The winner or else the closest candidate, with the seed and the tally of fresh runs."""
         if not self._families:
             return None
-        self._trials.make((family[0] for family in self._families), _FIRST_RUNS)
-        families = sorted(self._families, key=self._least_costs)
-        if rough := self._cheapest(families, _ROUGH_RUNS):  # its family will rule out most others
-            families.sort(key=lambda family: rough.candidate not in family)
-        runs = self._question.most_runs // 2
+        lowest, most = self._cheapest_first(), self._question.most_runs // 2
+        families = list(lowest)
+        if rough := self._cheapest(lowest, _ROUGH_RUNS):  # its family will rule out most others
+            lowest = {each: lowest[each] for each in families if rough.candidate in each} | lowest
         while self.attempt.number <= _MOST_ATTEMPTS:
-            if not (
-                best := self._cheapest(families, runs) or self._closest_if_good(families, runs)
-            ):
+            if not (best := self._cheapest(lowest, most) or self._closest_if_good(families, most)):
                 break
             if (confirmed := self._confirm(best)).verdict is Verdict.WINNER:
                 return confirmed
@@ -72,63 +72,83 @@ class Search:
         self.findings[closest] = Finding(fresh, self._trials.tally(fresh, runs), Verdict.CLOSEST)
         return self.findings[closest]
 
-    def _least_costs(self, family: Family) -> tuple[float, float]:
-        """Of equally many nodes, fewer bytes come first."""
-        costs = self._trials.tally(family[0], _FIRST_RUNS).costs
-        return _or_infinite(costs[self._cost].value), costs["bytes"].value
+    def _lowest_worth_trying(self, family: Family) -> int:
+        """Below this, the budgets are clearly too low even without a network."""
+        if not (highest := family[len(family) - 1].without_network()):
+            return 0
 
-    def _cheapest(self, families: Sequence[Family], most: int) -> Finding | None:
+        def may_do(index: int) -> bool:
+            local = highest.changed(budget=family.budgets[index])
+            tallies = (self._trials.tally(local, runs) for runs in _doubling(_LOCAL_RUNS))
+            bounds = (upper_limit(each.runs - each.wrong, each.runs, _RISK) for each in tallies)
+            return all(bound >= self.attempt.bar for bound in bounds)
+
+        if (alike := (highest.key, tuple(family.budgets))) not in self._lowest_by_local:
+            self._lowest_by_local[alike] = bisect_left(range(len(family)), True, key=may_do)
+        return self._lowest_by_local[alike]
+
+    def _cheapest_first(self) -> dict[Family, int]:
+        """The families, each with the place of its lowest budget that may meet the target."""
+        lowest = {family: self._lowest_worth_trying(family) for family in self._families}
+        firsts = {family: family[min(at, len(family) - 1)] for family, at in lowest.items()}
+        self._trials.make(firsts.values(), _FIRST_RUNS)
+        order = {}
+        for family, first in firsts.items():
+            tally, hopeless = self._trials.tally(first, _FIRST_RUNS), lowest[family] == len(family)
+            self._note(first, tally, Verdict.INACCURATE if hopeless else Verdict.UNDECIDED)
+            # Of equally many nodes, fewer bytes come first.
+            order[family] = _or_infinite(tally.costs[self._cost].value), tally.costs["bytes"].value
+        return {family: lowest[family] for family in sorted(order, key=order.__getitem__)}
+
+    def _cheapest(self, lowest: Mapping[Family, int], most: int) -> Finding | None:
         best, limit = None, inf
         saving = 0 if self._cost == "nodes" else _WORTH_SAVING
-        for family in families:
-            low, high = 0, len(family) - 1
+        for family, low in lowest.items():
+            high = len(family) - 1
             while low <= high and not self._is_dearer(family[low], limit):
                 middle = (low + high) // 2
-                found, needs_more = self._judge(family[middle], limit, most)
+                found = self._judge(family[middle], limit, most)
                 if found.verdict is Verdict.PROMISING:
                     best, limit = found, found.tally.costs[self._cost].value * (1 - saving)
-                low, high = (middle + 1, high) if needs_more else (low, middle - 1)
+                low, high = (middle + 1, high) if self._needs_more(found) else (low, middle - 1)
         return best
 
     def _is_dearer(self, candidate: Candidate, limit: float) -> bool:
-        tally = self._trials.tally(candidate, _FIRST_RUNS)
-        dearer = tally.costs[self._cost].low >= limit
-        if dearer or candidate not in self.findings:
-            self._note(candidate, tally, Verdict.DEARER if dearer else Verdict.UNDECIDED)
-        return dearer
+        if limit == inf:
+            return False
+        for runs in _doubling(_ROUGH_RUNS, _FIRST_RUNS):
+            tally = self._trials.tally(candidate, runs)
+            if not (cost := tally.costs[self._cost]).value >= limit:
+                return False
+            if cost.low >= limit:
+                break
+        self._note(candidate, tally, Verdict.DEARER)
+        return True
 
-    def _judge(self, candidate: Candidate, limit: float, most: int) -> tuple[Finding, bool]:
-        """The finding, and whether the budgets above this one are those to try next."""
-        if (known := self.findings.get(candidate)) and known.verdict is Verdict.UNCONFIRMED:
-            return known, self._needs_more(known.tally)
-        first = self._trials.tally(candidate, _FIRST_RUNS)
-        if first.costs[self._cost].low >= limit:
-            return self._note(candidate, first, Verdict.DEARER), False
-        if local := candidate.without_network():
-            bound, verdict = self._test(local, inf, most)
-            if verdict is Verdict.MISSES:
-                return self._note(candidate, first, Verdict.INACCURATE), self._needs_more(bound)
-        tally, verdict = self._test(candidate, limit, most)
-        misses = verdict in (Verdict.MISSES, Verdict.TOO_NEAR)
-        return self._note(candidate, tally, verdict), misses and self._needs_more(tally)
-
-    def _test(self, candidate: Candidate, limit: float, most: int) -> tuple[Tally, Verdict]:
+    def _judge(self, candidate: Candidate, limit: float, most: int) -> Finding:
         """More and more runs, until it is clear whether a confirmation is worth its runs."""
+        if (known := self.findings.get(candidate)) and known.verdict is Verdict.UNCONFIRMED:
+            return known
         target, bar = self._question.success, self.attempt.bar
-        for runs in _doubling(most):
+        for runs in _doubling(most, _FIRST_RUNS):
             tally = self._trials.tally(candidate, runs)
             hits, cost = tally.successes, tally.costs[self._cost]
             if cost.low >= limit:
-                return tally, Verdict.DEARER
+                return self._note(candidate, tally, Verdict.DEARER)
             clearly_good = hits / runs >= bar and lower_limit(hits, runs, _RISK) >= target
             if clearly_good or upper_limit(hits, runs, _RISK) < bar:
                 break
         if hits / runs < bar:
-            return tally, Verdict.MISSES if hits / runs < target else Verdict.TOO_NEAR
-        return tally, Verdict.PROMISING if cost.value < limit else Verdict.DEARER
+            verdict = Verdict.MISSES if hits / runs < target else Verdict.TOO_NEAR
+        else:
+            verdict = Verdict.PROMISING if cost.value < limit else Verdict.DEARER
+        return self._note(candidate, tally, verdict)
 
-    def _needs_more(self, tally: Tally) -> bool:
+    def _needs_more(self, found: Finding) -> bool:
         """More readings mend wrong choices, and make runs later and likelier to meet an outage."""
+        if found.verdict in (Verdict.PROMISING, Verdict.DEARER):
+            return False
+        tally = found.tally
         unfinished = lower_limit(tally.failed, tally.runs, _RISK) > 1 - self.attempt.bar
         return tally.wrong >= tally.late + tally.failed * unfinished
 
@@ -148,7 +168,7 @@ class Search:
         return candidate.changed(seed=self.attempt.seed(candidate.scenario.seed))
 
     def _closest_if_good(self, families: Sequence[Family], most: int) -> Finding | None:
-        found, _ = self._judge(self._closest(families), inf, most)
+        found = self._judge(self._closest(families), inf, most)
         return found if found.verdict is Verdict.PROMISING else None
 
     def _closest(self, families: Sequence[Family]) -> Candidate:
