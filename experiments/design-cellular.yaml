@@ -16,3 +16,4 @@ design:
   success: 95%
   private_against: {aggregators: 2}
   minimize: bytes
+  max_runs: 2000

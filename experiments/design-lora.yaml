@@ -15,3 +15,4 @@ design:
   success: 95%
   private_against: {aggregators: 2}
   minimize: energy
+  max_runs: 2000

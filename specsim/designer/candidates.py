@@ -1,7 +1,7 @@
 """One protocol under one set of settings, and the same at a rising series of budgets."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,9 @@ class Candidate:
     scenario: Selection
     """It has one protocol."""
     checksums: Mapping[str, str]
-    swept: Mapping[str, str] = field(default_factory=dict)
+    channels: Any
+    """As they were written, since data in memory cannot be had back from the scenario."""
+    swept: Mapping[str, str]
     """The values of its sweep point, as they were written."""
     unmatched: tuple[str, ...] = ()
     """The experiment's names and patterns that were left out, since it has no such node."""

@@ -70,7 +70,7 @@ def _as_experiment(space: Space, found: Finding) -> Experiment:
         "description": f"The {found.verdict} of {space.name}: {found.candidate}.",
         "runs": found.tally.runs,
     }
-    return load(about | found.candidate.settings)
+    return load(about | found.candidate.settings | {"channels": found.candidate.channels})
 
 
 def _rows(findings: Iterable[Finding], cost: str) -> list[dict[str, Any]]:

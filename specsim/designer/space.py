@@ -16,7 +16,7 @@ from specsim.experiment.config.errors import located
 from specsim.experiment.config.overrides import RawExperiment
 from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.experiment import refuse_too_many_points, study_keys
-from specsim.experiment.scenarios import Selection
+from specsim.experiment.scenarios import Scenario, Selection
 from specsim.experiment.sweep import Points
 from specsim.protocols.base import Protocol
 
@@ -47,8 +47,12 @@ class Space:
 
     def _at(self, index: int) -> Candidate:
         """The sweep point, still with all its protocols."""
-        scenario = self._points[index].scenario.as_selection("design")
-        return Candidate(scenario, self._points.checksums, self._points.written(index)[0])
+        return self._candidate(index, self._points[index].scenario)
+
+    def _candidate(self, index: int, scenario: Scenario) -> Candidate:
+        swept, tree = self._points.written(index)
+        channels = tree.entries["channels"].plain()
+        return Candidate(scenario.as_selection("design"), self._points.checksums, channels, swept)
 
     def _add_sweep(self) -> None:
         errors: dict[int, InputError] = {}
@@ -72,15 +76,13 @@ class Space:
     def _add_valid_protocols(self, index: int) -> None:
         """One protocol that cannot run at a point does not rule out the others there."""
         with self._skipping():
-            swept, tree = self._points.written(index)
+            _, tree = self._points.written(index)
             listed = tree.nearest(("protocols",))
             for entry in listed.value if isinstance(listed.value, list) else [listed]:
                 with self._skipping():
                     alone = tree.with_entries({"protocols": listed.holding([entry])})
                     scenario = self._points.validated(index, alone.without(["audit"]))
-                    candidate = Candidate(
-                        scenario.as_selection("design"), self._points.checksums, swept
-                    )
+                    candidate = self._candidate(index, scenario)
                     if self._is_private(candidate.protocol):
                         self.families.append(Family(candidate))
 

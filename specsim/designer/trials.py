@@ -5,10 +5,12 @@ from math import inf
 from time import monotonic
 from typing import NamedTuple
 
+from specsim import engine
 from specsim.core.libraries import feature_release, libraries
 from specsim.core.version import SIMULATION_VERSION
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
+from specsim.study.execution.engines import MESSAGES_THAT_PAY, CompiledStudy
 from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.runner import Watcher, work_off
@@ -19,8 +21,6 @@ from specsim.study.storage.sample import Sample
 from specsim.study.storage.store import Store
 
 COST_COLUMNS = {"bytes": "bytes", "duration": "duration_s", "energy": "energy_j", "nodes": "nodes"}
-
-_KIND = SelectionStudy()
 
 
 class Tally(NamedTuple):
@@ -51,6 +51,7 @@ class Trials:
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
         self._used: dict[int, int] = {}
+        self._messages = 0
         self._started = monotonic()
 
     @property
@@ -59,9 +60,12 @@ class Trials:
         return sum(self._used.values())
 
     def make(self, candidates: Iterable[Candidate], runs: int) -> None:
-        cells = [self.cell(candidate, runs) for candidate in candidates]
-        for cell in cells:
+        cells = []
+        for candidate in candidates:
+            cells.append(cell := self.cell(candidate, runs))
             self._used[cell.series] = max(runs, self._used.get(cell.series, 0))
+            if (new := runs - self.store.count(cell.series)) > 0 and _can_be_compiled(candidate):
+                self._messages += new * candidate.protocol.messages(candidate.scenario.plan)
         if lacking := self._queue.add(cells):
             self.made += lacking
             self._watcher.expect(lacking)
@@ -99,8 +103,17 @@ class Trials:
 
     def _simulator(self, cell: Cell) -> Job[Record]:
         candidate = self._candidates[cell.series]
-        return simulator(_KIND, candidate.point, candidate.protocol)
+        return simulator(self._kind(candidate), candidate.point, candidate.protocol)
 
     def _guess(self, cell: Cell) -> float:
         candidate = self._candidates[cell.series]
-        return _KIND.seconds(candidate.scenario, candidate.protocol)
+        return self._kind(candidate).seconds(candidate.scenario, candidate.protocol)
+
+    def _kind(self, candidate: Candidate) -> SelectionStudy:
+        """A search does not know its length ahead, so it compiles once that would have paid."""
+        pays = self._messages >= MESSAGES_THAT_PAY and _can_be_compiled(candidate)
+        return CompiledStudy() if pays else SelectionStudy()
+
+
+def _can_be_compiled(candidate: Candidate) -> bool:
+    return engine.obstacle(candidate.scenario, candidate.protocol) is None

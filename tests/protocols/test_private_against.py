@@ -1,32 +1,50 @@
 """What each protocol declares about its privacy is what the audit finds."""
 
+from itertools import combinations
+
 import pytest
 
 from specsim import load
-from specsim.protocols.base import Protocol
+from specsim.network.names import role_of
+from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.study.execution.audit import run_audit
 
-SHARES = {"aggregators": 4, "threshold": 3}
+SETTINGS = {
+    "additive": {"aggregators": 3},
+    "threshold": {"aggregators": 4, "threshold": 3},
+    "packed": {"aggregators": 4, "threshold": 3, "secrets_per_block": 2},
+    "paillier": {"key_bits": 128},
+}
+# The audit has no attack on the shares of blind. test_blind.py attacks them instead.
+WITH_HELPERS = [name for name in PROTOCOLS.names() if name not in ("local", "plain", "blind")]
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"type": "additive", "aggregators": 3},
-        {"type": "threshold", **SHARES},
-        {"type": "packed", "secrets_per_block": 2, **SHARES},
-    ],
-)
-def test_that_many_aggregators_learn_no_sum_and_one_more_does(settings):
+@pytest.mark.parametrize("name", WITH_HELPERS)
+def test_no_coalition_of_the_declared_size_learns_a_sum_and_a_larger_one_does(name):
+    if name == "paillier":
+        pytest.importorskip("phe")
     channels = {"type": "bernoulli", "idle": [0.8, 0.6, 0.3]}
+    settings = {"type": name, **SETTINGS.get(name, {})}
     experiment = {"runs": 2, "budget": 30, "channels": channels, "protocols": [settings]}
-    [protocol] = load(experiment).points[0].scenario.protocols
-    aggregators, nodes = protocol.private_against
-    names = protocol.aggregator_names
-    coalitions = [names[:aggregators], names[: aggregators + 1], ["comparator", *names[:nodes]]]
+    scenario = load(experiment).points[0].scenario
+    [protocol] = scenario.protocols
+    helpers = [n for n in protocol.nodes(scenario.plan) if role_of(n) not in ("client", "user")]
+    relays = [node for node in helpers if role_of(node) != "comparator"]
+    comparing = ["user-1"] if name == "ring" else []
+    claims = list(zip((relays, helpers + comparing), protocol.private_against, strict=True))
+    safe = [each for pool, size in claims for each in combinations(pool, size) if each]
+    larger = [pool[-size - 1 :] for pool, size in claims if size < len(pool)]
+    coalitions = list(dict.fromkeys(map(tuple, [*safe, *larger])))
     audit = run_audit(load(experiment | {"audit": {"coalitions": coalitions}}), jobs=1).audit
     seen = dict(zip(audit.coalition, audit.sums_seen, strict=True))
-    assert [seen["+".join(each)] > 0 for each in coalitions] == [False, True, True]
+    assert safe
+    assert [each for each in safe if seen["+".join(each)] > 0] == []
+    assert [each for each in larger if seen["+".join(each)] == 0] == []
+
+
+@pytest.mark.parametrize("name", ["local", "plain"])
+def test_sums_in_the_clear_are_private_against_nobody(name):
+    assert PROTOCOLS.build(name).private_against == (0, 0)
 
 
 def test_a_plugin_that_says_nothing_is_not_taken_for_private():

@@ -21,7 +21,7 @@ from specsim.study.storage.records import Record
 
 _CHOICES = ("auto", "simpy", "compiled")
 # SimPy takes about as long for these as numba needs to compile the engine after an install.
-_MESSAGES_THAT_PAY = 3_000_000
+MESSAGES_THAT_PAY = 3_000_000
 _PER_MESSAGE = 5e-7
 _PER_ROUND = 2e-4
 
@@ -101,9 +101,9 @@ class Engines:
         for scenario, protocol in self._networked():
             if not self._unsuitable(scenario, protocol):
                 messages += protocol.messages(scenario.plan)
-            if messages >= _MESSAGES_THAT_PAY:
+            if messages >= MESSAGES_THAT_PAY:
                 break
-        return _MESSAGES_THAT_PAY / messages if messages else inf
+        return MESSAGES_THAT_PAY / messages if messages else inf
 
     def _networked(self) -> Iterator[tuple[Selection, Protocol]]:
         for point in self._experiment.points:

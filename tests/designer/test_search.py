@@ -1,0 +1,78 @@
+"""The search on made-up runs whose true success is known."""
+
+from math import exp
+
+import numpy as np
+
+from specsim.designer.search import Search, Verdict
+from specsim.designer.space import Space
+from specsim.designer.trials import Tally
+from specsim.experiment.experiment import read_raw
+from specsim.study.analysis.statistics import Estimate
+
+QUESTION = {
+    "budget": 4000,
+    "channels": "wifi-bursts",
+    "protocols": ["plain"],
+    "design": {"success": "95%", "minimize": "duration"},
+}
+EFFICIENCY = {"uniform": 1.0, "sequential-halving": 1.5}
+
+
+class MadeUpTrials:
+    """A run takes as many seconds as its budget."""
+
+    def __init__(self, wrong, deadline=np.inf):
+        self.wrong, self.deadline, self.used = wrong, deadline, {}
+
+    def make(self, candidates, runs): ...
+
+    def tally(self, candidate, runs):
+        scenario = candidate.scenario
+        key = (scenario.seed, scenario.budget, len(scenario.algorithm.type))
+        self.used[key] = max(runs, self.used.get(key, 0))
+        wrong = int((np.random.default_rng(key).random(runs) < self.wrong(scenario)).sum())
+        late = runs * (scenario.budget > self.deadline)
+        costs = dict.fromkeys(["duration_s", "bytes"], Estimate(*[scenario.budget] * 3))
+        return Tally(runs, max(0, runs - wrong - late), wrong, late, 0, costs)
+
+
+def wrong_by_budget(scenario):
+    return exp(-scenario.budget / 300 * EFFICIENCY.get(scenario.algorithm.type, 0.7))
+
+
+def searched(trials, **settings):
+    space = Space(read_raw(QUESTION).changed(settings))
+    search = Search(space.families, space.question, trials)
+    return search.answer(), search, space
+
+
+def test_it_finds_a_budget_near_the_least_that_is_enough_with_few_runs():
+    trials = MadeUpTrials(wrong_by_budget)
+    found, _, space = searched(trials)
+    scenario, least = found.candidate.scenario, 300 / 1.5 * np.log(20)
+    assert (found.verdict, scenario.algorithm.type) == (Verdict.WINNER, "sequential-halving")
+    assert least <= scenario.budget <= 1.15 * least
+    assert sum(trials.used.values()) < len(space) * 1000 / 10
+    assert scenario.seed != 0
+
+
+def test_it_finds_a_narrow_window_below_the_deadline():
+    found, *_ = searched(MadeUpTrials(wrong_by_budget, deadline=760))
+    assert found.verdict is Verdict.WINNER
+    assert 600 < found.candidate.scenario.budget <= 760
+
+
+def test_the_closest_uses_all_the_time_that_there_is():
+    found, *_ = searched(MadeUpTrials(wrong_by_budget, deadline=400))
+    scenario = found.candidate.scenario
+    assert (found.verdict, scenario.algorithm.type) == (Verdict.CLOSEST, "sequential-halving")
+    assert 320 < scenario.budget <= 400
+
+
+def test_what_is_good_only_on_the_runs_that_chose_it_never_wins():
+    flattered = MadeUpTrials(lambda scenario: 0.08 if scenario.seed else 0.0)
+    found, search, _ = searched(flattered, algorithm="uniform")
+    refuted = [each for each in search.findings.values() if each.verdict is Verdict.UNCONFIRMED]
+    assert found.verdict is Verdict.CLOSEST
+    assert len({each.candidate.scenario.seed for each in [*refuted, found]}) == len(refuted) + 1 > 5

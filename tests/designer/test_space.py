@@ -1,0 +1,113 @@
+import pytest
+
+import specsim
+from specsim import InputError
+from specsim.designer.space import Space
+from specsim.designer.variants import describe
+from specsim.experiment.experiment import read_raw
+
+QUESTION = {
+    "budget": 60,
+    "algorithm": "uniform",
+    "channels": {"type": "bernoulli", "idle": [0.9, 0.5, 0.2]},
+    "design": {"success": "90%", "private_against": {"aggregators": 2}},
+}
+
+
+def space(**settings):
+    return Space(read_raw(QUESTION).changed(settings))
+
+
+def protocols(found):
+    return {describe(family[0].protocol) for family in found.families}
+
+
+def first(**settings):
+    return space(**{"protocols": ["additive"]} | settings).families[0][0]
+
+
+def test_it_tries_what_is_just_private_enough_with_a_spare():
+    found = space()
+    assert protocols(found) == {
+        "additive (N=3)",
+        *(f"threshold (m=3, N={n})" for n in (3, 4)),
+        *(f"packed (m=4, N={n}, k=2)" for n in (4, 5)),
+        *(f"blind (m=3, N={n})" for n in (5, 6)),
+    }
+    assert {each.type for each in found.not_private} == {"plain", "centralized", "ring"}
+    assert (found.families[0].budgets[0], found.families[0].budgets[-1]) == (3, 60)
+
+
+def test_only_blind_is_private_against_nodes():
+    found = space(**{"design.private_against": {"nodes": 2}})
+    assert protocols(found) == {"blind (m=3, N=5)", "blind (m=3, N=6)"}
+
+
+def test_what_is_written_stays_and_outages_bring_a_standby():
+    found = space(
+        protocols=[{"type": "threshold", "aggregators": 7}],
+        outages=[{"node": "comparator", "availability": 0.9}],
+    )
+    assert protocols(found) == {"threshold (m=3, N=7)", "threshold (m=3, N=7, standby)"}
+
+
+def test_invalid_combinations_are_counted_and_spare_the_other_protocols_of_their_point():
+    found = space(
+        protocols=[{"type": "additive", "aggregators": 3}, {"type": "threshold", "threshold": 3}],
+        sweep={"protocols.threshold.aggregators, budget": [[2, 30], [3, 60], [4, 60]]},
+    )
+    assert sorted((f[0].protocol.type, *f.budgets) for f in found.families) == [
+        *[("additive", 30), ("additive", 60)],
+        *[("threshold", 60)] * 2,
+    ]
+    [(reason, count)] = found.invalid.items()
+    assert count == 1
+    assert "a threshold of 3 needs as many aggregators" in reason
+
+
+def test_a_candidate_keeps_only_the_faults_and_links_of_its_own_nodes():
+    candidate = first(
+        protocols=["additive", "threshold", "centralized"],
+        outages=[{"node": ["aggregator-9", "aggregator-1"]}, {"link": ["server", "client"]}],
+        topology={"type": "mesh", "links": [{"between": ["client", "server"], "delay": 1}]},
+    )
+    assert [outage.node for outage in candidate.scenario.outages] == [("aggregator-1",)]
+    assert candidate.scenario.topology.links == ()
+    assert set(candidate.unmatched) == {"server", "aggregator-9"}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"channels": "wifi-bursts"}, {"on_silent_user": "drop"}, {"liars": ["aggregator-1"]}],
+)
+def test_local_stands_in_only_where_no_network_can_change_a_choice(settings):
+    assert first(**settings).without_network() is None
+
+
+def test_local_keeps_the_noise():
+    noisy = first(protocols=[{"type": "additive", "noise": {"epsilon": 1}}])
+    assert noisy.without_network().protocol.noise == noisy.protocol.noise is not None
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"design": None}, "design: this key is missing"),
+        ({"design.success": "100%"}, "design.success: .* at most 99.99%"),
+        ({"design.max_runs": 50}, "give 200 or more"),
+        ({"design.minimize": "energy"}, "design.minimize: it needs the power"),
+        ({"design.private_against": {"aggregator": 1}}, "did you mean 'aggregators'"),
+        ({"outages": [{"node": "agregator-1"}]}, "matches no node"),
+        ({"sweep": {"budgett": [30, 60]}}, "did you mean 'budget'"),
+        ({"sweep": {"budget": [1, 2]}}, "too few readings"),
+    ],
+)
+def test_a_bad_question_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        space(**settings)
+
+
+def test_the_question_is_no_part_of_a_runs_identity():
+    asked, plain = specsim.load(QUESTION), specsim.load(QUESTION, {"design": None})
+    assert (asked.identity, asked.to_yaml()) == (plain.identity, plain.to_yaml())
+    assert "specsim design" in asked.notes[0]
