@@ -245,6 +245,7 @@ def test_m_aggregators_read_a_sum_and_fewer_lack_a_mask_key():
     assert not built.roles["client"].keys
     assert all(reads(xs) and len(mask_keys(xs)) == 10 for xs in combinations(keys, 3))
     assert all(not reads(xs) and len(mask_keys(xs)) == 9 for xs in combinations(keys, 2))
+    assert scenario.protocols[0].private_against == (2, 2)
 
 
 def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch):
