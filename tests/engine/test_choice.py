@@ -7,6 +7,8 @@ import pytest
 from pydantic import create_model
 
 import specsim
+from specsim.cli.options import Engine
+from specsim.cli.studies import check
 from specsim.core.errors import InputError
 from specsim.engine import obstacle, support
 from specsim.protocols.threshold import Threshold
@@ -117,3 +119,8 @@ def test_a_small_study_does_without_numba(monkeypatch):
 def test_an_unknown_engine_is_refused():
     with pytest.raises(InputError, match=r"no engine 'simply'.*simpy"):
         specsim.run(settings(), engine="simply")
+
+
+def test_check_names_the_engine(capsys):
+    check("quickstart", runs=1, engine=Engine.SIMPY)
+    assert "engine:   simpy, since you asked for it\n" in capsys.readouterr().out
