@@ -5,17 +5,15 @@ from math import inf
 from time import monotonic
 from typing import NamedTuple
 
-from specsim import engine
 from specsim.core.libraries import feature_release, libraries
 from specsim.core.version import SIMULATION_VERSION
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
-from specsim.study.execution.engines import MESSAGES_THAT_PAY, CompiledStudy
+from specsim.study.execution.engines import SearchEngines
 from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.runner import Watcher, work_off
 from specsim.study.execution.workers import Workers
-from specsim.study.kinds.selection import SelectionStudy
 from specsim.study.storage.records import Cell, Record
 from specsim.study.storage.sample import Sample
 from specsim.study.storage.store import Store
@@ -51,7 +49,7 @@ class Trials:
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
         self._used: dict[int, int] = {}
-        self._messages = 0
+        self._engines = SearchEngines()
         self._started = monotonic()
 
     @property
@@ -64,8 +62,8 @@ class Trials:
         for candidate in candidates:
             cells.append(cell := self.cell(candidate, runs))
             self._used[cell.series] = max(runs, self._used.get(cell.series, 0))
-            if (new := runs - self.store.count(cell.series)) > 0 and _can_be_compiled(candidate):
-                self._messages += new * candidate.protocol.messages(candidate.scenario.plan)
+            new = runs - self.store.count(cell.series)
+            self._engines.expect(candidate.scenario, candidate.protocol, new)
         if lacking := self._queue.add(cells):
             self.made += lacking
             self._watcher.expect(lacking)
@@ -103,17 +101,10 @@ class Trials:
 
     def _simulator(self, cell: Cell) -> Job[Record]:
         candidate = self._candidates[cell.series]
-        return simulator(self._kind(candidate), candidate.point, candidate.protocol)
+        kind = self._engines.kind(candidate.scenario, candidate.protocol)
+        return simulator(kind, candidate.point, candidate.protocol)
 
     def _guess(self, cell: Cell) -> float:
-        candidate = self._candidates[cell.series]
-        return self._kind(candidate).seconds(candidate.scenario, candidate.protocol)
-
-    def _kind(self, candidate: Candidate) -> SelectionStudy:
-        """A search does not know its length ahead, so it compiles once that would have paid."""
-        pays = self._messages >= MESSAGES_THAT_PAY and _can_be_compiled(candidate)
-        return CompiledStudy() if pays else SelectionStudy()
-
-
-def _can_be_compiled(candidate: Candidate) -> bool:
-    return engine.obstacle(candidate.scenario, candidate.protocol) is None
+        scenario = self._candidates[cell.series].scenario
+        [protocol] = scenario.protocols
+        return self._engines.kind(scenario, protocol).seconds(scenario, protocol)

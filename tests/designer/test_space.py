@@ -5,6 +5,7 @@ from specsim import InputError
 from specsim.designer.space import Space
 from specsim.designer.variants import describe
 from specsim.experiment.experiment import read_raw
+from specsim.study.execution.engines import CompiledStudy, SearchEngines
 
 QUESTION = {
     "budget": 60,
@@ -111,3 +112,12 @@ def test_the_question_is_no_part_of_a_runs_identity():
     asked, plain = specsim.load(QUESTION), specsim.load(QUESTION, {"design": None})
     assert (asked.identity, asked.to_yaml()) == (plain.identity, plain.to_yaml())
     assert "specsim design" in asked.notes[0]
+
+
+def test_a_long_search_moves_to_the_compiled_engine_where_that_covers_it():
+    engines, covered, other = SearchEngines(), first(), first(on_silent_user="drop")
+    engines.expect(covered.scenario, covered.protocol, 100)
+    assert not isinstance(engines.kind(covered.scenario, covered.protocol), CompiledStudy)
+    engines.expect(covered.scenario, covered.protocol, 10**7)
+    assert isinstance(engines.kind(covered.scenario, covered.protocol), CompiledStudy)
+    assert not isinstance(engines.kind(other.scenario, other.protocol), CompiledStudy)

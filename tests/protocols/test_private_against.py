@@ -13,10 +13,10 @@ SETTINGS = {
     "additive": {"aggregators": 3},
     "threshold": {"aggregators": 4, "threshold": 3},
     "packed": {"aggregators": 4, "threshold": 3, "secrets_per_block": 2},
+    "blind": {"aggregators": 3, "threshold": 2},
     "paillier": {"key_bits": 128},
 }
-# The audit has no attack on the shares of blind. test_blind.py attacks them instead.
-WITH_HELPERS = [name for name in PROTOCOLS.names() if name not in ("local", "plain", "blind")]
+WITH_HELPERS = [name for name in PROTOCOLS.names() if name not in ("local", "plain")]
 
 
 @pytest.mark.parametrize("name", WITH_HELPERS)

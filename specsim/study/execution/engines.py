@@ -21,7 +21,7 @@ from specsim.study.storage.records import Record
 
 _CHOICES = ("auto", "simpy", "compiled")
 # SimPy takes about as long for these as numba needs to compile the engine after an install.
-MESSAGES_THAT_PAY = 3_000_000
+_MESSAGES_THAT_PAY = 3_000_000
 _PER_MESSAGE = 5e-7
 _PER_ROUND = 2e-4
 
@@ -101,11 +101,26 @@ class Engines:
         for scenario, protocol in self._networked():
             if not self._unsuitable(scenario, protocol):
                 messages += protocol.messages(scenario.plan)
-            if messages >= MESSAGES_THAT_PAY:
+            if messages >= _MESSAGES_THAT_PAY:
                 break
-        return MESSAGES_THAT_PAY / messages if messages else inf
+        return _MESSAGES_THAT_PAY / messages if messages else inf
 
     def _networked(self) -> Iterator[tuple[Selection, Protocol]]:
         for point in self._experiment.points:
             if isinstance(scenario := point.scenario, Selection):
                 yield from ((scenario, each) for each in scenario.protocols if each.networked)
+
+
+class SearchEngines:
+    """A search does not know its length ahead, so it compiles once that would have paid."""
+
+    def __init__(self) -> None:
+        self._messages = 0
+
+    def expect(self, scenario: Selection, protocol: Protocol, runs: int) -> None:
+        if runs > 0 and not engine.obstacle(scenario, protocol):
+            self._messages += runs * protocol.messages(scenario.plan)
+
+    def kind(self, scenario: Selection, protocol: Protocol) -> SelectionStudy:
+        pays = self._messages >= _MESSAGES_THAT_PAY and not engine.obstacle(scenario, protocol)
+        return CompiledStudy() if pays else SelectionStudy()
