@@ -126,6 +126,8 @@ def _stopwatch(patience: float) -> Iterator[Callable[[_Series], float]]:
     """Times runs in another process, which can be ended once `patience` has run out."""
     from joblib.externals.loky import ProcessPoolExecutor
 
+    deadline: float
+
     def time(series: _Series) -> float:
         nonlocal deadline
         try:
