@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -79,11 +80,8 @@ class Score:
     @staticmethod
     def total(scores: Iterable["Score"]) -> "Score":
         *counts, errors, priors = zip(*(vars(each).values() for each in scores), strict=True)
-        return replace(
-            Score(*map(sum, counts)),
-            location_errors=tuple(chain(*errors)),
-            prior_errors=tuple(chain(*priors)),
-        )
+        totals: list[Any] = [*map(sum, counts), tuple(chain(*errors)), tuple(chain(*priors))]
+        return Score(*totals)
 
     def medians(self) -> dict[str, float]:
         """The errors of location. They are NaN if there was nobody to locate."""

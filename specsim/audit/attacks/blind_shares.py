@@ -11,6 +11,7 @@ from itertools import islice
 from math import comb
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import View
@@ -132,7 +133,7 @@ def open_verdicts(view: View, known: Knowledge) -> None:
             _mark_fates(known, index, rosters[index], bare == circuit.zero_stays)
 
 
-def _mark_fates(known: Knowledge, index: int, roster: Ints, stays: Ints) -> None:
+def _mark_fates(known: Knowledge, index: int, roster: Ints, stays: NDArray[np.bool_]) -> None:
     known.mark(index + 1, roster[stays].tolist(), IN)
     known.mark(index + 1, roster[~stays].tolist(), OUT)
 

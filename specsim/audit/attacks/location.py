@@ -88,5 +88,6 @@ def _log_likelihood(tally: _Tally, radio_map: RadioMap, channel: int) -> Floats:
     logs = -((tally.idle - mean) ** 2 / variance + np.log(variance)) / 2
     # Even with no shadowing, a level is only known to within the spacing of levels and points.
     shadowed = gaussian_filter1d(np.exp(logs - logs.max()), max(shadowing, 1), mode="nearest")
-    by_level: Floats = np.log(shadowed + _LEAST_LIKELIHOOD * shadowed.max())
-    return by_level[radio_map.levels[channel]]
+    by_level = np.log(shadowed + _LEAST_LIKELIHOOD * shadowed.max())
+    by_point: Floats = by_level[radio_map.levels[channel]]
+    return by_point

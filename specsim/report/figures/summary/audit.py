@@ -34,7 +34,7 @@ def audit_heat_map(
     protocols = list(table.protocol.unique())
     coalitions = sorted(table.coalition.unique(), key=_place)
     measures = {
-        "names_choice": f"Names the choice (chance: {100 * table.chance.iloc[0]:.3g})",
+        "names_choice": f"Choice (chance: {100 * table.chance.iloc[0]:.3g})",
         "order_recovered": "Rejection order",
         **_sum_measures(table),
     }
@@ -49,7 +49,7 @@ def audit_heat_map(
         _draw_cells(panel, fractions.reindex(index=coalitions, columns=protocols))
         panel.set_title(literal(heading))
         name_ticks(panel.xaxis, protocols, most=16, length=18)
-        name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=34)
+        name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         for label in panel.get_xticklabels():
             label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
     if len(axes) == 3:

@@ -19,6 +19,8 @@ from specsim.report.style import FAINT, GREY, INK, RED, font_size, in_column, li
 from specsim.study.analysis.audit_table import locates, metres
 from specsim.study.results import Results
 
+_MAX_LARGE_MARKS = 60
+
 
 @styled
 def location_map(
@@ -33,8 +35,7 @@ def location_map(
         raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
     maps = drawing.chosen(maps, panels)
     columns = drawing.side_by_side(2 if len(maps) == 4 else min(len(maps), 3))
-    row = (2.0 if in_column() else 3.2) if len(maps) > 1 else 3.6
-    height = ceil(len(maps) / columns) * (row - 0.5 * (columns == 3)) + 0.7
+    height = ceil(len(maps) / columns) * (2.2 if in_column() else 3.1) + 0.6
     title = literal(at_point("Where a coalition places the users in run 0", results, point), 100)
     figure, axes = drawing.wrapped_panels(
         ax, len(maps), columns, height, title, sharex=True, sharey=True
@@ -43,7 +44,7 @@ def location_map(
         best = _best(table[table.protocol == label])
         handles = _draw(panel, drawn, np.array(drawn["estimates"][best.coalition]))
         coalition = drawing.paragraph(
-            f"{label}: {short_name(best.coalition).replace('+', ' + ')}", 26
+            f"{label}: {short_name(best.coalition).replace('+', ' + ')}", 29
         )
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
         panel.set_title(f"{coalition}\n{error}", size=font_size(8), weight="normal")
@@ -67,7 +68,7 @@ def _best(rows: pd.DataFrame) -> Any:
 
 def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
     users, transmitters = np.array(drawn["users"]), np.array(drawn["transmitters"])
-    size = font_size(5) if len(users) <= 60 else 2
+    size = 2 if len(users) > _MAX_LARGE_MARKS else 3 if in_column() else 5
     panel.add_patch(Rectangle((0, 0), *drawn["area"], fill=False, color=FAINT, lw=0.8))
     errors = np.stack([users, estimates], axis=1).tolist()
     panel.add_collection(LineCollection(errors, colors=RED, lw=0.7, alpha=0.6))
