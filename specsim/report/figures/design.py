@@ -35,24 +35,27 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
     figure, (ax,) = drawing.panels(ax, 1, 1, 4, "What success costs")
     styles = line_styles(dict(zip(rows["protocol"], rows["type"], strict=True)))
     known = rows["runs"] >= _ENOUGH_RUNS
-    for label, own in rows.groupby("protocol", sort=False):
-        look = styles[str(label)]._replace(linestyle="")._asdict()
-        many, few = own[known[own.index]], own[~known[own.index]]
-        ax.vlines(many[cost], many["success_low"], many["success_high"], look["color"], lw=0.7)
-        ax.plot(many[cost], many["success"], label=literal(label, 24), zorder=3, **look)
-        ax.plot(few[cost], few["success"], mfc="none", alpha=0.3, **look)
+    for place, (label, own) in enumerate(rows.groupby("protocol", sort=False)):
+        colour, marker, _ = styles[str(label)]
+        many, few = own[known[own.index]], own.loc[~known[own.index], cost]
+        ax.vlines(many[cost], many["success_low"], many["success_high"], colour, lw=0.6, alpha=0.5)
+        # Open markers, since two protocols can have the same cost and the same success.
+        name = literal(label, 24)
+        ax.plot(many[cost], many["success"], marker, color=colour, mfc="none", label=name)
+        heights = [0.02 + 0.025 * place] * len(few)
+        ax.plot(few, heights, "|", color=colour, transform=ax.get_xaxis_transform())
     if not known.all():
-        ax.plot([], [], "o", color=MUTED, mfc="none", alpha=0.5, label=f"under {_ENOUGH_RUNS} runs")
+        ax.plot([], [], "|", color=MUTED, label=f"cost only (under\n{_ENOUGH_RUNS} runs)")
     best = frontier(rows, cost)
     ax.step(best[cost], best["success"], where="post", color=INK, lw=1, label="frontier")
     ax.axhline(target, color=RED, ls="--", lw=1, label=f"target ({100 * target:g}%)")
     for _, row in rows[rows["verdict"].isin(["winner", "closest"])].iterrows():
         ax.plot(row[cost], row["success"], "o", ms=12, mfc="none", mec=INK, label=row["verdict"])
-    lowest = min(target - 5 * (1 - target), best["success"].max() - 0.1)
-    bottom = max(0, min(lowest, rows.loc[known, "success_low"].min()))
+    bottom = min([max(0, 3 * target - 2), *rows.loc[known, "success"].tolist()])
     log = drawing.spans_decades(rows[cost], 10)
     ax.set(xscale="log" if log else "linear", xlabel=_COST_TITLES[cost], ylabel="Success")
-    ax.set_ylim(bottom - 0.03 * (1 - bottom), 1 + 0.04 * (1 - bottom))
+    ax.set_ylim(bottom - (0.08 + 0.03 * len(styles)) * (1 - bottom), 1 + 0.04 * (1 - bottom))
+    ax.set_yticks([tick for tick in ax.get_yticks() if max(0, ax.get_ylim()[0]) <= tick < 1.001])
     drawing.number_ticks(ax.xaxis, log)
     drawing.percent_ticks(ax.yaxis)
     drawing.legend_beside(ax)
