@@ -1,6 +1,7 @@
-# Longer readings hear weak transmitters and choose a better channel, but leave less time to transmit on it
-#
-# Each run places the radios and the primary users anew. A reading takes 1,000 samples for each millisecond.
+description: >-
+  Longer readings hear weak transmitters and choose a better channel, but leave less time to transmit on it.
+
+  Each run places the radios and the primary users anew. A reading takes 1,000 samples for each millisecond.
 runs: 100
 budget: 600
 channels:

@@ -10,7 +10,8 @@ from specsim.core.yamlfile import read_yaml
 def test_every_bundled_file_is_settings_under_a_description(folder):
     files = bundled(folder)
     assert files
+    opening = "description: " if folder == "experiments" else "# "
     for name, path in files.items():
         assert path.name == f"{name}.yaml"
-        assert path.read_text(encoding="utf-8").startswith("# "), name
+        assert path.read_text(encoding="utf-8").startswith(opening), name
         assert isinstance(read_yaml(path).data, dict), name

@@ -23,15 +23,16 @@ def test_settings_cannot_change():
         Beacon(type="beacon").gain = 2
 
 
-def test_a_label_that_looks_like_a_number_keeps_its_spelling():
-    assert Beacon.model_validate(parse_yaml("{type: b, label: 1e5}", "f").data).label == "1e5"
+@pytest.mark.parametrize("label", ["1e5", "1.20", "v1.2"])
+def test_a_label_keeps_its_spelling_even_if_it_looks_like_a_number_or_a_dotted_key(label):
+    written = parse_yaml(f"{{type: b, label: {label}}}", "f").data
+    assert Beacon.model_validate(written).label == label
 
 
 @pytest.mark.parametrize(
     ("written", "message"),
     [
         ({"form": 1}, "unknown key; did you mean 'from'"),
-        ({"label": "v1.2"}, "try 'v1_2'"),
         ({"label": " "}, "cannot be blank"),
         ({"gain": float("inf")}, "finite"),
     ],

@@ -53,7 +53,7 @@ def assert_reads(message, pattern):
         ("ve-rejects", "ve-reject", "5: algorithm: ...did you mean 'successive-rejects'?"),
         ("bernoulli", "bernouli", "7: channels.type: ...did you mean 'bernoulli'?"),
         ("idle: [0.8, 0.6, 0.7, 0.7]", "file: gone.csv", "8: channels.file: there is no file ..."),
-        ("{slot: 10ms}", "10ms", "9: sensing: ...choose from slot, detector"),
+        ("{slot: 10ms}", "10ms", "9: sensing: ...choose from slot, detector, reward, retune"),
         ("- additive", "- aditive", "19: protocols.1: ...did you mean 'additive'?"),
         ("- additive", "- plain", "19: protocols.1..."),
         ("threshold: 6", "threshold: 11", "20: protocols.2.threshold: ..."),

@@ -129,6 +129,7 @@ def test_each_user_hears_its_own_receiver(tmp_path):
     ],
 )
 def test_sensing_that_does_not_fit_the_channels_is_refused(kind, channels, detector, key):
+    spectrum = load(kind, **channels)
     with pytest.raises(SettingError) as refusal:
-        Sensing(detector=detector).check(load(kind, **channels), 1)
+        Sensing(detector=detector).check(spectrum, dealt(len(spectrum.names)))
     assert refusal.value.key == key
