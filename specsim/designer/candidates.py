@@ -34,6 +34,12 @@ class Candidate:
     def settings(self) -> dict[str, Any]:
         return {key: getattr(self.scenario, key) for key in Selection.model_fields}
 
+    @property
+    def sensing(self) -> object:
+        """Equal for candidates that take the same readings, whatever protocol compares them."""
+        scenario = self.scenario
+        return scenario.algorithm.type, scenario.budget, self.protocol.noise, *self.swept.values()
+
     @cached_property
     def point(self) -> Point:
         plugins = {

@@ -19,6 +19,7 @@ _MOST_ATTEMPTS = 6
 _FIRST_RUNS = 4
 _ROUGH_RUNS = 32
 _LOCAL_RUNS = 128
+_RUNS_TO_COMPARE = 128
 _RISK = 0.005
 """That of a wrong verdict at one look. Only the confirmation makes a claim."""
 _WORTH_SAVING = 0.02
@@ -33,6 +34,7 @@ class Verdict(StrEnum):
     MISSES = "misses the target"
     TOO_NEAR = "too near the target"
     INACCURATE = "misses even without a network"
+    ALIKE = "as inaccurate as another"
     DEARER = "costs no less"
     UNCONFIRMED = "not confirmed"
     UNDECIDED = "undecided"
@@ -52,6 +54,7 @@ class Search:
         self.findings: dict[Candidate, Finding] = {}
         """What is known of each candidate that was run."""
         self._lowest_by_local: dict[object, int] = {}
+        self._too_often_wrong: dict[object, Candidate] = {}
 
     def answer(self) -> Finding | None:
         """The winner or else the closest candidate, with the seed and the tally of fresh runs."""
@@ -138,16 +141,30 @@ class Search:
             clearly_good = hits / runs >= bar and lower_limit(hits, runs, _RISK) >= target
             if clearly_good or upper_limit(hits, runs, _RISK) < bar:
                 break
+            if runs == _RUNS_TO_COMPARE and self._errs_like_one_that_missed(candidate):
+                return self._note(candidate, tally, Verdict.ALIKE)
+        if runs > _RUNS_TO_COMPARE and 1 - tally.wrong / runs < bar:
+            self._too_often_wrong.setdefault(candidate.sensing, candidate)
         if hits / runs < bar:
             verdict = Verdict.MISSES if hits / runs < target else Verdict.TOO_NEAR
         else:
             verdict = Verdict.PROMISING if cost.value < limit else Verdict.DEARER
         return self._note(candidate, tally, verdict)
 
+    def _errs_like_one_that_missed(self, candidate: Candidate) -> bool:
+        """Protocols meet the same spectrum, so most make the same errors. One test does for all."""
+        other = self._too_often_wrong.get(candidate.sensing, candidate)
+        return other is not candidate and all(
+            self._trials.tally(candidate, runs).wrong == self._trials.tally(other, runs).wrong
+            for runs in _doubling(_RUNS_TO_COMPARE)
+        )
+
     def _needs_more(self, found: Finding) -> bool:
         """More readings mend wrong choices, and make runs later and likelier to meet an outage."""
         if found.verdict in (Verdict.PROMISING, Verdict.DEARER):
             return False
+        if found.verdict is Verdict.ALIKE:
+            return True
         tally = found.tally
         unfinished = lower_limit(tally.failed, tally.runs, _RISK) > 1 - self.attempt.bar
         return tally.wrong >= tally.late + tally.failed * unfinished

@@ -76,3 +76,12 @@ def test_what_is_good_only_on_the_runs_that_chose_it_never_wins():
     refuted = [each for each in search.findings.values() if each.verdict is Verdict.UNCONFIRMED]
     assert found.verdict is Verdict.CLOSEST
     assert len({each.candidate.scenario.seed for each in [*refuted, found]}) == len(refuted) + 1 > 5
+
+
+def test_protocols_that_err_alike_share_one_long_test():
+    near_miss = MadeUpTrials(lambda scenario: 0.05)
+    protocols = ["plain", "additive", "threshold"]
+    _, search, _ = searched(near_miss, protocols=protocols, sweep={"budget": [900]})
+    verdicts = [each.verdict for each in search.findings.values()]
+    assert verdicts.count(Verdict.ALIKE) >= 1
+    assert sum(each.tally.runs > 1000 for each in search.findings.values()) <= 1
