@@ -89,14 +89,14 @@ def test_the_table_and_the_map_are_stored_and_agree(tmp_path):
     [panel] = location_map(results).axes
     drawn = {line.get_gid(): line.get_xydata() for line in panel.lines}
     errors = np.hypot(*(drawn["users"] - drawn["estimates"]).T)
-    assert panel.get_title("left").endswith("client")
+    assert panel.get_title("left").startswith("plain: client\n")
     assert table.location_error_m["client"] == pytest.approx(np.median(errors), abs=0.1)
     assert table.location_error_m["eavesdropper"] == table.location_prior_m["client"]
 
 
-def test_without_space_the_columns_are_empty_and_there_is_no_map():
+def test_without_space_there_are_no_columns_and_no_map():
     written = {"runs": 1, "budget": 20, "channels": {"type": "bernoulli", "idle": [0.3, 0.4]}}
     results = run_audit(specsim.load(written | {"protocols": ["plain"]}), jobs=1)
-    assert results.audit[["location_error_m", "location_prior_m"]].isna().all(axis=None)
+    assert results.audit.filter(like="location").columns.empty
     with pytest.raises(InputError, match="takes `space`"):
         location_map(results)

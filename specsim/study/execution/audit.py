@@ -180,5 +180,5 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
             "chance": 1 / subject.scenario.plan.channels,
             **fractions,
             "note": "; ".join(store.fact(f"audit notes {cell.series}")),
-            **score.medians(),
+            **(score.medians() if subject.scenario.in_space else {}),
         }
