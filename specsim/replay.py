@@ -33,6 +33,7 @@ _QUANTITIES = (
     units.RATE,
     units.FREQUENCY,
     units.LEVEL,
+    units.POWER,
     units.SIZE,
     units.LENGTH,
 )
@@ -107,6 +108,7 @@ class Replay:
 
     def _draw(self, figures: Mapping[str, Path], round_number: int | None, style: str) -> Trace:
         from specsim.report.figures.run.sequence_chart import draw_sequence_chart
+        from specsim.report.figures.run.space_map import draw_space_map
         from specsim.report.figures.run.time_series import draw_time_series
         from specsim.report.figures.run.topology_map import draw_topology_map
 
@@ -114,7 +116,12 @@ class Replay:
         trace = record_trace(self.scenario, self.protocol, self.run, index)
         if round_number and round_number > trace.rounds:
             raise InputError(f"--round {round_number}: this run has rounds 1 to {trace.rounds}")
-        draw = {"plot": draw_time_series, "sequence": draw_sequence_chart, "map": draw_topology_map}
+        draw = {
+            "plot": draw_time_series,
+            "sequence": draw_sequence_chart,
+            "map": draw_topology_map,
+            "space": draw_space_map,
+        }
         for path, figure in [
             (path, draw[name](trace, style=style)) for name, path in figures.items()
         ]:

@@ -221,6 +221,33 @@ DETECTORS = {
     "rayleigh": {"type": "energy", "snr": "-8dB", "samples": 100, "fading": "rayleigh"},
 }
 
+ON_RADIOS = ["local", "plain", "additive", THRESHOLD]
+RADIOS = {
+    "in-turn": {"users": 2, "sensing": {"retune": "2ms"}, "channels": MARKOV},
+    "continue": {
+        "assignment": {
+            "user-1": ["ch1", "ch2"],
+            "user-2": ["ch2", "ch3"],
+            "user-3": ["ch1", "ch4"],
+        },
+        "on_silent_user": "continue",
+        "outages": [{"node": "user-1", "from": "150ms"}],
+    },
+    "median": {
+        "users": 11,
+        "fusion": "median",
+        "liars": [{"node": "user-2", "reports": "inverted"}],
+        "protocols": ["local", "plain"],
+    },
+    "space": {
+        "space": {"area": ["2km", "2km"], "shadowing": "4dB"},
+        "sensing": {"detector": {"type": "energy", "sample_rate": "20kHz"}},
+        "topology": {"type": "geometric", "range": "1200m", "relays": 2},
+        "protocols": ["local", "plain"],
+    },
+    "duty-cycle": {"topology": mesh(rate="50kbit/s", duty_cycle="10%"), "protocols": PAIR},
+}
+
 POLICIES = [
     "ucb",
     "thompson",
@@ -254,6 +281,7 @@ STUDIES = {
         for name, channels in CHANNELS.items()
     },
     "blind/rough": selection(["blind"], topology=mesh(**ROUGH), runs=1),
+    **{f"radios/{name}": selection(ON_RADIOS, runs=1) | keys for name, keys in RADIOS.items()},
     "channels/receivers": selection(["local", "plain"], channels=RECEIVERS, users_per_channel=2),
     **{
         f"detector/{name}-{channels['type']}": selection(

@@ -37,6 +37,9 @@ def trace(
     map_file: Annotated[
         Path | None, Option("--map", metavar="FILE", help="Draw the topology.")
     ] = None,
+    space: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the transmitters and radios of `space`.")
+    ] = None,
     plugins: Plugins = None,
     style: FigureStyle = Style.WIDE,
 ) -> None:
@@ -45,7 +48,7 @@ def trace(
     from specsim.replay import Replay
 
     replay = Replay.find(source, settings or (), at or (), protocol, run)
-    wanted = {"plot": plot, "sequence": sequence, "map": map_file}
+    wanted = {"plot": plot, "sequence": sequence, "map": map_file, "space": space}
     print_note(
         replay.write(
             log, {name: path for name, path in wanted.items() if path}, round_number, style

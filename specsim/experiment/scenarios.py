@@ -367,29 +367,59 @@ class Selection(Scenario):
         self._check_confidence()
 
     def notes(self) -> list[str]:
-        notes = [*super().notes(), *self.topology.notes(), *self._notes_on_energy()]
-        notes += self._notes_on_grace()
+        return [
+            *super().notes(),
+            *self.topology.notes(),
+            *self._notes_on_energy(),
+            *self._notes_on_grace(),
+            *self._notes_on_space(),
+            *self._notes_on_receivers(),
+            *self._notes_on_confidence(),
+        ]
+
+    def _notes_on_space(self) -> Iterator[str]:
         if self.space and not self.sensing.detector.needs_space:
-            notes.append(
+            yield (
                 f"warning: the detector `{self.sensing.detector.type}` does not depend on `space`, "
                 "so distance changes no reading; use the detector `energy`"
             )
+        elif self.space and self.use and self.use.listen:
+            yield (
+                "warning: a client that listens has no place in `space`, and detects every channel "
+                "at the users' mean rate; on a channel whose transmitter is hidden, a real client "
+                "has more `collisions`"
+            )
+
+    def _notes_on_receivers(self) -> Iterator[str]:
+        if self.spectrum.receivers > 1 and not self.radios.is_default:
+            yield (
+                "warning: on each channel, the user with the lowest number reads the first "
+                "receiver, the next reads the second, and so on; so a user is not tied to one "
+                "receiver, and a smaller team does not hear the later ones"
+            )
+
+    def _notes_on_confidence(self) -> Iterator[str]:
         if not self.algorithm.states_confidence:
-            return notes
+            return
         void = f"warning: the confidence of {self.algorithm.type} does not hold here, because"
         if not self.spectrum.iid:
-            notes.append(
+            yield (
                 f"{void} it needs slots that are independent and alike; "
                 "a run may be `confident` and wrong more often than stated"
             )
-        detection, false_alarm = self.detector_rates(Streams(self.seed, 0))
+        if self._detectors_mislead():
+            yield f"{void} it is about what the detectors report, and they make errors"
+        if any(liar.reports for liar in self.liars):
+            yield f"{void} it is about what the users report, and some of them lie"
+
+    def _detectors_mislead(self) -> bool:
+        """Whether their errors can change which channels count as correct."""
+        if self.sensing.detector.needs_space:
+            return True  # the rates differ from run to run, so those of one run prove nothing
+        detection, false_alarm = self.sensing.rates(self.spectrum, self.radios)
         errs = detection.min() < 1 or false_alarm.max() > 0
         alike = len(set(detection)) == len(set(false_alarm)) == 1 and detection[0] > false_alarm[0]
-        if errs and (self.tolerance or not alike):
-            notes.append(f"{void} it is about what the detectors report, and they make errors")
-        if any(liar.reports for liar in self.liars):
-            notes.append(f"{void} it is about what the users report, and some of them lie")
-        return notes
+        return bool(errs and (self.tolerance or not alike))
 
     def _all_nodes(self) -> list[str]:
         return list({node: 0 for protocol in self.protocols for node in protocol.nodes(self.plan)})

@@ -1,5 +1,6 @@
 """At 30 dBm, 40 dB at 1 m, exponent 3.5 and -104 dBm of noise, the ratio is 94 - 35 log10(d) dB."""
 
+import json
 from math import log10
 
 import numpy as np
@@ -11,6 +12,7 @@ from specsim import report
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
+from specsim.replay import Replay
 from specsim.simulation import Observer, simulate
 from specsim.simulation.tracing.recorder import record_trace
 from specsim.spectrum.space import Space
@@ -145,3 +147,28 @@ def test_the_map_shows_the_reach_and_who_is_beyond_it():
     assert detection_at(reach) == pytest.approx(0.9, abs=1e-3)
     lines = {each.get_gid(): each.get_segments()[0].tolist() for each in ax.collections}
     assert lines == {"hidden": [[5000, 0], [0, 0]], "heard": [[100, 0], [0, 0]]}
+
+
+def test_confidence_is_doubted_even_if_the_first_run_hears_every_transmitter():
+    settings = SETTINGS | {"algorithm": "successive-elimination", "space": {"area": [900, 900]}}
+    scenario = load(settings).points[0].scenario
+    runs = [scenario.detector_rates(Streams(0, run))[0].min() for run in range(50)]
+    assert min(runs) < 0.9
+    seed = next(
+        seed for seed in range(50) if scenario.detector_rates(Streams(seed, 0))[0].min() == 1
+    )
+    assert "what the detectors report" in load(settings | {"seed": seed}).notes[0]
+
+
+def test_a_listening_client_is_said_to_have_no_place():
+    assert not load(SETTINGS | {"use": {"for": "1s"}}).notes
+    assert "mean rate" in load(SETTINGS | {"use": {"for": "1s", "listen": True}}).notes[0]
+
+
+def test_a_replay_draws_the_space_at_a_swept_power(tmp_path):
+    path, figure = tmp_path / "space.yaml", tmp_path / "space.svg"
+    path.write_text(json.dumps(SETTINGS | {"sweep": {"energy.sense": ["60mW", "1W"]}}))
+    Replay.find(str(path), (), ["energy.sense=60mW"], "local", 0).write(
+        None, {"space": figure}, None
+    )
+    assert 'id="reach"' in figure.read_text()

@@ -72,6 +72,13 @@ def test_a_sweep_says_which_channel_was_chosen_where():
         ("outages.0.availability", 0.07, "7%"),
         ("channels.threshold", -70.0, "-70 dB"),
         ("protocols.a.threshold", 3, "3"),
+        ("sensing.retune", 0.002, "2 ms"),
+        ("sensing.detector.sample_rate", 2e6, "2 MHz"),
+        ("energy.user.transmit", 0.12, "120 mW"),
+        ("space.shadowing", 4.0, "4 dB"),
+        ("space.transmitters.0.power", 30.0, "30 dBm"),
+        ("space.positions.user-1.0", 500.0, "500 m"),
+        ("tolerance", 0.01, "1%"),
     ],
 )
 def test_a_swept_value_has_its_unit(key, value, text):

@@ -1,25 +1,41 @@
 """The units in which swept values are stored, and how people read those values."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 _SECONDS = ("delay", "jitter", "slot", "patience", "deadline", "grace", "from", "until", "for")
 _MEANS = ("mtbf", "mttr", "reselect_every", "mean_idle", "mean_busy")
 _UNITS = (
-    dict.fromkeys((*_SECONDS, *_MEANS, "at", "starts_at", "minimum"), "s")
+    dict.fromkeys((*_SECONDS, *_MEANS, "at", "starts_at", "minimum", "retune"), "s")
     | dict.fromkeys(("header", "mtu"), "B")
-    | {"rate": "bit/s", "width": "Hz", "snr": "dB", "range": "m"}
+    | dict.fromkeys(("snr", "shadowing", "at_1m"), "dB")
+    | dict.fromkeys(("transmit", "receive", "sense"), "W")
+    | {"rate": "bit/s", "width": "Hz", "sample_rate": "Hz", "range": "m"}
 )
-_OF_CHANNELS = {"channels.threshold": "dB", "channels.interval": "s"}
-_FRACTIONS = ("availability", "loss", "false_alarm", "detection", "duty_cycle", "idle", "rest")
+_BY_PATH = {
+    "channels.threshold": "dB",
+    "channels.interval": "s",
+    "space.noise": "dBm",
+    "space.*.power": "dBm",
+    "space.*.at.?": "m",
+    "space.positions.*": "m",
+    "*.area.?": "m",
+}
+_FRACTIONS = (
+    *("availability", "loss", "false_alarm", "detection", "duty_cycle", "idle", "rest"),
+    *("tolerance", "confidence"),
+)
 _DECIMAL = (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1))
 _MULTIPLES = {
     "s": (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6)),
+    "W": (("W", 1), ("mW", 1e-3), ("µW", 1e-6)),
     **{unit: [(name + unit, size) for name, size in _DECIMAL] for unit in ("Hz", "bit/s", "B")},
 }
 
 
 def _unit(key: str) -> str | None:
-    return _OF_CHANNELS.get(key) or _UNITS.get(key.rpartition(".")[2])
+    by_path = (unit for pattern, unit in _BY_PATH.items() if fnmatchcase(key, pattern))
+    return next(by_path, _UNITS.get(key.rpartition(".")[2]))
 
 
 def with_unit(key: str) -> str:
