@@ -42,16 +42,19 @@ def load_experiment(block):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_in_the_order_of_their_page(page, tmp_path, capsys, monkeypatch):
+def test_examples_run_in_the_order_of_their_page(page, tmp_path, capsys, monkeypatch, request):
+    if page.name != "README.md":
+        request.getfixturevalue("blank_figures")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
+    session = {"__name__": "__main__"}  # a program may go on from the one above it
     for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "console":
             run_commands(block, capsys)
         elif language == "yaml" and re.search(r"^channels:", block, re.MULTILINE):
             load_experiment(block)
         elif language == "python":
-            exec(compile(block, str(page), "exec"), {"__name__": "__main__"})
+            exec(compile(block, str(page), "exec"), session)
 
 
 def test_the_jobs_in_the_readme_are_valid_experiments():

@@ -35,6 +35,7 @@ def test_quickstart_tells_its_story_in_80_columns(call):
     assert "threshold kept going" in story
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_survey_names_its_channel_and_is_reported_after_a_move(call):
     _, said, _ = call("run survey --runs 1 --set protocols=[plain] --no-report")
     Path("results/survey").rename("moved")
@@ -95,6 +96,7 @@ def test_list_marks_a_broken_plugin_and_goes_on(call, tmp_path):
     assert "no radio local " in listed
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_folder_with_only_an_audit_reports_that(call):
     Path("two.yaml").write_text("budget: 9\nchannels: {type: bernoulli, idle: [1, 0]}")
     assert call("audit two.yaml --set protocols=[plain] --jobs 1 --no-report")[0] == 0

@@ -71,25 +71,30 @@ def digest(cell):
     return code_of(defined(cell), ()).digest
 
 
+@pytest.fixture(scope="module")
+def unedited():
+    return digest(CELL)
+
+
 @pytest.mark.parametrize("number", [n for n in range(11, 35) if n % 10])
-def test_each_edit_changes_it(number):
+def test_each_edit_changes_it(number, unedited):
     assert CELL.count(str(number)) == 1
-    assert digest(CELL.replace(str(number), "77")) != digest(CELL)
+    assert digest(CELL.replace(str(number), "77")) != unedited
 
 
-def test_another_library_function_changes_it():
-    assert digest(CELL.replace("math.sin", "math.cos")) != digest(CELL)
+def test_another_library_function_changes_it(unedited):
+    assert digest(CELL.replace("math.sin", "math.cos")) != unedited
 
 
-def test_comments_and_unused_values_leave_it_alone():
-    assert digest("# a remark\n\n" + CELL.replace("0.99", "5")) == digest(CELL)
+def test_comments_and_unused_values_leave_it_alone(unedited):
+    assert digest("# a remark\n\n" + CELL.replace("0.99", "5")) == unedited
 
 
-def test_using_the_class_leaves_it_alone():
+def test_using_the_class_leaves_it_alone(unedited):
     mine = defined(CELL)
     used = mine(inner=[{}])
     assert (used.two, used.rates(1)[1]()) == (0.32, 0.17)
-    assert code_of(mine, ()).digest == digest(CELL)
+    assert code_of(mine, ()).digest == unedited
 
 
 def test_what_cannot_be_compared_never_counts_as_the_same():

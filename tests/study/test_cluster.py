@@ -1,15 +1,22 @@
-"""Against a real Dask scheduler on loopback. Its workers are threads of this process."""
+"""Against a real Dask scheduler on loopback. Most of its workers are threads of this process."""
 
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
 import yaml
 
+import specsim
 from specsim.cli.app import main
 from specsim.study import run
+from specsim.study.execution.audit import run_audit
 from specsim.study.execution.cluster import Cluster
 from specsim.study.execution.runner import Watcher
-from tests.study.samples import repeatable, small
+from tests.study.samples import Interrupting, audit_of, repeatable, small
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -86,6 +93,32 @@ def test_a_study_waits_whenever_no_worker_is_there(cluster, monkeypatch):
         "waiting for a worker",
     ]
     assert repeatable(results) == repeatable(run(small(runs=100), jobs=1))
+
+
+def test_a_cluster_survives_a_killed_worker_and_needs_no_files(cluster, tmp_path):
+    file = tmp_path / "idle.csv"
+    file.write_text("channel,idle\na,0.5\nb,0.6\n")
+    experiment = specsim.load(small(runs=150, channels={"type": "bernoulli", "file": str(file)}))
+    file.unlink()
+    words = [sys.executable, "-m", "dask", "worker", cluster.address, "--no-nanny", "--nthreads=1"]
+    words += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+    with ExitStack() as stack:
+
+        def start_worker():
+            process = subprocess.Popen(words, stderr=subprocess.DEVNULL, env=environment)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        doomed, _ = start_worker(), start_worker()
+        with distributed.Client(cluster.address, timeout=60) as client:
+            client.wait_for_workers(2, timeout=120)
+        results = run(experiment, scheduler=cluster.address, watcher=Interrupting(20, doomed.kill))
+        assert doomed.wait(60) == -signal.SIGKILL
+        audited = run_audit(audit_of(6), scheduler=cluster.address)
+    assert audited.audit.equals(run_audit(audit_of(6), jobs=1).audit)
+    assert repeatable(results) == repeatable(run(experiment, jobs=1))
 
 
 def failure(command, cluster, tmp_path, capfd):

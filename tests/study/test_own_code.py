@@ -134,6 +134,7 @@ def test_a_class_cannot_take_another_kinds_type_or_place(cell):
         specsim.load(small(channels=cell["Keen"]))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_plugin_file_runs_on_workers_resumes_and_opens_without_it(tmp_path, capsys):
     (tmp_path / "lamp_choice.py").write_text("def best(): return 1\n")
     file, out = tmp_path / "mine.py", tmp_path / "out"

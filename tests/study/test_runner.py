@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -13,7 +13,7 @@ import specsim
 from specsim.study import read, run
 from specsim.study.execution.audit import run_audit
 from specsim.study.execution.runner import Watcher
-from tests.study.samples import repeatable, small
+from tests.study.samples import Interrupting, audit_of, repeatable, small
 
 LONG = small(runs=300)
 
@@ -31,16 +31,6 @@ def unbroken():
     return repeatable(run(LONG, jobs=1))
 
 
-class Interrupting(Watcher):
-    def __init__(self, after, action):
-        self.left, self.action = after, action
-
-    def advance(self, runs):
-        before, self.left = self.left, self.left - runs
-        if before > 0 >= self.left:
-            self.action()
-
-
 class Notes(Watcher):
     def __init__(self):
         self.heard = []
@@ -51,11 +41,6 @@ class Notes(Watcher):
 
 def ctrl_c():
     raise KeyboardInterrupt
-
-
-def audit_of(runs):
-    coalitions = {"coalitions": [["eavesdropper"], ["aggregator-1", "comparator"]]}
-    return specsim.load(small(runs=runs, protocols=["additive"], audit=coalitions))
 
 
 def command(folder, *options):
@@ -145,33 +130,3 @@ def test_scores_of_attackers_that_were_trained_otherwise_are_not_reused(tmp_path
     run_audit(audit_of(4), 1, tmp_path)
     grown = run_audit(audit_of(50), 1, tmp_path, watcher=notes)  # 25 training runs, and not 24
     assert (notes.heard, set(grown.audit.runs)) == ([], {50})
-
-
-def test_a_cluster_survives_a_killed_worker_and_needs_no_files(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    file = tmp_path / "idle.csv"
-    file.write_text("channel,idle\na,0.5\nb,0.6\n")
-    experiment = specsim.load(small(runs=400, channels={"type": "bernoulli", "file": str(file)}))
-    file.unlink()
-    card = tmp_path / "scheduler.json"
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-
-        def start(*words):
-            words = [sys.executable, "-m", "dask", *words, *local, "--scheduler-file", card]
-            environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
-            process = subprocess.Popen(words, stderr=subprocess.DEVNULL, env=environment)
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        doomed, _ = (start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2))
-        with distributed.Client(scheduler_file=str(card), timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-            address = client.scheduler.address
-        results = run(experiment, scheduler=address, watcher=Interrupting(20, doomed.kill))
-        assert doomed.wait(10) == -signal.SIGKILL
-        audited = run_audit(audit_of(6), scheduler=address)
-    assert audited.audit.equals(run_audit(audit_of(6), jobs=1).audit)
-    assert repeatable(results) == repeatable(run(experiment, jobs=1))
