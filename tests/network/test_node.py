@@ -1,7 +1,7 @@
 import pytest
 
+from tests.network.delivery.test_host import Pipe
 from tests.network.rig import GENERAL, Note, Rig, mesh
-from tests.network.test_host import Pipe
 
 DOWN = [{"node": "a", "from": 1, "until": 4}]
 

@@ -102,7 +102,7 @@ def numpy_is(monkeypatch):
 @pytest.fixture
 def released(tmp_path):
     """A folder of format 1, which was made with NumPy 2.4.6, and a longer study for it."""
-    folder = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "old")
+    folder = shutil.copytree(Path(__file__).parents[1] / "format-1", tmp_path / "old")
     return folder, yaml.safe_load(read(folder).experiment_yaml) | {"runs": 3}
 
 
