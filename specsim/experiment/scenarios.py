@@ -373,7 +373,6 @@ class Selection(Scenario):
             *self._notes_on_energy(),
             *self._notes_on_grace(),
             *self._notes_on_space(),
-            *self._notes_on_receivers(),
             *self._notes_on_confidence(),
         ]
 
@@ -388,14 +387,6 @@ class Selection(Scenario):
                 "warning: a client that listens has no place in `space`, and detects every channel "
                 "at the users' mean rate; on a channel whose transmitter is hidden, a real client "
                 "has more `collisions`"
-            )
-
-    def _notes_on_receivers(self) -> Iterator[str]:
-        if self.spectrum.receivers > 1 and not self.radios.is_default:
-            yield (
-                "warning: on each channel, the user with the lowest number reads the first "
-                "receiver, the next reads the second, and so on; so a user is not tied to one "
-                "receiver, and a smaller team does not hear the later ones"
             )
 
     def _notes_on_confidence(self) -> Iterator[str]:
