@@ -12,7 +12,7 @@ def permutations(streams: Streams, purpose: str, rounds: int, channels: int) -> 
     """For each round, a random rank for every channel."""
 
     def draw(generator: np.random.Generator, block: range) -> Ints:
-        ranks = np.tile(np.arange(channels), (len(block), 1))
+        ranks = np.arange(channels)[None].repeat(len(block), 0)
         return generator.permuted(ranks, axis=1, out=ranks)
 
     return RoundTable(streams, purpose, rounds, channels, draw)
@@ -36,13 +36,14 @@ class ArmTotals:
         """As `Rule.apply`, but on arrays. The channels that it names are no longer active."""
         order = np.lexsort((tie_order[self.active], self.sums))
         ranked, sums = self.active[order], self.sums[order]
-        if isinstance(keep, int) and keep > wanted and len(order) > wanted:  # the usual round
-            rejected = max(0, len(order) - keep)
+        count = len(order)
+        if isinstance(keep, int) and keep > wanted and count > wanted:  # the usual round
+            rejected = count - keep if count > keep else 0
             self.active, self.sums = ranked[rejected:], sums[rejected:]
             return ranked[:rejected].tolist(), []
         rule = keep_top(keep) if isinstance(keep, int) else keep
         decision = rule.checked(sums[::-1].tolist(), wanted)
         accepted = named_as_accepted(ranked.tolist(), decision, wanted)
-        staying = slice(decision.rejected, len(order) - len(accepted))
+        staying = slice(decision.rejected, count - len(accepted))
         self.active, self.sums = ranked[staying], sums[staying]
         return ranked[: decision.rejected].tolist(), accepted

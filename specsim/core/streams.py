@@ -63,12 +63,12 @@ class RoundTable:
         self._rows: Ints = np.empty(0, np.int64)
 
     def __getitem__(self, round_index: int) -> Ints:
-        block, row = divmod(round_index, self._height)
+        block = round_index // self._height
         if block != self._held:
             rounds = self._rounds[block * self._height : (block + 1) * self._height]
             self._rows = self._draw(self._streams.generator(self._purpose, block), rounds)
             self._held = block
-        found: Ints = self._rows[row]
+        found: Ints = self._rows[round_index % self._height]
         return found
 
 

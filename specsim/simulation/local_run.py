@@ -30,7 +30,7 @@ class LocalRun:
         self._world = world
         self._reference = ReferenceCheck(world, start)
         plan = world.scenario.plan
-        self._each = plan.users_per_channel
+        self._each, self._noise = plan.users_per_channel, world.noise
         all_at_once = plan.compares_totals and not (plan.assignment.in_turn or world.lying_users)
         self._team_sums = None if all_at_once and world.is_idle is None else TeamSums(plan)
         self._arm_to_channel = (
@@ -62,7 +62,7 @@ class LocalRun:
     def _steps(self) -> Iterator[float]:
         """It yields each time at which it next has something to do."""
         world, reference, slot = self._world, self._reference, self._world.scenario.slot
-        while len(arms := reference.totals.active) > reference.wanted:
+        while (active := len(arms := reference.totals.active)) > reference.wanted:
             reference.begin_round(self.now)
             index, count = reference.round_index, reference.round.readings
             if self._team_sums:
@@ -73,11 +73,11 @@ class LocalRun:
                 yield self.now
                 if world.observer and count:
                     self._report_readings(arms, count * self._each, readings)
-                reference.pulls += count * len(arms) * self._each
+                reference.pulls += count * active * self._each
                 reference.slots += count
-            self._compared += len(arms)
+            self._compared += active
             if self._compare_s:
-                self.now += self._compare_s * len(arms)
+                self.now += self._compare_s * active
                 yield self.now
             rejected, accepted = reference.decide(readings)
             reference.end_round(self.now, rejected, (), accepted)
@@ -93,11 +93,10 @@ class LocalRun:
         return outcome
 
     def _sense_all_at_once(self, index: int, arms: Ints, count: int) -> Ints:
-        world = self._world
         channels = arms if self._arm_to_channel is None else self._arm_to_channel[arms]
-        readings = world.sensors.of_channels(index, channels, self.now)
-        if world.noise is not None and count:
-            readings = readings + world.noise[index].reshape(-1, self._each).sum(1)[channels]
+        readings = self._world.sensors.of_channels(index, channels, self.now)
+        if self._noise is not None and count:
+            readings = readings + self._noise[index].reshape(-1, self._each).sum(1)[channels]
         return readings
 
     def _sense_one_by_one(self, team_sums: TeamSums, arms: Ints) -> Generator[float, None, Ints]:

@@ -47,6 +47,8 @@ class ReferenceCheck:
         self.matches_plain = True
         self.liars: set[str] = set()
         self._world = world
+        self._tie_orders, self._observer = world.tie_orders, world.observer
+        self._name = world.names.__getitem__
         self._selector, self._adaptive = plan.selector(), plan.adaptive is not None
         self._dropped: list[str] = []
         self._started = self._round_started = started
@@ -63,7 +65,7 @@ class ReferenceCheck:
         self.round = self._selector.next_round(self._active, self.wanted)
         if self._adaptive:
             self._world.readings_by_round.append(self.round.readings)
-        if observer := self._world.observer:
+        if observer := self._observer:
             active = [self._world.names[arm] for arm in sorted(self.totals.active)]
             observer.on_round_start(now, self.round_index, active)
             observer.on_round_planned(self.round_index, self.round)
@@ -75,16 +77,15 @@ class ReferenceCheck:
 
     def decide(self, readings: Ints) -> tuple[list[int], list[int]]:
         """What the plain algorithm rejects and accepts, given the active channels' new readings."""
-        _, keep, afresh = self.round
-        self.totals.add(readings, afresh)
-        return self.totals.decide(keep, self._world.tie_orders[self.round_index], self.wanted)
+        self.totals.add(readings, self.round.afresh)
+        return self.totals.decide(self.round.keep, self._tie_orders[self.round_index], self.wanted)
 
     def ranking(self, readings: Ints) -> list[int]:
         """The active channels, lowest first, given their new readings."""
         totals = copy(self.totals)
         totals.add(readings, self.round.afresh)
         sums = dict(zip(totals.active.tolist(), totals.sums.tolist(), strict=True))
-        return ranked(sums, self._world.tie_orders[self.round_index].tolist())
+        return ranked(sums, self._tie_orders[self.round_index].tolist())
 
     def follow(
         self, readings: Ints, rejected: list[int], dropped: Sequence[int], accepted: list[int]
@@ -95,7 +96,7 @@ class ReferenceCheck:
         if dropped:
             self.totals.drop(dropped)
         plain = copy(self.totals)
-        expected = plain.decide(keep, self._world.tie_orders[self.round_index], self.wanted)
+        expected = plain.decide(keep, self._tie_orders[self.round_index], self.wanted)
         if expected == (rejected, accepted):
             self.totals = plain
         else:
@@ -109,13 +110,12 @@ class ReferenceCheck:
         if accepted:
             self.accepted += accepted
             self.wanted -= len(accepted)
-        name = self._world.names.__getitem__
-        leaving = tuple(map(name, rejected))
+        leaving = tuple(map(self._name, rejected))
         if dropped:
-            self._dropped += map(name, dropped)
-            leaving = (*map(name, dropped), *leaving)
+            self._dropped += map(self._name, dropped)
+            leaving = (*map(self._name, dropped), *leaving)
         self.history.append(RoundRecord(self._round_started, now, self._active, leaving))
-        if observer := self._world.observer:
+        if observer := self._observer:
             for channel in leaving:
                 observer.on_rejection(now, self.round_index, channel)
             observer.on_round_end(self.round_index, self.history[-1])
@@ -149,7 +149,7 @@ class ReferenceCheck:
             best=best,
             correct=correct,
             regret=regret,
-            rejected=tuple(name for record in self.history for name in record.rejected),
+            rejected=tuple([name for record in self.history for name in record.rejected]),
             matches_plain=self.matches_plain,
             pulls=self.pulls,
             rounds=len(self.history),

@@ -105,6 +105,7 @@ class Sensors:
         self._counts = readings_by_round
         self._most_rounds = most_rounds
         self._assignment = assignment
+        self._largest_team = assignment.largest_team
         detection, false_alarm = sensing.rates(spectrum, assignment, snr)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._makes_errors = bool(self._missed.any() or false_alarm.any())
@@ -149,7 +150,7 @@ class Sensors:
 
         This is the quick way, and needs teams of one size.
         """
-        (each,) = self._assignment.team_sizes
+        each = self._largest_team
         if self._drawn is not None:
             sums = self._drawn[round_index]
             return (sums if each == 1 else sums.reshape(-1, each).sum(1))[channels]
