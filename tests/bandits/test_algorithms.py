@@ -233,6 +233,23 @@ def test_an_algorithm_that_misbehaves_gets_a_clear_error(rounds, message, protoc
         play(rounds, protocol)
 
 
+@pytest.mark.parametrize(
+    ("rule", "fault"),
+    [
+        (UNDECIDED, "in round 2, the algorithm 'own' ended"),
+        (Dividing(), "the rule Dividing raised"),
+    ],
+)
+def test_a_study_names_the_seed_and_run_in_which_an_algorithm_went_wrong(rule, fault):
+    class Own(Algorithm):
+        def rounds(self, problem, progress):
+            yield Round(5, rule)
+
+    experiment = {"seed": 7, "budget": 99, "channels": FOUR_CHANNELS, "protocols": ["local"]}
+    with pytest.raises(InputError, match=f"^in run 0 of local with seed 7, {fault}"):
+        specsim.run(experiment | {"algorithm": Own}, jobs=1)
+
+
 def test_an_algorithm_is_held_to_its_bounds_and_must_repeat_itself():
     with pytest.raises(InputError, match="exceeds its Bounds"):
         play(lambda: repeat(Round(1, UNDECIDED)), bounds=Bounds(rounds=3, readings=100))

@@ -10,6 +10,7 @@ from sys import modules
 from types import FrameType
 from typing import Any, Generic, TypeVar
 
+from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import InputError, PluginError, listing
 from specsim.core.libraries import draws_as_here, libraries
 from specsim.core.modules import package_checksum
@@ -42,6 +43,8 @@ class Job(Generic[T]):
             return self.work(*run)
         except Exception as error:
             during = f"in run {run[0]} of {self.subject}" if run else f"in a run of {self.subject}"
+            if isinstance(error, AlgorithmError):  # it already names the algorithm or its rule
+                raise AlgorithmError(f"{during}, {error}") from error
             if blame := _blame(error, self.plugins, during):
                 if isinstance(error, InputError):
                     raise InputError(blame) from error
