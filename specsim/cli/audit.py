@@ -1,9 +1,6 @@
 """`specsim audit`: what each node, coalition and eavesdropper learns."""
 
 from contextlib import closing
-from typing import Annotated
-
-from typer import Option
 
 from specsim.cli.options import (
     ExperimentName,
@@ -16,6 +13,7 @@ from specsim.cli.options import (
     Out,
     Plugins,
     RunCount,
+    Scheduler,
     Seed,
     Settings,
     Style,
@@ -32,9 +30,7 @@ def audit(
     runs: RunCount = None,
     seed: Seed = None,
     jobs: Jobs = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     fresh: Fresh = False,
     no_report: NoReport = False,

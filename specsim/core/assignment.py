@@ -106,9 +106,13 @@ def dealt(channels: int, users_per_channel: int = 1, users: int | None = None) -
     return Assignment(tuple(tuple(sorted(place % users for place in team)) for team in teams))
 
 
+def users_by_name(count: int) -> dict[str, int]:
+    return {f"user-{user + 1}": user for user in range(count)}
+
+
 def written(channels_by_user: Mapping[str, Sequence[str]], names: Sequence[str]) -> Assignment:
     """The key `assignment`, for channels of these names. A SettingError has a key inside it."""
-    users = {f"user-{user + 1}": user for user in range(len(channels_by_user))}
+    users = users_by_name(len(channels_by_user))
     teams: dict[str, set[int]] = {name: set() for name in names}
     for user, channels in channels_by_user.items():
         if user not in users:

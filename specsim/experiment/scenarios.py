@@ -27,7 +27,7 @@ from specsim.network.faults.settings import NodeFault, Outage
 from specsim.network.names import AGGREGATOR, CLIENT, USER, Patterns, matching, role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.network.topology.geometric import Geometric
-from specsim.protocols.base import PROTOCOLS, Protocol
+from specsim.protocols.base import PROTOCOLS, PrivateAgainst, Protocol
 from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
 from specsim.protocols.secret_sharing import LARGEST_SUM, SharingProtocol
@@ -65,6 +65,11 @@ class Scenario(Settings, ABC):
     @property
     def readings_per_round(self) -> list[int]:
         return []
+
+    @property
+    def private_against(self) -> dict[str, PrivateAgainst | None]:
+        """What each protocol declares, by label."""
+        return {}
 
     def as_selection(self, action: str) -> "Selection":
         """The scenario itself, for an action such as "audit" that only protocols allow."""
@@ -241,6 +246,10 @@ class Selection(Scenario):
     @property
     def readings_per_round(self) -> list[int]:
         return [int(round_.readings) for round_ in self.plan.rounds]
+
+    @property
+    def private_against(self) -> dict[str, PrivateAgainst | None]:
+        return {each.label: each.private_against for each in self.protocols}
 
     def as_selection(self, action: str) -> "Selection":
         return self

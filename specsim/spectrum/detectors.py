@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from specsim.core.assignment import users_by_name
 from specsim.core.errors import SettingError
 from specsim.core.registry import Registry
 from specsim.core.settings import Kind
@@ -158,7 +159,7 @@ def by_user(key: str, values: float | list[float] | dict[str, float], users: int
         raise SettingError(message, key)
     if not isinstance(values, dict):
         return np.full(users, values, np.float64)
-    names = {f"user-{user + 1}": user for user in range(users)}
+    names = users_by_name(users)
     found = np.full(users, np.nan)
     for pattern, value in values.items():
         matched = [pattern] if pattern in names else matching(names, pattern)

@@ -12,7 +12,7 @@ from specsim.core.registry import is_plugin
 from specsim.core.settings import kinds_in
 from specsim.core.version import SIMULATION_VERSION, __version__
 from specsim.experiment import Experiment, Point
-from specsim.experiment.scenarios import Scenario, Selection
+from specsim.experiment.scenarios import Scenario
 from specsim.protocols.base import PrivateAgainst
 from specsim.spectrum.evidence import Evidence, Waterfall
 from specsim.study.storage.records import Cell
@@ -120,7 +120,6 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
 
 def _description(point: Point, with_waterfall: bool) -> bytes:
     scenario, spectrum = point.scenario, point.scenario.spectrum
-    protocols = scenario.protocols if isinstance(scenario, Selection) else ()
     described = StoredPoint(
         values=point.values,
         settings=scenario.model_dump(mode="json", exclude_none=True),
@@ -134,7 +133,7 @@ def _description(point: Point, with_waterfall: bool) -> bytes:
         evidence=spectrum.evidence,
         effective_fraction=_effective_fraction(scenario),
         waterfall=spectrum.waterfall if with_waterfall else None,
-        private_against={each.label: each.private_against for each in protocols},
+        private_against=scenario.private_against,
     )
     return zlib.compress(json.dumps(described, default=_for_json).encode())
 
