@@ -135,9 +135,10 @@ def failure(command, cluster, tmp_path, capfd):
 def test_a_lost_scheduler_is_one_line(command, cluster, tmp_path, capfd, monkeypatch):
     def close_scheduler(bar, note):
         if note.startswith("waiting"):
+            for client in distributed.Client._instances:
+                client._timeout = 0.2  # not sooner, since a busy machine is slow to connect
             cluster.wait_for(cluster.scheduler.close)
 
-    monkeypatch.setattr("specsim.study.execution.cluster._CONNECT_SECONDS", 1)
     monkeypatch.setattr("specsim.cli.progress.ProgressBar.notify", close_scheduler)
     [line] = failure(command, cluster, tmp_path, capfd)
     assert line.startswith("error: the connection to the scheduler at")
