@@ -112,6 +112,7 @@ def _file_name(wanted: str, taken: Iterable[str]) -> str:
 
 def _encoded(figure: Figure, format: str) -> bytes:
     content = BytesIO()
+    _spare_measuring(figure)
     if format == "png":
         figure.set_dpi(max(figure.dpi, DPI))
         # `savefig` would draw it twice.
@@ -119,6 +120,19 @@ def _encoded(figure: Figure, format: str) -> bytes:
     else:
         figure.savefig(content, format=format, metadata=FORMATS[format])
     return content.getvalue()
+
+
+def _spare_measuring(figure: Figure) -> None:
+    """Matplotlib works out all ticks again to place a label, even an empty one, or to size a spine.
+
+    Only a finished figure can do without that, since a label that is added later needs its place.
+    """
+    for ax in figure.axes:
+        for spine in ax.spines.values():
+            spine.set_in_layout(False)
+        for axis in (ax.xaxis, ax.yaxis):
+            if not axis.get_label_text():
+                axis.set_label_coords(0.5, 0.5)
 
 
 class _FigureFolder:
