@@ -216,10 +216,10 @@ def _slowdown(rows: Rows) -> Iterator[str]:
     if paired := [row for row in rows if row.get("fault_pairs")]:
         took, runs = _span(paired, "fault_duration_ratio", number), _total(paired, "fault_pairs")
         # Protocols that the faults did not slow share a sentence, so it has no count.
-        which = "runs" if took == "1" else "run" if runs == 1 else f"{runs:,} runs"
+        which = "runs" if took == "1" else "1 run" if runs == 1 else f"{runs:,} runs"
         yield (
-            f"took {_as_long(took)} with the faults as without, in the {which} that finished "
-            "both ways"
+            f"took {_as_long(took)} with the faults as without, in a sample of {which} "
+            "that finished both ways"
         )
 
 
