@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, wraps
 from io import BytesIO
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, Protocol, cast, overload
 
 import matplotlib.style
 from matplotlib import font_manager
@@ -168,7 +168,21 @@ def check_style(style: str) -> None:
         raise InputError(f"there is no style '{style}'; {suggest(style, STYLES)}")
 
 
-def styled(draw: Callable[..., Figure]) -> Callable[..., Figure]:
+_Own = ParamSpec("_Own")
+
+
+class Styled(Protocol[_Own]):
+    """Types cannot add keywords to a signature, so only calls without ours are checked in full."""
+
+    @overload
+    def __call__(self, *given: _Own.args, **options: _Own.kwargs) -> Figure: ...
+    @overload
+    def __call__(self, *given: Any, style: str, **options: Any) -> Figure: ...
+    @overload
+    def __call__(self, *given: Any, labels: Mapping[str, str] | None, **options: Any) -> Figure: ...
+
+
+def styled(draw: Callable[_Own, Figure]) -> Styled[_Own]:
     """Give a function that draws a figure our look, and the options `style` and `labels`.
 
     A styled function that another one calls keeps the look of its caller.
@@ -191,7 +205,7 @@ def styled(draw: Callable[..., Figure]) -> Callable[..., Figure]:
                 fit_column(figure)
         return figure
 
-    return drawn
+    return cast("Styled[_Own]", drawn)
 
 
 def in_column() -> bool:
