@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from specsim import report
+from specsim.report.figures.run.sequence_chart import draw_sequence_chart
 from specsim.report.figures.run.time_series import headline
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
@@ -66,6 +67,18 @@ def test_a_sequence_chart_has_each_message_between_its_nodes():
     assert tagged(ax, "outages").get_paths()[0].contains_point((1, lane["aggregator-2"]))
     sent = sorted({arrow.sent_s for arrow in shares})
     assert (np.diff(ax.xaxis.get_transform().transform(sent)) >= 0).all()
+
+
+def test_a_sequence_chart_shows_a_node_down_for_as_long_as_retries_go_to_it():
+    results = results_of("faulty")
+    trace, _ = stored(results, "additive", "failed")
+    last = max(arrow.ended_s for arrow in trace.round.arrows)
+    end = (max(0.3, trace.round.start_s) + last) / 2
+    outages = [each._replace(end_s=end) for each in trace.round.outages]
+    ended = trace.round.model_copy(update={"end_s": end, "outages": outages})
+    (ax,) = draw_sequence_chart(trace.model_copy(update={"round": ended})).axes
+    bars = tagged(ax, "outages").get_paths()
+    assert max(bar.vertices[:, 0].max() for bar in bars) == pytest.approx(last)
 
 
 def test_the_map_has_every_node_and_link():

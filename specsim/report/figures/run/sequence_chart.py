@@ -31,7 +31,14 @@ from specsim.report.style import (
     literal,
     styled,
 )
-from specsim.simulation.tracing.trace import UNDELIVERED, PacketRecord, RoundTrace, Trace, evenly
+from specsim.simulation.tracing.trace import (
+    UNDELIVERED,
+    OutageInterval,
+    PacketRecord,
+    RoundTrace,
+    Trace,
+    evenly,
+)
 
 _LANES_PER_ROLE = 12
 _MAX_NAMED_GAPS = 5
@@ -43,8 +50,9 @@ def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
     round_ = trace.round
     if round_ is None or not (round_.arrows or round_.outages):
         raise InputError(f"'{trace.protocol}' sent no message in that round")
-    ends = (name for arrow in round_.arrows for name in (arrow.source, arrow.target))
-    lanes, named = _lanes({*ends, *(outage.subject for outage in round_.outages)})
+    ends = {name for arrow in round_.arrows for name in (arrow.source, arrow.target)}
+    outages = [*round_.outages, *_later_outages(round_, trace.outages)]
+    lanes, named = _lanes({*ends, *(outage.subject for outage in outages)})
     title = f"{literal(trace.protocol)}, run {trace.run}: round {round_.index + 1}"
     if round_.omitted:
         title += f", without its last {round_.omitted:,} transmissions"
@@ -55,8 +63,8 @@ def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
     ax.grid(False, axis="x")
     ax.spines["left"].set_visible(False)
     handles = _arrows(ax, round_.arrows, lanes)
-    if round_.outages:
-        bars = outage_bars(round_.outages, lanes, half=0.3)
+    if outages:
+        bars = outage_bars(outages, lanes, half=0.3)
         bars.set(alpha=0.25, linewidth=0, zorder=1)
         ax.add_collection(bars)
         handles.append(Patch(color=RED, alpha=0.25, lw=0, label="down"))
@@ -65,6 +73,19 @@ def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
     ax.set(ylim=(depth + 0.6, -0.6), xlabel="Simulated time (s)")
     drawing.legend_beside(ax, handles)
     return figure
+
+
+def _later_outages(round_: RoundTrace, outages: Iterable[OutageInterval]) -> list[OutageInterval]:
+    """A round's retries can outlast it, so the chart needs the outages up to the last of them."""
+    last = max((arrow.ended_s for arrow in round_.arrows), default=round_.end_s)
+    later = []
+    for subject, since, until, down in outages:
+        start, end = max(since, round_.end_s), min(until, last)
+        if start < end:
+            later.append(
+                OutageInterval(subject, start, end, down * (end - start) / (until - since))
+            )
+    return later
 
 
 def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
