@@ -61,7 +61,7 @@ _LOCATIONS = (
     "Each panel shows the audited coalition that locates the users best, or the largest if none "
     "can. With no sums, the best guess is the middle. The errors are medians over all runs."
 )
-_BASE_UNITS = "Bands and bars are 95% intervals. Swept values are in base units, such as seconds."
+_BASE_UNITS = "Bands and bars are 95% intervals. A numeric axis is in base units, such as seconds."
 
 
 class FigureSpec(NamedTuple):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
-from specsim import InputError, report
+from specsim import InputError, report, run
 from specsim.report.contents import figure_specs
 from specsim.report.figures.summary.measures import BYTES, REGRET, THROUGHPUT
 from specsim.report.style import BLUE, GREY, ORANGE
@@ -32,10 +32,25 @@ def test_the_comparison_shows_the_runs():
 
 def test_the_comparison_splits_the_time_and_has_the_deadline():
     figure = report.comparison(results_of("two axes"), point=5)
+    assert "topology.link.delay = 50 ms" in figure.get_suptitle()
     rounds, delay = 3, 0.05
     assert widths(panel(figure, "Mean time waiting (s)")) == pytest.approx([rounds * 2 * delay])
     assert widths(panel(figure, "Mean time sensing (s)")) == pytest.approx([31 * 0.01])
     assert widths(panel(figure, "Decided in time")) == [0]
+
+
+def test_figures_name_a_swept_file_without_its_folders(tmp_path):
+    files = [tmp_path / "monday.csv", tmp_path / "tuesday.csv"]
+    for file in files:
+        file.write_text(
+            "".join(f"2024-01-01, 10:00:0{at}, 1e8, 1.02e8, 1e6, 9, -90, -40\n" for at in range(4))
+        )
+    channels = {"type": "recording", "width": "1MHz", "threshold": -70}
+    settings = {"runs": 1, "budget": 8, "channels": channels, "protocols": ["local"]}
+    results = run(settings | {"sweep": {"channels.file": list(map(str, files))}}, jobs=1)
+    (ax,) = report.sweep_curves(results, measure="correct").axes
+    assert names(ax.xaxis) == ["monday.csv", "tuesday.csv"]
+    assert report.comparison(results, panels=0).get_suptitle().endswith("file = monday.csv")
 
 
 def test_a_report_has_the_first_the_middle_and_the_last_point():
@@ -78,7 +93,7 @@ def test_a_sweep_curve_runs_in_order_of_its_values():
 def test_axes_in_step_are_one_axis():
     (ax,) = report.sweep_curves(results_of("in step"), measure="duration_s").axes
     assert list(ax.lines[0].get_xdata()) == [20, 100]
-    assert ax.get_xlabel() == "budget, in step with patience (s)"
+    assert ax.get_xlabel() == "budget, in step with patience"
 
 
 def test_values_that_are_text_get_marks_and_no_line():
@@ -101,7 +116,7 @@ def test_a_heat_map_puts_each_value_in_its_cell():
     ax = report.heat_map(results, measure="duration_s").axes[0]
     cells = results.runs.pivot_table("duration_s", "topology.link.delay", "budget")
     assert np.allclose(ax.images[0].get_array(), cells)
-    assert (names(ax.xaxis), names(ax.yaxis)) == (["20", "50", "100"], ["0.005", "0.05"])
+    assert (names(ax.xaxis), names(ax.yaxis)) == (["20", "50", "100"], ["5 ms", "50 ms"])
 
 
 def test_availability_has_the_binomial_curves():

@@ -7,8 +7,11 @@ import pandas as pd
 
 from specsim.core.errors import InputError
 from specsim.report.figures.drawing import short_number
+from specsim.report.inputs import InputNames
 from specsim.report.style import LineStyle, line_styles, renamed
+from specsim.study.analysis.display import swept_values
 from specsim.study.results import Results
+from specsim.study.storage.manifest import StoredPoint
 
 
 def methods_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
@@ -53,16 +56,27 @@ def recorded_points(results: Results) -> list[int]:
     return [0] * (points[0].settings["channels"]["type"] in ("recording", "table"))
 
 
-def value_text(value: object) -> str:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return short_number(value, digits=6) if is_number else renamed(value)  # type: ignore[arg-type]
+def value_texts(results: Results, key: str) -> dict[object, str]:
+    """How a figure writes each value of a swept key: with its unit, and a file without folders."""
+    inputs = InputNames(results.checksums)
+
+    def text(point: StoredPoint) -> str:
+        value = point.values[key]
+        if isinstance(value, str):
+            return inputs.in_text(renamed(value))
+        written = swept_values(point)[key]
+        is_bare = type(value) in (int, float) and written[-1].isdigit()
+        return short_number(value, digits=6) if is_bare else renamed(written)
+
+    return {point.values[key]: text(point) for point in results.points}
 
 
-def values_text(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{renamed(key)} = {value_text(value)}" for key, value in values.items())
+def values_text(results: Results, values: Mapping[str, object]) -> str:
+    texts = {key: value_texts(results, key)[value] for key, value in values.items()}
+    return ", ".join(f"{renamed(key)} = {text}" for key, text in texts.items())
 
 
 def at_point(title: str, results: Results, point: int) -> str:
     """A title that says which sweep point it is of."""
     values = results.points[point].values
-    return f"{title}, at {values_text(values)}" if values else title
+    return f"{title}, at {values_text(results, values)}" if values else title

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 
 from specsim.core.text import printable
 from specsim.report.figures.lookup import recorded_points, styles_of
-from specsim.report.page.inputs import InputNames
+from specsim.report.inputs import InputNames
 from specsim.report.page.layout import Download, Leak, Table, is_long
 from specsim.report.page.tables import Tables
 from specsim.study.analysis import audit_table

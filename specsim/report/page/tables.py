@@ -12,8 +12,8 @@ import pandas as pd
 from specsim.audit.coalitions import short_name
 from specsim.core.errors import InputError
 from specsim.protocols.base import PROTOCOLS, PrivateAgainst
+from specsim.report.inputs import InputNames
 from specsim.report.page import legends
-from specsim.report.page.inputs import InputNames
 from specsim.report.page.layout import MAX_ROWS, Download, Leak, Row, Table
 from specsim.report.page.legends import legend_of
 from specsim.study.analysis import audit_table, tables

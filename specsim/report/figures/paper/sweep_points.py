@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, value_text
+from specsim.report.figures.lookup import require_runs, value_texts
 from specsim.report.style import LineStyle, literal, renamed
 from specsim.study.results import Results
 
@@ -46,16 +46,15 @@ def facets(
         return len(pairs) > len(set(places.values()))
 
     keys = list(filter(differs, results.axes))
+    texts = {key: value_texts(results, key) for key in keys}
     found: dict[str, list[int]] = {}
     for point in places:
         values = results.points[point].values
         parts = (
-            values[key]
-            if isinstance(values[key], str)
-            else f"{renamed(key)} = {value_text(values[key])}"
+            f"{renamed(key)} = " * (not isinstance(values[key], str)) + texts[key][values[key]]
             for key in keys
         )
-        found.setdefault(", ".join(map(str, parts)), []).append(point)
+        found.setdefault(", ".join(parts), []).append(point)
     found = drawing.chosen(found, panels)
     if len(found) > most:
         raise InputError(

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter
 from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import styles_of, value_text
+from specsim.report.figures.lookup import styles_of, value_texts
 from specsim.report.figures.paper.sweep_points import cases, facets, growth, handles
 from specsim.report.style import LineStyle, literal, styled
 from specsim.study.results import Results
@@ -70,7 +70,7 @@ def _sweeps_the_count(results: Results) -> bool:
 def _last_swept(results: Results, rows: pd.DataFrame) -> list[str]:
     key = results.axes[-1] if results.axes else ""
     values = {point: results.points[point].values.get(key, "") for point in rows["point"]}
-    names = {value: value_text(value) for value in values.values()}
+    names = value_texts(results, key) if key else {"": ""}
     stems = {value: PurePath(name).stem for value, name in names.items()}
     if key.endswith(".file") and len(set(stems.values())) == len(stems):
         names = stems

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, styles_of, value_text
+from specsim.report.figures.lookup import require_runs, styles_of, value_texts
 from specsim.report.figures.summary.measures import Measure, main_measures, measure_of, with_errors
 from specsim.report.style import (
     INK,
@@ -40,6 +40,8 @@ class SweepAxis:
 
     keys: tuple[str, ...]
     levels: tuple[Level, ...]
+    texts: Mapping[str, Mapping[object, str]]
+    """How each value of each key is written."""
 
     @property
     def numbers(self) -> list[float] | None:
@@ -49,16 +51,21 @@ class SweepAxis:
         return numbers if len(set(numbers)) == len(first) else None
 
     @property
-    def title(self) -> str:
-        first, *others = map(_with_unit, self.keys)
+    def names(self) -> list[str]:
+        return [", ".join(self._written(level).values()) for level in self.levels]
+
+    def title(self, on_a_scale: bool = False) -> str:
+        """Names carry their units, but the numbers on a scale are bare."""
+        first, *others = map(renamed, self.keys)
+        if self.numbers and on_a_scale and first == self.keys[0]:
+            first = with_unit(first)
         if others and self.numbers:
             return literal(f"{first}, in step with {', '.join(others)}", 70)
         return literal(", ".join([first, *others]), 70)
 
-    @property
-    def names(self) -> list[str]:
-        count = 1 if self.numbers else None
-        return [", ".join(map(value_text, level[:count])) for level in self.levels]
+    def _written(self, level: Level) -> dict[str, str]:
+        shown = zip(self.keys[: 1 if self.numbers else None], level, strict=False)
+        return {key: self.texts[key][value] for key, value in shown}
 
     def places(self, rows: pd.DataFrame) -> list[int]:
         """The level of each row."""
@@ -66,8 +73,8 @@ class SweepAxis:
         return [place[level] for level in zip(*(rows[key] for key in self.keys), strict=True)]
 
     def describe(self, place: int) -> str:
-        shown = zip(self.keys[: 1 if self.numbers else None], self.levels[place], strict=False)
-        return ", ".join(f"{_with_unit(key)} = {value_text(value)}" for key, value in shown)
+        shown = self._written(self.levels[place]).items()
+        return ", ".join(f"{renamed(key)} = {text}" for key, text in shown)
 
     def scale(self, ax: Axes) -> None:
         """Set up the x axis. A level stands at its number, or else at its index."""
@@ -103,12 +110,9 @@ def sweep_axes(results: Results) -> list[SweepAxis]:
             last.append(key)
         else:
             groups.append([key])
-    found = [SweepAxis(tuple(keys), levels(keys)) for keys in groups]
+    texts = {key: value_texts(results, key) for keys in groups for key in keys}
+    found = [SweepAxis(tuple(keys), levels(keys), texts) for keys in groups]
     return sorted(found, key=lambda each: (each.numbers is None, -len(each.levels)))
-
-
-def _with_unit(key: str) -> str:
-    return with_unit(key) if renamed(key) == key else renamed(key)
 
 
 MAX_PANELS = 12
@@ -155,7 +159,7 @@ def sweep_curves(
         across.scale(own)
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
         if place >= len(parts) - columns:
-            own.set_xlabel(fill(across.title, 100 // columns))
+            own.set_xlabel(fill(across.title(on_a_scale=True), 100 // columns))
         elif not across.numbers:
             own.tick_params(labelbottom=False)
     if others or len(parts) == 1:
@@ -284,9 +288,9 @@ def heat_map(
         own.set_title(fill(_named(str(label), summary, 70 // columns), 75 // columns))
         own.spines[:].set_visible(False)
         if place >= len(groups) - columns:
-            own.set_xlabel(fill(across.title, 90 // columns))
+            own.set_xlabel(fill(across.title(), 90 // columns))
         if place % columns == 0:
-            own.set_ylabel(fill(up.title, 24))
+            own.set_ylabel(fill(up.title(), 24))
     bar = own.figure.colorbar(image, ax=axes, aspect=14 * rows, pad=0.02)
     bar.outline.set_visible(False)
     bar.set_label(title if in_column() else "")

@@ -46,7 +46,7 @@ def _series(results: Results, cases: pd.DataFrame) -> Iterator[tuple[str, pd.Dat
     for _, rows in cases.groupby("protocol", sort=False):
         others = [key for key in results.axes if rows.groupby("x")[key].nunique().max() > 1]
         for values, group in rows.groupby(others, sort=False) if others else [((), rows)]:
-            found.append((values_text(dict(zip(others, values, strict=True))), group))
+            found.append((values_text(results, dict(zip(others, values, strict=True))), group))
     styles, repeated = styles_of(results), len(found) > cases["protocol"].nunique()
     for (detail, rows), colour in zip(found, cycle(PALETTE)):
         style = styles[rows["protocol"].iloc[0]]
@@ -164,7 +164,7 @@ def _flat_lines(ax: Axes, exact: pd.DataFrame, results: Results) -> None:
         # Protocols often agree exactly, so their dashes take turns.
         colour, dashes = styles[label].color, (4 * rank, (4, 4 * len(labels) - 4 + 1e-9))
         for _, row in rows.iterrows():
-            detail = values_text({key: row[key] for key in keys if len(rows) > 1})
+            detail = values_text(results, {key: row[key] for key in keys if len(rows) > 1})
             ax.axhline(
                 row["error"],
                 color=colour,
