@@ -28,4 +28,5 @@ audit:
     - [client]
     - [comparator]
     - [comparator, aggregator-1]
+    - [eavesdropper, aggregator-1, aggregator-2]
     - [client, eavesdropper, aggregator-1, aggregator-2]

@@ -33,6 +33,7 @@ from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import EAVESDROPPER, Selection
 from specsim.protocols.base import Protocol
+from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
@@ -46,6 +47,7 @@ _MAX_WRONG_FRACTION = 0.05
 _MAX_MESSAGES = 500_000
 _MAX_USER_ROUNDS = 100_000
 _MAX_TRANSMITTERS = 2_000
+_MAX_BLIND_SHARES = 200_000_000
 
 # These are rough processor times for one coalition.
 _SECONDS_PER_MESSAGE = 5e-6
@@ -166,7 +168,8 @@ class TrainedAttackers:
         """The true scene, the guess with no sums, and each coalition's estimates."""
         scene = self.scenario.scene(Streams(self.scenario.seed, run))
         known = radio_map(self.scenario, scene, recording.channel_at)
-        estimates = {each: locate(claims[each].sums, recording.public, known) for each in claims}
+        public = recording.public
+        estimates = {each: locate(c.sums, c.places, public, known) for each, c in claims.items()}
         return scene, known.prior, estimates
 
 
@@ -197,8 +200,8 @@ def train_attackers(
     notes = _notes(protocol, unknown, unreliable, _relays(scenario, public.nodes, coalitions))
     if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
         notes.append(
-            "users are located from their own sums only, so a coalition that links the totals of "
-            "teams may locate them better than `location_error_m` says"
+            "users in teams are located from their own sums only, so a coalition that links or "
+            "ranks the teams' totals may locate them better than `location_error_m` says"
         )
     return TrainedAttackers(scenario, protocol, attackers, notes)
 
@@ -269,10 +272,12 @@ def _seconds_per_run(scenario: Selection, protocol: Protocol) -> float:
     messages, user_rounds = protocol.messages(plan), plan.assignment.sensors * len(plan.rounds)
     located = sums_show_location(scenario)
     transmitters = len(scenario.scene(Streams(scenario.seed, 0)).powers) if located else 0
+    shares = protocol.shares(plan) if isinstance(protocol, Blind) else 0
     for count, most, what in (
         (transmitters, _MAX_TRANSMITTERS, "transmitters"),
         (user_rounds, _MAX_USER_ROUNDS, "users times rounds"),
         (messages, _MAX_MESSAGES, "messages"),
+        (shares, _MAX_BLIND_SHARES, "shares"),
     ):
         if coalitions and count > most:
             raise InputError(

@@ -427,6 +427,14 @@ class Blind(Protocol):
         n, steps = self.aggregators, sum(circuit.steps for circuit in self.circuits(plan))
         return len(plan.rounds) * (len(plan.users) + plan.channels + 2 * n) + steps * n * (n - 1)
 
+    def shares(self, plan: Plan) -> int:
+        """Roughly how many different shares a run sends. Most are for pairs of channels."""
+        ties, count = comb(plan.channels, 2), 0
+        for circuit in self.circuits(plan):
+            reports = plan.channels * circuit.digits * circuit.base
+            count += reports + ties + circuit.masks(plan.channels)
+        return count * self.aggregators
+
     def processor_seconds_per_message(self) -> float:
         return _SECONDS_PER_MESSAGE
 

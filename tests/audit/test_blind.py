@@ -5,9 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 
+import specsim
 from specsim.audit.attacks.attacker import Attacker
 from specsim.audit.coalitions import coalitions_of, short_name
 from specsim.audit.scoring import score
+from specsim.audit.training import check_audit_cost
+from specsim.core.errors import InputError
 from specsim.crypto import ranking
 from specsim.crypto.masks import Masks, groups
 from specsim.crypto.small_field import split
@@ -120,6 +123,20 @@ def test_rejected_users_that_do_not_wait_show_the_eavesdropper_who_is_out(monkey
     monkeypatch.setattr(blind.BlindUser, "receive", hasty)
     found = Audit(BLIND, "eavesdropper", training_runs=6).on(runs=2)["eavesdropper"]
     assert found.order_recovered == ALL_BUT_THE_LAST
+
+
+def test_a_run_of_few_but_large_messages_is_too_much_for_an_audit():
+    channels = {"type": "bernoulli", "idle": [0.8], "rest": 0.5, "count": 300}
+    written = {"budget": 10**6, "channels": channels, "protocols": ["blind"]}
+    with pytest.raises(InputError, match="shares, and an audit takes at most"):
+        check_audit_cost(specsim.load(written))
+
+
+def test_the_count_of_shares_is_near_the_bytes_that_a_run_holds():
+    run = record(BLIND, idle=[0.5] * 40, algorithm="sequential-halving", budget=20_000)
+    bodies = (packet.body for packet in run.transmissions if not packet.acknowledgement)
+    held = sum({id(body): body.size for body in bodies}.values())
+    assert 0.5 < run.public.protocol.shares(run.public.plan) / held < 1.2
 
 
 def test_the_default_coalitions_reach_the_limits_of_what_is_claimed():

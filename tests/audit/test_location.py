@@ -1,6 +1,7 @@
 """Locating users from the sums that a coalition links."""
 
 from dataclasses import fields, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.report import location_map
 from specsim.study.execution.audit import run_audit
-from tests.audit.rig import scenario
+from tests.audit.rig import record, scenario
 
 SPACE = {
     "space": {"area": ["2km", "2km"], "shadowing": "4dB"},
@@ -33,21 +34,34 @@ def scored(setting, label, coalition, runs):
 
 
 @pytest.mark.parametrize(
-    ("label", "coalition", "locates"),
+    ("label", "coalition", "least", "most"),
     [
-        ("plain", "client", True),
-        ("threshold", "comparator+aggregator-1", True),
-        ("threshold", "comparator", False),
-        ("blind", "client+eavesdropper+aggregator-1+aggregator-2", False),
-        ("blind", "aggregator-1+aggregator-2+aggregator-3", True),
+        ("plain", "client", 0, 0.5),
+        ("threshold", "comparator+aggregator-1", 0, 0.5),
+        ("threshold", "client", 0, 0.5),  # from the ranking alone
+        ("threshold", "comparator", 1, 1),
+        ("blind", "eavesdropper+aggregator-1+aggregator-2", 1, 1),
+        ("blind", "client+eavesdropper+aggregator-1+aggregator-2", 0.85, 0.99),  # from the choice
+        ("blind", "aggregator-1+aggregator-2+aggregator-3", 0, 0.5),
     ],
 )
-def test_linked_sums_halve_the_error_and_without_them_it_is_the_priors(label, coalition, locates):
+def test_the_error_as_a_fraction_of_the_priors(label, coalition, least, most):
     setting = specsim.load("location-privacy").points[0].scenario
     error, prior = scored(setting, label, coalition, runs=4).medians().values()
     # Half of a square lies within side / sqrt(2 pi) of its middle.
     assert prior == pytest.approx(2000 / np.sqrt(2 * np.pi), rel=0.15)
-    assert error < prior / 2 if locates else error == prior
+    assert least <= error / prior <= most
+
+
+@pytest.mark.parametrize("algorithm", ["successive-rejects", "sequential-halving", "uniform"])
+def test_the_client_knows_every_place_and_that_of_blind_only_the_first(algorithm):
+    run = record("additive", algorithm=algorithm)
+    ranking = [*chain(*run.truth.rejected), run.truth.chosen][::-1]
+    places = Attacker().attack(run.view(["client"])).places
+    assert places == {channel: range(place, place + 1) for place, channel in enumerate(ranking)}
+    run = record({"type": "blind", "aggregators": 5}, algorithm=algorithm)
+    places = Attacker().attack(run.view(["client"])).places
+    assert places == dict.fromkeys(range(6), range(1, 6)) | {run.truth.chosen: range(1)}
 
 
 def test_a_members_own_position_is_not_scored():
@@ -75,7 +89,7 @@ def test_the_estimate_is_the_posterior_mean_that_rejection_sampling_finds():
     expected = places[(drawn == sums).all(axis=1)].mean(axis=0)
     claims = [ClaimedSum(0, value, sensor) for sensor, value in enumerate(sums)]
     public = public_parameters(setting, setting.protocol("plain"))
-    [found] = locate(claims, public, radio_map(setting, scene, range(2)))
+    [found] = locate(claims, {}, public, radio_map(setting, scene, range(2)))
     assert np.hypot(*(found - expected)) < 50 < np.hypot(*(expected - 1000)) / 4
 
 

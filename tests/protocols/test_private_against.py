@@ -34,12 +34,22 @@ def test_no_coalition_of_the_declared_size_learns_a_sum_and_a_larger_one_does(na
     claims = list(zip((relays, helpers + comparing), protocol.private_against, strict=True))
     safe = [each for pool, size in claims for each in combinations(pool, size) if each]
     larger = [pool[-size - 1 :] for pool, size in claims if size < len(pool)]
+    if name == "blind":  # it alone is said to hold with the client too
+        safe += [("client", *each) for each in safe]
     coalitions = list(dict.fromkeys(map(tuple, [*safe, *larger])))
     audit = run_audit(load(experiment | {"audit": {"coalitions": coalitions}}), jobs=1).audit
     seen = dict(zip(audit.coalition, audit.sums_seen, strict=True))
     assert safe
     assert [each for each in safe if seen["+".join(each)] > 0] == []
     assert [each for each in larger if seen["+".join(each)] == 0] == []
+
+
+@pytest.mark.parametrize("name", ["centralized", "ring"])
+def test_the_declaration_does_not_cover_what_ties_show_a_server(name):
+    experiment = {"runs": 1, "budget": 60, "protocols": [name]}
+    experiment |= {"channels": {"type": "bernoulli", "idle": [1] * 6}}
+    audit = run_audit(load(experiment | {"audit": {"coalitions": [["server"]]}}), jobs=1).audit
+    assert (PROTOCOLS.build(name).private_against.aggregators, *audit.sums_linked) == (1, 1)
 
 
 @pytest.mark.parametrize("name", ["local", "plain"])

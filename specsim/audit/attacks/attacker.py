@@ -46,6 +46,7 @@ READERS: tuple[Reader, ...] = (
     blind_shares.open_ties,
     blind_shares.open_places,
     blind_shares.open_verdicts,
+    ties.read_departures,
     ties.bound_by_own_fate,
     ties.follow_tie_order,
     ties.play_tie_orders,
@@ -95,6 +96,7 @@ class Attacker:
             known.claimed_totals(),
             staying.round(_DIGITS),
             (chosen / (chosen.max() or 1)).round(_DIGITS),
+            known.claimed_places(),
         )
 
     def _predictions(self, view: View, known: Knowledge) -> Floats:

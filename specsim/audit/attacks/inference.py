@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,8 @@ class Claims:
     """By round and channel: higher where it more likely stays, if it is still active."""
     chosen: Floats
     """By channel: highest for those that the attack names."""
+    places: Mapping[int, range] = field(default_factory=dict)
+    """By channel, where it may stand in the final ranking. Place 0 is the chosen channel's."""
 
 
 class Knowledge:
@@ -64,6 +66,8 @@ class Knowledge:
         """The labels under which cover traffic went."""
         self.verdicts: dict[int, set[int]] = {}
         """The labels that left, by round."""
+        self.departures: dict[int, int] = {}
+        """The round in which each channel left, in the order of leaving, from the first to go."""
         self.ties: dict[int, list[int]] = {}
         """Each channel's rank among equal sums, by round."""
         self.extra_features: dict[str, dict[tuple[int, int], float]] = {}
@@ -105,6 +109,17 @@ class Knowledge:
         if self.plan.scale == 1:
             return self.claimed_totals()
         return _owned(self.sums) + self.unlinked_sums
+
+    def claimed_places(self) -> dict[int, range]:
+        """For the channels of whose place anything is known."""
+        channels, counts = self.plan.channels, np.array(self.counts)
+        places = {
+            channel: range(counts[status == OUT].max(initial=0), counts[status == IN].min())
+            for channel, status in enumerate(self.status.T)
+        }
+        for place, channel in zip(reversed(range(channels)), self.departures, strict=False):
+            places[channel] = range(place, place + 1)
+        return {channel: own for channel, own in places.items() if 0 < len(own) < channels}
 
     def conclude(self) -> None:
         """Apply the rules of inference until they give no new fact."""

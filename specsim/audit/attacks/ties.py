@@ -9,6 +9,16 @@ _LEAST_ODDS = 500
 """The odds against chance at which a tie is claimed. It takes six channels, which give 720."""
 
 
+def read_departures(view: View, known: Knowledge) -> None:
+    """Whoever drew the tie orders and gets the rejections is told them lowest sum first."""
+    left = {loser.channel: loser.round for _, _, loser in view.read(Loser)}
+    for _, _, verdict in view.read(Verdict):
+        for label in (*verdict.missing, *verdict.rejected):
+            if (channel := known.channel_of[verdict.round].get(label)) is not None:
+                left.setdefault(channel, verdict.round)
+    known.departures = {channel: index for channel, index in left.items() if index in known.ties}
+
+
 def follow_tie_order(view: View, known: Knowledge) -> None:
     """If the last rejections all follow the tie order, the best channels have equal sums.
 
@@ -20,7 +30,7 @@ def follow_tie_order(view: View, known: Knowledge) -> None:
         return
     guesses = {
         (index, sensor): public.readings_in_sum[index]
-        for tied_in, channels in _tied_channels(view, known).items()
+        for tied_in, channels in _tied_channels(known).items()
         for index in public.rounds_in_sum[tied_in]
         for channel in channels
         for sensor in known.teams[index][channel]
@@ -30,14 +40,13 @@ def follow_tie_order(view: View, known: Knowledge) -> None:
             known.sums[index][sensor] = value
 
 
-def _tied_channels(view: View, known: Knowledge) -> dict[int, list[int]]:
+def _tied_channels(known: Knowledge) -> dict[int, list[int]]:
     """By round, going back from the choice for as long as the tie order explains who left."""
-    rejections = _rejections(view, known)
-    tied = [channel for channel in range(known.plan.channels) if channel not in rejections]
+    tied = [channel for channel in range(known.plan.channels) if channel not in known.departures]
     if len(tied) != 1:
         return {}
     by_round, odds = {}, 1
-    for channel, index in reversed(rejections.items()):
+    for channel, index in reversed(known.departures.items()):
         ranks = known.ties[index]
         if any(ranks[other] < ranks[channel] for other in tied):
             break
@@ -46,19 +55,9 @@ def _tied_channels(view: View, known: Knowledge) -> dict[int, list[int]]:
     return by_round if odds >= _LEAST_ODDS else {}
 
 
-def _rejections(view: View, known: Knowledge) -> dict[int, int]:
-    """The round in which each channel left, in the order of leaving, if its tie order is known."""
-    left = {loser.channel: loser.round for _, _, loser in view.read(Loser)}
-    for _, _, verdict in view.read(Verdict):
-        for label in (*verdict.missing, *verdict.rejected):
-            if (channel := known.channel_of[verdict.round].get(label)) is not None:
-                left.setdefault(channel, verdict.round)
-    return {channel: index for channel, index in left.items() if index in known.ties}
-
-
 def play_tie_orders(view: View, known: Knowledge) -> None:
     """Who would stay if all channels tied. It helps one who has the tie orders and no verdicts."""
-    if len(known.ties) < len(known.plan.rounds) or _rejections(view, known):
+    if len(known.ties) < len(known.plan.rounds) or known.departures:
         return
     channels = range(known.plan.channels)
     active, stays = list(channels), known.extra_features.setdefault("stays if all tie", {})

@@ -34,7 +34,7 @@ def legend(table: DataFrame) -> dict[str, str]:
         "seen, linked": f"others' {sums} that it recovers, and that it ties to their owner.",
     }
     if has_locations(table):
-        meanings["located"] = "median error in the others' positions (and that with no sums)."
+        meanings["located"] = "median error in the others' positions (and that of a guess)."
     return meanings
 
 

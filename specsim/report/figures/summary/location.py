@@ -47,7 +47,8 @@ def location_map(
             f"{label}: {short_name(best.coalition).replace('+', ' + ')}", 29
         )
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
-        panel.set_title(f"{coalition}\n{error}", size=font_size(8), weight="normal")
+        heading = f"{coalition}\n{error}\n(medians of all runs)"
+        panel.set_title(heading, size=font_size(8), weight="normal")
         panel.set_ylabel("" if place % columns else "y (m)")
         if place + columns >= len(maps):
             panel.set_xlabel("x (m)")
