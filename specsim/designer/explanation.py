@@ -134,8 +134,8 @@ def _cautions(space: Space, candidate: Candidate) -> Iterator[str]:
     protocol, privacy = candidate.protocol, space.question.private_against
     if str(privacy) and not (protocol.private_against and protocol.private_against.nodes):
         yield (
-            "Whoever compares the sums still sees them; to rule that out, ask for "
-            "`private_against: {nodes: ...}`."
+            "Whoever compares the sums still sees them, and the client or server learns how they "
+            "rank; to rule that out, ask for `private_against: {nodes: ...}`."
         )
     if str(privacy) and not getattr(protocol, "cover_traffic", True):
         yield (

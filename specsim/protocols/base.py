@@ -16,7 +16,8 @@ class PrivateAgainst(NamedTuple):
     """How many parties, whichever they are, can pool what they see and still learn no sum.
 
     A sum counts as learnt even if its owner stays unknown. This says nothing about the choice or
-    the traffic, nor about coalitions that include the client or a user.
+    the traffic, about what a server infers from the order of rejection, such as sums that tie, or
+    about coalitions that include the client or a user.
     """
 
     aggregators: int

@@ -109,7 +109,9 @@ def _likelihoods_of_places(
     readings = max(readings, 1)
     variance = (readings * _FRACTIONS * (1 - _FRACTIONS) + noise_variance) / readings**2
     # A row for each chance of reading idle, and a column for each fraction that is then read.
-    reads = np.exp(-np.subtract.outer(_FRACTIONS, _FRACTIONS) ** 2 / (2 * variance[:, None] + 1e-9))
+    reads = np.exp(
+        -(np.subtract.outer(_FRACTIONS, _FRACTIONS) ** 2) / (2 * variance[:, None] + 1e-9)
+    )
     reads /= reads.sum(axis=1, keepdims=True)
     rows = np.rint(radio_map.reads_idle * (len(_FRACTIONS) - 1)).astype(int)
     anywhere = np.take_along_axis(rows, radio_map.levels, axis=1).ravel()

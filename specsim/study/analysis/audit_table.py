@@ -34,7 +34,10 @@ def legend(table: DataFrame) -> dict[str, str]:
         "seen, linked": f"others' {sums} that it recovers, and that it ties to their owner.",
     }
     if has_locations(table):
-        meanings["located"] = "median error in the others' positions (and that of a guess)."
+        meanings["located"] = (
+            "median error in the others' positions, from linked sums and from what it knows of "
+            "the ranking (and the error of a guess)."
+        )
     return meanings
 
 
