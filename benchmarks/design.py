@@ -14,7 +14,7 @@ import time
 
 import specsim
 from specsim.designer.candidates import Candidate
-from specsim.designer.space import Space
+from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment.experiment import read_raw
 from specsim.study.analysis.statistics import wilson
@@ -29,7 +29,7 @@ RUNS_TO_PRICE = 2
 FAR_DEARER = 1.3
 
 
-def swept(space: Space) -> list[Candidate]:
+def swept(space: SearchSpace) -> list[Candidate]:
     """Bytes hardly depend on the budget, so for them every third budget is enough."""
     step = 3 if space.question.minimize == "bytes" else 1
     return [
@@ -40,7 +40,7 @@ def swept(space: Space) -> list[Candidate]:
     ]
 
 
-def best_of_sweep(space: Space, candidates: list[Candidate]) -> tuple[float, Candidate]:
+def best_of_sweep(space: SearchSpace, candidates: list[Candidate]) -> tuple[float, Candidate]:
     column, target = COST_COLUMNS[space.question.minimize], space.question.success
     trials = Trials(Store(), Workers(1, None, print), Watcher())
 
@@ -74,7 +74,7 @@ def compare(name: str) -> None:
     again = specsim.load(design.winner, {"seed": OTHER_SEED, "runs": RUNS})
     row = specsim.run(again, jobs=1).summary().iloc[0]
     print(f"  on another seed: {row.success:.1%} ({row.success_low:.1%} to {row.success_high:.1%})")
-    space = Space(read_raw(name))
+    space = SearchSpace(read_raw(name))
     candidates = swept(space)
     least, best = best_of_sweep(space, candidates)
     print(f"  the best of {len(candidates):,} swept candidates: {best}")

@@ -9,7 +9,7 @@ from specsim import study
 from specsim.core.errors import PluginError
 from specsim.designer.result import Design
 from specsim.designer.runner import answer
-from specsim.designer.space import Space
+from specsim.designer.space import SearchSpace
 from specsim.experiment.config.overrides import Overrides
 from specsim.experiment.experiment import Source, read_raw
 
@@ -68,7 +68,7 @@ def design(
 
             write_design_figure(found)
 
-    space = Space(read_raw(experiment).changed(overrides))
+    space = SearchSpace(read_raw(experiment).changed(overrides))
     return _raising_as_plugins_do(
         lambda: answer(space, jobs, out, scheduler, fresh=fresh, finish=finish)
     )

@@ -47,11 +47,11 @@ def design(
     from specsim.cli import console
     from specsim.cli.progress import ProgressBar
     from specsim.designer.runner import answer
-    from specsim.designer.space import Space
+    from specsim.designer.space import SearchSpace
     from specsim.experiment.experiment import read_raw
 
     overrides = [*(settings or ()), *[f"seed={seed}"] * (seed is not None)]
-    space = Space(read_raw(experiment).changed(overrides))
+    space = SearchSpace(read_raw(experiment).changed(overrides))
     folder = out or Path("results", f"{space.name}-design")
 
     def finish(found: "Design") -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.designer.candidates import Candidate
-from specsim.designer.search import Finding, Search, Verdict
-from specsim.designer.space import Space
+from specsim.designer.search import Finding, Judgement, Search
+from specsim.designer.space import SearchSpace
 from specsim.designer.trials import Trials
 from specsim.network.names import matches
 from specsim.study.analysis import failures
@@ -27,11 +27,13 @@ _SUPERLATIVES = {
 }
 
 
-def explain(space: Space, search: Search, trials: Trials, answer: Finding | None) -> list[str]:
+def explain(
+    space: SearchSpace, search: Search, trials: Trials, answer: Finding | None
+) -> list[str]:
     """Paragraphs: the answer, what to know about it, and how it was found."""
     if answer is None:
         parts = [_no_candidate(space)]
-    elif answer.verdict is Verdict.WINNER:
+    elif answer.verdict is Judgement.WINNER:
         parts = [_winner(space, search, answer), _cautions(space, answer.candidate)]
     else:
         parts = [
@@ -48,7 +50,7 @@ def _percent(fraction: float) -> str:
     return f"{100 * fraction:.{4 if fraction < 0.99 else 5}g}%"
 
 
-def _goal(space: Space, candidate: Candidate) -> str:
+def _goal(space: SearchSpace, candidate: Candidate) -> str:
     deadline, privacy = candidate.scenario.deadline, str(space.question.private_against)
     within = f" within {format_seconds(deadline)}" if deadline else ""
     goal = f"correct{within} in {_percent(space.question.success)} of runs"
@@ -61,7 +63,7 @@ def _costs(found: Finding) -> str:
     return f"On average it {joined(said)}."
 
 
-def _winner(space: Space, search: Search, found: Finding) -> Iterator[str]:
+def _winner(space: SearchSpace, search: Search, found: Finding) -> Iterator[str]:
     tally, best = found.tally, _SUPERLATIVES[space.question.minimize]
     yield f"The winner is {found.candidate}."
     yield f"Of the designs found to be {_goal(space, found.candidate)}, it has the {best}."
@@ -73,7 +75,7 @@ def _winner(space: Space, search: Search, found: Finding) -> Iterator[str]:
     )
 
 
-def _closest(space: Space, found: Finding) -> Iterator[str]:
+def _closest(space: SearchSpace, found: Finding) -> Iterator[str]:
     success, target = found.tally.success, space.question.success
     yield f"No design was found to be {_goal(space, found.candidate)}."
     yield (
@@ -90,23 +92,23 @@ def _closest(space: Space, found: Finding) -> Iterator[str]:
 
 
 def _limits(trials: Trials, found: Finding) -> Iterator[str]:
-    """The largest share of the misses comes first."""
+    """The commonest kind of miss comes first."""
     tally, scenario = found.tally, found.candidate.scenario
     cell = trials.cell(found.candidate, tally.runs)
 
-    def share(count: int, status: str = "") -> str:
+    def how_often(count: int, status: str = "") -> str:
         why = failures.describe(trials.store, [cell], status) if status else ""
         return f"in {count / tally.runs:.1%} of runs{why}."
 
     said = []
     if tally.failed:
-        said.append((tally.failed, f"It failed {share(tally.failed, 'failed')}"))
+        said.append((tally.failed, f"It failed {how_often(tally.failed, 'failed')}"))
     if tally.wrong:
-        said.append((tally.wrong, f"It chose wrongly {share(tally.wrong)}"))
+        said.append((tally.wrong, f"It chose wrongly {how_often(tally.wrong)}"))
     if tally.late:
-        said.append((tally.late, f"It was late {share(tally.late)}"))
+        said.append((tally.late, f"It was late {how_often(tally.late)}"))
     if degraded := trials.sample(found.candidate, tally.runs).with_status("degraded").count():
-        said.append((0, f"It was degraded {share(degraded, 'degraded')}"))
+        said.append((0, f"It was degraded {how_often(degraded, 'degraded')}"))
     yield from (sentence for _, sentence in sorted(said, reverse=True))
     yield from _single_points_of_failure(found.candidate)
     if tally.wrong > max(tally.failed, degraded, tally.runs - tally.successes - tally.wrong):
@@ -130,7 +132,7 @@ def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
                 yield f"{subject} is down {_percent(1 - outage.share_up)} of the time."
 
 
-def _cautions(space: Space, candidate: Candidate) -> Iterator[str]:
+def _cautions(space: SearchSpace, candidate: Candidate) -> Iterator[str]:
     protocol, privacy = candidate.protocol, space.question.private_against
     if str(privacy) and not (protocol.private_against and protocol.private_against.nodes):
         yield (
@@ -149,7 +151,7 @@ def _cautions(space: Space, candidate: Candidate) -> Iterator[str]:
         yield f"None of its nodes matches {names}, so what is said of those is left out."
 
 
-def _no_candidate(space: Space) -> Iterator[str]:
+def _no_candidate(space: SearchSpace) -> Iterator[str]:
     privacy = space.question.private_against
     if space.invalid:
         yield "No candidate that is private enough can run with these settings."
@@ -164,11 +166,11 @@ def _no_candidate(space: Space) -> Iterator[str]:
         yield "Of the built-in protocols, only `blind` keeps the sums from every node."
 
 
-def _effort(space: Space, search: Search, trials: Trials) -> Iterator[str]:
+def _effort(space: SearchSpace, search: Search, trials: Trials) -> Iterator[str]:
     if space.families:
         tried = f"{len(search.findings):,} of {len(space):,} candidates"
         yield f"The search tried {tried}, in {trials.used:,} runs."
-    if refuted := sum(each.verdict is Verdict.UNCONFIRMED for each in search.findings.values()):
+    if refuted := sum(each.verdict is Judgement.UNCONFIRMED for each in search.findings.values()):
         yield f"{refuted} looked good enough at first, and did not pass on fresh runs."
     if space.not_private:
         labels = listing(dict.fromkeys(each.label for each in space.not_private))

@@ -9,8 +9,8 @@ from typing import Any
 from specsim.designer.explanation import explain
 from specsim.designer.folder import opened, write_answer
 from specsim.designer.result import Design
-from specsim.designer.search import Finding, Search, Verdict
-from specsim.designer.space import Space
+from specsim.designer.search import Finding, Judgement, Search
+from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment import Experiment, load
 from specsim.study.execution.runner import Watcher
@@ -22,7 +22,7 @@ _SEARCHED_KEYS = ("threshold", "aggregators", "comparators", "secrets_per_block"
 
 
 def answer(
-    space: Space,
+    space: SearchSpace,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
@@ -44,7 +44,7 @@ def answer(
         alone = found and _as_experiment(space, found)
         for note in alone.notes if alone else ():
             watcher.notify(note)
-        wins = found and found.verdict is Verdict.WINNER
+        wins = found and found.verdict is Judgement.WINNER
         column = COST_COLUMNS[space.question.minimize]
         design = Design(
             space.name,
@@ -64,7 +64,7 @@ def answer(
     return design
 
 
-def _as_experiment(space: Space, found: Finding) -> Experiment:
+def _as_experiment(space: SearchSpace, found: Finding) -> Experiment:
     about = {
         "name": f"{space.name[:40]}-{found.verdict}",
         "description": f"The {found.verdict} of {space.name}: {found.candidate}.",

@@ -11,7 +11,7 @@ from math import inf, isnan
 from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate, Family
-from specsim.designer.confirmation import Attempt, lower_limit, upper_limit
+from specsim.designer.confirmation import Confirmation, lower_limit, upper_limit
 from specsim.designer.trials import COST_COLUMNS, Tally, Trials
 from specsim.experiment.config.question import Question
 
@@ -27,7 +27,7 @@ _RUNS_TO_RANK = (16, 48, 150)
 _RUNS_OF_CLOSEST = 1000
 
 
-class Verdict(StrEnum):
+class Judgement(StrEnum):
     WINNER = "winner"
     CLOSEST = "closest"
     PROMISING = "promising"
@@ -43,14 +43,14 @@ class Verdict(StrEnum):
 class Finding(NamedTuple):
     candidate: Candidate
     tally: Tally
-    verdict: Verdict
+    verdict: Judgement
 
 
 class Search:
     def __init__(self, families: Sequence[Family], question: Question, trials: Trials) -> None:
         self._families, self._question, self._trials = families, question, trials
         self._cost = COST_COLUMNS[question.minimize]
-        self.attempt = Attempt(question, 1)
+        self.attempt = Confirmation(question, 1)
         self.findings: dict[Candidate, Finding] = {}
         """What is known of each candidate that was run."""
         self._lowest_by_local: dict[object, int] = {}
@@ -67,12 +67,12 @@ class Search:
         while self.attempt.number <= _MOST_ATTEMPTS:
             if not (best := self._cheapest(lowest, most) or self._closest_if_good(families, most)):
                 break
-            if (confirmed := self._confirm(best)).verdict is Verdict.WINNER:
+            if (confirmed := self._confirm(best)).verdict is Judgement.WINNER:
                 return confirmed
-            self.attempt = Attempt(self._question, self.attempt.number + 1)
+            self.attempt = Confirmation(self._question, self.attempt.number + 1)
         closest = self._closest(families)
         fresh, runs = self._afresh(closest), min(_RUNS_OF_CLOSEST, self._question.most_runs)
-        self.findings[closest] = Finding(fresh, self._trials.tally(fresh, runs), Verdict.CLOSEST)
+        self.findings[closest] = Finding(fresh, self._trials.tally(fresh, runs), Judgement.CLOSEST)
         return self.findings[closest]
 
     def _lowest_worth_trying(self, family: Family) -> int:
@@ -98,7 +98,7 @@ class Search:
         order = {}
         for family, first in firsts.items():
             tally, hopeless = self._trials.tally(first, _FIRST_RUNS), lowest[family] == len(family)
-            self._note(first, tally, Verdict.INACCURATE if hopeless else Verdict.UNDECIDED)
+            self._note(first, tally, Judgement.INACCURATE if hopeless else Judgement.UNDECIDED)
             # Of equally many nodes, fewer bytes come first.
             order[family] = _or_infinite(tally.costs[self._cost].value), tally.costs["bytes"].value
         return {family: lowest[family] for family in sorted(order, key=order.__getitem__)}
@@ -111,7 +111,7 @@ class Search:
             while low <= high and not self._is_dearer(family[low], limit):
                 middle = (low + high) // 2
                 found = self._judge(family[middle], limit, most)
-                if found.verdict is Verdict.PROMISING:
+                if found.verdict is Judgement.PROMISING:
                     best, limit = found, found.tally.costs[self._cost].value * (1 - saving)
                 low, high = (middle + 1, high) if self._needs_more(found) else (low, middle - 1)
         return best
@@ -125,30 +125,30 @@ class Search:
                 return False
             if cost.low >= limit:
                 break
-        self._note(candidate, tally, Verdict.DEARER)
+        self._note(candidate, tally, Judgement.DEARER)
         return True
 
     def _judge(self, candidate: Candidate, limit: float, most: int) -> Finding:
         """More and more runs, until it is clear whether a confirmation is worth its runs."""
-        if (known := self.findings.get(candidate)) and known.verdict is Verdict.UNCONFIRMED:
+        if (known := self.findings.get(candidate)) and known.verdict is Judgement.UNCONFIRMED:
             return known
         target, bar = self._question.success, self.attempt.bar
         for runs in _doubling(most, _FIRST_RUNS):
             tally = self._trials.tally(candidate, runs)
             hits, cost = tally.successes, tally.costs[self._cost]
             if cost.low >= limit:
-                return self._note(candidate, tally, Verdict.DEARER)
+                return self._note(candidate, tally, Judgement.DEARER)
             clearly_good = hits / runs >= bar and lower_limit(hits, runs, _RISK) >= target
             if clearly_good or upper_limit(hits, runs, _RISK) < bar:
                 break
             if runs == _RUNS_TO_COMPARE and self._errs_like_one_that_missed(candidate):
-                return self._note(candidate, tally, Verdict.ALIKE)
+                return self._note(candidate, tally, Judgement.ALIKE)
         if runs > _RUNS_TO_COMPARE and 1 - tally.wrong / runs < bar:
             self._too_often_wrong.setdefault(candidate.sensing, candidate)
         if hits / runs < bar:
-            verdict = Verdict.MISSES if hits / runs < target else Verdict.TOO_NEAR
+            verdict = Judgement.MISSES if hits / runs < target else Judgement.TOO_NEAR
         else:
-            verdict = Verdict.PROMISING if cost.value < limit else Verdict.DEARER
+            verdict = Judgement.PROMISING if cost.value < limit else Judgement.DEARER
         return self._note(candidate, tally, verdict)
 
     def _errs_like_one_that_missed(self, candidate: Candidate) -> bool:
@@ -161,9 +161,9 @@ class Search:
 
     def _needs_more(self, found: Finding) -> bool:
         """More readings mend wrong choices, and make runs later and likelier to meet an outage."""
-        if found.verdict in (Verdict.PROMISING, Verdict.DEARER):
+        if found.verdict in (Judgement.PROMISING, Judgement.DEARER):
             return False
-        if found.verdict is Verdict.ALIKE:
+        if found.verdict is Judgement.ALIKE:
             return True
         tally = found.tally
         unfinished = lower_limit(tally.failed, tally.runs, _RISK) > 1 - self.attempt.bar
@@ -177,7 +177,7 @@ class Search:
             # It may give up early, but never passes early: only that would inflate the claim.
             if not (passes := self.attempt.passes(tally.successes + planned - runs, planned)):
                 break
-        verdict = Verdict.WINNER if passes else Verdict.UNCONFIRMED
+        verdict = Judgement.WINNER if passes else Judgement.UNCONFIRMED
         self.findings[found.candidate] = Finding(fresh, tally, verdict)
         return self.findings[found.candidate]
 
@@ -186,7 +186,7 @@ class Search:
 
     def _closest_if_good(self, families: Sequence[Family], most: int) -> Finding | None:
         found = self._judge(self._closest(families), inf, most)
-        return found if found.verdict is Verdict.PROMISING else None
+        return found if found.verdict is Judgement.PROMISING else None
 
     def _closest(self, families: Sequence[Family]) -> Candidate:
         """The best third of the families goes on to more runs. Ties go to the cheaper ones."""
@@ -203,14 +203,14 @@ class Search:
         while low <= high:
             tally = self._trials.tally(family[probe], runs)
             misses = upper_limit(tally.successes, runs, _RISK) < self._question.success
-            self._note(family[probe], tally, Verdict.MISSES if misses else Verdict.UNDECIDED)
+            self._note(family[probe], tally, Judgement.MISSES if misses else Judgement.UNDECIDED)
             tried.append((tally.successes, probe))
             low, high = (probe + 1, high) if tally.wrong >= tally.late else (low, probe - 1)
             probe = (low + high) // 2
         successes, best = max(tried)
         return family[best], successes
 
-    def _note(self, candidate: Candidate, tally: Tally, verdict: Verdict) -> Finding:
+    def _note(self, candidate: Candidate, tally: Tally, verdict: Judgement) -> Finding:
         """The record keeps the tally that has the most runs, and that of a confirmation."""
         found, known = Finding(candidate, tally, verdict), self.findings.get(candidate)
         if not known or (known.tally.runs <= tally.runs and known.candidate is candidate):

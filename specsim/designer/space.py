@@ -23,7 +23,7 @@ from specsim.protocols.base import Protocol
 _BUDGET_STEP = 1.07
 
 
-class Space:
+class SearchSpace:
     def __init__(self, raw: RawExperiment) -> None:
         study = study_keys(raw)
         if study.design is None:

@@ -36,14 +36,14 @@ class PathLoss(Settings):
         return np.where(loss < self.at_1m, 0, 10 ** ((loss - self.at_1m) / (10 * self.exponent)))
 
 
-class Transmitters(Settings):
+class PrimaryTransmitters(Settings):
     """One transmitter for each channel, placed at random in each run."""
 
     power: Level = 30.0
     """The transmitted power, in dBm."""
 
 
-class Transmitter(Transmitters):
+class PrimaryTransmitter(PrimaryTransmitters):
     """A primary user's transmitter. It is on whenever its channel is busy."""
 
     channel: str
@@ -77,9 +77,10 @@ class Space(Settings):
     positions: dict[str, Point] = Field(default_factory=dict)
     """Where some radios stand. The others are placed at random in each run."""
     transmitters: Annotated[
-        Annotated[Transmitters, Tag("mapping")] | Annotated[tuple[Transmitter, ...], Tag("list")],
+        Annotated[PrimaryTransmitters, Tag("mapping")]
+        | Annotated[tuple[PrimaryTransmitter, ...], Tag("list")],
         Discriminator(_form),
-    ] = Field(default_factory=Transmitters)
+    ] = Field(default_factory=PrimaryTransmitters)
     """The power of one random transmitter for each channel, or a list of transmitters."""
     path_loss: PathLoss = Field(default_factory=PathLoss)
     """How a signal weakens with distance."""
@@ -135,11 +136,11 @@ class Space(Settings):
             limit = f"the limit of {MAX_PATHS:,} pairs of a radio and a transmitter"
             raise SettingError(f"that is more than {limit}; use fewer of either")
 
-    def _listed(self, channels: Sequence[str]) -> Sequence[Transmitter]:
+    def _listed(self, channels: Sequence[str]) -> Sequence[PrimaryTransmitter]:
         if isinstance(self.transmitters, tuple):
             return self.transmitters
         power = self.transmitters.power
-        return [Transmitter.model_construct(channel=name, power=power) for name in channels]
+        return [PrimaryTransmitter.model_construct(channel=name, power=power) for name in channels]
 
     def _placed(self, fixed: Sequence[Point | None], generator: np.random.Generator) -> Floats:
         """All are drawn, so that fixing one, or adding more, moves no other."""

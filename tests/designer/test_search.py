@@ -4,8 +4,8 @@ from math import exp
 
 import numpy as np
 
-from specsim.designer.search import Search, Verdict
-from specsim.designer.space import Space
+from specsim.designer.search import Judgement, Search
+from specsim.designer.space import SearchSpace
 from specsim.designer.trials import Tally
 from specsim.experiment.experiment import read_raw
 from specsim.study.analysis.statistics import Estimate
@@ -42,7 +42,7 @@ def wrong_by_budget(scenario):
 
 
 def searched(trials, **settings):
-    space = Space(read_raw(QUESTION).changed(settings))
+    space = SearchSpace(read_raw(QUESTION).changed(settings))
     search = Search(space.families, space.question, trials)
     return search.answer(), search, space
 
@@ -51,7 +51,7 @@ def test_it_finds_a_budget_near_the_least_that_is_enough_with_few_runs():
     trials = MadeUpTrials(wrong_by_budget)
     found, _, space = searched(trials)
     scenario, least = found.candidate.scenario, 300 / 1.5 * np.log(20)
-    assert (found.verdict, scenario.algorithm.type) == (Verdict.WINNER, "sequential-halving")
+    assert (found.verdict, scenario.algorithm.type) == (Judgement.WINNER, "sequential-halving")
     assert least <= scenario.budget <= 1.15 * least
     assert sum(trials.used.values()) < len(space) * 1000 / 10
     assert scenario.seed != 0
@@ -59,22 +59,22 @@ def test_it_finds_a_budget_near_the_least_that_is_enough_with_few_runs():
 
 def test_it_finds_a_narrow_window_below_the_deadline():
     found, *_ = searched(MadeUpTrials(wrong_by_budget, deadline=760))
-    assert found.verdict is Verdict.WINNER
+    assert found.verdict is Judgement.WINNER
     assert 600 < found.candidate.scenario.budget <= 760
 
 
 def test_the_closest_uses_all_the_time_that_there_is():
     found, *_ = searched(MadeUpTrials(wrong_by_budget, deadline=400))
     scenario = found.candidate.scenario
-    assert (found.verdict, scenario.algorithm.type) == (Verdict.CLOSEST, "sequential-halving")
+    assert (found.verdict, scenario.algorithm.type) == (Judgement.CLOSEST, "sequential-halving")
     assert 320 < scenario.budget <= 400
 
 
 def test_what_is_good_only_on_the_runs_that_chose_it_never_wins():
     flattered = MadeUpTrials(lambda scenario: 0.08 if scenario.seed else 0.0)
     found, search, _ = searched(flattered, algorithm="uniform")
-    refuted = [each for each in search.findings.values() if each.verdict is Verdict.UNCONFIRMED]
-    assert found.verdict is Verdict.CLOSEST
+    refuted = [each for each in search.findings.values() if each.verdict is Judgement.UNCONFIRMED]
+    assert found.verdict is Judgement.CLOSEST
     assert len({each.candidate.scenario.seed for each in [*refuted, found]}) == len(refuted) + 1 > 5
 
 
@@ -83,5 +83,5 @@ def test_protocols_that_err_alike_share_one_long_test():
     protocols = ["plain", "additive", "threshold"]
     _, search, _ = searched(near_miss, protocols=protocols, sweep={"budget": [900]})
     verdicts = [each.verdict for each in search.findings.values()]
-    assert verdicts.count(Verdict.ALIKE) >= 1
+    assert verdicts.count(Judgement.ALIKE) >= 1
     assert sum(each.tally.runs > 1000 for each in search.findings.values()) <= 1

@@ -2,7 +2,7 @@ import pytest
 
 import specsim
 from specsim import InputError
-from specsim.designer.space import Space
+from specsim.designer.space import SearchSpace
 from specsim.designer.variants import describe
 from specsim.experiment.experiment import read_raw
 from specsim.study.execution.engines import CompiledStudy, SearchEngines
@@ -16,7 +16,7 @@ QUESTION = {
 
 
 def space(**settings):
-    return Space(read_raw(QUESTION).changed(settings))
+    return SearchSpace(read_raw(QUESTION).changed(settings))
 
 
 def protocols(found):
