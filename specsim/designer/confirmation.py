@@ -1,6 +1,6 @@
 """The test that a winner must pass, on runs that played no part in choosing it.
 
-A search may put up several candidates in turn. Confirmation k has a seed of its own, fixes its number of
+A search may put up several candidates in turn. Attempt k has a seed of its own, fixes its number of
 runs beforehand, and passes a design that misses the target with a chance of at most
 2.5% / (k (k + 1)). These chances add up to less than 2.5%, that of the lower end of a 95% interval.
 """
