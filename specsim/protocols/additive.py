@@ -7,10 +7,9 @@ from numpy.random import Generator
 from pydantic import Field
 
 from specsim.crypto.sharing import AdditiveSharing
-from specsim.protocols.base import PrivateAgainst
+from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.roles import User
 from specsim.protocols.secret_sharing import (
-    AggregatorCount,
     Comparator,
     Scheme,
     Shares,

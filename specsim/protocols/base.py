@@ -2,14 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import ClassVar, NamedTuple, final
+from typing import Annotated, ClassVar, NamedTuple, final
+
+from pydantic import Field
 
 from specsim.bandits.noise import Noise
 from specsim.core.errors import SettingError
+from specsim.core.limits import MAX_AGGREGATORS
 from specsim.core.registry import Registry
 from specsim.core.settings import LabelledKind
+from specsim.core.units import Count
+from specsim.network.names import AGGREGATOR, numbered, role_of
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.roles import Role
+
+AggregatorCount = Annotated[Count, Field(le=MAX_AGGREGATORS)]
 
 
 class PrivateAgainst(NamedTuple):
@@ -132,6 +139,22 @@ class Protocol(LabelledKind, ABC):
     def diagnose(self, unreachable: Collection[str]) -> str:
         """What the protocol lacked when it stalled without these nodes, if they don't say it."""
         return ""
+
+
+class AggregatorProtocol(Protocol):
+    """A protocol with aggregators, of which it needs `needed`."""
+
+    aggregators: AggregatorCount
+
+    @property
+    def aggregator_names(self) -> list[str]:
+        return numbered(AGGREGATOR, self.aggregators)
+
+    def diagnose(self, unreachable: Collection[str]) -> str:
+        left = self.aggregators - sum(role_of(node) == AGGREGATOR for node in unreachable)
+        if left >= self.needed:
+            return ""
+        return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"
 
 
 PROTOCOLS = Registry("specsim.protocols", "protocol", Protocol)  # type: ignore[type-abstract]

@@ -13,7 +13,7 @@ A radio with several channels acts as one user for each.
 
 import struct
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -40,12 +40,11 @@ from specsim.crypto.small_field import (
     split,
     to_bytes,
 )
-from specsim.network.names import CLIENT, numbered, role_and_number, role_of
-from specsim.protocols.base import PrivateAgainst, Protocol
+from specsim.network.names import CLIENT, role_and_number
+from specsim.protocols.base import AggregatorCount, AggregatorProtocol, PrivateAgainst
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
 from specsim.protocols.roles import Conductor, Role
-from specsim.protocols.secret_sharing import AggregatorCount
 
 _BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
 _SECONDS_PER_MESSAGE = 1e-4
@@ -335,7 +334,7 @@ class BlindAggregator(Role):
         return to_bytes(products, self.setup.prime)
 
 
-class Blind(Protocol):
+class Blind(AggregatorProtocol):
     """Nobody sees a sum: private against m - 1 aggregators, and it needs 2m - 1 of them up."""
 
     follows_assignment = True
@@ -380,10 +379,6 @@ class Blind(Protocol):
     @property
     def private_against(self) -> PrivateAgainst:
         return PrivateAgainst(aggregators=self.threshold - 1, nodes=self.threshold - 1)
-
-    @property
-    def aggregator_names(self) -> list[str]:
-        return numbered("aggregator", self.aggregators)
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, *self.aggregator_names]
@@ -451,12 +446,6 @@ class Blind(Protocol):
                 f"about {needed / 1e9:,.1f} GB of memory, and the limit is "
                 f"{MAX_BLIND_BYTES / 1e9:g} GB; use fewer channels or aggregators, or `threshold`"
             )
-
-    def diagnose(self, unreachable: Collection[str]) -> str:
-        left = self.aggregators - sum(role_of(node) == "aggregator" for node in unreachable)
-        if left >= self.needed:
-            return ""
-        return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"
 
 
 def _keys(generator: Generator, count: int) -> list[bytes]:

@@ -15,10 +15,10 @@ from pydantic import model_validator
 from specsim.core.errors import SettingError
 from specsim.crypto.field import ELEMENT_BYTES, PRIME
 from specsim.crypto.polynomials import evaluate
-from specsim.protocols.base import PrivateAgainst
+from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.messages import Order, Share
 from specsim.protocols.roles import Role, User
-from specsim.protocols.secret_sharing import AggregatorCount, Comparator, Scheme, Shares
+from specsim.protocols.secret_sharing import Comparator, Scheme, Shares
 from specsim.protocols.threshold import DecodingScheme, ShamirScheme, Threshold, split_size
 
 

@@ -14,7 +14,7 @@ The protocols differ only in their `Scheme`, which says how a sum is split and r
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Annotated
 
@@ -23,7 +23,6 @@ from pydantic import Field
 
 from specsim.bandits.totals import permutations
 from specsim.core.errors import SettingError
-from specsim.core.limits import MAX_AGGREGATORS
 from specsim.core.units import Count, PositiveSeconds, format_seconds
 from specsim.crypto.field import PRIME
 from specsim.network.names import (
@@ -31,11 +30,9 @@ from specsim.network.names import (
     CLIENT,
     COMPARATOR,
     node_name,
-    numbered,
     role_and_number,
-    role_of,
 )
-from specsim.protocols.base import Protocol
+from specsim.protocols.base import AggregatorProtocol
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.messages import (
     Batch,
@@ -53,7 +50,6 @@ LARGEST_SUM = 2**59
 COVER = 2**60
 """What a rejected channel shares in place of a sum, so that its silence does not show."""
 
-AggregatorCount = Annotated[Count, Field(le=MAX_AGGREGATORS)]
 Shares = dict[int, int]
 """The shares of one sum, by the number of the aggregator that sent each."""
 
@@ -366,7 +362,7 @@ class Comparator(Role):
         self.node.send(CLIENT, answer)
 
 
-class SharingProtocol(Protocol):
+class SharingProtocol(AggregatorProtocol):
     """The settings that these protocols have in common. A subclass gives the scheme."""
 
     adds_users = True
@@ -376,8 +372,6 @@ class SharingProtocol(Protocol):
     continues = True
     chooses_several = True
     applies_rules = True
-
-    aggregators: AggregatorCount
 
     cover_traffic: bool = True
     """Whether rejected users go on sending, so that silence does not show who is out."""
@@ -410,10 +404,6 @@ class SharingProtocol(Protocol):
         return 1
 
     @property
-    def aggregator_names(self) -> list[str]:
-        return numbered(AGGREGATOR, self.aggregators)
-
-    @property
     def comparator_names(self) -> list[str]:
         return [COMPARATOR, node_name(COMPARATOR, 2)][: self.comparators]
 
@@ -444,9 +434,3 @@ class SharingProtocol(Protocol):
         if self.grace and self.grace >= plan.patience:
             patience = format_seconds(plan.patience)
             raise SettingError(f"the run would fail first; keep it below {patience}", "grace")
-
-    def diagnose(self, unreachable: Collection[str]) -> str:
-        left = self.aggregators - sum(role_of(node) == AGGREGATOR for node in unreachable)
-        if left >= self.needed:
-            return ""
-        return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"

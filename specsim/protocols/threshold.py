@@ -10,11 +10,10 @@ from specsim.core.errors import SettingError
 from specsim.core.units import Whole
 from specsim.crypto import reed_solomon
 from specsim.crypto.sharing import ShamirSharing
-from specsim.protocols.base import PrivateAgainst
+from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.costs import REFERENCE_SHARES, REFERENCE_THRESHOLD
 from specsim.protocols.roles import User
 from specsim.protocols.secret_sharing import (
-    AggregatorCount,
     Comparator,
     Scheme,
     Shares,

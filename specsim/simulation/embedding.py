@@ -172,10 +172,7 @@ def _scenario(
         experiment = load(source, {"channels": never_read})
     if point not in range(len(experiment.points)):
         raise InputError(f"there is no point {point}; give 0 to {len(experiment.points) - 1}")
-    scenario = experiment.points[point].scenario
-    if not isinstance(scenario, Selection):
-        raise InputError("this experiment has `policies`; a selection needs `protocols`")
-    return scenario
+    return experiment.points[point].scenario.as_selection("run in your model")
 
 
 def _until_interrupted(run: Run, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
