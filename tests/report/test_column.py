@@ -73,11 +73,11 @@ def test_a_new_figure_fits_a_column_without_a_word_about_it():
             ax.plot([0, 11], [0, number], label=f"a rather long name for curve {number}")
         ax.set(xlabel="many words " * 9)
         ax.text(1, 1, "tiny", size=3)
-        drawing.name_ticks(ax.xaxis, [f"channel {number}" for number in range(12)])
+        drawing.name_ticks(ax.xaxis, [f"TV channel {number}" for number in range(12)])
         ax.legend()
         return figure
 
-    assert {"small", "legend on a panel", "channel 0"} <= {each for each, _ in faults(crowded())}
+    assert {"small", "legend on a panel", "TV channel 0"} <= {each for each, _ in faults(crowded())}
     column = crowded(style="column")
     assert faults(column) == []
     assert len(names(column.axes[0].xaxis)) == 12
