@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from specsim.report.figures.lookup import recorded_points
+from specsim.report.figures.lookup import methods_at, recorded_points
 from specsim.report.figures.paper import error_bound, running_time, table_of_costs
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
@@ -132,18 +132,18 @@ def _choice_sentence(results: Results, stored: PlottedRun) -> str:
     sentence = f" It chose {channel_name(point, chosen)}"
     if usual in (chosen, None):
         return f"{sentence}."
-    return (
-        f"{sentence}, and not {usual}, which was chosen most often: {_why(point, chosen, usual)}."
-    )
+    noisy = bool(methods_at(results, stored.point)[stored.protocol].get("noise"))
+    why = _why(point, chosen, usual, noisy)
+    return f"{sentence}, and not {usual}, which was chosen most often: {why}."
 
 
-def _why(point: StoredPoint, chosen: str, usual: str) -> str:
+def _why(point: StoredPoint, chosen: str, usual: str, noisy: bool) -> str:
     one, other = (point.means[point.names.index(name)] for name in (chosen, usual))
     if point.drifts:
         return "the channels change with time"
     if one == other:
         return "the two tie, so chance decides between them"
-    return "each run has only a sample of readings to go by"
+    return "each run has only a sample of readings to go by" + ", with noise added" * noisy
 
 
 def _points(results: Results) -> Iterator[FigureSpec]:

@@ -196,3 +196,11 @@ def test_the_interval_of_a_share_stays_within_what_is_possible():
 def test_a_sweep_of_regret_names_the_scope_of_each_guarantee():
     (shared,) = report.sweep_curves(results_of("swept policy")).legends
     assert [text.get_text() for text in shared.get_texts()] == ["dp-se (privacy: global)"]
+
+
+def test_a_caption_names_noise_as_a_cause_of_another_choice():
+    noisy = {"type": "local", "label": "noisy", "noise": {"epsilon": 0.001}}
+    channels = {"type": "bernoulli", "idle": [1] + [0] * 19}
+    results = run({"runs": 2, "budget": 60, "channels": channels, "protocols": ["local", noisy]}, 1)
+    captions = {spec.name: spec.caption for spec in figure_specs(results)}
+    assert captions["time-series-noisy"].endswith("with noise added.")
