@@ -149,7 +149,11 @@ def choices(rows: Sequence[Row]) -> Iterator[str]:
         yield f"The channel chosen most often changes from point to point: {names}."
         return
     for name, leads in chosen.items():
-        wrong = all(row["chosen_idle"] < row["best_idle"] for row in leads)
+        # With `choose` or `tolerance`, a channel below the best can be a correct choice.
+        wrong = all(
+            row["chosen_idle"] < row["best_idle"] and row["chosen_runs"] <= row["wrong"]
+            for row in leads
+        )
         remark = " It is not the best channel there." * (wrong and not leads[0]["point"].drifts)
         yield f"The channel chosen most often is {name} {_where(leads, len(points))}.{remark}"
 

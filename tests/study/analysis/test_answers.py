@@ -89,3 +89,17 @@ def test_a_description_is_kept_and_is_no_part_of_the_identity():
     described = specsim.load(small(description="Why?"))
     assert described.identity == specsim.load(small()).identity
     assert "description: Why?" in described.to_yaml()
+
+
+@pytest.mark.parametrize(("tolerance", "faulted"), [(0, True), ("20%", False)])
+def test_a_channel_within_the_tolerance_is_not_faulted(tolerance, faulted):
+    """The best channel's radio always raises a false alarm, so the second is chosen."""
+    detector = {"type": "fixed", "detection": 1, "false_alarm": [1, 0]}
+    settings = {
+        "channels": {"type": "bernoulli", "idle": [1, 0.9]},
+        "sensing": {"detector": detector},
+        "protocols": ["local"],
+        "tolerance": tolerance,
+        "sweep": {"budget": [50, 60]},
+    }
+    assert ("It is not the best" in " ".join(specsim.run(settings).verdict())) == faulted
