@@ -41,7 +41,7 @@ def _table(rows: pd.DataFrame, totals: bool) -> Table:
             choice, interval = audit_table.choice(row)
             scores = (
                 choice,
-                audit_table.Score(interval),
+                audit_table.ShownScore(interval),
                 audit_table.score(row.order_recovered),  # type: ignore[arg-type]
                 *audit_table.seen_and_linked(row, totals),
                 *([audit_table.located(row)] if located else []),

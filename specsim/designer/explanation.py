@@ -128,8 +128,8 @@ def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
     for outage in scenario.outages:
         lasting = not outage.start and outage.until is None and outage.count is None
         for node, subject in needed.items():
-            if lasting and outage.share_up < 1 and matches(node, outage.node or ()):
-                yield f"{subject} is down {_percent(1 - outage.share_up)} of the time."
+            if lasting and outage.fraction_up < 1 and matches(node, outage.node or ()):
+                yield f"{subject} is down {_percent(1 - outage.fraction_up)} of the time."
 
 
 def _cautions(space: SearchSpace, candidate: Candidate) -> Iterator[str]:

@@ -14,8 +14,8 @@ from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.queue import RunQueue
 from specsim.study.execution.runner import Watcher, work_off
 from specsim.study.execution.workers import Workers
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell, Record
-from specsim.study.storage.sample import Sample
 from specsim.study.storage.store import Store
 
 COST_COLUMNS = {"bytes": "bytes", "duration": "duration_s", "energy": "energy_j", "nodes": "nodes"}

@@ -136,7 +136,7 @@ def _fonts() -> list[str]:
 
 
 @dataclass(frozen=True)
-class Look:
+class StyleRequest:
     """What the caller asked of the figure that is being drawn."""
 
     column: bool = False
@@ -145,23 +145,23 @@ class Look:
     """The user's own font settings, for a figure on the user's axes."""
 
 
-_LOOK = ContextVar[Look | None]("look", default=None)
+_REQUEST = ContextVar[StyleRequest | None]("request", default=None)
 
 
-def _look() -> Look:
-    return _LOOK.get() or Look()
+def _request() -> StyleRequest:
+    return _REQUEST.get() or StyleRequest()
 
 
 @contextmanager
-def _applied(look: Look) -> Iterator[None]:
-    ours = _STYLE | {"font.family": _fonts()} | (_COLUMN if look.column else {}) | look.fonts
-    token = _LOOK.set(look)
+def _applied(request: StyleRequest) -> Iterator[None]:
+    ours = _STYLE | {"font.family": _fonts()} | (_COLUMN if request.column else {}) | request.fonts
+    token = _REQUEST.set(request)
     try:
         with matplotlib.style.context(ours, after_reset=True), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             yield
     finally:
-        _LOOK.reset(token)
+        _REQUEST.reset(token)
 
 
 def check_style(style: str) -> None:
@@ -184,23 +184,23 @@ class Styled(Protocol[_Own]):
 
 
 def styled(draw: Callable[_Own, Figure]) -> Styled[_Own]:
-    """Give a function that draws a figure our look, and the options `style` and `labels`.
+    """Give a function that draws a figure our style, and the options `style` and `labels`.
 
-    A styled function that another one calls keeps the look of its caller.
+    A styled function that another one calls keeps the style of its caller.
     """
 
     @wraps(draw)
     def drawn(
         *given: Any, style: str = "wide", labels: Mapping[str, str] | None = None, **options: Any
     ) -> Figure:
-        if _LOOK.get():
+        if _REQUEST.get():
             return draw(*given, **options)
         check_style(style)
         on_axes = any(isinstance(each, Axes) for each in (*given, *options.values()))
         own = matplotlib.rcParams.find_all(_FONT_KEYS) if on_axes else {}
         fonts = {str(key): value for key, value in own.items()}
         names = {str(old): str(new) for old, new in (labels or {}).items()}
-        with _applied(Look(style == "column", names, fonts)):
+        with _applied(StyleRequest(style == "column", names, fonts)):
             figure = draw(*given, **options)
             if in_column() and not on_axes:
                 fit_column(figure)
@@ -211,7 +211,7 @@ def styled(draw: Callable[_Own, Figure]) -> Styled[_Own]:
 
 def in_column() -> bool:
     """Whether the figure is for one column of a paper."""
-    return _look().column
+    return _request().column
 
 
 def font_size(points: float) -> float:
@@ -222,20 +222,20 @@ def font_size(points: float) -> float:
 
 def legend_size(points: float) -> float | None:
     """Only the wide style lets a legend differ from the others."""
-    return None if in_column() or _look().fonts else points
+    return None if in_column() or _request().fonts else points
 
 
 class StyledFigure(Figure):
     """Matplotlib makes ticks and embeds fonts when it draws, so the style must be there again."""
 
-    look = Look()
+    request = StyleRequest()
 
     def draw(self, renderer: RendererBase) -> None:
-        with _applied(self.look):
+        with _applied(self.request):
             super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _applied(self.look):
+        with _applied(self.request):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
@@ -249,20 +249,20 @@ def new_figure(height: float = 3.6) -> Figure:
     """Return an empty figure that pyplot does not manage. The height is its wide style's."""
     width, dpi = (COLUMN_WIDTH, COLUMN_DPI) if in_column() else (WIDTH, None)
     figure = StyledFigure(figsize=(width, height), dpi=dpi, layout="constrained")
-    figure.look = _look()
+    figure.request = _request()
     FigureCanvasAgg(figure)
     return figure
 
 
 def renamed(name: object) -> str:
     """Return what the caller's `labels` call it. Use it for a name inside a longer text."""
-    return _look().labels.get(str(name), str(name))
+    return _request().labels.get(str(name), str(name))
 
 
 def literal(text: object, most: int = 60) -> str:
     """Rename or else shorten a user's text, and escape it so that matplotlib shows it as it is."""
     shown = " ".join(printable(renamed(text)).split())
-    if len(shown) > most and not any(new in shown for new in _look().labels.values() if new):
+    if len(shown) > most and not any(new in shown for new in _request().labels.values() if new):
         shown = f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from specsim.core.errors import InputError
 from specsim.study.analysis import display, latex, tables
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.kinds import KINDS
 from specsim.study.storage.folder import as_folder
 from specsim.study.storage.store import STORE_NAME, Store
@@ -49,7 +49,7 @@ class Results(StoredStudy):
             self._audit = store.fact("audit") or {}
             self.audit_maps: list[dict[str, Any]] = store.fact("audit maps") or []
             """For each point and protocol, the true and the estimated positions in run 0."""
-        self.learning = self.method_column == "policy"
+        self.has_policies = self.method_column == "policy"
 
     @cached_property
     def runs(self) -> DataFrame:

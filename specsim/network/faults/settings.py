@@ -112,12 +112,12 @@ class Outage(Fault):
             raise SettingError(
                 "the outage needs `mtbf`, the mean time up, or `availability`", "mttr"
             )
-        if self.mttr and self.mttr < _SHORTEST_CYCLE * (1 - self.share_up):
+        if self.mttr and self.mttr < _SHORTEST_CYCLE * (1 - self.fraction_up):
             raise SettingError("it would fail over 1,000 times a second; give longer times", "mttr")
         return self
 
     @property
-    def share_up(self) -> float:
+    def fraction_up(self) -> float:
         """The chance of being up at a moment between `from` and `until`."""
         if self.mtbf and self.mttr:
             return self.mtbf / (self.mtbf + self.mttr)
@@ -125,13 +125,13 @@ class Outage(Fault):
 
     def intervals(self, generator: np.random.Generator) -> Iterator[tuple[float, float]]:
         """When one target goes down and comes back. It starts in the stationary state."""
-        share_up, now = self.share_up, self.start
-        down = generator.random() >= share_up
-        if self.mttr is None or share_up in (0, 1):
+        fraction_up, now = self.fraction_up, self.start
+        down = generator.random() >= fraction_up
+        if self.mttr is None or fraction_up in (0, 1):
             if down:
                 yield now, self.end
             return
-        mtbf = self.mtbf or self.mttr * share_up / (1 - share_up)
+        mtbf = self.mtbf or self.mttr * fraction_up / (1 - fraction_up)
         while now < self.end:
             change = min(now + generator.exponential(self.mttr if down else mtbf), self.end)
             if down:

@@ -29,7 +29,7 @@ class Leak(str):
     __slots__ = ()
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     group: str
     """What it shares with its neighbours, such as a sweep point. It heads them, once."""
     name: str
@@ -37,17 +37,17 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     title: str
     headers: Sequence[str]
     """The first is that of the rows' names."""
-    rows: Sequence[Row]
+    rows: Sequence[PageRow]
     download: Download | None = None
     legend: Mapping[str, str] = field(default_factory=dict)
     caption: str = ""
 
     @property
-    def groups(self) -> list[tuple[str, list[Row]]]:
+    def groups(self) -> list[tuple[str, list[PageRow]]]:
         shown = groupby(self.rows[:MAX_ROWS], key=lambda row: row.group)
         return [(group, list(rows)) for group, rows in shown]
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from specsim.core.text import printable
 from specsim.report.figures.lookup import recorded_points, styles_of
 from specsim.report.inputs import InputNames
-from specsim.report.page.layout import Download, Leak, Table, is_long
+from specsim.report.page.layout import Download, Leak, PageTable, is_long
 from specsim.report.page.tables import Tables
 from specsim.study.analysis import audit_table
 from specsim.study.analysis.display import joined
@@ -51,7 +51,7 @@ class Section:
     anchor: str
     title: str
     notes: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[PageTable] = field(default_factory=list)
     images: list[PageImage] = field(default_factory=list)
 
 
@@ -114,7 +114,7 @@ def _sections(results: Results, tables: Tables, costs: pd.DataFrame | None) -> d
     if results.audit is not None:
         sections["audit"].tables.append(tables.audit(results.audit))
         sections["audit"].notes += [audit_table.NO_PROOF, *audit_table.notes(results.audit)]
-    if not results.learning:
+    if not results.has_policies:
         sections["protocols"].tables.append(tables.privacy())
         sections["protocols"].notes.append(_DECLARED)
     return sections
@@ -133,7 +133,7 @@ def _extent(results: Results) -> str:
     return " · ".join([*parts, f"{fewest}{channels[-1]:,} channels"])
 
 
-def _secure(privacy: Sequence[Table]) -> str:
+def _secure(privacy: Sequence[PageTable]) -> str:
     """The table of what protocols declare, in one line."""
     answers: dict[str, set[str]] = {}
     for row in (row for table in privacy for row in table.rows):

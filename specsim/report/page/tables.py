@@ -14,7 +14,7 @@ from specsim.core.errors import InputError
 from specsim.protocols.base import PROTOCOLS, PrivateAgainst
 from specsim.report.inputs import InputNames
 from specsim.report.page import legends
-from specsim.report.page.layout import MAX_ROWS, Download, Leak, Row, Table
+from specsim.report.page.layout import MAX_ROWS, Download, Leak, PageRow, PageTable
 from specsim.report.page.legends import legend_of
 from specsim.study.analysis import audit_table, tables
 from specsim.study.analysis.display import frequencies, number, percent, summary_table, swept_values
@@ -33,14 +33,14 @@ class Tables:
     def __init__(self, results: Results, inputs: InputNames) -> None:
         self._results, self._inputs = results, inputs
 
-    def summary(self) -> Table:
+    def summary(self) -> PageTable:
         results = self._results
         headers, cells = summary_table(results)
         keys = len(results.axes) + 1
         # With one protocol, the last swept key names the rows.
         name = keys - 1 - (len(results.labels) == 1 and keys > 1)
         rows = [
-            Row(
+            PageRow(
                 _settings({headers[at]: row[at] for at in range(keys) if at != name}),
                 row[name],
                 row[keys:],
@@ -50,10 +50,10 @@ class Tables:
         headers = [headers[name], *headers[keys:]]
         return self._table("", headers, rows, "summary", tables.summary(results), legends.SUMMARY)
 
-    def failures(self) -> Table:
+    def failures(self) -> PageTable:
         results = self._results
         rows = [
-            Row(
+            PageRow(
                 _settings(swept_values(results.points[cell.point])),
                 cell.label,
                 [f"{cell.runs:,}", f"{count:,}", cause, reason],
@@ -65,16 +65,18 @@ class Tables:
         headers = ["protocol", "runs", "failed", "cause", "its most common reason"]
         return self._table("Failed runs, by cause", headers, rows, "failures")
 
-    def costs(self, costs: pd.DataFrame) -> Table:
+    def costs(self, costs: pd.DataFrame) -> PageTable:
         name, *others = map(str, costs.columns)
-        rows = [Row("", str(row[0]), list(map(_text, row[1:]))) for row in costs.to_numpy(object)]
+        rows = [
+            PageRow("", str(row[0]), list(map(_text, row[1:]))) for row in costs.to_numpy(object)
+        ]
         return self._table(
             "Costs", [name, *others], rows, "table-of-costs", _whole(costs), legends.COSTS
         )
 
-    def privacy(self) -> Table:
+    def privacy(self) -> PageTable:
         """Where a sweep changes what a protocol declares, each declaration has a row."""
-        found: dict[tuple[str, ...], Row] = {}
+        found: dict[tuple[str, ...], PageRow] = {}
         for point in self._results.points:
             for settings in point.settings.get("protocols", ()):
                 declared = _declared(point, settings)
@@ -83,7 +85,7 @@ class Tables:
                 noise = settings.get("noise")
                 found.setdefault(
                     (settings["label"], *cells),
-                    Row(
+                    PageRow(
                         _settings(swept_values(point)),
                         settings["label"],
                         [*cells, "yes" if noise else "no"],
@@ -97,7 +99,7 @@ class Tables:
         headers = ["protocol", "type", "secure", "aggregators", "nodes", "noise"]
         return self._table("", headers, rows, "protocols", meanings=legends.PRIVACY)
 
-    def channels(self, index: int) -> Table:
+    def channels(self, index: int) -> PageTable:
         """The channels of one sweep point, with the best first."""
         results = self._results
         point, evidence = results.points[index], results.points[index].evidence
@@ -113,16 +115,18 @@ class Tables:
         }
         columns |= _measured(point)
         cells = [cell for cell in results.cells if cell.point == index]
-        if not results.learning and (runs := sum(cell.runs for cell in cells)):
+        if not results.has_policies and (runs := sum(cell.runs for cell in cells)):
             chosen = Counter(
                 name for cell in cells for (name,) in results.store.read(cell, "chosen")
             )
             columns["chosen in"] = [percent(chosen[name] / runs) for name in point.names]
-        rows = [Row("", point.names[at], [each[at] for each in columns.values()]) for at in order]
+        rows = [
+            PageRow("", point.names[at], [each[at] for each in columns.values()]) for at in order
+        ]
         title = f"At {_settings(swept_values(point))}" * bool(point.values)
         return self._table(title, ["channel", *columns], rows, "channels", None, legends.CHANNELS)
 
-    def audit(self, audit: pd.DataFrame) -> Table:
+    def audit(self, audit: pd.DataFrame) -> PageTable:
         axes = list(audit.columns[: audit.columns.get_loc("protocol")])
         totals, located = audit_table.has_totals(audit), audit_table.has_locations(audit)
         rows = []
@@ -132,7 +136,7 @@ class Tables:
                 filter(None, [str(values[-1]), _settings(shown), audit_table.extent(own)])
             )
             rows += [
-                Row(
+                PageRow(
                     group,
                     short_name(str(row.coalition)).replace("+", " + "),
                     list(_scores(row, totals, located)),
@@ -148,19 +152,19 @@ class Tables:
             table, legend=legend | {"bold red": "A leak: more than guessing would give."}
         )
 
-    def inputs(self) -> Table:
-        rows = [Row("", path, [digest]) for path, digest in self._results.checksums.items()]
+    def inputs(self) -> PageTable:
+        rows = [PageRow("", path, [digest]) for path, digest in self._results.checksums.items()]
         return self._table("Input files", ["file", "SHA-256"], rows, "inputs")
 
     def _table(
         self,
         title: str,
         headers: Sequence[str],
-        rows: Sequence[Row],
+        rows: Sequence[PageRow],
         stem: str,
         data: tuple[Sequence[str], Iterable[Sequence[Any]]] | None = None,
         meanings: dict[str, str] | None = None,
-    ) -> Table:
+    ) -> PageTable:
         """`data` is what the saved file holds, if that is more than the table shows."""
         grouped = any(row.group for row in rows)
         columns, values = data or (
@@ -173,7 +177,7 @@ class Tables:
         held = "them all" if len(rows) <= MAX_SAVED_ROWS else f"the first {MAX_SAVED_ROWS:,}"
         cut = f"These are the first {MAX_ROWS} of {len(rows):,} rows, and the file has {held}."
         legend = legend_of(headers, meanings or {})
-        return Table(title, headers, rows, saved, legend, cut * (len(rows) > MAX_ROWS))
+        return PageTable(title, headers, rows, saved, legend, cut * (len(rows) > MAX_ROWS))
 
     def _named(self, cell: Any) -> Any:
         return self._inputs.in_text(cell) if isinstance(cell, str) else cell

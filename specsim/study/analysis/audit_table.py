@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 NO_PROOF = "A zero means that no attack here succeeded; it is no proof."
 
 
-class Score(NamedTuple):
+class ShownScore(NamedTuple):
     text: str
     leaks: bool = False
 
@@ -45,26 +45,26 @@ def extent(rows: DataFrame) -> str:
     return f"{rows.runs.iloc[0]:,} runs; chance is {rows.chance.iloc[0]:.1%}"
 
 
-def choice(row: Any) -> tuple[Score, str]:
+def choice(row: Any) -> tuple[ShownScore, str]:
     """The score, and its interval."""
     if row.failed == row.runs:
-        return Score("-"), ""
+        return ShownScore("-"), ""
     interval = f"{100 * row.names_choice_low:.0f}-{row.names_choice_high:.0%}"
-    return Score(score(row.names_choice).text, row.names_choice_low > row.chance), interval
+    return ShownScore(score(row.names_choice).text, row.names_choice_low > row.chance), interval
 
 
-def score(fraction: float) -> Score:
+def score(fraction: float) -> ShownScore:
     text = "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
-    return Score(text, fraction > 0)
+    return ShownScore(text, fraction > 0)
 
 
-def seen_and_linked(row: Any, totals: bool) -> Iterator[Score]:
+def seen_and_linked(row: Any, totals: bool) -> Iterator[ShownScore]:
     for sums, of_channels in (
         (row.sums_seen, row.totals_seen),
         (row.sums_linked, row.totals_linked),
     ):
         one, other = score(sums), score(of_channels)
-        yield Score(f"{one.text} ({other.text})", one.leaks or other.leaks) if totals else one
+        yield ShownScore(f"{one.text} ({other.text})", one.leaks or other.leaks) if totals else one
 
 
 def locates(row: Any) -> bool:
@@ -75,11 +75,11 @@ def metres(distance: float) -> str:
     return "-" if isnan(distance) else f"{distance:,.{0 if distance >= 10 else 1}f} m"
 
 
-def located(row: Any) -> Score:
+def located(row: Any) -> ShownScore:
     if isnan(row.location_error_m):
-        return Score("-")
+        return ShownScore("-")
     prior = metres(row.location_prior_m).removesuffix(" m")
-    return Score(f"{metres(row.location_error_m)} ({prior})", locates(row))
+    return ShownScore(f"{metres(row.location_error_m)} ({prior})", locates(row))
 
 
 def notes(table: DataFrame) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from specsim.core.text import printable
 from specsim.core.units import format_seconds
 from specsim.spectrum.evidence import Evidence
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.analysis.swept_keys import written
 from specsim.study.storage.manifest import StoredPoint
 

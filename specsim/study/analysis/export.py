@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from specsim.core.text import spreadsheet_cell
 from specsim.experiment import Experiment
 from specsim.study.analysis import latex, tables
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage.folder import YAML_HEADING
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from specsim.simulation.outcome import Cause
 from specsim.study.analysis.display import joined
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell
-from specsim.study.storage.sample import Sample
 from specsim.study.storage.store import Store
 
 _WORDS: dict[str, str] = {

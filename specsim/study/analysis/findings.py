@@ -11,7 +11,7 @@ from specsim.spectrum.evidence import STEPS_PER_DECIBEL
 from specsim.study.analysis import answers, certainty, failures
 from specsim.study.analysis.display import channel_name, joined, number, percent, swept_values
 from specsim.study.analysis.outage_effects import outage_sentences
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
 
 Rows = Sequence[dict[str, Any]]

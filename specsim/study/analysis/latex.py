@@ -8,7 +8,7 @@ from textwrap import wrap
 from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
 from specsim.study.analysis.display import summary_table
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "

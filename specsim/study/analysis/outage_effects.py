@@ -8,7 +8,7 @@ from typing import Any
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.network.names import matching
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage.records import Cell, costs_in, rounds_in
 
 _SAMPLE = 100

@@ -12,10 +12,10 @@ from specsim.study.analysis.statistics import (
     percentiles,
     wilson,
 )
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
+from specsim.study.storage.queries import Moments, Pairs, Sample
 from specsim.study.storage.records import COST_FIELDS, USAGE_FIELDS, Cell
-from specsim.study.storage.sample import Moments, Pairs, Sample
 from specsim.study.storage.store import Store
 
 _OF_FINISHED = ("regret", "duration_s", "sensing_s")

@@ -9,10 +9,10 @@ import numpy as np
 from specsim.core.libraries import as_text
 from specsim.protocols.costs import Operation
 from specsim.study.analysis.statistics import mean_interval
-from specsim.study.analysis.study import StoredStudy
+from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage import records
+from specsim.study.storage.queries import column
 from specsim.study.storage.records import Cell
-from specsim.study.storage.sample import column
 
 Rows = Iterator[Sequence[Any]]
 Table = tuple[list[str], Rows]

@@ -10,7 +10,7 @@ from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment, Point, load
 from specsim.experiment.experiment import Source
 from specsim.study.analysis.export import write_experiment, write_tables
-from specsim.study.analysis.study import StudyKind
+from specsim.study.analysis.stored_study import StudyKind
 from specsim.study.execution.engines import Engines
 from specsim.study.execution.jobs import simulator
 from specsim.study.execution.queue import RunQueue

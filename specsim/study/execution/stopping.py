@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from specsim.experiment.config.study_keys import Runs
 from specsim.study.analysis.statistics import wilson
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell
-from specsim.study.storage.sample import Sample
 from specsim.study.storage.store import Store
 
 _MIN_STEP = 20

@@ -4,7 +4,7 @@ from typing import Any
 
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Learning, Selection
-from specsim.study.analysis.study import StudyKind
+from specsim.study.analysis.stored_study import StudyKind
 from specsim.study.kinds.learning import LearningStudy
 from specsim.study.kinds.selection import SelectionStudy
 

@@ -6,7 +6,7 @@ from specsim.bandits.policies import Policy
 from specsim.experiment.scenarios import Learning
 from specsim.simulation.learning import learn
 from specsim.study.analysis import display, findings, summary
-from specsim.study.analysis.study import StoredStudy, StudyKind
+from specsim.study.analysis.stored_study import StoredStudy, StudyKind
 from specsim.study.storage.records import LEARNING_FIELDS, Record, pack_curve
 
 _SECONDS_PER_RUN = 7e-4

@@ -7,7 +7,7 @@ from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome, simulate
 from specsim.study.analysis import display, findings, summary
-from specsim.study.analysis.study import StoredStudy, StudyKind
+from specsim.study.analysis.stored_study import StoredStudy, StudyKind
 from specsim.study.storage.records import (
     COST_FIELDS,
     SELECTION_FIELDS,

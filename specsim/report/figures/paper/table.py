@@ -89,7 +89,7 @@ def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, in
 
 def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:
     """The role and the number of the nodes, if they are of one role and down throughout."""
-    if not outage.node or outage.start or outage.until is not None or outage.share_up:
+    if not outage.node or outage.start or outage.until is not None or outage.fraction_up:
         return None
     affected = matching(list(nodes), outage.node)
     count = len(affected[: outage.count])

@@ -101,7 +101,7 @@ def _availability(settings: Settings, aggregators: int) -> float | None:
     """The chance of being up, from the random outages that affect every aggregator."""
     names = numbered("aggregator", aggregators)
     fractions = [
-        outage.share_up
+        outage.fraction_up
         for outage in map(Outage.model_validate, settings.get("outages", ()))
         if outage.node and (outage.mtbf or outage.availability is not None)
         if names and outage.count is None and len(matching(names, outage.node)) == len(names)
