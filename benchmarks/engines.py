@@ -1,7 +1,7 @@
 """Both engines on random experiments: `python -m benchmarks.engines [COUNT [FIRST_SEED]]`.
 
 Their outcomes must be identical: every column, every node's counts and every round's times.
-The exit status is 1 if any differ.
+The exit status is 1 if any differ. `--unusual` draws the rarer settings, and extreme values.
 """
 
 import argparse
@@ -9,19 +9,22 @@ import sys
 import time
 from collections import Counter
 
-from tests.engine.cases import compare, draw_scenario
+from tests.engine.cases import compare, draw_scenario, draw_unusual_scenario
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int, nargs="?", default=100_000)
     parser.add_argument("first_seed", type=int, nargs="?", default=0)
+    parser.add_argument("--unusual", action="store_true")
     arguments = parser.parse_args()
     tally: Counter[str] = Counter()
     for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
         try:
-            scenario = draw_scenario(seed)
-            outcome = compare(scenario)
+            if arguments.unusual:
+                outcome = compare(scenario := draw_unusual_scenario(seed), run=seed)
+            else:
+                outcome = compare(scenario := draw_scenario(seed))
             tally[outcome.status] += 1
             tally["with outages"] += bool(scenario.outages)
             tally["with retries"] += bool(outcome.retransmissions)

@@ -3,6 +3,9 @@
 from dataclasses import asdict
 from random import Random
 
+from numpy.random import default_rng
+from pandas import DataFrame
+
 from specsim import engine, simulation
 from specsim.experiment.scenarios import Selection
 
@@ -66,8 +69,7 @@ def draw_outage(draw, nodes):
     return subject | draw.choices(timings, [1, 5, 3, 1, 1])[0]
 
 
-def draw_scenario(seed):
-    draw = Random(seed)
+def draw_settings(draw, seed):
     channels = draw.choices([2, 3, 4, 5, 12], [20, 30, 20, 10, 1])[0]
     patience = draw.choice([0.2, 1, 3, 30])
     protocol = draw_protocol(draw, patience)
@@ -90,7 +92,73 @@ def draw_scenario(seed):
     }
     if draw.random() < 0.15:
         settings["sensing"] = {"detector": {"type": "fixed", "detection": 0.9, "false_alarm": 0.1}}
-    return Selection.model_validate(settings)
+    return settings
+
+
+def draw_scenario(seed):
+    return Selection.model_validate(draw_settings(Random(seed), seed))
+
+
+def draw_unusual_spectrum(draw, count):
+    """The channel models and detectors that `draw_settings` leaves out, and other slots."""
+    slot = draw.choice([1e-6, 0.003, 0.25, 3600])
+    shapes = {"constant": {}, "gamma": {"shape": 2}, "weibull": {"shape": 0.5}}
+    shapes["lognormal"] = {"sigma": 1}
+    times = [{"type": name, "mean": 3 * slot} | shape for name, shape in shapes.items()]
+    times.append({"type": "pareto", "scale": slot, "shape": 0.5})
+    on_off = {"type": "on-off", "count": count, "idle": draw.choice(times)}
+    on_off["busy"] = draw.choice(times)
+    levels = DataFrame(
+        default_rng(draw.getrandbits(32)).normal(-80, 10, (23, 2 * count)),
+        columns=[f"{receiver}_ch{number}" for receiver in "ab" for number in range(count)],
+    )
+    table = {"type": "table", "data": levels, "columns": "{receiver}_{channel}"}
+    table |= {"values": "power", "threshold": -80, "interval": slot * draw.choice([1, 2.5])}
+    means = [draw.choice([-1, 0, 1]) * draw.choice([1, 2**50]) for _ in range(count)]
+    rewards = {"type": "uniform", "mean": means, "spread": draw.choice([0, 100])}
+    each = [draw.uniform(0.5, 1) for _ in range(count)]
+    energy = {"type": "energy", "snr": each, "fading": draw.choice(["awgn", "rayleigh"])}
+    detectors = [
+        {"type": "perfect"},
+        {"type": "fixed", "detection": each, "false_alarm": 0.2},
+        energy | draw.choice([{"samples": 4}, {"sample_rate": 4 / slot}]),
+    ]
+    channels, sensing = draw.choice(
+        [
+            (on_off, {"detector": draw.choice(detectors)}),
+            (table, {"detector": draw.choice(detectors)}),
+            (table, {"reward": "headroom"}),
+            (rewards, {}),
+        ]
+    )
+    return {"channels": channels, "sensing": sensing | {"slot": slot}}
+
+
+def draw_unusual_scenario(seed):
+    """A case of `draw_scenario`, with settings and extremes that it never has."""
+    draw = Random(seed)
+    settings = draw_settings(draw, seed)
+    count = len(Selection.model_validate(settings).spectrum.names)
+    spectrum, (protocol,) = draw_unusual_spectrum(draw, count), settings["protocols"]
+    if spectrum["sensing"]["slot"] > 1:  # hours of retries would take too long to simulate
+        settings |= {"outages": [], "patience": 1e5}
+    elif draw.random() < 0.3:
+        settings["outages"].append({"node": "*", "count": 2, "availability": 0.9, "mttr": 0.05})
+    if protocol["type"] == "threshold":
+        protocol["aggregators"] += draw.choice([0, 6, 20])
+        protocol["threshold"] = draw.randint(1, protocol["aggregators"])
+    if draw.random() < 0.3:  # some rounds of Successive Rejects then take no reading
+        settings |= {"algorithm": "successive-rejects", "budget": count + draw.randint(1, count)}
+    names = ["client", "user-*", "user-1*", ["user-2", "client"], "aggregator-*", "comparator"]
+    changes = [{"loss": 0.2}, {"loss": 0}, {"jitter": 0.3}, {"delay": 1}, {"rate": 2000}]
+    rules = [
+        {"between": draw.sample(names, 2), "one_way": draw.random() < 0.5} | draw.choice(changes)
+        for _ in range(draw.choice([0, 3, 8]))
+    ]
+    if rules and draw.random() < 0.1:
+        rules[-1]["loss"] = 1
+    settings["topology"] |= {"links": rules, "header": draw.choice([1, 48, 1500])}
+    return Selection.model_validate(settings | spectrum)
 
 
 def compare(scenario, run=0):

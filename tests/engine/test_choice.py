@@ -1,6 +1,8 @@
 """Which studies the compiled engine takes. Nothing here runs it."""
 
+import json
 import sys
+from importlib.metadata import distribution
 from pydoc import locate
 
 import pytest
@@ -8,7 +10,7 @@ from pydantic import create_model
 
 import specsim
 from specsim.cli.options import Engine
-from specsim.cli.studies import check
+from specsim.cli.studies import check, run
 from specsim.core.errors import InputError
 from specsim.engine import obstacle, support
 from specsim.protocols.threshold import Threshold
@@ -36,7 +38,16 @@ def obstacle_in(built):
         ({"liars": ["aggregator-1"]}, "`liars`"),
         ({"cpu": "epyc"}, "`cpu`"),
         ({"use": {"for": 5}}, "`use`"),
-        ({"on_silent_user": "drop"}, "`on_silent_user`"),
+        ({"on_silent_user": "continue"}, "`on_silent_user`"),
+        ({"users": 2}, "`users`"),
+        ({"users_per_channel": 3}, "`users_per_channel`"),
+        ({"fusion": "median", "protocols": ["plain"]}, "`fusion`"),
+        ({"sensing": {"retune": "1ms"}}, "`sensing.retune`"),
+        ({"topology": mesh(rate=1e4, duty_cycle=0.1)}, "`topology.link.duty_cycle`"),
+        (
+            {"topology": {"type": "mesh", "links": [{"between": ["client", "*"], "mtu": 99}]}},
+            "`topology.links.mtu`",
+        ),
         (
             {"topology": {"type": "mesh", "links": [["client", "user-1"]] * 9}},
             "more than 8 rules in `topology.links`",
@@ -88,6 +99,25 @@ def test_a_subclass_is_not_covered_whatever_it_calls_itself():
 def test_the_list_names_only_settings_that_exist():
     for name, keys in support.ALLOWED.items():
         assert keys <= locate(name).model_fields.keys(), name
+
+
+def test_every_built_in_channel_model_and_detector_is_covered_whole():
+    for group in ("specsim.channels", "specsim.detectors"):
+        for entry in distribution("specsim-dsa").entry_points.select(group=group):
+            allowed = support.ALLOWED[entry.value.replace(":", ".")]
+            assert allowed == entry.load().model_fields.keys() - {"type"}, entry.name
+
+
+def test_a_run_says_what_it_cannot_compile_although_asked_to(tmp_path, capsys):
+    (tmp_path / "ring.yaml").write_text(json.dumps(settings(protocols=["ring"], runs=1)))
+    file, out = str(tmp_path / "ring.yaml"), tmp_path / "out"
+    run(file, out, jobs=1, no_report=True, engine=Engine.COMPILED)
+    said = " ".join(capsys.readouterr().err.split())
+    assert "simpy, since the compiled engine does not cover `protocols: ring`" in said
+    assert Engines(specsim.load(file)).notes() == []
+    assert Engines(specsim.load(settings()), "compiled").notes() == []
+    local = specsim.load(settings(protocols=["local"]))
+    assert "sends no messages" in Engines(local, "compiled").notes()[0]
 
 
 def test_a_large_study_is_compiled_where_the_engine_covers_it():

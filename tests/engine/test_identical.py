@@ -7,10 +7,11 @@ import specsim
 from specsim import engine
 from specsim.crypto.field import PRIME
 from specsim.crypto.sharing import AdditiveSharing, ShamirSharing
+from specsim.engine.network import CompiledNetwork
 from specsim.engine.shares import BulkSharing
 from specsim.simulation.networked_run import WrongDecisionError
 from specsim.study.execution.engines import load_engine
-from tests.engine.cases import compare, draw_scenario
+from tests.engine.cases import compare, draw_scenario, draw_unusual_scenario
 from tests.scenarios import mesh, scenario, settings
 
 
@@ -19,6 +20,25 @@ def test_both_engines_give_identical_outcomes():
     outcomes = [compare(each) for each in scenarios]
     assert {each.cause for each in outcomes} == {"", "node-down", "lost-or-slow"}
     assert {each.protocols[0].type for each in scenarios} == {"plain", "additive", "threshold"}
+
+
+def test_they_agree_on_unusual_settings():
+    scenarios = [draw_unusual_scenario(seed) for seed in range(40)]
+    quick = [each for each in scenarios if each.patience <= 1 and each.slot < 0.1]
+    outcomes = [compare(each, run=1) for each in quick]
+    assert {each.status for each in outcomes} == {"ok", "failed"}
+
+
+def test_the_comparison_sees_one_byte_more(monkeypatch):
+    start = CompiledNetwork.start_client
+
+    def start_with_a_byte(network):
+        network.nodes["bytes"][-1] = 1
+        start(network)
+
+    monkeypatch.setattr(CompiledNetwork, "start_client", start_with_a_byte)
+    with pytest.raises(AssertionError, match="costs"):
+        compare(scenario())
 
 
 def test_they_agree_when_arrays_grow_and_random_numbers_run_out():

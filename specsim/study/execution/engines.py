@@ -77,6 +77,13 @@ class Engines:
             lines.append(f"simpy{whose}, since {reason}" if reason else f"compiled{whose}")
         return lines
 
+    def notes(self) -> list[str]:
+        """Whoever asks for the compiled engine is told which runs it does not make."""
+        if self._asked != "compiled":
+            return []
+        lines = self.describe() or ["not compiled, since this study sends no messages"]
+        return [f"engine: {line}" for line in lines if not line.startswith("compiled")]
+
     def _why_not(self, scenario: Scenario, method: LabelledKind, runs: int) -> str:
         if reason := self._unsuitable(scenario, method):
             return reason

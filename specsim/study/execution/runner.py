@@ -52,6 +52,8 @@ def run(
     """Run an experiment. With `out`, store it there, and call `finish` before letting go of it."""
     loaded, watcher = load(experiment).current(), watcher or Watcher()
     engines = Engines(loaded, engine)
+    for note in engines.notes():
+        watcher.notify(note)
     with Workers(jobs, scheduler, watcher.notify) as workers:
         if out is None:
             store = Store()
