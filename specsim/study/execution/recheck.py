@@ -34,6 +34,8 @@ class _Doubtful(NamedTuple):
     point: Point
     job: Job[Record]
     maker: str
+    seconds: float
+    """A guess for one run on SimPy. The compiled engine may have made the stored ones."""
 
 
 @contextmanager
@@ -76,7 +78,8 @@ def _doubtful(store: Store, experiment: Experiment, points: Iterable[Point]) -> 
     for point in points if makers else ():
         for method in point.scenario.methods:
             if found := makers.pop(point.key(method), None):
-                yield _Doubtful(found[0], point, simulator(kind, point, method), found[1])
+                job, seconds = simulator(kind, point, method), kind.seconds(point.scenario, method)
+                yield _Doubtful(found[0], point, job, found[1], seconds)
 
 
 def _other_maker(run: dict[str, Any]) -> str:
@@ -97,7 +100,7 @@ def _differences(
 
     chunks, seconds = [], 0.0
     for each in doubtful:
-        one = max(store.mean_cpu_seconds(each.series), _SHORTEST_RUN_SECONDS)
+        one = max(store.mean_cpu_seconds(each.series), each.seconds, _SHORTEST_RUN_SECONDS)
         count = min(max(1, int(_SAMPLE_SECONDS / len(doubtful) / one)), store.count(each.series))
         chunks.append(Chunk(each.job, each.series, range(count)))
         seconds += count * one
