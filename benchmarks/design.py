@@ -4,18 +4,21 @@ The goals: the winner meets the target on another seed, and costs at most 10% mo
 the sweep, with at most a fifth of the sweep's runs.
 
 The sweep has every protocol and algorithm that the search has, and its budgets down to a tenth of
-the highest. Its best is the cheapest candidate whose 95% interval, from 1,000 runs, meets the
-target. To save time, it stops a candidate that can no longer pass or is clearly dearer.
-The answers go to `results/`.
+the highest. Its best is the cheapest candidate whose 95% interval, from 1,000 runs with a seed of
+its own, meets the target. docs/design.md says which of those runs are left out, and why they cannot
+matter. The answers and the sweep's runs go to `results/`.
 """
 
 import sys
 import time
+from math import inf
+from pathlib import Path
 
 import specsim
 from specsim.designer.candidates import Candidate
+from specsim.designer.confirmation import upper_limit
 from specsim.designer.space import SearchSpace
-from specsim.designer.trials import COST_COLUMNS, Trials
+from specsim.designer.trials import COST_COLUMNS, Tally, Trials
 from specsim.experiment.experiment import read_raw
 from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.runner import Watcher
@@ -24,62 +27,80 @@ from specsim.study.storage.store import Store
 
 QUESTIONS = ["design-cellular", "design-lora", "design-recording"]
 RUNS = 1000
+LOOKS = (4, 8, 16, 24, 32, 48, 64, *range(100, RUNS + 1, 50))
+RISK_OF_A_LOOK = 0.001
 OTHER_SEED = 777
-RUNS_TO_PRICE = 2
-FAR_DEARER = 1.3
 
 
-def swept(space: SearchSpace) -> list[Candidate]:
-    """Bytes hardly depend on the budget, so for them every third budget is enough."""
-    step = 3 if space.question.minimize == "bytes" else 1
-    return [
-        family[index].changed(seed=OTHER_SEED + 1)
-        for family in space.families
-        for index in range(len(family) - 1, -1, -step)
-        if family.budgets[index] >= family.budgets[-1] / 10
-    ]
+class Sweep:
+    def __init__(self, space: SearchSpace, store: Store) -> None:
+        self.trials = Trials(store, Workers(1, None, print), Watcher())
+        self.column, target = COST_COLUMNS[space.question.minimize], space.question.success
+        self.needed = next(hits for hits in range(RUNS + 1) if wilson(hits, RUNS).low >= target)
+        self.families = [
+            (family[len(family) - 1].changed(seed=OTHER_SEED + 1), budgets)
+            for family in space.families
+            for budgets in [[each for each in family.budgets if each >= family.budgets[-1] / 10]]
+        ]
+        self.size = sum(len(budgets) for _, budgets in self.families)
+        self._accurate: dict[tuple[str, int], bool] = {}
 
+    def best(self, limit: float) -> tuple[float, Candidate | None]:
+        """The cheapest candidate that passes, of those that cost less than `limit`."""
+        best = None
+        for highest, budgets in self.families:
+            local = highest.without_network()
+            for budget in budgets:
+                if local and not self._is_accurate(local, budget):
+                    continue
+                candidate = highest.changed(budget=budget)
+                tally = self._run(candidate, limit)
+                cost = tally.costs[self.column]
+                if cost.low > limit:
+                    break  # and the higher budgets cost no less
+                if tally.successes >= self.needed and cost.value < limit:
+                    limit, best = cost.value, candidate
+        return limit, best
 
-def best_of_sweep(space: SearchSpace, candidates: list[Candidate]) -> tuple[float, Candidate]:
-    column, target = COST_COLUMNS[space.question.minimize], space.question.success
-    trials = Trials(Store(), Workers(1, None, print), Watcher())
+    def _is_accurate(self, local: Candidate, budget: int) -> bool:
+        """Only what `local` clearly fails at is left out: a near miss may be bad luck."""
+        if (key := (local.key, budget)) not in self._accurate:
+            tally = self._run(local.changed(budget=budget), inf)
+            self._accurate[key] = not self._is_hopeless(tally)
+        return self._accurate[key]
 
-    def cost(candidate: Candidate, runs: int) -> float:
-        mean = trials.tally(candidate, runs).costs[column].value
-        return mean if mean == mean else 0  # no run finished, so it may cost anything
+    def _is_hopeless(self, tally: Tally) -> bool:
+        return upper_limit(tally.successes, tally.runs, RISK_OF_A_LOOK) < self.needed / RUNS
 
-    def meets(candidate: Candidate, limit: float) -> bool:
-        for runs in (8, 16, 32, *range(50, RUNS + 1, 50)):
-            tally = trials.tally(candidate, runs)
-            at_best = wilson(tally.successes + RUNS - runs, RUNS)
-            if at_best.low < target or tally.costs[column].low > limit:
-                return False
-        return True
-
-    best = (float("inf"), candidates[0])
-    for candidate in sorted(candidates, key=lambda each: cost(each, RUNS_TO_PRICE)):
-        if cost(candidate, RUNS_TO_PRICE) > FAR_DEARER * best[0]:
-            break
-        if meets(candidate, best[0]) and cost(candidate, RUNS) < best[0]:
-            best = (cost(candidate, RUNS), candidate)
-    return best
+    def _run(self, candidate: Candidate, limit: float) -> Tally:
+        networked = candidate.protocol.networked
+        for runs in LOOKS:
+            tally = self.trials.tally(candidate, runs)
+            if self._is_hopeless(tally) or tally.costs[self.column].low > limit:
+                break
+            if networked and tally.successes + RUNS - runs < self.needed:
+                break
+        return tally
 
 
 def compare(name: str) -> None:
-    started = time.process_time()
-    design = specsim.design(name, jobs=1, out=f"results/{name}-design", fresh=True)
+    started, folder = time.process_time(), Path("results", f"{name}-design")
+    design = specsim.design(name, jobs=1, out=folder, fresh=True)
     print(f"{name}: {design.runs:,} runs in {time.process_time() - started:.0f} processor seconds")
     print(f"  {design.paragraphs[0]}", flush=True)
     assert design.winner
     again = specsim.load(design.winner, {"seed": OTHER_SEED, "runs": RUNS})
     row = specsim.run(again, jobs=1).summary().iloc[0]
     print(f"  on another seed: {row.success:.1%} ({row.success_low:.1%} to {row.success_high:.1%})")
-    space = SearchSpace(read_raw(name))
-    candidates = swept(space)
-    least, best = best_of_sweep(space, candidates)
-    print(f"  the best of {len(candidates):,} swept candidates: {best}")
-    print(f"  cost: {row[design.cost_column] / least:.3f} times that of the best")
-    print(f"  runs: {design.runs / (len(candidates) * RUNS):.2%} of the sweep's", flush=True)
+    sweep = Sweep(SearchSpace(read_raw(name)), Store(folder / "sweep.sqlite", create=True))
+    share = design.runs / (sweep.size * RUNS)
+    print(f"  runs: {share:.2%} of those of {sweep.size:,} swept candidates", flush=True)
+    cost = row[design.cost_column]
+    for limit in (cost / 1.1, cost):  # the goal first, which is quickly settled
+        least, best = sweep.best(limit)
+        found = f"{best}; the winner costs {cost / least:.3f} times as much" if best else "none"
+        print(f"  the sweep's best below {limit:.4g}: {found}", flush=True)
+    print(f"  that took {sweep.trials.used:,} runs", flush=True)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def design(
         winner = f"; the winner is {folder / 'design.yaml'}" if found.winner else ""
         console.print_note(f"\nresults are in {folder}{winner}")
 
-    with resumable(fresh), closing(ProgressBar()) as bar:
+    with resumable(fresh), closing(ProgressBar(open_ended=True)) as bar:
         found = answer(space, jobs, folder, scheduler, fresh=fresh, watcher=bar, finish=finish)
     if found.winner is None:
         raise Exit(NOTHING_MEETS_THE_TARGET)

@@ -16,14 +16,14 @@ _POWER = NormalDist().inv_cdf(0.9)
 _SEED_STEP = 1_000_003  # far from the seeds that a user will try next
 
 
-def lower_limit(hits: int, runs: int, risk: float) -> float:
+def lower_limit(hits: float, runs: int, risk: float) -> float:
     """Clopper and Pearson's exact limit, which exceeds the true rate with at most this chance."""
     from scipy.special import betaincinv
 
     return float(betaincinv(hits, runs - hits + 1, risk)) if hits else 0.0
 
 
-def upper_limit(hits: int, runs: int, risk: float) -> float:
+def upper_limit(hits: float, runs: int, risk: float) -> float:
     return 1 - lower_limit(runs - hits, runs, risk)
 
 
@@ -46,7 +46,7 @@ class Confirmation:
         target = self.question.success
         return target + (self._z + 0.25) * _spread(target) / sqrt(self.question.most_runs)
 
-    def runs(self, hits: int, trials: int) -> int:
+    def runs(self, hits: float, trials: int) -> int:
         """Enough to pass nine times in ten, if the search flattered the candidate a little."""
         target, seen = self.question.success, (hits + 1) / (trials + 2)
         rate = max(seen - _spread(seen) / sqrt(trials), self.bar)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.designer.candidates import Candidate
-from specsim.designer.search import Finding, Judgement, Search
+from specsim.designer.search import WORTH_SAVING, Finding, Judgement, Search
 from specsim.designer.space import SearchSpace
 from specsim.designer.trials import Trials
 from specsim.network.names import matches
@@ -67,6 +67,8 @@ def _winner(space: SearchSpace, search: Search, found: Finding) -> Iterator[str]
     tally, best = found.tally, _SUPERLATIVES[space.question.minimize]
     yield f"The winner is {found.candidate}."
     yield f"Of the designs found to be {_goal(space, found.candidate)}, it has the {best}."
+    if space.question.minimize != "nodes":
+        yield f"Designs that would save less than {WORTH_SAVING:.0%} more were not pursued."
     yield _costs(found)
     least = search.attempt.lower_limit(tally.successes, tally.runs)
     yield (

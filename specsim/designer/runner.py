@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
-from math import inf, isnan
+from math import inf, isnan, nan
 from typing import Any
 
 from specsim.designer.explanation import explain
@@ -79,7 +79,7 @@ def _rows(findings: Iterable[Finding], cost: str) -> list[dict[str, Any]]:
 
 
 def _row(found: Finding) -> dict[str, Any]:
-    candidate, tally, verdict = found
+    candidate, tally, verdict, local = found
     scenario, protocol = candidate.scenario, candidate.protocol
     aggregators, nodes = protocol.private_against or (None, None)
     row: dict[str, Any] = {**candidate.swept, "protocol": protocol.label, "type": protocol.type}
@@ -91,4 +91,5 @@ def _row(found: Finding) -> dict[str, Any]:
     for name, estimate in {"success": tally.success, **tally.costs}.items():
         ends = [name] if name == "nodes" else [name, f"{name}_low", f"{name}_high"]
         row |= zip(ends, estimate, strict=False)
+    row["local_runs"], row["local_correct"] = (local.runs, local.accuracy) if local else (0, nan)
     return row

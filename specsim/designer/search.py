@@ -7,7 +7,7 @@ less often. Where that is untrue it may miss a cheaper design, but it still conf
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
-from math import inf, isnan
+from math import ceil, inf, isnan
 from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate, Family
@@ -22,7 +22,9 @@ _LOCAL_RUNS = 128
 _RUNS_TO_COMPARE = 128
 _RISK = 0.005
 """That of a wrong verdict at one look. Only the confirmation makes a claim."""
-_WORTH_SAVING = 0.02
+_RISK_OF_GIVING_UP = 0.05
+WORTH_SAVING = 0.05
+"""Near the target, it takes thousands of runs to tell apart designs whose costs differ by less."""
 _RUNS_TO_RANK = (16, 48, 150)
 _RUNS_OF_CLOSEST = 1000
 
@@ -33,9 +35,9 @@ class Judgement(StrEnum):
     PROMISING = "promising"
     MISSES = "misses the target"
     TOO_NEAR = "too near the target"
-    INACCURATE = "misses even without a network"
+    INACCURATE = "inaccurate even without a network"
     ALIKE = "as inaccurate as another"
-    DEARER = "costs no less"
+    DEARER = "saves little or nothing"
     UNCONFIRMED = "not confirmed"
     UNDECIDED = "undecided"
 
@@ -44,6 +46,15 @@ class Finding(NamedTuple):
     candidate: Candidate
     tally: Tally
     verdict: Judgement
+    local: Tally | None = None
+    """The runs without a network that the verdict rests on, if any."""
+
+    @property
+    def expected(self) -> float:
+        """The successes to expect of so many runs, with the accuracy that `local` measured."""
+        if self.local is None:
+            return self.tally.successes
+        return self.local.accuracy * (self.tally.runs - self.tally.late - self.tally.failed)
 
 
 class Search:
@@ -60,6 +71,24 @@ class Search:
         """The winner or else the closest candidate, with the seed and the tally of fresh runs."""
         if not self._families:
             return None
+        found = self._winner_or_closest()
+        limit = self._limit(found) if found.verdict is Judgement.WINNER else inf
+        for candidate, each in self.findings.items():
+            if each.verdict is Judgement.PROMISING:
+                self.findings[candidate] = self._passed_over(each, limit)
+        return found
+
+    def _passed_over(self, found: Finding, limit: float) -> Finding:
+        """Why a candidate that once looked promising was not pursued."""
+        if found.tally.costs[self._cost].value >= limit:
+            return found._replace(verdict=Judgement.DEARER)
+        if local := found.candidate.without_network():
+            without = self._until_accuracy_is_clear(local, self._question.most_runs // 2)
+            if without.accuracy < self.attempt.bar:
+                return found._replace(verdict=Judgement.INACCURATE, local=without)
+        return found._replace(verdict=Judgement.UNDECIDED)
+
+    def _winner_or_closest(self) -> Finding:
         lowest, most = self._cheapest_first(), self._question.most_runs // 2
         families = list(lowest)
         if rough := self._cheapest(lowest, _ROUGH_RUNS):  # its family will rule out most others
@@ -82,13 +111,21 @@ class Search:
 
         def may_do(index: int) -> bool:
             local = highest.changed(budget=family.budgets[index])
-            tallies = (self._trials.tally(local, runs) for runs in _doubling(_LOCAL_RUNS))
-            bounds = (upper_limit(each.runs - each.wrong, each.runs, _RISK) for each in tallies)
-            return all(bound >= self.attempt.bar for bound in bounds)
+            tally = self._until_accuracy_is_clear(local, _LOCAL_RUNS)
+            return upper_limit(tally.runs - tally.wrong, tally.runs, _RISK) >= self.attempt.bar
 
         if (alike := (highest.key, tuple(family.budgets))) not in self._lowest_by_local:
             self._lowest_by_local[alike] = bisect_left(range(len(family)), True, key=may_do)
         return self._lowest_by_local[alike]
+
+    def _until_accuracy_is_clear(self, local: Candidate, most: int) -> Tally:
+        for runs in _doubling(most):
+            tally = self._trials.tally(local, runs)
+            right = runs - tally.wrong
+            low, high = lower_limit(right, runs, _RISK), upper_limit(right, runs, _RISK)
+            if not low < self.attempt.bar <= high:
+                break
+        return tally
 
     def _cheapest_first(self) -> dict[Family, int]:
         """The families, each with the place of its lowest budget that may meet the target."""
@@ -97,24 +134,32 @@ class Search:
         self._trials.make(firsts.values(), _FIRST_RUNS)
         order = {}
         for family, first in firsts.items():
-            tally, hopeless = self._trials.tally(first, _FIRST_RUNS), lowest[family] == len(family)
-            self._note(first, tally, Judgement.INACCURATE if hopeless else Judgement.UNDECIDED)
+            tally = self._trials.tally(first, _FIRST_RUNS)
+            if lowest[family] == len(family) and (local := first.without_network()):
+                without = self._until_accuracy_is_clear(local, _LOCAL_RUNS)
+                self._note(Finding(first, tally, Judgement.INACCURATE, without))
+            else:
+                self._note(Finding(first, tally, Judgement.UNDECIDED))
             # Of equally many nodes, fewer bytes come first.
             order[family] = _or_infinite(tally.costs[self._cost].value), tally.costs["bytes"].value
         return {family: lowest[family] for family in sorted(order, key=order.__getitem__)}
 
     def _cheapest(self, lowest: Mapping[Family, int], most: int) -> Finding | None:
         best, limit = None, inf
-        saving = 0 if self._cost == "nodes" else _WORTH_SAVING
         for family, low in lowest.items():
             high = len(family) - 1
             while low <= high and not self._is_dearer(family[low], limit):
                 middle = (low + high) // 2
                 found = self._judge(family[middle], limit, most)
                 if found.verdict is Judgement.PROMISING:
-                    best, limit = found, found.tally.costs[self._cost].value * (1 - saving)
+                    best, limit = found, self._limit(found)
                 low, high = (middle + 1, high) if self._needs_more(found) else (low, middle - 1)
         return best
+
+    def _limit(self, best: Finding) -> float:
+        """Only what costs less than this is worth more runs."""
+        saving = 0 if self._cost == "nodes" else WORTH_SAVING
+        return best.tally.costs[self._cost].value * (1 - saving)
 
     def _is_dearer(self, candidate: Candidate, limit: float) -> bool:
         if limit == inf:
@@ -125,31 +170,53 @@ class Search:
                 return False
             if cost.low >= limit:
                 break
-        self._note(candidate, tally, Judgement.DEARER)
+        self._note(Finding(candidate, tally, Judgement.DEARER))
         return True
 
     def _judge(self, candidate: Candidate, limit: float, most: int) -> Finding:
         """More and more runs, until it is clear whether a confirmation is worth its runs."""
         if (known := self.findings.get(candidate)) and known.verdict is Judgement.UNCONFIRMED:
             return known
+        tally = self._trials.tally(candidate, _FIRST_RUNS)
+        if tally.costs[self._cost].low >= limit:
+            return self._note(Finding(candidate, tally, Judgement.DEARER))
+        if not (local := candidate.without_network()):
+            return self._judge_by_runs(candidate, limit, most)
+        if candidate.sensing in self._too_often_wrong:
+            return self._note(Finding(candidate, tally, Judgement.ALIKE))
+        without = self._until_accuracy_is_clear(local, most)
+        if without.accuracy < self.attempt.bar:
+            return self._note(Finding(candidate, tally, Judgement.INACCURATE, without))
+        fewer = min(most, max(most // 4, _RUNS_TO_COMPARE))
+        return self._judge_by_runs(candidate, limit, fewer, without)
+
+    def _judge_by_runs(
+        self, candidate: Candidate, limit: float, most: int, local: Tally | None = None
+    ) -> Finding:
+        """If `local` gave the accuracy, the runs need only show how often it ends in time."""
         target, bar = self._question.success, self.attempt.bar
         for runs in _doubling(most, _FIRST_RUNS):
             tally = self._trials.tally(candidate, runs)
-            hits, cost = tally.successes, tally.costs[self._cost]
-            if cost.low >= limit:
-                return self._note(candidate, tally, Judgement.DEARER)
-            clearly_good = hits / runs >= bar and lower_limit(hits, runs, _RISK) >= target
-            if clearly_good or upper_limit(hits, runs, _RISK) < bar:
+            if (cost := tally.costs[self._cost]).low >= limit:
+                return self._note(Finding(candidate, tally, Judgement.DEARER))
+            misses = upper_limit(tally.successes, runs, _RISK) < bar
+            found = Finding(candidate, tally, Judgement.UNDECIDED, None if misses else local)
+            hits = found.expected
+            if misses or (hits / runs >= bar and lower_limit(hits, runs, _RISK) >= target):
                 break
             if runs == _RUNS_TO_COMPARE and self._errs_like_one_that_missed(candidate):
-                return self._note(candidate, tally, Judgement.ALIKE)
-        if runs > _RUNS_TO_COMPARE and 1 - tally.wrong / runs < bar:
-            self._too_often_wrong.setdefault(candidate.sensing, candidate)
+                return self._note(Finding(candidate, tally, Judgement.ALIKE))
+        if not local:
+            self._remember_if_too_often_wrong(candidate, tally)
         if hits / runs < bar:
             verdict = Judgement.MISSES if hits / runs < target else Judgement.TOO_NEAR
         else:
             verdict = Judgement.PROMISING if cost.value < limit else Judgement.DEARER
-        return self._note(candidate, tally, verdict)
+        return self._note(found._replace(verdict=verdict))
+
+    def _remember_if_too_often_wrong(self, candidate: Candidate, tally: Tally) -> None:
+        if tally.runs > _RUNS_TO_COMPARE and tally.accuracy < self.attempt.bar:
+            self._too_often_wrong.setdefault(candidate.sensing, candidate)
 
     def _errs_like_one_that_missed(self, candidate: Candidate) -> bool:
         """Protocols meet the same spectrum, so most make the same errors. One test does for all."""
@@ -163,7 +230,7 @@ class Search:
         """More readings mend wrong choices, and make runs later and likelier to meet an outage."""
         if found.verdict in (Judgement.PROMISING, Judgement.DEARER):
             return False
-        if found.verdict is Judgement.ALIKE:
+        if found.verdict in (Judgement.ALIKE, Judgement.INACCURATE):
             return True
         tally = found.tally
         unfinished = lower_limit(tally.failed, tally.runs, _RISK) > 1 - self.attempt.bar
@@ -171,12 +238,15 @@ class Search:
 
     def _confirm(self, found: Finding) -> Finding:
         fresh = self._afresh(found.candidate)
-        planned = self.attempt.runs(found.tally.successes, found.tally.runs)
-        for runs in _doubling(planned, max(planned // 4, 1)):
+        planned = self.attempt.runs(found.expected, found.tally.runs)
+        for runs in (planned * quarters // 4 or 1 for quarters in range(1, 5)):
             tally = self._trials.tally(fresh, runs)
             # It may give up early, but never passes early: only that would inflate the claim.
-            if not (passes := self.attempt.passes(tally.successes + planned - runs, planned)):
+            hoped = upper_limit(tally.successes, runs, _RISK_OF_GIVING_UP) * (planned - runs)
+            if not (passes := self.attempt.passes(tally.successes + ceil(hoped), planned)):
                 break
+        if not passes and found.candidate.without_network():
+            self._remember_if_too_often_wrong(found.candidate, tally)
         verdict = Judgement.WINNER if passes else Judgement.UNCONFIRMED
         self.findings[found.candidate] = Finding(fresh, tally, verdict)
         return self.findings[found.candidate]
@@ -203,17 +273,18 @@ class Search:
         while low <= high:
             tally = self._trials.tally(family[probe], runs)
             misses = upper_limit(tally.successes, runs, _RISK) < self._question.success
-            self._note(family[probe], tally, Judgement.MISSES if misses else Judgement.UNDECIDED)
+            verdict = Judgement.MISSES if misses else Judgement.UNDECIDED
+            self._note(Finding(family[probe], tally, verdict))
             tried.append((tally.successes, probe))
             low, high = (probe + 1, high) if tally.wrong >= tally.late else (low, probe - 1)
             probe = (low + high) // 2
         successes, best = max(tried)
         return family[best], successes
 
-    def _note(self, candidate: Candidate, tally: Tally, verdict: Judgement) -> Finding:
+    def _note(self, found: Finding) -> Finding:
         """The record keeps the tally that has the most runs, and that of a confirmation."""
-        found, known = Finding(candidate, tally, verdict), self.findings.get(candidate)
-        if not known or (known.tally.runs <= tally.runs and known.candidate is candidate):
+        known = self.findings.setdefault(candidate := found.candidate, found)
+        if known.candidate is candidate and known.tally.runs <= found.tally.runs:
             self.findings[candidate] = found
         return found
 

@@ -116,7 +116,8 @@ class SearchSpace:
             with located(replace(self.raw.tree, value=None, where="")):
                 yield
         except InputError as error:
-            self.invalid[str(error)] += 1
+            # A candidate has one protocol, so its place in the list says nothing.
+            self.invalid[str(error).removeprefix("protocols.0: ")] += 1
 
     def _refuse_what_has_no_cost(self) -> None:
         unmeasured = any(family[0].scenario.energy is None for family in self.families)

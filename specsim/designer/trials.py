@@ -38,6 +38,10 @@ class Tally(NamedTuple):
     def success(self) -> Estimate:
         return wilson(self.successes, self.runs)
 
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.wrong / self.runs
+
 
 class Trials:
     """A tally counts only the runs that were asked for, so a resumed search goes the same way."""
@@ -49,6 +53,7 @@ class Trials:
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
         self._used: dict[int, int] = {}
+        self._tallies: dict[tuple[str, float | None, int], Tally] = {}
         self._engines = SearchEngines()
         self._started = monotonic()
 
@@ -75,6 +80,11 @@ class Trials:
         return Sample.of(self.store, self.cell(candidate, runs))
 
     def tally(self, candidate: Candidate, runs: int) -> Tally:
+        if (key := (candidate.key, candidate.scenario.deadline, runs)) not in self._tallies:
+            self._tallies[key] = self._count(candidate, runs)
+        return self._tallies[key]
+
+    def _count(self, candidate: Candidate, runs: int) -> Tally:
         sample = self.sample(candidate, runs)
         finished, deadline = sample.finished(), candidate.scenario.deadline or inf
         decided, correct = finished.count(), sample.correct()

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,4 +86,19 @@ def test_the_frontier_leaves_out_what_is_dearer_and_no_better_or_hardly_tried():
     rows = pd.DataFrame(
         {"bytes": [1, 2, 3, 3, 0], "success": [0.5, 0.4, 0.8, 0.9, 1], "runs": [99] * 4 + [4]}
     )
-    assert list(frontier(rows, "bytes").index) == [0, 3]
+    rows["success_low"] = rows["success"] - 0.1
+    assert list(frontier(rows, "bytes", 0.75).index) == [0, 3]
+
+
+def test_the_frontier_does_not_cross_the_target_on_an_estimate_that_may_be_luck():
+    rows = pd.DataFrame(
+        {"bytes": [1, 2], "success": [1, 0.98], "success_low": [0.89, 0.97], "runs": [32, 2000]}
+    )
+    assert list(frontier(rows, "bytes", 0.95).index) == [1]
+
+
+def test_a_search_counts_its_runs_and_promises_no_total(call, monkeypatch):
+    monkeypatch.setattr("specsim.cli.progress._SECONDS_BETWEEN_LINES", -1)
+    _, _, notes = call("--no-report")
+    assert "runs so far" in notes
+    assert not re.search(r"\d of \d", notes)

@@ -85,3 +85,31 @@ def test_protocols_that_err_alike_share_one_long_test():
     verdicts = [each.verdict for each in search.findings.values()]
     assert verdicts.count(Judgement.ALIKE) >= 1
     assert sum(each.tally.runs > 1000 for each in search.findings.values()) <= 1
+
+
+INDEPENDENT_SLOTS = {"type": "bernoulli", "idle": [0.5, 0.8, 0.3]}
+
+
+def test_accuracy_is_settled_without_a_network_where_that_cannot_change_it():
+    trials, networked = MadeUpTrials(wrong_by_budget), MadeUpTrials(wrong_by_budget)
+    found, search, _ = searched(trials, channels=INDEPENDENT_SLOTS)
+    _, slower, _ = searched(networked)
+
+    def runs_of(search):
+        return sum(each.tally.runs for each in search.findings.values())
+
+    assert found.verdict is Judgement.WINNER
+    assert wrong_by_budget(found.candidate.scenario) < 0.05
+    assert runs_of(search) < runs_of(slower)
+    inaccurate = [each for each in search.findings.values() if each.verdict is Judgement.INACCURATE]
+    assert inaccurate
+    assert all(each.local.accuracy < search.attempt.bar for each in inaccurate)
+
+
+def test_no_candidate_is_left_promising():
+    found, search, _ = searched(MadeUpTrials(wrong_by_budget))
+    verdicts = {each.verdict for each in search.findings.values()}
+    assert Judgement.PROMISING not in verdicts
+    least = 0.95 * found.candidate.scenario.budget
+    for each in search.findings.values():
+        assert each.verdict is not Judgement.DEARER or each.candidate.scenario.budget >= least

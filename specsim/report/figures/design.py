@@ -5,7 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
+from specsim.designer.confirmation import Confirmation
 from specsim.designer.result import Design
+from specsim.designer.search import Judgement
 from specsim.report.figures import drawing
 from specsim.report.style import INK, MUTED, RED, line_styles, literal, styled
 
@@ -18,11 +20,15 @@ _COST_TITLES = {
 _ENOUGH_RUNS = 30
 
 
-def frontier(rows: pd.DataFrame, cost: str) -> pd.DataFrame:
-    """The candidates that succeed more often than all cheaper ones, of those with enough runs."""
-    known = rows[rows["runs"] >= _ENOUGH_RUNS].sort_values(
-        [cost, "success"], ascending=[True, False]
-    )
+def frontier(rows: pd.DataFrame, cost: str, target: float) -> pd.DataFrame:
+    """The candidates that succeed more often than all cheaper ones, of those with enough runs.
+
+    One that is above the target counts only if its whole interval is, since the best of many
+    estimates is too high.
+    """
+    maybe_luck = (rows["success"] >= target) & (rows["success_low"] < target)
+    known = rows[(rows["runs"] >= _ENOUGH_RUNS) & ~maybe_luck]
+    known = known.sort_values([cost, "success"], ascending=[True, False])
     return known[known["success"] > known["success"].cummax().shift(fill_value=-1)]
 
 
@@ -34,28 +40,39 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
         raise InputError("no candidate finished a run, so there is nothing to draw")
     figure, (ax,) = drawing.panels(ax, 1, 1, 4, "What success costs")
     styles = line_styles(dict(zip(rows["protocol"], rows["type"], strict=True)))
-    known = rows["runs"] >= _ENOUGH_RUNS
+    bounded = rows["verdict"] == Judgement.INACCURATE
+    known = (rows["runs"] >= _ENOUGH_RUNS) & ~bounded
+    unknown = ~(known | bounded)
     for place, (label, own) in enumerate(rows.groupby("protocol", sort=False)):
         colour, marker, _ = styles[str(label)]
-        many, few = own[known[own.index]], own.loc[~known[own.index], cost]
+        many, few = own[known[own.index]], own.loc[unknown[own.index], cost]
         ax.vlines(many[cost], many["success_low"], many["success_high"], colour, lw=0.6, alpha=0.5)
         # Open markers, since two protocols can have the same cost and the same success.
         name = literal(label, 24)
         ax.plot(many[cost], many["success"], marker, color=colour, mfc="none", label=name)
+        ruled_out = own[bounded[own.index]]
+        ax.plot(ruled_out[cost], ruled_out["local_correct"], "1", color=colour)
         heights = [0.02 + 0.025 * place] * len(few)
         ax.plot(few, heights, "|", color=colour, transform=ax.get_xaxis_transform())
-    if not known.all():
-        ax.plot([], [], "|", color=MUTED, label=f"cost only (under\n{_ENOUGH_RUNS} runs)")
-    best = frontier(rows, cost)
+    if bounded.any():
+        ax.plot([], [], "1", color=MUTED, label="success without\na network")
+    best = frontier(rows[~bounded], cost, target)
     ax.step(best[cost], best["success"], where="post", color=INK, lw=1, label="frontier")
     ax.axhline(target, color=RED, ls="--", lw=1, label=f"target ({100 * target:g}%)")
+    bar = Confirmation(design.question, 1).bar
+    ax.axhline(bar, color=RED, ls=":", lw=0.8, label="least that the\nruns can confirm")
     for _, row in rows[rows["verdict"].isin(["winner", "closest"])].iterrows():
-        ax.plot(row[cost], row["success"], "o", ms=12, mfc="none", mec=INK, label=row["verdict"])
-    bottom = min([max(0, 3 * target - 2), *rows.loc[known, "success"].tolist()])
+        ax.plot(row[cost], row["success"], "o", ms=9, mfc="none", mec=INK, label=row["verdict"])
+    lowest = [*rows.loc[known, "success_low"], *rows.loc[bounded, "local_correct"]]
+    bottom = min([max(0, 3 * target - 2), *lowest])
+    margin, strip = 0.04 * (1 - bottom), (0.04 + 0.03 * len(styles)) * (1 - bottom)
+    if unknown.any():
+        label = f"cost only (under\n{_ENOUGH_RUNS} runs)"
+        ax.axhspan(bottom - margin - strip, bottom - margin, color=MUTED, alpha=0.2, label=label)
     log = drawing.spans_decades(rows[cost], 10)
     ax.set(xscale="log" if log else "linear", xlabel=_COST_TITLES[cost], ylabel="Success")
-    ax.set_ylim(bottom - (0.08 + 0.03 * len(styles)) * (1 - bottom), 1 + 0.04 * (1 - bottom))
-    ax.set_yticks([tick for tick in ax.get_yticks() if max(0, ax.get_ylim()[0]) <= tick < 1.001])
+    ax.set_ylim(bottom - margin - strip * unknown.any(), 1 + margin)
+    ax.set_yticks([tick for tick in ax.get_yticks() if max(0, bottom - margin) <= tick < 1.001])
     drawing.number_ticks(ax.xaxis, log)
     drawing.percent_ticks(ax.yaxis)
     drawing.legend_beside(ax)
