@@ -65,7 +65,7 @@ def specsim(env: simpy.Environment, sink: Sink, batch: int, **extras: int) -> Se
     def send(first: int) -> None:
         if first % 1000 == 0:  # A round ends, and its messages are let go.
             network.outboxes[sender].clear()
-        sender.send_each(targets, bodies)
+        sender.send_alike(targets, bodies)
 
     return send
 

@@ -106,8 +106,11 @@ class Node:
 
     def send_each(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         """Send each target its own body."""
-        for target, body in zip(targets, bodies, strict=True):
-            self.send(target, body)
+        if len(targets) == len(bodies) and len({body.size for body in bodies}) == 1:
+            self.send_alike(targets, bodies)
+        else:
+            for target, body in zip(targets, bodies, strict=True):
+                self.send(target, body)
 
     def send_alike(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         """A faster `send_each`, for bodies that are all of one size."""
