@@ -2,7 +2,8 @@ description: >-
   How closely a coalition can locate the radios from their sums (run it with `specsim audit location-privacy`).
 
   Each of 12 radios takes 300 readings on each of its 4 synthetic channels. Each run places the radios and the
-  primary users anew, and a transmitter is heard to about 900 m.
+  primary users anew, and a transmitter is heard to about 900 m. Many radios cannot hear their primary
+  users, so the choice itself is seldom right.
 seed: 1
 runs: 50
 budget: 14400

@@ -181,7 +181,9 @@ class _Dumper(yaml.SafeDumper):
             return self.represent_scalar(tag, data.text)
         if isinstance(data, str):
             is_plain = data.isprintable() and isinstance(_plain_scalar(data), str)
-            return self.represent_scalar(f"{_TAG}str", str(data), None if is_plain else '"')
+            has_paragraphs = "\n" in data and data.replace("\n", "").isprintable()
+            style = None if is_plain else "|" if has_paragraphs else '"'
+            return self.represent_scalar(f"{_TAG}str", str(data), style)
         if data is None or type(data) in (bool, int, float, list, tuple, dict):
             return super().represent_data(data)
         return self.represent_data(str(data))

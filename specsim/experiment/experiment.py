@@ -101,7 +101,7 @@ def _validated(raw: RawExperiment) -> Experiment:
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
     notes |= dict.fromkeys(_notes_on_plugins(points))
     if study.design:
-        notes["only `specsim design` answers `design`; this takes the experiment as written"] = None
+        notes["The key `design` is ignored here. Only `specsim design` answers it."] = None
     axes = tuple(raw.swept)
     return Experiment(
         study.name, study.runs, study.figures, axes, points, tuple(notes), raw, study.description

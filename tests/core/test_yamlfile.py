@@ -1,4 +1,5 @@
 import pickle
+from itertools import product
 
 import pytest
 import yaml
@@ -115,3 +116,10 @@ def test_any_text_is_data_or_an_input_error(text):
         assert str(error).startswith("f.yaml:")  # noqa: PT017
     else:
         assert all(1 <= line <= text.count("\n") + 2 for line in document.lines.values())
+
+
+def test_paragraphs_are_written_as_lines_and_read_back_unchanged():
+    assert dump_yaml({"a": "One.\nTwo.", "b": []}) == "a: |-\n  One.\n  Two.\nb: []\n"
+    for letters in product("a #\n", repeat=4):
+        data = {"text": "".join(letters), "list": ["".join(letters), {}]}
+        assert parsed(dump_yaml(data)) == data
