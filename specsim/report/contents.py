@@ -34,10 +34,7 @@ MAX_MEASURES = 4
 MAX_POINTS = 3
 
 _CAPTIONS: dict[Callable[..., Figure], str] = {
-    comparison: "The lines are 95% intervals. A failed run counts as not correct, and has no time. "
-    "Brackets give the mean cost as a multiple of plain's, in the runs that both finished. "
-    "With outages or liars, panels of their own show instead the price of each protocol and the "
-    "effect of the faults, from some runs that were also made without faults.",
+    comparison: "The lines are 95% intervals. A failed run counts as not correct, and has no time.",
     cost_by_role: "Each bar is the mean over a role's nodes and over all runs. Brackets give the "
     "number of nodes.",
     regret: "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
@@ -143,7 +140,8 @@ def _why(point: StoredPoint, chosen: str, usual: str, noisy: bool) -> str:
         return "the channels change with time"
     if one == other:
         return "the two tie, so chance decides between them"
-    return "each run has only a sample of readings to go by" + ", with noise added" * noisy
+    reason = "each run has only a sample of readings to go by" + ", with noise added" * noisy
+    return reason + ", and may have other places or shadowing" * ("space" in point.settings)
 
 
 def _points(results: Results) -> Iterator[FigureSpec]:
@@ -157,8 +155,19 @@ def _points(results: Results) -> Iterator[FigureSpec]:
     for name in names:
         for point in evenly(len(results.points), MAX_POINTS):
             draw = partial(_BY_NAME[name], results, point=point)
-            caption = _CAPTIONS[_BY_NAME[name]] + _point_sentence(results, point)
+            caption = _CAPTIONS[_BY_NAME[name]]
+            if name == "comparison":
+                caption += _ratios_sentence(results, point)
+            caption += _point_sentence(results, point)
             yield FigureSpec(section, name + f"-point-{point}" * bool(point), caption, draw)
+
+
+def _ratios_sentence(results: Results, point: int) -> str:
+    if results.points[point].has_faults:
+        return " The effect of the faults is from some runs that were also made without them."
+    if any(cell.baseline for cell in results.cells if cell.point == point):
+        return " Brackets give the mean cost as a multiple of plain's, in runs that both finished."
+    return ""
 
 
 def _sweeps(results: Results) -> Iterator[FigureSpec]:

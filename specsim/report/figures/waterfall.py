@@ -66,7 +66,7 @@ def draw_waterfall(
 
     shown = [f"one sweep in {sweeps.every:,}"] * (sweeps.every > 1)
     shown += ["first receiver"] * (sweeps.receivers > 1)
-    over_time.set_xlabel("; ".join([f"Time without pauses, {unit}", *shown]))
+    over_time.set_xlabel("; ".join([f"Time without pauses ({unit})", *shown]))
     over_time.set_title("" if in_column() else literal(title))
     ticks = range(0, len(names), math.ceil(len(names) / _MAX_LABELS))
     over_time.set_yticks(ticks, [literal(names[tick], most=20) for tick in ticks])

@@ -33,6 +33,7 @@ from specsim.simulation.tracing.trace import (
 )
 
 _MAX_NAMED = 60
+_MAX_SHADED = 12
 
 
 @styled
@@ -60,11 +61,13 @@ def draw_space_map(trace: Trace, ax: Axes | None = None) -> Figure:
 
 def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Line2D]:
     names: Options = {"textcoords": "offset points", "ha": "center", "size": font_size(8)}
+    # Many circles would hide all else, so they get no fill and a fainter edge.
+    fill, edge = (0.05, 0.5) if len(space.transmitters) <= _MAX_SHADED else (0, 0.13)
     for channel, at, reach in space.transmitters:
         colour = colours[channel]
         ax.plot(*at, "^", color=colour, ms=font_size(9), mec="white", mew=0.5, zorder=4)
         # As an artist and not a patch, so that a vast reach does not shrink the map.
-        ax.add_artist(Circle(at, reach, fc=(colour, 0.05), ec=(colour, 0.5), lw=0.7, gid="reach"))
+        ax.add_artist(Circle(at, reach, fc=(colour, fill), ec=(colour, edge), lw=0.7, gid="reach"))
         if len(space.transmitters) <= _MAX_NAMED:
             ax.annotate(literal(channel, 20), at, (0, 6), color=colour, zorder=5, **names)
     key: Options = {"ls": "", "color": MUTED}
