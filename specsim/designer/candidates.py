@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from specsim.core.registry import is_plugin, plugin_of
@@ -62,7 +63,9 @@ class Candidate:
         """This protocol by itself, without the faults, links and places of nodes that it lacks."""
         roles = {USER, *map(role_of, protocol.nodes(self.scenario.plan))}
         liars = [each for each in self.scenario.liars if each.role in roles]
+        absent = (each.node for each in self.scenario.liars if each.role not in roles)
         candidate = self.changed(protocols=[protocol], liars=liars, audit=None)
+        candidate = replace(candidate, unmatched=tuple(chain.from_iterable(absent)))
         while True:
             try:
                 candidate.scenario.check()

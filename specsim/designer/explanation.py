@@ -7,7 +7,8 @@ from specsim.core.units import format_seconds
 from specsim.designer.candidates import Candidate
 from specsim.designer.search import WORTH_SAVING, Finding, Judgement, Search
 from specsim.designer.space import SearchSpace
-from specsim.designer.trials import Trials
+from specsim.designer.trials import COST_COLUMNS, Trials
+from specsim.experiment.scenarios import Selection
 from specsim.network.names import matches
 from specsim.study.analysis import failures
 from specsim.study.analysis.display import joined, joules, size
@@ -34,7 +35,11 @@ def explain(
     if answer is None:
         parts = [_no_candidate(space)]
     elif answer.verdict is Judgement.WINNER:
-        parts = [_winner(space, search, answer), _cautions(space, answer.candidate)]
+        parts = [
+            _winner(space, search, answer),
+            _near_misses(space, search, answer),
+            _cautions(space, answer.candidate),
+        ]
     else:
         parts = [
             _closest(space, answer),
@@ -77,6 +82,24 @@ def _winner(space: SearchSpace, search: Search, found: Finding) -> Iterator[str]
     )
 
 
+def _near_misses(space: SearchSpace, search: Search, winner: Finding) -> Iterator[str]:
+    """The margin that a confirmation needs can cost far more than what is not worth saving."""
+    question = space.question
+    column = COST_COLUMNS[question.minimize]
+    costs = [
+        each.tally.costs[column].value
+        for each in search.findings.values()
+        if each.verdict in (Judgement.TOO_NEAR, Judgement.UNCONFIRMED)
+        and each.expected / each.tally.runs >= question.success
+    ]
+    cost = winner.tally.costs[column].value
+    if (least := min(costs, default=cost)) < (1 - WORTH_SAVING) * cost:
+        yield (
+            f"Designs that cost up to {1 - least / cost:.0%} less may meet the target too, but by "
+            f"too little for {question.most_runs:,} runs to confirm; raise `design.max_runs`."
+        )
+
+
 def _closest(space: SearchSpace, found: Finding) -> Iterator[str]:
     success, target = found.tally.success, space.question.success
     yield f"No design was found to be {_goal(space, found.candidate)}."
@@ -114,8 +137,20 @@ def _limits(trials: Trials, found: Finding) -> Iterator[str]:
     yield from (sentence for _, sentence in sorted(said, reverse=True))
     yield from _single_points_of_failure(found.candidate)
     if tally.wrong > max(tally.failed, degraded, tally.runs - tally.successes - tally.wrong):
-        longer = ", and `deadline` to leave time for it" if scenario.deadline else ""
-        yield f"More readings would help: raise `budget`{longer}, or allow a `tolerance`."
+        yield _against_wrong_choices(scenario)
+
+
+def _against_wrong_choices(scenario: Selection) -> str:
+    """More readings mend only the errors of chance."""
+    biases = {
+        "some nodes lie": scenario.liars,
+        "the best channel changes over time": scenario.spectrum.drifts,
+        "a user may not hear a transmitter from its place": scenario.space,
+    }
+    if causes := [cause for cause, applies in biases.items() if applies]:
+        return f"More readings may not help, since {joined(causes)}."
+    longer = ", and `deadline` to leave time for it" if scenario.deadline else ""
+    return f"More readings would help: raise `budget`{longer}, or allow a `tolerance`."
 
 
 def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
@@ -172,6 +207,8 @@ def _effort(space: SearchSpace, search: Search, trials: Trials) -> Iterator[str]
     if space.families:
         tried = f"{len(search.findings):,} of {len(space):,} candidates"
         yield f"The search tried {tried}, in {trials.used:,} runs."
+    if space.raw.axes:
+        yield "With a `sweep`, it varies only what is swept, and not m, N or the budget by itself."
     if refuted := sum(each.verdict is Judgement.UNCONFIRMED for each in search.findings.values()):
         yield f"{refuted} looked good enough at first, and did not pass on fresh runs."
     if space.not_private:

@@ -75,8 +75,24 @@ class Search:
         limit = self._limit(found) if found.verdict is Judgement.WINNER else inf
         for candidate, each in self.findings.items():
             if each.verdict is Judgement.PROMISING:
-                self.findings[candidate] = self._passed_over(each, limit)
+                each = self._passed_over(each, limit)
+            self.findings[candidate] = each._replace(verdict=self._in_the_end(each, limit))
         return found
+
+    def _in_the_end(self, found: Finding, limit: float) -> Judgement:
+        """What steered the search may rest on a few runs, or on a rival that fell later."""
+        _, tally, verdict, local = found
+        if verdict is Judgement.DEARER and tally.costs[self._cost].value < limit:
+            return Judgement.UNDECIDED
+        if verdict not in (Judgement.INACCURATE, Judgement.MISSES, Judgement.TOO_NEAR):
+            return verdict
+        if local and verdict is Judgement.INACCURATE:
+            hits, runs = float(local.runs - local.wrong), local.runs
+        else:
+            hits, runs = found.expected, tally.runs
+        if runs <= _ROUGH_RUNS and upper_limit(hits, runs, _RISK) >= self.attempt.bar:
+            return Judgement.UNDECIDED
+        return Judgement.TOO_NEAR if hits / runs >= self._question.success else verdict
 
     def _passed_over(self, found: Finding, limit: float) -> Finding:
         """Why a candidate that once looked promising was not pursued."""

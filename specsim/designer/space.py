@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from math import log
@@ -11,10 +11,10 @@ from math import log
 from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.errors import InputError
 from specsim.designer.candidates import Candidate, Family
-from specsim.designer.variants import usual_protocols, variants
+from specsim.designer.variants import completed, usual_protocols, variants
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.overrides import RawExperiment
-from specsim.experiment.config.tree import ConfigNode
+from specsim.experiment.config.tree import ConfigNode, from_python
 from specsim.experiment.experiment import refuse_too_many_points, study_keys
 from specsim.experiment.scenarios import Scenario, Selection
 from specsim.experiment.sweep import Points
@@ -87,7 +87,7 @@ class SearchSpace:
                         self.families.append(Family(candidate))
 
     def _add_search(self) -> None:
-        base, privacy = self._at(0), self.question.private_against
+        base, privacy = self._base(), self.question.private_against
         tried = (variants(each, privacy, base.scenario) for each in self._written_protocols())
         protocols = [each for alike in tried for each in alike if self._is_private(each)]
         fixed = _is_given(self.raw.tree, "algorithm")
@@ -99,11 +99,26 @@ class SearchSpace:
                     lowest = bisect_left(budgets, True, key=partial(_is_enough, highest))
                     self.families.append(Family(highest, budgets[lowest:]))
 
+    def _base(self) -> Candidate:
+        """The experiment. The defaults of what the search chooses need not suit the rest of it."""
+        try:
+            return self._at(0)
+        except InputError:
+            privacy, (_, tree) = self.question.private_against, self._points.written(0)
+            protocols = [completed(each, privacy) for each in self._written_protocols()]
+            listed = _is_given(self.raw.tree, "protocols")
+            for tried in [protocols] if listed else [[each] for each in protocols]:
+                with suppress(InputError), located(tree):
+                    changed = tree.with_entries({"protocols": from_python(tried)})
+                    return self._candidate(0, self._points.validated(0, changed))
+            raise
+
     def _written_protocols(self) -> list[dict[str, object]]:
         if not _is_given(self.raw.tree, "protocols"):
             return usual_protocols()
         entries = self._points.base.nearest(("protocols",)).plain()
-        return [each if isinstance(each, dict) else {"type": each} for each in entries]
+        listed = entries if isinstance(entries, list) else []
+        return [each if isinstance(each, dict) else {"type": each} for each in listed]
 
     def _is_private(self, protocol: Protocol) -> bool:
         if not (private := self.question.private_against.is_met_by(protocol.private_against)):

@@ -34,8 +34,7 @@ def variants(written: Mapping[str, Any], privacy: Privacy, scenario: Selection) 
     Those are the ways that are just private enough, with a few spare aggregators. If none is
     private enough, one stands for them all.
     """
-    block = NUMBER.parse_whole(written.get("secrets_per_block") or _SUMS_IN_A_BLOCK)
-    valid = list(_valid(written, _ranges(privacy, scenario, block)))
+    valid = list(_valid(written, _defences(scenario) | _sizes(written, privacy)))
     private = [each for each in valid if privacy.is_met_by(each.private_against)]
     if not private:
         return valid[:1]
@@ -49,22 +48,36 @@ def variants(written: Mapping[str, Any], privacy: Privacy, scenario: Selection) 
     return [alike[n] for alike in by_other_keys.values() for n in spares if n < len(alike)]
 
 
-def _ranges(privacy: Privacy, scenario: Selection, block: int) -> dict[str, Sequence[int]]:
+def completed(written: Mapping[str, Any], privacy: Privacy) -> object:
+    """The protocol with an m and an N that suit the keys that were written, if there are any."""
+    with suppress(InputError):
+        for protocol in _valid(written, _sizes(written, privacy)):
+            return protocol
+    return written
+
+
+def _sizes(written: Mapping[str, Any], privacy: Privacy) -> dict[str, Sequence[int]]:
     least = max(privacy.aggregators, privacy.nodes) + 1
-    lying = any(liar.role == AGGREGATOR for liar in scenario.liars)
+    block = NUMBER.parse_whole(written.get("secrets_per_block") or _SUMS_IN_A_BLOCK)
+    threshold = max(least, NUMBER.parse_whole(written.get("threshold") or 0))
+    most = 2 * (threshold + _MOST_LIARS) + block + max(_SPARES_WITH_FAULTS)
     return {
         "threshold": range(least, least + block),
         "secrets_per_block": [_SUMS_IN_A_BLOCK],
+        "aggregators": range(least, most + 1),
+    }
+
+
+def _defences(scenario: Selection) -> dict[str, Sequence[int]]:
+    lying = any(liar.role == AGGREGATOR for liar in scenario.liars)
+    return {
         "tolerate_liars": range(_MOST_LIARS + 1) if lying else [0],
         "comparators": [1, 2] if scenario.outages else [1],
-        "aggregators": range(
-            least, 2 * (least + _MOST_LIARS) + block + max(_SPARES_WITH_FAULTS) + 1
-        ),
     }
 
 
 def _valid(written: Mapping[str, Any], ranges: Mapping[str, Sequence[int]]) -> Iterator[Protocol]:
-    known = PROTOCOLS.find(written["type"]).model_fields
+    known = PROTOCOLS.find(written.get("type", "")).model_fields
     free = {key: values for key, values in ranges.items() if key in known and key not in written}
     choices = [dict(zip(free, each, strict=True)) for each in product(*free.values())]
     found = False

@@ -40,7 +40,8 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
         raise InputError("no candidate finished a run, so there is nothing to draw")
     figure, (ax,) = drawing.panels(ax, 1, 1, 4, "What success costs")
     styles = line_styles(dict(zip(rows["protocol"], rows["type"], strict=True)))
-    bounded = rows["verdict"] == Judgement.INACCURATE
+    short = rows["verdict"].isin([Judgement.INACCURATE, Judgement.TOO_NEAR])
+    bounded = short & (rows["local_runs"] > rows["runs"])
     known = (rows["runs"] >= _ENOUGH_RUNS) & ~bounded
     unknown = ~(known | bounded)
     for place, (label, own) in enumerate(rows.groupby("protocol", sort=False)):
@@ -74,6 +75,8 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
     ax.set_ylim(bottom - margin - strip * unknown.any(), 1 + margin)
     ax.set_yticks([tick for tick in ax.get_yticks() if max(0, bottom - margin) <= tick < 1.001])
     drawing.number_ticks(ax.xaxis, log)
+    if cost == "nodes" and not log:
+        ax.locator_params("x", integer=True, min_n_ticks=1)
     drawing.percent_ticks(ax.yaxis)
     drawing.legend_beside(ax)
     return figure
