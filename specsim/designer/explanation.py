@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.designer.candidates import Candidate
-from specsim.designer.search import WORTH_SAVING, Finding, Judgement, Search
+from specsim.designer.result import Judgement
+from specsim.designer.search import WORTH_SAVING, Finding, Search
 from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment.scenarios import Selection

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from textwrap import fill
@@ -14,6 +15,21 @@ from specsim.experiment.config.question import Question
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+
+class Judgement(StrEnum):
+    """The `verdict` of a candidate."""
+
+    WINNER = "winner"
+    CLOSEST = "closest"
+    PROMISING = "promising"
+    MISSES = "misses the target"
+    TOO_NEAR = "too near the target"
+    INACCURATE = "inaccurate even without a network"
+    ALIKE = "as inaccurate as another"
+    DEARER = "saves little or nothing"
+    UNCONFIRMED = "not confirmed"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True, repr=False)

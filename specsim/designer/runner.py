@@ -8,8 +8,8 @@ from typing import Any
 
 from specsim.designer.explanation import explain
 from specsim.designer.folder import opened, write_answer
-from specsim.designer.result import Design
-from specsim.designer.search import Finding, Judgement, Search
+from specsim.designer.result import Design, Judgement
+from specsim.designer.search import Finding, Search
 from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment import Experiment, load

@@ -6,12 +6,12 @@ less often. Where that is untrue it may miss a cheaper design, but it still conf
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from enum import StrEnum
 from math import ceil, inf, isnan
 from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate, Family
 from specsim.designer.confirmation import Confirmation, lower_limit, upper_limit
+from specsim.designer.result import Judgement
 from specsim.designer.trials import COST_COLUMNS, Tally, Trials
 from specsim.experiment.config.question import Question
 
@@ -27,19 +27,6 @@ WORTH_SAVING = 0.05
 """Near the target, it takes thousands of runs to tell apart designs whose costs differ by less."""
 _RUNS_TO_RANK = (16, 48, 150)
 _RUNS_OF_CLOSEST = 1000
-
-
-class Judgement(StrEnum):
-    WINNER = "winner"
-    CLOSEST = "closest"
-    PROMISING = "promising"
-    MISSES = "misses the target"
-    TOO_NEAR = "too near the target"
-    INACCURATE = "inaccurate even without a network"
-    ALIKE = "as inaccurate as another"
-    DEARER = "saves little or nothing"
-    UNCONFIRMED = "not confirmed"
-    UNDECIDED = "undecided"
 
 
 class Finding(NamedTuple):

@@ -56,6 +56,25 @@ def test_with_no_winner_it_says_what_limits_the_closest(call, tmp_path):
     assert [path.name for path in tmp_path.glob("results/*/*.yaml")] == ["closest.yaml"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"budget": 2}, "More readings would help"),
+        (
+            {"liars": [{"node": "user-2", "reports": "idle"}]},
+            "More readings may not help, since some nodes lie",
+        ),
+    ],
+)
+def test_it_advises_more_readings_only_against_errors_of_chance(call, settings, advice):
+    close = {"type": "bernoulli", "idle": [0.51, 0.49]}
+    settings = {"sweep": {"seed": [1]}, "protocols": ["plain"], "channels": close} | settings
+    status, out, _ = call("--no-report", design={"success": "80%", "max_runs": 100}, **settings)
+    assert status == 3
+    assert advice in out
+    assert "it varies only what is swept" in out
+
+
 def test_noise_is_no_substitute_for_the_privacy_that_is_asked_for(call):
     status, out, _ = call(protocols=[{"type": "plain", "noise": {"epsilon": 1}}])
     assert status == 3

@@ -3,8 +3,11 @@
 from math import exp
 
 import numpy as np
+from scipy.stats import binom
 
-from specsim.designer.search import Judgement, Search
+from specsim.designer.explanation import _near_misses
+from specsim.designer.result import Judgement
+from specsim.designer.search import Search
 from specsim.designer.space import SearchSpace
 from specsim.designer.trials import Tally
 from specsim.experiment.experiment import read_raw
@@ -113,3 +116,21 @@ def test_no_candidate_is_left_promising():
     least = 0.95 * found.candidate.scenario.budget
     for each in search.findings.values():
         assert each.verdict is not Judgement.DEARER or each.candidate.scenario.budget >= least
+
+
+def test_a_much_cheaper_design_that_is_too_near_the_target_to_confirm_is_mentioned():
+    trials = MadeUpTrials(lambda scenario: 0.046 if scenario.budget < 1000 else 0.0)
+    found, search, space = searched(trials, algorithm="uniform", sweep={"budget": [400, 1000]})
+    verdicts = {each.scenario.budget: f.verdict for each, f in search.findings.items()}
+    assert verdicts == {400: Judgement.TOO_NEAR, 1000: Judgement.WINNER}
+    [sentence] = _near_misses(space, search, found)
+    assert "up to 60% less" in sentence
+
+
+def test_a_few_runs_never_rule_out_a_candidate_in_the_table():
+    _, search, _ = searched(MadeUpTrials(wrong_by_budget))
+    missed = [each.tally for each in search.findings.values() if each.verdict is Judgement.MISSES]
+    assert missed
+    for tally in missed:
+        assert tally.successes / tally.runs < 0.95
+        assert tally.runs > 32 or binom.cdf(tally.successes, tally.runs, 0.96) < 0.01

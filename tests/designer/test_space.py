@@ -99,6 +99,7 @@ def test_local_keeps_the_noise():
         ({"design.minimize": "energy"}, "design.minimize: it needs the power"),
         ({"design.private_against": {"aggregator": 1}}, "did you mean 'aggregators'"),
         ({"outages": [{"node": "agregator-1"}]}, "matches no node"),
+        ({"protocols": [{"aggregators": 3}]}, "type"),
         ({"sweep": {"budgett": [30, 60]}}, "did you mean 'budget'"),
         ({"sweep": {"budget": [1, 2]}}, "too few readings"),
     ],
@@ -121,3 +122,20 @@ def test_a_long_search_moves_to_the_compiled_engine_where_that_covers_it():
     engines.expect(covered.scenario, covered.protocol, 10**7)
     assert isinstance(engines.kind(covered.scenario, covered.protocol), CompiledStudy)
     assert not isinstance(engines.kind(other.scenario, other.protocol), CompiledStudy)
+
+
+@pytest.mark.parametrize("threshold", [7, 12])
+def test_the_aggregators_follow_a_written_threshold(threshold):
+    found = space(protocols=[{"type": "threshold", "threshold": threshold}])
+    assert protocols(found) == {f"threshold (m={threshold}, N={threshold + n})" for n in (0, 1)}
+
+
+def test_the_threshold_follows_written_aggregators():
+    found = space(protocols=[{"type": "threshold", "aggregators": 4}])
+    assert protocols(found) == {"threshold (m=3, N=4)"}
+
+
+def test_a_liar_whose_role_a_candidate_lacks_is_named():
+    found = space(protocols=["plain", "additive"], liars=["aggregator-1"], design={"success": 0.9})
+    unmatched = {family[0].protocol.type: family[0].unmatched for family in found.families}
+    assert unmatched == {"plain": ("aggregator-1",), "additive": ()}

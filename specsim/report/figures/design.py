@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
 from specsim.designer.confirmation import Confirmation
-from specsim.designer.result import Design
-from specsim.designer.search import Judgement
+from specsim.designer.result import Design, Judgement
 from specsim.report.figures import drawing
 from specsim.report.style import INK, MUTED, RED, line_styles, literal, styled
 
