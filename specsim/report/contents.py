@@ -89,7 +89,9 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
         ("collusion", collusion, "What aggregators learn as more of them pool their shares."),
         ("location-map", location_map, _LOCATIONS),
     ):
-        for point in range(len(results.points)):
+        for point, stored in enumerate(results.points):
+            if draw is location_map and "space" not in stored.settings:
+                continue
             yield FigureSpec(
                 "audit",
                 name + f"-point-{point}" * bool(point),

@@ -18,6 +18,7 @@ from specsim.audit.training import TrainedAttackers
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.report import location_map
+from specsim.report.contents import figure_specs
 from specsim.study.execution.audit import run_audit
 from tests.audit.rig import record, scenario
 
@@ -100,6 +101,7 @@ def test_the_table_and_the_map_are_stored_and_agree(tmp_path):
     for _ in ("made", "resumed"):
         results = run_audit(specsim.load(written), jobs=1, out=tmp_path)
     table = pd.read_csv(tmp_path / "audit.csv").set_index("coalition")
+    assert "location-map" in [spec.name for spec in figure_specs(results)]
     [panel] = location_map(results).axes
     drawn = {line.get_gid(): line.get_xydata() for line in panel.lines}
     errors = np.hypot(*(drawn["users"] - drawn["estimates"]).T)
@@ -114,3 +116,4 @@ def test_without_space_there_are_no_columns_and_no_map():
     assert results.audit.filter(like="location").columns.empty
     with pytest.raises(InputError, match="takes `space`"):
         location_map(results)
+    assert [spec.name for spec in figure_specs(results)] == ["audit", "collusion"]

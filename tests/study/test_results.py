@@ -95,6 +95,12 @@ def test_the_verdict_says_a_thing_once():
     ]
 
 
+def test_a_time_ratio_a_hair_below_one_does_not_read_as_a_gain():
+    results = run(specsim.load("design-cellular", {"runs": 5, "protocols": ["threshold"]}))
+    assert 0.995 < results.summary().fault_duration_ratio[0] < 0.9995
+    assert any("took about as long with the faults" in each for each in results.verdict())
+
+
 def test_a_sweep_over_equal_channels_claims_no_accuracy():
     equal = {"type": "bernoulli", "idle": [0.5, 0.5]}
     verdict = run(small(runs=1, channels=equal, sweep={"budget": [10, 20]})).verdict()

@@ -203,9 +203,15 @@ def _costs(by_label: ByLabel) -> Iterator[str]:
 
 
 def _price(rows: Rows, baseline: str, prefix: str = "") -> str:
-    sent, took = (_span(rows, prefix + key, number) for key in ("bytes_ratio", "duration_ratio"))
+    sent = _span(rows, prefix + "bytes_ratio", number)
+    took = _span(rows, prefix + "duration_ratio", _time_ratio)
     bytes_ = "the same bytes as" if sent == "1" else f"{sent} times the bytes of"
     return f"sends {bytes_} {baseline}, and takes {_as_long(took)}"
+
+
+def _time_ratio(ratio: float) -> str:
+    """Three digits make 1 of 1.001, so 0.999 must not read as a gain."""
+    return number(1 if abs(ratio - 1) < 0.005 else ratio)
 
 
 def _as_long(ratio: str) -> str:
@@ -214,7 +220,8 @@ def _as_long(ratio: str) -> str:
 
 def _slowdown(rows: Rows) -> Iterator[str]:
     if paired := [row for row in rows if row.get("fault_pairs")]:
-        took, runs = _span(paired, "fault_duration_ratio", number), _total(paired, "fault_pairs")
+        took = _span(paired, "fault_duration_ratio", _time_ratio)
+        runs = _total(paired, "fault_pairs")
         # Protocols that the faults did not slow share a sentence, so it has no count.
         which = "runs" if took == "1" else "1 run" if runs == 1 else f"{runs:,} runs"
         yield (
