@@ -131,6 +131,19 @@ def test_availability_has_the_binomial_curves():
     assert legend(ax)[:2] == ["additive (2-of-2)", "threshold (2-of-3)"]
 
 
+def test_availability_draws_the_quorum_that_blind_needs():
+    experiment = {
+        "budget": 8,
+        "channels": {"type": "bernoulli", "idle": [1, 0]},
+        "protocols": [{"type": "blind", "aggregators": 4, "threshold": 2}],
+        "outages": [{"node": "aggregator-*", "availability": 0.7}],
+    }
+    (ax,) = report.availability(run(experiment, jobs=1)).axes
+    assert legend(ax)[0] == "blind (3-of-4)"
+    up, finishing = tagged(ax, "3 of 4").get_data()
+    assert finishing == pytest.approx(4 * up**3 - 3 * up**4)
+
+
 def test_the_trade_off_has_error_against_epsilon_and_a_flat_line():
     results = results_of("noise")
     errors = 1 - results.runs.groupby(["protocol", *results.axes])["correct"].mean()

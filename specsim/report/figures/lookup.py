@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from specsim.core.errors import InputError
+from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.report.figures.drawing import short_number
 from specsim.report.inputs import InputNames
 from specsim.report.style import LineStyle, line_styles, renamed
@@ -18,6 +19,14 @@ def methods_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
     """The settings of each protocol or policy, by label."""
     settings = results.points[point].settings
     return {each["label"]: each for each in settings.get("protocols") or settings["policies"]}
+
+
+def protocol_of(settings: Mapping[str, Any]) -> Protocol | None:
+    """The protocol of these stored settings. None if it is a plugin that is not at hand."""
+    try:
+        return PROTOCOLS.build(dict(settings))
+    except (InputError, ValueError):
+        return None
 
 
 def styles_of(results: Results) -> dict[str, LineStyle]:

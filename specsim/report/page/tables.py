@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from specsim.audit.coalitions import short_name
-from specsim.core.errors import InputError
-from specsim.protocols.base import PROTOCOLS, PrivateAgainst
+from specsim.protocols.base import PrivateAgainst
+from specsim.report.figures.lookup import protocol_of
 from specsim.report.inputs import InputNames
 from specsim.report.page import legends
 from specsim.report.page.layout import MAX_ROWS, Download, Leak, PageRow, PageTable
@@ -186,10 +186,8 @@ class Tables:
 def _declared(point: StoredPoint, settings: Mapping[str, Any]) -> PrivateAgainst | None:
     if point.private_against is not None:
         return point.private_against[settings["label"]]
-    try:  # older results hold only the settings
-        return PROTOCOLS.build(dict(settings)).private_against
-    except (InputError, ValueError):
-        return None
+    protocol = protocol_of(settings)  # older results hold only the settings
+    return protocol.private_against if protocol else None
 
 
 def _measured(point: StoredPoint) -> dict[str, list[str]]:

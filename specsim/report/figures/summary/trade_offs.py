@@ -14,7 +14,13 @@ from specsim.core.errors import InputError
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import methods_at, require_runs, styles_of, values_text
+from specsim.report.figures.lookup import (
+    methods_at,
+    protocol_of,
+    require_runs,
+    styles_of,
+    values_text,
+)
 from specsim.report.figures.paper.sweep_points import point_of_rows
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import (
@@ -92,9 +98,12 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _quorum(protocol: Settings) -> tuple[int, int]:
-    total = protocol["aggregators"]
-    return protocol.get("threshold", total) + protocol.get("tolerate_liars", 0), total
+def _quorum(settings: Settings) -> tuple[int, int]:
+    """How many aggregators are needed, of how many. A plugin that cannot say goes by its keys."""
+    total, protocol = settings["aggregators"], protocol_of(settings)
+    if protocol and protocol.needed:
+        return protocol.needed, total
+    return settings.get("threshold", total) + settings.get("tolerate_liars", 0), total
 
 
 def _availability(settings: Settings, aggregators: int) -> float | None:
