@@ -24,7 +24,7 @@ from specsim.report.figures.summary.sweeps import heat_map, sweep_axes, sweep_cu
 from specsim.report.figures.summary.trade_offs import availability, trade_off
 from specsim.report.figures.waterfall import draw_waterfall
 from specsim.simulation.tracing.trace import Trace, evenly
-from specsim.study.analysis.display import channel_name, swept_values
+from specsim.study.analysis.display import as_settings, channel_name, swept_values
 from specsim.study.results import PlottedRun, Results
 from specsim.study.storage.manifest import StoredPoint
 
@@ -101,9 +101,8 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
 
 
 def _point_sentence(results: Results, point: int) -> str:
-    values = swept_values(results.points[point]).items()
-    text = ", ".join(f"{key} = {value}" for key, value in values)
-    return f" Sweep point {point}: {text}." if values else ""
+    text = as_settings(swept_values(results.points[point]))
+    return f" Sweep point {point}: {text}." if text else ""
 
 
 def _recordings(results: Results) -> Iterator[FigureSpec]:
@@ -111,8 +110,7 @@ def _recordings(results: Results) -> Iterator[FigureSpec]:
     for index in recorded_points(results):
         point = results.points[index]
         if point.waterfall and point.evidence:
-            highest, idle = max(point.means), np.array(point.evidence.idle)
-            best = [n for n, mean in zip(point.names, point.means, strict=True) if mean == highest]
+            idle, best = np.array(point.evidence.idle), [point.names[at] for at in point.best]
             yield FigureSpec(
                 "channels",
                 "waterfall" + f"-point-{index}" * bool(index),

@@ -57,6 +57,12 @@ def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
     return table
 
 
+def audit_at(results: Results, point: int) -> pd.DataFrame:
+    if results.audit is None or results.audit.empty:
+        raise InputError("these results hold no audit; make one with `specsim audit`")
+    return rows_at(results.audit, results, point)
+
+
 def recorded_points(results: Results) -> list[int]:
     """The first point of each recording that has its waterfall. Older results have none."""
     points = results.points

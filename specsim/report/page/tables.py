@@ -17,12 +17,21 @@ from specsim.report.page import legends
 from specsim.report.page.layout import MAX_ROWS, Download, Leak, PageRow, PageTable
 from specsim.report.page.legends import legend_of
 from specsim.study.analysis import audit_table, tables
-from specsim.study.analysis.display import frequencies, number, percent, summary_table, swept_values
+from specsim.study.analysis.display import (
+    as_settings,
+    frequencies,
+    number,
+    percent,
+    percent_with_interval,
+    summary_table,
+    swept_values,
+)
 from specsim.study.analysis.export import write_rows
 from specsim.study.analysis.failures import by_cause
 from specsim.study.analysis.swept_keys import written
 from specsim.study.results import Results
 from specsim.study.storage.manifest import StoredPoint
+from specsim.study.storage.queries import Sample
 
 MAX_SAVED_ROWS = 5000
 
@@ -41,7 +50,7 @@ class Tables:
         name = keys - 1 - (len(results.labels) == 1 and keys > 1)
         rows = [
             PageRow(
-                _settings({headers[at]: row[at] for at in range(keys) if at != name}),
+                as_settings({headers[at]: row[at] for at in range(keys) if at != name}),
                 row[name],
                 row[keys:],
             )
@@ -54,7 +63,7 @@ class Tables:
         results = self._results
         rows = [
             PageRow(
-                _settings(swept_values(results.points[cell.point])),
+                as_settings(swept_values(results.points[cell.point])),
                 cell.label,
                 [f"{cell.runs:,}", f"{count:,}", cause, reason],
             )
@@ -86,7 +95,7 @@ class Tables:
                 found.setdefault(
                     (settings["label"], *cells),
                     PageRow(
-                        _settings(swept_values(point)),
+                        as_settings(swept_values(point)),
                         settings["label"],
                         [*cells, "yes" if noise else "no"],
                     ),
@@ -116,14 +125,14 @@ class Tables:
         columns |= _measured(point)
         cells = [cell for cell in results.cells if cell.point == index]
         if not results.has_policies and (runs := sum(cell.runs for cell in cells)):
-            chosen = Counter(
-                name for cell in cells for (name,) in results.store.read(cell, "chosen")
-            )
+            chosen = Counter[str]()
+            for cell in cells:
+                chosen.update(dict(Sample.of(results.store, cell).tally("chosen")))
             columns["chosen in"] = [percent(chosen[name] / runs) for name in point.names]
         rows = [
             PageRow("", point.names[at], [each[at] for each in columns.values()]) for at in order
         ]
-        title = f"At {_settings(swept_values(point))}" * bool(point.values)
+        title = f"At {as_settings(swept_values(point))}" * bool(point.values)
         return self._table(title, ["channel", *columns], rows, "channels", None, legends.CHANNELS)
 
     def audit(self, audit: pd.DataFrame) -> PageTable:
@@ -133,7 +142,7 @@ class Tables:
         for values, own in audit.groupby([*axes, "protocol"], sort=False, dropna=False):
             shown = {key: written(key, value) for key, value in zip(axes, values, strict=False)}
             group = "; ".join(
-                filter(None, [str(values[-1]), _settings(shown), audit_table.extent(own)])
+                filter(None, [str(values[-1]), as_settings(shown), audit_table.extent(own)])
             )
             rows += [
                 PageRow(
@@ -197,12 +206,9 @@ def _measured(point: StoredPoint) -> dict[str, list[str]]:
     columns = {}
     if evidence.low_hz:
         columns["frequency"] = [frequencies(evidence, at) for at in range(len(point.names))]
-    columns["idle (95% CI)"] = [
-        f"{percent(idle)} ({percent(low).rstrip('%')}-{percent(high).rstrip('%')})"
-        for idle, low, high in zip(
-            evidence.idle, evidence.idle_low, evidence.idle_high, strict=True
-        )
-    ]
+    columns["idle (95% CI)"] = list(
+        map(percent_with_interval, evidence.idle, evidence.idle_low, evidence.idle_high)
+    )
     if evidence.headroom:
         columns["headroom"] = list(map(evidence.written, evidence.headroom))
     if evidence.p_best:
@@ -221,10 +227,6 @@ def _scores(row: Any, totals: bool, located: bool) -> Iterator[str]:
     location = [audit_table.located(row)] if located else []
     for text, leaks in (choice, order, *audit_table.seen_and_linked(row, totals), *location):
         yield Leak(text) if leaks else text
-
-
-def _settings(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in values.items())
 
 
 def _whole(frame: pd.DataFrame) -> tuple[list[str], Iterable[Sequence[Any]]]:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from specsim.core.errors import listing
-from specsim.study.analysis.display import channel_name, joined, percent, swept_values
+from specsim.study.analysis.display import as_settings, channel_name, joined, percent, swept_values
 
 Row = Mapping[str, Any]
 """A row of the summary, with its `label`, `cell` and `point`."""
@@ -172,7 +172,7 @@ def _where(rows: Sequence[Row], points: int) -> str:
 
 def _settings(row: Row, without: str = "") -> str:
     values = swept_values(row["point"]).items()
-    return ", ".join(f"{key} = {value}" for key, value in values if key != without)
+    return as_settings({key: value for key, value in values if key != without})
 
 
 def _by(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:

@@ -19,7 +19,7 @@ def sentences(points: Sequence[StoredPoint], chosen: str | None) -> Iterator[str
 
 
 def _ties(point: StoredPoint) -> Iterator[str]:
-    tied, evidence = _best(point), point.evidence
+    tied, evidence = point.best, point.evidence
     if len(tied) < 2:
         return
     yield f"{len(tied):,} channels tie for the best, and each of them counts as correct."
@@ -47,7 +47,7 @@ def _beyond_the_file(points: Sequence[StoredPoint], chosen: str | None) -> Itera
     if evidence.p_best is None:
         yield f"{meaning}. Its one sweep cannot tell which channel is the best over time."
         return
-    channel = point.names.index(chosen) if chosen else _best(point)[0]
+    channel = point.names.index(chosen) if chosen else point.best[0]
     alike = [other for other, mean in enumerate(point.means) if mean == point.means[channel]]
     chance = sum(evidence.p_best[other] for other in alike)
     # Resampling cannot prove a certainty.
@@ -76,8 +76,3 @@ def _correlation(points: Sequence[StoredPoint]) -> Iterator[str]:
             f"of {budget:,} is worth about {number(float(f'{budget * fraction:.2g}'))} independent "
             "readings."
         )
-
-
-def _best(point: StoredPoint) -> list[int]:
-    highest = max(point.means)
-    return [channel for channel, mean in enumerate(point.means) if mean == highest]

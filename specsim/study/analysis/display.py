@@ -27,6 +27,10 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.{digits}f}%"
 
 
+def percent_with_interval(fraction: float, low: float, high: float) -> str:
+    return f"{percent(fraction)} ({percent(low).rstrip('%')}-{percent(high).rstrip('%')})"
+
+
 def number(value: float) -> str:
     if isnan(value):
         return "-"
@@ -50,6 +54,10 @@ def joules(energy: float) -> str:
 def swept_values(point: StoredPoint) -> dict[str, str]:
     model = point.settings["channels"]["type"]
     return {key: written(key, value, model) for key, value in point.values.items()}
+
+
+def as_settings(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in values.items())
 
 
 def frequencies(evidence: Evidence, channel: int) -> str:
@@ -116,8 +124,7 @@ def selection_columns(summary: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _with_interval(summary: Mapping[str, Any], key: str) -> str:
-    low, high = (percent(summary[f"{key}_{end}"]).rstrip("%") for end in ("low", "high"))
-    return f"{percent(summary[key])} ({low}-{high})"
+    return percent_with_interval(summary[key], summary[f"{key}_low"], summary[f"{key}_high"])
 
 
 _OPTIONAL = {

@@ -85,14 +85,14 @@ def _outcomes(sample: Sample, runs: int, point: StoredPoint) -> dict[str, Any]:
 
 def _choice(finished: Sample, point: StoredPoint) -> dict[str, Any]:
     chosen, times = finished.commonest("chosen")
-    highest = max(point.means)
+    best = point.best
     return {
         "chosen": chosen,
         "chosen_runs": times,
         "chosen_idle": point.means[point.names.index(chosen)] if times else nan,
-        "best": point.names[point.means.index(highest)],
-        "best_idle": highest,
-        "best_ties": point.means.count(highest),
+        "best": point.names[best[0]],
+        "best_idle": point.means[best[0]],
+        "best_ties": len(best),
     }
 
 

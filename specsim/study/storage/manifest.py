@@ -52,6 +52,12 @@ class StoredPoint:
         return bool(self.settings.get("outages") or self.settings.get("liars"))
 
     @property
+    def best(self) -> list[int]:
+        """The channels that have the highest long-run mean."""
+        highest = max(self.means)
+        return [channel for channel, mean in enumerate(self.means) if mean == highest]
+
+    @property
     def choose(self) -> int:
         return int(self.settings.get("choose", 1))
 
@@ -82,8 +88,7 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
     cells = []
     with store.transaction():
         if earlier := store.fact("study"):  # format 1 kept the versions for all runs together
-            unknown = "UPDATE runs SET libraries = ? WHERE libraries IS NULL"
-            store.execute(unknown, as_text(earlier["versions"]))
+            store.set_unknown_libraries(as_text(earlier["versions"]))
         store.set_fact("identity", identity(experiment))
         store.set_fact("study", _facts(experiment) | {"yaml": yaml})
         store.set_fact("plotted", [])

@@ -202,6 +202,9 @@ class Store:
             names = [column[0] for column in cursor.description]
             yield from (dict(zip(names, row, strict=True)) for row in cursor)
 
+    def set_unknown_libraries(self, libraries: str) -> None:
+        self.execute("UPDATE runs SET libraries = ? WHERE libraries IS NULL", libraries)
+
     def mean_cpu_seconds(self, series: int) -> float:
         return self._value("SELECT avg(cpu_s) FROM runs WHERE series = ?", series) or 0.0
 

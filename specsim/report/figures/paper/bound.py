@@ -120,7 +120,7 @@ def _bound_applies(results: Results, point: int, first: int) -> bool:
         and settings["users_per_channel"] == 1
         and not (settings.get("users") or settings.get("assignment"))
         and not settings["protocols"][0].get("noise")
-        and not (settings.get("outages") or settings.get("liars"))
+        and not results.points[point].has_faults
     )
 
 

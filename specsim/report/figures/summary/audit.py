@@ -18,7 +18,7 @@ from specsim.report.figures.drawing import (
     percent_ticks,
     shared_legend,
 )
-from specsim.report.figures.lookup import at_point, rows_at, styles_of
+from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import INK, MUTED, font_size, in_column, literal, styled
 from specsim.study.results import Results
 
@@ -30,7 +30,7 @@ def audit_heat_map(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
     """Coalitions against protocols, with a panel for each thing that can be learned."""
-    table = _rows(results, point)
+    table = audit_at(results, point)
     protocols = list(table.protocol.unique())
     coalitions = sorted(table.coalition.unique(), key=_place)
     measures = {
@@ -65,7 +65,7 @@ def audit_heat_map(
 @styled
 def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """The most that a coalition of aggregators alone learned, against its size."""
-    table = _rows(results, point)
+    table = audit_at(results, point)
     table = table.assign(size=table.coalition.map(aggregator_count)).query("size > 0")
     if table.empty:
         raise InputError("no coalition of aggregators alone was audited")
@@ -92,12 +92,6 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     chance.set_label("chance")
     shared_legend(sums if ax else figure, [*handles, chance])
     return figure
-
-
-def _rows(results: Results, point: int) -> pd.DataFrame:
-    if results.audit is None or results.audit.empty:
-        raise InputError("these results hold no audit; make one with `specsim audit`")
-    return rows_at(results.audit, results, point)
 
 
 def _sum_measures(table: pd.DataFrame) -> dict[str, str]:

@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from specsim.audit.coalitions import short_name
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import at_point, rows_at
+from specsim.report.figures.lookup import at_point, audit_at
 from specsim.report.style import FAINT, GREY, INK, RED, font_size, in_column, literal, styled
 from specsim.study.analysis.audit_table import locates, metres
 from specsim.study.results import Results
@@ -27,9 +27,7 @@ def location_map(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
     """True and estimated positions in the first run, with a panel for each protocol."""
-    if results.audit is None:
-        raise InputError("these results hold no audit; make one with `specsim audit`")
-    table = rows_at(results.audit, results, point)
+    table = audit_at(results, point)
     maps = {each["protocol"]: each for each in results.audit_maps if each["point"] == point}
     if not maps:
         raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
