@@ -11,8 +11,9 @@ from typing import Self
 from specsim.core import units
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, listing, suggest
-from specsim.core.yamlfile import one_line, parse_yaml
+from specsim.core.yamlfile import parse_yaml
 from specsim.experiment import Experiment, Point, load
+from specsim.experiment.config.axes import spelt
 from specsim.experiment.config.tree import from_python
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
@@ -189,8 +190,7 @@ def _denotes(written: str, value: object) -> bool:
         data = parse_yaml(written, "--at").data
         if isinstance(value, bool):
             return data is value or written.lower() == str(value).lower()
-        spelt = "none" if data is None else data if isinstance(data, str) else one_line(data)
-        if written and spelt == value:
+        if written and spelt(data) == value:
             return True
     for quantity in _QUANTITIES:
         with suppress(InputError):

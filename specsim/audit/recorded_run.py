@@ -20,12 +20,7 @@ from specsim.simulation.world import World
 
 def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParameters:
     """All that these reveal about the channels is how large a reading can be."""
-    spectrum = scenario.spectrum
-    largest = max(1, spectrum.largest)
-    readings = (0, 1) if spectrum.binary else (-largest, largest)
-    return PublicParameters(
-        scenario.plan, protocol, scenario.slot, scenario.topology.header, readings
-    )
+    return PublicParameters(scenario.plan, protocol, scenario.slot, scenario.topology.header)
 
 
 class RecordedRun(Observer):

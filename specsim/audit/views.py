@@ -29,7 +29,6 @@ class PublicParameters:
     slot: float
     header: int
     """The size of an acknowledgement."""
-    reading_range: tuple[int, int]
 
     @cached_property
     def nodes(self) -> list[str]:
@@ -71,7 +70,7 @@ class PublicParameters:
         return max(high - low for low, high in self.sum_ranges)
 
     def _range(self, readings: int, draws: int) -> tuple[int, int]:
-        (low, high), plan, margin = self.reading_range, self.plan, 0
+        (low, high), plan, margin = self.plan.reading_range, self.plan, 0
         if noise := self.protocol.noise:
             # A total of Laplace draws lies further out less than once in a million.
             team = 1 if plan.continues or plan.median else min(plan.assignment.team_sizes)

@@ -18,6 +18,7 @@ from specsim.cli.options import (
     Seed,
     Settings,
     Style,
+    overrides,
     resumable,
 )
 
@@ -50,8 +51,7 @@ def design(
     from specsim.designer.space import SearchSpace
     from specsim.experiment.experiment import read_raw
 
-    overrides = [*(settings or ()), *[f"seed={seed}"] * (seed is not None)]
-    space = SearchSpace(read_raw(experiment).changed(overrides))
+    space = SearchSpace(read_raw(experiment).changed(overrides(settings, seed=seed)))
     folder = out or Path("results", f"{space.name}-design")
 
     def finish(found: "Design") -> None:

@@ -89,6 +89,12 @@ Plugins = Annotated[
 ]
 
 
+def overrides(settings: Sequence[str] | None, **options: str | int | None) -> list[str]:
+    """`--set`, followed by the options that are short for it, such as `--seed`."""
+    short = (f"{key}={value}" for key, value in options.items() if value is not None)
+    return [*(settings or ()), *short]
+
+
 def load_experiment(
     name: str,
     settings: Sequence[str] | None = None,
@@ -98,9 +104,7 @@ def load_experiment(
     """Load the experiment with the command line's changes, and print its notes."""
     from specsim.experiment import load
 
-    given = {"runs": runs, "seed": seed}
-    short = [f"{key}={value}" for key, value in given.items() if value is not None]
-    experiment = load(name, [*(settings or ()), *short])
+    experiment = load(name, overrides(settings, runs=runs, seed=seed))
     for note in experiment.notes:
         print(printable(note), file=sys.stderr)
     return experiment

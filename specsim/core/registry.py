@@ -14,7 +14,7 @@ from pydantic_core import CoreSchema, core_schema
 from specsim.core.code import Code, code_of
 from specsim.core.errors import InputError, suggest, under
 from specsim.core.modules import is_library, package_of
-from specsim.core.settings import Kind
+from specsim.core.settings import Kind, kinds_in
 
 K = TypeVar("K", bound=Kind)
 
@@ -70,6 +70,11 @@ class Plugin(NamedTuple):
 
 def is_plugin(kind: type[Kind]) -> bool:
     return package_of(kind.__module__) != "specsim"
+
+
+def plugin_classes(settings: object) -> list[type[Kind]]:
+    """Those among these settings, however deep, each once."""
+    return list(filter(is_plugin, dict.fromkeys(map(type, kinds_in(settings)))))
 
 
 def plugin_of(kind: type[Kind]) -> Plugin:

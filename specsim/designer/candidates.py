@@ -6,8 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from specsim.core.registry import is_plugin, plugin_of
-from specsim.core.settings import kinds_in
+from specsim.core.registry import plugin_classes, plugin_of
 from specsim.designer.variants import describe
 from specsim.experiment import Point
 from specsim.experiment.scenarios import Selection
@@ -43,9 +42,7 @@ class Candidate:
 
     @cached_property
     def point(self) -> Point:
-        plugins = {
-            kind: plugin_of(kind) for kind in map(type, kinds_in(self.scenario)) if is_plugin(kind)
-        }
+        plugins = {kind: plugin_of(kind) for kind in plugin_classes(self.scenario)}
         return Point(dict(self.swept), self.scenario, (), self.checksums, plugins)
 
     @cached_property

@@ -45,7 +45,7 @@ class CompiledRun:
         aggregators, needed, grace, cover = 0, 0, 0.0, False
         if isinstance(protocol, SharingProtocol):
             aggregators, needed = protocol.aggregators, protocol.needed
-            grace, cover = protocol.grace or plan.patience / 3, protocol.cover_traffic
+            grace, cover = protocol.grace_in(plan), protocol.cover_traffic
             generator = world.streams.generator("shares")
             self._sharing = BulkSharing(self._shamir, needed, aggregators, generator)
         self._order_on_leaving = WAIT if cover else DISMISSAL if aggregators else NONE

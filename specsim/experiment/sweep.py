@@ -13,8 +13,8 @@ from math import prod
 from typing import Any, overload
 
 from specsim.core.errors import InputError, suggest, under
-from specsim.core.registry import Plugin, is_plugin, plugin_of
-from specsim.core.settings import Kind, LabelledKind, kinds_in
+from specsim.core.registry import Plugin, plugin_classes, plugin_of
+from specsim.core.settings import Kind, LabelledKind
 from specsim.core.text import printable
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.axes import SweepValue
@@ -59,7 +59,7 @@ class Point:
             return []
         keys = [key for key in type(self.scenario).model_fields if key != self.scenario.method_key]
         common = [getattr(self.scenario, key) for key in keys]
-        return [self.plugin_by_class[kind] for kind in _plugin_classes([*common, method])]
+        return [self.plugin_by_class[kind] for kind in plugin_classes([*common, method])]
 
     @cached_property
     def _common_digest(self) -> str:
@@ -70,10 +70,6 @@ class Point:
             # Stores may hold runs on these channels that were scored by long-run means.
             settings["scored"] = "when chosen"
         return digest(settings, self.checksums)
-
-
-def _plugin_classes(settings: object) -> list[type[Kind]]:
-    return list(filter(is_plugin, dict.fromkeys(map(type, kinds_in(settings)))))
 
 
 def digest(settings: Any, checksums: Mapping[str, str]) -> str:
@@ -167,7 +163,7 @@ class Points(Sequence[Point]):
         scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
         if "channels" in alike:
             scenario.reuse_spectrum(alike["channels"])
-        for kind in _plugin_classes(scenario):
+        for kind in plugin_classes(scenario):
             if kind not in self.plugins:
                 self.plugins[kind] = plugin_of(kind)
         scenario.check()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
@@ -82,6 +83,11 @@ def role_and_number(node: str) -> tuple[str, int]:
 
 def role_of(node: str) -> str:
     return role_and_number(node)[0]
+
+
+@lru_cache(maxsize=512)
+def number_of(node: str) -> int:
+    return role_and_number(node)[1]
 
 
 def node_name(role: str, number: int) -> str:

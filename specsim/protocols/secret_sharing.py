@@ -233,7 +233,7 @@ class Aggregator(Role):
         super().__init__(context, name)
         self.scheme = scheme
         self.comparators = protocol.comparator_names
-        self.grace = protocol.grace or self.plan.patience / 3
+        self.grace = protocol.grace_in(self.plan)
         self._adds = protocol.block * self.plan.users_per_channel > 1
         self.forget()
 
@@ -406,6 +406,9 @@ class SharingProtocol(AggregatorProtocol):
     @property
     def comparator_names(self) -> list[str]:
         return [COMPARATOR, node_name(COMPARATOR, 2)][: self.comparators]
+
+    def grace_in(self, plan: Plan) -> float:
+        return self.grace or plan.patience / 3
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, *self.aggregator_names, *self.comparator_names]

@@ -19,7 +19,7 @@ from specsim.core.streams import Ints
 from specsim.crypto.masks import groups
 from specsim.crypto.ranking import Circuit
 from specsim.crypto.small_field import combine, expand, from_bytes, seal
-from specsim.network.names import role_and_number
+from specsim.network.names import number_of
 from specsim.protocols.blind import Blind, Bundle, Report, Setup, Step, VerdictShares
 
 Parts = dict[int, bytes]
@@ -51,7 +51,7 @@ def _sealed_parts(view: View) -> dict[tuple[int, int], Parts]:
         held[report.round, report.channel] |= dict(enumerate(report.parts, 1))
     for _, aggregator, bundle in view.read(Bundle):
         for channel, part in zip(bundle.roster, bundle.parts, strict=True):
-            held[bundle.round, channel][_number(aggregator)] = part
+            held[bundle.round, channel][number_of(aggregator)] = part
     return held
 
 
@@ -71,7 +71,7 @@ def open_ties(view: View, known: Knowledge) -> None:
         return
     held: dict[int, Parts] = defaultdict(dict)
     for _, aggregator, bundle in view.read(Bundle):
-        held[bundle.round][_number(aggregator)] = bundle.ties
+        held[bundle.round][number_of(aggregator)] = bundle.ties
     for index, roster in _rosters(view).items():
         if index not in known.ties and len(held[index]) >= setup.threshold:
             later = np.zeros((len(roster), len(roster)), np.int64)
@@ -90,7 +90,7 @@ def open_places(view: View, known: Knowledge) -> None:
     held: dict[int, Parts] = defaultdict(dict)
     for aggregator, _, step in view.read(Step):
         if step.step == setup.circuits[step.round].digits:
-            held[step.round][_number(aggregator)] = step.shares
+            held[step.round][number_of(aggregator)] = step.shares
     for index, roster in _rosters(view).items():
         if len(held[index]) < setup.quorum or len(roster) < _FEWEST_TELLING:
             continue
@@ -118,7 +118,7 @@ def open_verdicts(view: View, known: Knowledge) -> None:
         return
     held: dict[int, Parts] = defaultdict(dict)
     for aggregator, _, result in view.read(VerdictShares):
-        held[result.round][_number(aggregator)] = result.shares
+        held[result.round][number_of(aggregator)] = result.shares
     rosters = _rosters(view)
     verdicts = {
         index: _open(parts, setup.quorum, setup).reshape(len(rosters[index]), -1)
@@ -151,7 +151,3 @@ def _rosters(view: View) -> dict[int, Ints]:
 def _open(parts: Mapping[int, bytes], most: int, setup: Setup) -> Ints:
     first = islice(parts.items(), most)
     return combine({x: from_bytes(part, setup.prime) for x, part in first}, setup.prime)
-
-
-def _number(aggregator: str) -> int:
-    return role_and_number(aggregator)[1]

@@ -14,7 +14,7 @@ from specsim.audit.views import PublicParameters, View
 from specsim.crypto import reed_solomon
 from specsim.crypto.field import PRIME, signed
 from specsim.crypto.sharing import ShamirSharing
-from specsim.network.names import role_and_number
+from specsim.network.names import number_of
 from specsim.protocols.additive import Additive
 from specsim.protocols.messages import Batch, Notice, Order, Share
 from specsim.protocols.packed import MaskedOrder
@@ -43,12 +43,7 @@ def shares_of_users(view: View) -> Iterator[tuple[int, int, Share]]:
     number = view.public.user_number
     for user, aggregator, share in view.read(Share):
         if user in number:
-            yield view.sensor(user, share), _position(aggregator), share
-
-
-@lru_cache(maxsize=512)
-def _position(aggregator: str) -> int:
-    return role_and_number(aggregator)[1]
+            yield view.sensor(user, share), number_of(aggregator), share
 
 
 def read_labels(view: View, known: Knowledge) -> None:
@@ -103,7 +98,7 @@ def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int],
     """What aggregators forward, by round and group. A member's own total replaces its batch."""
     held: dict[tuple[int, int], Shares] = defaultdict(dict)
     for aggregator, _, batch in view.read(Batch):
-        position = _position(aggregator)
+        position = number_of(aggregator)
         for group, value in zip(batch.labels, batch.shares, strict=True):
             held[batch.round, group][position] = value
     if protocol.block * view.public.plan.users_per_channel > 1:

@@ -26,7 +26,7 @@ def follow_tie_order(view: View, known: Knowledge) -> None:
     always idle, which is wrong if every channel is always busy.
     """
     public = view.public
-    if public.protocol.noise or public.reading_range != (0, 1) or any(known.labelled):
+    if public.protocol.noise or public.plan.reading_range != (0, 1) or any(known.labelled):
         return
     guesses = {
         (index, sensor): public.readings_in_sum[index]

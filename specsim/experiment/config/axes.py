@@ -17,10 +17,12 @@ class SweepValue:
 
     @property
     def text(self) -> str:
-        data = self.value.verbatim()
-        if self.label is not None:
-            return self.label
-        return "none" if data is None else data if isinstance(data, str) else one_line(data)
+        return spelt(self.value.verbatim()) if self.label is None else self.label
+
+
+def spelt(data: object) -> str:
+    """A swept value as the tables write it."""
+    return "none" if data is None else data if isinstance(data, str) else one_line(data)
 
 
 @dataclass(frozen=True)

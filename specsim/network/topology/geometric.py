@@ -11,7 +11,7 @@ from specsim.core.streams import Floats, Streams
 from specsim.core.units import Metres, Whole
 from specsim.network.chart import MAX_LINKS, Chart, Position
 from specsim.network.faults.settings import Outage
-from specsim.network.names import role_and_number
+from specsim.network.names import numbered, role_and_number
 from specsim.network.topology.placement import SitedTopology
 
 _IN_EVERY_PROTOCOL = ("client", "user")
@@ -39,7 +39,7 @@ class Geometric(SitedTopology):
     @property
     def relay_names(self) -> list[str]:
         """The numbered relays, and all that `positions` names."""
-        return [*(f"relay-{number}" for number in range(1, self.relays + 1)), *self.positions]
+        return [*numbered("relay", self.relays), *self.positions]
 
     def in_space(self, area: Position, positions: Mapping[str, Position]) -> Self:
         """The same network, over the area and with the fixed positions of `space`."""

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from specsim.core.libraries import as_text, libraries
-from specsim.core.registry import is_plugin
-from specsim.core.settings import kinds_in
+from specsim.core.registry import plugin_classes
 from specsim.core.version import SIMULATION_VERSION, __version__
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Scenario
@@ -157,6 +156,6 @@ def _effective_fraction(scenario: Scenario) -> float | None:
     try:
         return min(spectrum.effective_readings(it, scenario.slot, count) for it in leading) / count
     except Exception:
-        if not any(map(is_plugin, map(type, kinds_in(scenario.channels)))):
+        if not plugin_classes(scenario.channels):
             raise
         return None  # the runs report a plugin's error, with a seed and a run to repeat it by
