@@ -4,34 +4,23 @@ Every run must end, an `ok` run must decide as the plain algorithm does, and a r
 nodes stay reachable must be `ok`. The exit status is 1 if any case breaks one of those.
 """
 
-import argparse
 import sys
-import time
-from collections import Counter
+from collections.abc import Iterator
 
+from benchmarks.seeds import seed_parser, try_seeds
 from tests.simulation.fault_scenarios import draw_case, play
 
 
+def try_case(seed: int) -> Iterator[str]:
+    case = draw_case(seed)
+    yield play(case).status
+    if case.must_finish:
+        yield "bound to finish"
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("count", type=int, nargs="?", default=100_000)
-    parser.add_argument("first_seed", type=int, nargs="?", default=0)
-    arguments = parser.parse_args()
-    tally: Counter[str] = Counter()
-    for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
-        try:
-            case = draw_case(seed)
-            tally[play(case).status] += 1
-            tally["bound to finish"] += case.must_finish
-        except Exception as error:
-            tally["broken"] += 1
-            print(f"seed {seed}: {type(error).__name__}: {error}", flush=True)
-        if seed % 5_000 == 4_999:
-            print(f"up to seed {seed:,}: {dict(tally)}", file=sys.stderr)
-    for name in ("ok", "degraded", "failed", "bound to finish", "broken"):
-        print(f"{name:16}{tally[name]:>8,}")
-    print(f"{time.process_time():.0f} s of processor time")
-    return int(tally["broken"] > 0)
+    shown = ("ok", "degraded", "failed", "bound to finish")
+    return try_seeds(seed_parser(__doc__).parse_args(), try_case, shown, on_error="broken")
 
 
 if __name__ == "__main__":
