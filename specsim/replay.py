@@ -11,6 +11,7 @@ from typing import Self
 from specsim.core import units
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, listing, suggest
+from specsim.core.libraries import software
 from specsim.core.yamlfile import parse_yaml
 from specsim.experiment import Experiment, Point, load
 from specsim.experiment.config.axes import spelt
@@ -22,9 +23,7 @@ from specsim.simulation.tracing.message_log import write_message_log
 from specsim.simulation.tracing.recorder import record_trace
 from specsim.simulation.tracing.trace import Trace
 from specsim.study import read
-from specsim.study.execution.recheck import why_runs_differ
-from specsim.study.execution.workers import Workers
-from specsim.study.storage.folder import OWN_FILES, ignore, why_not_repeatable
+from specsim.study.storage.folder import OWN_FILES, other_software
 from specsim.study.storage.manifest import changed_plugins
 from specsim.study.storage.store import STORE_NAME
 
@@ -57,8 +56,6 @@ class Replay:
         experiment = load(_stored(folder) if folder else source, settings)
         point = _point(experiment, at)
         scenario = point.scenario.as_selection("trace")
-        if folder:
-            _refuse_other_runs(folder, experiment, point)
         labels = [protocol.label for protocol in scenario.protocols]
         if label is None and len(labels) > 1:
             raise InputError(f"say which --protocol; choose from {listing(labels)}")
@@ -138,13 +135,13 @@ def _holds_results(source: str) -> bool:
 
 def _stored(folder: Path) -> Experiment:
     results = read(folder)
-    if problem := why_not_repeatable(folder):
-        raise InputError(f"{problem}, or run it again with --fresh")
+    _refuse_other_software(folder, software())  # before loading, as its settings may be outdated
     try:
         settings = parse_yaml(results.experiment_yaml, str(folder)).data
         experiment = load(from_python(settings, folder=folder).plain())
     except InputError as error:
         raise InputError(f"the runs of {folder} cannot be replayed: {error}") from error
+    _refuse_other_software(folder, experiment.software)
     for path, checksum in experiment.checksums.items():
         if checksum != results.checksums.get(path, checksum) or (
             checksum not in results.checksums.values()  # a bundled file moves with the install
@@ -161,10 +158,12 @@ def _stored(folder: Path) -> Experiment:
     return experiment
 
 
-def _refuse_other_runs(folder: Path, experiment: Experiment, point: Point) -> None:
-    with Workers(1, None, ignore) as here:
-        if problem := why_runs_differ(read(folder).store, experiment, [point], here):
-            raise InputError(f"{folder} {problem}; run it again with --fresh")
+def _refuse_other_software(folder: Path, versions: Mapping[str, str]) -> None:
+    if problem := other_software(folder, versions):
+        raise InputError(
+            f"{problem}, so its runs cannot be replayed; install that version, or trace "
+            f"{folder / 'experiment.yaml'} to see what this one gives"
+        )
 
 
 def _point(experiment: Experiment, at: Sequence[str]) -> Point:

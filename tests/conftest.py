@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from specsim.core.libraries import libraries
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -43,9 +41,3 @@ def shared():
         return SHARED / name
 
     return find
-
-
-@pytest.fixture
-def numpy_of_the_fixtures(monkeypatch):
-    """Lets stored folders resume under a later NumPy, which draws their few readings alike."""
-    monkeypatch.setitem(libraries(), "numpy", "2.4.6")

@@ -305,14 +305,6 @@ STUDIES = {
     "policy/detector": learning(["ucb"], MARKOV, 500, sensing={"detector": DETECTORS["rayleigh"]}),
 }
 
-# Storing a study takes longer than playing it, so those that repeat others' keys are not stored.
-UNSTORED = {f"{path}/{name}" for path in ("mesh", "routed") for name in ON_EVERY_PATH} - {
-    "mesh/clean",
-    "mesh/liars",
-    "mesh/standby",
-    "routed/partition",
-}
-
 HOSTED = {f"host/{name}": experiment for name, experiment in ON_EVERY_PATH.items()}
 
 AUDIT = selection(

@@ -1,4 +1,4 @@
-"""The same seed gives the same run, under the same keys in the store, in every release.
+"""The same seed gives the same run, unless a change is meant to alter it.
 
 fingerprints.json holds what each case of fingerprint_cases.py gave, one protocol or policy a line.
 After you add a case, or raise SIMULATION_VERSION because runs are meant to change, rewrite it:
@@ -11,10 +11,9 @@ That command refuses to alter or remove a stored line unless SIMULATION_VERSION 
 import csv
 import json
 import runpy
-import sqlite3
 import sys
 from collections import Counter
-from contextlib import chdir, closing, contextmanager
+from contextlib import chdir, contextmanager
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -159,19 +158,9 @@ def digests(key, table, columns):
     }
 
 
-def store_keys(folder):
-    """What a folder is matched by when a study resumes."""
-    with closing(sqlite3.connect(Path(folder, "results.sqlite"))) as store:
-        (identity,) = store.execute("SELECT json FROM facts WHERE name = 'identity'").fetchone()
-        series = sorted(key for (key,) in store.execute("SELECT digest FROM series"))
-    return {"identity": json.loads(identity), "series": digest(series)}
-
-
-def study(settings, out):
+def study(settings):
     experiment = specsim.load(settings)
-    results = specsim.run(experiment, jobs=1, out=out, report=False)
-    if out:
-        yield "store", store_keys(out)
+    results = specsim.run(experiment, jobs=1)
     if "policies" in settings:
         runs = digests("policy", results.runs, LEARNING)
         curves = digests("policy", results.curves, CURVES)
@@ -227,10 +216,7 @@ def trace():
 
 
 CASES = {
-    **{
-        name: partial(study, settings, None if name in cases.UNSTORED else "out")
-        for name, settings in cases.STUDIES.items()
-    },
+    **{name: partial(study, settings) for name, settings in cases.STUDIES.items()},
     **{name: partial(hosted, settings) for name, settings in cases.HOSTED.items()},
     "host/is-idle": sensed_by_host,
     "command/audit": audit,

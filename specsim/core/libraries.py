@@ -1,4 +1,4 @@
-"""The libraries that runs are made with, and which versions of NumPy draw alike."""
+"""The software that decides what a seed gives. Runs of different versions of it never mix."""
 
 import platform
 from collections.abc import Mapping
@@ -7,9 +7,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-# NumPy may change its draws in any release X.Y, and never in a release X.Y.Z (NEP 19). These were
-# compared with one another by `benchmarks/draws.py`. Release 2.5 draws other binomials.
-_ALIKE = {"2.0", "2.1", "2.2", "2.3", "2.4"}
+from specsim.core.version import SIMULATION_VERSION, __version__
 
 
 @cache
@@ -18,16 +16,19 @@ def libraries() -> dict[str, str]:
     return {"python": platform.python_version(), "numpy": np.__version__, **others}
 
 
+def software() -> dict[str, str]:
+    """Python's third number does not count, since the system often updates it."""
+    own = {"specsim": __version__, "simulation": str(SIMULATION_VERSION)}
+    return own | libraries() | {"python": libraries()["python"].rpartition(".")[0]}
+
+
+def difference(there: Mapping[str, str], here: Mapping[str, str]) -> str:
+    """Such as `numpy 2.4.6, and this is numpy 2.5.0`. It is empty if the versions agree."""
+    for name, number in here.items():
+        if there.get(name, number) != number:
+            return f"{name} {there[name]}, and this is {name} {number}"
+    return ""
+
+
 def as_text(versions: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {number}" for name, number in versions.items() if name != "specsim")
-
-
-def feature_release(number: str) -> str:
-    """2.4 for 2.4.6."""
-    return ".".join(number.split(".")[:2])
-
-
-def draws_as_here(numpy: str) -> bool:
-    """Whether a seed is known to give the same draws in that version of NumPy as in this one."""
-    releases = {feature_release(numpy), feature_release(libraries()["numpy"])}
-    return len(releases) == 1 or releases <= _ALIKE

@@ -1,6 +1,7 @@
 """The release, and the generation of its simulation."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
-# Goes up when a change makes the same seed give another run, so that old and new never mix.
+# Goes up when a change makes the same seed give another run, which tells apart the development
+# builds that share a `__version__`.
 SIMULATION_VERSION = 1

@@ -5,8 +5,6 @@ from math import inf
 from time import monotonic
 from typing import NamedTuple
 
-from specsim.core.libraries import feature_release, libraries
-from specsim.core.version import SIMULATION_VERSION
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
 from specsim.study.execution.engines import SearchEngines
@@ -102,10 +100,8 @@ class Trials:
 
     def cell(self, candidate: Candidate, runs: int) -> Cell:
         if (series := self._series.get(candidate.key)) is None:
-            # Runs of another simulator, or of other draws, stay in the store and are never used.
-            made_by = f"{SIMULATION_VERSION} {feature_release(libraries()['numpy'])}"
             with self.store.transaction():
-                series = self.store.series(f"{candidate.key} {made_by}")
+                series = self.store.series(candidate.key)
             self._series[candidate.key], self._candidates[series] = series, candidate
         return Cell(0, candidate.protocol.type, series, runs, baseline=False)
 

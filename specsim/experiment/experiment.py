@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 from specsim.core.errors import InputError, listing
+from specsim.core.libraries import software
 from specsim.core.limits import MAX_POINTS, MAX_RUNS
 from specsim.core.registry import plugin_of
 from specsim.core.yamlfile import dump_yaml
@@ -19,7 +20,6 @@ from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.config.study_keys import Figure, Runs, StudyKeys
 from specsim.experiment.config.tree import from_python
 from specsim.experiment.sweep import Points, digest
-from specsim.protocols.costs import without_blind_costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,11 @@ class Experiment:
         """The digest of each plugin's code, by the plugin's title."""
         return {each.title: each.code.digest for each in self.points.plugins.values()}
 
+    @property
+    def software(self) -> dict[str, str]:
+        """The versions that decide what its seed gives."""
+        return self.points.software | software()
+
     def current(self) -> "Experiment":
         """Itself, or loaded again if a plugin's code has changed since, as in a notebook."""
         unchanged = all(plugin_of(kind) == then for kind, then in self.points.plugins.items())
@@ -62,7 +67,6 @@ class Experiment:
         kind = self.points.kind
         apart = {kind.method_key, *kind.analysis_keys}
         settings = unswept(self.points[0], kind.model_fields.keys() - apart)
-        settings["cpu"] = without_blind_costs(settings.get("cpu"))
         return digest([sorted(self.axes), settings], self.checksums)
 
     def to_yaml(self) -> str:

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from importlib.metadata import version
 from itertools import compress
 from math import prod
 from typing import Any, overload
 
 from specsim.core.errors import InputError, suggest, under
+from specsim.core.libraries import software
 from specsim.core.registry import Plugin, plugin_classes, plugin_of
 from specsim.core.settings import Kind, LabelledKind
 from specsim.core.text import printable
@@ -25,8 +27,7 @@ from specsim.experiment.config.presets import PRESET_FOLDERS
 from specsim.experiment.config.study_keys import StudyKeys
 from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.scenarios import Learning, Scenario, Selection
-from specsim.protocols.blind import Blind
-from specsim.protocols.costs import without_blind_costs
+from specsim.network.topology.topohub import Topohub
 
 _POINTS_HELD = 256
 # These can be large, or read from files, so points with the same settings for them reuse them.
@@ -49,8 +50,6 @@ class Point:
         """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
         code = [each.code.digest for each in self.plugins(method)]
         settings = [self._common_digest, method.model_dump(mode="json"), *code]
-        if isinstance(method, Blind):
-            settings.append(self.scenario.model_dump(mode="json", include={"cpu"}))
         return digest(settings, self.checksums)
 
     def plugins(self, method: LabelledKind) -> list[Plugin]:
@@ -65,11 +64,13 @@ class Point:
     def _common_digest(self) -> str:
         apart = {self.scenario.method_key, *self.scenario.analysis_keys}
         settings = self.scenario.model_dump(mode="json", exclude=apart)
-        settings["cpu"] = without_blind_costs(settings.get("cpu"))
-        if self.scenario.spectrum.drifts:
-            # Stores may hold runs on these channels that were scored by long-run means.
-            settings["scored"] = "when chosen"
-        return digest(settings, self.checksums)
+        return digest([_software_of(self.scenario), settings], self.checksums)
+
+
+def _software_of(scenario: Scenario) -> dict[str, str]:
+    """The package topohub is optional, and counts only where its networks are used."""
+    uses_topohub = isinstance(getattr(scenario, "topology", None), Topohub)
+    return software() | ({"topohub": version("topohub")} if uses_topohub else {})
 
 
 def digest(settings: Any, checksums: Mapping[str, str]) -> str:
@@ -89,6 +90,7 @@ class Points(Sequence[Point]):
         self.checksums: dict[str, str] = {}
         self.plugins: dict[type[Kind], Plugin] = {}
         """Each as its code was when a point first used it."""
+        self.software: dict[str, str] = {}
         self._held: dict[int, Point] = {}
         self._first_with: dict[tuple[str | int, ...], Scenario] = {}
 
@@ -167,6 +169,7 @@ class Points(Sequence[Point]):
             if kind not in self.plugins:
                 self.plugins[kind] = plugin_of(kind)
         scenario.check()
+        self.software |= _software_of(scenario)
         for name, variant in variants.items():
             if len(self._first_with) < _POINTS_HELD or tree.entries[name].files:
                 self._first_with.setdefault(variant, scenario)

@@ -1,6 +1,6 @@
 """What computation costs in simulated time."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from specsim.core.settings import Settings
 from specsim.core.units import Seconds
@@ -93,14 +93,3 @@ class Cpu(CostTable):
             if (seconds := getattr(layer, operation, None)) is not None
         }
         return {operation: seconds for operation, seconds in merged.items() if seconds}
-
-
-def without_blind_costs(cpu: Any) -> Any:
-    """A dumped `cpu` less what only `blind` pays, on which the runs of others do not depend.
-
-    Stores hold runs that were made with bundled tables that lacked these costs.
-    """
-    if not isinstance(cpu, dict):
-        return cpu
-    kept = (key for key in cpu if not key.startswith("blind_"))
-    return {key: without_blind_costs(cpu[key]) for key in kept}

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
 import specsim
 from specsim.simulation import simulate
@@ -121,8 +120,7 @@ def test_results_of_the_first_format_still_open(tmp_path):
 
 
 @pytest.mark.parametrize("fixture", ["format-1-audit", "format-2"])
-@pytest.mark.usefixtures("numpy_of_the_fixtures")
-def test_a_stored_study_and_its_audit_open_untouched_and_resume(tmp_path, fixture):
+def test_a_stored_study_and_its_audit_open_untouched(tmp_path, fixture):
     """Each fixture was written by the first version with its format, and is never made again."""
     folder = shutil.copytree(Path(__file__).parent / fixture, tmp_path / "old")
     before, old = (folder / "results.sqlite").read_bytes(), read(folder)
@@ -130,15 +128,6 @@ def test_a_stored_study_and_its_audit_open_untouched_and_resume(tmp_path, fixtur
     pd.testing.assert_frame_equal(old.audit, written)
     assert (len(old.runs), len(old.traces)) == (4, 2)
     assert (folder / "results.sqlite").read_bytes() == before
-
-    experiment = specsim.load(yaml.safe_load(old.experiment_yaml))
-    pd.testing.assert_frame_equal(run_audit(experiment, 1, folder).audit, written)
-    longer = specsim.load(experiment, {"runs": 3})
-    resumed = run(longer, out=folder)
-    assert resumed.runs.query("run < 2").cpu_s.tolist() == old.runs.cpu_s.tolist()
-    columns = ["protocol", "chosen", "duration_s", "bytes"]
-    assert resumed.runs[columns].equals(run(longer).runs[columns])
-    pd.testing.assert_frame_equal(resumed.audit, written)
 
 
 def test_results_keep_showing_what_they_were_opened_on(tmp_path):

@@ -15,7 +15,6 @@ from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.scoring import Score
 from specsim.audit.training import TrainedAttackers, train_attackers, training_runs_for
 from specsim.core.errors import InputError
-from specsim.core.version import __version__
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
@@ -23,11 +22,10 @@ from specsim.study.analysis.export import write_csv, write_experiment
 from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.jobs import Job
 from specsim.study.execution.queue import RunQueue
-from specsim.study.execution.recheck import rechecked
 from specsim.study.execution.runner import Watcher, report_reuse, work_off
 from specsim.study.execution.workers import Workers
 from specsim.study.results import Results
-from specsim.study.storage.folder import as_folder
+from specsim.study.storage.folder import as_folder, claimed
 from specsim.study.storage.manifest import register_experiment
 from specsim.study.storage.records import Cell, Record
 from specsim.study.storage.store import Store
@@ -68,7 +66,7 @@ def run_audit(
     subjects = _subjects(experiment, watcher)
     with (
         Workers(jobs, scheduler, watcher.notify) as workers,
-        rechecked(folder, experiment, force, fresh, workers, watcher.notify)
+        claimed(folder, experiment, force, fresh, watcher.notify)
         if folder
         else nullcontext(Store()) as store,
     ):
@@ -101,7 +99,7 @@ def _fill(
     with store.transaction():
         for each in subjects:
             # Attackers that differ in any of these are other attackers, with a series of their own.
-            key = json.dumps(["audit", __version__, each.key, each.coalitions, training_runs])
+            key = json.dumps(["audit", each.key, each.coalitions, training_runs])
             cells.append(Cell(each.point, each.protocol.label, store.series(key), runs, False))
     lacking = {
         cell.series: each

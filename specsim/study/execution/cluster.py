@@ -157,11 +157,10 @@ def _remote_call() -> Callable[[bytes], bytes]:
     """Nested functions travel by value, so these run on a worker with any specsim, or none."""
 
     def versions() -> dict[str, str]:
-        specsim, numpy = import_module("specsim.core.version"), import_module("numpy")
+        specsim = import_module("specsim.core.version")
         return {
             "specsim": specsim.__version__,
             "simulation version": str(specsim.SIMULATION_VERSION),
-            "NumPy": ".".join(numpy.__version__.split(".")[:2]),  # its draws can change with these
         }
 
     wanted = versions()

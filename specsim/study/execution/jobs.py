@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import InputError, PluginError, listing
-from specsim.core.libraries import draws_as_here, libraries
+from specsim.core.libraries import difference, software
 from specsim.core.modules import package_checksum
 from specsim.core.registry import Plugin
 from specsim.core.settings import LabelledKind
@@ -65,7 +65,7 @@ class Job(Generic[T]):
             used = listing(each.title for each in self.plugins) or self.subject
             problem = f"{used} cannot be sent to a worker ({error}); use one job and no scheduler"
             return partial, (_refuse, problem)
-        return _SentJob, (pickled, libraries()["numpy"], packages)
+        return _SentJob, (pickled, software(), packages)
 
 
 def simulator(kind: StudyKind[Any, Any], point: Point, method: LabelledKind) -> Job[Record]:
@@ -77,7 +77,7 @@ class _SentJob:
     """It is unpacked when it is called, since an error in unpickling would end the worker."""
 
     pickled: bytes
-    numpy: str
+    software: Mapping[str, str]
     packages: Mapping[str, str]
 
     def __call__(self, *run: int) -> Any:
@@ -90,8 +90,8 @@ class _SentJob:
         return Job(*pickle.loads(self.pickled))
 
     def _difference(self) -> str:
-        if not draws_as_here(self.numpy):
-            return f"has NumPy {libraries()['numpy']}, which may draw otherwise than {self.numpy}"
+        if found := difference(software(), self.software):
+            return f"has {found}"
         for package, checksum in self.packages.items():
             try:
                 if package_checksum(package) != checksum:

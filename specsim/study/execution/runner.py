@@ -14,12 +14,11 @@ from specsim.study.analysis.stored_study import StudyKind
 from specsim.study.execution.engines import Engines
 from specsim.study.execution.jobs import simulator
 from specsim.study.execution.queue import RunQueue
-from specsim.study.execution.recheck import rechecked
 from specsim.study.execution.replays import replay
 from specsim.study.execution.stopping import next_check, unsettled
 from specsim.study.execution.workers import Workers
 from specsim.study.results import Results
-from specsim.study.storage.folder import as_folder, remove_tables_and_report
+from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
 from specsim.study.storage.manifest import changed_plugins, register_experiment
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
@@ -60,8 +59,9 @@ def run(
             cells = _fill(store, loaded, _begin(store, loaded, None), engines, workers, watcher)
             return Results(store, None, lambda: replay(store, loaded, cells))
         folder = as_folder(out)
-        with rechecked(folder, loaded, force, fresh, workers, watcher.notify) as store:
-            _report_other_code(store, loaded, watcher)
+        with claimed(folder, loaded, force, fresh, watcher.notify) as store:
+            for title in changed_plugins(store, loaded):
+                watcher.notify(f"the code of {title} has changed, so its earlier runs are not used")
             cells = _fill(store, loaded, _begin(store, loaded, folder), engines, workers, watcher)
             replay(store, loaded, cells)
             results = Results(store, folder)
@@ -69,14 +69,6 @@ def run(
             if finish:
                 finish(results)
     return results
-
-
-def _report_other_code(store: Store, experiment: Experiment, watcher: Watcher) -> None:
-    for title in changed_plugins(store, experiment):
-        watcher.notify(f"the code of {title} has changed, so its earlier runs are not used")
-    if experiment.code and "code" not in (store.fact("study") or {"code": {}}):
-        unknown = "this folder does not record the code of its plugins"
-        watcher.notify(f"{unknown}, so the runs that use one are made again")
 
 
 def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Cell]:

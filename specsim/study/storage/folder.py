@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from specsim.core.errors import InputError, listing
-from specsim.core.libraries import draws_as_here, libraries
-from specsim.core.version import SIMULATION_VERSION
+from specsim.core.libraries import difference
 from specsim.experiment import Experiment
 from specsim.spectrum.recordings.tables.memory import DATA_FILE
 from specsim.study.storage.store import STORE_NAME, Store
@@ -21,7 +20,6 @@ YAML_HEADING = "# Resolved by specsim: running this file gives the same results.
 FIGURE_LIST = "figures/.written"
 _TABLES = ("runs.csv", "summary.csv", "summary.tex", "nodes.csv")
 OWN_FILES = (STORE_NAME, "experiment.yaml", *_TABLES, "audit.csv", "report.html")
-_START_AGAIN = "make all runs again with --fresh, or choose another --out"
 _LOCK = ".lock"
 _FIGURE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|csv)")
 
@@ -41,7 +39,7 @@ def default_folder(experiment: Experiment, notify: Notify = ignore) -> Path:
     folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
     free = next(folder for folder in folders if not _why_not_its_own(folder, experiment))
     if free != first:
-        notify(f"{first} holds something else, so these results go to {free}")
+        notify(f"{_why_not_its_own(first, experiment)}, so these results go to {free}")
     return free
 
 
@@ -53,35 +51,15 @@ def _must_be_emptied(folder: Path, experiment: Experiment, force: bool, fresh: b
         if not force:
             raise InputError(f"{problem}; choose another --out, or replace it with --force")
         return True
-    if problem := why_not_repeatable(folder):
-        if not (force or fresh):
-            raise InputError(f"{problem}, {_START_AGAIN}")
-        return True
     return fresh or (force and _is_damaged(folder))
 
 
-def why_not_repeatable(folder: Path) -> str:
-    """Why a seed may give another run here than the stored one, and what to install."""
+def other_software(folder: Path, software: Mapping[str, str]) -> str:
+    """Names a version that the folder was made with, if it is not among these."""
     if (held := _identity_in(folder)) is None:
         return ""
-    versions = _fact_in(folder, "study")["versions"]
-    if held["simulation"] != SIMULATION_VERSION:
-        made_by = f"specsim {versions['specsim']}, which simulates differently"
-        return f"{folder} was made by {made_by}; install that"
-    if not draws_as_here(then := versions["numpy"]):
-        made_with = f"NumPy {then}, and NumPy {libraries()['numpy']} may draw other numbers"
-        return f"{folder} was made with {made_with}; install numpy=={then}"
-    return ""
-
-
-def _is_outdated(folder: Path, why: Callable[[Store], str], force: bool) -> bool:
-    if not (folder / STORE_NAME).is_file():
-        return False
-    with closing(Store(folder / STORE_NAME)) as store:
-        problem = why(store)
-    if problem and not force:
-        raise InputError(f"{folder} {problem}; {_START_AGAIN}")
-    return bool(problem)
+    found = difference(_fact_in(folder, "study")["versions"] | held, software)
+    return found and f"{folder} was made with {found}"
 
 
 def _is_damaged(folder: Path) -> bool:
@@ -115,6 +93,8 @@ def _why_not_its_own(folder: Path, experiment: Experiment) -> str:
         held = _identity_in(folder)
     except InputError as error:
         return str(error)
+    if problem := other_software(folder, experiment.software):
+        return problem
     if held is None or held["experiment"] == experiment.identity:
         return ""
     return f"{folder} holds a different experiment ({_difference(folder, experiment)})"
@@ -165,12 +145,7 @@ def locked(folder: Path, notify: Notify = ignore) -> Iterator[None]:
 
 @contextmanager
 def claimed(
-    folder: Path,
-    experiment: Experiment,
-    force: bool,
-    fresh: bool,
-    notify: Notify,
-    why_outdated: Callable[[Store], str],
+    folder: Path, experiment: Experiment, force: bool, fresh: bool, notify: Notify
 ) -> Iterator[Store]:
     """The folder's store, locked, and holding only runs that new ones may be added to.
 
@@ -178,8 +153,7 @@ def claimed(
     """
     _must_be_emptied(folder, experiment, force, fresh)
     with locked(folder, notify):
-        emptied = _must_be_emptied(folder, experiment, force, fresh)  # another may have come first
-        if emptied or _is_outdated(folder, why_outdated, force):
+        if _must_be_emptied(folder, experiment, force, fresh):  # another may have come first
             _remove_own_files(folder, experiment)
         yield Store(folder / STORE_NAME, create=True)
 

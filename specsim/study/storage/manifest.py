@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from specsim.core.libraries import as_text, libraries
+from specsim.core.libraries import libraries
 from specsim.core.registry import plugin_classes
-from specsim.core.version import SIMULATION_VERSION, __version__
+from specsim.core.version import __version__
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Scenario
 from specsim.protocols.base import PrivateAgainst
@@ -71,11 +71,6 @@ class StoredPoint:
         return cls(**fields, evidence=evidence and Evidence(**evidence))
 
 
-def identity(experiment: Experiment) -> dict[str, Any]:
-    """Equal for the experiments whose runs may share a folder."""
-    return {"experiment": experiment.identity, "simulation": SIMULATION_VERSION}
-
-
 def changed_plugins(store: Store, experiment: Experiment) -> list[str]:
     """The titles of those whose code is not that of the runs which the store shows."""
     then = (store.fact("study") or {}).get("code", {})
@@ -86,9 +81,7 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
     """Make this experiment the one that the store shows."""
     cells = []
     with store.transaction():
-        if earlier := store.fact("study"):  # format 1 kept the versions for all runs together
-            store.set_unknown_libraries(as_text(earlier["versions"]))
-        store.set_fact("identity", identity(experiment))
+        store.set_fact("identity", {"experiment": experiment.identity, **experiment.software})
         store.set_fact("study", _facts(experiment) | {"yaml": yaml})
         store.set_fact("plotted", [])
         descriptions = []

@@ -187,27 +187,6 @@ class Store:
             rows = ((series, run, *part.values()) for run, part in zip(runs, parts, strict=True))
             self._db.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({marks})", rows)
 
-    def run(self, series: int, run: int) -> dict[str, Any]:
-        """Every field that this store's format has."""
-        return next(self._named("SELECT * FROM runs WHERE series = ? AND run = ?", series, run))
-
-    def first_runs(self) -> Iterator[dict[str, Any]]:
-        """Run 0 of each series that has one, with the `digest` of the series."""
-        join = "series CROSS JOIN runs ON runs.series = series.id AND run = 0"
-        return self._named(f"SELECT digest, runs.* FROM {join}") if self._format else iter(())
-
-    def _named(self, query: str, *values: Any) -> Iterator[dict[str, Any]]:
-        with self._explained():
-            cursor = self._db.execute(query, values)
-            names = [column[0] for column in cursor.description]
-            yield from (dict(zip(names, row, strict=True)) for row in cursor)
-
-    def set_unknown_libraries(self, libraries: str) -> None:
-        self.execute("UPDATE runs SET libraries = ? WHERE libraries IS NULL", libraries)
-
-    def mean_cpu_seconds(self, series: int) -> float:
-        return self._value("SELECT avg(cpu_s) FROM runs WHERE series = ?", series) or 0.0
-
     def read(self, cell: Cell, *fields: str) -> Iterator[Any]:
         """These fields of each of the cell's runs, in order."""
         return self._select("runs", cell, fields)

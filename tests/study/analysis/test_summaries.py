@@ -79,13 +79,12 @@ def test_a_policy_loses_in_each_slot_against_the_best_channel_of_that_slot():
     assert list(curve["mean"]) == pytest.approx(losses.cumsum()[curve.slot - 1])
 
 
-@pytest.mark.usefixtures("numpy_of_the_fixtures")
 def test_runs_that_were_scored_by_the_last_model_are_marked_and_made_again(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "format-1-changing", tmp_path / "old")
     old = specsim.read(folder)
     assert not old.runs.correct.any()
     assert "Run the experiment again" in said(old)
-    new = run(folder, runs=3, channels=changing(FIRST, "1h", SECOND), protocols=["local"])
+    new = run(runs=3, channels=changing(FIRST, "1h", SECOND), protocols=["local"])
     assert list(new.runs.correct) == [True] * 3
     assert "Run the experiment again" not in said(new)
 

@@ -156,7 +156,6 @@ def test_another_dask_is_one_line(command, cluster, tmp_path, capfd):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("numpy.__version__", "NumPy 1.0"),
         ("specsim.core.version.__version__", "specsim 1.0"),
         ("specsim.core.version.SIMULATION_VERSION", "simulation version 1.0"),
     ],

@@ -68,13 +68,6 @@ def test_another_axis_is_another_experiment(tmp_path):
         run(small(sweep={"budget": [30, 40]}), out=tmp_path)
 
 
-def test_another_simulation_version_is_refused(tmp_path, monkeypatch):
-    run(small(), out=tmp_path)
-    monkeypatch.setattr("specsim.study.storage.folder.SIMULATION_VERSION", 0)
-    with pytest.raises(InputError, match="simulates differently"):
-        run(small(), out=tmp_path)
-
-
 def test_newer_and_damaged_stores_are_refused(tmp_path):
     run(small(), out=tmp_path).store.close()
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as db:

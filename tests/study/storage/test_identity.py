@@ -1,4 +1,4 @@
-"""Stored runs are used again only where the same code and the same draws would make them."""
+"""Stored runs are used again only where the same code and the same software would make them."""
 
 import pickle
 import shutil
@@ -15,6 +15,7 @@ from specsim import InputError
 from specsim.core.libraries import libraries
 from specsim.replay import Replay
 from specsim.study import read, run
+from specsim.study.execution.audit import run_audit
 from specsim.study.execution.jobs import simulator
 from specsim.study.kinds import kind_of
 from specsim.study.storage import store
@@ -94,52 +95,89 @@ def test_fresh_makes_every_run_again(tmp_path):
         run(small(seed=4), out=tmp_path, fresh=True)
 
 
-@pytest.fixture
-def numpy_is(monkeypatch):
-    return lambda version: monkeypatch.setitem(libraries(), "numpy", version)
+@pytest.fixture(params=["specsim", "simulation", *libraries()])
+def upgrade(request, monkeypatch):
+    """Gives one piece of software another version, and returns its name."""
+
+    def upgrade():
+        own = {"specsim": "__version__", "simulation": "SIMULATION_VERSION"}
+        if request.param in own:
+            monkeypatch.setattr(f"specsim.core.libraries.{own[request.param]}", "99")
+        else:
+            monkeypatch.setitem(libraries(), request.param, "99.0.0")
+        return request.param
+
+    return upgrade
 
 
-@pytest.fixture
-def released(tmp_path):
-    """A folder of format 1, which was made with NumPy 2.4.6, and a longer study for it."""
-    folder = shutil.copytree(Path(__file__).parents[1] / "format-1", tmp_path / "old")
-    return folder, yaml.safe_load(read(folder).experiment_yaml) | {"runs": 3}
+def assert_counts_as_another_experiment(folder, experiment, why):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    for command in (
+        lambda: run(experiment, out=folder),
+        lambda: run(experiment, out=folder, fresh=True),
+        lambda: run_audit(experiment, 1, folder),
+        lambda: Replay.find(str(folder), (), (), "plain", 0),
+    ):
+        with pytest.raises(InputError, match=why):
+            command()
+    assert default_folder(experiment) == folder.with_name(f"{folder.name}-2")
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert read(folder).complete
 
 
-@pytest.mark.parametrize("version", ["2.4.9", "2.0.2"])
-def test_a_released_folder_resumes_where_numpy_draws_alike(released, numpy_is, version):
-    folder, longer = released
-    numpy_is(version)
-    assert read(folder).runs.libraries.str.contains("numpy 2.4.6").all()
-    made_with = run(longer, out=folder).runs.libraries.str.extract(r"numpy ([\d.]+)")[0]
-    assert list(made_with) == ["2.4.6", "2.4.6", version] * 2
-
-
-def test_runs_whose_draws_may_differ_are_never_mixed(released, numpy_is):
-    folder, longer = released
-    numpy_is("2.5.0")
-    before = (folder / "results.sqlite").read_bytes()
-    with pytest.raises(InputError, match=r"NumPy 2\.5\.0 may draw .*numpy==2\.4\.6.*--fresh"):
-        run(longer, out=folder)
-    with pytest.raises(InputError, match=r"numpy==2\.4\.6"):
-        Replay.find(str(folder), (), (), "plain", 0)
-    assert (folder / "results.sqlite").read_bytes() == before
-    assert run(longer, out=folder, fresh=True).runs.libraries.str.contains("numpy 2.5.0").all()
-
-
-def test_the_default_folder_stays_the_experiments_own(tmp_path, monkeypatch, numpy_is):
+def test_runs_of_other_software_are_neither_used_nor_added_to(tmp_path, monkeypatch, upgrade):
     monkeypatch.chdir(tmp_path)
-    experiment = specsim.load(small())
-    run(experiment, out=(folder := default_folder(experiment)))
-    numpy_is("9.0.0")
-    assert default_folder(experiment) == folder
+    experiment = specsim.load(small(runs=1, protocols=["plain"]))
+    run(experiment, out=(folder := default_folder(experiment))).store.execute(
+        "UPDATE runs SET bytes = 1"
+    )
+    name = upgrade()
+    assert_counts_as_another_experiment(folder, experiment, f"made with {name} .* is {name} 99")
+    assert run(experiment, out=folder, force=True).runs.bytes[0] > 1
 
 
-def test_a_worker_whose_numpy_may_draw_otherwise_makes_no_run(numpy_is):
+@pytest.mark.parametrize("fixture", ["format-1", "format-1-audit", "format-2"])
+def test_a_folder_of_an_earlier_release_stays_as_it_is(tmp_path, monkeypatch, fixture):
+    monkeypatch.chdir(tmp_path)
+    folder = shutil.copytree(Path(__file__).parents[1] / fixture, Path("results/old"))
+    experiment = specsim.load(yaml.safe_load(read(folder).experiment_yaml) | {"name": "old"})
+    assert_counts_as_another_experiment(folder, experiment, r"made with specsim 0\.[12]\.0")
+
+
+def test_a_design_never_rests_on_runs_of_other_software(tmp_path, upgrade):
+    channels = {"type": "bernoulli", "idle": [1, 0]}
+    question = {"channels": channels, "budget": 4, "algorithm": "uniform", "protocols": ["plain"]}
+    question["design"] = {"success": "50%", "max_runs": 40}
+    first = specsim.design(question, 1, tmp_path, report=False)
+    with closing(sqlite3.connect(tmp_path / "design.sqlite")) as db, db:
+        db.execute("UPDATE runs SET bytes = 1")
+    upgrade()
+    again = specsim.design(question, 1, tmp_path, report=False)
+    assert list(again.candidates.bytes) == list(first.candidates.bytes)
+
+
+def test_a_worker_with_other_software_makes_no_run(upgrade):
     job = sent(small())
-    numpy_is("9.0.0")
-    with pytest.raises(OSError, match=r"a worker has NumPy 9\.0\.0"):
+    with pytest.raises(OSError, match=f"a worker has {upgrade()} 99"):
         pickle.loads(job)(0)
+
+
+def test_a_patch_of_python_keeps_the_runs(tmp_path, monkeypatch):
+    first = run(small(runs=1), out=tmp_path).runs
+    monkeypatch.setitem(libraries(), "python", libraries()["python"] + "9")
+    assert run(small(runs=1), out=tmp_path).runs.equals(first)
+
+
+def test_the_version_of_topohub_counts_where_its_networks_are_used(tmp_path, monkeypatch):
+    abilene = small(runs=1, topology={"type": "topohub", "name": "topozoo/Abilene"})
+    run(abilene, out=tmp_path / "abilene")
+    first = run(small(runs=1), out=tmp_path / "mesh").runs
+    monkeypatch.setattr("specsim.experiment.sweep.version", lambda _: "99")
+    assert run(small(runs=1), out=tmp_path / "mesh").runs.equals(first)
+    with pytest.raises(InputError, match="this is topohub 99"):
+        run(abilene, out=tmp_path / "abilene")
+    with pytest.raises(InputError, match="this is topohub 99"):
+        Replay.find(str(tmp_path / "abilene"), (), (), "plain", 0)
 
 
 @pytest.mark.parametrize("missing", [1, 1000, 4096, 20_000])
