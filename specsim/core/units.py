@@ -65,6 +65,7 @@ RATE = Dimension(
     | {"bps": "1", "kbps": "1e3", "Mbps": "1e6", "Gbps": "1e9"},
 )
 LEVEL = Dimension("a power level", "-70dB", {"dB": "1", "dBm": "1"})
+MARGIN = Dimension("a difference of levels", "0.5dB", {"dB": "1"})
 POWER = Dimension(
     "a power", "120mW", {"uW": "1e-6", "µW": "1e-6", "μW": "1e-6", "mW": "1e-3", "W": "1"}
 )

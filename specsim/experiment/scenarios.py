@@ -9,19 +9,21 @@ from pydantic import (
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
     field_serializer,
     field_validator,
 )
 
 from specsim.bandits.algorithms import ALGORITHMS, Algorithm, BudgetError, Problem
-from specsim.bandits.algorithms.selector import AdaptiveSelector, fixed_schedule
+from specsim.bandits.algorithms.budget import Budget
+from specsim.bandits.algorithms.selector import AdaptiveSelector, fixed_schedule, least_budget
 from specsim.bandits.policies import POLICIES, Policy
 from specsim.core.assignment import Assignment, dealt, written
 from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
 from specsim.core.streams import Floats, Streams
-from specsim.core.units import FRACTION, Count, PositiveSeconds, Whole, format_seconds
+from specsim.core.units import FRACTION, MARGIN, Count, PositiveSeconds, Whole, format_seconds
 from specsim.experiment.energy import PowersByRole
 from specsim.network.faults.settings import NodeFault, Outage
 from specsim.network.names import AGGREGATOR, CLIENT, USER, Patterns, matching, role_of
@@ -31,6 +33,7 @@ from specsim.protocols.base import PROTOCOLS, PrivateAgainst, Protocol
 from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
 from specsim.protocols.secret_sharing import LARGEST_SUM, SharingProtocol
+from specsim.spectrum.evidence import STEPS_PER_DECIBEL
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
 from specsim.spectrum.space import Scene, Space
@@ -149,8 +152,14 @@ def _name_alone(raw: Any) -> Any:
 
 LiarOrName = Annotated[Liar, BeforeValidator(_name_alone, json_schema_input_type=Liar | str)]
 
+
+def _in_units_of_reward(raw: Any, info: ValidationInfo) -> float:
+    sensing = info.data.get("sensing")
+    return (MARGIN if sensing and sensing.reward == "headroom" else FRACTION).parse(raw)
+
+
 Tolerance = Annotated[
-    float, Field(ge=0), BeforeValidator(FRACTION.parse, json_schema_input_type=float | str)
+    float, Field(ge=0), BeforeValidator(_in_units_of_reward, json_schema_input_type=float | str)
 ]
 
 
@@ -189,7 +198,8 @@ class Selection(Scenario):
     choose: Count | None = None
     """How many channels are wanted: a choice and its backups. The default is 1."""
     tolerance: Tolerance | None = None
-    """A channel is correct if it is within this of the `choose`-th best. The default is 0."""
+    """A channel is correct if it is within this of the `choose`-th best. The default is 0.
+    It is a difference of idle fractions, or with `headroom` of decibels."""
     merge_phases: bool = True
     """Whether a phase that adds no reading is folded into the round before it."""
     users_per_channel: Annotated[Count, Field(le=MAX_USERS_PER_CHANNEL)] = 1
@@ -275,6 +285,12 @@ class Selection(Scenario):
         return radios
 
     @property
+    def shortfall(self) -> float:
+        """The `tolerance` in the units of a reading."""
+        steps = STEPS_PER_DECIBEL if self.sensing.reward == "headroom" else 1
+        return (self.tolerance or 0.0) * steps
+
+    @property
     def sensing_time(self) -> float:
         (rounds, readings), turns = self.plan.bounds, self.radios.most_turns
         retuning = rounds * (turns - 1) * (self.sensing.retune or 0)
@@ -289,16 +305,15 @@ class Selection(Scenario):
             message = f"that leaves nothing to reject among {channels} channels"
             raise SettingError(f"{message}; give {channels - 1} or fewer", "choose")
         continues, median = self.on_silent_user == "continue", self.fusion == "median"
-        # The largest teams may be the ones that stay, and the budget must hold even then.
-        each, scale = radios.largest_team, scale_of(radios, continues, median)
-        problem = Problem(
-            channels, self.budget // each, choose, self.tolerance or 0.0, scale, self.merge_phases
-        )
+        scale = scale_of(radios, continues, median)
+        problem = Problem(channels, self.budget, choose, self.shortfall, scale, self.merge_phases)
+        problem = problem.among(Budget.of_teams(self.budget, map(len, radios.teams)))
         try:
             rounds = fixed_schedule(algorithm, problem)
         except BudgetError as error:
             message = f"too few readings for {algorithm.type} on {channels} channels"
-            raise SettingError(f"{message}; give {error.least * each} or more", "budget") from error
+            least = least_budget(algorithm, problem, error.least)
+            raise SettingError(f"{message}; give {least} or more", "budget") from error
         except InputError as error:
             raise SettingError(str(error), "algorithm", *error.key) from error
         adaptive = None if rounds else partial(AdaptiveSelector, algorithm, problem)
@@ -356,6 +371,7 @@ class Selection(Scenario):
 
     def check(self) -> None:
         super().check()
+        self._check_tolerance()
         plan = self.plan
         for index, protocol in enumerate(self.protocols):
             with under("protocols", index):
@@ -379,6 +395,7 @@ class Selection(Scenario):
         return [
             *super().notes(),
             *self.topology.notes(),
+            *self._notes_on_tolerance(),
             *self._notes_on_energy(),
             *self._notes_on_grace(),
             *self._notes_on_space(),
@@ -434,6 +451,24 @@ class Selection(Scenario):
                     "aggregator may split its batch, which shows an eavesdropper and the "
                     "comparator whose the late sums are; raise `grace` well above that"
                 )
+
+    def _notes_on_tolerance(self) -> Iterator[str]:
+        means = sorted(self.spectrum.means)
+        if not self.spectrum.drifts and 0 < means[-self.plan.choose] - means[0] <= self.shortfall:
+            yield "warning: every channel is within `tolerance`, so any choice counts as correct"
+
+    def _check_tolerance(self) -> None:
+        spectrum = self.spectrum
+        if self.sensing.reward == "headroom":
+            widest, advice = spectrum.largest, f"{spectrum.largest / STEPS_PER_DECIBEL:g}dB"
+        elif spectrum.binary:
+            widest, advice = 1, "100%, such as 0.05 or 5%"
+        else:
+            widest = 2 * max(1, spectrum.largest)
+            advice = f"{widest:,}"
+        if self.shortfall >= widest:
+            message = "no channels can differ by more, so any choice would be correct"
+            raise SettingError(f"{message}; give less than {advice}", "tolerance")
 
     def _notes_on_energy(self) -> Iterator[str]:
         if not (self.energy and any(protocol.networked for protocol in self.protocols)):

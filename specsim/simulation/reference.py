@@ -134,7 +134,7 @@ class ReferenceCheck:
             means = spectrum.means_at(now)
             best = spectrum.names[int(means.argmax())]
             channels = [world.channel_at[arm] for arm in arms]
-            correct, regret = score(means, channels, scenario.plan.choose, scenario.tolerance or 0)
+            correct, regret = score(means, channels, scenario.plan.choose, scenario.shortfall)
         selected = tuple(world.names[arm] for arm in arms)
         confident = None
         if scenario.algorithm.states_confidence:

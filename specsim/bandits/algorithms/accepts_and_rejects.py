@@ -1,6 +1,7 @@
 """Successive Accepts and Rejects (Bubeck, Wang and Viswanathan, 2013) finds several channels."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from specsim.bandits.algorithms.base import Algorithm, Bounds, Problem, Progress, Round, merged
 from specsim.bandits.algorithms.rules import Decision, Rule
@@ -35,6 +36,8 @@ class AcceptsAndRejects(Algorithm):
         return Bounds(len(own), sum(phase.readings for phase in own))
 
 
+@lru_cache(maxsize=64)
 def _phases(problem: Problem) -> Sequence[Round]:
-    single = phases(problem.channels, problem.budget, 1)
+    largest = problem.largest_budget(lambda budget: phases(problem.channels, budget, 1))
+    single = phases(problem.channels, largest, 1)
     return merged(single) if problem.merge_phases else single

@@ -1,10 +1,12 @@
 """An algorithm yields rounds: read every active channel, then decide by a rule."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from specsim.bandits.algorithms.budget import Budget
 from specsim.bandits.algorithms.rules import Rule, keep_top
 from specsim.core.errors import InputError
 from specsim.core.registry import Registry
@@ -35,6 +37,30 @@ class Problem(NamedTuple):
     users_per_channel: int = 1
     """How many users' readings each sum holds. Unequal teams' sums are scaled to this many."""
     merge_phases: bool = True
+    shared: Budget | None = None
+    """The budget of all users, of which `budget` is sure. By default, a channel has one user."""
+
+    @property
+    def users(self) -> Budget:
+        return self.shared or Budget(self.budget, range(self.channels + 1))
+
+    def among(self, users: Budget) -> "Problem":
+        return self._replace(budget=users.team_readings(), shared=users)
+
+    def largest_budget(self, schedule: Callable[[int], Iterable[Round]]) -> int:
+        """The budget for which to make `schedule`, so that its worst case is just paid for."""
+
+        def costs_too_much(budget: int) -> bool:
+            left, active = self.users, self.channels
+            try:
+                for round_ in schedule(budget):
+                    left, active = left.less(round_.readings, active), round_.keep
+            except InputError:  # too small for the algorithm
+                return False
+            return left.total < 0
+
+        larger = range(self.budget + 1, self.users.team_readings(self.channels) + 1)
+        return self.budget + bisect_left(larger, True, key=costs_too_much)
 
 
 @dataclass
@@ -46,7 +72,9 @@ class Progress:
     wanted: int
     """How many of those are still to be chosen."""
     left: int
-    """What is left of the budget."""
+    """What is left of the budget, however it is spent."""
+    affordable: int
+    """The most readings of each active channel that the next round can take."""
 
 
 class Bounds(NamedTuple):

@@ -1,11 +1,21 @@
 """A selector hands out the rounds of one selection. Whoever follows a run has its own."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import NoReturn
 
-from specsim.bandits.algorithms.base import Algorithm, Bounds, Problem, Progress, Round, merged
+from specsim.bandits.algorithms.base import (
+    Algorithm,
+    Bounds,
+    Problem,
+    Progress,
+    Round,
+    divide_up,
+    merged,
+)
 from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blamed_on
+from specsim.core.errors import InputError
 
 _MOST_IDLE_ROUNDS = 100
 
@@ -32,16 +42,17 @@ class AdaptiveSelector(Selector):
     def __init__(self, algorithm: Algorithm, problem: Problem) -> None:
         self._culprit = f"the algorithm '{algorithm.type}'"
         self._problem = problem
-        self._active, self._left = problem.channels, problem.budget
+        self._active = problem.channels
+        self._left = problem.users
         self._count = self._readings = self._idle_rounds = 0
-        self._progress = Progress(problem.channels, problem.choose, problem.budget)
+        self._progress = Progress(0, 0, 0, 0)
+        self._update_progress(problem.channels, problem.choose)
         with blamed_on(self._culprit):
             self.bounds = Bounds(*map(int, algorithm.bounds(problem)))
             self._rounds = iter(algorithm.rounds(problem, self._progress))
 
     def next_round(self, active: int, wanted: int) -> Round:
-        progress = self._progress
-        progress.active, progress.wanted, progress.left = active, wanted, self._left
+        self._update_progress(active, wanted)
         self._count += 1
         with blamed_on(self._culprit):
             yielded = next(self._rounds, None)
@@ -53,6 +64,14 @@ class AdaptiveSelector(Selector):
         round_ = self._well_formed(yielded, wanted)
         self._charge(round_.readings, active)
         return round_
+
+    def _update_progress(self, active: int, wanted: int) -> None:
+        progress, left = self._progress, self._left
+        progress.active, progress.wanted = active, wanted
+        progress.left, progress.affordable = (
+            left.team_readings(),
+            left.total // left.cost(1, active),
+        )
 
     def _well_formed(self, yielded: object, wanted: int) -> Round:
         if not isinstance(yielded, Round):
@@ -70,12 +89,12 @@ class AdaptiveSelector(Selector):
     def _charge(self, readings: int, active: int) -> None:
         if not (readings or self._readings):
             self._refuse("starts with no reading; raise `budget`")
-        if readings * active > self._left:
+        if self._left.cost(readings, active) > self._left.total:
             self._refuse(
                 f"exceeds the budget: it asks for {readings:,} readings of {active} channels, "
-                f"and {self._left:,} of {self._problem.budget:,} are left"
+                f"and {self._left.team_readings():,} of {self._problem.budget:,} are left"
             )
-        self._left -= readings * active
+        self._left = self._left.less(readings, active)
         self._readings += readings
         self._idle_rounds = 0 if readings or active < self._active else self._idle_rounds + 1
         self._active = active
@@ -90,6 +109,31 @@ class AdaptiveSelector(Selector):
 
 def fixed_schedule(algorithm: Algorithm, problem: Problem) -> tuple[Round, ...]:
     """All the rounds, if they can be known in advance. There are none if one has a rule."""
+
+    def schedule(budget: int) -> tuple[Round, ...]:
+        return _foreseen(algorithm, problem._replace(budget=budget, shared=None))
+
+    rounds = schedule(problem.largest_budget(schedule))
+    if not rounds:  # it will run on the budget that is sure, and may refuse it
+        _foreseen(algorithm, problem)
+    return rounds
+
+
+def least_budget(algorithm: Algorithm, problem: Problem, least: int) -> int:
+    """The users' budget that an algorithm needs, if it asks for `least` readings of whole teams."""
+
+    def is_enough(total: int) -> bool:
+        try:
+            fixed_schedule(algorithm, problem.among(problem.users._replace(total=total)))
+        except InputError:
+            return False
+        return True
+
+    sure = divide_up(problem.users.cost(least, 2), 2)
+    return bisect_left(range(sure), True, min(problem.users.total, sure), key=is_enough)
+
+
+def _foreseen(algorithm: Algorithm, problem: Problem) -> tuple[Round, ...]:
     selector, active, rounds = AdaptiveSelector(algorithm, problem), problem.channels, []
     while active > problem.choose:
         round_ = selector.next_round(active, problem.choose)

@@ -69,11 +69,11 @@ class SuccessiveElimination(Algorithm):
     """The least probability that a run is not both confident and wrong."""
 
     def rounds(self, problem: Problem, progress: Progress) -> Iterator[Round]:
-        if problem.budget < problem.channels:
+        if not progress.affordable:
             raise BudgetError(problem.channels)
         taken = 0
         for number, slots in enumerate(_slots_by_round(), 1):
-            if (slots - taken) * progress.active > progress.left:
+            if slots - taken > progress.affordable:
                 break
             level = log(problem.channels * number * (number + 1) / (1 - self.confidence))
             # The users of a channel hear the same slot, so only slots narrow the bounds.
@@ -81,7 +81,7 @@ class SuccessiveElimination(Algorithm):
             rule = Eliminate(readings=readings, radius=level / slots, tolerance=problem.tolerance)
             yield Round(slots - taken, rule)
             taken = slots
-        yield Round(progress.left // progress.active, keep=progress.wanted)
+        yield Round(progress.affordable, keep=progress.wanted)
 
     def bounds(self, problem: Problem) -> Bounds:
         most = problem.budget // 2

@@ -53,13 +53,20 @@ class Changing(ChannelModel):
             span=_span(segments),
             largest=max(segment.largest for segment in segments),
             slot=min((segment.slot for segment in segments if segment.slot), default=None),
-            length=min((segment.length for segment in segments if segment.length), default=None),
+            length=min(_repeats(segments, times), default=None),
             receivers=segments[0].receivers,
             notes=tuple(dict.fromkeys(notes)),
             drifts=True,
             segments=segments,
             times=np.array([*times, np.inf]),
         )
+
+
+def _repeats(segments: list[Spectrum], times: list[float]) -> Iterator[float]:
+    """When each segment that is in force for longer than its data starts to repeat it."""
+    for segment, start, end in zip(segments, times, [*times[1:], np.inf], strict=True):
+        if segment.length and start + segment.length < end:
+            yield start + segment.length
 
 
 def _span(segments: list[Spectrum]) -> int:
