@@ -4,14 +4,17 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.limits import MAX_CHANNELS
+from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY, Decibels, Hertz
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
@@ -40,6 +43,7 @@ from specsim.spectrum.recordings.text import errors_at
 _USUAL_CHANNELS = 20
 _MARGIN = 5.0
 _BINS_TO_AVERAGE = 10
+_FALSE_ALARMS = 0.01
 _WELL_COVERED = 0.75
 
 Column = Annotated[int, Field(strict=True)] | Annotated[str, Field(min_length=1)]
@@ -62,7 +66,7 @@ class Recording(MeasuredModel):
     width: Width | None = None
     """The width of a channel. The default gives about 20 channels."""
     threshold: Decibels | None = None
-    """A channel is busy above it. The default is 5 dB over the noise floor."""
+    """A channel is busy above it. The default is 5 dB over the noise floor, or more if noisy."""
     linear: bool | None = None
     """True if the file holds linear power, not decibels. A title such as `mW` says so too."""
     layout: Layout | None = None
@@ -88,14 +92,15 @@ class Recording(MeasuredModel):
         scan = self._scan()
         wanted = self._channels(scan)
         bins = bins_in(scan, wanted)
-        channels = [channel for channel, count in zip(wanted, bins, strict=True) if count]
-        never = [channel.name for channel, count in zip(wanted, bins, strict=True) if not count]
-        if not channels:
+        if not bins.any():
             raise self._outside(scan)
+        covered = _covered(scan, wanted) * (bins > 0)
+        kept = (bins > 0) & (2 * covered >= covered.max())
+        never = [channel.name for channel in compress(wanted, bins == 0)]
+        notes = _partly_recorded(wanted, covered, kept)
         with errors_at("file", self.file):
-            grid = self._measure(scan, channels, fewest_bins=bins[bins > 0].min())
-            grid = without_unmeasured(grid, never)
-        return replace(grid, notes=(*grid.notes, *_seldom_measured(grid)))
+            grid = self._measure(scan, list(compress(wanted, kept)), bins[kept].min())
+            return without_unmeasured(replace(grid, notes=(*grid.notes, *notes)), never)
 
     def _scan(self) -> Scan:
         columns = (self.time_column, self.frequency_column, self.level_column)
@@ -115,9 +120,7 @@ class Recording(MeasuredModel):
         linear = scan.linear if self.linear is None else self.linear
         powers_of = partial(ChannelPowers, scan, linear=linear)
         powers = StoredPowers(powers_of(channels))
-        threshold, rule = self._threshold(
-            powers, noisy=not scan.averaged and fewest_bins < _BINS_TO_AVERAGE
-        )
+        threshold, rule = self._threshold(powers, _margin(scan, fewest_bins))
 
         def blocks(whole: Iterable[PowerBlock]) -> Iterator[PowerBlock]:
             for block in whole:
@@ -126,7 +129,7 @@ class Recording(MeasuredModel):
 
         states, unknown = _states(blocks(powers), empty, threshold)
         widest_bin = max(hop.step for hop in scan.hops)
-        notes = [*scan.notes, *rule, *timing_notes, *_partly_recorded(scan, channels)]
+        notes = [*scan.notes, *rule, *timing_notes]
         if linear and not self.linear:
             notes.append("The levels are read as linear power, as their title says.")
         if unknown:
@@ -147,22 +150,16 @@ class Recording(MeasuredModel):
             narrowest=widest_bin * (1 if scan.averaged else _BINS_TO_AVERAGE),
         )
 
-    def _threshold(self, powers: StoredPowers, *, noisy: bool) -> tuple[float, list[str]]:
+    def _threshold(self, powers: StoredPowers, margin: float) -> tuple[float, list[str]]:
         if self.threshold is not None:
             return self.threshold, [f"A channel is busy above {self.threshold:g} dB, as set."]
         floor = noise_floor(powers)
         if floor is None:
             raise InputError("it holds no power from which to find the noise floor")
-        notes = [
-            f"A channel is busy above {floor + _MARGIN:.2f} dB: {_MARGIN:g} dB over the noise "
+        return floor + margin, [
+            f"A channel is busy above {floor + margin:.2f} dB: {margin:.3g} dB over the noise "
             "floor, which is the linear mean of the lowest fifth of all channel powers."
         ]
-        if noisy:
-            notes.append(
-                f"warning: hackrf_sweep does not average, and with under {_BINS_TO_AVERAGE} bins "
-                "per channel, noise often exceeds the threshold; widen the channels or set one."
-            )
-        return floor + _MARGIN, notes
 
     def _channels(self, scan: Scan) -> list[Channel]:
         if self.plan:
@@ -200,28 +197,43 @@ class Recording(MeasuredModel):
         return SettingError(f"no such channel was measured; {covers}", key)
 
 
+def _margin(scan: Scan, bins: int) -> float:
+    """The decibels from the noise floor to the default threshold, which noise seldom exceeds.
+
+    Where the recorder does not average, the noise in n bins follows the law Gamma(n).
+    """
+    if scan.averaged or bins >= _BINS_TO_AVERAGE:
+        return _MARGIN
+    from scipy.special import gammainc, gammaincinv
+
+    floor = 5 * bins * gammainc(bins + 1, gammaincinv(bins, 1 / 5))
+    return 10 * math.log10(gammaincinv(bins, 1 - _FALSE_ALARMS) / floor)
+
+
 def _extent(scan: Scan) -> tuple[float, float]:
     return min(hop.low for hop in scan.hops), max(hop.high for hop in scan.hops)
 
 
-def _partly_recorded(scan: Scan, channels: list[Channel]) -> list[str]:
+def _covered(scan: Scan, channels: list[Channel]) -> Floats:
+    """The fraction of each channel's width that was recorded."""
     low, high = np.array([(channel.low, channel.high) for channel in channels]).T
-    thin = np.flatnonzero(scan.covered(low, high) < _WELL_COVERED * (high - low))
-    names = listing(channels[index].name for index in thin)
-    note = f"warning: under {_WELL_COVERED:.0%} of the width was recorded, and the rest may be busy"
-    return [f"{note}, in {names}."] if names else []
+    return np.asarray(scan.covered(low, high) / (high - low))
 
 
-def _seldom_measured(grid: OccupancyGrid) -> list[str]:
-    most = grid.measured.max()
-    seldom = np.flatnonzero(2 * grid.measured < most)
-    names = listing(f"{grid.names[index]} ({grid.measured[index]:,})" for index in seldom)
-    note = (
-        f"warning: these channels were measured in under half as many sweeps as others ({most:,}): "
-        f"{names}. Their idle fractions say little, and one of them may be called the most idle "
-        "although a user reads its gaps as busy; leave them out with `band` or `plan`."
-    )
-    return [note] if names else []
+def _partly_recorded(
+    channels: list[Channel], covered: Floats, kept: NDArray[np.bool_]
+) -> Iterator[str]:
+    names = [channel.name for channel in channels]
+    if slivers := listing(compress(names, (covered > 0) & ~kept)):
+        yield (
+            "These channels were recorded over under half as much of their width as others, "
+            f"and are left out: {slivers}."
+        )
+    if thin := listing(compress(names, (covered < _WELL_COVERED) & kept)):
+        yield (
+            f"warning: under {_WELL_COVERED:.0%} of the width was recorded, and the rest may be "
+            f"busy, in {thin}."
+        )
 
 
 def _states(blocks: Iterator[PowerBlock], states: States, threshold: float) -> tuple[States, int]:

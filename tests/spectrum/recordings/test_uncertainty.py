@@ -4,20 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.p_best import calibration, on_off
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
+from specsim.spectrum.recordings.occupancy import uncertainty
 from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches
 from tests.spectrum.tools import model, rtl_power, survey, written
-
-
-def on_off(idle, correlation, sweeps, channels, seed=0):
-    """Each sweep repeats the last with the chance `correlation`, and is drawn afresh otherwise."""
-    generator = np.random.default_rng(seed)
-    fresh = generator.random((sweeps, channels)) < idle
-    drawn_at = np.arange(sweeps)[:, None] * (generator.random((sweeps, channels)) >= correlation)
-    states = np.take_along_axis(fresh, np.maximum.accumulate(drawn_at), axis=0)
-    return states[:, None].astype(np.int8)
 
 
 def columns(*series):
@@ -66,12 +59,21 @@ def test_receivers_that_see_the_same_add_no_evidence():
     assert np.allclose(alone, together)
 
 
-def test_the_chance_of_best_is_that_of_resampling_whole_sweeps():
-    """Only the one sweep in which the two differ can part them, and otherwise they tie."""
-    first = [1, 1, 0, 1, 1] * 4
-    chances = Batches.of(columns(first, [0, *first[1:]], [0] * 20)).chance_of_best()
-    missed = (19 / 20) ** 20
-    assert chances == pytest.approx([1 - missed / 2, missed / 2, 0], abs=0.015)
+def test_the_chance_of_best_is_that_of_the_beta_posteriors():
+    batches = Batches.of(columns([1, 0, 1, 1] * 5, [1, 0] * 10))
+    first, second = stats.beta(16, 6), stats.beta(11, 11)
+    assert batches.effective_sweeps == pytest.approx([20, 20])
+    assert batches.chance_of_best()[0] == pytest.approx(first.expect(second.cdf), abs=0.015)
+
+
+@pytest.mark.parametrize("headroom", [False, True])
+@pytest.mark.parametrize(("correlation", "sweeps"), [(0.99, 1000), (0.9, 200), (0, 20)])
+def test_the_leader_is_the_best_as_often_as_stated(monkeypatch, correlation, sweeps, headroom):
+    """With 150 files the observed fraction is good to 4 points. benchmarks/p_best.py has more."""
+    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
+    monkeypatch.setattr(uncertainty, "_MAX_BATCHES", 40)
+    stated, observed = calibration(correlation, sweeps, files=150, headroom=headroom).mean(axis=0)
+    assert stated == pytest.approx(observed, abs=0.1)
 
 
 def test_the_chance_of_best_allows_for_correlation():
@@ -86,7 +88,6 @@ def test_the_chance_of_best_allows_for_correlation():
 
 def test_thousands_of_tied_channels_share_the_chance():
     states = np.ones((6, 1, 2000), np.int8)
-    states[::2, 0, 0] = -1
     assert Batches.of(states).chance_of_best() == pytest.approx(1 / 2000)
 
 
@@ -104,11 +105,11 @@ def test_headroom_counts_busy_as_nothing_leaves_gaps_out_and_orders_ties(tmp_pat
     assert grid.evidence.headroom == pytest.approx([3, 10.5, 20 / 3])
     assert grid.best == ["b", "a"]
     spectrum = grid.headroom_spectrum()
-    assert spectrum.means == pytest.approx([30, 105, 200 / 3])
+    assert spectrum.means == pytest.approx([30, 310 / 3, 200 / 3])
     assert (spectrum.binary, spectrum.span, spectrum.largest) == (False, 200, 200)
     assert spectrum.unfold(Streams(0, 0)).totals(np.arange(3), 0, 0.01, 3).tolist() == [
         90,
-        210,
+        310,
         200,
     ]
 

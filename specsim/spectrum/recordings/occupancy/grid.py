@@ -14,7 +14,7 @@ from specsim.core.streams import Floats, Ints
 from specsim.spectrum.evidence import STEPS_PER_DECIBEL, Evidence, Waterfall
 from specsim.spectrum.model import Spectrum
 from specsim.spectrum.plans import Channel
-from specsim.spectrum.recordings.occupancy.replay import MeasuredSpectrum
+from specsim.spectrum.recordings.occupancy.replay import MeasuredSpectrum, without_gaps
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches, Readings
 from specsim.spectrum.recordings.sweeps import Levels
 
@@ -80,20 +80,20 @@ class OccupancyGrid:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return self._evidence(self._batches)
+        return self._evidence()
 
     @cached_property
     def _batches(self) -> Batches:
         return Batches.of(self.states)
 
-    def _evidence(self, rewards: Batches) -> Evidence:
+    def _evidence(self, headroom: Batches | None = None) -> Evidence:
         low, high = self._batches.idle_interval()
         return Evidence(
             sweeps=len(self.states),
             idle=self.idle.tolist(),
             idle_low=low.tolist(),
             idle_high=high.tolist(),
-            p_best=rewards.chance_of_best().tolist() if len(self.states) > 1 else None,
+            p_best=self._batches.chance_of_best(headroom).tolist() if len(self.states) > 1 else None,
             headroom=self.margins.headroom.tolist() if self.margins else None,
             unit=self.unit,
             low_hz=[band.low for band in self.bands] if self.bands else None,
@@ -144,6 +144,7 @@ class OccupancyGrid:
         fraction = self.measured / self.states[:, :, 0].size
         # A channel seen once or twice in a file that is otherwise whole shows a damaged file.
         informative = (fraction < 1) & ((self.measured > 2) | (fraction.mean() < 2 / 3))
+        informative &= fraction > 0
         for channel in np.flatnonzero(informative):
             seen = (self.states[:, :, channel] != GAP).any(axis=1)
             first[channel], last[channel] = seen.argmax(), -seen[::-1].argmax()
@@ -159,7 +160,7 @@ class OccupancyGrid:
 
     def spectrum(self) -> Spectrum:
         """The channels for a run in which a reading is 1 for idle and 0 for busy."""
-        return self._replayed(self.states, self._batches)
+        return self._replayed(self.states, self.evidence)
 
     def headroom_spectrum(self) -> Spectrum:
         """The channels for a run in which a reading is the margin below the threshold."""
@@ -176,7 +177,7 @@ class OccupancyGrid:
             readings[sweeps] = np.where(states == GAP, GAP, steps)
         if (largest := int(readings.max())) < 1:
             raise InputError(f"no level is 0.1{unit} below the threshold, so none has headroom")
-        spectrum = self._replayed(readings, Batches.of(readings))
+        spectrum = self._replayed(readings, self._evidence(Batches.of(readings)))
         note = (
             f"A reading is the headroom below the threshold in steps of 0.1{unit}, and 0 when the "
             "channel is busy. Means and regret are in those steps too."
@@ -184,9 +185,12 @@ class OccupancyGrid:
         notes = (*spectrum.notes, note)
         return replace(spectrum, binary=False, span=largest, largest=largest, notes=notes)
 
-    def _replayed(self, readings: Readings, batches: Batches) -> Spectrum:
+    def _replayed(self, readings: Readings, evidence: Evidence) -> Spectrum:
+        """A run is scored by the readings that it replays; the evidence rests on those measured."""
         if self.no_overlap:
             raise SettingError(self.no_overlap, "file")
+        readings = without_gaps(readings)
+        batches = self._batches if readings is self.states else Batches.of(readings)
         return MeasuredSpectrum(
             names=self.names,
             means=batches.means,
@@ -194,7 +198,7 @@ class OccupancyGrid:
             length=len(readings) * self.interval,
             receivers=readings.shape[1],
             notes=self.all_notes,
-            evidence=self._evidence(batches),
+            evidence=evidence,
             waterfall=self.waterfall(
                 min(_STORED_SWEEPS, math.ceil(_STORED_CELLS / len(self.names)))
             ),
@@ -210,7 +214,7 @@ class OccupancyGrid:
         if gaps := self.states.size - int(self.measured.sum()):
             notes.append(
                 f"Gaps, where a sweep missed a channel: {gaps:,} of {self.states.size:,} readings. "
-                "A user reads a gap as busy; idle fractions count the measured sweeps only."
+                "In a run, they are filled from the sweeps that measured the channel."
             )
         if self.threshold is not None and self.idle.max() == 0:
             notes.append("warning: every channel is always busy; raise the threshold.")
@@ -257,27 +261,33 @@ def classify(levels: Levels, threshold: float) -> States:
 
 
 def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
-    """Leaves out the channels that no sweep measured. `never` names those already left out."""
-    kept = np.flatnonzero(grid.measured)
-    if not len(kept):
+    """Leaves out the channels that few sweeps measured. `never` names those already left out."""
+    measured, most = grid.measured, int(grid.measured.max())
+    if not most:
         raise InputError("none of the channels was measured in it")
-    if len(kept) < len(grid.names):
-        never = never + [grid.names[index] for index in np.flatnonzero(grid.measured == 0)]
-        levels, all_levels = grid.levels, grid.all_levels
-        grid = replace(
-            grid,
-            names=tuple(grid.names[index] for index in kept),
-            states=grid.states.take(kept, axis=2),
-            bands=grid.bands and [grid.bands[index] for index in kept],
-            levels=levels and (lambda: (block[:, kept] for block in levels())),
-            all_levels=all_levels and (lambda: (block[..., kept] for block in all_levels())),
+    in_turn = 2 * most < grid.states[:, :, 0].size and grid.no_overlap
+    least = 1 if in_turn else most / 2
+    never = never + [grid.names[index] for index in np.flatnonzero(measured == 0)]
+    seldom = np.flatnonzero((measured > 0) & (measured < least))
+    notes = list(grid.notes)
+    if never:
+        notes.append(f"These channels were never measured, and are left out: {listing(never)}.")
+    if len(seldom):
+        names = listing(f"{grid.names[index]} ({measured[index]:,})" for index in seldom)
+        notes.append(
+            f"These channels were measured in under half as many sweeps as others ({most:,}), "
+            f"and are left out: {names}."
         )
-    if not never:
-        return grid
+    kept = np.flatnonzero(measured >= least)
+    if len(kept) == len(grid.names):
+        return replace(grid, notes=tuple(notes)) if never else grid
+    levels, all_levels = grid.levels, grid.all_levels
     return replace(
         grid,
-        notes=(
-            *grid.notes,
-            f"These channels were never measured, and are left out: {listing(never)}.",
-        ),
+        names=tuple(grid.names[index] for index in kept),
+        states=grid.states.take(kept, axis=2),
+        notes=tuple(notes),
+        bands=grid.bands and [grid.bands[index] for index in kept],
+        levels=levels and (lambda: (block[:, kept] for block in levels())),
+        all_levels=all_levels and (lambda: (block[..., kept] for block in all_levels())),
     )

@@ -9,6 +9,33 @@ from specsim.spectrum.model import SLOTS_PER_CHUNK, Activity, Spectrum, middles,
 from specsim.spectrum.recordings.occupancy.uncertainty import Readings
 
 _CELLS_PER_CHUNK = 1 << 20
+_HELD_SWEEPS, _HELD_FRACTION = 10, 0.01
+
+
+def without_gaps(readings: Readings) -> Readings:
+    """A gap holds the last measured reading, and a long one goes on with the measured sweeps.
+
+    One reading that was held through a long gap would move the channel's mean.
+    """
+    if readings.min() >= 0:
+        return readings
+    filled, sweeps = readings.copy(), len(readings)
+    longest = max(_HELD_SWEEPS, _HELD_FRACTION * sweeps)
+    for channel in np.flatnonzero(readings.min(axis=(0, 1)) < 0):
+        by_receiver = filled[:, :, channel].T
+        counts = (by_receiver >= 0).sum(axis=1)
+        seldom = 2 * counts < counts.max()
+        for receiver in np.flatnonzero(~seldom):
+            series = by_receiver[receiver]
+            seen, gaps = np.flatnonzero(series >= 0), np.flatnonzero(series < 0)
+            source = seen[seen.searchsorted(gaps) - 1]  # the replay wraps round, and so does -1
+            stale = (gaps - source) % sweeps > longest
+            source[stale] = np.resize(seen, stale.sum())
+            series[gaps] = series[source]
+        for receiver in np.flatnonzero(seldom):
+            series = by_receiver[receiver]
+            np.copyto(series, by_receiver[counts.argmax()], where=series < 0)
+    return filled
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,10 +57,7 @@ class MeasuredSpectrum(Spectrum):
 
 
 class _MeasuredActivity(Activity):
-    """Replays the sweeps at even intervals from a seeded position, and wraps round at the end.
-
-    A gap reads as 0, like a busy sweep.
-    """
+    """Replays the sweeps at even intervals from a seeded position, and wraps round at the end."""
 
     def __init__(self, spectrum: MeasuredSpectrum, place: int) -> None:
         super().__init__(spectrum)
@@ -49,11 +73,11 @@ class _MeasuredActivity(Activity):
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         found = self._readings[self._sweeps(start, slot, count), receiver, channel]
-        return np.asarray(np.maximum(found, 0, dtype=np.int64))
+        return found.astype(np.int64)
 
     def table(self, start: float, slot: float, count: int) -> Ints:
         found = self._readings[self._sweeps(start, slot, count), 0]
-        return np.asarray(np.maximum(found, 0, dtype=np.int64))
+        return found.astype(np.int64)
 
     def totals(
         self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
@@ -61,11 +85,11 @@ class _MeasuredActivity(Activity):
         totals = np.zeros(self.channels, np.int64)
         for begin, size in slot_chunks(start, slot, count, _CELLS_PER_CHUNK // self.channels):
             found = self._readings[self._sweeps(begin, slot, size), receiver]
-            totals += np.maximum(found, 0).sum(axis=0)
+            totals += found.sum(axis=0)
         return totals[channels]
 
     def totals_from(self, channels: Ints, starts: Floats, slot: float, count: int) -> Ints:
         if len(channels) * count > SLOTS_PER_CHUNK:
             return super().totals_from(channels, starts, slot, count)
         found = self._readings[self._sweeps(starts[:, None], slot, count), 0, channels[:, None]]
-        return np.asarray(np.maximum(found, 0, dtype=np.int64).sum(axis=1))
+        return np.asarray(found.sum(axis=1, dtype=np.int64))

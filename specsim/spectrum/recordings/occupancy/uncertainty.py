@@ -15,7 +15,7 @@ Readings = NDArray[np.int8] | NDArray[np.int16]
 
 _Z = NormalDist().inv_cdf(0.975)
 _MAX_BATCHES = 256
-_RESAMPLES = 4000
+_DRAWS = 4000
 _CELLS_PER_CHUNK = 1 << 14
 _FEW_PERIODS = 5
 
@@ -71,8 +71,9 @@ class Batches:
         times = np.divide(of_total, if_independent, out=of_total * 0, where=if_independent > 0)
         return np.maximum(times, 1), degrees
 
-    def idle_interval(self) -> tuple[Floats, Floats]:
-        """Wilson's 95% interval on the effective number of sweeps, for readings of 0 and 1.
+    @cached_property
+    def effective_sweeps(self) -> Floats:
+        """For each channel, how many independent sweeps would give as steady a mean.
 
         A channel that seldom or never changes cannot show how long its periods last, so it is
         taken to be at least as slow as the median of the channels that do change, and its n
@@ -86,47 +87,45 @@ class Batches:
         least = np.maximum(np.sqrt(sweeps) / 3, np.median(times[changing]) if changing.any() else 1)
         seldom = sweeps / times * np.minimum(idle, 1 - idle) < _FEW_PERIODS
         times = np.where(seldom, np.maximum(times, least), times)
-        effective = np.maximum(sweeps / times, 1)
+        return np.asarray(np.maximum(sweeps / times, 1))
+
+    def idle_interval(self) -> tuple[Floats, Floats]:
+        """Wilson's 95% interval on the effective sweeps, for readings of 0 and 1."""
+        idle, effective = self.means, self.effective_sweeps
         centre = (idle * effective + _Z**2 / 2) / (effective + _Z**2)
         half = _Z * np.sqrt(effective * idle * (1 - idle) + _Z**2 / 4) / (effective + _Z**2)
         return np.where(idle > 0, centre - half, 0), np.where(idle < 1, centre + half, 1)
 
-    def chance_of_best(self) -> Floats:
-        """How often each channel has the highest mean when blocks of sweeps are resampled.
+    def chance_of_best(self, headroom: "Batches | None" = None) -> Floats:
+        """How often each channel leads when all are drawn from their posteriors.
 
-        All channels are resampled together, as they were measured. Those that tie share the win.
+        An idle fraction has the Beta posterior of a uniform prior. With `headroom`, it is
+        multiplied by the mean margin of the idle sweeps, whose posterior is Student's.
         """
-        blocks = self._bootstrap_blocks()
-        starts = _edges(len(self.sums), blocks)[:-1]
-        sums, counts = (
-            np.add.reduceat(it, starts, dtype=np.float64) for it in (self.sums, self.counts)
-        )
-        generator = Streams(0, 0).generator("bootstrap")
-        wins = np.zeros(len(self.means))
-        for chunk in _chunks(_RESAMPLES, max(len(wins), blocks)):
-            taken = _times_drawn(generator, blocks, chunk.stop - chunk.start)
-            seen = taken @ counts
-            # A channel that a resample misses altogether keeps its mean.
-            means = np.where(seen > 0, taken @ sums / np.maximum(seen, 1), self.means)
-            best = means == means.max(axis=1, keepdims=True)
-            wins += (best / best.sum(axis=1, keepdims=True)).sum(axis=0)
-        return wins / _RESAMPLES
+        idle, busy = np.array([self.means, 1 - self.means]) * self.effective_sweeps
+        margin, error, degrees = self._idle_margin(headroom) if headroom else [idle * 0] * 3
+        generator = Streams(0, 0).generator("posterior")
+        wins = np.zeros(len(idle))
+        for chunk in _chunks(_DRAWS, len(wins)):
+            shape = chunk.stop - chunk.start, len(wins)
+            drawn = generator.beta(idle + 1, busy + 1, shape)
+            if headroom:
+                drawn *= margin + error * generator.standard_t(degrees, shape)
+            wins += np.bincount(drawn.argmax(axis=1), minlength=len(wins))
+        # Channels with the same evidence get the same chance, whatever the luck of the draws.
+        _, alike = np.unique([idle, busy, margin, error], axis=1, return_inverse=True)
+        alike = alike.ravel()
+        return np.asarray((np.bincount(alike, wins) / np.bincount(alike))[alike] / _DRAWS)
 
-    def _bootstrap_blocks(self) -> int:
-        """Carlstein's rule for the length of a block, for the slowest channel that might win."""
-        sweeps = self.measured / self.receivers
-        reach = 3 * np.sqrt(self.variance * self.correlation_time / sweeps)
-        contending = self.means + reach >= (self.means - reach).max()
-        time = self.correlation_time[contending].max()
-        length = max(sweeps.max() ** (1 / 3) * ((time - 1 / time) / 2) ** (2 / 3), 1)
-        return min(len(self.sums), max(round(sweeps.max() / length), 2))
-
-
-def _times_drawn(generator: np.random.Generator, blocks: int, resamples: int) -> Floats:
-    """How often each resample (row) draws each block. `multinomial` takes ten times as long."""
-    drawn = generator.integers(blocks, size=(resamples, blocks))
-    drawn += blocks * np.arange(resamples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
+    def _idle_margin(self, headroom: "Batches") -> tuple[Floats, Floats, Floats]:
+        """The mean headroom of the idle sweeps, its standard error and its degrees of freedom."""
+        idle = np.where(self.means > 0, self.means, 1)
+        squares = (headroom.variance + headroom.means**2) / idle
+        variance = np.maximum(squares - (headroom.means / idle) ** 2, 0)
+        margins = Batches(headroom.sums, self.sums.astype(np.int32), variance, self.receivers)
+        effective = margins.measured / self.receivers / margins.correlation_time
+        degrees = np.maximum(effective - 1, 1)
+        return margins.means, np.sqrt(variance / degrees), degrees
 
 
 def _variance_of_total(deviations: Floats) -> tuple[Floats, Floats]:
