@@ -95,7 +95,7 @@ class Recording(MeasuredModel):
         if not bins.any():
             raise self._outside(scan)
         covered = _covered(scan, wanted) * (bins > 0)
-        kept = (bins > 0) & (2 * covered >= covered.max())
+        kept = (bins > 0) & ((2 * covered >= covered.max()) | (2 * bins >= bins.max()))
         never = [channel.name for channel in compress(wanted, bins == 0)]
         notes = _partly_recorded(wanted, covered, kept)
         with errors_at("file", self.file):

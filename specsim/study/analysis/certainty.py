@@ -50,7 +50,7 @@ def _beyond_the_file(points: Sequence[StoredPoint], chosen: str | None) -> Itera
     channel = point.names.index(chosen) if chosen else point.best[0]
     alike = [other for other, mean in enumerate(point.means) if mean == point.means[channel]]
     chance = sum(evidence.p_best[other] for other in alike)
-    # Resampling cannot prove a certainty.
+    # Draws cannot prove a certainty.
     written = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
     subject = point.names[channel]
     if len(alike) > 1:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from specsim.core.errors import InputError
 from specsim.spectrum.recordings.occupancy.fit import fit_markov
@@ -39,7 +40,11 @@ def test_default_settings_agree_with_a_plain_computation(shared, real, name, hop
     survey = real(name)
     inside = [(band.low <= centres) & (centres < band.high) for band in survey.bands]
     power = np.array([linear[:, bins].mean(axis=1) for bins in inside])
-    threshold = np.sort(power, axis=None)[: power.size // 5].mean() * 10**0.5
+    margin = 10**0.5
+    if name == "hackrf_2400_20sweeps.csv":  # five bins of noise that was not averaged
+        noise = stats.gamma(5)
+        margin = noise.ppf(0.99) / noise.expect(ub=noise.ppf(0.2), conditional=True)
+    threshold = np.sort(power, axis=None)[: power.size // 5].mean() * margin
     assert len(survey.names) == 20
     assert survey.spectrum().means.tolist() == (power <= threshold).mean(axis=1).tolist()
 

@@ -113,7 +113,8 @@ def test_channels_that_were_only_partly_recorded_are_named(tmp_path):
     text += rtl_power([[-30] * 4], low=101_100_000)
     centres = {"edge": "100MHz", "whole": "100.4MHz", "most": "100.65MHz", "hole": "101MHz"}
     found = survey(tmp_path, text, plan={"width": "400kHz", "centres": centres})
-    assert "may be busy, in edge, hole." in told(found)
+    assert "may be busy, in edge." in told(found)
+    assert "width as others, and are left out: hole." in told(found)
 
 
 def test_a_cropped_hop_has_its_bins_round_its_middle(tmp_path):
@@ -340,9 +341,21 @@ def test_a_hop_that_is_mostly_minus_infinity_is_not_idle(tmp_path):
     assert "measured nothing: 1." in told(found)
 
 
-def test_a_channel_that_was_seldom_measured_is_warned_of(tmp_path):
+def test_a_channel_that_was_seldom_measured_is_left_out(tmp_path):
     text = rtl_power([[-30] * 8] + [[-20] * 4 + [np.nan] * 4] * 4)
-    assert "as others (5): 100.6MHz (1)." in told(survey(tmp_path, text, width=4e5))
+    assert "(5), and are left out: 100.6MHz (1)." in told(survey(tmp_path, text, width=4e5))
+
+
+@pytest.mark.parametrize("bins", [1, 2, 5])
+def test_noise_that_was_not_averaged_is_idle_by_default(tmp_path, bins):
+    noise = 10 * np.log10(np.random.default_rng(0).exponential(size=(1000, 5))) - 70
+    text = "".join(
+        f"{NOON}.{stamp:06}, 2400000000, 2405000000, 1000000.00, 20, "
+        + ", ".join(f"{level:.2f}" for level in sweep)
+        + "\n"
+        for stamp, sweep in enumerate(noise, 1)
+    )
+    assert survey(tmp_path, text, width=bins * 1e6).idle.mean() == pytest.approx(0.99, abs=0.007)
 
 
 @pytest.mark.parametrize("interval", [0.05, 0.3, 0.6, 1, 1.4, 2.5, 10])

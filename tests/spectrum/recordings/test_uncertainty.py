@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.p_best import calibration, on_off
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.spectrum.recordings.occupancy import uncertainty
 from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches
+from tests.spectrum.recordings.calibration import calibration, on_off
 from tests.spectrum.tools import model, rtl_power, survey, written
 
 

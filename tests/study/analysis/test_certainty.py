@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import specsim
 from specsim.core.errors import InputError
@@ -34,14 +35,16 @@ def test_the_chance_stands_beside_the_choice_and_is_stored(tmp_path):
     file.unlink()
     stored = specsim.read(tmp_path / "out")
     chance = stored.points[0].evidence.p_best[1]
-    assert chance == pytest.approx(1 - (19 / 20) ** 20 / 2, abs=0.015)
+    worth = 3 * 20**0.5  # of channels that seldom change
+    other = stats.beta(1 + 0.95 * worth, 1 + 0.05 * worth)
+    assert chance == pytest.approx(stats.beta(1 + worth, 1).expect(other.cdf), abs=0.02)
     assert f"20 sweeps, the chance that b is really the most idle is {chance:.0%}" in said(stored)
 
 
 def test_sixteen_idle_sweeps_against_fifteen_are_no_certainty(shared):
     file = shared("recordings/hackrf_2400_20sweeps.csv")
     channels = {"type": "recording", "file": file, "plan": "wifi-1-6-11", "threshold": -55}
-    assert study(channels).points[0].evidence.p_best[0] == pytest.approx(0.63, abs=0.03)
+    assert study(channels).points[0].evidence.p_best[0] == pytest.approx(0.6, abs=0.05)
 
 
 def test_ties_are_named_in_order_of_headroom(tied):

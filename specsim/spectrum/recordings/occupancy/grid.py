@@ -93,7 +93,9 @@ class OccupancyGrid:
             idle=self.idle.tolist(),
             idle_low=low.tolist(),
             idle_high=high.tolist(),
-            p_best=self._batches.chance_of_best(headroom).tolist() if len(self.states) > 1 else None,
+            p_best=self._batches.chance_of_best(headroom).tolist()
+            if len(self.states) > 1
+            else None,
             headroom=self.margins.headroom.tolist() if self.margins else None,
             unit=self.unit,
             low_hz=[band.low for band in self.bands] if self.bands else None,
