@@ -1,11 +1,11 @@
 """What every protocol and every algorithm must do, as tests that a plugin's author can inherit.
 
 class TestMyProtocol(specsim.testing.ProtocolConformance):
-    protocol = {"type": "my-protocol"}
+    protocol = MyProtocol
 """
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
 from random import Random
 from types import FunctionType, ModuleType
@@ -16,6 +16,7 @@ import simpy
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
+from specsim.experiment.config.tree import from_python
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.delivery.base import Network
@@ -39,9 +40,12 @@ _SECRET = (Role, Node, Context, Network, Outage, OutagePlan, World, Selection, S
 
 
 class ProtocolConformance:
-    """Set `protocol` to the entry that an experiment would hold under `protocols`."""
+    """Set `protocol` to the entry that an experiment would hold under `protocols`.
 
-    protocol: str | Mapping[str, Any]
+    That is a class, an instance, an installed type, or a mapping with a `type`.
+    """
+
+    protocol: Any
 
     def test_rejects_what_local_rejects(self) -> None:
         """Budgets are small, so that most rounds have ties."""
@@ -180,7 +184,8 @@ class ProtocolConformance:
         assert env.now - ended <= max(0.1, (ended - 1000) / 4), "long timers were left behind"
 
     def _settings(self, epsilon: float | None = None, **changes: Any) -> dict[str, Any]:
-        own = {"type": self.protocol} if isinstance(self.protocol, str) else dict(self.protocol)
+        written = from_python(self.protocol).plain()
+        own = written if isinstance(written, dict) else {"type": written}
         noise = {"noise": {"epsilon": epsilon}} if epsilon else {}
         protocols = [own | {"label": "tested"} | noise, {"type": "local"} | noise]
         return {"budget": 90, "channels": _FOUR_CHANNELS, "protocols": protocols} | changes

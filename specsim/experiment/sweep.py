@@ -52,13 +52,13 @@ class Point:
         settings = [self._common_digest, method.model_dump(mode="json"), *code]
         return digest(settings, self.checksums)
 
-    def plugins(self, method: LabelledKind) -> list[Plugin]:
-        """Those that a run of this method uses."""
+    def plugins(self, *methods: LabelledKind) -> list[Plugin]:
+        """Those that runs of these methods use."""
         if not self.plugin_by_class:
             return []
         keys = [key for key in type(self.scenario).model_fields if key != self.scenario.method_key]
         common = [getattr(self.scenario, key) for key in keys]
-        return [self.plugin_by_class[kind] for kind in plugin_classes([*common, method])]
+        return [self.plugin_by_class[kind] for kind in plugin_classes([*common, *methods])]
 
     @cached_property
     def _common_digest(self) -> str:

@@ -13,6 +13,7 @@ from specsim import InputError
 from specsim.cli import main
 from specsim.core.errors import PluginError
 from specsim.spectrum.models.changing import Changing
+from specsim.testing import ProtocolConformance
 from tests.study.samples import small
 
 CELL = """
@@ -157,6 +158,26 @@ def test_a_plugin_file_runs_on_workers_resumes_and_opens_without_it(tmp_path, ca
     specsim_says(capsys, "report", out)
     assert list(specsim.read(out).runs.chosen) == ["a"]
     assert (out / "report.html").exists()
+
+
+@pytest.mark.parametrize("command", ["run", "audit"])
+def test_a_protocol_of_a_plugin_file_runs_beside_another_on_workers(tmp_path, capsys, command):
+    (file := tmp_path / "mine.py").write_text(CELL)
+    (experiment := tmp_path / "e.yaml").write_text(
+        "{budget: 9, runs: 2, channels: one-lamp, protocols: [plain, copy]}"
+    )
+    options = [experiment, "--plugin", file, "--no-report", "--out"]
+    here = specsim_says(capsys, command, *options, tmp_path / "one", "--jobs", 1)
+    there = specsim_says(capsys, command, *options, tmp_path / "two", "--jobs", 2)
+    assert there.replace(str(tmp_path / "two"), str(tmp_path / "one")) == here
+    assert ", 0 added" in specsim_says(capsys, command, *options, tmp_path / "two")
+
+
+def test_a_protocol_that_is_not_installed_takes_the_conformance_tests(cell):
+    copy, suite = cell["Copy"], ProtocolConformance()
+    for suite.protocol in (copy, copy(label="mine"), {"type": copy}):
+        suite.test_drops_a_silent_user_or_refuses()
+        assert type(suite._scenario().protocols[0]) is copy
 
 
 @pytest.mark.parametrize(

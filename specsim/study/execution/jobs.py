@@ -31,12 +31,14 @@ class Job(Generic[T]):
     plugins: list[Plugin]
     subject: str
     """Such as `plain with seed 3`."""
+    carried: list[Plugin]
+    """The plugins that the work holds: also those of the scenario's other protocols or policies."""
 
     @classmethod
     def of(cls, work: Callable[..., T], point: Point, method: LabelledKind) -> "Job[T]":
         at = ", ".join(f"{key}={value}" for key, value in point.values.items())
         subject = f"{method.label} with seed {point.scenario.seed}" + f" at {at}" * bool(at)
-        return cls(work, point.plugins(method), subject)
+        return cls(work, point.plugins(method), subject, point.plugins(*point.scenario.methods))
 
     def __call__(self, *run: int) -> T:
         try:
@@ -56,13 +58,13 @@ class Job(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
 
-        codes = [each.code for each in self.plugins]
+        codes = [each.code for each in self.carried]
         packages = {name: checksum for code in codes for name, checksum in code.packages.items()}
         try:
             with _by_value({module for code in codes for module in code.modules}):
-                pickled = cloudpickle.dumps((self.work, self.plugins, self.subject))
+                pickled = cloudpickle.dumps((self.work, self.plugins, self.subject, self.carried))
         except Exception as error:  # raised here, it would be buried in the pool's own error
-            used = listing(each.title for each in self.plugins) or self.subject
+            used = listing(each.title for each in self.carried) or self.subject
             problem = f"{used} cannot be sent to a worker ({error}); use one job and no scheduler"
             return partial, (_refuse, problem)
         return _SentJob, (pickled, software(), packages)
