@@ -1,6 +1,7 @@
 from .api import design as design
 from .api import run as run
 from .core.errors import InputError as InputError
+from .core.notes import ExperimentWarning as ExperimentWarning
 from .core.version import __version__ as __version__
 from .designer.result import Design as Design
 from .experiment import Experiment as Experiment

@@ -7,13 +7,22 @@ from typing import TypeVar
 from specsim import report as reporting
 from specsim import study
 from specsim.core.errors import PluginError
+from specsim.core.notes import warn
 from specsim.designer.result import Design
 from specsim.designer.runner import answer
 from specsim.designer.space import SearchSpace
 from specsim.experiment.config.overrides import Overrides
-from specsim.experiment.experiment import Source, read_raw
+from specsim.experiment.experiment import Source, load, read_raw
+from specsim.study.execution.runner import Watcher
 
 T = TypeVar("T")
+
+
+class _Warner(Watcher):
+    """A program is told of warnings, and not of progress."""
+
+    def notify(self, note: str) -> None:
+        warn([note])
 
 
 def run(
@@ -39,9 +48,19 @@ def run(
         if report and results.folder:
             reporting.write_report(results, results.folder)
 
+    loaded = load(experiment).current()
+    warn(loaded.notes)
     return _raising_as_plugins_do(
         lambda: study.run(
-            experiment, jobs, out, force, scheduler, fresh=fresh, engine=engine, finish=finish
+            loaded,
+            jobs,
+            out,
+            force,
+            scheduler,
+            fresh=fresh,
+            engine=engine,
+            watcher=_Warner(),
+            finish=finish,
         )
     )
 
@@ -70,7 +89,7 @@ def design(
 
     space = SearchSpace(read_raw(experiment).changed(overrides))
     return _raising_as_plugins_do(
-        lambda: answer(space, jobs, out, scheduler, fresh=fresh, finish=finish)
+        lambda: answer(space, jobs, out, scheduler, fresh=fresh, watcher=_Warner(), finish=finish)
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").rglob("*.py"))
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+RECIPE = "# test_mine.py\n"
 PUBLIC = {module.__name__: module.__all__ for module in (specsim, report, plugins, crypto)}
 PUBLIC["specsim.testing"] = ["AlgorithmConformance", "ProtocolConformance"]
 
@@ -53,8 +55,22 @@ def test_examples_run_in_the_order_of_their_page(page, tmp_path, capsys, monkeyp
             run_commands(block, capsys)
         elif language == "yaml" and re.search(r"^channels:", block, re.MULTILINE):
             load_experiment(block)
-        elif language == "python":
+        elif language == "python" and not block.startswith(RECIPE):
             exec(compile(block, str(page), "exec"), session)
+
+
+def test_the_recipes_for_conformance_work_on_a_loose_file(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    blocks = BLOCK.findall((ROOT / "docs/extending.md").read_text(encoding="utf-8"))
+    recipes = [block for _, block in blocks if block.startswith(RECIPE)]
+    bases = [("bandits.algorithms.uniform", "Uniform"), ("protocols.plain", "Plain")]
+    tests = ["test_repeats_exactly", "test_drops_a_silent_user_or_refuses"]
+    for recipe, (module, base), test in zip(recipes, bases, tests, strict=True):
+        mine = f"from specsim.{module} import {base}\nclass Mine({base}): pass\n"
+        (tmp_path / "mine.py").write_text(mine)
+        exec(recipe, names := {})
+        getattr(names["TestMine"](), test)()
+        del sys.modules["mine"]
 
 
 def test_the_jobs_in_the_readme_are_valid_experiments():

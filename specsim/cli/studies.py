@@ -93,6 +93,8 @@ def report(
     labels = _renamings(label or [])
     with locked(read(folder).folder or folder, print_note):
         results = read(folder)  # as they are now that nobody else writes
+        for note in results.notes:
+            print_note(note)
         _show(results)
         if results.audit is not None:
             from specsim.cli.audit_display import show_audit

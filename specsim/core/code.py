@@ -24,7 +24,7 @@ from specsim.core.modules import is_library, is_standard, package_checksum, pack
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes, type(...)}
 _LOCKS = (type(Lock()), type(RLock()))
-_VERSIONED_ELSEWHERE = ("specsim", "numpy")  # the store compares these by rules of their own
+_VERSIONED_ELSEWHERE = ("specsim", "numpy")  # see `libraries.software`
 
 
 @dataclass(frozen=True)

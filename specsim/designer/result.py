@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -56,12 +57,13 @@ class Design:
 
         return DataFrame(self.rows)
 
-    def as_text(self, width: int = 80) -> str:
+    def as_text(self, width: int = 80, notes: Sequence[str] = ()) -> str:
         def wrapped(paragraph: str) -> str:
             lines = printable(paragraph).splitlines()
             return "\n".join(fill(line, width, break_on_hyphens=False) for line in lines)
 
-        return "\n\n".join(map(wrapped, self.paragraphs))
+        return "\n\n".join(map(wrapped, [*self.paragraphs, *notes]))
 
     def __repr__(self) -> str:
-        return self.as_text()
+        found = self.winner or self.closest
+        return self.as_text(notes=found.notes if found else ())

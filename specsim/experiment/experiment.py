@@ -116,7 +116,7 @@ def _notes_on_plugins(points: Points) -> Iterator[str]:
     for title, code in points.plugins.values():
         if code.unreadable:
             uses = f"{title} uses an object that cannot be compared ({listing(code.unreadable)})"
-            yield f"{uses}, so its stored runs are never used again"
+            yield f"warning: {uses}, so its stored runs are never used again"
 
 
 def read_raw(source: Source) -> RawExperiment:

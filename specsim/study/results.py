@@ -105,7 +105,7 @@ class Results(StoredStudy):
         ]
 
     def __repr__(self) -> str:
-        return display.as_text(self)
+        return display.as_text(self, notes=self.notes)
 
     def _repr_html_(self) -> str:
         return display.as_html(self)

@@ -135,7 +135,7 @@ _OPTIONAL = {
 }
 
 
-def as_text(study: StoredStudy, width: int = 80) -> str:
+def as_text(study: StoredStudy, width: int = 80, notes: Sequence[str] = ()) -> str:
     """Nothing is cut to fit: a table that is too wide becomes two, of outcomes and of costs."""
     headings, rows = summary_table(study)
     keys, blocks = len(study.axes) + 1, [_title(study)]
@@ -152,8 +152,10 @@ def as_text(study: StoredStudy, width: int = 80) -> str:
         blocks.append(_laid_out(table, keys))
     if len(rows) > _MAX_ROWS:
         blocks.append(f"The full summary has {len(rows) - _MAX_ROWS:,} more rows.")
-    sentences = (fill(printable(each), width, break_on_hyphens=False) for each in study.verdict())
-    return "\n\n".join(filter(None, [*blocks, "\n".join(sentences)]))
+    for sentences in (study.verdict(), notes):
+        lines = (fill(printable(each), width, break_on_hyphens=False) for each in sentences)
+        blocks.append("\n".join(lines))
+    return "\n\n".join(filter(None, blocks))
 
 
 def _title(study: StoredStudy) -> str:
@@ -204,5 +206,5 @@ def as_html(study: StoredStudy) -> str:
         # These classes keep Jupyter from reading a `$` in a name as mathematics.
         f'<div class="tex2jax_ignore mathjax_ignore"><table>{tagged("caption", [_title(study)])}'
         f"<thead><tr>{tagged('th', headings)}</tr></thead><tbody>{body}</tbody></table>"
-        f"{tagged('p', [*more, *study.verdict()])}</div>"
+        f"{tagged('p', [*more, *study.verdict(), *study.notes])}</div>"
     )
