@@ -1,5 +1,6 @@
 """A selection inside somebody else's SimPy model."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -8,6 +9,7 @@ from math import ulp
 from os import PathLike
 from time import monotonic
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import simpy
 
@@ -23,6 +25,8 @@ from specsim.simulation.outcome import Outcome, RoundRecord
 from specsim.simulation.run import Run, build_run
 from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.world import World
+
+_CALLS: WeakKeyDictionary[simpy.Environment, "_Calls"] = WeakKeyDictionary()
 
 
 class RunningSelection(simpy.Process):
@@ -81,7 +85,7 @@ def select_channel(
     env: simpy.Environment,
     experiment: Experiment | str | PathLike[str] | Mapping[str, Any],
     protocol: str | None = None,
-    run: int = 0,
+    run: int | None = None,
     *,
     point: int = 0,
     is_idle: Callable[..., bool] | None = None,
@@ -92,7 +96,8 @@ def select_channel(
     """Start one selection at `env.now`. It never runs the environment.
 
     `protocol` is a label, by default that of the experiment's first protocol, and `point` counts
-    the points of its sweep. `is_idle(channel)` replaces its channel model, and is asked at the time
+    the points of its sweep. `run` picks the random streams, and by default counts the earlier calls
+    in `env`. `is_idle(channel)` replaces its channel model, and is asked at the time
     of each reading; `channels` then names them, if the experiment does not. As
     `is_idle(channel, user)` it is also told who asks. `network` replaces its topology.
     """
@@ -104,8 +109,25 @@ def select_channel(
         if isinstance(env, simpy.RealtimeEnvironment):
             _load_libraries(scenario, chosen)
         ask = None if is_idle is None else _with_user(is_idle)
-        world = World(scenario, chosen, Streams(scenario.seed, run), observer, is_idle=ask)
+        streams = _CALLS.setdefault(env, _Calls()).next_streams(scenario.seed, chosen, run)
+        world = World(scenario, chosen, streams, observer, is_idle=ask)
         return RunningSelection(env, build_run(world, host=env, transport=network))
+
+
+class _Calls:
+    """Numbers the selections of one environment, so that no protocol uses a mask twice."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._selections: Counter[tuple[str, int, int]] = Counter()
+
+    def next_streams(self, seed: int, protocol: Protocol, run: int | None) -> Streams:
+        """A run that is asked for again goes on to its next selection, as it does with `use`."""
+        run = self._count if run is None else run
+        selection = self._selections[protocol.type, seed, run]
+        self._selections[protocol.type, seed, run] += 1
+        self._count += 1
+        return Streams(seed, run, selection)
 
 
 def _with_user(is_idle: Callable[..., bool]) -> Callable[[str, str], bool]:

@@ -184,3 +184,35 @@ def test_a_sweep_gives_its_first_point_unless_another_is_asked_for():
     env, swept = simpy.Environment(), specsim.load(settings(sweep={"budget": [50, 600]}))
     assert env.run(specsim.select_channel(env, swept)).pulls == outcome(budget=50).pulls
     assert env.run(specsim.select_channel(env, swept, point=1)).pulls == outcome(budget=600).pulls
+
+
+@pytest.mark.parametrize("arguments", [{}, {"run": 0}])
+@pytest.mark.parametrize(
+    ("protocol", "kind", "field"), [("threshold", "share", "value"), ("blind", "report", "parts")]
+)
+def test_two_selections_in_one_environment_hide_the_same_sums_differently(
+    protocol, kind, field, arguments
+):
+    env, case, sent = simpy.Environment(), settings(protocol), []
+    for log in (Recorder(), Recorder()):
+        env.run(specsim.select_channel(env, case, is_idle=bool, observer=log, **arguments))
+        sent.append({str(getattr(each.body, field)) for each in log.of_kind(kind)})
+    assert sent[0]
+    assert sent[0].isdisjoint(sent[1])
+
+
+def test_the_calls_in_an_environment_are_the_runs_of_the_experiment_in_turn():
+    env, case = simpy.Environment(), settings("local")
+    found = [env.run(specsim.select_channel(env, case)).rejected for _ in range(6)]
+    assert found == [each.rejected for each in outcomes("local", runs=6)]
+    assert len(set(found)) > 1
+
+
+def test_protocols_that_are_given_one_run_meet_the_same_readings():
+    env, case = simpy.Environment(), settings(protocols=["plain", "threshold"], budget=20)
+    for run in range(6):
+        plain, shared = (
+            env.run(specsim.select_channel(env, case, label, run)).rejected
+            for label in ("plain", "threshold")
+        )
+        assert plain == shared
