@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from specsim.core.streams import Ints
 from specsim.crypto.field import random_elements
 from specsim.crypto.masks import Masks
-from specsim.crypto.small_field import dot_products
+from specsim.crypto.small_field import dot_products, from_bytes
 
 _LARGEST_BASE = 64
 _CHANCE_OF_WRONG_VERDICT = 1e-19
@@ -38,7 +38,10 @@ class Circuit:
     """The most users that can be active."""
     keep: int
     public: bool = False
-    """Whether the verdicts go without pads, so that whoever combines them reads who stays."""
+    """Whether the verdicts go without pads, so that whoever combines them reads who stays.
+
+    Such a verdict also gives the place of each user that stays.
+    """
 
     @cached_property
     def digits(self) -> int:
@@ -50,12 +53,13 @@ class Circuit:
 
     @cached_property
     def pad_length(self) -> int:
-        return ceil(log(1 / _CHANCE_OF_WRONG_VERDICT, self.prime))
+        meaningful = self.keep if self.public else 1
+        return ceil(log(meaningful / _CHANCE_OF_WRONG_VERDICT, self.prime))
 
     @property
     def zero_stays(self) -> bool:
-        """Whether the test looks for the places that stay, since they are the fewer."""
-        return self.keep < self.active - self.keep
+        """Whether the test looks for the places that stay: they are the fewer, or are shown."""
+        return self.public or self.keep < self.active - self.keep
 
     @property
     def tested_places(self) -> range:
@@ -74,7 +78,14 @@ class Circuit:
 
     def stays(self, verdict: bytes, pad: bytes) -> bool:
         """Read a verdict. It equals the pad if the test gave zero, and is random otherwise."""
+        if self.public:
+            return self.place(verdict) is not None
         return (verdict == pad) == self.zero_stays
+
+    def place(self, verdict: bytes) -> int | None:
+        """Read a public verdict. It repeats the place of a user that stays, or else is random."""
+        first, *others = from_bytes(verdict, self.prime).tolist()
+        return first if first < self.keep and all(each == first for each in others) else None
 
 
 def draw_pad(circuit: Circuit, generator: np.random.Generator | None = None) -> Ints:
@@ -115,7 +126,7 @@ def rank(circuit: Circuit, reports: Ints, ties: Ints, masks: Masks) -> Steps:
     places = yield from _compare(circuit, by_digit, ties, masks)
     z = yield from _test(circuit, places, masks)
     blinded = z[:, None] * masks.random(pads.shape) + masks.zeros(pads.shape)
-    verdicts: Ints = (blinded + pads) % circuit.prime
+    verdicts: Ints = (blinded + (places[:, None] if circuit.public else pads)) % circuit.prime
     return verdicts
 
 

@@ -51,6 +51,8 @@ class Protocol(LabelledKind, ABC):
     """Whether it can decide without a silent user."""
     chooses_several: ClassVar[bool] = False
     """Whether it can end with more than one channel."""
+    orders_choice: ClassVar[bool] = False
+    """Whether it then lists them best first, so that the client knows which are the backups."""
     applies_rules: ClassVar[bool] = False
     """Whether it can apply any `Rule`, and not just keep the highest sums of a fixed schedule."""
     meets_liars: ClassVar[bool] = True

@@ -79,6 +79,7 @@ class RelayedProtocol(Protocol):
     follows_assignment = True
     drops_users = True
     chooses_several = True
+    orders_choice = True
     applies_rules = True
 
     @property

@@ -6,6 +6,7 @@
 4. Compare. The aggregators work out shares of each user's place.
 5. Test. They turn each place into a value that is zero or not, as the user stays or leaves.
 6. Result. The client combines their shares into verdicts, which only the users' pads can read.
+   Those of the last round have no pads, and tell the client the chosen channels in order.
 
 The arithmetic is in `specsim.crypto.ranking`.
 A radio with several channels acts as one user for each.
@@ -209,8 +210,8 @@ class BlindClient(Conductor):
         if not circuit.public:
             self.begin_round()
             return
-        no_pad = to_bytes(ranking.draw_pad(circuit), circuit.prime)
-        if chosen := [c for c in self.active if circuit.stays(self._verdicts[c], no_pad)]:
+        at_place = {circuit.place(verdict): channel for channel, verdict in self._verdicts.items()}
+        if chosen := [at_place[place] for place in range(circuit.keep) if place in at_place]:
             self.announce(*chosen)
         else:
             self.listener.fail("every channel that was still active was dropped")
@@ -340,6 +341,7 @@ class Blind(AggregatorProtocol):
     follows_assignment = True
     drops_users = True
     chooses_several = True
+    orders_choice = True
     meets_liars = False
 
     aggregators: AggregatorCount = 7

@@ -17,6 +17,7 @@ class Local(Protocol):
     drops_users = True
     continues = True
     chooses_several = True
+    orders_choice = True
     applies_rules = True
 
     @property

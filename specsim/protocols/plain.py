@@ -36,6 +36,7 @@ class Plain(Protocol):
     drops_users = True
     continues = True
     chooses_several = True
+    orders_choice = True
     applies_rules = True
 
     @property

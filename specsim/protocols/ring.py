@@ -1,6 +1,7 @@
 """`ring` (SR-Ring): an encrypted token with the lowest sum so far goes from user to user.
 
 The ring is in tie order, so the first of equal sums loses. A round that rejects r takes r passes.
+The last round goes on until one channel is left, which puts the chosen channels in order.
 """
 
 from dataclasses import dataclass
@@ -95,12 +96,17 @@ class RingServer(Server):
         if isinstance(body, Request):
             self.begin_round()
             return
-        if len(self.ring) > self.round.keep:  # a round may reject none
+        last = self.round.keep == self.plan.choose
+        left = 1 if last else self.round.keep
+        if len(self.ring) > left:  # a round may reject none
             self.ring.remove(body.channel)
             self.losers.append(body.channel)
-        if len(self.ring) > self.round.keep:
+        if len(self.ring) > left:
             self.node.begin_epoch(self.node.epoch + 1)
             self._start_pass(readings=0, afresh=False)
+        elif last and self.plan.choose > 1:
+            ascending, rejects = self.losers + self.ring, len(self.active) - self.round.keep
+            self.end_round(ascending[:rejects], accepted=ascending[rejects:][::-1])
         else:
             self.end_round(self.losers)
 
@@ -117,6 +123,7 @@ class Ring(Protocol):
     """A token under AES goes round the users, who keep the lowest sum in it."""
 
     chooses_several = True
+    orders_choice = True
 
     @property
     def private_against(self) -> PrivateAgainst:
@@ -132,6 +139,7 @@ class Ring(Protocol):
         return [BaselineClient(context), *users, RingServer(context, SERVER)]
 
     def messages(self, plan: Plan) -> int:
-        rounds = zip(plan.active_counts(), plan.rounds, strict=True)
-        passes = (range(active, round_.keep, -1) or [active] for active, round_ in rounds)
+        counts = plan.active_counts()
+        rounds = zip(counts, [*counts[1:], 1], strict=True)
+        passes = (range(active, left, -1) or [active] for active, left in rounds)
         return 2 * sum(map(sum, passes)) + 2

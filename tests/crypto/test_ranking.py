@@ -66,13 +66,16 @@ def who_stays(circuit, sums, tie_order, m, n, generator):
     ties = share_ties(tie_order, m, n, circuit.prime, generator)
     results = play(circuit, inputs, ties, draw_streams(circuit, len(sums), m, n, generator), up)[-1]
     verdicts = small_field.combine(dict(zip(up, results, strict=True)), circuit.prime)
-    pairs = enumerate(zip(verdicts.reshape(len(sums), -1), pads, strict=True))
-    return {user for user, (got, pad) in pairs if circuit.stays(got.tobytes(), pad.tobytes())}
+    pack = partial(small_field.to_bytes, prime=circuit.prime)
+    verdicts = list(map(pack, verdicts.reshape(len(sums), -1)))
+    stay = [user for user, pad in enumerate(pads) if circuit.stays(verdicts[user], pack(pad))]
+    return {user: circuit.place(verdicts[user]) if circuit.public else None for user in stay}
 
 
-def by_sorting(sums, tie_order, keep):
+def by_sorting(sums, tie_order, circuit):
     active = [user for user, total in enumerate(sums) if total is not None]
-    return set(sorted(active, key=lambda user: (sums[user], tie_order[user]))[-keep:])
+    best = sorted(active, key=lambda user: (sums[user], tie_order[user]))[::-1][: circuit.keep]
+    return {user: place if circuit.public else None for place, user in enumerate(best)}
 
 
 @pytest.mark.parametrize("span", [0, 1, 63, 64, 4095, 4096, 10**6, 2**60])
@@ -92,14 +95,14 @@ def test_it_keeps_what_sorting_keeps_at_the_boundaries_of_digits(span):
             sums[user] = None
         tie_order = generator.permutation(users)
         stay = who_stays(circuit, sums, tie_order, m, 2 * m + 1, generator)
-        assert stay == by_sorting(sums, tie_order, keep), (circuit, sums)
+        assert stay == by_sorting(sums, tie_order, circuit), (circuit, sums)
 
 
 @pytest.mark.parametrize(("users", "prime"), [(250, 251), (252, 65521)])
 def test_no_place_wraps_round_the_prime(users, prime):
     assert small_field.prime_above(users) == prime
     circuit, order = Circuit(prime, 0, 1, users, 1), np.arange(users)
-    assert who_stays(circuit, [1] * users, order, 2, 3, np.random.default_rng(0)) == {users - 1}
+    assert [*who_stays(circuit, [1] * users, order, 2, 3, np.random.default_rng(0))] == [users - 1]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +120,7 @@ def test_a_sum_has_the_fewest_digits_in_the_smallest_base(span, digits, base):
 def test_a_verdict_errs_less_than_once_in_ten_to_the_nineteen(prime, length):
     assert Circuit(prime, 0, 1, 2, 1).pad_length == length
     assert prime**length > 10**19
+    assert prime ** Circuit(prime, 0, 1, 9, 5, public=True).pad_length > 5 * 10**19
 
 
 @pytest.mark.parametrize("prime", [5, 251, 65521])
@@ -247,6 +251,7 @@ HIDDEN_ROUNDS = (
     [[3, 3, 1, 0], [3, 3, 2, None]],
 )
 LAST_ROUND = ([Tiny(PRIME, 0, 3, 4, 1, public=True)], [[0, 1, 2, 3]], [[2, 2, 0, 3]])
+WITH_A_BACKUP = ([Tiny(PRIME, 0, 3, 4, 2, public=True)], [[0, 1, 2, 3]], [[0, None, 1, 2]])
 
 
 def view(circuits, sums_by_round, m, generator):
@@ -276,7 +281,9 @@ def lies_in_the_span(circuits, spanning, other, m):
     return rank_of(views) == rank_of([*views, *(draw(other) for _ in range(3))])
 
 
-@pytest.mark.parametrize(("case", "m"), [(HIDDEN_ROUNDS, 2), (LAST_ROUND, 2), (LAST_ROUND, 3)])
+@pytest.mark.parametrize(
+    ("case", "m"), [(HIDDEN_ROUNDS, 2), (LAST_ROUND, 2), (LAST_ROUND, 3), (WITH_A_BACKUP, 2)]
+)
 def test_inputs_with_one_output_give_views_that_span_the_same_space(case, m):
     circuits, first, second = case
     assert lies_in_the_span(circuits, first, second, m)
@@ -307,9 +314,8 @@ def common_degree_of_a_loser_s_results():
     inputs, _ = share_inputs(circuit, [4, 9, 7], 3, 5, generator)
     ties = share_ties([0, 1, 2], 3, 5, PRIME, generator)
     results = play(circuit, inputs, ties, draw_streams(circuit, 3, 3, 5, generator))[-1]
-    # The last round's pads are zero, so m - 1 aggregators can work out all the shares of them.
-    pads = inputs.reshape(5, 3, -1)[:, 0, -circuit.pad_length :]
-    of_loser = (results[:, : circuit.pad_length] - pads) % PRIME
+    # The last round adds the loser's place to each result, and a difference takes that out.
+    of_loser = np.diff(results[:, : circuit.pad_length]) % PRIME
     points = (dict(enumerate(column, 1)) for column in of_loser.T.tolist())
     found = [polynomials.trimmed(polynomials.interpolate(each, PRIME)) for each in points]
 

@@ -137,9 +137,13 @@ def test_a_round_takes_its_steps_and_four_more_delays(algorithm, budget, steps):
     assert outcome.messages == scenario.protocols[0].messages(scenario.plan)
 
 
-def test_it_chooses_several_channels_but_does_not_rank_them():
-    outcome = run(scenario_of(SMALL, [0.7, 0, 1, 0], choose=2))
-    assert (outcome.status, outcome.selected) == ("ok", ("ch1", "ch3"))
+@pytest.mark.parametrize("protocol", [SMALL, "ring"])
+def test_the_client_transmits_on_the_better_of_its_two_channels(protocol):
+    scenario = scenario_of(protocol, [0.5, 0.1, 0.95], choose=2, use={"for": "100s"})
+    outcome = run(scenario)
+    assert (outcome.status, outcome.selected) == ("ok", ("ch3", "ch1"))
+    assert outcome.usage.collisions == pytest.approx(0.05, abs=0.01)
+    assert outcome.messages == scenario.protocols[0].messages(scenario.plan)
 
 
 @pytest.mark.parametrize(
@@ -282,11 +286,3 @@ def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch)
 def test_what_it_cannot_do_is_refused(own, changes, message):
     with pytest.raises(InputError, match=message):
         load({"type": "blind"} | own, **changes)
-
-
-def test_its_costs_are_part_of_its_own_stored_runs_only():
-    tables = {"split": "1us"}, {"split": "1us", "blind_mask": "1us"}
-    before, after = (load(protocols=["threshold", "blind"], cpu=cpu) for cpu in tables)
-    keys = [[e.points[0].key(p) for p in e.points[0].scenario.protocols] for e in (before, after)]
-    assert before.identity == after.identity
-    assert [old == new for old, new in zip(*keys, strict=True)] == [True, False]

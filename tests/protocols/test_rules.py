@@ -4,7 +4,9 @@ import pytest
 
 import specsim
 from specsim import InputError
+from specsim.protocols.baselines import BaselineClient
 from specsim.protocols.plain import Plain, PlainClient
+from specsim.protocols.ring import Ring
 from specsim.simulation.networked_run import WrongDecisionError
 from tests.scenarios import Recorder, outcome, scenario, settings
 
@@ -74,7 +76,13 @@ def test_results_hold_the_selection_and_the_confidence(tmp_path):
     assert "found the best 2 channels in 100% of runs" in " ".join(results.verdict())
 
 
-def test_agreement_is_about_all_the_channels_and_not_their_order():
+def choose_in_order_of_name(client, sender, body):
+    client.listener.choose(*sorted(body.channels))
+
+
+def test_backups_in_no_order_agree_with_plain_and_are_named_in_the_summary(monkeypatch):
+    monkeypatch.delattr(Ring, "orders_choice")
+    monkeypatch.setattr(BaselineClient, "receive", choose_in_order_of_name)
     channels = {"type": "bernoulli", "idle": [0, 0.8, 1, 0.1]}
     case = settings(channels=channels, choose=2, runs=2, protocols=["plain", "ring"])
     results = specsim.run(case, jobs=1, report=False)

@@ -223,6 +223,5 @@ def play(case):
     if outcome.status == "ok":
         plain = simulate(scenario, local, 0)
         assert (outcome.rejected, outcome.confident) == (plain.rejected, plain.confident), case
-        ranking = sorted(plain.selected) if protocol.type in ONLY_KEEP_THE_TOP else plain.selected
-        assert outcome.selected == tuple(ranking), case
+        assert outcome.selected == plain.selected, case
     return outcome

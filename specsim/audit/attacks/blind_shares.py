@@ -18,7 +18,7 @@ from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto.masks import groups
 from specsim.crypto.ranking import Circuit
-from specsim.crypto.small_field import combine, expand, from_bytes, seal
+from specsim.crypto.small_field import combine, expand, from_bytes, seal, to_bytes
 from specsim.network.names import number_of
 from specsim.protocols.blind import Blind, Bundle, Report, Setup, Step, VerdictShares
 
@@ -129,6 +129,8 @@ def open_verdicts(view: View, known: Knowledge) -> None:
     for index, rows in verdicts.items():
         circuit = setup.circuits[index]
         bare = np.array([not row.any() or seen[row.tobytes()] > 1 for row in rows])
+        if circuit.public:
+            bare = np.array([circuit.place(to_bytes(row, setup.prime)) is not None for row in rows])
         if circuit.public or bare.any():
             _mark_fates(known, index, rosters[index], bare == circuit.zero_stays)
 
