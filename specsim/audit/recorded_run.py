@@ -91,7 +91,7 @@ class RecordedRun(Observer):
 
     def _by_report(self, rows: Ints) -> tuple[list[int], list[int]]:
         """The rows of first reports that were asked for again, and those of the last reports."""
-        if not self.public.plan.continues:
+        if not self.public.plan.drops_silent_users:
             return [], rows.tolist()
         epochs: dict[int, list[int]] = {}
         for packet in self.transmissions:

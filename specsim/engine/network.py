@@ -113,6 +113,10 @@ class CompiledNetwork(Clock):
             callback()
         return need
 
+    def undelivered(self) -> bool:
+        packets = self.state.packets
+        return bool((packets["in_outbox"] & ~packets["delivered"]).any())
+
     def stop(self) -> None:
         loop.stop(self.state)
         del self.state  # the network refers to itself, and would hold the arrays for a long time

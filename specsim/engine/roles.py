@@ -1,5 +1,7 @@
 """When each role of `plain`, `additive` and `threshold` sends, compiled. Values play no part."""
 
+from math import inf
+
 from specsim.core.compiled import inlined
 from specsim.engine.delivery import begin_epoch, transmit
 from specsim.engine.state import (
@@ -98,7 +100,7 @@ def _collect(state: State, aggregator: int, user: int) -> None:
     node.received += 1
     if node.overdue or node.received == state.rounds[node.epoch].senders:
         _forward(state, aggregator)
-    elif node.received == 1:
+    elif node.received == 1 and run.grace < inf:
         node.quiet_since = node.heard_at
         after(state, run.grace, QUIET, aggregator, NONE)
 

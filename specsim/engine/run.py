@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import lru_cache
+from math import inf
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class CompiledRun:
         aggregators, needed, grace, cover = 0, 0, 0.0, False
         if isinstance(protocol, SharingProtocol):
             aggregators, needed = protocol.aggregators, protocol.needed
-            grace, cover = protocol.grace_in(plan), protocol.cover_traffic
+            grace, cover = protocol.grace or inf, protocol.cover_traffic
             generator = world.streams.generator("shares")
             self._sharing = BulkSharing(self._shamir, needed, aggregators, generator)
         self._order_on_leaving = WAIT if cover else DISMISSAL if aggregators else NONE
@@ -64,7 +65,7 @@ class CompiledRun:
         self._received = ArmTotals(plan.channels)
         self._changes: dict[int, list[float]] = defaultdict(list)
         """When each user went down or came back while it sensed in this round."""
-        Watchdog(network.mesh, protocol, scenario.patience, self._fail)
+        Watchdog(network.mesh, protocol, scenario.patience, self._fail, network.undelivered)
         network.mesh.watchers.append(self._note_outage)
         OutagePlan(scenario.outages, list(network.numbers), world.streams).apply(network.mesh)
         network.start_client()

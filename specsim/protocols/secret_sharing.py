@@ -81,8 +81,8 @@ class Scheme(ABC):
 class SharingClient(Conductor):
     """Steps 1 and 5. It alone knows which channel is behind each label.
 
-    With `on_silent_user: continue`, users also tell it that they have reported. If no whole verdict
-    follows, it leaves out those that have not, and asks the others for a second report.
+    If the run may go on without silent users, users also tell it that they have reported. If no
+    whole verdict follows, it leaves out those that have not, and asks for a second report.
     """
 
     def __init__(self, context: Context, protocol: "SharingProtocol", scheme: Scheme) -> None:
@@ -109,6 +109,7 @@ class SharingClient(Conductor):
         sending = [channel for channel in channels if teams[channel]]
         self.channel_of_label = self.assign_labels(sending)
         self._present: set[str] = set()
+        self._counting_down = False
 
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
         notice = Notice(index, tie_order, len(active), self.round.rule, self.wanted)
@@ -153,24 +154,35 @@ class SharingClient(Conductor):
             if not (body.missing and self.plan.continues and self._ask_again()):
                 self._follow(body)
         elif isinstance(body, Present):
-            if not self._present:
+            if not self._counting_down:
+                self._counting_down = True
                 self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
             self._present.add(sender)
         else:
             self.listener.fail("wrong shares rebuilt a corrupt value, so no decision was possible")
 
     def _stop_waiting(self) -> None:
+        self._counting_down = False
         self._ask_again()
 
     def _ask_again(self) -> bool:
         """Ask the users that are present for a second report, if that can help."""
-        if self._present.isdisjoint(self.users_of(self.active)):
+        enough = any if self.plan.continues else all
+        heard = {
+            channel
+            for channel, team in enumerate(self.teams)
+            if team and enough(user in self._present for user in team)
+        }
+        if heard.isdisjoint(self.active):
             return False
         # If all are present, one may have failed with shares unsent. Asking once more shows which.
         silent = set(self.users_of(self.channel_of_label)) - self._present
         if self._repeats and not silent:
             return False
-        self.leave_out(silent)
+        if self.plan.continues:
+            self.leave_out(silent)
+        else:
+            self.teams = [team if silent.isdisjoint(team) else [] for team in self.teams]
         self._repeats += 1
         self.node.begin_epoch(self.node.epoch + 1)
         self._ask_for_reports(readings=0, afresh=False)
@@ -219,13 +231,13 @@ class SharingUser(User):
         secret = self.total * plan.weight(team) if order.active else self.dummy
         shares = [Share(index, label, senders, v, team) for v in self.scheme.split(self, secret)]
         self.node.send_alike(self.aggregators, shares)
-        if plan.continues and self._present_in != self.node.epoch:
+        if plan.drops_silent_users and self._present_in != self.node.epoch:
             self._present_in = self.node.epoch
             self.node.send(CLIENT, Present(index))
 
 
 class Aggregator(Role):
-    """Step 3. It waits for every user's share, or until none has come for `grace`."""
+    """Step 3. It waits for every user's share, unless a `grace` is set and runs out."""
 
     def __init__(
         self, context: Context, name: str, protocol: "SharingProtocol", scheme: Scheme
@@ -233,7 +245,7 @@ class Aggregator(Role):
         super().__init__(context, name)
         self.scheme = scheme
         self.comparators = protocol.comparator_names
-        self.grace = protocol.grace_in(self.plan)
+        self.grace = protocol.grace
         self._adds = protocol.block * self.plan.users_per_channel > 1
         self.forget()
 
@@ -258,7 +270,8 @@ class Aggregator(Role):
         else:
             # Forwarding early would show, by its timing, which label a slow user has.
             self._forward_at = body.senders
-            self.node.when_quiet(self.grace, self._stop_waiting)
+            if self.grace:
+                self.node.when_quiet(self.grace, self._stop_waiting)
 
     def forward(self) -> None:
         shares, self.shares = sorted(self.shares, key=attrgetter("label")), []
@@ -371,15 +384,16 @@ class SharingProtocol(AggregatorProtocol):
     drops_users = True
     continues = True
     chooses_several = True
+    orders_choice = True
     applies_rules = True
 
     cover_traffic: bool = True
     """Whether rejected users go on sending, so that silence does not show who is out."""
 
     grace: PositiveSeconds | None = None
-    """How long an aggregator waits for a missing share. The default is a third of `patience`.
+    """How long an aggregator waits for a missing share. By default it waits for them all.
 
-    Keep it above the longest delay of a user: a share that is later shows whose label it has.
+    This trades privacy away: a share that is later than `grace` shows whose label it has.
     """
 
     comparators: Annotated[Count, Field(le=2)] = 1
@@ -407,9 +421,6 @@ class SharingProtocol(AggregatorProtocol):
     def comparator_names(self) -> list[str]:
         return [COMPARATOR, node_name(COMPARATOR, 2)][: self.comparators]
 
-    def grace_in(self, plan: Plan) -> float:
-        return self.grace or plan.patience / 3
-
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, *self.aggregator_names, *self.comparator_names]
 
@@ -429,7 +440,7 @@ class SharingProtocol(AggregatorProtocol):
         sending = [plan.channels] * rounds if self.cover_traffic else active
         orders, reports = plan.orders_and_reports(sending)
         dismissed = len(plan.users) - plan.orders_and_reports(sending[-1:])[0]
-        of_users = orders * (1 + plan.continues) + reports * self.aggregators + dismissed
+        of_users = orders * (1 + plan.drops_silent_users) + reports * self.aggregators + dismissed
         return of_users + rounds * self.comparators * (self.aggregators + 2)
 
     def check(self, plan: Plan) -> None:

@@ -17,6 +17,7 @@ class Cause(StrEnum):
     CUT_OFF = "cut-off"
     WRONG_SHARES = "wrong-shares"
     LOST_OR_SLOW = "lost-or-slow"
+    DEADLOCK = "deadlock"
     GAVE_UP = "gave-up"
     INTERRUPTED = "interrupted"
     SILENT_USER = "silent-user"

@@ -8,6 +8,12 @@ from specsim.network.delivery.base import Network
 from specsim.protocols.base import Protocol
 from specsim.simulation.outcome import Cause, Failure
 
+_WITH_ALL_NODES_UP = {
+    Cause.LOST_OR_SLOW: "no node was down, so messages were lost or slower than `patience`",
+    Cause.DEADLOCK: "no node was down and no message was on its way, so every node was waiting "
+    "for a message that nobody sent, or for a timer longer than `patience`",
+}
+
 
 class Watchdog:
     """Progress is a first delivery, or sensing, computing or transmitting for the first time."""
@@ -18,12 +24,15 @@ class Watchdog:
         protocol: Protocol,
         patience: float,
         fail: Callable[[Cause, str], None],
+        undelivered: Callable[[], bool] | None = None,
     ) -> None:
+        """`undelivered` stands in for the network's outboxes, where messages are kept elsewhere."""
         self._network = network
         self._clock = network.clock
         self._protocol = protocol
         self._patience = patience
         self._fail = fail
+        self._undelivered = undelivered or self._in_outboxes
         self._broken: dict[str, bool] = {}
         self._timer = self._clock.after(patience, self._check)
         network.watchers += [self._shorten_wait, self._note_outage]
@@ -46,6 +55,10 @@ class Watchdog:
         if name not in self._network.nodes:
             self._broken[name] = not up
 
+    def _in_outboxes(self) -> bool:
+        outboxes = self._network.outboxes.values()
+        return any(not message.delivered for outbox in outboxes for message in outbox)
+
     def _explain(self, quiet_since: float) -> Failure:
         nodes = self._network.nodes.values()
         down = [node.name for node in nodes if not node.up]
@@ -60,11 +73,12 @@ class Watchdog:
             "set to send wrong shares": liars,
         }
         found = [f"{state}: {listing(names)}" for state, names in suspects.items() if names]
+        otherwise = Cause.LOST_OR_SLOW if self._undelivered() else Cause.DEADLOCK
         parts = [
             f"no progress for {format_seconds(self._patience)}",
             self._protocol.diagnose({*down, *cut_off}),
-            *(found or ["no node was down, so messages were lost or slower than `patience`"]),
+            *(found or [_WITH_ALL_NODES_UP[otherwise]]),
         ]
         signs = {Cause.NODE_DOWN: down + back, Cause.CUT_OFF: cut_off, Cause.WRONG_SHARES: liars}
-        cause = next((cause for cause, names in signs.items() if names), Cause.LOST_OR_SLOW)
+        cause = next((cause for cause, names in signs.items() if names), otherwise)
         return Failure(cause, "; ".join(filter(None, parts)))

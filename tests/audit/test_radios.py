@@ -86,7 +86,8 @@ def test_a_radio_that_never_reported_gives_the_comparator_nothing_to_subtract():
 def test_two_whole_reports_give_the_comparator_the_sum_of_the_radio_that_was_left_out():
     """user-1 reaches the aggregators but not the client, while a whole other team is down."""
     cut = {"link": ["user-1", "client"], "one_way": True}
-    run = record(THRESHOLD, **SILENT, budget=2000, outages=[cut, {"node": ["user-3", "user-4"]}])
+    hasty = THRESHOLD | {"grace": "10s"}
+    run = record(hasty, **SILENT, budget=2000, outages=[cut, {"node": ["user-3", "user-4"]}])
     view = run.view(["comparator"])
     assert deduce(view).sums[0][0] == run.truth.sums[0, 0]
     assert 0 not in deduce(view, [r for r in READERS if r is not subtract_reports]).sums[0]

@@ -85,6 +85,21 @@ def test_a_short_grace_lets_an_eavesdropper_name_late_shares():
     assert hasty.sums_linked > 0.1
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"topology": "satellite", "patience": 3, "outages": [{"node": "user-1", "until": 1}]},
+        {"outages": [{"node": "user-1", "until": 14}]},
+        {"outages": [{"node": "user-1", "until": 14}], "on_silent_user": "drop"},
+        {"outages": [{"node": "user-1", "until": 14}], "on_silent_user": "continue"},
+    ],
+)
+def test_by_default_a_late_share_is_not_forwarded_alone(settings):
+    coalition = "comparator+eavesdropper"
+    found = Audit(THRESHOLD, coalition, training_runs=2, **settings).on(runs=2)[coalition]
+    assert (found.sums_seen, found.sums_linked) == (1, 0)
+
+
 def test_a_run_that_fails_has_no_choice_and_has_leaked_all_the_same():
     outages = [{"node": "comparator", "from": "0.25s"}]
     audit = Audit("additive", aggregators(2), training_runs=2, outages=outages, patience=2)

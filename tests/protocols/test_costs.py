@@ -110,9 +110,8 @@ def test_a_split_costs_in_proportion_to_m_times_n(m, n):
     assert run.compute_s == pytest.approx(ROUNDS * 4 * 0.001 * m * n)
 
 
-@pytest.mark.parametrize(("protocol", "grace"), [("plain", 0), ("centralized", 0), ("additive", 4)])
-def test_a_silent_user_is_dropped_after_half_of_patience(protocol, grace):
-    """Aggregators first wait for `grace`, which is a third of `patience`."""
+@pytest.mark.parametrize("protocol", ["plain", "centralized", "additive"])
+def test_a_silent_user_is_dropped_after_half_of_patience(protocol):
     changes = {"topology": "ideal", "patience": 12, "on_silent_user": "drop"}
     run = outcome(protocol, outages=[{"node": "user-1"}], **changes)
-    assert run.history[0].end_s == pytest.approx(16 * 0.01 + grace + 6)
+    assert run.history[0].end_s == pytest.approx(16 * 0.01 + 6)

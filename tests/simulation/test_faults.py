@@ -3,6 +3,7 @@ from random import Random
 
 import pytest
 
+from specsim.protocols.roles import User
 from specsim.simulation import simulate
 from tests.scenarios import Recorder, mesh, outcome, outcomes, scenario
 
@@ -45,7 +46,7 @@ def test_the_six_aggregators_may_differ_from_label_to_label():
         {"between": [f"user-{user}", aggregators(cut)], "loss": 1}
         for user, cut in enumerate(cuts, 1)
     ]
-    run = outcome(topology=DELAYED | {"links": links})
+    run = outcome({"type": "threshold", "grace": "10s"}, topology=DELAYED | {"links": links})
     assert (run.status, run.rejected) == ("ok", outcome("local").rejected)
     assert run.duration_s == pytest.approx(UNHARMED_S + 3 * 10)
 
@@ -68,6 +69,32 @@ def test_a_rejected_user_that_is_down_costs_grace_each_round():
     protocol = {"type": "threshold", "grace": "2s"}
     run = outcome(protocol, topology=DELAYED, outages=dead(first_out, **{"from": "0.6s"}))
     assert (run.status, run.duration_s) == ("ok", pytest.approx(UNHARMED_S + 2 * 2))
+
+
+@pytest.mark.parametrize("policy", ["fail", "drop", "continue"])
+def test_without_grace_a_rejected_user_that_is_down_is_silent_like_any_other(policy):
+    first_out = outcome("local").rejected[0].replace("ch", "user-")
+    outages = dead(first_out, **{"from": "0.6s"})
+    run = outcome(topology=DELAYED, outages=outages, on_silent_user=policy)
+    if policy == "fail":
+        assert run.cause == "node-down"
+    else:
+        assert (run.status, run.rejected) == ("ok", outcome("local").rejected)
+        assert run.duration_s == pytest.approx(UNHARMED_S + 15, abs=0.5)
+
+
+def test_drop_waits_until_some_team_is_whole():
+    outages = dead("user-[1357]", until="20s") + dead("user-8")
+    run = outcome(users_per_channel=2, outages=outages, on_silent_user="drop")
+    assert (run.status, run.reason) == ("degraded", "dropped for silence: ch4")
+
+
+@pytest.mark.parametrize("topology", ["lan", "star", mesh(delay=0.1, loss=0.3)])
+def test_a_protocol_that_never_answers_is_deadlocked(monkeypatch, topology):
+    monkeypatch.setattr(User, "_sensed", lambda self, readings: None)
+    run = outcome("plain", topology=topology)
+    assert (run.status, run.cause) == ("failed", "deadlock")
+    assert "lost" not in run.reason
 
 
 def test_sensing_and_slow_transmission_are_progress():
@@ -193,7 +220,7 @@ def test_the_reason_names_the_site_that_is_down():
 def test_a_verdict_on_corrupt_cover_traffic_fails_the_run():
     """With a user dropped, a liar can make a rejected channel's dummy pass for a sum."""
     runs = outcomes(
-        {"type": "threshold", "aggregators": 2, "threshold": 2},
+        {"type": "threshold", "aggregators": 2, "threshold": 2, "grace": "10s"},
         runs=60,
         channels={"type": "bernoulli", "idle": [1, 1, 0]},
         topology=DELAYED,

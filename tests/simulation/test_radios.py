@@ -146,9 +146,9 @@ def test_a_silent_radio_in_every_team_is_no_stall_but_all_radios_silent_is(proto
     assert (run.status, run.cause) == ("failed", "node-down")
 
 
-def test_a_radio_that_reaches_only_the_client_costs_its_channel_and_not_the_run():
+def test_with_grace_a_radio_that_reaches_only_the_client_costs_just_its_channel():
     cut = [{"link": ["user-1", "aggregator-*"]}]
-    run = outcome(SHARING, users=8, on_silent_user="continue", outages=cut)
+    run = outcome(SHARING | {"grace": "10s"}, users=8, on_silent_user="continue", outages=cut)
     assert (run.status, run.reason) == ("degraded", "dropped for silence: ch1")
 
 

@@ -14,6 +14,7 @@ _WORDS: dict[str, str] = {
     Cause.CUT_OFF: "nodes were cut off",
     Cause.WRONG_SHARES: "aggregators sent wrong shares",
     Cause.LOST_OR_SLOW: "messages were lost or slower than `patience`",
+    Cause.DEADLOCK: "the protocol was deadlocked",
     Cause.GAVE_UP: "the protocol gave up",
     Cause.INTERRUPTED: "the run was interrupted",
     Cause.SILENT_USER: "a user was silent",
