@@ -1,6 +1,6 @@
 description: >-
-  The least energy that finds the right channel over LoRa, where each node may transmit for 1% of
-  the time. Answer it with `specsim design design-lora`.
+  The least energy that finds the right channel over LoRa, where each node may transmit for 36 s in
+  any hour. Answer it with `specsim design design-lora`.
 seed: 1
 budget: 1000
 channels:
@@ -10,7 +10,7 @@ sensing: {slot: 100ms}
 topology: lora-eu868
 energy: {transmit: 120mW, receive: 40mW, sense: 40mW}
 patience: 2min
-deadline: 5min
+deadline: 45s
 design:
   success: 95%
   private_against: {aggregators: 2}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf, pi, sqrt
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -50,6 +50,12 @@ class PlainLink:
         return draw
 
 
+class DutyLimit(NamedTuple):
+    fraction: float
+    window: float
+    """In seconds. With 0, the fraction holds for each transmission and the silence after it."""
+
+
 class Bursts(Settings):
     """Gilbert-Elliott loss: frame by frame, a link moves between a good and a bad state."""
 
@@ -89,17 +95,19 @@ class Link(Settings):
     mtu: Bytes | None = Field(None, gt=0)
     """A longer message is several frames, and is lost if any of them is."""
     duty_cycle: Annotated[Probability, Field(ge=1e-6)] | None = None
-    """The fraction of the time that a sender may transmit. With 1%, it stays silent for 99 times
-    the length of each transmission, on all its links that have a duty cycle."""
+    """The fraction of the time that a sender may transmit, on all its links that have one."""
+    duty_window: Seconds | None = None
+    """The duty cycle holds in every stretch of this length: 1% of 1h allows 36 s in any hour.
+    Without it, 1% means a silence of 99 times the length of each transmission."""
 
     @property
-    def silence(self) -> float:
-        """The seconds of silence that follow each second of transmission."""
-        return 1 / (self.duty_cycle or 1) - 1
+    def duty_limit(self) -> DutyLimit | None:
+        fraction = self.duty_cycle or 1
+        return DutyLimit(fraction, self.duty_window or 0.0) if fraction < 1 else None
 
     @property
     def is_plain(self) -> bool:
-        extras = self.bursts or self.queue or self.medium or self.mtu or self.silence
+        extras = self.bursts or self.queue or self.medium or self.mtu or self.duty_limit
         return not extras and self.distribution in (None, "uniform")
 
     @property

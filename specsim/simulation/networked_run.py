@@ -58,7 +58,7 @@ def connect(world: World, clock: Clock, transport: Transport | None = None) -> N
     nodes = world.protocol.nodes(scenario.plan)
     airtime = Airtime() if scenario.energy and transport is None else None
     context = NetworkContext(
-        clock, nodes, world.streams, scenario.patience, capture, airtime, world.silent_until
+        clock, nodes, world.streams, scenario.patience, capture, airtime, world.allowances
     )
     if transport is None:
         return scenario.network.connect(context, scenario.outages)

@@ -10,6 +10,7 @@ from specsim.bandits.totals import permutations
 from specsim.core.assignment import Assignment
 from specsim.core.streams import Ints, RoundTable, Streams
 from specsim.experiment.scenarios import Liar, Selection
+from specsim.network.airtime import Allowance
 from specsim.network.names import USER
 from specsim.protocols.base import Protocol
 from specsim.simulation.liars import falsified, lies_of
@@ -32,8 +33,8 @@ class World:
     """The spectrum of a run that is already under way."""
     is_idle: Callable[[str, str], bool] | None = None
     """A host's own channels, in place of the scenario's. It takes the channel and the user."""
-    silent_until: dict[str, float] = field(default_factory=dict)
-    """When the duty cycle lets each site transmit again. The selections of a run share it."""
+    allowances: dict[str, Allowance] = field(default_factory=dict)
+    """What each site has used of its duty cycle. The selections of a run share it."""
 
     @cached_property
     def channel_at(self) -> Sequence[int]:

@@ -11,7 +11,7 @@ from math import inf
 from typing import Any, Generic, TypeVar
 
 from specsim.core.streams import Streams
-from specsim.network.airtime import Airtime
+from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.chart import Chart, Pair
 from specsim.network.delivery.retry import RetryRule
@@ -34,8 +34,8 @@ class NetworkContext:
     patience: float
     capture: PacketCapture | None = None
     airtime: Airtime | None = None
-    silent_until: dict[str, float] = field(default_factory=dict)
-    """When the duty cycle lets each site transmit again. It carries over to the next selection."""
+    allowances: dict[str, Allowance] = field(default_factory=dict)
+    """What each site has used of its duty cycle. It carries over to the next selection."""
 
 
 class Network(ABC):

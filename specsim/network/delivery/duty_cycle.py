@@ -1,67 +1,80 @@
-"""A duty cycle: after each transmission, its sender stays silent for a multiple of its airtime."""
+"""Holds a site's packets back until its duty cycle allows them."""
 
 from collections import deque
 from collections.abc import Callable
 from math import inf
 from typing import Generic
 
-from specsim.network.delivery.base import NetworkContext, PacketType
+from specsim.network.airtime import Allowance
+from specsim.network.delivery.base import PacketType
+from specsim.network.links import DutyLimit
+from specsim.network.timers import Clock, Timer
 
 
 class DutyCycle(Generic[PacketType]):
     """Holds back one site's packets, on all its limited links, and releases one at a time.
 
     They wait here and not at the transmitter, so that a silent site leaves a medium to the others.
-    `awaited` tells the packets whose wait is no stall.
+    `needs` gives a packet's airtime and limit, and `awaited` tells those whose wait is no stall.
     """
 
     def __init__(
         self,
-        site: str,
-        context: NetworkContext,
+        allowance: Allowance,
+        clock: Clock,
+        needs: Callable[[PacketType], tuple[float, DutyLimit]],
         release: Callable[[PacketType], None],
         awaited: Callable[[PacketType], bool],
     ) -> None:
-        self._site = site
-        self._clock = context.clock
-        self._silences = context.silent_until
+        self._allowance = allowance
+        self._clock = clock
+        self._needs = needs
         self._release = release
         self._awaited = awaited
         self._waiting: deque[PacketType] = deque()
-        self._busy = False
+        self._released = False
+        """Whether a packet is with the transmitter."""
+        self._plan: Timer | None = None
+        """The release of the first waiting packet."""
         self._held_until = -inf
 
     @property
     def free_at(self) -> float:
         """The earliest moment at which the site may transmit."""
-        return max(self._clock.now, self._silences.get(self._site, -inf))
+        return self._plan.when if self._plan else max(self._clock.now, self._allowance.silent_until)
 
     def hold(self, packet: PacketType) -> None:
         self._waiting.append(packet)
-        if not self._busy:
-            self._plan_release()
+        self.plan_release()
 
     def refuse(self, packet: PacketType) -> None:
         """The queue is full, so the packet's sender waits for the end of the silence instead."""
         if self._awaited(packet):
             self._held_until = self.free_at
 
-    def rest(self, seconds: float) -> None:
-        """The packet that was released has gone. Stay silent for this long."""
-        self._silences[self._site] = self._clock.now + seconds
-        self._plan_release()
+    def spend(self, airtime: float, limit: DutyLimit) -> None:
+        """The packet that was released has gone, after so many seconds on the air."""
+        self._allowance.spend(self._clock.now, airtime, limit)
+        self._released = False
+        self.plan_release()
 
     def held_until(self) -> float:
         """The last moment, past or planned, at which an awaited packet is held back."""
         return self.free_at if any(map(self._awaited, self._waiting)) else self._held_until
 
-    def _plan_release(self) -> None:
-        self._busy = bool(self._waiting)
-        if self._busy:
-            self._clock.at(self.free_at, self._release_next)
+    def plan_release(self) -> None:
+        """A plan is replaced only by an earlier one, as when the first packet is withdrawn."""
+        if self._released or not self._waiting:
+            return
+        due = self._allowance.earliest(self._clock.now, *self._needs(self._waiting[0]))
+        if self._plan:
+            if self._plan.when <= due:
+                return
+            self._plan.cancel()
+        self._plan = self._clock.at(due, self._release_next)
 
     def _release_next(self) -> None:
-        packet = self._waiting.popleft()
+        packet, self._released, self._plan = self._waiting.popleft(), True, None
         if self._awaited(packet):
             self._held_until = self._clock.now
         self._release(packet)

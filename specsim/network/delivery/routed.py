@@ -13,14 +13,14 @@ from typing import Any
 from simpy.events import NORMAL
 
 from specsim.core.streams import Streams, one_by_one
-from specsim.network.airtime import Airtime
+from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate
 from specsim.network.chart import Chart, Pair
 from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
 from specsim.network.delivery.duty_cycle import DutyCycle
 from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE, RoundTrip
 from specsim.network.delivery.routing import Routes
-from specsim.network.links import Link
+from specsim.network.links import DutyLimit, Link
 from specsim.network.node import Message, Node
 from specsim.network.timers import BareEvent
 
@@ -66,8 +66,7 @@ class Port:
     mtu: int | None
     delays: Iterator[float]
     losses: Iterator[bool] | None
-    silence: float
-    """What the duty cycle adds to each second of transmission."""
+    duty_limit: DutyLimit | None
     held: int = 0
 
 
@@ -90,13 +89,13 @@ class Ports(dict[Pair, Port]):
         self[ends] = Port(
             ends=ends,
             transmitter=self.transmitters[owner],
-            acks_queue=bool(link.medium or link.silence) or not self._one_radio,
+            acks_queue=bool(link.medium or link.duty_limit) or not self._one_radio,
             seconds_per_byte=8 / (link.rate or inf),
             limit=link.queue or inf,
             mtu=link.mtu,
             delays=delays,
             losses=losses,
-            silence=link.silence,
+            duty_limit=link.duty_limit,
         )
         return self[ends]
 
@@ -165,9 +164,11 @@ class Router:
             port, transmitter = packet.port, packet.port.transmitter
             if transmitter.sending is packet:
                 unsent = transmitter.sent_at - self._env.now
-                self._rest(port, max(0.0, packet.size * port.seconds_per_byte - unsent))
+                self._spend(port, max(0.0, packet.size * port.seconds_per_byte - unsent))
                 if not self._stopped:
                     self._send_next(transmitter)
+            elif port.duty_limit:
+                self._duty_cycle(port).plan_release()
 
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
         self.routes.switch(parts, up)
@@ -215,7 +216,7 @@ class Router:
             self._overflow(packet)
         else:
             port.held += 1
-            if port.silence:
+            if port.duty_limit:
                 self._duty_cycle(port).hold(packet)
             elif port.transmitter.sending is None:
                 self._send(packet, port)
@@ -225,7 +226,7 @@ class Router:
     def _overflow(self, packet: RoutedPacket) -> None:
         """No place comes free while the site is silent, so no retry comes sooner."""
         room_at = -inf
-        if packet.port.silence:
+        if packet.port.duty_limit:
             duty_cycle = self._duty_cycle(packet.port)
             duty_cycle.refuse(packet)
             room_at = duty_cycle.free_at
@@ -234,9 +235,17 @@ class Router:
     def _duty_cycle(self, port: Port) -> DutyCycle[RoutedPacket]:
         site = port.ends[0]
         if site not in self._duty_cycles:
-            awaited = self._network.is_awaited
-            self._duty_cycles[site] = DutyCycle(site, self._context, self._release, awaited)
+            allowance = self._context.allowances.setdefault(site, Allowance())
+            self._duty_cycles[site] = DutyCycle(
+                allowance, self._clock, self._needs, self._release, self._network.is_awaited
+            )
         return self._duty_cycles[site]
+
+    @staticmethod
+    def _needs(packet: RoutedPacket) -> tuple[float, DutyLimit]:
+        port = packet.port
+        assert port.duty_limit
+        return 0.0 if packet.withdrawn else packet.size * port.seconds_per_byte, port.duty_limit
 
     def _release(self, packet: RoutedPacket) -> None:
         transmitter = packet.port.transmitter
@@ -244,9 +253,9 @@ class Router:
         if transmitter.sending is None and not self._stopped:
             self._send_next(transmitter)
 
-    def _rest(self, port: Port, airtime: float) -> None:
-        if port.silence:
-            self._duty_cycle(port).rest(airtime * port.silence)
+    def _spend(self, port: Port, airtime: float) -> None:
+        if port.duty_limit:
+            self._duty_cycle(port).spend(airtime, port.duty_limit)
 
     def _add_airtime(self, airtime: Airtime, packet: RoutedPacket) -> None:
         """The first and the last hop are the nodes' own, even if they stand on a site."""
@@ -271,10 +280,10 @@ class Router:
             packet = transmitter.waiting.popleft()
             port = packet.port
             if packet.withdrawn:
-                self._rest(port, 0.0)
+                self._spend(port, 0.0)
             elif down and (port.ends in down or packet.site in down):
                 port.held -= 1
-                self._rest(port, 0.0)
+                self._spend(port, 0.0)
                 diverted.append(packet)
             else:
                 self._send(packet, port)
@@ -286,8 +295,8 @@ class Router:
             return
         port = packet.port
         port.held -= 1
-        if port.silence:
-            self._rest(port, packet.size * port.seconds_per_byte)
+        if port.duty_limit:
+            self._spend(port, packet.size * port.seconds_per_byte)
         if packet.site in self._down:
             self._drop(packet)
         else:

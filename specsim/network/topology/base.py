@@ -18,7 +18,11 @@ from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.links import Link, LinkRules, Rule
 
-_NEEDS = {"distribution": "jitter", "queue": "rate", "medium": "rate", "duty_cycle": "rate"}
+_NEEDS = {
+    "distribution": "jitter",
+    **dict.fromkeys(("queue", "medium", "duty_cycle"), "rate"),
+    "duty_window": "duty_cycle",
+}
 
 
 class Topology(Kind, ABC):
