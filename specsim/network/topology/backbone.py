@@ -121,14 +121,12 @@ def chart_of(graph: Any, delay_unit: str | None = None) -> Chart:
         if a != b and (ends not in links or link.plain.delay < links[ends].plain.delay):
             links[ends] = link
     positions = {names[key]: position for key, position in drawn.items() if position}
-    notes = []
     if not delay_unit and max(bare, default=0) >= _IMPLAUSIBLE_SECONDS:
-        notes.append(
-            f"warning: a delay of {max(bare):g} s is implausible for one link; if the graph's "
+        raise InputError(
+            f"a delay of {max(bare):g} s is implausible for one link; if the graph's "
             "bare numbers are milliseconds, set `delay_unit: ms`, and otherwise `delay_unit: s`"
         )
-    sorted_links = dict(sorted(links.items()))
-    return Chart(sorted(names.values()), sorted_links, positions, notes=tuple(notes))
+    return Chart(sorted(names.values()), dict(sorted(links.items())), positions)
 
 
 def _lower_keys(attributes: Mapping[Any, Any]) -> Attributes:

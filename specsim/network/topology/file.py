@@ -85,7 +85,8 @@ class GraphFile(Backbone):
     file: Path
     """GraphML, GML or node-link JSON, told apart by the ending."""
     delay_unit: Literal["s", "ms", "us"] | None = None
-    """The unit of a delay or jitter that the file gives as a bare number. The default is s."""
+    """The unit of a delay or jitter that the file gives as a bare number. It may be left out
+    if all are seconds and below 1."""
 
     def read(self) -> Chart:
         try:

@@ -128,11 +128,11 @@ def test_gml_numbers_may_have_an_exponent_and_no_point(tmp_path):
     assert loaded(tmp_path, "net.gml", content) == ({("1e3", "b"): 0.01, ("b", "c"): 0.025}, "")
 
 
-def test_bare_delays_take_a_unit_and_implausible_ones_a_warning(tmp_path):
-    delays, notes = loaded(tmp_path, "net.json", two_sites(latency=10.0))
-    assert delays == {("1", "2"): 10}
-    assert "10 s" in notes
-    assert "`delay_unit: ms`" in notes
+def test_bare_delays_take_a_unit_and_implausible_ones_need_it(tmp_path):
+    with pytest.raises(InputError, match=r"10 s is implausible.*`delay_unit: ms`"):
+        loaded(tmp_path, "net.json", two_sites(latency=10.0))
+    in_seconds = loaded(tmp_path, "net.json", two_sites(latency=10), delay_unit="s")
+    assert in_seconds == ({("1", "2"): 10}, "")
     for latency in (10, "1e1", "0.01 s"):
         found = loaded(tmp_path, "net.json", two_sites(latency=latency), delay_unit="ms")
         assert found == ({("1", "2"): 0.01}, "")
