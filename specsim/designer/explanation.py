@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.designer.candidates import Candidate
@@ -11,10 +13,12 @@ from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment.scenarios import Selection
 from specsim.network.names import matches
+from specsim.spectrum.models.periodic import Periodic
 from specsim.study.analysis import failures
 from specsim.study.analysis.display import joined, joules, size
 
 _MOST_REASONS = 3
+_ROUNDING = 1e-9
 _COSTS: dict[str, Callable[[float], str]] = {
     "bytes": lambda value: f"sends {size(value)}",
     "duration_s": lambda value: f"takes {format_seconds(value)}",
@@ -146,12 +150,32 @@ def _against_wrong_choices(scenario: Selection) -> str:
     biases = {
         "some nodes lie": scenario.liars,
         "the best channel changes over time": scenario.spectrum.drifts,
-        "a user may not hear a transmitter from its place": scenario.space,
+        "a user may not hear a transmitter from its place": scenario.sensing.detector.needs_space,
+        "the detectors make a worse channel look as good or better": _detectors_misrank(scenario),
+        "the users do not use all the table's receivers alike": any(
+            len(team) % scenario.spectrum.receivers for team in scenario.plan.teams
+        ),
+        "the slots may keep in step with the period": isinstance(scenario.channels, Periodic),
     }
     if causes := [cause for cause, applies in biases.items() if applies]:
         return f"More readings may not help, since {joined(causes)}."
+    surer = " and the algorithm's `confidence`" * scenario.algorithm.states_confidence
     longer = ", and `deadline` to leave time for it" if scenario.deadline else ""
-    return f"More readings would help: raise `budget`{longer}, or allow a `tolerance`."
+    return f"More readings would help: raise `budget`{surer}{longer}, or allow a `tolerance`."
+
+
+def _detectors_misrank(scenario: Selection) -> bool:
+    """Whether a wrong channel could be chosen even after endless readings."""
+    radios, means, place = scenario.radios, scenario.spectrum.means, -scenario.plan.choose
+    if scenario.sensing.detector.needs_space or not scenario.spectrum.binary:
+        return False
+    detection, false_alarm = scenario.sensing.rates(scenario.spectrum, radios)
+    idle = means[radios.channel_of]
+    reads_idle = idle * (1 - false_alarm) + (1 - idle) * (1 - detection)
+    fuse = np.median if scenario.plan.median else np.mean
+    looks = np.array([fuse(reads_idle[team]) for team in radios.sensors_of])
+    wrong = means < np.sort(means)[place] - scenario.shortfall - _ROUNDING
+    return bool((looks[wrong] >= np.sort(looks)[place] - _ROUNDING).any())
 
 
 def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
@@ -159,7 +183,7 @@ def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
     scenario, spectrum = candidate.scenario, candidate.scenario.spectrum
     needed = {"client": "The client"}
     best = int(spectrum.means.argmax())
-    rivals = (spectrum.means >= spectrum.means[best] - (scenario.tolerance or 0)).sum() - 1
+    rivals = (spectrum.means >= spectrum.means[best] - scenario.shortfall).sum() - 1
     user, *team_mates = scenario.plan.teams[best]
     if not (team_mates or rivals or spectrum.drifts):
         needed[user] = f"The only radio of the best channel ({user}, on {spectrum.names[best]})"

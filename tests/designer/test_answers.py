@@ -8,7 +8,9 @@ import specsim
 from specsim import report
 from specsim.cli import main
 from specsim.core.yamlfile import dump_yaml
+from specsim.designer.explanation import _against_wrong_choices
 from specsim.report.figures.design import frontier
+from specsim.simulation import simulate
 
 QUESTION = {
     "name": "small",
@@ -64,6 +66,10 @@ def test_with_no_winner_it_says_what_limits_the_closest(call, tmp_path):
             {"liars": [{"node": "user-2", "reports": "idle"}]},
             "More readings may not help, since some nodes lie",
         ),
+        (
+            {"sensing": {"detector": {"type": "fixed", "detection": [1, 0.5], "false_alarm": 0}}},
+            "More readings may not help, since the detectors make a worse channel look",
+        ),
     ],
 )
 def test_it_advises_more_readings_only_against_errors_of_chance(call, settings, advice):
@@ -73,6 +79,37 @@ def test_it_advises_more_readings_only_against_errors_of_chance(call, settings, 
     assert status == 3
     assert advice in out
     assert "it varies only what is swept" in out
+
+
+def fixed(detection, false_alarm=0.1):
+    detector = {"type": "fixed", "detection": detection, "false_alarm": false_alarm}
+    return {"sensing": {"detector": detector}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "helps"),
+    [
+        (fixed(0.6), True),
+        (fixed([1, 0.9, 0.8]), True),
+        (fixed([1, 0.5, 1]), False),
+        (fixed([1, 0.5, 1]) | {"tolerance": 0.2}, True),
+        (fixed([1, 0.5, 1]) | {"choose": 2}, True),
+        (fixed([1, 1, 0.5]) | {"choose": 2}, False),
+        (fixed(0.1), False),
+        (fixed({"user-*": 1, "user-2": 0}) | {"users": 9}, False),
+        (fixed({"user-*": 1, "user-2": 0}) | {"users": 9, "fusion": "median"}, True),
+        ({"sensing": {"detector": {"type": "energy", "snr": -5}}}, True),
+        ({"sensing": {"detector": {"type": "energy", "snr": -5, "noise_uncertainty": 2}}}, False),
+        ({"space": {}, "sensing": {"detector": "perfect"}}, True),
+        ({"channels": {"type": "periodic", "period": "10ms", "busy": ["3ms", "5ms"]}}, False),
+    ],
+)
+def test_it_advises_more_readings_just_where_a_vast_budget_is_always_right(settings, helps):
+    channels = {"type": "bernoulli", "idle": [0.6, 0.5, 0.4]}
+    written = {"budget": 10**6, "channels": channels, "protocols": ["local"]} | settings
+    scenario = specsim.load(written).points[0].scenario
+    assert all(simulate(scenario, scenario.protocols[0], run).correct for run in range(12)) == helps
+    assert ("would help" in _against_wrong_choices(scenario)) == helps
 
 
 def test_noise_is_no_substitute_for_the_privacy_that_is_asked_for(call):
