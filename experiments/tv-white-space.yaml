@@ -1,8 +1,9 @@
 description: >-
-  Synthetic TV white space: how weak can the stations be before an energy detector misses the free channel?.
+  Synthetic TV white space: how weak can the stations be before an energy detector misses the free channel?
 
   TV stations fill 18 of the 23 channels. Wireless microphones use four of the others part of the time. In a
-  6 MHz channel, 6000 samples take 1 ms, and 60,000 samples take the whole slot.
+  6 MHz channel, 6000 samples take 1 ms, and 60,000 samples take the whole slot. If the noise is known only
+  to within 0.1 dB, no number of samples finds a station below the SNR wall, at -13.4 dB.
 runs: 100
 budget: 2000
 channels:
@@ -17,5 +18,6 @@ topology: cellular
 use: {for: 1min}
 protocols: [additive]
 sweep:
-  sensing.detector.snr: [-32dB, -28dB, -24dB, -20dB, -16dB]
+  sensing.detector.snr: [-32dB, -28dB, -24dB, -20dB, -16dB, -14dB, -12dB]
   sensing.detector.samples: [6000, 60_000]
+  sensing.detector.noise_uncertainty: [0dB, 0.1dB]

@@ -23,7 +23,7 @@ def radio_map(scenario: Selection, scene: Scene, channel_at: Sequence[int]) -> R
     assert space is not None
     steps = (np.arange(_POINTS_A_SIDE) + 0.5) / _POINTS_A_SIDE
     points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * space.area
-    heard = space.mean_snr(points, scene.transmitters, scene.powers)
+    heard = space.mean_snr(points, scene.transmitters, scene.snr_at_1m)
     snr = snr_by_channel(heard, scene.channel_of).T[channels].clip(-SNR_LIMIT, SNR_LIMIT)
     ratios = np.linspace(-SNR_LIMIT, SNR_LIMIT, 2 * SNR_LIMIT * _LEVELS_PER_DECIBEL + 1)
     detection, false_alarm = scenario.sensing.detector.for_slot(scenario.slot).rates_at(ratios)

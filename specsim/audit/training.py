@@ -271,7 +271,7 @@ def _seconds_per_run(scenario: Selection, protocol: Protocol) -> float:
     plan, coalitions = scenario.plan, len(coalitions_of(scenario, protocol))
     messages, user_rounds = protocol.messages(plan), plan.assignment.sensors * len(plan.rounds)
     located = sums_show_location(scenario)
-    transmitters = len(scenario.scene(Streams(scenario.seed, 0)).powers) if located else 0
+    transmitters = len(scenario.scene(Streams(scenario.seed, 0)).channel_of) if located else 0
     shares = protocol.shares(plan) if isinstance(protocol, Blind) else 0
     for count, most, what in (
         (transmitters, _MAX_TRANSMITTERS, "transmitters"),

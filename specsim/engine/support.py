@@ -34,7 +34,7 @@ _ALLOWED = {
     "spectrum.sensing.Sensing": "slot detector reward",
     "spectrum.detectors.Perfect": "",
     "spectrum.detectors.Fixed": "detection false_alarm",
-    "spectrum.detectors.Energy": "snr samples sample_rate false_alarm fading",
+    "spectrum.detectors.Energy": "snr samples sample_rate false_alarm fading noise_uncertainty",
     "spectrum.plans.ChannelPlan": "width centres",
     "spectrum.plans.PlanFile": "file",
     "spectrum.models.bernoulli.Bernoulli": f"{_SYNTHETIC} idle rest file encoding",

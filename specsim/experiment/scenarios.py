@@ -12,6 +12,7 @@ from pydantic import (
     ValidationInfo,
     field_serializer,
     field_validator,
+    model_validator,
 )
 
 from specsim.bandits.algorithms import ALGORITHMS, Algorithm, BudgetError, Problem
@@ -237,6 +238,17 @@ class Selection(Scenario):
     )
     """The protocols to compare. The default is `plain`, `additive` and `threshold`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _detect_energy_in_space(cls, raw: Any) -> Any:
+        """Only that detector depends on where a user stands, so it is the default with `space`."""
+        if not isinstance(raw, dict) or raw.get("space") is None:
+            return raw
+        sensing = raw.get("sensing", {})
+        if isinstance(sensing, dict) and isinstance(detector := sensing.get("detector", {}), dict):
+            return raw | {"sensing": sensing | {"detector": {"type": "energy"} | detector}}
+        return raw
+
     @field_serializer("algorithm", mode="wrap")
     def _type_alone(self, algorithm: Algorithm, dump: SerializerFunctionWrapHandler) -> Any:
         """An algorithm without settings is written, and known to a store, by its bare name."""
@@ -350,7 +362,7 @@ class Selection(Scenario):
         if isinstance(self.network, Geometric):
             chart = self.network.chart([CLIENT, *users], streams.lasting)
             positions = {user: chart.positions[chart.place[user]] for user in users}
-        return self.space.draw(streams, users, self.spectrum.names, positions)
+        return self.space.draw(streams, users, self.spectrum.names, positions, self.spectrum.bands)
 
     def snr(self, streams: Streams, channel_of_team: Sequence[int] | None = None) -> Floats | None:
         """Each sensor's signal-to-noise ratio in one run, if the detector needs `space`."""

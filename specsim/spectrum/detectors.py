@@ -18,6 +18,7 @@ from specsim.spectrum.per_channel import OneOrMany
 SNR_LIMIT = 100
 """In decibels, on either side of 0. No detector tells ratios beyond it apart."""
 _MAX_SAMPLES = 10**8
+_USUAL_SAMPLES = 200
 
 
 class Detector(Kind, ABC):
@@ -73,18 +74,19 @@ class Energy(Detector):
     """The primary user's signal-to-noise ratio per sample: one value, a list, or by user name.
     With `space`, leave it out."""
     samples: Annotated[Count, Field(le=_MAX_SAMPLES)] | None = None
-    """Complex samples in one reading."""
+    """Complex samples in one reading. The default is 200."""
     false_alarm: Annotated[Probability, Field(gt=0, lt=1)] = 0.1
     """The chance that an idle channel is read as busy."""
     fading: Literal["awgn", "rayleigh"] = "awgn"
     """With `rayleigh`, `snr` is the mean, and the fade is drawn anew for each reading."""
     sample_rate: Hertz | None = None
     """Complex samples per second, in place of `samples`, which are then this times the slot."""
+    noise_uncertainty: Annotated[Decibels, Field(ge=0, le=10)] = 0.0
+    """How far the noise may lie on either side of its nominal power. Both rates are then those of
+    the worst case, and no number of samples detects a signal below the SNR wall."""
 
     @model_validator(mode="after")
-    def _says_how_many_samples(self) -> Self:
-        if self.samples is None and self.sample_rate is None:
-            raise SettingError("this key is missing; give it, or `sample_rate`", "samples")
+    def _gives_samples_once(self) -> Self:
         if self.samples is not None and self.sample_rate is not None:
             raise SettingError("it replaces `samples`; give only one of them", "sample_rate")
         return self
@@ -106,15 +108,19 @@ class Energy(Detector):
 
     @property
     def _samples(self) -> int:
-        assert self.samples is not None, "`for_slot` turns `sample_rate` into samples"
-        return self.samples
+        assert self.sample_rate is None, "`for_slot` turns `sample_rate` into samples"
+        return self.samples or _USUAL_SAMPLES
 
     @property
     def threshold(self) -> float:
-        """The level for the statistic 2 sum |y|^2 / noise power, chi-square on an idle channel."""
+        """The level for the statistic 2 sum |y|^2 / noise power, chi-square on an idle channel.
+
+        It is set for the highest noise, and is given here in units of the lowest.
+        """
         from scipy.special import gammainccinv
 
-        return 2 * float(gammainccinv(self._samples, self.false_alarm))
+        highest_over_lowest = 10 ** (2 * self.noise_uncertainty / 10)
+        return 2 * float(gammainccinv(self._samples, self.false_alarm)) * highest_over_lowest
 
     def rates(self, users: int) -> tuple[Floats, Floats]:
         if self.snr is None:
@@ -122,8 +128,10 @@ class Energy(Detector):
         return self.rates_at(by_user("snr", self.snr, users))
 
     def rates_at(self, snr: Floats) -> tuple[Floats, Floats]:
-        energy = self._samples * 10 ** (np.clip(snr, -SNR_LIMIT, SNR_LIMIT) / 10)
+        over_lowest_noise = np.clip(snr, -SNR_LIMIT, SNR_LIMIT) + self.noise_uncertainty
+        energy = self._samples * 10 ** (over_lowest_noise / 10)
         detection = self._faded(energy) if self.fading == "rayleigh" else self._steady(energy)
+        # At any one level of noise, a signal can only add to the alarms.
         return np.clip(detection, self.false_alarm, 1), np.full(snr.shape, self.false_alarm)
 
     def _steady(self, energy: Floats) -> Floats:

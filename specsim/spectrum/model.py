@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -15,6 +15,7 @@ from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.spectrum.evidence import Evidence, Waterfall
+from specsim.spectrum.plans import Channel
 
 DEFAULT_SLOT = 0.01
 SLOTS_PER_CHUNK = 1 << 18
@@ -47,6 +48,8 @@ class Spectrum(ABC):
     names: tuple[str, ...]
     means: Floats
     """The true long-run mean reading of each channel: its idle fraction."""
+    bands: Sequence[Channel] | None = None
+    """The frequencies of each channel, where they are known."""
     binary: bool = True
     """Whether a reading is 1 for idle and 0 for busy."""
     span: int = 1

@@ -25,7 +25,7 @@ class Sensing(Settings):
     detector: Annotated[Detector, DETECTORS] = Field(
         default_factory=lambda: Perfect(type="perfect")
     )
-    """How often a reading is wrong."""
+    """How often a reading is wrong. The default is `perfect`, or `energy` with `space`."""
     reward: Literal["idle", "headroom"] | None = None
     """What a reading is. With `idle`, the default, it is 1 for idle and 0 for busy. With `headroom`
     it is the margin below the threshold in tenths of a decibel, and 0 for busy."""
@@ -76,7 +76,7 @@ class Sensing(Settings):
         with under("detector"):
             detection, false_alarm = self.rates(spectrum, assignment, weakest)
         if not spectrum.binary and (detection.min() < 1 or false_alarm.max() > 0):
-            message = "these channels give rewards, not idle or busy; use the detector `perfect`"
+            message = "these channels give rewards, not idle or busy; set the detector `perfect`"
             raise SettingError(message, "detector")
 
 

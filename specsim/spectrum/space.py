@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import log10, pi
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,9 +12,16 @@ from specsim.core.errors import SettingError, listing, suggest
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import Coordinate, Decibels, Metres, Number
+from specsim.spectrum.plans import Channel
 
 MAX_PATHS = 10**7
 """The most pairs of a radio and a transmitter."""
+
+_SPEED_OF_LIGHT = 299_792_458.0
+_THERMAL_NOISE = -174.0  # dBm in one hertz, at 290 K
+_NOISE_FIGURE = 7.0
+# For channels without frequencies. They are those of a channel of 2 MHz at 2.4 GHz.
+_USUAL_LOSS, _USUAL_NOISE = 40.0, -104.0
 
 Level = Annotated[Decibels, Field(ge=-300, le=300)]
 Point = tuple[Coordinate, Coordinate]
@@ -25,15 +33,24 @@ class PathLoss(Settings):
 
     exponent: Annotated[Number, Field(ge=1, le=10)] = 3.5
     """It is 2 in free space, and 3 to 5 among buildings."""
-    at_1m: Level = 40.0
-    """The loss at one metre, and at any shorter distance."""
+    at_1m: Level | None = None
+    """The loss at one metre, and at any shorter distance. The default is that of free space at
+    the channel's frequency, or 40 dB if it has none."""
 
-    def over(self, metres: Floats) -> Floats:
-        return self.at_1m + 10 * self.exponent * np.log10(np.maximum(metres, 1))
+    def first_metre(self, band: Channel | None) -> float:
+        if self.at_1m is not None:
+            return self.at_1m
+        if band is None:
+            return _USUAL_LOSS
+        wavelengths = (band.low + band.high) / 2 / _SPEED_OF_LIGHT
+        return 20 * log10(max(4 * pi * wavelengths, 1))  # Friis, which below 24 MHz gives a gain
+
+    def beyond_1m(self, metres: Floats) -> Floats:
+        return 10 * self.exponent * np.log10(np.maximum(metres, 1))
 
     def distance(self, loss: Floats) -> Floats:
-        """How far a signal goes until it has lost this much."""
-        return np.where(loss < self.at_1m, 0, 10 ** ((loss - self.at_1m) / (10 * self.exponent)))
+        """How far a signal goes until it has lost this much more than at one metre."""
+        return np.where(loss < 0, 0, 10 ** (loss / (10 * self.exponent)))
 
 
 class PrimaryTransmitters(Settings):
@@ -64,7 +81,8 @@ class Scene:
     transmitters: Floats
     channel_of: Ints
     """The channel of each transmitter."""
-    powers: Floats
+    snr_at_1m: Floats
+    """The ratio at one metre from each transmitter, in decibels."""
     snr: Floats
     """In decibels, with a row for each radio and a column for each channel."""
 
@@ -86,17 +104,25 @@ class Space(Settings):
     """How a signal weakens with distance."""
     shadowing: Annotated[Decibels, Field(ge=0, le=50)] = 0.0
     """The standard deviation of a further loss, drawn once a run for each radio and transmitter."""
-    noise: Level = -104.0
-    """The noise power in a channel, in dBm."""
+    noise: Level | None = None
+    """The noise power in a channel, in dBm. The default is the thermal noise in the channel's
+    width with a noise figure of 7 dB, or -104 dBm if it has no width."""
 
-    def mean_snr(self, radios: Floats, transmitters: Floats, powers: Floats) -> Floats:
+    def noise_in(self, band: Channel | None) -> float:
+        if self.noise is not None:
+            return self.noise
+        if band is None:
+            return _USUAL_NOISE
+        return _THERMAL_NOISE + 10 * log10(max(band.high - band.low, 1)) + _NOISE_FIGURE
+
+    def mean_snr(self, radios: Floats, transmitters: Floats, snr_at_1m: Floats) -> Floats:
         """In decibels and without shadowing, for each radio (a row) and each transmitter."""
         across, up = (radios[:, axis, None] - transmitters[:, axis] for axis in (0, 1))
-        return powers - self.path_loss.over(np.hypot(across, up)) - self.noise
+        return snr_at_1m - self.path_loss.beyond_1m(np.hypot(across, up))
 
-    def reach(self, powers: Floats, snr: float) -> Floats:
+    def reach(self, snr_at_1m: Floats, snr: float) -> Floats:
         """The distance from each transmitter at which `mean_snr` falls to this."""
-        return self.path_loss.distance(powers - self.noise - snr)
+        return self.path_loss.distance(snr_at_1m - snr)
 
     def draw(
         self,
@@ -104,18 +130,21 @@ class Space(Settings):
         users: Sequence[str],
         channels: Sequence[str],
         positions: Mapping[str, Point] | None = None,
+        bands: Sequence[Channel] | None = None,
     ) -> Scene:
         """The same for all selections of a run. A network may give all the users' `positions`."""
         generator, listed = streams.lasting.generator, self._listed(channels)
         fixed = positions or self.positions
         radios = self._placed([fixed.get(user) for user in users], generator("radios"))
         transmitters = self._placed([each.at for each in listed], generator("transmitters"))
-        powers = np.array([each.power for each in listed])
-        heard = self.mean_snr(radios, transmitters, powers)
-        heard += generator("shadowing").normal(0, self.shadowing, heard.shape)
         index = {name: channel for channel, name in enumerate(channels)}
         channel_of = np.array([index[each.channel] for each in listed])
-        return Scene(radios, transmitters, channel_of, powers, snr_by_channel(heard, channel_of))
+        on = [bands[channel] if bands else None for channel in channel_of]
+        snr_at_1m = np.array([each.power for each in listed], float)
+        snr_at_1m -= [self.path_loss.first_metre(band) + self.noise_in(band) for band in on]
+        heard = self.mean_snr(radios, transmitters, snr_at_1m)
+        heard += generator("shadowing").normal(0, self.shadowing, heard.shape)
+        return Scene(radios, transmitters, channel_of, snr_at_1m, snr_by_channel(heard, channel_of))
 
     def check(self, radios: Sequence[str], channels: Sequence[str]) -> None:
         """`radios` are the names that may have a position."""

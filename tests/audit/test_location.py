@@ -82,7 +82,7 @@ def test_the_estimate_is_the_posterior_mean_that_rejection_sampling_finds():
     setting = scenario([0.3, 0.5], users=1, algorithm="uniform", budget=40, **SPACE)
     scene, generator, sums = setting.scene(Streams(0, 0)), np.random.default_rng(0), [6, 17]
     places = generator.random((60_000, 2)) * 2000
-    snr = setting.space.mean_snr(places, scene.transmitters, scene.powers)
+    snr = setting.space.mean_snr(places, scene.transmitters, scene.snr_at_1m)
     ratios = np.linspace(-60, 60, 500)
     detection = setting.sensing.detector.rates_at(ratios)[0]
     missed = 1 - np.interp(snr + generator.normal(0, 4, snr.shape), ratios, detection)

@@ -19,11 +19,19 @@ def means(name, changes, runs):
 
 
 def test_weak_tv_stations_are_taken_for_white_space_unless_the_detector_listens_longer():
-    found = means("tv-white-space", {"sensing.detector.snr": ["-28dB", "-16dB"]}, runs=6)
-    brief, long, strong = (found[*at, "additive"] for at in [(-28, 6e3), (-28, 6e4), (-16, 6e3)])
+    changes = {"sensing.detector.snr": ["-28dB", "-16dB"], "sensing.detector.noise_uncertainty": 0}
+    found = means("tv-white-space", changes, runs=6)
+    brief, long, strong = (found[*at, 0, "additive"] for at in [(-28, 6e3), (-28, 6e4), (-16, 6e3)])
     assert (strong["correct"], strong["collisions"]) == (1, 0)
     assert brief["correct"] < 0.5
     assert brief["collisions"] > long["collisions"] + 0.1
+
+
+def test_listening_longer_does_not_get_past_the_snr_wall():
+    changes = {"sensing.detector.snr": ["-14dB", "-12dB"], "sensing.detector.samples": 60_000}
+    found = correct_runs("tv-white-space", changes, runs=5)
+    assert found[-14, 6e4, 0.1] <= 1
+    assert found[-14, 6e4, 0] == found[-12, 6e4, 0.1] == 5
 
 
 def test_cooperation_uncovers_the_hidden_primary_user():

@@ -55,10 +55,31 @@ def test_rayleigh_fading_is_the_average_over_fades(samples, snr):
 
 @pytest.mark.parametrize("fading", ["awgn", "rayleigh"])
 @pytest.mark.parametrize("samples", [1, 1000, 10**8])
-def test_detection_rises_from_the_false_alarm_rate_to_one(fading, samples):
-    detection, _ = energy(samples=samples, snr=list(range(-100, 101, 5)), fading=fading).rates(41)
+@pytest.mark.parametrize("uncertainty", [0, 1, 10])
+def test_detection_rises_from_the_false_alarm_rate_to_one(fading, samples, uncertainty):
+    detector = energy(samples=samples, fading=fading, noise_uncertainty=uncertainty)
+    detection, _ = detector.rates_at(np.arange(-100.0, 101, 5))
     assert (np.diff(detection) > -1e-6).all()
     assert detection[[0, -1]] == pytest.approx([0.1, 1], abs=1e-5)
+
+
+@pytest.mark.parametrize("decibels", [0.1, 1, 3])
+def test_no_number_of_samples_detects_a_signal_below_the_snr_wall(decibels):
+    rho = 10 ** (decibels / 10)
+    around = 10 * np.log10((rho**2 - 1) / rho) + np.array([-0.1, 0.1])  # Tandra and Sahai, 2008
+    detection, false_alarm = energy(samples=10**8, noise_uncertainty=decibels).rates_at(around)
+    assert (*detection, *false_alarm) == pytest.approx([0.1, 1, 0.1, 0.1], abs=1e-3)
+
+
+@pytest.mark.parametrize("fading", ["awgn", "rayleigh"])
+def test_uncertain_noise_gives_the_worst_case_of_simulated_samples(fading):
+    random, rho, shape = np.random.default_rng(0), 10**0.1, (20_000, 20)
+    noise = (random.normal(size=shape) + 1j * random.normal(size=shape)) / np.sqrt(2)
+    gain = random.exponential(size=(len(noise), 1)) if fading == "rayleigh" else 1
+    threshold = np.quantile((abs(noise) ** 2 * rho).sum(axis=1), 0.9)
+    alarms = (abs(np.sqrt(gain) + noise / np.sqrt(rho)) ** 2).sum(axis=1) > threshold
+    detector = energy(samples=20, snr=0, noise_uncertainty="1dB", fading=fading)
+    assert detector.rates(1)[0][0] == pytest.approx(alarms.mean(), abs=0.02)
 
 
 def test_the_last_pattern_that_matches_a_user_holds():

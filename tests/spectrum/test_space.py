@@ -5,6 +5,7 @@ from math import log10
 
 import numpy as np
 import pytest
+from scipy.constants import Boltzmann
 from scipy.stats import chi2, ncx2
 
 import specsim
@@ -12,6 +13,7 @@ from specsim import report
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
+from specsim.experiment.config.resolved import resolved
 from specsim.replay import Replay
 from specsim.simulation import Observer, simulate
 from specsim.simulation.tracing.recorder import record_trace
@@ -25,6 +27,7 @@ SETTINGS = {
     "sensing": {"detector": ENERGY},
     "protocols": ["plain", "local"],
 }
+PERFECT = {"detector": "perfect"}
 AT_ORIGIN = [{"channel": name, "at": [0, 0]} for name in ("ch1", "ch2")]
 
 
@@ -119,7 +122,6 @@ def test_a_geometric_network_has_the_same_positions():
         ({"space": None}, "snr: this key is missing"),
         ({"sensing": {"detector": ENERGY | {"snr": 0}}}, "snr: `space` gives"),
         ({"sensing": {"detector": ENERGY | {"sample_rate": 1}}}, "only one"),
-        ({"sensing": {"detector": {"type": "energy"}}}, "or `sample_rate`"),
         ({"sensing": {"detector": {"type": "energy", "sample_rate": 1}}}, "0.01 samples"),
         ({"space": {"positions": {"user-3": [0, 0]}}}, "positions.user-3"),
         ({"space": {"transmitters": AT_ORIGIN[:1]}}, "no transmitter is on ch2"),
@@ -136,7 +138,76 @@ def test_settings_that_do_not_go_together_are_refused(settings, words):
 
 def test_a_detector_that_takes_no_notice_of_space_gets_a_warning():
     assert not load(SETTINGS).notes
-    assert "does not depend on `space`" in load(SETTINGS | {"sensing": {}}).notes[0]
+    assert "does not depend on `space`" in load(SETTINGS | {"sensing": PERFECT}).notes[0]
+
+
+@pytest.mark.parametrize("sensing", [None, {"slot": "1ms"}, {"detector": {"false_alarm": 0.1}}])
+def test_space_alone_makes_distance_count(sensing):
+    space = {"positions": {"user-1": [750, 0], "user-2": [1000, 0]}, "transmitters": AT_ORIGIN}
+    detection, _ = scenario_of(space=space, sensing=sensing).detector_rates(Streams(0, 0))
+    assert detection == pytest.approx([detection_at(750), detection_at(1000)])
+
+
+@pytest.mark.parametrize("spaces", [[None, {"shadowing": 4}], [{"shadowing": 4}, None]])
+def test_the_default_detector_follows_a_swept_space_also_when_it_is_stored(spaces):
+    points = load(SETTINGS | {"sensing": None, "sweep": {"space": spaces}}).points
+    for each in (points, load(resolved(points)).points):
+        detectors = [point.scenario.sensing.detector.type for point in each]
+        assert detectors == ["energy" if space else "perfect" for space in spaces]
+
+
+def snr_at(metres, channels, **space):
+    """On each channel, from a transmitter of 30 dBm."""
+    names = scenario_of(channels=channels).spectrum.names
+    space["transmitters"] = [{"channel": name, "at": [0, 0]} for name in reversed(names)]
+    scenario = scenario_of(channels=channels, space=space | {"positions": {"user-1": [metres, 0]}})
+    return scenario.scene(Streams(0, 0)).snr[0]
+
+
+def by_friis(kilometres, megahertz, width):
+    loss = 32.45 + 20 * np.log10(kilometres * np.array(megahertz))
+    return 30 - loss - (10 * log10(Boltzmann * 290 * width * 1000) + 7)
+
+
+TV = {"type": "bernoulli", "plan": "tv-us", "idle": {"ch36": 0.5, "ch14": 0.2}}
+PLANNED = {"plan": {"width": "6MHz", "centres": ["605MHz", "473MHz"]}}
+HOLD = {"type": "constant", "mean": 1}
+
+
+@pytest.mark.parametrize(
+    "channels",
+    [
+        TV,
+        PLANNED | {"type": "markov", "mean_idle": 1, "mean_busy": 1},
+        PLANNED | {"type": "on-off", "idle": HOLD, "busy": HOLD},
+        PLANNED | {"type": "periodic", "period": 1, "busy": 0.5},
+        PLANNED | {"type": "daily", "base": 0.1, "rise": 0.1},
+        PLANNED | {"type": "table", "data": np.eye(2, dtype=int), "values": "idle"},
+        {"type": "changing", "start": TV, "changes": [{"at": 1, "to": TV}]},
+    ],
+    ids=lambda channels: channels["type"],
+)
+def test_loss_and_noise_follow_from_the_band(channels):
+    found = snr_at(2000, channels, path_loss={"exponent": 2})
+    assert found == pytest.approx(by_friis(2, [605, 473], 6e6), abs=0.05)
+
+
+def test_a_recording_has_its_own_frequencies(tmp_path):
+    (path := tmp_path / "scan.csv").write_text(
+        "".join(f"2024-01-01, 10:00:0{n}, 100e6, 102e6, 1e6, 10, -90, -60\n" for n in range(5))
+    )
+    channels = {"type": "recording", "file": str(path), "width": "1MHz"}
+    found = snr_at(2000, channels, path_loss={"exponent": 2})
+    assert found == pytest.approx(by_friis(2, [100.5, 101.5], 1e6), abs=0.05)
+
+
+def test_what_is_written_overrides_the_band():
+    assert snr_at(100, TV, path_loss={"at_1m": 0}, noise=0) == pytest.approx([-40, -40])
+
+
+@pytest.mark.parametrize("metres", [0, 0.01, 1])
+def test_less_than_a_metre_counts_as_one(metres):
+    assert snr_at(metres, SETTINGS["channels"]) == pytest.approx([94, 94])
 
 
 def test_the_map_shows_the_reach_and_who_is_beyond_it():

@@ -33,8 +33,11 @@ def resolved(points: Points) -> dict[str, Any]:
     """Settings that give the same points again, from any folder."""
     first = points[0]
     fixed = unswept(first, points.kind.model_fields)
+    sections = {str(key[0]) for key in first.swept}
+    if "space" in sections:
+        sections.add("sensing")  # the default detector follows from it
     for point in points if points.axes else ():
-        own = unswept(point, (str(key[0]) for key in first.swept))
+        own = unswept(point, sections)
         fixed |= {name: _agreed(fixed[name], section) for name, section in own.items()}
     settings: dict[str, Any] = with_files(_filled(fixed, points.base.plain()), portable)
     if points.axes:

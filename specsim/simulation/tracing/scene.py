@@ -24,7 +24,7 @@ def trace_space(scenario: Selection, streams: Streams) -> SpaceTrace | None:
     detection, _ = scenario.detector_rates(streams)
     if len(users) + len(scene.transmitters) > MAX_SITES or len(detection) > MAX_LINKS:
         return None
-    reaches = space.reach(scene.powers, _least_snr(scenario))
+    reaches = space.reach(scene.snr_at_1m, _least_snr(scenario))
     placed = zip(scene.channel_of, scene.transmitters.tolist(), reaches, strict=True)
     sensed = zip(scenario.radios.user_of, scenario.radios.channel_of, detection, strict=True)
     return SpaceTrace(

@@ -37,7 +37,10 @@ class Bernoulli(SyntheticModel):
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)
         names = self.channel_names({key: fractions}, filled=self.rest is not None)
         return BernoulliSpectrum(
-            names=names, means=np.array(per_channel(key, fractions, names, self.rest)), notes=notes
+            names=names,
+            bands=self.bands(names),
+            means=np.array(per_channel(key, fractions, names, self.rest)),
+            notes=notes,
         )
 
 

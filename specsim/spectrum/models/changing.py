@@ -48,6 +48,7 @@ class Changing(ChannelModel):
         notes.append("A choice is scored by the model that is in force when it is made.")
         return _ChangingSpectrum(
             names=segments[0].names,
+            bands=next((segment.bands for segment in segments if segment.bands), None),
             means=segments[-1].means,
             binary=all(segment.binary for segment in segments),
             span=_span(segments),

@@ -47,6 +47,7 @@ class Daily(SyntheticModel):
         capped = (base + rise * profile.max() > 1).any()
         return _DailySpectrum(
             names=names,
+            bands=self.bands(names),
             means=np.array(means),
             drifts=bool(np.ptp(rise) or np.ptp(shift) or capped),
             base=base,

@@ -56,7 +56,10 @@ class RenewalSpectrum(Spectrum):
 
 
 def renewal_spectrum(
-    names: tuple[str, ...], idle: Sequence[HoldingTime], busy: Sequence[HoldingTime]
+    model: SyntheticModel,
+    names: tuple[str, ...],
+    idle: Sequence[HoldingTime],
+    busy: Sequence[HoldingTime],
 ) -> RenewalSpectrum:
     idle_for, busy_for = (np.array([time.expected for time in times]) for times in (idle, busy))
     cycles = idle_for + busy_for
@@ -64,7 +67,9 @@ def renewal_spectrum(
         raise SettingError(
             f"{names[cycles.argmin()]} has idle and busy times of 0; raise one of them"
         )
-    return RenewalSpectrum(names=names, means=idle_for / cycles, idle=idle, busy=busy)
+    return RenewalSpectrum(
+        names=names, bands=model.bands(names), means=idle_for / cycles, idle=idle, busy=busy
+    )
 
 
 class _SwitchingTimes:
@@ -157,7 +162,7 @@ class Markov(SyntheticModel):
             [Exponential(mean=mean) for mean in per_channel(key, means, names)]
             for key, means in settings.items()
         )
-        return replace(renewal_spectrum(names, idle, busy), slot=self.interval)
+        return replace(renewal_spectrum(self, names, idle, busy), slot=self.interval)
 
 
 class OnOff(SyntheticModel):
@@ -172,4 +177,4 @@ class OnOff(SyntheticModel):
         names = self.channel_names({"idle": self.idle, "busy": self.busy})
         idle: list[AnyHoldingTime] = per_channel("idle", self.idle, names)
         busy: list[AnyHoldingTime] = per_channel("busy", self.busy, names)
-        return renewal_spectrum(names, idle, busy)
+        return renewal_spectrum(self, names, idle, busy)

@@ -34,6 +34,7 @@ class Periodic(SyntheticModel):
             raise SettingError(f"{name} is busy for longer than its period; shorten it", "busy")
         return _PeriodicSpectrum(
             names=names,
+            bands=self.bands(names),
             means=1 - busy / period,
             period=period,
             busy=busy,

@@ -10,7 +10,7 @@ from specsim.core.limits import MAX_CHANNELS
 from specsim.core.units import Count
 from specsim.spectrum.model import ChannelModel
 from specsim.spectrum.per_channel import check_names, numbered
-from specsim.spectrum.plans import AnyPlan, plan_channels
+from specsim.spectrum.plans import AnyPlan, Channel, plan_channels
 
 T = TypeVar("T")
 Names = tuple[str, ...]
@@ -39,6 +39,13 @@ class SyntheticModel(ChannelModel):
                 return self._keys(key, dict.fromkeys(numbered(len(values))), ())
         message = "one value for all does not say how many channels there are"
         raise SettingError(f"{message}; give a list, a `count` or a `plan`", next(iter(settings)))
+
+    def bands(self, names: Names) -> list[Channel] | None:
+        """The frequencies of these channels, if there is a plan."""
+        if not self.plan:
+            return None
+        planned = {channel.name: channel for channel in plan_channels(self.plan)}
+        return [planned[name] for name in names]
 
     def _planned(self) -> Names:
         names = tuple(channel.name for channel in plan_channels(self.plan)) if self.plan else ()

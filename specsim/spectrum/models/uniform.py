@@ -51,6 +51,7 @@ class Uniform(SyntheticModel):
             raise SettingError("rewards can exceed the limit of 2^53; use smaller ones", key)
         return _UniformSpectrum(
             names=names,
+            bands=self.bands(names),
             means=np.array(means, np.float64),
             binary=False,
             span=2 * self.spread,

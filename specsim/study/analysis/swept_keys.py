@@ -6,9 +6,9 @@ from typing import Any
 _SECONDS = ("delay", "jitter", "slot", "patience", "deadline", "grace", "from", "until", "for")
 _MEANS = ("mtbf", "mttr", "reselect_every", "mean_idle", "mean_busy")
 _UNITS = (
-    dict.fromkeys((*_SECONDS, *_MEANS, "at", "starts_at", "minimum", "retune"), "s")
+    dict.fromkeys((*_SECONDS, *_MEANS, "at", "starts_at", "minimum", "retune", "duty_window"), "s")
     | dict.fromkeys(("header", "mtu"), "B")
-    | dict.fromkeys(("snr", "shadowing", "at_1m"), "dB")
+    | dict.fromkeys(("snr", "shadowing", "at_1m", "noise_uncertainty"), "dB")
     | dict.fromkeys(("transmit", "receive", "sense"), "W")
     | {"rate": "bit/s", "width": "Hz", "sample_rate": "Hz", "range": "m"}
 )
