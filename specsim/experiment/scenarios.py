@@ -410,6 +410,7 @@ class Selection(Scenario):
             *self._notes_on_tolerance(),
             *self._notes_on_energy(),
             *self._notes_on_grace(),
+            *self._notes_on_backups(),
             *self._notes_on_space(),
             *self._notes_on_confidence(),
         ]
@@ -461,7 +462,15 @@ class Selection(Scenario):
                     f"warning: the `grace` of '{each.label}' is {format_seconds(each.grace)}, and "
                     f"a retry can take {format_seconds(wait)}, so after a loss or an outage an "
                     "aggregator may split its batch, which shows an eavesdropper and the "
-                    "comparator whose the late sums are; raise `grace` well above that"
+                    "comparator whose the late sums are; remove `grace`, or make it far longer"
+                )
+
+    def _notes_on_backups(self) -> Iterator[str]:
+        for each in self.protocols:
+            if self.plan.choose > 1 and not each.orders_choice:
+                yield (
+                    f"warning: '{each.label}' does not declare `orders_choice`, so its backups are "
+                    "unordered, and `chosen` may not be the best of the channels that it selects"
                 )
 
     def _notes_on_tolerance(self) -> Iterator[str]:

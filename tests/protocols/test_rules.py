@@ -85,9 +85,11 @@ def test_backups_in_no_order_agree_with_plain_and_are_named_in_the_summary(monke
     monkeypatch.setattr(BaselineClient, "receive", choose_in_order_of_name)
     channels = {"type": "bernoulli", "idle": [0, 0.8, 1, 0.1]}
     case = settings(channels=channels, choose=2, runs=2, protocols=["plain", "ring"])
-    results = specsim.run(case, jobs=1, report=False)
+    with pytest.warns(specsim.ExperimentWarning, match="'ring' does not declare"):
+        results = specsim.run(case, jobs=1, report=False)
     assert list(results.runs.selected) == ["ch3|ch2"] * 2 + ["ch2|ch3"] * 2
     assert list(results.summary().agreement) == [1, 1]
+    assert " ".join(str(results).split()).count("its backups are unordered") == 1
 
 
 @pytest.mark.parametrize("changes", [{"choose": 2}, {"algorithm": "successive-elimination"}])
