@@ -57,8 +57,14 @@ class RecordedRun(Observer):
         self.transmissions.append(transmission)
 
     def view(self, members: Sequence[str]) -> View:
-        """A sender does not see what becomes of a packet, nor a receiver when it left."""
-        everything, listens = self._traffic, EAVESDROPPER in members
+        """A sender does not see what becomes of a packet, nor a receiver when it left.
+
+        A member sees the packets that it relays as the eavesdropper does.
+        """
+        everything = self._traffic
+        listens = np.full(len(self.transmissions), EAVESDROPPER in members)
+        for member in members:
+            listens[self._relayed.get(member, [])] = True
         inside = np.isin(self.public.nodes, members)
         sent = inside[everything.source]
         received = inside[everything.target] & ~np.isnan(everything.arrived)
@@ -88,6 +94,15 @@ class RecordedRun(Observer):
             first_reports=self._payloads(first, had_at),
             sensors=self._sensors,
         )
+
+    @cached_property
+    def _relayed(self) -> dict[str, list[int]]:
+        """The rows of the packets that passed through each site."""
+        rows: dict[str, list[int]] = {}
+        for row, packet in enumerate(self.transmissions):
+            for site in packet.relays:
+                rows.setdefault(site, []).append(row)
+        return rows
 
     def _by_report(self, rows: Ints) -> tuple[list[int], list[int]]:
         """The rows of first reports that were asked for again, and those of the last reports."""

@@ -31,7 +31,7 @@ from specsim.core.errors import InputError, listing
 from specsim.core.streams import Floats, Streams
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
-from specsim.experiment.scenarios import EAVESDROPPER, Selection
+from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
@@ -197,7 +197,7 @@ def train_attackers(
             training.add_run(recording.view(members), recording.truth, links)
     unreliable = {reader.__name__ for each in trainings.values() for reader in each.unreliable}
     attackers = {members: training.attacker() for members, training in trainings.items()}
-    notes = _notes(protocol, unknown, unreliable, _relays(scenario, public.nodes, coalitions))
+    notes = _notes(protocol, unknown, unreliable)
     if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
         notes.append(
             "users in teams are located from their own sums only, so a coalition that links or "
@@ -221,23 +221,8 @@ def _training_scenarios(scenario: Selection) -> list[Selection]:
     return scenarios
 
 
-def _relays(scenario: Selection, nodes: list[str], coalitions: Sequence[Coalition]) -> list[str]:
-    """The members that may pass on the packets of others."""
-    chart = scenario.network.chart(nodes, Streams(scenario.seed, 0))
-    links = Counter(site for ends in chart.links or () for site in ends)
-    members = {name for members in coalitions if EAVESDROPPER not in members for name in members}
-    return [name for name in nodes if name in members and links[name] > 1]
-
-
-def _notes(
-    protocol: Protocol, unknown: set[str], unreliable: set[str], relays: list[str]
-) -> list[str]:
+def _notes(protocol: Protocol, unknown: set[str], unreliable: set[str]) -> list[str]:
     notes = []
-    if relays:
-        notes.append(
-            f"packets that pass through {listing(relays)} are seen only by the eavesdropper; "
-            "add `eavesdropper` to a coalition to include them"
-        )
     if unknown:
         notes.append(
             f"no attack can read the messages {listing(sorted(unknown))}, which got traffic "

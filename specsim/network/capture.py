@@ -26,6 +26,8 @@ class Transmission:
     fate: Fate = "in flight"
     epoch: int = 0
     """That of the message. It is 0 for an acknowledgement."""
+    relays: tuple[str, ...] = ()
+    """The sites that it reached on its way, where it travels hop by hop."""
 
     @property
     def kind(self) -> str:

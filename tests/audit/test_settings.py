@@ -60,13 +60,14 @@ def test_noise_does_not_save_full_blocks():
     assert_every_sum_linked(Audit(noisy, coalition, training_runs=2).on(runs=2)[coalition])
 
 
-def test_silence_shows_through_loss_and_relays():
-    star = LOSSY | {"type": "star", "hub": "aggregator-1"}
+@pytest.mark.parametrize("hub", ["aggregator-1", "comparator"])
+def test_silence_shows_through_loss_and_to_a_node_that_relays(hub):
+    star = LOSSY | {"type": "star", "hub": hub}
     protocol = {"type": "additive", "cover_traffic": False}
-    audit = Audit(protocol, "eavesdropper", "aggregator-1", training_runs=8, topology=star)
-    assert [found.order_recovered for found in audit.on().values()] == [ALL_BUT_THE_LAST] * 2
-    [note] = audit.trained.notes
-    assert "pass through aggregator-1" in note
+    audit = Audit(protocol, "eavesdropper", hub, training_runs=8, topology=star)
+    found = audit.on()
+    assert found["eavesdropper"].order_recovered == ALL_BUT_THE_LAST
+    assert found[hub].order_recovered == pytest.approx(4 / 5, abs=0.02)
 
 
 def test_silence_shows_when_a_round_of_the_ring_takes_several_passes():

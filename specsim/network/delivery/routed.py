@@ -331,6 +331,8 @@ class Router:
         elif packet.site == packet.goal:
             self._network.arrive(packet)
         else:
+            if packet.record and packet.site not in self._down:
+                packet.record.relays += (packet.site,)
             self._forward(packet)
 
     def _drop(self, packet: RoutedPacket) -> None:
