@@ -1,6 +1,7 @@
 """`specsim.run` and `specsim.design`: the work and, where it is stored, its figures."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from specsim import report as reporting
 from specsim import study
 from specsim.core.errors import PluginError
 from specsim.core.notes import warn
+from specsim.core.text import printable
 from specsim.designer.result import Design
 from specsim.designer.runner import answer
 from specsim.designer.space import SearchSpace
@@ -19,10 +21,12 @@ T = TypeVar("T")
 
 
 class _Warner(Watcher):
-    """A program is told of warnings, and not of progress."""
+    """A program is told of warnings, and of a wait that would pass for a hang."""
 
     def notify(self, note: str) -> None:
         warn([note])
+        if note.startswith("waiting for "):
+            print(printable(note), file=sys.stderr)
 
 
 def run(

@@ -48,6 +48,8 @@ def trace(
     from specsim.replay import Replay
 
     replay = Replay.find(source, settings or (), at or (), protocol, run)
+    for note in replay.scenario.notes():
+        print_note(note)
     wanted = {"plot": plot, "sequence": sequence, "map": map_file, "space": space}
     print_note(
         replay.write(

@@ -134,3 +134,11 @@ def test_results_keep_showing_what_they_were_opened_on(tmp_path):
     first = run(small(), out=tmp_path)
     run(small(runs=9, protocols=["local"]), out=tmp_path)
     assert repeatable(first) == repeatable(run(small()))
+
+
+@pytest.mark.parametrize("timing", [{"mtbf": "5s", "mttr": "1s"}, {"count": 1, "until": "1s"}])
+def test_the_slowdown_from_random_outages_is_that_of_all_runs(timing):
+    sound = small(runs=30, protocols=["plain"])
+    faulty = run(sound | {"outages": [{"node": "*"} | timing]})
+    slowdown = faulty.runs.duration_s.sum() / run(sound).runs.duration_s.sum()
+    assert faulty.summary().fault_duration_ratio[0] == pytest.approx(slowdown)

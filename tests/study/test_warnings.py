@@ -1,7 +1,10 @@
 """A program is told all that the commands warn of."""
 
+from threading import Timer
+
 import numpy as np
 import pytest
+from filelock import FileLock
 
 import specsim
 from specsim.cli import main
@@ -22,10 +25,12 @@ def test_a_study_warns_at_the_callers_line_and_wherever_it_is_shown(tmp_path, ca
         specsim.run(WRAPS, out=tmp_path, report=False)
     assert [each.filename for each in caught if SAYS in str(each.message)] == [__file__]
     results = specsim.read(tmp_path)
-    with pytest.raises(SystemExit, match="0"):
-        main(["report", str(tmp_path)])
-    for shown in (str(results), results._repr_html_(), capsys.readouterr().err):
-        assert SAYS in squeezed(shown)
+    assert SAYS in squeezed(str(results))
+    assert SAYS in results._repr_html_()
+    for command in ("report", "trace"):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, str(tmp_path)])
+        assert SAYS in capsys.readouterr().err
 
 
 def test_a_design_warns_of_what_it_found():
@@ -40,3 +45,13 @@ def test_a_design_warns_of_what_it_found():
 def test_a_note_that_is_no_warning_is_only_shown():
     results = specsim.run(small(runs=1, design={"success": "50%"}))
     assert "`design` is ignored" in str(results)
+
+
+def test_a_program_is_told_why_it_waits(tmp_path, monkeypatch):
+    (lock := FileLock(tmp_path / ".lock", thread_local=False)).acquire()
+    told = []
+    monkeypatch.setattr("sys.stderr.write", lambda text: (told.append(text), lock.release()))
+    (rescue := Timer(10, lock.release)).start()
+    specsim.run(small(runs=1), out=tmp_path, report=False)
+    rescue.cancel()
+    assert told[0].startswith("waiting for another command")

@@ -130,4 +130,4 @@ class SearchEngines:
 
     def kind(self, scenario: Selection, protocol: Protocol) -> SelectionStudy:
         pays = self._messages >= _MESSAGES_THAT_PAY and not engine.obstacle(scenario, protocol)
-        return CompiledStudy() if pays else SelectionStudy()
+        return (CompiledStudy if pays else SelectionStudy)(compares_faults=False)

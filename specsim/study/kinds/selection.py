@@ -28,6 +28,7 @@ _SHORT_PATIENCE_SECONDS = 60
 
 # These runs are made again without their faults: the first few, and a few of the rest.
 _FIRST_REPEATED = 5
+_FIRST_REPEATED_IF_RANDOM = 200  # the few runs that a random outage hits make most of its effect
 _REPEATED_EVERY = 20
 
 
@@ -37,6 +38,9 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
     summarise = staticmethod(summary.of_selection)
     columns = staticmethod(display.selection_columns)
     findings = staticmethod(findings.of_selection)
+
+    def __init__(self, compares_faults: bool = True) -> None:
+        self._compares_faults = compares_faults
 
     def run(self, scenario: Selection, method: Protocol, run: int) -> Record:
         started = thread_time()
@@ -48,7 +52,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         if scenario.spectrum.drifts:
             means = scenario.spectrum.means_at(outcome.duration_s).tolist()
             fields |= {"best_idle": max(means), "best_ties": means.count(max(means))}
-        if scenario.outages or scenario.liars:
+        if self._compares_faults and (scenario.outages or scenario.liars):
             fields["cpu_s"] = thread_time() - started  # without the time of the repeat
             fields |= self._fault_free_costs(scenario, method, run)
         if outcome.energy:
@@ -65,7 +69,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
     ) -> dict[str, float | None]:
         """What the same selection costs with no outage and no liar, if this is a run to repeat."""
         costs = dict.fromkeys(COST_FIELDS)
-        if run < _FIRST_REPEATED or run % _REPEATED_EVERY == 0:
+        if run < _first_repeated(scenario) or run % _REPEATED_EVERY == 0:
             use = scenario.use and scenario.use.model_copy(update={"duration": scenario.slot})
             fault_free = scenario.model_copy(update={"outages": (), "liars": (), "use": use})
             outcome = self.simulate(fault_free, protocol, run)
@@ -98,8 +102,10 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         return not any(unknown)
 
     def repeats(self, scenario: Selection, runs: int) -> int:
-        later = range(_REPEATED_EVERY, runs, _REPEATED_EVERY)
-        return min(runs, _FIRST_REPEATED) + len(later) if scenario.outages or scenario.liars else 0
+        if not (scenario.outages or scenario.liars):
+            return 0
+        first = min(runs, _first_repeated(scenario))
+        return first + sum(run >= first for run in range(0, runs, _REPEATED_EVERY))
 
     def messages(self, scenario: Selection, method: Protocol) -> int:
         return _selections(scenario) * method.messages(scenario.plan)
@@ -114,6 +120,11 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
             "confident",
             *["energy_j"] * any("energy" in point.settings for point in study.points),
         )
+
+
+def _first_repeated(scenario: Selection) -> int:
+    random = any(each.mttr or each.availability or each.count for each in scenario.outages)
+    return _FIRST_REPEATED_IF_RANDOM if random else _FIRST_REPEATED
 
 
 def _network_seconds(scenario: Selection, protocol: Protocol) -> tuple[float, float]:

@@ -38,8 +38,9 @@ def test_a_short_and_simple_study_needs_no_trial_runs(monkeypatch):
 
 
 @pytest.mark.parametrize("runs", [3, 20, 41])
-def test_the_repeats_without_faults_are_counted(runs):
-    experiment = load(small(runs=runs, outages=[{"node": "client", "from": "1h"}]))
+@pytest.mark.parametrize("timing", [{"from": "1h"}, {"mtbf": "1h", "mttr": "1s"}])
+def test_the_repeats_without_faults_are_counted(runs, timing):
+    experiment = load(small(runs=runs, outages=[{"node": "client"} | timing]))
     stored = run(experiment, jobs=1).store.execute("SELECT count(fault_free_bytes) FROM runs")
     assert stored == [(estimate.workload(experiment).repeats,)]
 
