@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 import simpy
 
 from specsim.core.errors import InputError, suggest
+from specsim.core.notes import warn
 from specsim.core.streams import Streams
 from specsim.experiment import Experiment, load
 from specsim.experiment.scenarios import Selection
@@ -194,6 +195,7 @@ def _scenario(
         experiment = load(source, {"channels": never_read})
     if point not in range(len(experiment.points)):
         raise InputError(f"there is no point {point}; give 0 to {len(experiment.points) - 1}")
+    warn(experiment.notes)
     return experiment.points[point].scenario.as_selection("run in your model")
 
 

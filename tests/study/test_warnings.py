@@ -4,6 +4,7 @@ from threading import Timer
 
 import numpy as np
 import pytest
+import simpy
 from filelock import FileLock
 
 import specsim
@@ -39,6 +40,12 @@ def test_a_design_warns_of_what_it_found():
         found = specsim.design(question, jobs=1)
     assert [each.filename for each in caught if SAYS in str(each.message)] == [__file__]
     assert SAYS in squeezed(str(found))
+
+
+def test_a_selection_in_a_hosts_model_warns():
+    with pytest.warns(specsim.ExperimentWarning) as caught:
+        specsim.select_channel(simpy.Environment(), WRAPS)
+    assert [each.filename for each in caught if SAYS in str(each.message)] == [__file__]
 
 
 @pytest.mark.filterwarnings("error")
