@@ -202,6 +202,7 @@ def draw_case(seed):
     link = settings["topology"]["link"]
     if link["rate"] and draw.random() < 0.25:
         link["duty_cycle"] = draw.choice([0.01, 0.1, 0.5])
+        link["duty_window"] = draw.choice([0, 0.1, 10])
     return Case(seed, settings, must_finish)
 
 
