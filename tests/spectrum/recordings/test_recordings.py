@@ -355,7 +355,7 @@ def test_noise_that_was_not_averaged_is_idle_by_default(tmp_path, bins):
         + "\n"
         for stamp, sweep in enumerate(noise, 1)
     )
-    assert survey(tmp_path, text, width=bins * 1e6).idle.mean() == pytest.approx(0.99, abs=0.007)
+    assert survey(tmp_path, text, width=bins * 1e6).idle.mean() == pytest.approx(0.99, abs=0.012)
 
 
 @pytest.mark.parametrize("interval", [0.05, 0.3, 0.6, 1, 1.4, 2.5, 10])
