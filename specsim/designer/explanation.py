@@ -15,6 +15,7 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.names import matches
 from specsim.spectrum.models.periodic import Periodic
 from specsim.study.analysis import failures
+from specsim.study.analysis.certainty import chance_on_the_air
 from specsim.study.analysis.display import joined, joules, size
 
 _MOST_REASONS = 3
@@ -43,12 +44,14 @@ def explain(
         parts = [
             _winner(space, search, answer),
             _near_misses(space, search, answer),
+            _beyond_the_file(answer.candidate.scenario),
             _cautions(space, answer.candidate),
         ]
     else:
         parts = [
             _closest(space, answer),
             _limits(trials, answer),
+            _beyond_the_file(answer.candidate.scenario),
             _cautions(space, answer.candidate),
         ]
     parts.append(_effort(space, search, trials))
@@ -192,6 +195,16 @@ def _single_points_of_failure(candidate: Candidate) -> Iterator[str]:
         for node, subject in needed.items():
             if lasting and outage.fraction_up < 1 and matches(node, outage.node or ()):
                 yield f"{subject} is down {_percent(1 - outage.fraction_up)} of the time."
+
+
+def _beyond_the_file(scenario: Selection) -> Iterator[str]:
+    spectrum = scenario.spectrum
+    if spectrum.evidence:
+        yield "Success means finding the best channel of this file, which may be the best by luck."
+        means, best = spectrum.means.tolist(), int(spectrum.means.argmax())
+        yield chance_on_the_air(
+            spectrum.evidence, spectrum.names, means, best, binary=spectrum.binary
+        )
 
 
 def _cautions(space: SearchSpace, candidate: Candidate) -> Iterator[str]:

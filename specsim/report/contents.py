@@ -39,7 +39,8 @@ _CAPTIONS: dict[Callable[..., Figure], str] = {
     "number of nodes.",
     regret: "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
     "covers the choice of one slot, and does not hold against someone who watches many.",
-    final_regret: "Regret at the horizon with 95% intervals, and each policy's guarantee.",
+    final_regret: "Regret at the horizon with 95% intervals, and each policy's guarantee. "
+    "Where slots may be dependent, policies are ranked by their throughput.",
     availability: "The marks show the fraction of runs that finished, with 95% intervals. A line "
     "is the chance that enough aggregators are up at one moment, which is exact if each is up or "
     "down for a whole run.",

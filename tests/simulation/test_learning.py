@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from pydantic import ValidationError
+from scipy import stats
 
 from specsim.bandits.policies import Policy
 from specsim.core.errors import InputError
@@ -165,3 +166,25 @@ def test_policies_of_one_type_are_labelled_by_what_differs():
 def test_the_same_policy_twice_is_refused():
     with pytest.raises((InputError, ValidationError), match="label"):
         learning(policies=["ucb", "ucb"]).check()
+
+
+@pytest.mark.parametrize("channels", [BERNOULLI, MARKOV], ids=lambda model: model["type"])
+def test_throughput_is_the_fraction_of_slots_found_idle(channels):
+    scenario = learning(channels, horizon=3000)
+    plugin = RoundRobin(type="round-robin", paid=[])
+    throughput = learn(scenario, plugin, 0).throughput
+    assert throughput == pytest.approx(1.3 / 3 if channels is BERNOULLI else np.mean(plugin.paid))
+
+
+def test_throughput_is_not_misled_by_the_detector():
+    deaf = {"detector": {"type": "fixed", "detection": 0, "false_alarm": 0}}
+    plugin = RoundRobin(type="round-robin", paid=[])
+    result = learn(learning(MARKOV, horizon=3000, sensing=deaf), plugin, 0)
+    assert (np.mean(plugin.paid), result.throughput) == (1, pytest.approx(1.3 / 3, abs=0.03))
+
+
+@pytest.mark.parametrize("delta", [0.01, 1e-12, 1e-60])
+def test_the_draws_that_are_skipped_stay_within_delta(delta):
+    [policy] = learning(policies=[{"type": "dp-ftpl-beta", "epsilon": 1, "delta": delta}]).policies
+    skipped = stats.beta(500, 500).sf(0.5 + (policy.tail_bound(9) / 1001) ** 0.5)
+    assert 9 * (1 + np.e) * skipped <= delta / 1000

@@ -17,7 +17,7 @@ from specsim.bandits.policies.distributions import (
     upper_quantile,
 )
 from specsim.bandits.policies.policy import Guarantee, PositiveDelta, PrivatePolicy, Scope
-from specsim.bandits.policies.thompson import beta_loop
+from specsim.bandits.policies.thompson import TAIL_BOUND, beta_loop
 from specsim.bandits.policies.ucb import largest
 from specsim.core.compiled import compiled
 from specsim.core.streams import Floats
@@ -92,8 +92,14 @@ class FtplBeta(_Ftpl):
 
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = self._start(bandit)
+        bound = self.tail_bound(bandit.arms)
         for block in bandit.blocks():
-            beta_loop(block, sums, pulls, True, generator)
+            beta_loop(block, sums, pulls, True, bound, generator)
+
+    def tail_bound(self, arms: int) -> float:
+        """Skipped draws add (1 + e^epsilon) times their chance to delta: at most a thousandth."""
+        needed = math.log(1000 * arms * (1 + math.exp(self.epsilon)) / self.delta) / 2
+        return max(TAIL_BOUND, needed)
 
 
 class FtplNew(_Ftpl):

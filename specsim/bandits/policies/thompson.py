@@ -10,9 +10,8 @@ from specsim.bandits.policies.policy import Policy
 from specsim.core.compiled import compiled
 from specsim.core.streams import Floats
 
-_TAIL_BOUND = (
-    14.0  # Beta(a, b) passes its mean by sqrt(14 / (a + b + 1)) less than once in 10^12 draws
-)
+TAIL_BOUND = 14.0
+"""With a bound B, Beta(a, b) passes its mean by sqrt(B / (a + b + 1)) with a chance below e^-2B."""
 
 
 class Thompson(Policy):
@@ -21,12 +20,17 @@ class Thompson(Policy):
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = np.zeros(bandit.arms), np.zeros(bandit.arms)
         for block in bandit.blocks():
-            beta_loop(block, sums, pulls, False, generator)
+            beta_loop(block, sums, pulls, False, TAIL_BOUND, generator)
 
 
 @compiled
 def beta_loop(
-    block: SlotBlock, sums: Floats, pulls: Floats, padded: bool, generator: np.random.Generator
+    block: SlotBlock,
+    sums: Floats,
+    pulls: Floats,
+    padded: bool,
+    tail_bound: float,
+    generator: np.random.Generator,
 ) -> None:
     """Pull the largest Beta(R + 1 + k, N - R + 1 + k); k is floor(N / 8) + 1 if padded, or 0."""
     chosen = 0
@@ -37,7 +41,7 @@ def beta_loop(
             arm = leader if turn == 0 else turn - (turn <= leader)
             k = math.floor(pulls[arm] / 8) + 1 if padded else 0
             a, b = sums[arm] + 1 + k, pulls[arm] - sums[arm] + 1 + k
-            if a / (a + b) + math.sqrt(_TAIL_BOUND / (a + b + 1)) > top:
+            if a / (a + b) + math.sqrt(tail_bound / (a + b + 1)) > top:
                 theta = draw_beta(a, b, generator)
                 if theta > top:
                     chosen, top = arm, theta

@@ -11,6 +11,7 @@ SUMMARY = {
     r"correct \(.*": "The runs that chose a best channel. A failed run is not correct." + _INTERVAL,
     "agrees with .*": "Of the runs that both protocols finished, those in which they chose alike.",
     "confident": "The runs that reached the confidence asked for before the budget ran out.",
+    "confident, wrong": "The runs that ended confident of a choice that was wrong.",
     "in time": "The runs that decided within the deadline, rightly or not.",
     r"success \(.*": "The runs that were both correct and in time." + _INTERVAL,
     "throughput": "The slots in which the client transmitted successfully.",
@@ -27,6 +28,8 @@ SUMMARY = {
     "slowdown from faults": "The time with the faults, as a multiple of the time without them.",
     r"regret \(.*": "The mean reward that was lost by not always taking the best channel, with "
     "the half-width of its 95% confidence interval.",
+    r"throughput \(.*": "The slots in which the policy was on an idle channel, with "
+    "the half-width of the 95% confidence interval.",
     "guarantee": "The differential privacy that the policy claims. A per-step guarantee covers "
     "one slot's choice, and a global one covers all of them.",
 }

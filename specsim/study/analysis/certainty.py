@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from specsim.core.errors import listing
+from specsim.spectrum.evidence import Evidence
 from specsim.study.analysis.display import number, percent
 from specsim.study.storage.manifest import StoredPoint
 
@@ -44,22 +45,27 @@ def _beyond_the_file(points: Sequence[StoredPoint], chosen: str | None) -> Itera
     if evidence is None or any(each.evidence != evidence for each in points):
         yield f"{meaning}. `specsim inspect` gives the chance that it is the best on the air."
         return
-    if evidence.p_best is None:
-        yield f"{meaning}. Its one sweep cannot tell which channel is the best over time."
-        return
     channel = point.names.index(chosen) if chosen else point.best[0]
-    alike = [other for other, mean in enumerate(point.means) if mean == point.means[channel]]
+    chance = chance_on_the_air(evidence, point.names, point.means, channel, binary=point.binary)
+    yield f"{chance} {meaning}, and no more."
+
+
+def chance_on_the_air(
+    evidence: Evidence, names: Sequence[str], means: Sequence[float], channel: int, *, binary: bool
+) -> str:
+    """A sentence on whether this channel of a recording is the best beyond the file."""
+    if evidence.p_best is None:
+        return "The file's one sweep cannot tell which channel is the best over time."
+    alike = [other for other, mean in enumerate(means) if mean == means[channel]]
     chance = sum(evidence.p_best[other] for other in alike)
     # Draws cannot prove a certainty.
     written = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
-    subject = point.names[channel]
-    if len(alike) > 1:
-        subject += ", or a channel that ties with it,"
+    subject = names[channel] + ", or a channel that ties with it," * (len(alike) > 1)
     low, high = (percent(ends[channel]) for ends in (evidence.idle_low, evidence.idle_high))
-    yield (
+    return (
         f"On the evidence of {evidence.sweeps:,} sweeps, the chance that {subject} is really the "
-        f"{'most idle' if point.binary else 'quietest'} is {written}, and it is idle {low} to "
-        f"{high} of the time (95% CI). {meaning}, and no more."
+        f"{'most idle' if binary else 'quietest'} is {written}, and it is idle {low} to {high} of "
+        "the time (95% CI)."
     )
 
 

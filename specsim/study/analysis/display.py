@@ -1,6 +1,6 @@
 """The summary for people: in a terminal, and in a notebook."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from io import StringIO
 from math import isnan
@@ -93,9 +93,13 @@ def summary_table(study: StoredStudy) -> tuple[list[str], list[list[str]]]:
 
 
 def learning_columns(summary: Mapping[str, Any]) -> dict[str, str]:
-    half = summary["regret_high"] - summary["regret"]
-    regret = number(summary["regret"]) + ("" if isnan(half) else f" ± {number(half)}")
-    return {"regret (95% CI)": regret, "guarantee": summary["guarantee"]}
+    def mean(key: str, written: Callable[[float], str]) -> dict[str, str]:
+        half = summary[f"{key}_high"] - summary[key]
+        spread = "" if isnan(half) else f" ± {written(half)}"
+        return {f"{key} (95% CI)": written(summary[key]) + spread}
+
+    row = mean("throughput", "{:.1%}".format) if summary["judged_by"] == "throughput" else {}
+    return row | mean("regret", number) | {"guarantee": summary["guarantee"]}
 
 
 def selection_columns(summary: Mapping[str, Any]) -> dict[str, str]:
@@ -129,6 +133,7 @@ def _with_interval(summary: Mapping[str, Any], key: str) -> str:
 
 _OPTIONAL = {
     "confident": "confident",
+    "confident_wrong": "confident, wrong",
     "in_time": "in time",
     "throughput": "throughput",
     "collisions": "collisions",

@@ -9,10 +9,19 @@ from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.spectrum.evidence import STEPS_PER_DECIBEL
 from specsim.study.analysis import answers, certainty, failures
-from specsim.study.analysis.display import channel_name, joined, number, percent, swept_values
+from specsim.study.analysis.display import (
+    as_settings,
+    channel_name,
+    joined,
+    number,
+    percent,
+    swept_values,
+)
 from specsim.study.analysis.outage_effects import outage_sentences
+from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage.manifest import StoredPoint
+from specsim.study.storage.queries import Pairs
 
 Rows = Sequence[dict[str, Any]]
 ByLabel = Mapping[str, Rows]
@@ -114,6 +123,25 @@ def _confidence(rows: Rows) -> Iterator[str]:
             f"ended confident in {_span(stating, 'confident', percent)} of runs, "
             f"and took a median of {_span(stating, 'pulls_median', number)} readings"
         )
+        worst = max(stating, key=lambda row: row["confident_wrong"] - (_allowed(row) or 0))
+        wrong, low, high = (
+            percent(worst[f"confident_wrong{end}"]) for end in ("", "_low", "_high")
+        )
+        where = f" at {as_settings(swept_values(worst['point']))}" * (len(stating) > 1)
+        beside = ""
+        if (allowed := _allowed(worst)) is not None:
+            beside = f", where a confidence of {percent(1 - allowed)} allows {percent(allowed)}"
+            beside += ", so the confidence does not hold" * (worst["confident_wrong_low"] > allowed)
+        yield (
+            f"ended confident and wrong in {wrong} of runs{where} (95% CI {low} to {high}){beside}"
+        )
+
+
+def _allowed(row: Mapping[str, Any]) -> float | None:
+    """The fraction of runs that may be confident and wrong. A plugin need not state it."""
+    algorithm = row["point"].settings["algorithm"]
+    stated = algorithm.get("confidence") if isinstance(algorithm, dict) else None
+    return 1 - stated if isinstance(stated, float) else None
 
 
 def _best_when_chosen(rows: Rows) -> Iterator[str]:
@@ -280,26 +308,44 @@ def of_learning(study: StoredStudy) -> Iterator[str]:
     everything = [row for rows in _by_label(study).values() for row in rows]
     points = sorted({row["cell"].point for row in everything})
     for point in points if len(points) <= _POINTS_TOLD else (points[0], points[-1]):
-        yield from _least_regret([row for row in everything if row["cell"].point == point])
+        yield from _leaders(study, [row for row in everything if row["cell"].point == point])
+    if dependent := [row for row in everything if not row["point"].timeless]:
+        blind = "Regret goes by the idle fractions, and not by the slots that a policy found idle"
+        if all("throughput" in row for row in dependent):
+            yield f"{blind}, so policies are judged by throughput where slots may be dependent."
+        else:
+            yield f"{blind}. Run the experiment again to judge the policies by their throughput."
     if any(row["guarantee"].startswith("per-step") for row in everything):
         yield "A per-step guarantee covers one slot's choice, not the whole sequence of choices."
 
 
-def _least_regret(rows: Rows) -> Iterator[str]:
+def _leaders(study: StoredStudy, rows: Rows) -> Iterator[str]:
     values = ", ".join(f"{key}={value}" for key, value in swept_values(rows[0]["point"]).items())
+    by_throughput = all(row["judged_by"] == "throughput" for row in rows)
     scopes: dict[str, list[dict[str, Any]]] = {}
-    for row in sorted(rows, key=lambda row: row["regret"]):
+    for row in sorted(rows, key=lambda row: -row["throughput"] if by_throughput else row["regret"]):
         scopes.setdefault(row["guarantee"].partition(" ")[0], []).append(row)
     for scope, (row, *others) in scopes.items():
         terms = row["guarantee"].removeprefix(scope)
-        close = [each["label"] for each in others if not each["regret_low"] > row["regret_high"]]
+        if by_throughput:
+            merit = f"highest mean throughput: {row['throughput']:.1%}"
+            close = [each for each in others if not _gains_throughput(study, row, each)]
+        else:
+            merit = f"least mean regret: {number(row['regret'])}"
+            close = [each for each in others if not each["regret_low"] > row["regret_high"]]
+        labels = listing((each["label"] for each in close), 3)
         yield (
             f"{f'At {values}, of' if values else 'Of'} the policies with "
-            f"{'no' if scope == 'none' else scope} privacy, {row['label']}{terms} has the "
-            f"least mean regret: {number(row['regret'])}."
-            + f" The runs do not tell it apart from {listing(close, 3)}."
+            f"{'no' if scope == 'none' else scope} privacy, {row['label']}{terms} has the {merit}."
+            + f" The runs do not tell it apart from {labels}."
             * bool(close)
         )
+
+
+def _gains_throughput(study: StoredStudy, row: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """The policies of one run meet the same channels, so the runs are compared in pairs."""
+    [gain] = Pairs.of(study.store, row["cell"], other["cell"]).differences("throughput")
+    return mean_interval(*gain).low > 0
 
 
 def _total(rows: Rows, key: str) -> int:

@@ -27,7 +27,12 @@ def of_learning(study: StoredStudy, cell: Cell) -> dict[str, Any]:
     sample = Sample.of(study.store, cell)
     [(mean, std, count)] = sample.moments("regret")
     row = {"runs": cell.runs, "regret": mean_interval(mean, std, count), "regret_std": std}
-    return _flat(row | {"guarantee": sample.commonest("guarantee")[0]})
+    judged_by = "regret"
+    if sample.count_true("throughput IS NULL") == 0:  # release 0.2 did not measure it
+        row |= _means(["throughput"], sample.moments("throughput"))
+        # Regret goes by the means, and so is blind to a policy that foresees idle slots.
+        judged_by = "regret" if study.points[cell.point].timeless else "throughput"
+    return _flat(row | {"judged_by": judged_by, "guarantee": sample.commonest("guarantee")[0]})
 
 
 def of_selection(study: StoredStudy, cell: Cell) -> dict[str, Any]:
@@ -105,8 +110,9 @@ def _when_chosen(runs: Sample) -> dict[str, Any]:
 
 
 def _stopping(sample: Sample, runs: int) -> dict[str, Any]:
-    """How often an algorithm became confident, and what the finished runs took."""
+    """How often an algorithm became confident, rightly or not, and what the finished runs took."""
     row, finished = {"confident": wilson(sample.count_true("confident"), runs)}, sample.finished()
+    row["confident_wrong"] = wilson(sample.count_true("confident AND NOT correct"), runs)
     for field in ("pulls", "rounds"):
         [row[f"{field}_median"]] = percentiles(finished.ascending(field), finished.count(), [0.5])
     return row

@@ -1,4 +1,4 @@
-"""A study of policies, which measures their regret."""
+"""A study of policies, which measures their regret and throughput."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ class LearningStudy(StudyKind[Learning, Policy]):
 
     def run(self, scenario: Learning, method: Policy, run: int) -> Record:
         regret = learn(scenario, method, run)
-        fields = {"regret": regret.regret, "guarantee": regret.guarantee}
+        fields = {name: getattr(regret, name) for name in ("regret", "throughput", "guarantee")}
         return Record(fields, pack_curve(regret.slots, regret.curve))
 
     def seconds(self, scenario: Learning, method: Policy) -> float:

@@ -23,7 +23,7 @@ USAGE_FIELDS = (
 COST_FIELDS = ("duration_s", "messages", "bytes")
 """Some runs with faults also store these as `fault_free_...`, from the same run without them."""
 ENERGY_FIELDS = ("energy_j", "transmit_j", "receive_j", "sense_j")
-LEARNING_FIELDS = ("regret", "guarantee", "cpu_s")
+LEARNING_FIELDS = ("regret", "throughput", "guarantee", "cpu_s")
 BOOLEAN_FIELDS = ("correct", "matches_plain", "confident")
 
 _ROUND = np.dtype([("start", "<f8"), ("end", "<f8"), ("active", "<u2"), ("leaving", "<u2")])

@@ -101,12 +101,14 @@ COLLISIONS = Measure("collisions", "Collisions", is_fraction=True)
 IN_TIME = Measure("in_time", "Decided in time", is_fraction=True)
 SUCCESS = Measure("success", "Correct and in time", is_fraction=True)
 CONFIDENT = Measure("confident", "Runs confident", is_fraction=True)
+CONFIDENT_WRONG = Measure("confident_wrong", "Runs confident and wrong", is_fraction=True)
 READINGS = Measure("pulls_median", "Median readings")
 REGRET = Measure("regret", "Mean regret")
 _KNOWN = (
     CORRECT,
     SUCCESS,
     CONFIDENT,
+    CONFIDENT_WRONG,
     READINGS,
     FINISHED,
     IN_TIME,
@@ -141,8 +143,8 @@ def measure_of(summary: pd.DataFrame, column: str) -> Measure:
 def main_measures(summary: pd.DataFrame) -> list[Measure]:
     """Return the measures to plot, without trivial ones such as bytes where none were sent."""
     if CORRECT.column not in summary:
-        return [REGRET]
-    trivial = {FINISHED: 1, BYTES: 0, REGRET: 0, MESSAGES: 0}
+        return [THROUGHPUT, REGRET] if (summary["judged_by"] == "throughput").any() else [REGRET]
+    trivial = {FINISHED: 1, CONFIDENT_WRONG: 0, BYTES: 0, REGRET: 0, MESSAGES: 0}
     shown = [
         each
         for each in _KNOWN

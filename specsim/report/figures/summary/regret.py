@@ -12,7 +12,7 @@ from specsim.bandits.policies.policy import Scope
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
 from specsim.report.figures.summary.comparison import bars, name_rows
-from specsim.report.figures.summary.measures import REGRET
+from specsim.report.figures.summary.measures import REGRET, main_measures
 from specsim.report.style import (
     MUTED,
     LineStyle,
@@ -70,15 +70,20 @@ def regret(
 
 @styled
 def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
-    """Mean regret at the horizon, lowest first, with its 95% interval."""
+    """Mean regret at the horizon, best first. Where throughput decides, it stands beside it."""
     rows = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
-    rows = rows.sort_values("regret")
-    figure, (ax,) = drawing.panels(ax, 1, 1, 0.8 + 0.23 * len(rows))
-    bars(ax, rows, REGRET, results)
-    name_rows([ax], list(rows["policy"]))
-    if in_column():
+    measures = main_measures(rows)
+    rows = rows.sort_values(measures[0].column, ascending=measures[0] is REGRET)
+    title = "" if len(measures) == 1 else at_point("Policies at the horizon", results, point)
+    height = 0.8 + 0.23 * len(rows) + 0.3 * bool(title)
+    figure, axes = drawing.panels(ax, 1, len(measures), height, literal(title, 70), sharey=True)
+    for own, measure in zip(axes, measures, strict=True):
+        bars(own, rows, measure, results)
+    name_rows(axes, list(rows["policy"]))
+    ax = axes[-1]
+    if not title and in_column():
         ax.set(title="", xlabel=literal(_FINAL))
-    else:
+    elif not title:
         ax.set_title(literal(at_point(_FINAL, results, point), 70))
     beside: Options = {"xycoords": ("axes fraction", "data"), "va": "center"}
     for place, guarantee in enumerate(rows["guarantee"]):
