@@ -46,7 +46,7 @@ def test_policies_are_judged_by_throughput_where_slots_are_dependent():
     assert re.search(
         r"stay-while-idle has the highest mean throughput: [\d.]+%\. Reg", said(results)
     )
-    assert "throughput (95% CI)" in str(results)
+    assert f"{stay['throughput']:.1%} ± " in str(results)
     names = report.final_regret(results).axes[0].get_yticklabels()
     assert [name.get_text() for name in names] == ["stay-while-idle", "always-first"]
 

@@ -73,11 +73,11 @@ class _MeasuredActivity(Activity):
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         found = self._readings[self._sweeps(start, slot, count), receiver, channel]
-        return found.astype(np.int64)
+        return np.asarray(found, np.int64)
 
     def table(self, start: float, slot: float, count: int) -> Ints:
         found = self._readings[self._sweeps(start, slot, count), 0]
-        return found.astype(np.int64)
+        return np.asarray(found, np.int64)
 
     def totals(
         self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
