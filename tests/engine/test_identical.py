@@ -50,6 +50,33 @@ def test_they_agree_when_arrays_grow_and_random_numbers_run_out():
     assert outcome.retransmissions > 1000
 
 
+def test_they_agree_that_an_aggregator_that_comes_back_waits_a_whole_grace():
+    """Its last share comes 2 s after the one before it, and 0.7 s after its outage."""
+    slow = {"user-2": 0.2, "user-4": 2.2}
+    links = [{"between": [user, "aggregator-1"], "delay": delay} for user, delay in slow.items()]
+    settings = {
+        "algorithm": "uniform",
+        "budget": 4,
+        "topology": mesh(delay=0.01) | {"links": links},
+    }
+    additive = {"type": "additive", "grace": 1}
+
+    def bytes_sent(back):
+        outages = [{"node": "aggregator-1", "from": 0.5, "until": back}]
+        costs = compare(scenario(additive, **settings, outages=outages)).costs
+        return next(cost.bytes for cost in costs if cost.node == "aggregator-1")
+
+    assert bytes_sent(back=1.5) < bytes_sent(back=1.0)  # one batch against two
+
+
+def test_they_agree_that_sensing_after_an_outage_is_progress():
+    """The user senses alone from 1 s to 1.8 s, which is longer than `patience`."""
+    outages = [{"node": "user-1", "from": 0.1, "until": 0.9}]
+    settings = {"algorithm": "uniform", "budget": 400, "patience": 0.5, "outages": outages}
+    outcome = compare(scenario("plain", **settings, topology=mesh(delay=0.01)))
+    assert (outcome.status, outcome.duration_s) == ("ok", pytest.approx(1.82))
+
+
 def test_they_agree_on_a_recording_and_on_rewards(tmp_path):
     sweeps = np.random.default_rng(0).choice([-100, -60], (50, 4))
     rows = [
