@@ -32,7 +32,9 @@ def test_nonsense_is_refused(changes, message):
 def test_with_headroom_it_is_in_decibels():
     sweep = {"tolerance": ["1.9dB", "2 dB", 2.5]}
     experiment = settings("local", **HEADROOM, budget=4, runs=12, sweep=sweep)
-    runs = specsim.run(experiment, report=False).runs
+    results = specsim.run(experiment, report=False)
+    runs = results.runs
+    assert "2.5 dB" in str(results)
     assert runs[runs.chosen == "b"].groupby("tolerance").correct.mean().tolist() == [0, 1, 1]
 
 

@@ -52,8 +52,7 @@ def joules(energy: float) -> str:
 
 
 def swept_values(point: StoredPoint) -> dict[str, str]:
-    model = point.settings["channels"]["type"]
-    return {key: written(key, value, model) for key, value in point.values.items()}
+    return {key: written(key, value, point.settings) for key, value in point.values.items()}
 
 
 def as_settings(values: Mapping[str, str]) -> str:

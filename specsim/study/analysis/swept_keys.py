@@ -1,5 +1,6 @@
 """The units in which swept values are stored, and how people read those values."""
 
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -38,18 +39,26 @@ def _unit(key: str) -> str | None:
     return next(by_path, _UNITS.get(key.rpartition(".")[2]))
 
 
+def _unit_at(key: str, settings: Mapping[str, Any]) -> str | None:
+    """The unit of a key whose meaning depends on other settings. Rewards have an empty one."""
+    model = settings["channels"]["type"]
+    if key == "tolerance" and settings["sensing"].get("reward") == "headroom":
+        return "dB"
+    return {("daily", "channels.width"): "s", ("uniform", "tolerance"): ""}.get((model, key))
+
+
 def with_unit(key: str) -> str:
     return f"{key} ({unit})" if (unit := _unit(key)) else key
 
 
-def written(key: str, value: Any, channel_type: str = "") -> str:
+def written(key: str, value: Any, settings: Mapping[str, Any] | None = None) -> str:
     """A swept value with its unit. It is not rounded, so that different values stay different."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    if key.rpartition(".")[2] in _FRACTIONS:
+    unit = _unit_at(key, settings) if settings else None
+    if unit is None and key.rpartition(".")[2] in _FRACTIONS:
         return f"{100 * value:.10g}%"
-    unit = "s" if (channel_type, key) == ("daily", "channels.width") else _unit(key)
-    if unit is None:
+    if not (unit := unit or _unit(key)):
         return f"{value:.10g}" if isinstance(value, float) else str(value)
     for name, size in _MULTIPLES.get(unit, ()):
         # Minutes and hours are for whole numbers of them.

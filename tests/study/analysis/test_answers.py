@@ -92,6 +92,7 @@ def test_a_description_is_kept_and_is_no_part_of_the_identity():
 
 
 @pytest.mark.parametrize(("tolerance", "faulted"), [(0, True), ("20%", False)])
+@pytest.mark.filterwarnings("ignore:every channel is within")
 def test_a_channel_within_the_tolerance_is_not_faulted(tolerance, faulted):
     """The best channel's radio always raises a false alarm, so the second is chosen."""
     detector = {"type": "fixed", "detection": 1, "false_alarm": [1, 0]}
