@@ -17,6 +17,7 @@ from specsim.spectrum.models.periodic import Periodic
 from specsim.study.analysis import failures
 from specsim.study.analysis.certainty import chance_on_the_air
 from specsim.study.analysis.display import joined, joules, size
+from specsim.study.analysis.wrapping import wrapped_round
 
 _MOST_REASONS = 3
 _ROUNDING = 1e-9
@@ -54,6 +55,9 @@ def explain(
             _beyond_the_file(answer.candidate.scenario),
             _cautions(space, answer.candidate),
         ]
+    if answer is not None:
+        sample = trials.sample(answer.candidate, answer.tally.runs)
+        parts.append(wrapped_round([(sample, answer.candidate.scenario.spectrum.length)]))
     parts.append(_effort(space, search, trials))
     return list(filter(None, map(" ".join, parts)))
 

@@ -20,8 +20,9 @@ from specsim.study.analysis.display import (
 from specsim.study.analysis.outage_effects import outage_sentences
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
+from specsim.study.analysis.wrapping import wrapped_round
 from specsim.study.storage.manifest import StoredPoint
-from specsim.study.storage.queries import Pairs
+from specsim.study.storage.queries import Pairs, Sample
 
 Rows = Sequence[dict[str, Any]]
 ByLabel = Mapping[str, Rows]
@@ -37,6 +38,9 @@ def of_selection(study: StoredStudy) -> Iterator[str]:
     yield from _criterion(study.points)
     chosen = max(everything, key=lambda row: row["chosen_runs"])["chosen"]
     yield from certainty.sentences(study.points, chosen)
+    yield from wrapped_round(
+        (Sample.of(study.store, cell), study.points[cell.point].length) for cell in study.summaries
+    )
     yield from (*_agreement(by_label), *_costs(by_label), *_grouped(by_label, _slowdown))
     yield from outage_sentences(study)
     for describe in (partial(_trouble, study), _confidence, _timeliness, _use):

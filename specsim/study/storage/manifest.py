@@ -43,6 +43,8 @@ class StoredPoint:
     """The independent readings that one reading of the leading channels is worth."""
     waterfall: Waterfall | None = None
     """Kept at the first point of each recording. None in older results."""
+    length: float | None = None
+    """The seconds after which measured data repeats. None for a model, and in older results."""
     private_against: dict[str, PrivateAgainst | None] | None = None
     """What each protocol declares, by label. None in older results."""
 
@@ -127,6 +129,7 @@ def _description(point: Point, with_waterfall: bool) -> bytes:
         timeless=spectrum.iid,
         readings=scenario.readings_per_round,
         drifts=spectrum.drifts,
+        length=spectrum.length,
         evidence=spectrum.evidence,
         effective_fraction=_effective_fraction(scenario),
         waterfall=spectrum.waterfall if with_waterfall else None,
