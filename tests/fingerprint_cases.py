@@ -245,6 +245,16 @@ RADIOS = {
         "topology": {"type": "geometric", "range": "1200m", "relays": 2},
         "protocols": ["local", "plain"],
     },
+    "space-on-a-plan": {
+        "channels": {"type": "bernoulli", "plan": "tv-us", "count": 3, "idle": [0.2, 0.8, 0.5]},
+        "space": {"area": ["2km", "2km"]},
+        "sensing": {"detector": {"noise_uncertainty": "0.1dB"}},
+        "protocols": ["local"],
+    },
+    "duty-window": {
+        "topology": mesh(rate="50kbit/s", duty_cycle="10%", duty_window="1s"),
+        "protocols": PAIR,
+    },
     "duty-cycle": {"topology": mesh(rate="50kbit/s", duty_cycle="10%"), "protocols": PAIR},
 }
 
