@@ -1,4 +1,4 @@
-"""The two tables of docs/protocols.md, from the experiments `backups` and `confident`.
+"""The two tables of docs/background/protocols.md, from the experiments `backups` and `confident`.
 
 uv run python benchmarks/algorithms.py
 """

@@ -1,7 +1,7 @@
 description: >-
   Running time on mean rewards from files, which are synthetic unless you give your own (Figs. 3 and 4 of
   Sasi, Cohen and Günlü).
-# To use the paper's three data sets, make their files as docs/paper.md describes, and add
+# To use the paper's three data sets, make their files as docs/background/paper.md describes, and add
 #   --set 'channels.file=[jester-small.csv, jester-large.csv, movielens.csv]'
 runs: 10
 budget: 100_000

@@ -13,7 +13,7 @@ from specsim import crypto, plugins, report
 from specsim.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").rglob("*.py"))
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RECIPE = "# test_mine.py\n"
@@ -61,7 +61,7 @@ def test_examples_run_in_the_order_of_their_page(page, tmp_path, capsys, monkeyp
 
 def test_the_recipes_for_conformance_work_on_a_loose_file(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    blocks = BLOCK.findall((ROOT / "docs/extending.md").read_text(encoding="utf-8"))
+    blocks = BLOCK.findall((ROOT / "docs/guides/extending.md").read_text(encoding="utf-8"))
     recipes = [block for _, block in blocks if block.startswith(RECIPE)]
     bases = [("bandits.algorithms.uniform", "Uniform"), ("protocols.plain", "Plain")]
     tests = ["test_repeats_exactly", "test_drops_a_silent_user_or_refuses"]

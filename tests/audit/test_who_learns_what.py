@@ -1,4 +1,4 @@
-"""The threat model of docs/privacy.md, row by row."""
+"""The threat model of docs/background/privacy.md, row by row."""
 
 from functools import cache
 

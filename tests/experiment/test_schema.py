@@ -73,13 +73,13 @@ def keys_in(schema):
 
 
 def test_the_reference_has_a_row_for_each_top_level_key(schema):
-    page = (DOCS / "experiments.md").read_text(encoding="utf-8")
+    page = (DOCS / "reference/experiments.md").read_text(encoding="utf-8")
     section = page.partition("## Keys")[2].partition("\n## ")[0]
     assert sorted(re.findall(r"^\| `(\w+)` ", section, re.M)) == sorted(schema["properties"])
 
 
 def test_every_key_is_documented_on_some_page(schema):
-    pages = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+    pages = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md"))
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", pages, re.S))
     assert set(keys_in(schema)) - set(re.findall(r"\w+", code)) == set()
 
