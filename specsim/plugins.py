@@ -22,6 +22,9 @@ from specsim.protocols.context import Context, Plan
 from specsim.protocols.roles import Collector, Conductor, Role, User, lowest
 from specsim.spectrum.detectors import Detector
 from specsim.spectrum.model import Activity, ChannelModel, Spectrum
+from specsim.spectrum.recordings.cells import number
+from specsim.spectrum.recordings.formats.base import FileFormat, Sample, Sweep
+from specsim.spectrum.recordings.formats.source import DataFile
 
 __all__ = [
     "Activity",
@@ -35,9 +38,11 @@ __all__ = [
     "Conductor",
     "Context",
     "Count",
+    "DataFile",
     "Decibels",
     "Decision",
     "Detector",
+    "FileFormat",
     "Guarantee",
     "Hertz",
     "Plan",
@@ -50,13 +55,16 @@ __all__ = [
     "Role",
     "Round",
     "Rule",
+    "Sample",
     "Scope",
     "Seconds",
     "SettingError",
     "Settings",
     "Spectrum",
     "Streams",
+    "Sweep",
     "Topology",
     "User",
     "lowest",
+    "number",
 ]

@@ -30,10 +30,12 @@ def list_(plugins: Plugins = None) -> None:
     from specsim.protocols.base import PROTOCOLS
     from specsim.spectrum.detectors import DETECTORS
     from specsim.spectrum.model import CHANNEL_MODELS
+    from specsim.spectrum.recordings.formats.base import FILE_FORMATS
 
     for heading, folder in _BUNDLED_FOLDERS.items():
         _section(heading, {name: _first_line(path) for name, path in bundled(folder).items()})
-    for registry in (CHANNEL_MODELS, DETECTORS, TOPOLOGIES, ALGORITHMS, PROTOCOLS, POLICIES):
+    of_spectrum = (CHANNEL_MODELS, FILE_FORMATS, DETECTORS)
+    for registry in (*of_spectrum, TOPOLOGIES, ALGORITHMS, PROTOCOLS, POLICIES):
         kinds = {name: _description(registry, name) for name in registry.names()}
         _section(f"Types of {registry.noun}", kinds)
 

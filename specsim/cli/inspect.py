@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from specsim.cli.options import FigureStyle, Style
+from specsim.cli.options import FigureStyle, Plugins, Style
+from specsim.core.errors import InputError
 
 
 def inspect(
@@ -52,9 +53,15 @@ def inspect(
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")
     ] = None,
+    file_format: Annotated[
+        str | None, Option(metavar="TYPE", help="Its format, if it has no signature.")
+    ] = None,
+    newest_first: Annotated[
+        bool, Option("--newest-first", help="It begins with its newest sweep.")
+    ] = False,
     layout: Annotated[
         str | None,
-        Option(metavar="scan|long|rows|columns", help="How an analyser's file is arranged."),
+        Option(metavar="scan|long|rows|columns", help="How a plain file is arranged."),
     ] = None,
     unit: Annotated[
         str | None, Option(metavar="Hz|kHz|MHz|GHz", help="The unit of its frequencies.")
@@ -67,13 +74,15 @@ def inspect(
     ] = None,
     level_column: Annotated[str | None, Option(metavar="COLUMN", help="Its levels.")] = None,
     style: FigureStyle = Style.WIDE,
+    plugins: Plugins = None,
 ) -> None:
     """Show how often each channel of a recording or a table is idle."""
     from specsim.cli import inspect_display
+    from specsim.spectrum.recordings.tables.means import Means
 
     recording = inspect_display.find(recording)
     inspect_display.check_targets(recording, plot=plot, fit=fit)
-    grid = inspect_display.read(
+    found = inspect_display.read(
         recording,
         {
             "band": band,
@@ -88,6 +97,8 @@ def inspect(
             "columns": columns,
             "header": header or None,
             "encoding": encoding,
+            "file_format": file_format,
+            "newest_first": newest_first or None,
             "layout": layout,
             "unit": unit,
             "time_column": time_column,
@@ -95,8 +106,13 @@ def inspect(
             "level_column": level_column,
         },
     )
-    inspect_display.show(grid, as_csv=csv)
+    if isinstance(found, Means):
+        if fit or plot:
+            raise InputError(f"{recording} has no sweeps, so leave out --plot and --fit")
+        inspect_display.show_means(found, as_csv=csv)
+        return
+    inspect_display.show(found, as_csv=csv)
     if fit:
-        inspect_display.write_fit(grid, recording, fit, beside_csv=csv)
+        inspect_display.write_fit(found, recording, fit, beside_csv=csv)
     if plot:
-        inspect_display.write_plot(grid, recording, plot, style)
+        inspect_display.write_plot(found, recording, plot, style)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +13,8 @@ from rich import box
 from rich.table import Column, Table
 
 from specsim.cli.console import err, out, print_note
-from specsim.core.errors import InputError, listing
+from specsim.core.errors import InputError, SettingError, listing
+from specsim.core.globs import is_glob
 from specsim.core.text import printable, spreadsheet_cell
 from specsim.core.units import format_seconds
 from specsim.experiment.config.errors import located
@@ -23,9 +25,12 @@ from specsim.spectrum.evidence import Evidence
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.models.recording import Recording
 from specsim.spectrum.models.table import Table as TableModel
+from specsim.spectrum.plans import plan_channels
+from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.fit import FITTED_TO, Periods, fit_markov, scenario
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
+from specsim.spectrum.recordings.tables.means import Means, surveyed_means
 
 _FIGURES = (".png", ".svg", ".pdf")
 _BAR = 10
@@ -50,7 +55,7 @@ def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> No
                 raise InputError(f"--fit: {fit} exists, and is no earlier fit; name another file")
 
 
-def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
+def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid | Means:
     """Each option is the setting of the same name, and is checked as it is in an experiment."""
     given = {key: value for key, value in options.items() if value is not None}
     model: type[MeasuredModel] = TableModel if "values" in given else Recording
@@ -63,13 +68,33 @@ def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid:
     try:
         written = NamedFiles().inlined(written, ("channels",))
         with located(written):
-            return model.model_validate(written.verbatim()).occupancy()
+            channels = model.model_validate(written.verbatim())
+            try:
+                return _counted(channels) or channels.occupancy()
+            except UnclearError as unclear:
+                commands = [_command(recording, given | dict(it)) for it in unclear.offers]
+                raise SettingError(unclear.advising("Read it with", commands), "file") from unclear
     except InputError as error:
         message = str(error).removeprefix("file: ").removeprefix("channels.")
         for key in known:
             if message.startswith((f"{key}:", f"{key}.")):
                 message = _flag(key) + message.removeprefix(key)
         raise InputError(message) from error
+
+
+def _counted(channels: MeasuredModel) -> Means | None:
+    if not isinstance(channels, Recording) or is_glob(channels.file):
+        return None
+    plan = plan_channels(channels.plan) if channels.plan else []
+    return surveyed_means(channels.file, channels.encoding, plan, channels.file_format)
+
+
+def _command(recording: Path, options: Mapping[str, object]) -> str:
+    words = ["specsim", "inspect", str(recording)]
+    for key, value in options.items():
+        if value is not None and key != "type":
+            words += [_flag(key)] if value is True else [_flag(key), str(value)]
+    return shlex.join(words)
 
 
 def _flag(key: str) -> str:
@@ -89,6 +114,22 @@ def show(grid: OccupancyGrid, *, as_csv: bool) -> None:
         print_note(note)
     if grid.no_overlap:
         print_note(f"warning: {grid.no_overlap}.")
+
+
+def show_means(means: Means, *, as_csv: bool) -> None:
+    if as_csv:
+        rows = [(spreadsheet_cell(printable(name)), it) for name, it in means.by_name.items()]
+        csv.writer(sys.stdout, lineterminator="\n").writerows([("channel", "idle"), *rows])
+    else:
+        table, most = _table("Channel", "Idle"), max(means.by_name.values())
+        for name, idle in means.by_name.items():
+            table.add_row(printable(name), f"{idle:.1%}")
+        out.print(table)
+        best = listing((name for name, idle in means.by_name.items() if idle == most), most=5)
+        out.print(printable(f"Most idle: {best} ({most:.1%})"), style="bold", soft_wrap=True)
+    print_note("The file has no sweeps. It can be the `file` of `bernoulli` channels.")
+    for note in means.notes:
+        print_note(note)
 
 
 def write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:

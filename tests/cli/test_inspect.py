@@ -1,5 +1,6 @@
 import csv
 import io
+import shlex
 
 import numpy as np
 import pytest
@@ -101,6 +102,16 @@ def test_a_fit_replaces_an_earlier_fit_and_nothing_else(scan, tmp_path):
 def test_a_bad_option_is_named(scan, options, message):
     with pytest.raises(InputError, match=message):
         run(scan, *options)
+
+
+def test_a_refusal_gives_commands_that_work(tmp_path):
+    file = written(tmp_path, "t,freq,avg_db,peak_db\n0,531,-90,-60\n0,540,-60,-50\n", "my log.csv")
+    with pytest.raises(InputError, match="several ways") as raised:
+        run(file, "--threshold", -70)
+    commands = [shlex.split(it) for it in str(raised.value).splitlines() if "specsim inspect" in it]
+    verdicts = [run(*command[2:]).stdout.splitlines()[-1] for command in commands]
+    assert verdicts[:2] == ["Most idle: 0.531MHz (100.0%)", "Most idle: 531MHz (100.0%)"]
+    assert len(verdicts) == 4
 
 
 def test_the_waterfall_shows_levels_threshold_and_shares(tmp_path):

@@ -11,7 +11,8 @@ from specsim.core.units import FRACTION, Probability
 from specsim.spectrum.model import IidSpectrum, Spectrum
 from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
-from specsim.spectrum.recordings.tables.means import read_means
+from specsim.spectrum.plans import plan_channels
+from specsim.spectrum.recordings.tables.means import read_means, surveyed_means
 from specsim.spectrum.recordings.text import Encoding
 
 
@@ -23,7 +24,7 @@ class Bernoulli(SyntheticModel):
     rest: Probability | None = None
     """The idle fraction of the channels of `count` or `plan` that `idle` leaves out."""
     file: Path | None = None
-    """A CSV file of channel,idle in place of `idle`."""
+    """A CSV file of channel,idle, or the output of `iw survey dump`, in place of `idle`."""
     encoding: Encoding | None = None
     """The encoding of the file's text, such as utf-16 or cp1252. The default is UTF-8."""
 
@@ -31,7 +32,9 @@ class Bernoulli(SyntheticModel):
         notes: tuple[str, ...] = ()
         key, fractions = "idle", self.idle
         if self.file and fractions is None:
-            read = read_means(self.file, fractions=True, encoding=self.encoding)
+            plan = plan_channels(self.plan) if self.plan else []
+            surveyed = surveyed_means(self.file, self.encoding, plan)
+            read = surveyed or read_means(self.file, fractions=True, encoding=self.encoding)
             key, fractions, notes = "file", read.by_name, read.notes
         elif self.file or fractions is None:
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)

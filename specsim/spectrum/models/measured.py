@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -11,11 +12,16 @@ from pydantic import BeforeValidator, Field
 
 from specsim.core.errors import InputError, SettingError
 from specsim.core.units import FRACTION, TIME, format_seconds
-from specsim.spectrum.model import ChannelModel, Spectrum
+from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
+from specsim.spectrum.recordings.advice import Offer, UnclearError, preview
+from specsim.spectrum.recordings.formats.source import DataFile
 from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
+from specsim.spectrum.recordings.sheet import Sheet
 from specsim.spectrum.recordings.text import Encoding
+
+_MOST_OFFERS, _MOST_TRIALS = 6, 20
 
 
 def _check_position(raw: object) -> float | str:
@@ -44,8 +50,41 @@ class MeasuredModel(ChannelModel):
     """The encoding of the file's text, such as utf-16 or cp1252. The default is UTF-8."""
 
     @abstractmethod
+    def _occupancy(self) -> OccupancyGrid: ...
+
     def occupancy(self) -> OccupancyGrid:
         """The state of each channel in each sweep."""
+        try:
+            return self._occupancy()
+        except UnclearError as error:
+            file = DataFile(self.file, self.encoding)
+            sheet = Sheet.of(file.rows())
+            shown = preview(sheet.above[-1:] + sheet.body)
+            working = islice(self._working(error.offers, {}), _MOST_OFFERS)
+            raise UnclearError(f"{file.path}: {error.problem}\n{shown}", working) from error
+
+    def _working(self, offers: list[Offer], taken: Offer) -> Iterator[Offer]:
+        """The offers with which the whole file is read, and the further settings that they need."""
+        fields = type(self).model_fields.items()
+        own = {it.alias or name: getattr(self, name) for name, it in fields}
+        own = {key: value for key, value in own.items() if value is not None}
+        distinct = {tuple(offer.items()): dict(offer) for offer in offers}.values()
+        for offer in islice((it for it in distinct if not it.keys() & taken.keys()), _MOST_TRIALS):
+            if "threshold" in own:
+                offer.pop("threshold", None)
+            settings = own | {**taken, **offer}
+            kind = CHANNEL_MODELS.find(str(settings["type"]))
+            assert issubclass(kind, MeasuredModel)
+            known = {it.alias or name for name, it in kind.model_fields.items()}
+            changes = {**taken, **offer} | {key: None for key in settings if key not in known}
+            try:
+                kind.model_validate({k: v for k, v in settings.items() if k in known})._occupancy()
+            except UnclearError as error:
+                yield from self._working(error.offers, changes)
+            except ValueError:  # both pydantic's errors and ours
+                continue
+            else:
+                yield changes
 
     def load(self, *, headroom: bool = False) -> Spectrum:
         grid = self.occupancy()

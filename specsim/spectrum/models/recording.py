@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -14,13 +15,16 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.limits import MAX_CHANNELS
+from specsim.core.registry import is_plugin
 from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY, Decibels, Hertz
 from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
-from specsim.spectrum.recordings.formats.layouts.arrangement import Layout, LayoutKeys
-from specsim.spectrum.recordings.formats.layouts.axis import Unit, in_hertz
-from specsim.spectrum.recordings.formats.reader import read_scan
+from specsim.spectrum.recordings.advice import UnclearError
+from specsim.spectrum.recordings.formats.axis import Unit, in_hertz
+from specsim.spectrum.recordings.formats.base import FILE_FORMATS, FileFormat
+from specsim.spectrum.recordings.formats.reader import format_of, read_scan
+from specsim.spectrum.recordings.formats.source import DataFile, Keys, Layout
 from specsim.spectrum.recordings.occupancy.grid import (
     GAP,
     IDLE,
@@ -37,8 +41,9 @@ from specsim.spectrum.recordings.occupancy.power import (
     bins_in,
     noise_floor,
 )
-from specsim.spectrum.recordings.sweeps import Scan, timing
+from specsim.spectrum.recordings.sweeps import Scan
 from specsim.spectrum.recordings.text import errors_at
+from specsim.spectrum.recordings.times import timing
 
 _USUAL_CHANNELS = 20
 _MARGIN = 5.0
@@ -47,6 +52,10 @@ _FALSE_ALARMS = 0.01
 _WELL_COVERED = 0.75
 
 Column = Annotated[int, Field(strict=True)] | Annotated[str, Field(min_length=1)]
+
+
+def _has_plugin_formats() -> bool:
+    return any(map(is_plugin, FILE_FORMATS.working().values()))
 
 
 def _two_ends(raw: Any) -> Any:
@@ -69,8 +78,12 @@ class Recording(MeasuredModel):
     """A channel is busy above it. The default is 5 dB over the noise floor, or more if noisy."""
     linear: bool | None = None
     """True if the file holds linear power, not decibels. A title such as `mW` says so too."""
+    file_format: Annotated[FileFormat, FILE_FORMATS] | None = None
+    """The format of the file. The default is the one whose signature it has, or else `plain`."""
+    newest_first: bool | None = None
+    """True if the file begins with its newest sweep. By default, its times say so."""
     layout: Layout | None = None
-    """How a file that is not from an SDR tool is arranged. The default is the one that fits."""
+    """How a `plain` file is arranged. The default is the one that fits."""
     unit: Unit | None = None
     """The unit of its frequencies. The default is the one it states, or the only plausible one."""
     time_column: Column | None = None
@@ -80,6 +93,16 @@ class Recording(MeasuredModel):
     level_column: Column | None = None
     """Its column of levels."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _name_a_plugins_format(cls, raw: Any) -> Any:
+        """As a setting, its code is part of the experiment, and reaches the workers."""
+        if isinstance(raw, dict) and not raw.get("file_format") and _has_plugin_formats():
+            with suppress(InputError, LookupError, TypeError):  # bad settings are reported later
+                found = format_of(DataFile(Path(raw["file"]), raw.get("encoding")))
+                return raw | {"file_format": found} if is_plugin(type(found)) else raw
+        return raw
+
     @model_validator(mode="after")
     def _check_frequencies(self) -> Self:
         if self.band and self.band[0] >= self.band[1]:
@@ -88,7 +111,7 @@ class Recording(MeasuredModel):
             raise SettingError("a plan has its own width; leave one of the two out", "width")
         return self
 
-    def occupancy(self) -> OccupancyGrid:
+    def _occupancy(self) -> OccupancyGrid:
         scan = self._scan()
         wanted = self._channels(scan)
         bins = bins_in(scan, wanted)
@@ -104,9 +127,9 @@ class Recording(MeasuredModel):
 
     def _scan(self) -> Scan:
         columns = (self.time_column, self.frequency_column, self.level_column)
-        keys = LayoutKeys(self.layout, *(None if it is None else str(it) for it in columns))
+        keys = Keys(self.layout, *(None if it is None else str(it) for it in columns))
         with errors_at("file"):
-            scan = read_scan(self.file, self.encoding, keys if any(keys) or self.unit else None)
+            scan = read_scan(self.file, self.encoding, keys, self.file_format, self.newest_first)
         if not scan.at_points:
             return scan
         plan = plan_channels(self.plan) if self.plan else []
@@ -118,6 +141,9 @@ class Recording(MeasuredModel):
         part = self.part(len(elapsed), elapsed.item)
         empty = empty_states(len(part), 1, len(channels))
         linear = scan.linear if self.linear is None else self.linear
+        if not linear and self.linear is None and _are_fractions(scan):
+            problem = "all its levels lie between 0 and 1, so they are `linear` power and not dB."
+            raise UnclearError(problem, [{"linear": True}])
         powers_of = partial(ChannelPowers, scan, linear=linear)
         powers = StoredPowers(powers_of(channels))
         threshold, rule = self._threshold(powers, _margin(scan, fewest_bins))
@@ -208,6 +234,12 @@ def _margin(scan: Scan, bins: int) -> float:
 
     floor = 5 * bins * gammainc(bins + 1, gammaincinv(bins, 1 / 5))
     return 10 * math.log10(gammaincinv(bins, 1 - _FALSE_ALARMS) / floor)
+
+
+def _are_fractions(scan: Scan) -> bool:
+    return not any(((it.values < 0) | (it.values >= 1)).any() for it in scan.chunks()) and any(
+        (it.values > 0).any() for it in scan.chunks()
+    )
 
 
 def _extent(scan: Scan) -> tuple[float, float]:

@@ -62,7 +62,7 @@ class Table(MeasuredModel):
             raise SettingError('name each field once, as in "{receiver}_{channel}"', "columns")
         return self
 
-    def occupancy(self) -> OccupancyGrid:
+    def _occupancy(self) -> OccupancyGrid:
         binary = self.values != "power"
         if self.data:
             with errors_at("data"):

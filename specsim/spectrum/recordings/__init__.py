@@ -1,5 +1,5 @@
 """Measured spectrum: from files to the idle and busy states of channels.
 
-`text` turns a file into lines, `formats` parses them into `sweeps`, and `occupancy` turns the
-sweeps into the states of channels. `tables` reads files that are already arranged by channel.
+Every file goes from `text` through `cells` to a `sheet` of titled columns. `formats` turn it into
+`sweeps`, and `occupancy` those into states. `tables` are already arranged by channel.
 """

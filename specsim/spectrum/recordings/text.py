@@ -1,19 +1,15 @@
-"""Text into lines and rows: a data file, compressed or not, with any usual separator."""
+"""A data file, compressed or not, as lines of text."""
 
 import bz2
-import csv
 import gzip
 import io
 import lzma
-import re
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial, wraps
-from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Annotated, Any, BinaryIO, NamedTuple, ParamSpec, TypeVar
+from typing import IO, Annotated, Any, BinaryIO, ParamSpec, TypeVar
 
 from pydantic import AfterValidator
 
@@ -31,7 +27,6 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
 }
 _PROGRESS_FROM_BYTES = 20_000_000
 _MAX_LINE_LENGTH = 1 << 25
-UNDECODABLE = "it holds bytes that are not text; if the file is sound, set `encoding`"
 _NOT_TEXT = (
     "the file is binary, or not UTF-8 text. If it is text, name its `encoding` (`--encoding` in "
     "`specsim inspect`), such as utf-16 or cp1252. If it is binary, "
@@ -42,8 +37,6 @@ _NOT_TEXT = (
 
 class CutShortError(InputError):
     """A compressed file ends early. The lines before the cut were sound."""
-
-    note = "The compressed file is cut short. What comes before the cut was read."
 
 
 def _check_encoding(name: str) -> str:
@@ -137,65 +130,3 @@ def errors_at(key: str, path: Path | None = None) -> Iterator[None]:
         raise
     except InputError as error:
         raise SettingError(f"{path}: {error}" if path else str(error), key) from error
-
-
-# The comma comes late, since files with another separator may use it as their decimal mark.
-_SEPARATORS = ";\t|, "
-_SUMMARIES = {"total", "totals", "grand total", "sum", "average", "mean"}
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?\s*%?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
-    """The rows that hold something, without `#` comments and without empty cells at their ends."""
-    return split_rows(read_lines(path, encoding), path)
-
-
-def split_rows(lines: Iterator[str], path: Path) -> Iterator[Row]:
-    sample = list(islice(lines, 60))
-    reader = _split(chain(sample, lines), _separator(sample))
-    try:
-        for line, cells in reader:
-            if cells and not (cells[0].startswith("#") and len(cells) == 1):
-                if cells[0].lower() in _SUMMARIES and _has_number(cells):
-                    raise InputError(f"{path}:{line}: a row of totals is not data; remove it")
-                yield Row(line, cells)
-    except csv.Error as error:
-        raise InputError(f"{path}: this is not a table of values: {error}") from error
-
-
-def decimal_point(cell: str) -> str:
-    """A number that was saved with a decimal comma or a typographic minus, as Python reads it."""
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if _THOUSANDS.fullmatch(cell):
-        plain = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
-        raise InputError(f"'{cell}' may mean {plain}; write one of those")
-    return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
-
-
-def _has_number(cells: list[str]) -> bool:
-    return any(cell.lstrip("-+")[:1].isdigit() for cell in cells)
-
-
-def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = list(map(str.strip, row))
-        while cells and not cells[-1]:
-            cells.pop()
-        yield reader.line_num, cells
-
-
-def _separator(sample: list[str]) -> str:
-    """The first separator that splits most of the lines."""
-    filled = [line[:10_000] for line in sample if line.strip() and not line.startswith("#")]
-    for separator in _SEPARATORS:
-        splits = Counter(len(cells) > 1 for _, cells in _split(filled, separator) if cells)
-        if splits[True] and splits[True] >= splits[False]:
-            return separator
-    return ","

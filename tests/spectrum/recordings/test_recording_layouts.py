@@ -5,8 +5,8 @@ import pytest
 
 from specsim import experiment
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.formats.layouts import collector
-from specsim.spectrum.recordings.formats.layouts.cells import number
+from specsim.spectrum.recordings.advice import UnclearError
+from specsim.spectrum.recordings.cells import number
 from tests.spectrum.tools import levels, model, rtl_power, survey, told, written
 
 MHZ = [470.25, 470.75, 471.25, 471.75]
@@ -49,7 +49,6 @@ COLUMNS = text(np.column_stack([MHZ, DBM.T]))
 def test_a_scan_is_one_sweep(tmp_path, content, unit):
     found = survey(tmp_path, content, **BAND)
     assert levels(found) == DBM[:1].tolist()
-    assert "is `scan`" in told(found)
     assert f"read in {unit}," in told(found)
 
 
@@ -89,9 +88,7 @@ def test_sweeps_with_their_times(tmp_path, content, keys):
     assert (levels(found), found.interval) == (DBM.tolist(), 2)
 
 
-@pytest.mark.parametrize("values_per_block", [3, 11, 1000])
-def test_columns_are_sweeps_however_they_are_buffered(tmp_path, monkeypatch, values_per_block):
-    monkeypatch.setattr(collector, "_VALUES_PER_BLOCK", values_per_block)
+def test_columns_are_sweeps(tmp_path):
     content = COLUMNS + "471.8" + ",nan" * 5 + "\n"
     assert levels(survey(tmp_path, content, **BAND)) == DBM.tolist()
 
@@ -129,9 +126,23 @@ def test_a_log_of_packets_is_warned_of(tmp_path):
     assert "received packets" not in told(survey(tmp_path, log(), unit="MHz"))
 
 
-def test_a_log_that_is_sorted_by_frequency_is_told_to_sort_by_time(tmp_path):
-    content = text([at, frequency, -90] for frequency in MHZ for at in range(5))
-    assert "Sort the rows by time" in told(survey(tmp_path, "t,freq,dBm\n" + content, **BAND))
+def test_sweeps_without_times_may_begin_with_the_newest(tmp_path):
+    assert "unless `newest_first` is set" in told(survey(tmp_path, COLUMNS, **BAND))
+    assert levels(survey(tmp_path, COLUMNS, newest_first=True, **BAND)) == DBM[::-1].tolist()
+
+
+def test_rows_whose_times_fall_are_read_from_the_end(tmp_path):
+    found = survey(tmp_path, rows(["time"], lambda at: [20 - 2 * at]), **BAND)
+    assert (levels(found), found.interval) == (DBM[::-1].tolist(), 2)
+
+
+def test_blank_traces_are_no_sweeps(tmp_path):
+    assert levels(survey(tmp_path, scan().replace("\n", ",0,0\n"), **BAND)) == DBM[:1].tolist()
+
+
+def test_a_remark_that_repeats_the_first_frequency_gives_the_unit(tmp_path):
+    found = survey(tmp_path, "Start Frequency: 0902.0000 MHz,\n0902.0000,-078.3\n0903.0,-070.3\n")
+    assert found.names == ("902MHz", "903MHz")
 
 
 def test_numbered_sweeps_are_not_taken_for_frequencies(tmp_path):
@@ -146,7 +157,7 @@ def test_a_damaged_first_row_is_reported(tmp_path):
     ("title", "step", "interval", "note"),
     [
         ("time", 2 / 86400, 2, "are read as a spreadsheet's count of days"),
-        ("time", 0.01, 0.01, "but may be a spreadsheet's count of days"),
+        ("time", 0.01, 0.01, "but may be a spreadsheet's days"),
         ("time_s", 0.0005, 0.0005, None),
         ("time", 2, 2, None),
     ],
@@ -164,7 +175,7 @@ def test_a_spreadsheets_days_are_told_from_seconds(tmp_path, title, step, interv
         ("", 88.1, 88.1),
         ("", 2405.5, 2405.5),
         ("", 433e6, 433),
-        ("Frequency Range [kHz],from,to\n", 470e3, 470),
+        ("Start: 470 MHz\n", 470e3, 470),
         ("RF Explorer CSV data file\n", 850.5, 850.5),
     ],
 )
@@ -194,30 +205,57 @@ def test_a_damaged_last_row_is_skipped(tmp_path, end):
     assert "Skipped line 5:" in told(found)
 
 
+TABLE = {"type": "table", "values": "power"}
+MIN_AND_MAX = text([470 + at, -90 - at % 3, -80 + at % 5] for at in range(20))
+
+
+def by_columns(frequency, *levels, **time):
+    return [{**time, "frequency_column": frequency, "level_column": it} for it in levels]
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "offers"),
+    [
+        ("7.0,-90\n7.1,-80\n", {}, [{"unit": "MHz"}, {"unit": "GHz"}]),
+        ("531,-90\n540,-80\n549,-80\n", {}, [{"unit": "kHz"}, {"unit": "MHz"}]),
+        ("531000,-90\n540000,-80\n", {}, [{"unit": "Hz"}, {"unit": "kHz"}]),
+        ("t,freq,avg_db,peak_db\n0,2405,-90,-80\n", {}, by_columns(2, 3, 4, time_column=1)),
+        ("t,freq,noise_db,value\n0,2405,-99,-80\n", {}, by_columns(2, 3, 4, time_column=1)),
+        ("freq,min,max\n" + MIN_AND_MAX, BAND, by_columns(1, 2, 3)),
+        (MIN_AND_MAX, BAND, [*by_columns(1, 2, 3), {"layout": "columns"}]),
+        ("time,channel,rssi\n0,26,-90\n0,11,-80\n", {}, [{"plan": "802.15.4"}]),
+        ("a,b\n1,0\n", {}, [TABLE | {"values": "idle"}, TABLE | {"values": "busy"}]),
+        ("time,ch1,ch6\n0,-90,-80\n1,-90,-70\n", {}, [TABLE | {"threshold": "-75"}]),
+        ("time,rssi\n500,-90\n501,-80\n", {"threshold": -70}, [TABLE]),
+        ("0,-90\n1,-80\n2,-85\n", {"width": 1}, [TABLE | {"threshold": "-85", "width": None}]),
+        ("1700000000,-90\n1700000001,-80\n", {"threshold": -70}, [TABLE]),
+        ("freq_mhz,power\n470,0.002\n471,1e-5\n", {}, [{"linear": True}]),
+        ("freq_mhz,power\n470,2000\n471,-1\n", {}, []),
+        (scan(), {"layout": "rows"}, []),
+    ],
+    ids=lambda value: "",
+)
+def test_what_is_unclear_shows_the_file_and_only_settings_that_work(
+    tmp_path, content, keys, offers
+):
+    with pytest.raises(UnclearError, match=r"\n  column +1 +2.*\n  line 1 ") as raised:
+        survey(tmp_path, content, **keys)
+    assert raised.value.offers == offers
+
+
 @pytest.mark.parametrize(
     ("content", "keys", "message"),
     [
-        ("7.0,-90\n7.1,-80\n", {}, "set `unit` to MHz or GHz"),
-        ("531,-90\n540,-80\n549,-80\n", {}, "set `unit` to kHz or MHz"),
-        ("531000,-90\n540000,-80\n", {}, "set `unit` to Hz or kHz"),
-        ("0.531,-90\n0.540,-80\n", {}, "set `unit` to MHz or GHz"),
-        ("t,freq,avg_db,peak_db\n0,470,-90,-80\n", {}, "`level_column` to one of avg_db, peak_db"),
-        ("t,freq,noise_db,value\n0,470,-99,-80\n", {}, "`level_column` to one of noise_db, value"),
-        (rows(["time"], lambda at: [at]).replace("470.25", "n/a,469,470,470.1"), {}, "`layout`"),
-        ("freq,min,max\n470,-90,-80\n471,-90,-80\n", {}, "set `layout`"),
-        ("time,channel,rssi\n0,11,-90\n", {}, "name their `plan`"),
         ("time,channel,rssi\n0,99,-90\n", {"plan": "802.15.4"}, "a channel 99"),
         ("X Axis Units,s\nDATA\n0,-90\n0.1,-80\n", {}, "zero span"),
         (log(), {"level_column": 4}, "from 1 to 3"),
-        (scan(), {"layout": "rows"}, "header of frequencies"),
-        ("time,ch1,ch6\n0,-90,-80\n1,-90,-70\n", {}, "`--values`"),
-        ("time,rssi\n500,-90\n501,-80\n", {}, "`--values`"),
-        ("0,-90\n1,-80\n2,-85\n", {}, "`--values`"),
-        ("1700000000,-90\n1700000001,-80\n", {}, "`--values`"),
+        (scan(), {"layout": "scan", "time_column": 1}, "no such column"),
         ("36,40,44\n-90,-80,-70\n-90,-80,-70\n", {}, "channel numbers"),
+        (rows(["time"], lambda at: [at]).replace("470.75", "n/a"), {}, "no axis"),
+        ('"470,250",-90\n"470,750",-80\n', {}, "470250 or 470.250"),
     ],
 )
-def test_what_is_ambiguous_names_the_key_to_set(tmp_path, content, keys, message):
+def test_what_cannot_be_read_names_its_cause(tmp_path, content, keys, message):
     with pytest.raises(InputError, match=message):
         survey(tmp_path, content, **keys)
 

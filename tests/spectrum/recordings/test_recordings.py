@@ -14,7 +14,8 @@ from specsim.core.bundled import ROOT
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.spectrum.recordings import sweeps as sweeps_module
-from specsim.spectrum.recordings.formats import reader
+from specsim.spectrum.recordings.formats import reader, source
+from specsim.spectrum.recordings.times import timing
 from tests.spectrum.tools import levels, load, model, rtl_power, survey, told, written
 
 NOON = "2024-01-01, 12:00:00"
@@ -185,14 +186,14 @@ def test_a_compressed_file_that_is_cut_short_gives_what_it_holds(tmp_path):
         (struct.pack("<IQQf", 20, 2400 * 10**6, 2405 * 10**6, -70), {}, "record text"),
         (b"SDRFF\x02" + bytes(58), {}, "record text"),
         (b"\x1f\x8b" + b"junk" * 9, {}, "cannot be read"),
-        ("a,b\n1,0\n", {}, "`--values`"),
+        ("a,b\n1,0\n", {}, "`values: idle`"),
         (CLEAN, {"band": [1e6, 2e6]}, "covers 100MHz to 100.8MHz"),
         (CLEAN, {"plan": "wifi-5"}, "covers 100MHz to 100.8MHz"),
         (CLEAN, {"width": "1MHz"}, "lower the width"),
         (CLEAN, {"width": 1e-9}, "limit of 10,000"),
         (CLEAN, {"from": "1h"}, "the last is 29 s after"),
         (CLEAN, {"linear": True}, "negative"),
-        (rtl_power([[5000] * 4]), {}, "set `linear`"),
+        (rtl_power([[5000] * 4]), {}, "`linear: True`"),
         (rtl_power([[np.nan] * 4]), {"threshold": 0}, "none of the channels"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -277,9 +278,9 @@ def test_a_replay_repeats_a_sweep_for_short_slots_and_wraps_round(tmp_path):
 
 
 def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
-    opened, read_lines = [], reader.read_lines
+    opened, read_lines = [], source.read_lines
     monkeypatch.setattr(
-        reader,
+        source,
         "read_lines",
         lambda path, *rest, **named: opened.append(path) or read_lines(path, *rest, **named),
     )
@@ -329,7 +330,8 @@ def test_every_bin_of_a_cropped_hop_lands_where_rtl_power_measured_it(tmp_path, 
     half = int(rate * int(size * (1 - crop / 100)) / (size * 2))
     measured = 100e6 + (np.arange(cut, size - cut) - size / 2) * step
     head = f"{NOON}, {10**8 - half}, {10**8 + half}, {step:.2f}, 8"
-    (hop,) = reader.read_scan(written(tmp_path, f"{head}{', -30.00' * (len(measured) + 1)}\n")).hops
+    file = written(tmp_path, f"{head}{', -30.00' * (len(measured) + 1)}\n")
+    (hop,) = reader.read_scan(file, None, source.Keys(), None, None).hops
     assert np.isnan(hop.centres[-1])
     # The step is printed to 0.01 Hz, which adds up over thousands of bins.
     assert abs(hop.centres[:-1] - measured).max() < step * (0.5 if size > 1024 else 0.001)
@@ -362,7 +364,7 @@ def test_noise_that_was_not_averaged_is_idle_by_default(tmp_path, bins):
 def test_stamps_in_whole_seconds_still_give_the_interval(interval):
     stretch = np.arange(200) * interval + 0.2
     times = np.floor(np.r_[stretch, stretch + 5000])
-    assert sweeps_module.timing(times).interval == pytest.approx(interval, rel=0.01)
+    assert timing(times).interval == pytest.approx(interval, rel=0.01)
 
 
 def test_bins_below_zero_hertz_are_dropped(tmp_path):

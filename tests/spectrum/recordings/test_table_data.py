@@ -40,6 +40,21 @@ def test_a_frame_gives_names_and_the_interval(data, slot):
     assert found.means.tolist() == CELLS.mean(axis=0).tolist()
 
 
+@pytest.mark.parametrize("as_index", [False, True])
+def test_a_frame_may_have_a_row_for_each_channel(as_index):
+    frame = pd.DataFrame(CELLS.T).add_prefix("sample")
+    frame.insert(0, "channel", [11, 12, 13])
+    found = spectrum(frame.set_index("channel") if as_index else frame)
+    assert found.names == ("ch11", "ch12", "ch13")
+    assert found.means.tolist() == CELLS.mean(axis=0).tolist()
+
+
+def test_text_in_a_frame_is_read_as_in_a_file():
+    frame = pd.DataFrame({"latitude": [48.1, 48.2], "a": ["-80,5 dBm", "-79,5 dBm"], "b": 0})
+    found = spectrum(frame, values="power", threshold=-80)
+    assert (found.names, found.means.tolist()) == (("a", "b"), [0.5, 0])
+
+
 def test_a_masked_cell_is_a_gap():
     levels = np.ma.masked_equal(np.array([[-90, 0], [-60, -95]], ">f8"), 0)
     assert spectrum(levels, values="power", threshold=-80).means.tolist() == [0.5, 1]
@@ -92,8 +107,8 @@ def test_data_can_be_swept(tmp_path):
         ([[0, 1]], {}, "NumPy array or a DataFrame"),
         (np.ones((2, 2, 2)), {}, r"its shape is \(2, 2, 2\)"),
         (CELLS * 1j, {}, "complex"),
-        (CELLS * 2, {}, "data: row 0, column 1: 2 is neither 0 nor 1"),
-        (pd.DataFrame({"a": [1, 0], "b": [1, "l"]}), {}, "b holds something other than numbers"),
+        (CELLS * 2, {}, "data: row 0, column 1: '2' is neither 0 nor 1"),
+        (pd.DataFrame({"a": [1, 0], "b": [1, "l"]}), {}, "row 1, b: 'l' is not a number"),
         (FRAME.assign(channel=1), {}, "seems to list channels"),
     ],
 )

@@ -36,6 +36,11 @@ def with_first_column(title, cells):
         TABLE.replace("b\n", "b\n[dB],[dB]\n"),
         "a,b,remarks\n1,0,rain\n1,1\n0,0,door open\n1,0\n",
         with_first_column("", "0123"),
+        with_first_column("t", ["#DIV/0!", 1, 2, 3]),
+        with_first_column("GPS Longitude", [9.1, 9.3, 9.2, 9.0]),
+        with_first_column("x", [48.10001, 48.10003, 48.10002, 48.1]),
+        "time,a,b\n10:00:03,1,0\n10:00:02,0,0\n10:00:01,1,1\n10:00:00,1,0\n",
+        "channel,1,2,3,4\na,1,1,0,1\nb,0,1,0,0\n",
         with_first_column("Time (s)", "5555"),
         with_first_column("frame", "1234"),
         with_first_column("when", [f"2024-01-01 12:00:0{second}" for second in range(4)]),
@@ -46,6 +51,31 @@ def test_however_a_table_was_saved_it_reads_the_same(tmp_path, text):
     assert (found.names, found.states[:, 0].tolist()) == (
         ("a", "b"),
         [[1, 0], [1, 1], [0, 0], [1, 0]],
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "value"),
+    [
+        ("a;470,250;-0,5", 470.25),
+        ("a\t470,250\t1", 470.25),
+        ('a,"470,250",-0.5', 470_250),
+        ("a,-80 dBm,1", -80),
+        ("a;1.470,25;1", 1470.25),
+    ],
+)
+def test_a_number_means_the_same_in_every_kind_of_file(tmp_path, row, value):
+    def saved(titles):
+        return titles.replace(",", row[1]) + f"\n2405{row[1:]}\n2410{row[1:]}\n"
+
+    means = load("uniform", file=written(tmp_path, saved("name,mean,x")), scale=100)
+    cells = table(tmp_path, saved("time,a,index"), "power", threshold=0)
+    ((decibels, _),) = levels(
+        survey(tmp_path, saved(f"freq,{'power_mw' if value > 0 else 'dB'},x"))
+    )
+    power = 10 ** (decibels / 10) if value > 0 else decibels
+    assert [means.means[0] / 100, levels(cells)[0][0], power] == pytest.approx(
+        [value] * 3, rel=2e-3
     )
 
 
@@ -97,7 +127,7 @@ def test_the_interval_comes_from_clock_times(tmp_path, stamps, interval):
 
 
 def test_a_table_is_never_taken_for_a_recording(tmp_path):
-    with pytest.raises(InputError, match=r"no axis of frequencies.*`type: table`"):
+    with pytest.raises(InputError, match=r"(?s)no axis of frequencies.*`type: table`"):
         survey(tmp_path, "0,170,100,300,100,150,20,30\n" * 3)
 
 
@@ -111,7 +141,6 @@ def test_a_plan_names_the_columns(tmp_path):
     ("text", "settings", "message"),
     [
         ("a,b\n", {}, "no rows"),
-        ("t,a,b\n#DIV/0!,0,1\n1,1,0\n", {}, "csv:2: '#DIV/0!' is no value"),
         (TABLE + "1,2\n", {}, r"csv:6: b: '2' is neither 0 nor 1"),
         (TABLE + "1,l\n", {}, r"csv:6: b: 'l' is not a number"),
         ("a,b\n1,l\n1,0\n0,1\n", {}, r"csv:2: b: 'l' is not a number"),
@@ -120,7 +149,7 @@ def test_a_plan_names_the_columns(tmp_path):
         ("t,channel,idle\n0,0,1\n0,1,0\n", {}, "'channel' seems to list channels"),
         ("Freq (MHz),dB\n88,-9\n", {"values": "power", "threshold": 1}, "seems to list channels"),
         ("a,a\n1,0\n", {}, "two channels are named 'a'"),
-        ("a;b\n1,234;2\n", {"values": "power", "threshold": 1}, "1234 or 1.234"),
+        ('a,b\n"1,234",2\n', {"values": "power", "threshold": 1}, "1234 or 1.234"),
         (TABLE, {"plan": "cbrs"}, "the plan has 15 channels"),
         ("a_x,a_y,b_x\n1,0,1\n", {"columns": "{receiver}_{channel}"}, "'b' has no column for y"),
     ],
@@ -271,7 +300,7 @@ def test_coarse_stamps_still_give_the_interval(tmp_path, interval):
 @pytest.mark.parametrize("title", ["center_freq_hz", "freqMHz", "f [Hz]", "channel_id"])
 def test_a_long_log_is_not_taken_for_two_channels(tmp_path, title):
     content = f"time,{title},power\n0,2405,-90\n1,2410,-60\n"
-    with pytest.raises(InputError, match="as a `recording`"):
+    with pytest.raises(InputError, match="seems to list channels"):
         survey(tmp_path, content, "table", values="power", threshold=-70)
 
 

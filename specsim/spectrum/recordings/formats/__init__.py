@@ -1,1 +1,1 @@
-"""A format into sweeps: one parser for each format, and `reader`, which chooses among them."""
+"""Files into sweeps: a kind of `FileFormat` for each writer, and `reader`, which chooses one."""

@@ -8,6 +8,7 @@ import numpy as np
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
+from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.sweeps import (
     CHANNEL_NUMBERS,
     MAX_DECIBELS,
@@ -111,9 +112,8 @@ class ChannelPowers:
         if self._linear and (values < 0).any():
             raise InputError("it holds negative values, which are decibels; leave `linear` out")
         if not self._linear and ((values > MAX_DECIBELS) & (values < np.inf)).any():
-            raise InputError(
-                f"it holds values over {MAX_DECIBELS:g} dB; if they are linear, set `linear`"
-            )
+            problem = f"it holds values over {MAX_DECIBELS:g}, which are no decibels."
+            raise UnclearError(problem, [{"linear": True}])
         wide = values.astype(np.float64)
         return wide if self._linear else np.exp(wide * (np.log(10) / 10))
 

@@ -1,17 +1,23 @@
 """A file of channel means: a row for each channel, with its name and its mean."""
 
+import math
 import re
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from specsim.core.errors import InputError
+from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.text import printable
-from specsim.core.units import FRACTION
 from specsim.spectrum.per_channel import check_count, check_names
-from specsim.spectrum.recordings.tables.cells import is_value, split_at_decimal_commas, table_rows
-from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS
-from specsim.spectrum.recordings.text import Row, decimal_point, errors_at
+from specsim.spectrum.plans import Channel, megahertz
+from specsim.spectrum.recordings.cells import Row, content, number, split_at_decimal_commas
+from specsim.spectrum.recordings.formats.base import FileFormat
+from specsim.spectrum.recordings.formats.reader import format_of
+from specsim.spectrum.recordings.formats.source import DataFile
+from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet
+from specsim.spectrum.recordings.tables.reader import table_rows
+from specsim.spectrum.recordings.text import errors_at
 
 _NAME_TITLES = ("channel", "name", "arm")
 _MEAN_TITLES = ("idle", "mean")
@@ -21,10 +27,27 @@ _BUSY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Means:
+class Means(NamedTuple):
     by_name: dict[str, float]
     notes: tuple[str, ...]
+
+
+def surveyed_means(
+    path: Path, encoding: str | None, plan: Sequence[Channel], kind: FileFormat | None = None
+) -> Means | None:
+    """The idle fractions that an instrument has counted itself, if the file is of such a format."""
+    file = DataFile(path, encoding)
+    with errors_at("file"):
+        if (idle := (kind or format_of(file)).means(file)) is None:
+            return None
+    names = {(it.low + it.high) / 2: it.name for it in plan} or {it: megahertz(it) for it in idle}
+    by_name = {name: idle[centre] for centre, name in names.items() if centre in idle}
+    if not by_name:
+        which = "a channel of the plan" if plan else "any channel"
+        raise SettingError(f"{path}: it gives no busy time for {which}", "file")
+    if missing := listing(name for name in names.values() if name not in by_name):
+        file.note(f"These channels were never measured, and are left out: {missing}.")
+    return Means(by_name, tuple(file.notes()))
 
 
 def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> Means:
@@ -36,7 +59,7 @@ def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> M
         above, header = sample[:first], _titles(sample[first - 1]) if first else []
         if first == len(sample):
             raise InputError(f"{path}: there are no channels in it; write rows of channel,idle")
-        body = (row for row in chain(sample[first:], rows) if _titles(row) != header)
+        body = Sheet(header, sample[first:], above, rows).rows(path)
         if len(header) == 1 and split_at_decimal_commas(sample[first:]):
             if header[0] not in _MEAN_TITLES:
                 raise InputError(
@@ -45,13 +68,13 @@ def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> M
                 )
             body = (Row(row.line, [",".join(row.cells)]) for row in body)
         names, means = [], []
-        for number, row in enumerate(body, 1):
+        for count, row in enumerate(body, 1):
             try:
-                check_count(number)
+                check_count(count)
                 name, mean = _entry(row, header, fractions=fractions)
             except InputError as error:
                 raise InputError(f"{path}:{row.line}: {printable(str(error))}") from error
-            names.append(f"ch{number}" if name is None else name)
+            names.append(f"ch{count}" if name is None else name)
             means.append(mean)
         try:
             by_name = dict(zip(check_names(names), means, strict=True))
@@ -75,22 +98,22 @@ def _titles(row: Row) -> list[str]:
 def _first_entry(rows: list[Row]) -> int:
     """The channels begin under the header that names the means, or else after any other titles."""
     for index, row in enumerate(rows):
-        if any(map(_is_number, row.cells)):
+        if any(not math.isnan(_mean(cell)) for cell in row.cells):
             break
         if _column(_titles(row), _MEAN_TITLES) is not None:
             return index + 1
     return next((index for index, row in enumerate(rows) if not _is_title(row.cells)), len(rows))
 
 
-def _is_number(cell: str) -> bool:
-    return any(map(str.isdigit, cell)) and is_value(cell.removesuffix("%"))
+def _mean(cell: str) -> float:
+    return float(f"{number(cell[:-1]) / 100:.15g}") if cell.endswith("%") else number(cell)
 
 
 def _is_title(cells: list[str]) -> bool:
     """A row with a mistyped or missing mean is no title, so that it is reported."""
     if len(cells) == 1:
-        return not is_value(cells[0]) and (cells[0][0].isalpha() or cells[0][0] == "#")
-    return not is_value(cells[-1]) and not any(map(str.isdigit, "".join(cells)))
+        return content(cells[0]) == "text" and (cells[0][0].isalpha() or cells[0][0] == "#")
+    return content(cells[-1]) == "text" and not any(map(str.isdigit, "".join(cells)))
 
 
 def _entry(row: Row, header: list[str], *, fractions: bool) -> tuple[str | None, float]:
@@ -112,10 +135,11 @@ def _entry(row: Row, header: list[str], *, fractions: bool) -> tuple[str | None,
         mean_at = 0 if name_at == 1 else len(cells) - 1
     if name_at is None and len(cells) > 1:
         name_at = 1 if mean_at == 0 else 0
-    mean = FRACTION.exact(decimal_point(cells[mean_at]))
+    if not math.isfinite(mean := _mean(cells[mean_at])):
+        raise InputError(f"'{cells[mean_at][:40]}' is not a number; write it like 0.8 or 80%")
     if fractions and not 0 <= mean <= 1:
         raise InputError(f"{cells[mean_at]} is not between 0 and 1; write it like 0.8 or 80%")
-    return None if name_at is None else cells[name_at], float(mean)
+    return None if name_at is None else cells[name_at], mean
 
 
 def _column(header: list[str], titles: tuple[str, ...]) -> int | None:

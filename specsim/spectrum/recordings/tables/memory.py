@@ -16,11 +16,10 @@ from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
 from specsim.core.errors import InputError
-from specsim.core.text import printable
-from specsim.spectrum.recordings.sweeps import Levels, mean_step
-from specsim.spectrum.recordings.tables.heading import SAMPLE_ROWS, TIMED_ROWS, Heading
-from specsim.spectrum.recordings.tables.reader import NOT_BINARY, ParsedTable, not_binary
-from specsim.spectrum.recordings.text import Row
+from specsim.spectrum.recordings.cells import Row, content, numbers
+from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet, is_binary, role
+from specsim.spectrum.recordings.sweeps import Levels
+from specsim.spectrum.recordings.tables.reader import TIMED_ROWS, Columns, ParsedTable, wrong_cell
 
 DATA_FILE = re.compile(r"data-[0-9a-f]{32}\.npz")
 _CELLS_PER_BLOCK = 1 << 20
@@ -47,22 +46,26 @@ class TableData:
         if isinstance(data, np.ndarray) and not data.dtype.isnative:  # as from .mat or .h5
             data = data.astype(data.dtype.newbyteorder("="))
         frame = pd.DataFrame(data)
-        clocks = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "mM"]
-        heading = _heading(frame)
-        axes = sorted({*heading.axes(binary=False), *clocks})
-        columns = heading.channels(axes)
-        cells = np.empty((len(frame), len(columns)), np.float32)
-        for place, column in enumerate(columns):
-            cells[:, place] = _numbers(frame.iloc[:, column], heading.title(column))
-        steps = (
-            *(_step(times) for times in [frame.index, *(frame.iloc[:, at] for at in clocks)]),
-            heading.interval({at: list(map(str, frame.iloc[:TIMED_ROWS, at])) for at in axes}),
-            Heading([str(frame.index.name)], []).interval(
-                {0: list(map(str, frame.index[:TIMED_ROWS]))}
-            ),
-        )
-        titles = heading.titles and [heading.titles[column] for column in columns]
-        return cls(cells, titles, next(filter(None, steps), None), heading.skipped(axes))
+        if any(dtype.kind == "c" for dtype in frame.dtypes):
+            raise InputError("it holds complex numbers; give their power in dB")
+        labels = ["_".join(map(str, it)) if isinstance(it, tuple) else str(it) for it in frame]
+        titles = [] if list(frame) == list(range(len(labels))) else labels
+        # An index that says something is read as a first column, which is no channel.
+        frame.index = frame.index.to_flat_index()
+        if indexed := frame.index.name is not None or frame.index.dtype.kind not in "iuf":
+            titles = titles and [str(frame.index.name or ""), *titles]
+            frame = frame.set_axis(range(len(labels)), axis=1).reset_index(names="index")
+        sheet = Sheet(titles, _rows(frame.iloc[: min(SAMPLE_ROWS, 9 + 50_000 // len(labels))]))
+        if indexed and not titles:
+            sheet.roles[0] = sheet.roles[0] or role(str(data.index.name))
+        columns = Columns(sheet, aside=[0] * indexed)
+        cells = np.empty((len(frame), len(columns.kept)), np.float32)
+        for place, column in enumerate(columns.kept):
+            cells[:, place] = _numbers(frame.iloc[:, column], sheet.label(column))
+        first = frame.iloc[:TIMED_ROWS, : max(columns.aside, default=-1) + 1]
+        table = columns.table([cells], _rows(first))
+        ((cells,),) = table.arrays
+        return cls(cells, table.titles, table.interval, list(table.notes))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -96,10 +99,10 @@ class TableData:
 
     def table(self, *, binary: bool) -> ParsedTable:
         rows, columns = self.cells.shape
-        if binary and (wrong := not_binary(self.cells)).any():
-            row, column = divmod(int(wrong.argmax()), columns)
-            title = printable(self.titles[column]) if self.titles else column
-            raise InputError(f"row {row}, column {title}: {self.cells[row, column]:g} {NOT_BINARY}")
+        if binary and not is_binary(self.cells):
+            row, column = np.argwhere(~np.isin(self.cells, (0, 1)) & ~np.isnan(self.cells))[0]
+            title = self.titles[column] if self.titles else column
+            raise wrong_cell(f"row {row}, column {title}", f"{self.cells[row, column]:g}")
         step = max(1, _CELLS_PER_BLOCK // columns)
         blocks = [[self.cells[first : first + step]] for first in range(0, rows, step)]
         shape = f"The data is read as {rows:,} moments of {columns:,} columns."
@@ -125,28 +128,19 @@ class TableData:
         return {"type": "string", "pattern": DATA_FILE.pattern}
 
 
-def _heading(frame: Any) -> Heading:
-    labels = list(frame.columns)
-    titles = ["_".join(map(str, it)) if isinstance(it, tuple) else str(it) for it in labels]
-    sample = frame.iloc[:SAMPLE_ROWS].to_numpy(object, na_value="")
-    body = [Row(line, list(map(str, cells))) for line, cells in enumerate(sample)]
-    return Heading(None if labels == list(range(len(labels))) else titles, body)
+def _rows(frame: Any) -> list[Row]:
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
+    return [Row(line, list(map(str, row))) for line, row in enumerate(cells)]
 
 
 def _numbers(column: Any, title: str) -> Levels:
-    if column.dtype.kind == "c":
-        raise InputError("it holds complex numbers; give their power in dB")
-    try:
-        with np.errstate(over="ignore"):
-            numbers = np.asarray(column.astype("Float64").to_numpy(float, na_value=np.nan), "f4")
-    except (TypeError, ValueError) as error:
-        problem = f"{title} holds something other than numbers ({error})"
-        raise InputError(f"{printable(problem)}; drop it, or write NaN for a gap") from error
-    return np.where(np.isnan(numbers), np.float32("nan"), numbers)  # one NaN, for one digest
-
-
-def _step(times: Any) -> float | None:
-    if times.dtype.kind not in "mM":
-        return None
-    step = mean_step(np.asarray(times.array[1:] - times.array[:-1]) / np.timedelta64(1, "s"))
-    return float(f"{step:.6g}") if step else None
+    if column.dtype.kind in "biuf":
+        values = column.astype("Float64").to_numpy(float, na_value=np.nan)
+    else:
+        cells = [row.cells[0] for row in _rows(column.to_frame())]
+        values = numbers(cells)
+        for place in np.flatnonzero(np.isnan(values)):
+            if content(cells[place]) != "gap":
+                raise wrong_cell(f"row {place}, {title}", cells[place])
+    with np.errstate(over="ignore"):
+        return np.where(np.isnan(values), np.nan, values).astype("f4")  # one NaN, for one digest

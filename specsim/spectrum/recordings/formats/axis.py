@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BeforeValidator
 
+from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY
 from specsim.spectrum.plans import Channel, megahertz
+from specsim.spectrum.recordings.advice import Offer, UnclearError
 from specsim.spectrum.recordings.sweeps import CHANNEL_NUMBERS, Hop, Scan
 
 _BY_LOWER_CASE = {unit.lower(): unit for unit in FREQUENCY.units}
@@ -36,20 +38,18 @@ def in_hertz(
         tops = [hop.centres.max() for hop in scan.hops if len(hop.centres) > 1]
         if tops and max(tops) > 500 * min(tops):
             raise InputError("the files seem to differ in their unit of frequency; read them apart")
+        if plan and {f"ch{it:g}" for it in points} <= {channel.name for channel in plan}:
+            return _by_channel(replace(scan, unit=CHANNEL_NUMBERS), plan)
         if plan and not band:
             band = min(it.low for it in plan), max(it.high for it in plan)
         unit = _only_plausible(points, band)
         reason = "the only plausible unit (`unit` sets another)"
     size = float(FREQUENCY.units[unit])
-    hops = [
-        Hop(
-            max(round(hop.low * size - 0.5 * (not hop.step), 3), 0),
-            round(hop.high * size + 0.5 * (not hop.step), 3),
-            round(hop.step * size, 3) or 1.0,
-            (hop.centres * size).round(3),
-        )
-        for hop in scan.hops
-    ]
+    hops = []
+    for hop in scan.hops:
+        half = 0.5 * (not hop.step)  # a lone point is one hertz wide
+        low, high = max(round(hop.low * size - half, 3), 0), round(hop.high * size + half, 3)
+        hops.append(Hop(low, high, round(hop.step * size, 3) or 1.0, (hop.centres * size).round(3)))
     covers = " to ".join(megahertz(end * size) for end in (points.min(), points.max()))
     note = f"Frequencies are read in {unit}, {reason}, and run from {covers}."
     return replace(scan, hops=hops, notes=(*scan.notes, note), unit=unit)
@@ -67,31 +67,26 @@ def _only_plausible(points: Floats, band: tuple[float, float] | None) -> str:
     may_be_channels = high <= _HIGHEST_CHANNEL_NUMBER and not (points % 1).any()
     if len(units) == 1 and (band or not may_be_channels):
         return units[0]
-    choices = " or ".join(units if len(units) > 1 else _PLAUSIBLE)
-    otherwise = ". If they are channel numbers, use a `table`, or a column titled channel"
-    raise SettingError(
-        f"the file does not give the unit of its frequencies, {low:.12g} to {high:.12g}; "
-        f"set `unit` to {choices}{otherwise * bool(may_be_channels)}",
-        "unit",
-    )
+    offers: list[Offer] = [{"unit": unit} for unit in units]
+    problem = f"it does not give the `unit` of its frequencies, {low:.12g} to {high:.12g}."
+    problem += " They may also be channel numbers." * bool(may_be_channels)
+    raise UnclearError(problem, offers + (_plans() if may_be_channels else []))
+
+
+def _plans() -> list[Offer]:
+    return [{"plan": name} for name in bundled("channels/plans")]
 
 
 def _by_channel(scan: Scan, plan: list[Channel]) -> Scan:
     """Each number is the plan's channel of that name, such as ch11 for 11."""
     if not plan:
-        raise SettingError(
-            "the file numbers its channels; name their `plan`, or set `unit` if the numbers are "
-            "frequencies",
-            "plan",
-        )
+        raise UnclearError("it numbers its channels, so it needs their `plan`.", _plans())
     by_number = {channel.name.removeprefix("ch"): channel for channel in plan}
     hops = []
     for hop in scan.hops:
         names = [f"{point:g}" for point in hop.centres]
-        if unknown := [name for name in names if name not in by_number]:
-            raise SettingError(
-                f"the file has a channel {listing(unknown)}, and the plan has not", "plan"
-            )
+        if unknown := listing(name for name in names if name not in by_number):
+            raise SettingError(f"the file has a channel {unknown}, and the plan has not", "plan")
         low, high = np.array([(by_number[name].low, by_number[name].high) for name in names]).T
         hops.append(Hop(low.min(), high.max(), high[0] - low[0], (low + high) / 2))
     return replace(scan, hops=hops)

@@ -1,0 +1,123 @@
+"""A recording while it is read: its lines and rows, and what there is to tell of it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from specsim.core.errors import InputError
+from specsim.core.globs import matching_files
+from specsim.core.text import printable
+from specsim.spectrum.recordings.cells import Row, opening, split_rows
+from specsim.spectrum.recordings.sweeps import MAX_BINS
+from specsim.spectrum.recordings.text import CutShortError, read_lines
+from specsim.spectrum.recordings.times import Clock
+
+Layout = Literal["scan", "long", "rows", "columns"]
+
+UNDECODABLE = "it holds bytes that are not text; if the file is sound, set `encoding`"
+CUT_OFF = "the file ends inside it"
+
+
+class Keys(NamedTuple):
+    """What the user said of the file's columns."""
+
+    layout: Layout | None = None
+    time_column: str | None = None
+    frequency_column: str | None = None
+    level_column: str | None = None
+
+
+class DataFile:
+    """A file, each file of a pattern in turn, or the `lines` of a stream. It is read once."""
+
+    keys = Keys()
+    unit: str | None = "Hz"
+    linear = False
+    """True if it says that its levels are linear power."""
+    bare_times = False
+    """True if its times are numbers with no unit."""
+
+    def __init__(self, path: Path, encoding: str | None = None, lines: Iterable[str] = ()) -> None:
+        self.paths, self.encoding, self.clock = matching_files(path), encoding, Clock()
+        self.skipped: Counter[str] = Counter()
+        self._places: dict[str, list[str]] = {}
+        self._said: dict[str, None] = {}
+        self._open(self.paths[0], lines)
+
+    def _open(self, path: Path, lines: Iterable[str] = ()) -> None:
+        self.path, self._is_array, self._unfinished = path, path.suffix.lower() == ".npy", 0
+        self.lines = self._sound(lines or read_lines(path, self.encoding, errors="replace"))
+        self.opening = [] if lines or self._is_array else opening(self.lines)
+        self.lines = chain(self.opening, self.lines)
+
+    def each(self) -> Iterator[Path]:
+        """Moves through the files of the pattern."""
+        yield self.path
+        for path in self.paths[1:]:
+            self._open(path)
+            yield path
+
+    @property
+    def head(self) -> str:
+        """The first lines, without quotes, and with a bare comma for any separator."""
+        text = "\n".join(line[:200].strip() for line in self.opening).replace('"', "")
+        return re.sub(r"[,;\t|] *", ",", text)
+
+    def rows(self, *, comments: bool = False) -> Iterator[Row]:
+        """The cells of each line that holds any."""
+        shortest = math.inf
+        text = split_rows(self.lines, self.path, comments=comments)
+        for row in self._array_rows() if self._is_array else text:
+            if len(row.cells[-1]) < shortest and row.cells[-1].startswith("-"):
+                # A recorder that is killed may cut -95.5 to -9, shorter than all values above it.
+                if row.line == self._unfinished and shortest < math.inf:
+                    return self.skip(row.line, CUT_OFF)
+                shortest = len(row.cells[-1])
+            yield row
+
+    def note(self, text: str) -> None:
+        self._said[printable(text)] = None
+
+    def place(self, line: int) -> str:
+        return f"{line} of {printable(self.path.name)}" if self.paths[1:] else str(line)
+
+    def skip(self, line: int | str, cause: str, count: int = 1) -> None:
+        self.skipped[cause] += count
+        if len(places := self._places.setdefault(cause, [])) < 5:
+            places.append(self.place(line) if isinstance(line, int) else line)
+
+    def notes(self) -> Iterator[str]:
+        yield from self._said
+        for cause, count in self.skipped.most_common():
+            places = self._places[cause]
+            more = f" and {count - len(places):,} more" * (count > len(places))
+            yield f"Skipped line{'s' * (count > 1)} {', '.join(places)}{more}: {cause}."
+
+    def _sound(self, lines: Iterable[str]) -> Iterator[str]:
+        """A title may hold a stray byte, such as the µ of dBµV in another encoding."""
+        try:
+            for count, line in enumerate(lines, 1):
+                if "\N{REPLACEMENT CHARACTER}" in line and not line.lstrip('"#! ')[:1].isalpha():
+                    self.skip(count, UNDECODABLE)
+                    line = "\n"
+                elif line[-1:] != "\n":
+                    self._unfinished = count
+                yield line
+        except CutShortError:
+            self.note("The compressed file is cut short. What comes before the cut was read.")
+
+    def _array_rows(self) -> Iterator[Row]:
+        try:
+            array = np.lib.format.open_memmap(self.path, mode="r")
+            if array.ndim != 2 or array.dtype.kind not in "iuf" or not 0 < len(array.T) <= MAX_BINS:
+                raise ValueError(f"it holds {array.dtype} in the shape {array.shape}")
+        except (OSError, ValueError) as error:
+            problem = f"this is no array of numbers in rows, with up to {MAX_BINS:,} columns"
+            raise InputError(f"{self.path}: {problem}: {error}") from error
+        return (Row(line, list(map(str, it.tolist()))) for line, it in enumerate(array, 1))

@@ -1,0 +1,271 @@
+"""Rows as a sheet: remarks, titles and a body, and what each of its columns holds."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, zip_longest
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsim.core.errors import InputError, SettingError, suggest
+from specsim.core.streams import Floats
+from specsim.core.units import TIME
+from specsim.spectrum.recordings.cells import (
+    Content,
+    Row,
+    content,
+    is_number,
+    number,
+    numbers,
+    words,
+)
+from specsim.spectrum.recordings.times import Clock
+
+SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
+_UNIT = re.compile(r"[kKMG]?Hz|dB\w*|[(\[].*[)\]]")
+# What the words of a title say of its column. The first that is found holds.
+_ROLES = {
+    "position": r"^(gps|pos|position)\b|\b(lat|lon|lng|latitude|longitude|altitude|[hpv]dop)\b"
+    r"|^(long|alt|elev|elevation|height|speed|heading|course|sats|satellites|accuracy|easting"
+    r"|northing)( \w{1,3})?$|^[xyz] k?m$",
+    "frequency": r"\b(freq\w*|f|cent(er|re))\b",
+    "hertz": r"\b[kmg]?hz\b",
+    "channel": r"\b(ch|chan|channels?)\b",
+    "time": r"\b(time\w*|date\w*|t|ts|utc|epoch|elapsed|millis|micros|(milli)?seconds)\b",
+    "index": r"^(index|idx|id|row|slot|sample|step|sweep|no|unnamed)( \w+)?$",
+    "setting": r"\b(noise|floor|gain|threshold|attenuation|ref|reference|tx)\b",
+    "level": r"\b(db\w*|rssi|power|pwr|level|ampl?|amplitude|magnitude|psd|signal|p)\b",
+}
+_SUMMARIES = {"total", "totals", "grand total", "sum", "average", "mean"}
+AXES = ("frequency", "hertz", "channel")
+
+
+def role(title: str) -> str | None:
+    named = " ".join(words(title))
+    found = (name for name, pattern in _ROLES.items() if re.search(pattern, named))
+    if re.search(r"\d", title) and not named.startswith("unnamed"):  # ch36 heads one channel
+        found = (name for name in found if name not in (*AXES, "index"))
+    elif re.search(_ROLES["level"], named) and re.search(r"(?i)/\s*hz|^chan\w*.power", title):
+        return "level"
+    return next(found, None)
+
+
+@dataclass
+class Sheet:
+    titles: list[str]
+    """Empty if there is no header."""
+    body: list[Row]
+    """The first rows of values."""
+    above: list[Row] = field(default_factory=list)
+    """The rows before those, with the header."""
+    rest: Iterable[Row] = ()
+
+    @classmethod
+    def of(cls, rows: Iterator[Row], header: bool | None = None) -> Self:
+        """`header` settles whether a first row that holds only numbers is one."""
+        sample, cells = [], 0
+        for row in rows:
+            sample.append(row)
+            cells += len(row.cells)
+            if len(sample) == SAMPLE_ROWS or (cells > _SAMPLE_CELLS and len(sample) > 8):
+                break
+        shape = _usual_shape(sample)
+        start = next((at for at, row in enumerate(sample) if _fits(row, shape)), len(sample))
+        while 0 < start < len(sample) and _is_damaged(sample[start - 1], shape):
+            start -= 1
+        above, body = sample[:start], sample[start:]
+        titles = _titles(above, len(shape))
+        if len(body) > 1 and header is not False and (header is None or not titles):
+            corner = _corner(body)
+            if header or _heads(body, corner):
+                titles = [""] * (corner and is_number(body[0].cells[0]))
+                titles += body[0].cells[len(titles) :]
+                above, body = [*above, body[0]], body[1:]
+        if len(titles) == len(shape) - 1 > 1:  # R writes no title over its row names
+            titles = ["", *titles]
+        return cls(titles, body, above, rows)
+
+    def rows(self, name: object) -> Iterator[Row]:
+        """All rows of values, once. Files that were joined repeat their header."""
+        heading = [it.cells for it in self.above[-2:] if not set(it.cells) <= {"0", "1"}]
+        for row in chain(self.body, self.rest):
+            if row.cells[0].lower() in _SUMMARIES:
+                raise InputError(f"{name}:{row.line}: a row of totals is not data; remove it")
+            if row.cells not in heading:
+                yield row
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.titles) or max((len(row.cells) for row in self.body), default=0)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The numbers of `body`, by row and column."""
+        padded = ((row.cells + [""] * self.width)[: self.width] for row in self.body)
+        return np.array(list(map(numbers, padded))).reshape(len(self.body), self.width)
+
+    def column(self, column: int) -> Floats:
+        values = self.values[:, column]
+        return values[~np.isnan(values)]
+
+    def title(self, column: int) -> str:
+        return self.titles[column] if column < len(self.titles) else ""
+
+    def label(self, column: int) -> str:
+        return self.title(column)[:40] or f"column {column + 1}"
+
+    @cached_property
+    def contents(self) -> list[Content]:
+        """What most cells of each column hold, apart from gaps."""
+        found: list[Content] = ["number"] * self.width
+        for column in np.flatnonzero(
+            2 * np.isnan(self.values).sum(axis=0) > len(self.body)
+        ).tolist():
+            held = Counter(content(row.cell(column)) for row in self.body)
+            del held["gap"]
+            found[column] = max(held, key=held.__getitem__, default="gap")
+        return found
+
+    @cached_property
+    def roles(self) -> list[str | None]:
+        found = [role(self.title(column)) for column in range(self.width)]
+        if all(re.fullmatch(r"(?i)ch\D{,6}\d+", row.cells[0]) for row in self.body):
+            found[0] = "channel"
+        return ["time" if it == "stamp" else found[at] for at, it in enumerate(self.contents)]
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        return [column for column, held in enumerate(self.contents) if held == "number"]
+
+    def is_blank(self, column: int) -> bool:
+        """An instrument fills a trace that is switched off with 0, or with an impossible level."""
+        values = self.column(column)
+        return not np.ptp(values) and not 0 < abs(values[0]) < 200
+
+    def has_a_series(self) -> bool:
+        """Whether the columns after the first are numbered, dated or untitled."""
+        kinds = {"" if content(it) == "stamp" else " ".join(words(it)) for it in self.titles[1:]}
+        return len(kinds) <= 1 and "trace" not in "".join(kinds)
+
+    def having(self, *roles: str) -> list[int]:
+        return [column for column, found in enumerate(self.roles) if found in roles]
+
+    def named(self, name: str, key: str) -> int:
+        """The column that the setting `key` names by its title, or by its number from 1."""
+        titles = [title.lower() for title in self.titles]
+        if name.isdecimal() and 1 <= int(name) <= self.width:
+            return int(name) - 1
+        if name.lower() in titles:
+            return titles.index(name.lower())
+        by_number = not titles or name.isdecimal()
+        advice = f"give a number from 1 to {self.width}" if by_number else suggest(name, titles)
+        raise SettingError(f"there is no column '{name}'; {advice}", key)
+
+
+class RowTimes:
+    """The seconds of a row: from a clock time with any date beside it, or else from a number."""
+
+    def __init__(self, sheet: Sheet, columns: Sequence[int], clock: Clock) -> None:
+        self._clock = clock
+        self._stamps = [it for it in columns if sheet.contents[it] == "stamp"]
+        self._stamps.sort(key=lambda it: ":" in sheet.body[0].cell(it))
+        counts = [it for it in columns if sheet.contents[it] == "number"]
+        if any(":" in row.cell(it) for it in self._stamps for row in sheet.body[:9]):
+            counts = [it for it in counts if "milliseconds" in words(sheet.title(it))]
+        else:
+            self._stamps = []
+        self._count = counts[0] if counts else None
+        title = sheet.title(counts[0]).lower() if counts else ""
+        named = words(title.replace("millis", "t ms ").replace("micros", "t us "))[1:]
+        self._unit = next((float(TIME.units[it]) for it in named if it in TIME.units), None)
+        self.bare = bool(counts) and not self._stamps and not self._unit
+        """True for numbers whose title names no unit."""
+
+    def __call__(self, row: Row) -> float:
+        count = math.nan if self._count is None else number(row.cell(self._count))
+        if self._stamps:
+            time = self._clock.stamp(" ".join(map(row.cell, self._stamps)))
+            # RF Explorer writes 475 ms as `.475`.
+            return time + (count if count < 1 else count / 1000 if count >= 1 else 0)
+        if self._unit or not count > 1e12:
+            return count * (self._unit or 1)
+        return count / next(size for size in (1e9, 1e6, 1e3) if count > 1e9 * size)  # Unix times
+
+
+def is_axis(values: Floats) -> bool:
+    """Frequencies rise or fall. A few may repeat, where they were rounded or two ranges meet."""
+    steps = np.diff(values)
+    return bool((values >= 0).all() and max(sum(steps > 0), sum(steps < 0)) > 0.8 * len(steps))
+
+
+def is_binary(values: NDArray[Any]) -> bool:
+    return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
+
+
+def _usual_shape(rows: list[Row]) -> tuple[Content, ...]:
+    """What the cells of a row of values hold. Later and fuller rows say more, as remarks lead."""
+    weights: Counter[tuple[Content, ...]] = Counter()
+    for place, row in enumerate(rows, 1):
+        held = list(map(content, row.cells))
+        shape = tuple("number" if it == "gap" else it for it in held)
+        weights[shape] += place * (held.count("number") + held.count("stamp"))
+    return next((shape for shape, _ in (+weights).most_common(1)), ())
+
+
+def _fits(row: Row, shape: tuple[Content, ...]) -> bool:
+    pairs = [(content(row.cell(at)), it) for at, it in enumerate(shape) if it != "text"]
+    whole = len(row.cells) >= len(pairs) and any(held == usual for held, usual in pairs)
+    return whole and all(held in (usual, "gap") for held, usual in pairs)
+
+
+def _is_damaged(row: Row, shape: tuple[Content, ...]) -> bool:
+    """Whether a row above the first sound one holds values too, and so is no title."""
+    if content(row.cells[0]) == shape[0] != "text":
+        return len(row.cells) > 1 or shape[0] == "number"
+    others = [cell for cell, held in zip(row.cells[1:], shape[1:], strict=False) if held != "text"]
+    titled = role(row.cells[0]) in (*AXES, "time", "index")
+    if not others or titled or {"text", "stamp"} & set(map(content, others)):
+        return False
+    values = numbers(others)
+    return not ((values >= 0).all() and values.max() > 1 and (len(others) < 2 or is_axis(values)))
+
+
+def _titles(above: list[Row], width: int) -> list[str]:
+    """The row over the body, with any row of units; none if that is a remark like `Points,4`."""
+    rows = [row.cells for row in above[-2:]]
+    if not rows or len(rows[-1]) < width - (width > 2):
+        return []
+    titles = rows[-1]
+    if len(titles) == 2 and content(titles[1]) != "text" and not role(titles[0]):
+        return []
+    units = sum(bool(_UNIT.fullmatch(it)) for it in titles) + (titles[0] in (*TIME.units, "-", ""))
+    if len(rows) == 2 and len(rows[0]) >= len(titles) and 2 * units > len(titles):
+        # A channel keeps its name, and a number stays one.
+        pairs = zip_longest(rows[0], titles, fillvalue="")
+        titles = [f"{title} {unit}" if role(title) else title for title, unit in pairs]
+    if titles[0] == "#" and len(titles) > width:
+        return titles[1:]
+    return [titles[0].lstrip("# "), *titles[1:]]
+
+
+def _corner(body: list[Row]) -> int:
+    """1 if the first column holds times, so that the cell above them is no frequency."""
+    below = numbers([row.cells[0] for row in body[1:]])
+    counts = len(below) > 1 and below[0] >= 0 and below[-1] > 1 and (np.diff(below) > 0).all()
+    return int(counts or not below[0] < 1e9 or not body[0].cells[0])
+
+
+def _heads(body: list[Row], corner: int) -> bool:
+    """Whether the first row holds frequencies or channel numbers: in order, and like no values."""
+    first = numbers(body[0].cells[corner:])
+    if len(first) < 2 or not is_axis(first) or (len(first) == 2 and first[0] > first[1]):
+        return False
+    below = np.concatenate([numbers(row.cells[corner:]) for row in body[1:]])
+    if is_binary(below):
+        return bool(first.max() > 1 or not body[0].cells[0])
+    return bool(first.min() > np.nanmax(below))

@@ -1,0 +1,130 @@
+"""Time stamps as seconds, and the interval between sweeps."""
+
+import math
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from dateutil import parser
+
+from specsim.core.streams import Floats
+from specsim.core.units import format_seconds
+from specsim.spectrum.model import DEFAULT_SLOT
+
+DAY = 86_400
+UNIX_TIMES = (1e9, 2.2e9)
+_SPREADSHEET_DAYS = (40_000, 50_000)  # counted from 1900: the years 2009 to 2036
+_PAUSE = 10  # intervals
+_STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
+_CLOCK = re.compile(
+    r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?|([-+])(\d\d):?(\d\d))?", re.I
+)
+
+
+class Clock:
+    """Seconds from the dates and times of one recording. Only their differences matter."""
+
+    def __init__(self) -> None:
+        self._days: dict[str, int] = {}
+        self._day_first = [False, True]
+        self._last = math.nan
+
+    def stamp(self, text: str) -> float:
+        """For a clock time that has its date, if any, before it in the same text."""
+        found = _STAMP.match(text)
+        return self.seconds(found[1], found[2]) if found else math.nan
+
+    def seconds(self, date: str, time: str) -> float:
+        clock = _CLOCK.match(time.strip())
+        if clock is None:
+            return math.nan
+        if date not in self._days:
+            self._days[date] = self._days_after_the_first(date)
+        hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups()
+        hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
+        zone = int(sign + zone_hours) * 60 + int(sign + zone_minutes) if sign else 0
+        now = (hour * 60 + int(minutes) - zone) * 60 + float((seconds or "0").replace(",", "."))
+        if not date and abs(now - self._last) > DAY - 7200:  # over midnight
+            self._days[date] += 1 if now < self._last else -1
+        self._last = now
+        return self._days[date] * DAY + now
+
+    def _days_after_the_first(self, date: str) -> int:
+        """01/02/2024 is read in the way that keeps the first two dates closest together."""
+        if not self._days:
+            return 0
+        first = next(iter(self._days))
+        try:
+            days = {it: _day(date, it) - _day(first, it) for it in self._day_first}
+        except (ValueError, OverflowError):  # such as a month in another language
+            return max(self._days.values()) + 1
+        nearest = min(days.values(), key=abs)
+        self._day_first = [it for it in days if days[it] == nearest]
+        return nearest
+
+
+def _day(date: str, day_first: bool) -> int:
+    day_first = day_first and not date.strip()[:4].isdigit()
+    return parser.parse(date, default=datetime(2000, 1, 1), dayfirst=day_first).toordinal()
+
+
+def run_backwards(times: Floats) -> bool:
+    """Whether the newest comes first."""
+    steps = np.diff(times)
+    return bool((steps < 0).any() and not (steps > 0).any())
+
+
+class Timing(NamedTuple):
+    elapsed: Floats
+    """The seconds from the first sweep to each. It never falls."""
+    interval: float
+    notes: list[str]
+
+
+def timing(times: Floats) -> Timing:
+    steps = np.diff(times)
+    steps.round(6, out=steps)
+    interval = round(mean_step(steps), 6)
+    if not interval:
+        assumed = format_seconds(DEFAULT_SLOT)
+        note = f"The file gives no interval between sweeps, so {assumed} is assumed."
+        return Timing(np.arange(len(times), dtype=np.float64) * DEFAULT_SLOT, DEFAULT_SLOT, [note])
+    notes = []
+    if back := np.count_nonzero(steps < 0):
+        notes.append(f"Times the recorder's clock went back: {back:,}. The file's order is kept.")
+    if pauses := np.count_nonzero(steps > max(_PAUSE * interval, 1)):
+        longest = format_seconds(np.nanmax(steps))
+        notes.append(f"Pauses in the recording: {pauses:,}, of up to {longest}. A run skips them.")
+    steps[~(steps >= 0)] = interval
+    elapsed = np.zeros(len(times))
+    np.cumsum(steps, out=elapsed[1:])
+    return Timing(elapsed.round(6, out=elapsed), interval, notes)
+
+
+def in_days(times: Floats, step: float = 1e-3) -> bool:
+    """Whether bare numbers count a spreadsheet's days: as seconds, they would rise too slowly."""
+    first, last = _SPREADSHEET_DAYS
+    return first < times[0] < last and 0 < mean_step(abs(np.diff(times))) < step
+
+
+def mean_step(steps: Floats) -> float:
+    """The slope of time against the number of the sweep, within the unbroken stretches.
+
+    Coarse stamps make the median step a multiple of their tick: 1 s for sweeps 0.6 s apart.
+    """
+    if not (steps > 0).any():
+        return 0
+    usual = float(np.median(steps[steps > 0]))
+    unbroken = (steps >= 0) & (steps <= 1.5 * usual + min(usual, 1))
+    edges = np.flatnonzero(np.diff(unbroken, prepend=False, append=False))
+    lengths = edges[1::2] - edges[::2]
+    # A least-squares slope is the mean step, with the weight k (n + 1 - k) on step k of n.
+    k = np.arange(1.0, lengths.sum() + 1) - np.repeat(lengths.cumsum() - lengths, lengths)
+    slope = float(np.average(steps[unbroken], weights=k * (np.repeat(lengths, lengths) + 1 - k)))
+    median = float(np.median(steps[steps >= 0], overwrite_input=True))
+    if abs(slope - median) <= 0.01 * median:
+        return median
+    # No more figures than the stamps can tell.
+    rounded = (float(f"{slope:.{figures}g}") for figures in range(1, 7))
+    return next((it for it in rounded if abs(it - slope) < usual / 2 / len(k)), slope)
