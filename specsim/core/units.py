@@ -74,24 +74,64 @@ SIZE = Dimension("a size", "1500B", {"B": "1", "bytes": "1", "kB": "1e3", "MB": 
 LENGTH = Dimension("a distance", "500m", {"m": "1", "km": "1e3"})
 NUMBER = Dimension("a number", "2000 or 1e5", {})
 
+_DECIMAL = (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1))
+_MULTIPLES = {
+    "s": (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6)),
+    "W": (("W", 1), ("mW", 1e-3), ("µW", 1e-6)),
+    **{unit: [(name + unit, size) for name, size in _DECIMAL] for unit in ("Hz", "bit/s", "B")},
+}
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Marks a setting's type with the unit that its value is held in. A fraction has `%`."""
+
+    symbol: str = ""
+
+    def written(self, value: object) -> str:
+        """A value with this unit. It is not rounded, so that different values stay different."""
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            return str(value)
+        if self.symbol == "%":
+            return f"{100 * value:.10g}%"
+        if not self.symbol:
+            return f"{value:.10g}" if isinstance(value, float) else str(value)
+        for name, size in _MULTIPLES.get(self.symbol, ()):
+            # Minutes and hours are for whole numbers of them.
+            if abs(value) >= size and (name not in ("h", "min") or not value % size):
+                return f"{value / size:.10g} {name}"
+        return f"{value:.10g} {self.symbol}"
+
+
+REWARD_UNIT = Unit("reward")
+"""Stands for the unit of what users sense, which other settings decide."""
+
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 
 # Times and rates are bounded so that no simulated time overflows.
-Seconds = Annotated[float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), _NUMBER_OR_TEXT]
-PositiveSeconds = Annotated[
-    float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), _NUMBER_OR_TEXT
+Seconds = Annotated[
+    float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), Unit("s"), _NUMBER_OR_TEXT
 ]
-Hertz = Annotated[float, Field(ge=0), BeforeValidator(FREQUENCY.parse), _NUMBER_OR_TEXT]
-BitRate = Annotated[float, Field(ge=1e-3), BeforeValidator(RATE.parse), _NUMBER_OR_TEXT]
-Decibels = Annotated[float, BeforeValidator(LEVEL.parse), _NUMBER_OR_TEXT]
-Watts = Annotated[float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), _NUMBER_OR_TEXT]
-Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), _NUMBER_OR_TEXT]
-Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), _NUMBER_OR_TEXT]
+PositiveSeconds = Annotated[
+    float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), Unit("s"), _NUMBER_OR_TEXT
+]
+Hertz = Annotated[float, Field(ge=0), BeforeValidator(FREQUENCY.parse), Unit("Hz"), _NUMBER_OR_TEXT]
+BitRate = Annotated[
+    float, Field(ge=1e-3), BeforeValidator(RATE.parse), Unit("bit/s"), _NUMBER_OR_TEXT
+]
+Decibels = Annotated[float, BeforeValidator(LEVEL.parse), Unit("dB"), _NUMBER_OR_TEXT]
+Watts = Annotated[
+    float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), Unit("W"), _NUMBER_OR_TEXT
+]
+Probability = Annotated[
+    float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), Unit("%"), _NUMBER_OR_TEXT
+]
+Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), Unit("m"), _NUMBER_OR_TEXT]
 Coordinate = Annotated[
-    float, Field(ge=-1e9, le=1e9), BeforeValidator(LENGTH.parse), _NUMBER_OR_TEXT
+    float, Field(ge=-1e9, le=1e9), BeforeValidator(LENGTH.parse), Unit("m"), _NUMBER_OR_TEXT
 ]
 Number = Annotated[float, BeforeValidator(NUMBER.parse), _NUMBER_OR_TEXT]
-Bytes = Annotated[int, Field(ge=0), BeforeValidator(SIZE.parse_whole), _NUMBER_OR_TEXT]
+Bytes = Annotated[int, Field(ge=0), BeforeValidator(SIZE.parse_whole), Unit("B"), _NUMBER_OR_TEXT]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
 Count = Annotated[int, Field(ge=1), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
 

@@ -24,13 +24,21 @@ from specsim.core.errors import InputError, SettingError, suggest, under
 from specsim.core.limits import MAX_BUDGET, MAX_USERS, MAX_USERS_PER_CHANNEL
 from specsim.core.settings import LabelledKind, Settings
 from specsim.core.streams import Floats, Streams
-from specsim.core.units import FRACTION, MARGIN, Count, PositiveSeconds, Whole, format_seconds
+from specsim.core.units import (
+    FRACTION,
+    MARGIN,
+    REWARD_UNIT,
+    Count,
+    PositiveSeconds,
+    Whole,
+    format_seconds,
+)
 from specsim.experiment.energy import PowersByRole
 from specsim.network.faults.settings import NodeFault, Outage
 from specsim.network.names import AGGREGATOR, CLIENT, USER, Patterns, matching, role_of
 from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.network.topology.geometric import Geometric
-from specsim.protocols.base import PROTOCOLS, PrivateAgainst, Protocol
+from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Plan, scale_of
 from specsim.protocols.costs import Cpu
 from specsim.protocols.secret_sharing import LARGEST_SUM, SharingProtocol
@@ -69,11 +77,6 @@ class Scenario(Settings, ABC):
     @property
     def readings_per_round(self) -> list[int]:
         return []
-
-    @property
-    def private_against(self) -> dict[str, PrivateAgainst | None]:
-        """What each protocol declares, by label."""
-        return {}
 
     def as_selection(self, action: str) -> "Selection":
         """The scenario itself, for an action such as "audit" that only protocols allow."""
@@ -160,7 +163,10 @@ def _in_units_of_reward(raw: Any, info: ValidationInfo) -> float:
 
 
 Tolerance = Annotated[
-    float, Field(ge=0), BeforeValidator(_in_units_of_reward, json_schema_input_type=float | str)
+    float,
+    Field(ge=0),
+    BeforeValidator(_in_units_of_reward, json_schema_input_type=float | str),
+    REWARD_UNIT,
 ]
 
 
@@ -268,10 +274,6 @@ class Selection(Scenario):
     @property
     def readings_per_round(self) -> list[int]:
         return [int(round_.readings) for round_ in self.plan.rounds]
-
-    @property
-    def private_against(self) -> dict[str, PrivateAgainst | None]:
-        return {each.label: each.private_against for each in self.protocols}
 
     def as_selection(self, action: str) -> "Selection":
         return self

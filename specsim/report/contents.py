@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from specsim.report.figures.lookup import methods_at, recorded_points
+from specsim.report.figures.lookup import recorded_points
 from specsim.report.figures.paper import error_bound, running_time, table_of_costs
 from specsim.report.figures.run.channel_use import draw_channel_use
 from specsim.report.figures.run.sequence_chart import draw_sequence_chart
@@ -24,7 +24,7 @@ from specsim.report.figures.summary.sweeps import heat_map, sweep_axes, sweep_cu
 from specsim.report.figures.summary.trade_offs import availability, trade_off
 from specsim.report.figures.waterfall import draw_waterfall
 from specsim.simulation.tracing.trace import Trace, evenly
-from specsim.study.analysis.display import as_settings, channel_name, swept_values
+from specsim.study.analysis.display import as_settings, channel_name
 from specsim.study.results import PlottedRun, Results
 from specsim.study.storage.manifest import StoredPoint
 
@@ -91,7 +91,7 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
         ("location-map", location_map, _LOCATIONS),
     ):
         for point, stored in enumerate(results.points):
-            if draw is location_map and "space" not in stored.settings:
+            if draw is location_map and not stored.scenario.space:
                 continue
             yield FigureSpec(
                 "audit",
@@ -102,7 +102,7 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
 
 
 def _point_sentence(results: Results, point: int) -> str:
-    text = as_settings(swept_values(results.points[point]))
+    text = as_settings(results.points[point].written)
     return f" Sweep point {point}: {text}." if text else ""
 
 
@@ -130,7 +130,7 @@ def _choice_sentence(results: Results, stored: PlottedRun) -> str:
     sentence = f" It chose {channel_name(point, chosen)}"
     if usual in (chosen, None):
         return f"{sentence}."
-    noisy = bool(methods_at(results, stored.point)[stored.protocol].get("noise"))
+    noisy = bool(point.scenario.protocol(stored.protocol).noise)
     why = _why(point, chosen, usual, noisy)
     return f"{sentence}, and not {usual}, which was chosen most often: {why}."
 
@@ -141,8 +141,9 @@ def _why(point: StoredPoint, chosen: str, usual: str, noisy: bool) -> str:
         return "the channels change with time"
     if one == other:
         return "the two tie, so chance decides between them"
-    reason = "each run has only a sample of readings to go by" + ", with noise added" * noisy
-    return reason + ", and may have other places or shadowing" * ("space" in point.settings)
+    noise = ", with noise added" if noisy else ""
+    places = ", and may have other places or shadowing" if point.scenario.space else ""
+    return f"each run has only a sample of readings to go by{noise}{places}"
 
 
 def _points(results: Results) -> Iterator[FigureSpec]:

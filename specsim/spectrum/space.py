@@ -11,7 +11,7 @@ from pydantic import Discriminator, Field, Tag
 from specsim.core.errors import SettingError, listing, suggest
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.core.units import Coordinate, Decibels, Metres, Number
+from specsim.core.units import Coordinate, Decibels, Metres, Number, Unit
 from specsim.spectrum.plans import Channel
 
 MAX_PATHS = 10**7
@@ -24,6 +24,7 @@ _NOISE_FIGURE = 7.0
 _USUAL_LOSS, _USUAL_NOISE = 40.0, -104.0
 
 Level = Annotated[Decibels, Field(ge=-300, le=300)]
+Power = Annotated[Level, Unit("dBm")]
 Point = tuple[Coordinate, Coordinate]
 Side = Annotated[Metres, Field(gt=0, le=1e9)]
 
@@ -56,7 +57,7 @@ class PathLoss(Settings):
 class PrimaryTransmitters(Settings):
     """One transmitter for each channel, placed at random in each run."""
 
-    power: Level = 30.0
+    power: Power = 30.0
     """The transmitted power, in dBm."""
 
 
@@ -104,7 +105,7 @@ class Space(Settings):
     """How a signal weakens with distance."""
     shadowing: Annotated[Decibels, Field(ge=0, le=50)] = 0.0
     """The standard deviation of a further loss, drawn once a run for each radio and transmitter."""
-    noise: Level | None = None
+    noise: Power | None = None
     """The noise power in a channel, in dBm. The default is the thermal noise in the channel's
     width with a noise figure of 7 dB, or -104 dBm if it has no width."""
 

@@ -1,39 +1,21 @@
 """Finds things in results: the protocols or policies, their styles, and one point's rows."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
 from specsim.core.errors import InputError
-from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.report.figures.drawing import short_number
 from specsim.report.inputs import InputNames
 from specsim.report.style import LineStyle, line_styles, renamed
-from specsim.study.analysis.display import swept_values
 from specsim.study.results import Results
 from specsim.study.storage.manifest import StoredPoint
 
 
-def methods_at(results: Results, point: int) -> dict[str, Mapping[str, Any]]:
-    """The settings of each protocol or policy, by label."""
-    settings = results.points[point].settings
-    return {each["label"]: each for each in settings.get("protocols") or settings["policies"]}
-
-
-def protocol_of(settings: Mapping[str, Any]) -> Protocol | None:
-    """The protocol of these stored settings. None if it is a plugin that is not at hand."""
-    try:
-        return PROTOCOLS.build(dict(settings))
-    except (InputError, ValueError):
-        return None
-
-
 def styles_of(results: Results) -> dict[str, LineStyle]:
     """The colour, marker and dashes of each protocol or policy, by label."""
-    types: dict[str, str] = {}
-    for point in range(len(results.points)):
-        types = {k: v["type"] for k, v in methods_at(results, point).items()} | types
+    scenarios = [point.scenario for point in reversed(results.points)]
+    types = {each.label: each.type for own in scenarios for each in own.protocols or own.policies}
     return line_styles({label: types[label] for label in results.labels})
 
 
@@ -68,7 +50,7 @@ def recorded_points(results: Results) -> list[int]:
     points = results.points
     if kept := [index for index, point in enumerate(points) if point.waterfall]:
         return kept
-    return [0] * (points[0].settings["channels"]["type"] in ("recording", "table"))
+    return [0] if points[0].scenario.channels.type in ("recording", "table") else []
 
 
 def value_texts(results: Results, key: str) -> dict[object, str]:
@@ -79,7 +61,7 @@ def value_texts(results: Results, key: str) -> dict[object, str]:
         value = point.values[key]
         if isinstance(value, str):
             return inputs.in_text(renamed(value))
-        written = swept_values(point)[key]
+        written = point.written[key]
         is_bare = type(value) in (int, float) and written[-1].isdigit()
         return short_number(value, digits=6) if is_bare else renamed(written)
 

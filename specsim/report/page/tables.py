@@ -1,7 +1,7 @@
 """The tables of the page."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from io import StringIO
 from itertools import islice
@@ -10,8 +10,6 @@ from typing import Any
 import pandas as pd
 
 from specsim.audit.coalitions import short_name
-from specsim.protocols.base import PrivateAgainst
-from specsim.report.figures.lookup import protocol_of
 from specsim.report.inputs import InputNames
 from specsim.report.page import legends
 from specsim.report.page.layout import MAX_ROWS, Download, Leak, PageRow, PageTable
@@ -24,13 +22,11 @@ from specsim.study.analysis.display import (
     percent,
     percent_with_interval,
     summary_table,
-    swept_values,
 )
 from specsim.study.analysis.export import write_rows
 from specsim.study.analysis.failures import by_cause
-from specsim.study.analysis.swept_keys import written
 from specsim.study.results import Results
-from specsim.study.storage.manifest import StoredPoint
+from specsim.study.storage.manifest import StoredPoint, written_values
 from specsim.study.storage.queries import Sample
 
 MAX_SAVED_ROWS = 5000
@@ -63,7 +59,7 @@ class Tables:
         results = self._results
         rows = [
             PageRow(
-                as_settings(swept_values(results.points[cell.point])),
+                as_settings(results.points[cell.point].written),
                 cell.label,
                 [f"{cell.runs:,}", f"{count:,}", cause, reason],
             )
@@ -87,19 +83,13 @@ class Tables:
         """Where a sweep changes what a protocol declares, each declaration has a row."""
         found: dict[tuple[str, ...], PageRow] = {}
         for point in self._results.points:
-            for settings in point.settings.get("protocols", ()):
-                declared = _declared(point, settings)
+            for each in point.scenario.protocols:
+                declared = each.private_against
                 secure = "not declared" if not declared else "yes" if declared.aggregators else "no"
-                cells = [settings["type"], secure, *map(str, declared or "--")]
-                noise = settings.get("noise")
-                found.setdefault(
-                    (settings["label"], *cells),
-                    PageRow(
-                        as_settings(swept_values(point)),
-                        settings["label"],
-                        [*cells, "yes" if noise else "no"],
-                    ),
-                )
+                cells = [each.type, secure, *map(str, declared or "--")]
+                noise = "yes" if each.noise else "no"
+                row = PageRow(as_settings(point.written), each.label, [*cells, noise])
+                found.setdefault((each.label, *cells), row)
         rows = list(found.values())
         if len({row.name for row in rows}) == len(rows):
             rows = [row._replace(group="") for row in rows]
@@ -132,7 +122,7 @@ class Tables:
         rows = [
             PageRow("", point.names[at], [each[at] for each in columns.values()]) for at in order
         ]
-        title = f"At {as_settings(swept_values(point))}" * bool(point.values)
+        title = f"At {as_settings(point.written)}" * bool(point.values)
         return self._table(title, ["channel", *columns], rows, "channels", None, legends.CHANNELS)
 
     def audit(self, audit: pd.DataFrame) -> PageTable:
@@ -140,7 +130,7 @@ class Tables:
         totals, located = audit_table.has_totals(audit), audit_table.has_locations(audit)
         rows = []
         for values, own in audit.groupby([*axes, "protocol"], sort=False, dropna=False):
-            shown = {key: written(key, value) for key, value in zip(axes, values, strict=False)}
+            shown = written_values(self._results.points, dict(zip(axes, values, strict=False)))
             group = "; ".join(
                 filter(None, [str(values[-1]), as_settings(shown), audit_table.extent(own)])
             )
@@ -190,13 +180,6 @@ class Tables:
 
     def _named(self, cell: Any) -> Any:
         return self._inputs.in_text(cell) if isinstance(cell, str) else cell
-
-
-def _declared(point: StoredPoint, settings: Mapping[str, Any]) -> PrivateAgainst | None:
-    if point.private_against is not None:
-        return point.private_against[settings["label"]]
-    protocol = protocol_of(settings)  # older results hold only the settings
-    return protocol.private_against if protocol else None
 
 
 def _measured(point: StoredPoint) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from specsim.core.errors import listing
-from specsim.study.analysis.display import as_settings, channel_name, joined, percent, swept_values
+from specsim.study.analysis.display import as_settings, channel_name, joined, percent
 
 Row = Mapping[str, Any]
 """A row of the summary, with its `label`, `cell` and `point`."""
@@ -77,7 +77,7 @@ def _along(rows: Sequence[Row], key: str) -> Iterator[str]:
 
 
 def _of_values(ascending: Sequence[Sequence[Row]], key: str) -> str:
-    names = [swept_values(rows[0]["point"])[key] for rows in ascending]
+    names = [rows[0]["point"].written[key] for rows in ascending]
     passed = [all(map(is_enough, rows)) for rows in ascending]
     short = [any(map(_falls_short, rows)) for rows in ascending]
     count = sum(passed)
@@ -164,14 +164,14 @@ def _where(rows: Sequence[Row], points: int) -> str:
         return "at every point of the sweep"
     key, *others = rows[0]["point"].values
     if not others and len(rows) <= 2 * _MOST_NAMED:
-        return f"at {key} = {joined(swept_values(row['point'])[key] for row in rows)}"
+        return f"at {key} = {joined(row['point'].written[key] for row in rows)}"
     if len(rows) <= 2:
         return " and ".join(f"at {_settings(row)}" for row in rows)
     return f"at {len(rows):,} of the {points:,} points, such as {_settings(rows[0])}"
 
 
 def _settings(row: Row, without: str = "") -> str:
-    values = swept_values(row["point"]).items()
+    values = row["point"].written.items()
     return as_settings({key: value for key, value in values if key != without})
 
 

@@ -75,7 +75,7 @@ def _correlation(points: Sequence[StoredPoint]) -> Iterator[str]:
         return
     fraction, point = min(known, key=lambda pair: pair[0])
     if fraction <= _FAR_FEWER:
-        budget = point.settings["budget"]
+        budget = point.scenario.budget
         where = " at the worst point of the sweep" if len(points) > 1 else ""
         yield (
             f"Successive readings of the leading channels are so correlated that{where} the budget "

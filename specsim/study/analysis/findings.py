@@ -15,7 +15,6 @@ from specsim.study.analysis.display import (
     joined,
     number,
     percent,
-    swept_values,
 )
 from specsim.study.analysis.outage_effects import outage_sentences
 from specsim.study.analysis.statistics import mean_interval
@@ -49,7 +48,7 @@ def of_selection(study: StoredStudy) -> Iterator[str]:
 
 
 def _old_scores(study: StoredStudy) -> Iterator[str]:
-    models = {point.settings["channels"]["type"] for point in study.points if point.drifts is None}
+    models = {point.scenario.channels.type for point in study.points if point.drifts is None}
     if models & {"changing", "daily"}:
         yield (
             "These runs were scored by the last model or by the day's average, and not by the "
@@ -87,7 +86,7 @@ def _choice(rows: Rows) -> Iterator[str]:
     alike = [row for row in rows if row["chosen"] == lead["chosen"]]
     fraction = percent(_total(alike, "chosen_runs") / _total(alike, "runs"))
     by = "" if len(alike) == len(rows) else f" of {joined(row['label'] for row in alike)}"
-    how = "chosen" if point.choose == 1 else "chosen first"
+    how = "chosen" if point.scenario.choose == 1 else "chosen first"
     name = channel_name(point, lead["chosen"])
     often = f"in {fraction} of runs{by}"
     often = f" ({often})" if name == lead["chosen"] else f", {often}"
@@ -115,9 +114,9 @@ def _goal(rows: Rows) -> str:
 
 
 def _criterion(points: Sequence[StoredPoint]) -> Iterator[str]:
-    if any(point.choose > 1 for point in points):
+    if any(point.scenario.choose > 1 for point in points):
         yield "A run is correct only if every channel that it selects is among the best."
-    if any(point.settings.get("tolerance") for point in points):
+    if any(point.scenario.tolerance for point in points):
         yield "A channel that falls short by no more than `tolerance` counts as correct."
 
 
@@ -131,7 +130,7 @@ def _confidence(rows: Rows) -> Iterator[str]:
         wrong, low, high = (
             percent(worst[f"confident_wrong{end}"]) for end in ("", "_low", "_high")
         )
-        where = f" at {as_settings(swept_values(worst['point']))}" * (len(stating) > 1)
+        where = f" at {as_settings(worst['point'].written)}" * (len(stating) > 1)
         beside = ""
         if (allowed := _allowed(worst)) is not None:
             beside = f", where a confidence of {percent(1 - allowed)} allows {percent(allowed)}"
@@ -143,9 +142,8 @@ def _confidence(rows: Rows) -> Iterator[str]:
 
 def _allowed(row: Mapping[str, Any]) -> float | None:
     """The fraction of runs that may be confident and wrong. A plugin need not state it."""
-    algorithm = row["point"].settings["algorithm"]
-    stated = algorithm.get("confidence") if isinstance(algorithm, dict) else None
-    return 1 - stated if isinstance(stated, float) else None
+    stated: float | None = row["point"].scenario.algorithm.stated_confidence
+    return None if stated is None else 1 - stated
 
 
 def _best_when_chosen(rows: Rows) -> Iterator[str]:
@@ -213,8 +211,8 @@ def _agreement(by_label: ByLabel) -> Iterator[str]:
 
 def _why_different(rows: Rows, labels: tuple[str, str]) -> str:
     points = [row["point"] for row in rows if row["agreement"] < 1]
-    protocols = [each for point in points for each in point.settings["protocols"]]
-    if any(each.get("noise") for each in protocols if each["label"] in labels):
+    protocols = [each for point in points for each in point.scenario.protocols]
+    if any(each.noise for each in protocols if each.label in labels):
         return "; noise changes the sums"
     if not all(point.timeless for point in points):
         return "; the channels change with time, and the two sense at different moments"
@@ -274,7 +272,7 @@ def _trouble(study: StoredStudy, rows: Rows) -> Iterator[str]:
 
 def _timeliness(rows: Rows) -> Iterator[str]:
     if timed := [row for row in rows if "in_time" in row]:
-        deadlines = [{"deadline": row["point"].settings["deadline"]} for row in timed]
+        deadlines = [{"deadline": row["point"].scenario.deadline} for row in timed]
         within = _span(deadlines, "deadline", format_seconds)
         success = _span(timed, "success", percent)
         interval = ""
@@ -324,7 +322,7 @@ def of_learning(study: StoredStudy) -> Iterator[str]:
 
 
 def _leaders(study: StoredStudy, rows: Rows) -> Iterator[str]:
-    values = ", ".join(f"{key}={value}" for key, value in swept_values(rows[0]["point"]).items())
+    values = ", ".join(f"{key}={value}" for key, value in rows[0]["point"].written.items())
     by_throughput = all(row["judged_by"] == "throughput" for row in rows)
     scopes: dict[str, list[dict[str, Any]]] = {}
     for row in sorted(rows, key=lambda row: -row["throughput"] if by_throughput else row["regret"]):

@@ -2,20 +2,25 @@
 
 import json
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from specsim.core.errors import InputError
+from specsim.core.key_units import unit_of
 from specsim.core.libraries import libraries
 from specsim.core.registry import plugin_classes
+from specsim.core.units import REWARD_UNIT, Unit
 from specsim.core.version import __version__
 from specsim.experiment import Experiment, Point
-from specsim.experiment.scenarios import Scenario
-from specsim.protocols.base import PrivateAgainst
+from specsim.experiment.scenarios import Learning, Scenario, Selection
+from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.spectrum.evidence import Evidence, Waterfall
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
+from specsim.study.storage.stored_scenario import StoredScenario
 
 MAX_RECORDINGS = 3
 """A sweep may have many recordings. This many keep their waterfalls."""
@@ -26,6 +31,9 @@ class StoredPoint:
     """One sweep point, as far as it can be described without the input files."""
 
     values: dict[str, Any]
+    units: dict[str, Unit]
+    """That of each swept key."""
+    scenario: StoredScenario
     settings: dict[str, Any]
     names: list[str]
     means: list[float]
@@ -45,12 +53,10 @@ class StoredPoint:
     """Kept at the first point of each recording. None in older results."""
     length: float | None = None
     """The seconds after which measured data repeats. None for a model, and in older results."""
-    private_against: dict[str, PrivateAgainst | None] | None = None
-    """What each protocol declares, by label. None in older results."""
 
     @property
     def has_faults(self) -> bool:
-        return bool(self.settings.get("outages") or self.settings.get("liars"))
+        return bool(self.scenario.outages or self.scenario.liars)
 
     @property
     def best(self) -> list[int]:
@@ -60,7 +66,12 @@ class StoredPoint:
 
     @property
     def choose(self) -> int:
-        return int(self.settings.get("choose", 1))
+        return self.scenario.choose
+
+    @property
+    def written(self) -> dict[str, str]:
+        """Each swept value with its unit."""
+        return {key: self.units[key].written(value) for key, value in self.values.items()}
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "StoredPoint":
@@ -68,9 +79,49 @@ class StoredPoint:
         evidence = fields.pop("evidence", None)
         if kept := fields.get("waterfall"):
             fields["waterfall"] = Waterfall(**kept | {"cells": np.array(kept["cells"], np.float32)})
-        for label, counts in (declared := fields.get("private_against") or {}).items():
-            declared[label] = counts and PrivateAgainst(*counts)
+        settings = fields["settings"]
+        if "declared" not in fields:
+            _upgrade(fields)
+        declared = fields.pop("declared")
+        for each in settings.get("protocols", ()):
+            each |= declared[each["label"]]
+        fields["scenario"] = scenario = StoredScenario.model_validate(settings)
+        reward = "dB" if scenario.sensing.reward == "headroom" else "%" if fields["binary"] else ""
+        fields["units"] = {
+            key: Unit(reward if symbol == REWARD_UNIT.symbol else symbol)
+            for key, symbol in fields["units"].items()
+        }
         return cls(**fields, evidence=evidence and Evidence(**evidence))
+
+
+def written_values(points: Sequence[StoredPoint], values: Mapping[str, object]) -> dict[str, str]:
+    """Swept values with their units. Those of an audit need not be of any of these points."""
+    units = next((point for point in points if point.values == values), points[0]).units
+    return {key: units[key].written(value) for key, value in values.items()}
+
+
+def _units(values: Mapping[str, object], settings: object, kind: type[Scenario]) -> dict[str, str]:
+    return {key: (unit_of(key, settings, kind) or Unit()).symbol for key in values}
+
+
+def _declared(protocol: Protocol) -> dict[str, Any]:
+    """It is stored, so that a plugin's results need no plugin."""
+    return {"needed": protocol.needed, "private_against": protocol.private_against}
+
+
+def _upgrade(fields: dict[str, Any]) -> None:
+    """Formats 1 and 2 hold little but the settings, so the classes at hand supply the rest."""
+    settings, private_against = fields["settings"], fields.pop("private_against", None)
+    kind = Learning if "policies" in settings else Selection
+    fields |= {"units": _units(fields["values"], settings, kind), "declared": {}}
+    for each in settings.get("protocols", ()):
+        try:
+            declared = _declared(PROTOCOLS.build(each))
+        except (InputError, ValueError):  # a missing plugin, or settings that are now refused
+            declared = {"needed": 0, "private_against": None}
+        if private_against:
+            declared["private_against"] = private_against[each["label"]]
+        fields["declared"][each["label"]] = declared
 
 
 def changed_plugins(store: Store, experiment: Experiment) -> list[str]:
@@ -119,22 +170,24 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
 
 def _description(point: Point, with_waterfall: bool) -> bytes:
     scenario, spectrum = point.scenario, point.scenario.spectrum
-    described = StoredPoint(
-        values=point.values,
-        settings=scenario.model_dump(mode="json", exclude_none=True),
-        names=list(spectrum.names),
-        means=spectrum.means.tolist(),
-        slot=float(scenario.slot),
-        binary=bool(spectrum.binary),
-        timeless=spectrum.iid,
-        readings=scenario.readings_per_round,
-        drifts=spectrum.drifts,
-        length=spectrum.length,
-        evidence=spectrum.evidence,
-        effective_fraction=_effective_fraction(scenario),
-        waterfall=spectrum.waterfall if with_waterfall else None,
-        private_against=scenario.private_against,
-    )
+    protocols = [each for each in scenario.methods if isinstance(each, Protocol)]
+    described = {
+        "values": point.values,
+        "units": _units(point.values, scenario, type(scenario)),
+        "settings": scenario.model_dump(mode="json", exclude_none=True),
+        "declared": {each.label: _declared(each) for each in protocols},
+        "names": list(spectrum.names),
+        "means": spectrum.means.tolist(),
+        "slot": float(scenario.slot),
+        "binary": bool(spectrum.binary),
+        "timeless": spectrum.iid,
+        "readings": scenario.readings_per_round,
+        "drifts": spectrum.drifts,
+        "length": spectrum.length,
+        "evidence": spectrum.evidence,
+        "effective_fraction": _effective_fraction(scenario),
+        "waterfall": spectrum.waterfall if with_waterfall else None,
+    }
     return zlib.compress(json.dumps(described, default=_for_json).encode())
 
 

@@ -7,7 +7,6 @@ import pytest
 import specsim
 from specsim.study.analysis import answers
 from specsim.study.analysis.statistics import wilson
-from specsim.study.analysis.swept_keys import written
 from tests.study.samples import small
 
 
@@ -16,8 +15,8 @@ def sweep(runs=100, **right):
     rows = []
     for label, counts in right.items():
         for at, count in enumerate(counts):
-            settings = {"channels": {"type": "bernoulli"}}
-            point = SimpleNamespace(values={"budget": 10 * (at + 1)}, settings=settings)
+            budget = 10 * (at + 1)
+            point = SimpleNamespace(values={"budget": budget}, written={"budget": str(budget)})
             ends = zip(("success", "success_low", "success_high"), wilson(count, runs), strict=True)
             cell = SimpleNamespace(point=at)
             rows.append({"label": label, "runs": runs, "point": point, "cell": cell, **dict(ends)})
@@ -59,30 +58,6 @@ def test_a_sweep_says_which_channel_was_chosen_where():
     verdict = specsim.run(settings, jobs=1).verdict()
     assert "The channel chosen most often is ch1 at channels.idle = day." in verdict
     assert "The channel chosen most often is ch2 at channels.idle = night." in verdict
-
-
-@pytest.mark.parametrize(
-    ("key", "value", "text"),
-    [
-        ("topology.link.delay", 0.001, "1 ms"),
-        ("topology.link.delay", 0.0010001, "1.0001 ms"),
-        ("patience", 90.0, "90 s"),
-        ("outages.0.until", 0.0, "0 s"),
-        ("topology.link.rate", 1.5e6, "1.5 Mbit/s"),
-        ("outages.0.availability", 0.07, "7%"),
-        ("channels.threshold", -70.0, "-70 dB"),
-        ("protocols.a.threshold", 3, "3"),
-        ("sensing.retune", 0.002, "2 ms"),
-        ("sensing.detector.sample_rate", 2e6, "2 MHz"),
-        ("energy.user.transmit", 0.12, "120 mW"),
-        ("space.shadowing", 4.0, "4 dB"),
-        ("space.transmitters.0.power", 30.0, "30 dBm"),
-        ("space.positions.user-1.0", 500.0, "500 m"),
-        ("tolerance", 0.01, "1%"),
-    ],
-)
-def test_a_swept_value_has_its_unit(key, value, text):
-    assert written(key, value) == text
 
 
 def test_a_description_is_kept_and_is_no_part_of_the_identity():

@@ -58,8 +58,10 @@ def error_bound(
         raise InputError("it shows error against budget; sweep `budget`")
     rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
     rows = rows.assign(point=point_of_rows(rows, results))
-    settings = {point: results.points[point].settings for point in rows["point"]}
-    places = {point: (_name(own["algorithm"]), own["budget"]) for point, own in settings.items()}
+    scenarios = {point: results.points[point].scenario for point in rows["point"]}
+    places = {
+        at: (own.algorithm.name, own.budget) for at, own in scenarios.items() if own.algorithm
+    }
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
     styles = _styles(rows["algorithm"])
@@ -89,11 +91,6 @@ def error_bound(
     return figure
 
 
-def _name(algorithm: str | dict[str, object]) -> str:
-    """The type, followed by the values of any settings."""
-    return algorithm if isinstance(algorithm, str) else " ".join(map(str, algorithm.values()))
-
-
 def _styles(names: Iterable[str]) -> dict[str, LineStyle]:
     """The first three look the same in every figure."""
     looks = zip(cycle((BLUE, ORANGE, GREY, *PALETTE[2:])), cycle("osD^vPX"))
@@ -111,15 +108,12 @@ def _errors(ax: Axes, rows: pd.DataFrame, styles: dict[str, LineStyle], error: M
 
 def _bound_applies(results: Results, point: int, first: int) -> bool:
     """The theorem assumes exact, independent readings, and a panel has room for one instance."""
-    settings = results.points[point].settings
+    scenario = results.points[point].scenario
     return (
         np.array_equal(results.points[point].means, results.points[first].means)
-        and settings["channels"]["type"] == "bernoulli"
-        and settings["sensing"]["detector"]["type"] == "perfect"
-        and results.points[point].choose == 1
-        and settings["users_per_channel"] == 1
-        and not (settings.get("users") or settings.get("assignment"))
-        and not settings["protocols"][0].get("noise")
+        and (scenario.channels.type, scenario.sensing.detector.type) == ("bernoulli", "perfect")
+        and scenario.choose == scenario.users_per_channel == 1
+        and not (scenario.users or scenario.assignment or scenario.protocols[0].noise)
         and not results.points[point].has_faults
     )
 

@@ -80,11 +80,9 @@ def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, in
     nodes = results.nodes.assign(point=point_of_rows(results.nodes, results))
     names = nodes.groupby(["point", "protocol"], observed=True)["node"].unique().to_dict()
     for point, label, ok in zip(rows["point"], rows["protocol"], rows["ok"], strict=True):
-        outages = results.points[point].settings.get("outages") or []
-        if len(outages) == 1:
-            outage = Outage.model_validate(outages[0])
-            if down := _permanent_outage(outage, names.get((point, label), ())):
-                yield label, *down, ok
+        outages, own = results.points[point].scenario.outages, names.get((point, label), ())
+        if len(outages) == 1 and (down := _permanent_outage(outages[0], own)):
+            yield label, *down, ok
 
 
 def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:

@@ -28,7 +28,6 @@ from specsim.report.style import (
     styled,
 )
 from specsim.simulation.tracing.trace import evenly
-from specsim.study.analysis.swept_keys import with_unit
 from specsim.study.results import Results
 
 Level = tuple[object, ...]
@@ -42,6 +41,8 @@ class SweepAxis:
     levels: tuple[Level, ...]
     texts: Mapping[str, Mapping[object, str]]
     """How each value of each key is written."""
+    unit: str
+    """That of the first key's numbers. It is empty if they have none, or several."""
 
     @property
     def numbers(self) -> list[float] | None:
@@ -57,8 +58,8 @@ class SweepAxis:
     def title(self, on_a_scale: bool = False) -> str:
         """Names carry their units, but the numbers on a scale are bare."""
         first, *others = map(renamed, self.keys)
-        if self.numbers and on_a_scale and first == self.keys[0]:
-            first = with_unit(first)
+        if self.numbers and on_a_scale and self.unit and first == self.keys[0]:
+            first += f" ({self.unit})"
         if others and self.numbers:
             return literal(f"{first}, in step with {', '.join(others)}", 70)
         return literal(", ".join([first, *others]), 70)
@@ -103,6 +104,10 @@ def sweep_axes(results: Results) -> list[SweepAxis]:
     def levels(keys: Sequence[str]) -> tuple[Level, ...]:
         return tuple({tuple(point.values[key] for key in keys): 0 for point in results.points})
 
+    def unit(key: str) -> str:
+        symbol, *others = {point.units[key].symbol for point in results.points}
+        return "" if others or symbol == "%" else symbol  # a scale shows fractions as they are
+
     groups: list[list[str]] = []
     for key in (key for key in results.axes if len(levels([key])) > 1):
         last = groups[-1] if groups else []
@@ -111,7 +116,7 @@ def sweep_axes(results: Results) -> list[SweepAxis]:
         else:
             groups.append([key])
     texts = {key: value_texts(results, key) for keys in groups for key in keys}
-    found = [SweepAxis(tuple(keys), levels(keys), texts) for keys in groups]
+    found = [SweepAxis(tuple(keys), levels(keys), texts, unit(keys[0])) for keys in groups]
     return sorted(found, key=lambda each: (each.numbers is None, -len(each.levels)))
 
 

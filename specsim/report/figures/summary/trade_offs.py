@@ -1,6 +1,6 @@
 """What more aggregators buy, and what noise costs beside secret sharing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
@@ -15,8 +15,6 @@ from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import (
-    methods_at,
-    protocol_of,
     require_runs,
     styles_of,
     values_text,
@@ -34,15 +32,13 @@ from specsim.report.figures.summary.measures import (
 from specsim.report.style import MUTED, PALETTE, LineStyle, in_column, literal, renamed, styled
 from specsim.study.results import Results
 
-Settings = Mapping[str, Any]
-
 
 def _cases(results: Results) -> pd.DataFrame:
     """The summary, with each row's sweep `point` and the `settings` of its protocol."""
     rows = require_runs(results, "protocol")
     rows = rows.assign(point=point_of_rows(rows, results)).drop_duplicates(["point", "protocol"])
     pairs = zip(rows["point"], rows["protocol"], strict=True)
-    settings: list[Any] = [methods_at(results, point)[label] for point, label in pairs]
+    settings: list[Any] = [results.points[point].scenario.protocol(label) for point, label in pairs]
     return rows.assign(settings=settings)
 
 
@@ -72,7 +68,7 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
 
     cases = _cases(results)
     cases["x"] = [
-        _availability(results.points[point].settings, protocol.get("aggregators", 0))
+        _availability(results.points[point].scenario.outages, protocol.aggregators)
         for point, protocol in zip(cases["point"], cases["settings"], strict=True)
     ]
     if (cases := cases.dropna(subset="x")).empty:
@@ -81,7 +77,10 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     fractions = np.linspace(max(0, cases["x"].min() - 0.05), 1, 200)
     handles = []
     for detail, rows, style in _series(results, cases):
-        label, quorums = rows["protocol"].iloc[0], set(map(_quorum, rows["settings"]))
+        label, quorums = (
+            rows["protocol"].iloc[0],
+            {(each.needed, each.aggregators) for each in rows["settings"] if each.needed},
+        )
         for needed, total in sorted(quorums):
             law = bdtrc(needed - 1, total, fractions)
             ax.plot(fractions, law, color=style.color, lw=1.1, gid=f"{needed} of {total}")
@@ -98,20 +97,12 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _quorum(settings: Settings) -> tuple[int, int]:
-    """How many aggregators are needed, of how many. A plugin that cannot say goes by its keys."""
-    total, protocol = settings["aggregators"], protocol_of(settings)
-    if protocol and protocol.needed:
-        return protocol.needed, total
-    return settings.get("threshold", total) + settings.get("tolerate_liars", 0), total
-
-
-def _availability(settings: Settings, aggregators: int) -> float | None:
+def _availability(outages: Iterable[Outage], aggregators: int) -> float | None:
     """The chance of being up, from the random outages that affect every aggregator."""
     names = numbered("aggregator", aggregators)
     fractions = [
         outage.fraction_up
-        for outage in map(Outage.model_validate, settings.get("outages", ()))
+        for outage in outages
         if outage.node and (outage.mtbf or outage.availability is not None)
         if names and outage.count is None and len(matching(names, outage.node)) == len(names)
     ]
@@ -122,7 +113,7 @@ def _availability(settings: Settings, aggregators: int) -> float | None:
 def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) -> Figure:
     """Error against epsilon beside the protocols without noise, and what each costs."""
     cases = with_errors(_cases(results))
-    cases["x"] = [(each.get("noise") or {}).get("epsilon", np.nan) for each in cases["settings"]]
+    cases["x"] = [each.noise.epsilon if each.noise else np.nan for each in cases["settings"]]
     noisy, exact = cases.dropna(subset="x"), cases[cases["x"].isna()]
     if noisy.empty:
         raise InputError("the trade-off figure needs a protocol with `noise`")

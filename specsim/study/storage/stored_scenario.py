@@ -1,0 +1,89 @@
+"""The settings of a stored sweep point, typed as far as tables and figures read them.
+
+A `Scenario` will not do: it needs its input files and plugins, and it may refuse what an earlier
+release accepted. So these classes check no rule, and ignore the keys that they do not name.
+"""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator
+
+from specsim.network.faults.settings import Outage
+from specsim.protocols.base import PrivateAgainst
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class StoredKind(Stored):
+    type: str
+
+
+class StoredAlgorithm(StoredKind, extra="allow"):
+    @property
+    def name(self) -> str:
+        """The type, followed by the values of any settings."""
+        return " ".join(map(str, self.model_dump().values()))
+
+    @property
+    def stated_confidence(self) -> float | None:
+        """A plugin need not have a `confidence`, and may mean something else by it."""
+        stated = getattr(self, "confidence", None)
+        return stated if isinstance(stated, float) else None
+
+
+class StoredSensing(Stored):
+    detector: StoredKind
+    reward: str | None = None
+
+
+class StoredNoise(Stored):
+    epsilon: float
+
+
+class StoredMethod(StoredKind):
+    label: str
+
+
+class StoredProtocol(StoredMethod):
+    """Its settings, and what it declared when it ran."""
+
+    noise: StoredNoise | None = None
+    aggregators: Annotated[int, BeforeValidator(lambda raw: raw if type(raw) is int else 0)] = 0
+    """It is 0 if the protocol has no such count."""
+    needed: int = 0
+    """How many aggregators must work. It is 0 if the protocol does not say."""
+    private_against: PrivateAgainst | None = None
+
+
+def _typed(raw: Any) -> Any:
+    return {"type": raw} if isinstance(raw, str) else raw
+
+
+class StoredScenario(Stored):
+    """The keys mean what they do in an experiment. Those of the other kind of study are empty."""
+
+    seed: int
+    channels: StoredKind
+    sensing: StoredSensing
+    protocols: tuple[StoredProtocol, ...] = ()
+    policies: tuple[StoredMethod, ...] = ()
+    budget: int = 0
+    algorithm: Annotated[StoredAlgorithm, BeforeValidator(_typed)] | None = None
+    choose: int = 1
+    tolerance: float = 0.0
+    deadline: float | None = None
+    users_per_channel: int = 1
+    users: int | None = None
+    assignment: Stored | None = None
+    outages: tuple[
+        Annotated[Outage, PlainValidator(lambda raw: Outage.model_construct(**raw))], ...
+    ] = ()
+    liars: tuple[Stored, ...] = ()
+    space: Stored | None = None
+    energy: Stored | None = None
+    use: Stored | None = None
+
+    def protocol(self, label: str) -> StoredProtocol:
+        return next(each for each in self.protocols if each.label == label)
