@@ -17,13 +17,12 @@ from pathlib import Path
 import specsim
 from specsim.designer.candidates import Candidate
 from specsim.designer.confirmation import upper_limit
-from specsim.designer.space import SearchSpace
+from specsim.designer.families import SearchSpace
+from specsim.designer.folder import claimed
 from specsim.designer.trials import COST_COLUMNS, Tally, Trials
 from specsim.experiment.experiment import read_raw
 from specsim.study.analysis.statistics import wilson
-from specsim.study.execution.runner import Watcher
-from specsim.study.execution.workers import Workers
-from specsim.study.storage.store import Store
+from specsim.study.execution.runner import Runner
 
 QUESTIONS = ["design-cellular", "design-lora", "design-recording"]
 RUNS = 1000
@@ -33,8 +32,9 @@ OTHER_SEED = 777
 
 
 class Sweep:
-    def __init__(self, space: SearchSpace, store: Store) -> None:
-        self.trials = Trials(store, Workers(1, None, print), Watcher())
+    def __init__(self, space: SearchSpace, runner: Runner) -> None:
+        runner.open(claimed)
+        self.trials = Trials(runner)
         self.column, target = COST_COLUMNS[space.question.minimize], space.question.success
         self.needed = next(hits for hits in range(RUNS + 1) if wilson(hits, RUNS).low >= target)
         self.families = [
@@ -92,15 +92,16 @@ def compare(name: str) -> None:
     again = specsim.load(design.winner, {"seed": OTHER_SEED, "runs": RUNS})
     row = specsim.run(again, jobs=1).summary().iloc[0]
     print(f"  on another seed: {row.success:.1%} ({row.success_low:.1%} to {row.success_high:.1%})")
-    sweep = Sweep(SearchSpace(read_raw(name)), Store(folder / "sweep.sqlite", create=True))
-    share = design.runs / (sweep.size * RUNS)
-    print(f"  runs: {share:.2%} of those of {sweep.size:,} swept candidates", flush=True)
-    cost = row[design.cost_column]
-    for limit in (cost / 1.1, cost):  # the goal first, which is quickly settled
-        least, best = sweep.best(limit)
-        found = f"{best}; the winner costs {cost / least:.3f} times as much" if best else "none"
-        print(f"  the sweep's best below {limit:.4g}: {found}", flush=True)
-    print(f"  that took {sweep.trials.used:,} runs", flush=True)
+    with Runner(jobs=1, out=folder / "sweep") as runner:
+        sweep = Sweep(SearchSpace(read_raw(name)), runner)
+        share = design.runs / (sweep.size * RUNS)
+        print(f"  runs: {share:.2%} of those of {sweep.size:,} swept candidates", flush=True)
+        cost = row[design.cost_column]
+        for limit in (cost / 1.1, cost):  # the goal first, which is quickly settled
+            least, best = sweep.best(limit)
+            found = f"{best}; the winner costs {cost / least:.3f} times as much" if best else "none"
+            print(f"  the sweep's best below {limit:.4g}: {found}", flush=True)
+        print(f"  that took {runner.runs:,} runs", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,16 +6,18 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from specsim import report as reporting
-from specsim import study
 from specsim.core.errors import PluginError
 from specsim.core.notes import warn
 from specsim.core.text import printable
+from specsim.designer.families import SearchSpace
 from specsim.designer.result import Design
-from specsim.designer.runner import answer
-from specsim.designer.space import SearchSpace
+from specsim.designer.runner import run_design
 from specsim.experiment.config.overrides import Overrides
 from specsim.experiment.experiment import Source, load, read_raw
-from specsim.study.execution.runner import Watcher
+from specsim.study import Results
+from specsim.study.execution.engines import Engines
+from specsim.study.execution.experiment import run_experiment
+from specsim.study.execution.runner import Runner, Watcher
 
 T = TypeVar("T")
 
@@ -38,7 +40,7 @@ def run(
     report: bool = True,
     fresh: bool = False,
     engine: str = "auto",
-) -> study.Results:
+) -> Results:
     """Run an experiment: a path, a bundled name, a dict, or what `load` returned.
 
     `jobs` is the number of processes: by default all cores, if the study is large enough.
@@ -47,26 +49,14 @@ def run(
     experiment's results there, and `fresh` makes all runs again. `engine` is `auto`, `simpy` or
     `compiled`, and changes only how long the study takes.
     """
-
-    def finish(results: study.Results) -> None:
-        if report and results.folder:
-            reporting.write_report(results, results.folder)
-
     loaded = load(experiment).current()
     warn(loaded.notes)
-    return _raising_as_plugins_do(
-        lambda: study.run(
-            loaded,
-            jobs,
-            out,
-            force,
-            scheduler,
-            fresh=fresh,
-            engine=engine,
-            watcher=_Warner(),
-            finish=finish,
-        )
-    )
+    engines = Engines(loaded, engine)
+    with Runner(jobs, out, force, scheduler, fresh, _Warner()) as runner:
+        results = _raising_as_plugins_do(lambda: run_experiment(loaded, runner, engines))
+        if report and runner.folder:
+            reporting.write_report(results, runner.folder)
+    return results
 
 
 def design(
@@ -84,17 +74,14 @@ def design(
     `overrides` are those of `load`, and the other arguments those of `run`. If nothing meets the
     target, the answer's `winner` is None.
     """
-
-    def finish(found: Design) -> None:
-        if report:
+    space = SearchSpace(read_raw(experiment).changed(overrides))
+    with Runner(jobs, out, False, scheduler, fresh, _Warner()) as runner:
+        found = _raising_as_plugins_do(lambda: run_design(space, runner))
+        if report and runner.folder:
             from specsim.report.writer import write_design_figure
 
             write_design_figure(found)
-
-    space = SearchSpace(read_raw(experiment).changed(overrides))
-    return _raising_as_plugins_do(
-        lambda: answer(space, jobs, out, scheduler, fresh=fresh, watcher=_Warner(), finish=finish)
-    )
+    return found
 
 
 def _raising_as_plugins_do(work: Callable[[], T]) -> T:

@@ -9,12 +9,10 @@ from typing import Annotated, NoReturn
 
 from typer import Exit, Option, Typer
 
-from specsim.cli.audit import audit
 from specsim.cli.calibrate import calibrate
 from specsim.cli.catalogue import list_, new, schema
-from specsim.cli.design import design
 from specsim.cli.inspect import inspect
-from specsim.cli.studies import check, report, run
+from specsim.cli.studies import audit, check, design, report, run
 from specsim.cli.trace import trace
 from specsim.core.errors import InputError, PluginError
 from specsim.core.text import printable

@@ -1,19 +1,17 @@
 """The arguments that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Option
 
 from specsim.core.text import printable
 
 if TYPE_CHECKING:
     from specsim.experiment import Experiment
-    from specsim.study import Results
 
 
 class Format(StrEnum):
@@ -108,35 +106,3 @@ def load_experiment(
     for note in experiment.notes:
         print(printable(note), file=sys.stderr)
     return experiment
-
-
-@contextmanager
-def resumable(fresh: bool) -> Iterator[None]:
-    """If Ctrl-C or a problem on the machine stops the study, say how to go on."""
-    command = "the same command without --fresh" if fresh else "the same command"
-    advice = f"the finished runs are kept, and {command} goes on from there"
-    try:
-        yield
-    except KeyboardInterrupt:
-        print(f"interrupted; {advice}", file=sys.stderr)
-        raise Exit(130) from None
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OSError(f"{error}; {advice}") from error
-
-
-def reporter(
-    formats: Sequence[str] | None = None,
-    style: Style = Style.WIDE,
-    labels: Mapping[str, str] | None = None,
-) -> Callable[["Results"], Path]:
-    def write(results: "Results") -> Path:
-        from specsim.report import write_report
-
-        assert results.folder is not None
-        return write_report(
-            results, results.folder, ["png", *map(str, formats or ())], style=style, labels=labels
-        )
-
-    return write

@@ -1,5 +1,8 @@
-"""A study's progress: a bar in a terminal, and now and then a line in a log."""
+"""A study in the terminal: a bar or now and then a line in a log, and advice if it stops."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
 
 from rich.progress import (
@@ -10,11 +13,36 @@ from rich.progress import (
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
+from typer import Exit
 
 from specsim.cli.console import err, print_note
-from specsim.study.execution.runner import Watcher
+from specsim.study.execution.runner import Runner, Watcher
 
 _SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def running(
+    jobs: int | None,
+    folder: Path,
+    force: bool,
+    scheduler: str | None,
+    fresh: bool,
+    open_ended: bool = False,
+) -> Iterator[Runner]:
+    """If Ctrl-C or a problem on the machine stops the study, say how to go on."""
+    command = "the same command without --fresh" if fresh else "the same command"
+    advice = f"the finished runs are kept, and {command} goes on from there"
+    try:
+        with Runner(jobs, folder, force, scheduler, fresh, ProgressBar(open_ended)) as runner:
+            yield runner
+    except KeyboardInterrupt:
+        print_note(f"interrupted; {advice}")
+        raise Exit(130) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OSError(f"{error}; {advice}") from error
 
 
 class ProgressBar(Watcher):

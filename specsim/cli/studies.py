@@ -1,10 +1,10 @@
-"""`specsim run`, `report` and `check`."""
+"""`specsim run`, `audit`, `design`, `report` and `check`."""
 
-from contextlib import closing
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from specsim.cli.options import (
     Engine,
@@ -24,12 +24,13 @@ from specsim.cli.options import (
     Settings,
     Style,
     load_experiment,
-    reporter,
-    resumable,
+    overrides,
 )
 
 if TYPE_CHECKING:
     from specsim.study import Results
+
+NOTHING_MEETS_THE_TARGET = 3
 
 
 def run(
@@ -49,32 +50,88 @@ def run(
     engine: EngineChoice = Engine.AUTO,
 ) -> None:
     """Run an experiment, or add the runs that its results still lack."""
-    from specsim import study
     from specsim.cli.console import print_note
-    from specsim.cli.progress import ProgressBar
+    from specsim.cli.progress import running
+    from specsim.study.execution.engines import Engines
+    from specsim.study.execution.experiment import run_experiment
     from specsim.study.storage.folder import default_folder
 
     loaded = load_experiment(experiment, settings, runs, seed)
     folder = out or default_folder(loaded, print_note)
-
-    def finish(results: "Results") -> None:
-        bar.close()
+    with running(jobs, folder, force, scheduler, fresh) as runner:
+        results = run_experiment(loaded, runner, Engines(loaded, engine))
         _show(results)
-        page = "" if no_report else f"; open {reporter(formats, style)(results)}"
-        print_note(f"\nresults are in {folder}{page}")
+        page = "" if no_report else f"; open {_write_report(results, formats, style)}"
+    print_note(f"\nresults are in {folder}{page}")
 
-    with resumable(fresh), closing(ProgressBar()) as bar:
-        study.run(
-            loaded,
-            jobs,
-            folder,
-            force,
-            scheduler,
-            fresh=fresh,
-            engine=engine,
-            watcher=bar,
-            finish=finish,
-        )
+
+def audit(
+    experiment: ExperimentName,
+    out: Out = None,
+    settings: Settings = None,
+    runs: RunCount = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    fresh: Fresh = False,
+    no_report: NoReport = False,
+    formats: Formats = None,
+    style: FigureStyle = Style.WIDE,
+    plugins: Plugins = None,
+) -> None:
+    """Measure what each node, coalition and eavesdropper learns."""
+    from specsim.cli.audit_display import show_audit
+    from specsim.cli.console import print_note
+    from specsim.cli.progress import running
+    from specsim.study.execution.audit import run_audit
+    from specsim.study.storage.folder import default_folder
+
+    loaded = load_experiment(experiment, settings, runs, seed)
+    folder = out or default_folder(loaded, print_note)
+    with running(jobs, folder, force, scheduler, fresh) as runner:
+        results = run_audit(loaded, runner)
+        show_audit(results.audit_tables["audit"], loaded.axes)
+        page = "" if no_report else f"; open {_write_report(results, formats, style)}"
+    print_note(f"\nresults are in {folder}{page}")
+
+
+def design(
+    experiment: ExperimentName,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder for the answer (default: results/NAME-design)."),
+    ] = None,
+    settings: Settings = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    fresh: Fresh = False,
+    no_report: NoReport = False,
+    formats: Formats = None,
+    style: FigureStyle = Style.WIDE,
+    plugins: Plugins = None,
+) -> None:
+    """Find the cheapest design that meets an experiment's `design`."""
+    from specsim.cli import console
+    from specsim.cli.progress import running
+    from specsim.designer.families import SearchSpace
+    from specsim.designer.runner import run_design
+    from specsim.experiment.experiment import read_raw
+
+    space = SearchSpace(read_raw(experiment).changed(overrides(settings, seed=seed)))
+    folder = out or Path("results", f"{space.name}-design")
+    with running(jobs, folder, False, scheduler, fresh, open_ended=True) as runner:
+        found = run_design(space, runner)
+        print(found.as_text(console.out.width), flush=True)
+        if not no_report:
+            from specsim.report.writer import write_design_figure
+
+            write_design_figure(found, _with_png(formats), style)
+    winner = f"; the winner is {folder / 'design.yaml'}" if found.winner else ""
+    console.print_note(f"\nresults are in {folder}{winner}")
+    if found.winner is None:
+        raise Exit(NOTHING_MEETS_THE_TARGET)
 
 
 def report(
@@ -101,7 +158,7 @@ def report(
 
             print()
             show_audit(results.audit, results.axes)
-        print_note(f"\nopen {reporter(formats, style, labels)(results)}")
+        print_note(f"\nopen {_write_report(results, formats, style, labels)}")
 
 
 def check(
@@ -144,6 +201,19 @@ def _renamings(pairs: list[str]) -> dict[str, str]:
         if "=" not in pair:
             raise InputError(f"--label {pair}: write the name and its new name as OLD=NEW")
     return {old.strip(): new for old, new in (pair.split("=", 1) for pair in pairs)}
+
+
+def _with_png(formats: Formats) -> list[str]:
+    return ["png", *map(str, formats or ())]
+
+
+def _write_report(
+    results: "Results", formats: Formats, style: Style, labels: Mapping[str, str] | None = None
+) -> Path:
+    from specsim.report import write_report
+
+    assert results.folder is not None
+    return write_report(results, results.folder, _with_png(formats), style=style, labels=labels)
 
 
 def _show(results: "Results") -> None:

@@ -104,7 +104,8 @@ class Candidate:
         shown = {"budget", "algorithm", "protocols"}
         at = ", ".join(f"{key}={value}" for key, value in self.swept.items() if key not in shown)
         spending = f"{scenario.algorithm.type} and a budget of {scenario.budget:,}"
-        return f"{describe(self.protocol)} with {spending}" + f", at {at}" * bool(at)
+        described = f"{describe(self.protocol)} with {spending}"
+        return f"{described}, at {at}" if at else described
 
 
 def _lists_in(data: Any) -> Iterator[list[Any]]:

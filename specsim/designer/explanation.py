@@ -7,9 +7,9 @@ import numpy as np
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.designer.candidates import Candidate
+from specsim.designer.families import SearchSpace
 from specsim.designer.result import Judgement
 from specsim.designer.search import WORTH_SAVING, Finding, Search
-from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment.scenarios import Selection
 from specsim.network.names import matches
@@ -71,7 +71,7 @@ def _goal(space: SearchSpace, candidate: Candidate) -> str:
     deadline, privacy = candidate.scenario.deadline, str(space.question.private_against)
     within = f" within {format_seconds(deadline)}" if deadline else ""
     goal = f"correct{within} in {_percent(space.question.success)} of runs"
-    return goal + f", and private against {privacy}" * bool(privacy)
+    return f"{goal}, and private against {privacy}" if privacy else goal
 
 
 def _costs(found: Finding) -> str:
@@ -166,7 +166,7 @@ def _against_wrong_choices(scenario: Selection) -> str:
     }
     if causes := [cause for cause, applies in biases.items() if applies]:
         return f"More readings may not help, since {joined(causes)}."
-    surer = " and the algorithm's `confidence`" * scenario.algorithm.states_confidence
+    surer = " and the algorithm's `confidence`" if scenario.algorithm.states_confidence else ""
     longer = ", and `deadline` to leave time for it" if scenario.deadline else ""
     return f"More readings would help: raise `budget`{surer}{longer}, or allow a `tolerance`."
 
@@ -248,7 +248,7 @@ def _no_candidate(space: SearchSpace) -> Iterator[str]:
 def _effort(space: SearchSpace, search: Search, trials: Trials) -> Iterator[str]:
     if space.families:
         tried = f"{len(search.findings):,} of {len(space):,} candidates"
-        yield f"The search tried {tried}, in {trials.used:,} runs."
+        yield f"The search tried {tried}, in {trials.runner.runs:,} runs."
     if space.raw.axes:
         yield "With a `sweep`, it varies only what is swept, and not m, N or the budget by itself."
     if refuted := sum(each.verdict is Judgement.UNCONFIRMED for each in search.findings.values()):

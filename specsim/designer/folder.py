@@ -19,7 +19,8 @@ _OTHER_FILES = ("candidates.csv", *(f"{FIGURE_NAME}.{each}" for each in ("png", 
 
 
 @contextmanager
-def opened(folder: Path, fresh: bool, notify: Notify) -> Iterator[Store]:
+def claimed(folder: Path, force: bool, fresh: bool, notify: Notify) -> Iterator[Store]:
+    """A new question always replaces the answer, so `force` changes nothing."""
     _refuse_foreign_files(folder)
     with locked(folder, notify):
         if fresh:

@@ -1,66 +1,45 @@
 """Answers a question: searches its candidates, and reports what was found."""
 
-import os
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Iterable
 from math import inf, isnan, nan
 from typing import Any
 
 from specsim.designer.explanation import explain
-from specsim.designer.folder import opened, write_answer
+from specsim.designer.families import SearchSpace
+from specsim.designer.folder import claimed, write_answer
 from specsim.designer.result import Design, Judgement
 from specsim.designer.search import Finding, Search
-from specsim.designer.space import SearchSpace
 from specsim.designer.trials import COST_COLUMNS, Trials
 from specsim.experiment import Experiment, load
-from specsim.study.execution.runner import Watcher
-from specsim.study.execution.workers import Workers
-from specsim.study.storage.folder import as_folder
-from specsim.study.storage.store import Store
+from specsim.study.execution.runner import Runner
 
 _SEARCHED_KEYS = ("threshold", "aggregators", "comparators", "secrets_per_block", "tolerate_liars")
 
 
-def answer(
-    space: SearchSpace,
-    jobs: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    scheduler: str | None = None,
-    *,
-    fresh: bool = False,
-    watcher: Watcher | None = None,
-    finish: Callable[[Design], object] | None = None,
-) -> Design:
-    """With `out`, store the answer there, and call `finish` before letting go of the folder."""
-    watcher, folder = watcher or Watcher(), None if out is None else as_folder(out)
-    with ExitStack() as stack:
-        workers = stack.enter_context(Workers(jobs, scheduler, watcher.notify))
-        storage = opened(folder, fresh, watcher.notify) if folder else closing(Store())
-        trials = Trials(stack.enter_context(storage), workers, watcher)
-        search = Search(space.families, space.question, trials)
-        found = search.answer()
-        if reused := trials.used - trials.made:
-            watcher.notify(f"runs: {reused:,} already stored, {trials.made:,} added")
-        alone = found and _as_experiment(space, found)
-        for note in alone.notes if alone else ():
-            watcher.notify(note)
-        wins = found and found.verdict is Judgement.WINNER
-        column = COST_COLUMNS[space.question.minimize]
-        design = Design(
-            space.name,
-            space.question,
-            winner=alone if wins else None,
-            closest=None if wins else alone,
-            runs=trials.used,
-            paragraphs=explain(space, search, trials, found),
-            rows=_rows(search.findings.values(), column),
-            cost_column=column,
-            folder=folder,
-        )
-        if folder:
-            write_answer(folder, design)
-            if finish:
-                finish(design)
+def run_design(space: SearchSpace, runner: Runner) -> Design:
+    runner.open(claimed)
+    trials = Trials(runner)
+    search = Search(space.families, space.question, trials)
+    found = search.answer()
+    runner.finish()
+    alone = found and _as_experiment(space, found)
+    for note in alone.notes if alone else ():
+        runner.watcher.notify(note)
+    wins = found and found.verdict is Judgement.WINNER
+    column = COST_COLUMNS[space.question.minimize]
+    design = Design(
+        space.name,
+        space.question,
+        winner=alone if wins else None,
+        closest=None if wins else alone,
+        runs=runner.runs,
+        paragraphs=explain(space, search, trials, found),
+        rows=_rows(search.findings.values(), column),
+        cost_column=column,
+        folder=runner.folder,
+    )
+    if runner.folder:
+        write_answer(runner.folder, design)
     return design
 
 

@@ -1,20 +1,17 @@
-"""Runs of candidates, made by a study's queue and workers and kept in its kind of store."""
+"""Runs of candidates, made by a runner and counted."""
 
 from collections.abc import Iterable
 from math import inf
-from time import monotonic
 from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
+from specsim.study.execution import jobs
+from specsim.study.execution.chunks import Simulator
 from specsim.study.execution.engines import SearchEngines
-from specsim.study.execution.jobs import Job, simulator
-from specsim.study.execution.queue import RunQueue
-from specsim.study.execution.runner import Watcher, work_off
-from specsim.study.execution.workers import Workers
+from specsim.study.execution.runner import Runner
 from specsim.study.storage.queries import Sample
-from specsim.study.storage.records import Cell, Record
-from specsim.study.storage.store import Store
+from specsim.study.storage.records import Cell
 
 COST_COLUMNS = {"bytes": "bytes", "duration": "duration_s", "energy": "energy_j", "nodes": "nodes"}
 
@@ -44,34 +41,21 @@ class Tally(NamedTuple):
 class Trials:
     """A tally counts only the runs that were asked for, so a resumed search goes the same way."""
 
-    def __init__(self, store: Store, workers: Workers, watcher: Watcher) -> None:
-        self.store, self._workers, self._watcher = store, workers, watcher
-        self.made = 0
-        self._queue = RunQueue(store, self._simulator, self._guess)
+    def __init__(self, runner: Runner) -> None:
+        self.runner, self.store = runner, runner.store
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
-        self._used: dict[int, int] = {}
         self._tallies: dict[tuple[str, float | None, int], Tally] = {}
         self._engines = SearchEngines()
-        self._started = monotonic()
-
-    @property
-    def used(self) -> int:
-        """How many runs were asked for, whether they were stored already or not."""
-        return sum(self._used.values())
 
     def make(self, candidates: Iterable[Candidate], runs: int) -> None:
         cells = []
         for candidate in candidates:
             cells.append(cell := self.cell(candidate, runs))
-            self._used[cell.series] = max(runs, self._used.get(cell.series, 0))
             new = runs - self.store.count(cell.series)
             self._engines.expect(candidate.scenario, candidate.protocol, new)
-        if lacking := self._queue.add(cells):
-            self.made += lacking
-            self._watcher.expect(lacking)
-            self._workers.expect_more(monotonic() - self._started)
-            work_off(self.store, self._queue, self._workers, self._watcher)
+        self.runner.enqueue(cells, self)
+        self.runner.work_off()
 
     def sample(self, candidate: Candidate, runs: int) -> Sample:
         self.make([candidate], runs)
@@ -86,7 +70,7 @@ class Trials:
         sample = self.sample(candidate, runs)
         finished, deadline = sample.finished(), candidate.scenario.deadline or inf
         decided, correct = finished.count(), sample.correct()
-        of_all = ["bytes", "nodes", *["energy_j"] * bool(candidate.scenario.energy)]
+        of_all = ["bytes", "nodes", "energy_j"] if candidate.scenario.energy else ["bytes", "nodes"]
         moments = [*sample.moments(*of_all), *finished.moments("duration_s")]
         columns = zip([*of_all, "duration_s"], moments, strict=True)
         return Tally(
@@ -105,12 +89,12 @@ class Trials:
             self._series[candidate.key], self._candidates[series] = series, candidate
         return Cell(0, candidate.protocol.type, series, runs, baseline=False)
 
-    def _simulator(self, cell: Cell) -> Job[Record]:
+    def simulator(self, cell: Cell) -> Simulator:
         candidate = self._candidates[cell.series]
         kind = self._engines.kind(candidate.scenario, candidate.protocol)
-        return simulator(kind, candidate.point, candidate.protocol)
+        return jobs.simulator(kind, candidate.point, candidate.protocol)
 
-    def _guess(self, cell: Cell) -> float:
+    def seconds(self, cell: Cell) -> float:
         scenario = self._candidates[cell.series].scenario
         [protocol] = scenario.protocols
         return self._engines.kind(scenario, protocol).seconds(scenario, protocol)

@@ -92,5 +92,6 @@ def describe(protocol: Protocol) -> str:
     """Such as `threshold (m=3, N=5, standby)`."""
     values = {letter: getattr(protocol, key, None) for key, letter in _LETTERS.items()}
     parts = [f"{letter}={value}" for letter, value in values.items() if value]
-    parts += ["standby"] * (getattr(protocol, "comparators", 1) > 1)
+    if getattr(protocol, "comparators", 1) > 1:
+        parts.append("standby")
     return f"{protocol.label} ({', '.join(parts)})" if parts else protocol.label

@@ -1,6 +1,5 @@
 """From an experiment to stored results and their summaries."""
 
-from specsim.study.execution.runner import run
 from specsim.study.results import Results, read
 
-__all__ = ["Results", "read", "run"]
+__all__ = ["Results", "read"]

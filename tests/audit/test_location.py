@@ -19,8 +19,8 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.report import location_map
 from specsim.report.contents import figure_specs
-from specsim.study.execution.audit import run_audit
 from tests.audit.rig import record, scenario
+from tests.running import run_audit
 
 SPACE = {
     "space": {"area": ["2km", "2km"], "shadowing": "4dB"},

@@ -10,7 +10,7 @@ from specsim.audit.coalitions import short_name
 from specsim.audit.training import check_audit_cost
 from specsim.cli.app import main
 from specsim.report.contents import figure_specs
-from specsim.study.execution.audit import run_audit
+from tests.running import run_audit
 
 EXPERIMENT = """
 runs: 12

@@ -6,9 +6,10 @@ import pytest
 from typer import Typer
 from typer.testing import CliRunner
 
-from specsim import InputError, load, study
+from specsim import InputError, load
 from specsim.cli.trace import trace
 from specsim.replay import Replay
+from tests import running
 
 EXPERIMENT = """
 runs: 3
@@ -33,7 +34,7 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trace")
     (folder / "means.csv").write_text(MEANS)
     (folder / "lossy.yaml").write_text(EXPERIMENT)
-    return study.run(load(folder / "lossy.yaml"), jobs=1, out=folder / "out")
+    return running.run(load(folder / "lossy.yaml"), jobs=1, out=folder / "out")
 
 
 @pytest.fixture

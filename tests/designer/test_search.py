@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import binom
 
 from specsim.designer.explanation import _near_misses
+from specsim.designer.families import SearchSpace
 from specsim.designer.result import Judgement
 from specsim.designer.search import Search
-from specsim.designer.space import SearchSpace
 from specsim.designer.trials import Tally
 from specsim.experiment.experiment import read_raw
 from specsim.study.analysis.statistics import Estimate

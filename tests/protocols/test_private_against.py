@@ -7,7 +7,7 @@ import pytest
 from specsim import load
 from specsim.network.names import role_of
 from specsim.protocols.base import PROTOCOLS, Protocol
-from specsim.study.execution.audit import run_audit
+from tests.running import run_audit
 
 SETTINGS = {
     "additive": {"aggregators": 3},

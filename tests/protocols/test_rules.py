@@ -94,7 +94,7 @@ def test_backups_in_no_order_agree_with_plain_and_are_named_in_the_summary(monke
 
 @pytest.mark.parametrize("changes", [{"choose": 2}, {"algorithm": "successive-elimination"}])
 def test_the_audit_refuses_what_it_cannot_score(changes):
-    from specsim.study.execution.audit import run_audit
+    from tests.running import run_audit
 
     with pytest.raises(InputError, match=f"^{next(iter(changes))}: .*audit"):
         run_audit(specsim.load(settings(**changes)), jobs=1)

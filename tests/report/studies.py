@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from specsim import load, study
+from specsim import load
+from tests import running
 
 CHANNELS = {"type": "bernoulli", "idle": [0.8, 0.7, 0.4, 0.2]}
 ODD = ("<img src=x onerror=alert(1)>", "$\\nonsense$", "=1+1", "_hidden")
@@ -73,7 +74,7 @@ def written(name):
 
 @cache
 def results_of(name):
-    return study.run(load(written(name)), jobs=1)
+    return running.run(load(written(name)), jobs=1)
 
 
 def panel(figure, title):

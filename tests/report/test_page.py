@@ -1,11 +1,12 @@
 import pandas as pd
 import pytest
 
-from specsim import InputError, load, study
+from specsim import InputError, load
 from specsim.report import write_report
 from specsim.report.writer import _file_name
-from specsim.study.execution.audit import run_audit
+from tests import running
 from tests.report.studies import CHANNELS, results_of, written
+from tests.running import run_audit
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def test_a_later_report_removes_its_own_stale_figures_and_keeps_the_formats(tmp_
 
 def test_a_figure_that_cannot_be_drawn_becomes_a_note(tmp_path):
     experiment = load(written("policies") | {"figures": ["availability"]})
-    page = write_report(study.run(experiment, jobs=1), tmp_path).read_text(encoding="utf-8")
+    page = write_report(running.run(experiment, jobs=1), tmp_path).read_text(encoding="utf-8")
     assert "No availability figure" in page
     assert "global (epsilon 9, delta 0)" in page
 
@@ -48,7 +49,7 @@ def test_the_table_of_costs_is_on_the_page_and_in_a_file(tmp_path):
     channels = {"type": "bernoulli", "idle": [0.8], "rest": 0.5}
     settings = {"budget": 40, "channels": channels, "protocols": [{"type": "local", "label": "=x"}]}
     asked = {"sweep": {"channels.count": [2, 4]}, "figures": ["table-of-costs"]}
-    page = write_report(study.run(load(settings | asked), jobs=1), tmp_path)
+    page = write_report(running.run(load(settings | asked), jobs=1), tmp_path)
     (row,) = pd.read_csv(tmp_path / "figures" / "table-of-costs.csv").itertuples()
     assert (row.protocol, row.channels) == ("'=x", 4)
     assert "<h3>Costs</h3>" in page.read_text(encoding="utf-8")

@@ -14,8 +14,8 @@ from specsim.report.contents import figure_specs
 from specsim.report.page.layout import Download
 from specsim.report.page.render import PageImage, render_page
 from specsim.report.style import DPI, WIDTH
-from specsim.study.execution.audit import run_audit
 from tests.report.studies import CHANNELS, ODD, results_of, written
+from tests.running import run_audit
 
 PHONE, A4 = 390, 703  # in CSS pixels, between the margins
 

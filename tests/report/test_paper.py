@@ -10,7 +10,7 @@ from specsim.experiment import load
 from specsim.report.figures import paper
 from specsim.report.figures.paper.bound import hardness, successive_rejects_bound
 from specsim.report.style import new_figure
-from specsim.study import run
+from tests.running import run
 
 INSTANCE_4 = [0.5, 0.42, 0.4, 0.4, 0.35, 0.35]
 SMALL = {"channels": {"type": "bernoulli", "idle": [0.8, 0.6], "rest": 0.7, "count": 4}}

@@ -6,8 +6,8 @@ import pytest
 
 import specsim
 from specsim.simulation import simulate
-from specsim.study import read, run
-from specsim.study.execution.audit import run_audit
+from specsim.study import read
+from tests.running import run, run_audit
 from tests.study.samples import repeatable, small
 
 

@@ -1,10 +1,9 @@
 """Runs what a store lacks of an experiment's audit, and makes its table."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
-from dataclasses import astuple
+from contextlib import closing
+from dataclasses import astuple, dataclass, field
 from functools import partial
 from operator import call
 from typing import Any, NamedTuple
@@ -13,7 +12,12 @@ import pandas as pd
 
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.scoring import Score
-from specsim.audit.training import TrainedAttackers, train_attackers, training_runs_for
+from specsim.audit.training import (
+    TrainedAttackers,
+    check_audit_cost,
+    train_attackers,
+    training_runs_for,
+)
 from specsim.core.errors import InputError
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Selection
@@ -21,11 +25,9 @@ from specsim.protocols.base import Protocol
 from specsim.study.analysis.export import write_csv, write_experiment
 from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.jobs import Job
-from specsim.study.execution.queue import RunQueue
-from specsim.study.execution.runner import Watcher, report_reuse, work_off
-from specsim.study.execution.workers import Workers
+from specsim.study.execution.runner import Runner, Watcher
 from specsim.study.results import Results
-from specsim.study.storage.folder import as_folder, claimed
+from specsim.study.storage.folder import claimed
 from specsim.study.storage.manifest import register_experiment
 from specsim.study.storage.records import Cell, Record
 from specsim.study.storage.store import Store
@@ -50,52 +52,48 @@ class _Subject(NamedTuple):
         )
 
 
-def run_audit(
-    experiment: Experiment,
-    jobs: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    force: bool = False,
-    scheduler: str | None = None,
-    *,
-    fresh: bool = False,
-    watcher: Watcher | None = None,
-    finish: Callable[[Results], object] | None = None,
-) -> Results:
-    """Audit an experiment. The arguments are those of `run`, and the table is `Results.audit`."""
-    watcher, folder = watcher or Watcher(), None if out is None else as_folder(out)
-    subjects = _subjects(experiment, watcher)
-    with (
-        Workers(jobs, scheduler, watcher.notify) as workers,
-        claimed(folder, experiment, force, fresh, watcher.notify)
-        if folder
-        else nullcontext(Store()) as store,
-    ):
-        if not any(cell.runs for cell in store.cells()):
-            register_experiment(store, experiment, yaml := experiment.to_yaml(), runs=0)
-            if folder:
-                write_experiment(folder, experiment, yaml)
-        cells = _fill(store, subjects, experiment.runs.most, workers, watcher)
-        pairs = zip(subjects, cells, strict=True)
-        table = pd.DataFrame(row for subject, cell in pairs for row in _rows(store, subject, cell))
-        columns, rows = list(table.columns), table.astype(object).to_dict("split")["data"]
-        with store.transaction():
-            keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
-            store.set_fact("audited", [store.series(key) for key in keys])
-            store.set_fact("audit maps", list(_maps(store, cells)))
-            store.set_fact("audit", {"audit": [columns, rows]})
+@dataclass
+class _Scores:
+    """The runs of an audit. Each series needs its attackers before its first run."""
+
+    subjects: dict[int, _Subject]
+    attackers: dict[int, TrainedAttackers] = field(default_factory=dict)
+
+    def simulator(self, cell: Cell) -> Job[Record]:
+        return self.subjects[cell.series].job(partial(_score, self.attackers[cell.series]))
+
+    def seconds(self, cell: Cell) -> float:
+        return _SECONDS_PER_RUN
+
+
+def run_audit(experiment: Experiment, runner: Runner) -> Results:
+    """The table is `Results.audit`."""
+    for note in check_audit_cost(experiment):
+        runner.watcher.notify(note)
+    subjects = _subjects(experiment, runner.watcher)
+    store, folder = runner.open(partial(claimed, experiment)), runner.folder
+    if not any(cell.runs for cell in store.cells()):
+        register_experiment(store, experiment, yaml := experiment.to_yaml(), runs=0)
         if folder:
-            write_csv(folder / "audit.csv", columns, rows)
-        results = Results(store, folder)
-        if finish:
-            finish(results)
-    return results
+            write_experiment(folder, experiment, yaml)
+    cells = _fill(runner, subjects, experiment.runs.most)
+    runner.finish()
+    pairs = zip(subjects, cells, strict=True)
+    table = pd.DataFrame(row for subject, cell in pairs for row in _rows(store, subject, cell))
+    columns, rows = list(table.columns), table.astype(object).to_dict("split")["data"]
+    with store.transaction():
+        keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
+        store.set_fact("audited", [store.series(key) for key in keys])
+        store.set_fact("audit maps", list(_maps(store, cells)))
+        store.set_fact("audit", {"audit": [columns, rows]})
+    if folder:
+        write_csv(folder / "audit.csv", columns, rows)
+    return Results(store, folder)
 
 
-def _fill(
-    store: Store, subjects: list[_Subject], runs: int, workers: Workers, watcher: Watcher
-) -> list[Cell]:
+def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
     """Train attackers where runs are lacking, and score those runs. Each subject gets a cell."""
-    training_runs, cells = training_runs_for(runs), []
+    store, training_runs, cells = runner.store, training_runs_for(runs), []
     with store.transaction():
         for each in subjects:
             # Attackers that differ in any of these are other attackers, with a series of their own.
@@ -106,26 +104,19 @@ def _fill(
         for each, cell in zip(subjects, cells, strict=True)
         if store.count(cell.series) < runs
     }
-    trained: dict[int, TrainedAttackers] = {}
-    queue = RunQueue(
-        store,
-        lambda cell: lacking[cell.series].job(partial(_score, trained[cell.series])),
-        lambda _: _SECONDS_PER_RUN,
-    )
-    made, training = queue.add(cells), len(lacking) * training_runs
-    watcher.expect(training + made)
-    seconds = (training + made) * _SECONDS_PER_RUN
+    runner.enqueue(cells, scores := _Scores(lacking))
     if lacking:
+        runner.watcher.expect(len(lacking) * training_runs)
         jobs = ((each.training(training_runs),) for each in lacking.values())
-        with closing(workers.map(call, jobs, seconds)) as answers:
+        seconds = len(lacking) * (training_runs + runs) * _SECONDS_PER_RUN
+        with closing(runner.workers.map(call, jobs, seconds)) as answers:
             for series, attackers in zip(lacking, answers, strict=True):
-                trained[series] = attackers
+                scores.attackers[series] = attackers
                 store.set_fact(f"audit notes {series}", attackers.notes)
                 if positions := attackers.positions(run=0):
                     store.set_fact(f"audit map {series}", positions)
-                watcher.advance(training_runs)
-    work_off(store, queue, workers, watcher)
-    report_reuse(cells, made, watcher)
+                runner.watcher.advance(training_runs)
+    runner.work_off()
     return cells
 
 

@@ -1,12 +1,11 @@
 """The runs that are still to be made, cut into batches of about equal time."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections import deque
 from statistics import median_low
+from typing import Protocol
 
 from specsim.study.execution.chunks import Chunk, ChunkResult, Simulator
 from specsim.study.storage.records import Cell
-from specsim.study.storage.store import Store
 
 # Long enough to hide the cost of sending a batch, and short enough to lose to a crash.
 _BATCH_SECONDS = (0.1, 0.5)
@@ -14,14 +13,20 @@ _BATCHES_PER_WORKER = 4
 _RUNS_TO_MEASURE = 3
 
 
+class RunSource(Protocol):
+    """Where the runs of cells come from."""
+
+    def simulator(self, cell: Cell) -> Simulator: ...
+
+    def seconds(self, cell: Cell) -> float:
+        """A first guess of the time for one run."""
+
+
 class RunQueue:
     """Guesses each run's time, and corrects the guesses for each label by what runs took."""
 
-    def __init__(
-        self, store: Store, simulator: Callable[[Cell], Simulator], guess: Callable[[Cell], float]
-    ) -> None:
-        self._store, self._simulator, self._guess = store, simulator, guess
-        self._waiting: deque[tuple[Cell, range]] = deque()
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[Cell, range, RunSource]] = deque()
         self._guesses: dict[int, tuple[str, float]] = {}
         self._guessed_left: dict[str, float] = {}
         self._corrections: dict[str, float] = {}
@@ -29,19 +34,11 @@ class RunQueue:
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
-    def add(self, cells: Iterable[Cell]) -> int:
-        """Take on what the store lacks of these cells, and say how many runs that is."""
-        lacking: Counter[int] = Counter()
-        for cell in cells:
-            runs = range(self._store.count(cell.series) + lacking[cell.series], cell.runs)
-            if runs:
-                guess = self._guess(cell)
-                self._guesses[cell.series] = cell.label, guess
-                left = self._guessed_left.get(cell.label, 0.0)
-                self._guessed_left[cell.label] = left + guess * len(runs)
-                self._waiting.append((cell, runs))
-                lacking[cell.series] += len(runs)
-        return lacking.total()
+    def add(self, cell: Cell, runs: range, source: RunSource) -> None:
+        guess = source.seconds(cell)
+        self._guesses[cell.series] = cell.label, guess
+        self._guessed_left[cell.label] = self._guessed_left.get(cell.label, 0) + guess * len(runs)
+        self._waiting.append((cell, runs, source))
 
     @property
     def seconds(self) -> float:
@@ -53,15 +50,15 @@ class RunQueue:
         room = min(max(self.seconds / (workers * _BATCHES_PER_WORKER), shortest), longest)
         batch: list[Chunk] = []
         while self._waiting and room > 0:
-            cell, runs = self._waiting.popleft()
+            cell, runs, source = self._waiting.popleft()
             label, guess = self._guesses[cell.series]
             each = guess * self._corrections.get(label, 1)
             count = min(len(runs), int(room / each) + 1)
             if label not in self._corrections:
                 count, room = min(count, _RUNS_TO_MEASURE), 0
-            batch.append(Chunk(self._simulator(cell), cell.series, runs[:count]))
+            batch.append(Chunk(source.simulator(cell), cell.series, runs[:count]))
             if runs[count:]:
-                self._waiting.appendleft((cell, runs[count:]))
+                self._waiting.appendleft((cell, runs[count:], source))
             self._guessed_left[label] -= count * guess
             room -= count * each
         return batch

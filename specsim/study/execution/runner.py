@@ -1,27 +1,18 @@
-"""Runs what a store lacks of an experiment."""
+"""What every study runs on, be it an experiment, an audit or a design."""
 
 import os
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
-from typing import Any
 
-from specsim.core.settings import LabelledKind
-from specsim.experiment import Experiment, Point, load
-from specsim.experiment.experiment import Source
-from specsim.study.analysis.export import write_experiment, write_tables
-from specsim.study.analysis.stored_study import StudyKind
-from specsim.study.execution.engines import Engines
-from specsim.study.execution.jobs import simulator
-from specsim.study.execution.queue import RunQueue
-from specsim.study.execution.replays import replay
-from specsim.study.execution.stopping import next_check, unsettled
+from specsim.study.execution.queue import RunQueue, RunSource
 from specsim.study.execution.workers import Workers
-from specsim.study.results import Results
-from specsim.study.storage.folder import as_folder, claimed, remove_tables_and_report
-from specsim.study.storage.manifest import changed_plugins, register_experiment
+from specsim.study.storage.folder import Notify, as_folder
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
+
+Claim = Callable[[Path, bool, bool, Notify], AbstractContextManager[Store]]
+"""Given a folder, `force` and `fresh`, it locks the folder and opens its store, or refuses."""
 
 
 class Watcher:
@@ -35,104 +26,74 @@ class Watcher:
     def advance(self, runs: int) -> None:
         """This many more runs are stored."""
 
-
-def run(
-    experiment: Source,
-    jobs: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    force: bool = False,
-    scheduler: str | None = None,
-    *,
-    fresh: bool = False,
-    engine: str = "auto",
-    watcher: Watcher | None = None,
-    finish: Callable[[Results], object] | None = None,
-) -> Results:
-    """Run an experiment. With `out`, store it there, and call `finish` before letting go of it."""
-    loaded, watcher = load(experiment).current(), watcher or Watcher()
-    engines = Engines(loaded, engine)
-    for note in engines.notes():
-        watcher.notify(note)
-    with Workers(jobs, scheduler, watcher.notify) as workers:
-        if out is None:
-            store = Store()
-            cells = _fill(store, loaded, _begin(store, loaded, None), engines, workers, watcher)
-            return Results(store, None, lambda: replay(store, loaded, cells))
-        folder = as_folder(out)
-        with claimed(folder, loaded, force, fresh, watcher.notify) as store:
-            for title in changed_plugins(store, loaded):
-                watcher.notify(f"the code of {title} has changed, so its earlier runs are not used")
-            cells = _fill(store, loaded, _begin(store, loaded, folder), engines, workers, watcher)
-            replay(store, loaded, cells)
-            results = Results(store, folder)
-            write_tables(folder, results)
-            if finish:
-                finish(results)
-    return results
+    def close(self) -> None:
+        """No more runs will be made."""
 
 
-def _begin(store: Store, experiment: Experiment, folder: Path | None) -> list[Cell]:
-    yaml, shown = experiment.to_yaml(), store.fact("study") or {}
-    if folder and (shown.get("yaml"), shown.get("code", {})) != (yaml, experiment.code):
-        remove_tables_and_report(folder)
-    cells = register_experiment(store, experiment, yaml, experiment.runs.most)
-    if folder:
-        write_experiment(folder, experiment, yaml)
-    return cells
+class Runner(ExitStack):
+    """The workers, folder, store and progress of one study, with the options of `specsim.run`.
 
+    It stores each batch of runs as it comes, so an interrupted study goes on from there. The folder
+    stays locked until the `with` block ends, so whatever is written in it agrees with the store.
+    """
 
-def _fill(
-    store: Store,
-    experiment: Experiment,
-    cells: list[Cell],
-    engines: Engines,
-    workers: Workers,
-    watcher: Watcher,
-) -> list[Cell]:
-    """The cells, each with the number of runs at which it stopped."""
-    queue, wanted, made = _queue(store, experiment, engines), 0, 0
-    stopped_at: dict[int, int] = {}
-    going = cells
-    while going:
-        wanted = next_check(experiment.runs, wanted)
-        going = [cell._replace(runs=wanted) for cell in going]
-        stopped_at |= {cell.point: wanted for cell in going}
-        made += (lacking := queue.add(going))
-        watcher.expect(lacking)
-        work_off(store, queue, workers, watcher)
-        going = unsettled(store, experiment.runs, going)
-    cells = [cell._replace(runs=stopped_at[cell.point]) for cell in cells]
-    with store.transaction():
-        store.set_cells(cells)
-    report_reuse(cells, made, watcher)
-    return cells
+    store: Store
 
+    def __init__(
+        self,
+        jobs: int | None = None,
+        out: str | os.PathLike[str] | None = None,
+        force: bool = False,
+        scheduler: str | None = None,
+        fresh: bool = False,
+        watcher: Watcher | None = None,
+    ) -> None:
+        super().__init__()
+        self.folder = None if out is None else as_folder(out)
+        self.watcher = self.enter_context(closing(watcher or Watcher()))
+        self.workers = self.enter_context(Workers(jobs, scheduler, self.watcher.notify))
+        self._force, self._fresh = force, fresh
+        self._queue = RunQueue()
+        self._asked_for: dict[int, int] = {}
+        self._made = 0
 
-def _queue(store: Store, experiment: Experiment, engines: Engines) -> RunQueue:
-    def settings(cell: Cell) -> tuple[StudyKind[Any, Any], Point, LabelledKind]:
-        point = experiment.points[cell.point]
-        method = next(each for each in point.scenario.methods if each.label == cell.label)
-        return engines.kind(point.scenario, method, cell.runs), point, method
+    def open(self, claim: Claim) -> Store:
+        """Without a folder, the store is a temporary one."""
+        if self.folder is None:
+            self.store = Store()
+        else:
+            claimed = claim(self.folder, self._force, self._fresh, self.watcher.notify)
+            self.store = self.enter_context(claimed)
+        return self.store
 
-    def guess(cell: Cell) -> float:
-        kind, point, method = settings(cell)
-        return kind.seconds(point.scenario, method)
+    @property
+    def runs(self) -> int:
+        """How many were asked for, whether they were stored already or not."""
+        return sum(self._asked_for.values())
 
-    return RunQueue(store, lambda cell: simulator(*settings(cell)), guess)
+    def enqueue(self, cells: Sequence[Cell], source: RunSource) -> None:
+        """Take on the runs that the store lacks of these cells."""
+        before = self._made
+        for cell in cells:
+            asked_for = self._asked_for.get(cell.series, 0)
+            self._asked_for[cell.series] = max(asked_for, cell.runs)
+            if runs := range(max(asked_for, self.store.count(cell.series)), cell.runs):
+                self._queue.add(cell, runs, source)
+                self._made += len(runs)
+        self.watcher.expect(self._made - before)
 
+    def work_off(self) -> None:
+        """Make and store the runs that were enqueued."""
+        with closing(self.workers.compute(self._queue)) as batches:
+            for computed in batches:
+                with self.store.transaction():
+                    for series, runs, records in computed:
+                        self.store.add(series, runs, records)
+                self._queue.learn_from(computed)
+                self.watcher.advance(sum(len(runs) for _, runs, _ in computed))
 
-def work_off(store: Store, queue: RunQueue, workers: Workers, watcher: Watcher) -> None:
-    """Make the queue's runs, and store each batch as it comes."""
-    with closing(workers.compute(queue)) as batches:
-        for computed in batches:
-            with store.transaction():
-                for series, runs, records in computed:
-                    store.add(series, runs, records)
-            queue.learn_from(computed)
-            watcher.advance(sum(len(runs) for _, runs, _ in computed))
-
-
-def report_reuse(cells: list[Cell], made: int, watcher: Watcher) -> None:
-    needed = {cell.series: cell.runs for cell in sorted(cells, key=lambda cell: cell.runs)}
-    if reused := sum(needed.values()) - made:
-        watcher.notify(f"runs: {reused:,} already stored, {made:,} added")
+    def finish(self) -> None:
+        """End the progress, and say how many runs were stored already."""
+        self.watcher.close()
+        if reused := self.runs - self._made:
+            self.watcher.notify(f"runs: {reused:,} already stored, {self._made:,} added")

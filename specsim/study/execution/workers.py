@@ -41,16 +41,15 @@ class Workers(ExitStack):
         )
         self._parallel: Any = None
         self._count = 1
-        self._beyond_queue = 0.0
-
-    def expect_more(self, seconds: float) -> None:
-        """Work that comes in small pieces is worth all cores too, once they add up."""
-        self._beyond_queue = seconds
+        # Work that comes in small pieces is worth all cores too, once they add up.
+        self._seconds_so_far = 0.0
 
     def compute(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
         """Batches come back in order, so the stored runs of a series never have a gap."""
+        started = time.monotonic()
         while queue and self._stays_here(queue.seconds):
             yield compute(queue.take(1))
+        self._seconds_so_far += time.monotonic() - started
         if queue:
             yield from self.map(compute, self._batches(queue), inf)
 
@@ -59,7 +58,7 @@ class Workers(ExitStack):
             return False
         if self._jobs:
             return self._jobs == 1
-        return seconds + self._beyond_queue < _WORTH_WORKERS_SECONDS
+        return seconds + self._seconds_so_far < _WORTH_WORKERS_SECONDS
 
     def map(
         self, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]], seconds: float

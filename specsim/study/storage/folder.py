@@ -145,7 +145,7 @@ def locked(folder: Path, notify: Notify = ignore) -> Iterator[None]:
 
 @contextmanager
 def claimed(
-    folder: Path, experiment: Experiment, force: bool, fresh: bool, notify: Notify
+    experiment: Experiment, folder: Path, force: bool, fresh: bool, notify: Notify
 ) -> Iterator[Store]:
     """The folder's store, locked, and holding only runs that new ones may be added to.
 

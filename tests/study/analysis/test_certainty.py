@@ -7,7 +7,7 @@ from scipy import stats
 import specsim
 from specsim.core.errors import InputError
 from specsim.protocols.base import PROTOCOLS
-from specsim.study.execution.runner import run
+from tests.running import run
 from tests.spectrum.tools import rtl_power, written
 
 

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from specsim import load, study
+from specsim import load
 from specsim.core.errors import InputError
+from tests import running
 
 LABELS = [
     r"[1] \input{x} 50% & $5 #1",
@@ -16,7 +17,7 @@ CHANNELS = {"type": "bernoulli", "idle": [1, 0]}
 
 
 def results_of(out=None, **settings):
-    return study.run(load({"runs": 4, "budget": 10, "channels": CHANNELS} | settings), 1, out)
+    return running.run(load({"runs": 4, "budget": 10, "channels": CHANNELS} | settings), 1, out)
 
 
 def test_the_table_has_units_intervals_and_the_chosen_columns():

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from specsim.study import run
 from specsim.study.analysis.display import summary_table
 from specsim.study.analysis.statistics import paired_difference, percentiles, wilson
+from tests.running import run
 from tests.study.samples import small
 
 

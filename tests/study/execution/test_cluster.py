@@ -12,10 +12,9 @@ import yaml
 
 import specsim
 from specsim.cli.app import main
-from specsim.study import run
-from specsim.study.execution.audit import run_audit
 from specsim.study.execution.cluster import Cluster
 from specsim.study.execution.runner import Watcher
+from tests.running import run, run_audit
 from tests.study.samples import Interrupting, audit_of, repeatable, small
 
 dask = pytest.importorskip("dask")

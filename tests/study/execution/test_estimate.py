@@ -4,9 +4,9 @@ import pytest
 
 from specsim import load
 from specsim.cli.app import main
-from specsim.study import run
 from specsim.study.execution import estimate
 from specsim.study.execution.estimate import NoEstimateError, processor_seconds
+from tests.running import run
 from tests.study.samples import small
 
 FLICKERING = [{"node": "aggregator-*", "mtbf": "1ms", "mttr": "1ms"}]

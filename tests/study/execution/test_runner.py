@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 import specsim
-from specsim.study import read, run
-from specsim.study.execution.audit import run_audit
+from specsim.study import read
 from specsim.study.execution.runner import Watcher
+from tests.running import run, run_audit
 from tests.study.samples import Interrupting, audit_of, repeatable, small
 
 LONG = small(runs=300)

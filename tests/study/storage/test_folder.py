@@ -8,8 +8,9 @@ import pytest
 import specsim
 from specsim import InputError
 from specsim.cli import main
-from specsim.study import read, run
+from specsim.study import read
 from specsim.study.storage.folder import default_folder
+from tests.running import run
 from tests.study.samples import repeatable, small
 
 

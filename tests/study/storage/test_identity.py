@@ -14,13 +14,13 @@ import specsim
 from specsim import InputError
 from specsim.core.libraries import libraries
 from specsim.replay import Replay
-from specsim.study import read, run
-from specsim.study.execution.audit import run_audit
+from specsim.study import read
 from specsim.study.execution.jobs import simulator
 from specsim.study.kinds import kind_of
 from specsim.study.storage import store
 from specsim.study.storage.folder import default_folder
 from tests.core.plugins import installed
+from tests.running import run, run_audit
 from tests.study.samples import repeatable, small
 
 PACKAGE = {

@@ -2,7 +2,7 @@ import pytest
 
 import specsim
 from specsim import InputError
-from specsim.designer.space import SearchSpace
+from specsim.designer.families import SearchSpace
 from specsim.designer.variants import describe
 from specsim.experiment.experiment import read_raw
 from specsim.study.execution.engines import CompiledStudy, SearchEngines
