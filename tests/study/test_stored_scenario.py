@@ -64,7 +64,7 @@ def test_a_tolerance_has_the_unit_of_the_reward(tmp_path):
     for settings, text, title in (
         ({"channels": channels, "sensing": {"reward": "headroom"}}, "0.5 dB", "tolerance (dB)"),
         ({"channels": channels}, "50%", "tolerance"),
-        ({"channels": {"type": "uniform", "mean": [0.2, 0.6]}}, "0.5", "tolerance"),
+        ({"channels": {"type": "uniform", "mean": [2, 6]}}, "0.5", "tolerance"),
     ):
         results = specsim.run(small(runs=1, protocols=["local"], sweep=sweep, **settings), jobs=1)
         assert written_values(results.points, {"tolerance": 0.5}) == {"tolerance": text}
