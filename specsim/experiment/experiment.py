@@ -11,14 +11,16 @@ from specsim.core.errors import InputError, listing
 from specsim.core.libraries import software
 from specsim.core.limits import MAX_POINTS, MAX_RUNS
 from specsim.core.registry import plugin_of
+from specsim.core.version import __version__
 from specsim.core.yamlfile import dump_yaml
 from specsim.experiment.config.axes import read_sweep
 from specsim.experiment.config.errors import located
+from specsim.experiment.config.migration import migrated
 from specsim.experiment.config.overrides import Overrides, RawExperiment
 from specsim.experiment.config.presets import NamedFiles, locate, settings_in, without_anchors
 from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.config.study_keys import Figure, Runs, StudyKeys
-from specsim.experiment.config.tree import from_python
+from specsim.experiment.config.tree import ConfigNode, from_python
 from specsim.experiment.sweep import Points, digest
 
 
@@ -74,7 +76,7 @@ class Experiment:
         runs = self.runs.model_dump() if self.runs.until else self.runs.most
         figures = {"figures": list(self.figures)} if self.figures else {}
         about = {"description": self.description} if self.description else {}
-        return dump_yaml(
+        return f"# Written out for specsim {__version__}.\n" + dump_yaml(
             {"name": self.name, **about, "runs": runs, **figures, **resolved(self.points)}
         )
 
@@ -124,14 +126,17 @@ def read_raw(source: Source) -> RawExperiment:
     if isinstance(source, Experiment):
         return source.raw
     if isinstance(source, Mapping):
-        tree = without_anchors(from_python(source))
-    elif isinstance(source, str | os.PathLike):
-        path = locate(source)
-        tree = settings_in(path)
-        if "name" not in tree.entries or tree.entries["name"].value is None:
-            tree = tree.with_entries({"name": tree.holding(path.stem)})
-    else:
+        return _sweep_apart(without_anchors(from_python(source)))
+    if not isinstance(source, str | os.PathLike):
         raise InputError(f"an experiment is a path, a bundled name or a dict, not {source!r:.60}")
+    path = locate(source)
+    tree = settings_in(path)
+    if "name" not in tree.entries or tree.entries["name"].value is None:
+        tree = tree.with_entries({"name": tree.holding(path.stem)})
+    return migrated(_sweep_apart(tree), path)
+
+
+def _sweep_apart(tree: ConfigNode) -> RawExperiment:
     axes = read_sweep(tree.entries.get("sweep"))
     return RawExperiment(tree.without(["sweep"]), tuple(axes), NamedFiles())
 
