@@ -162,9 +162,10 @@ def test_a_plugin_file_runs_on_workers_resumes_and_opens_without_it(tmp_path, ca
 
 @pytest.mark.parametrize("command", ["run", "audit"])
 def test_a_protocol_of_a_plugin_file_runs_beside_another_on_workers(tmp_path, capsys, command):
+    """The channels are built in, so that the runs of `plain` use nothing of the file."""
     (file := tmp_path / "mine.py").write_text(CELL)
     (experiment := tmp_path / "e.yaml").write_text(
-        "{budget: 9, runs: 2, channels: one-lamp, protocols: [plain, copy]}"
+        "{budget: 9, runs: 2, channels: {type: bernoulli, idle: [1, 0]}, protocols: [plain, copy]}"
     )
     options = [experiment, "--plugin", file, "--no-report", "--out"]
     here = specsim_says(capsys, command, *options, tmp_path / "one", "--jobs", 1)
