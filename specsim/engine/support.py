@@ -19,7 +19,7 @@ _MEASURED = "file plan start until encoding threshold"
 _ALLOWED = {
     "experiment.scenarios.Selection": "seed channels sensing budget algorithm choose tolerance "
     "merge_phases topology outages patience deadline audit",
-    "experiment.scenarios.Audit": "coalitions",
+    "experiment.features.analysis.Audit": "coalitions",
     "protocols.plain.Plain": "label noise",
     "protocols.additive.Additive": _SHARING,
     "protocols.threshold.Threshold": f"{_SHARING} threshold",
@@ -52,7 +52,7 @@ _ALLOWED = {
     "spectrum.models.changing.Changing": "start changes",
     "spectrum.models.changing.Change": "at to",
     "spectrum.models.recording.Recording": f"{_MEASURED} band width linear layout unit "
-    "time_column frequency_column level_column",
+    "time_column frequency_column level_column file_format newest_first",
     "spectrum.models.table.Table": f"{_MEASURED} data values interval columns header",
 }
 ALLOWED = {f"specsim.{name}": frozenset(keys.split()) for name, keys in _ALLOWED.items()}

@@ -97,7 +97,7 @@ def _chance(scenario: Learning) -> Callable[[Floats | Ints], Floats]:
     """
     spectrum = scenario.spectrum
     low, high = _range_of_readings(spectrum)
-    detection, false_alarm = scenario.sensing.rates(spectrum, scenario.radios)
+    detection, false_alarm = scenario.sensing.rates(spectrum, scenario.who_senses)
     if_lowest, if_highest = 1 - detection, 1 - false_alarm
     slope = (if_highest - if_lowest) / (high - low or 1)
     return lambda readings: np.clip(if_lowest + slope * (readings - low), 0, 1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from specsim.core.streams import Streams
 from specsim.crypto.field import PRIME
-from specsim.experiment.scenarios import Liar
+from specsim.experiment.features.liars import Liar
 from specsim.network.delivery.base import Network
 from specsim.network.names import AGGREGATOR, role_of
 from specsim.network.node import Body

@@ -101,13 +101,13 @@ class LocalRun:
 
     def _sense_one_by_one(self, team_sums: TeamSums, arms: Ints) -> Generator[float, None, Ints]:
         """The general way, which follows each sensor. It returns what the arms' sums gain."""
-        world, reference, radios = self._world, self._reference, self._world.scenario.radios
+        world, reference, radios = self._world, self._reference, self._world.scenario.who_senses
         index, (count, _, afresh) = reference.round_index, reference.round
         readings = [0] * radios.sensors
         if count:
             turns = self._turns(arms.tolist())
             for turn, sensors in enumerate(turns):
-                self.now += (world.scenario.sensing.retune or 0) if turn else 0
+                self.now += world.scenario.sensing.retune if turn else 0
                 totals = yield from self._take_turn(sensors, count)
                 for sensor, total in zip(sensors, totals, strict=True):
                     readings[sensor] = world.reported(index, sensor, count, total, self.now)
@@ -119,7 +119,7 @@ class LocalRun:
         return team_sums.changes(readings, arms.tolist())
 
     def _turns(self, arms: list[int]) -> list[list[int]]:
-        radios = self._world.scenario.radios
+        radios = self._world.scenario.who_senses
         if radios.in_turn:
             return radios.turns(arms)
         return [[sensor for arm in arms for sensor in radios.sensors_of[arm]]]
@@ -139,7 +139,7 @@ class LocalRun:
         return totals
 
     def _report_by_team_size(self, arms: Ints, count: int, readings: list[int]) -> None:
-        radios = self._world.scenario.radios
+        radios = self._world.scenario.who_senses
         teams = [radios.sensors_of[arm] for arm in arms.tolist()]
         sizes = np.array([len(team) for team in teams])
         totals = np.array([sum(readings[team.start : team.stop]) for team in teams])

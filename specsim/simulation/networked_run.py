@@ -160,7 +160,10 @@ class NetworkedRun:
     def _leave_out(self, users: Iterable[str]) -> None:
         """A user whose channels are all out is no loss."""
         assert self._team_sums is not None
-        radios, active = self._world.scenario.radios, set(self._reference.totals.active.tolist())
+        radios, active = (
+            self._world.scenario.who_senses,
+            set(self._reference.totals.active.tolist()),
+        )
         for number, name in sorted((role_and_number(name)[1], name) for name in users):
             self._team_sums.leave_out(number - 1)
             if observer := self._world.observer:
@@ -228,7 +231,7 @@ class NetworkedRun:
                 reference.count_sensing(count, turns)
                 self._check_count(count)
         if observer := self._world.observer:
-            channel = self._world.names[self._world.scenario.radios.channel_of[sensor]]
+            channel = self._world.names[self._world.scenario.who_senses.channel_of[sensor]]
             observer.on_reading(
                 Reading(self._clock.elapsed, round_index, user, channel, count, total)
             )

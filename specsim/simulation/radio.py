@@ -33,7 +33,7 @@ class ModelRadio:
     def __init__(
         self, world: World, clock: Clock, node: Node, user: int, on_reading: OnReading
     ) -> None:
-        self._sensors = world.scenario.radios.channels_of[user]
+        self._sensors = world.scenario.who_senses.channels_of[user]
         self._sensor = next(iter(self._sensors.values()))
         """The one that it is tuned to."""
         self._turns = 1

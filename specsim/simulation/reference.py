@@ -155,7 +155,7 @@ class ReferenceCheck:
             rounds=len(self.history),
             nodes=len(costs),
             duration_s=now - self._started,
-            sensing_s=self.slots * scenario.slot + self.retunes * (scenario.sensing.retune or 0),
+            sensing_s=self.slots * scenario.slot + self.retunes * scenario.sensing.retune,
             compute_s=sum(cost.compute_s for cost in costs),
             messages=sum(cost.messages for cost in costs),
             retransmissions=sum(cost.retransmissions for cost in costs),

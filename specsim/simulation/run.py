@@ -6,7 +6,8 @@ import simpy
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
-from specsim.experiment.scenarios import Selection, Use
+from specsim.experiment.features.use import Use
+from specsim.experiment.scenarios import Selection
 from specsim.network.delivery.host import Transport
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import CLIENT

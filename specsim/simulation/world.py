@@ -9,14 +9,15 @@ import numpy as np
 from specsim.bandits.totals import permutations
 from specsim.core.assignment import Assignment
 from specsim.core.streams import Ints, RoundTable, Streams
-from specsim.experiment.scenarios import Liar, Selection
+from specsim.experiment.features.liars import Liar
+from specsim.experiment.scenarios import Selection
 from specsim.network.airtime import Allowance
 from specsim.network.names import USER
 from specsim.protocols.base import Protocol
 from specsim.simulation.liars import falsified, lies_of
 from specsim.simulation.tracing.observer import Observer
 from specsim.spectrum.model import Activity
-from specsim.spectrum.sensing import Sensors
+from specsim.spectrum.sensing import Sampler
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class World:
     @cached_property
     def radios(self) -> Assignment:
         """Who senses which of the scenario's channels. Default teams differ only in name."""
-        radios = self.scenario.radios
+        radios = self.scenario.who_senses
         in_order = self.arm_to_channel is None or radios.is_default
         return radios if in_order else radios.moved(self.channel_at)
 
@@ -71,9 +72,10 @@ class World:
         return self.scenario.readings_per_round
 
     @cached_property
-    def sensors(self) -> Sensors:
+    def sensors(self) -> Sampler:
         scenario, plan = self.scenario, self.scenario.plan
-        return Sensors(
+        moved = scenario.who_senses.moved(self.channel_at)
+        return Sampler(
             scenario.spectrum,
             scenario.sensing,
             self.streams,
@@ -81,7 +83,9 @@ class World:
             self.radios,
             self.activity,
             plan.bounds.rounds if plan.adaptive else None,
-            scenario.snr(self.streams, self.arm_to_channel),
+            scenario.scene(self.streams).snr_of(moved)
+            if scenario.sensing.detector.needs_space
+            else None,
         )
 
     @cached_property

@@ -26,11 +26,11 @@ class Sensing(Settings):
         default_factory=lambda: Perfect(type="perfect")
     )
     """How often a reading is wrong. The default is `perfect`, or `energy` with `space`."""
-    reward: Literal["idle", "headroom"] | None = None
-    """What a reading is. With `idle`, the default, it is 1 for idle and 0 for busy. With `headroom`
+    reward: Literal["idle", "headroom"] = "idle"
+    """What a reading is. With `idle` it is 1 for idle and 0 for busy. With `headroom`
     it is the margin below the threshold in tenths of a decibel, and 0 for busy."""
-    retune: Seconds | None = None
-    """The time that a radio with several channels takes to change channel. The default is 0."""
+    retune: Seconds = 0.0
+    """The time that a radio with several channels takes to change channel."""
 
     def spectrum_of(self, channels: ChannelModel) -> Spectrum:
         """The channels as these users read them. A SettingError has the whole key."""
@@ -80,7 +80,7 @@ class Sensing(Settings):
             raise SettingError(message, "detector")
 
 
-class Sensors:
+class Sampler:
     """What each user reads on each of its channels in one selection. `Assignment` numbers them.
 
     The users of a channel see the same occupancy, unless a table gives each its own receiver.

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Discriminator, Field, Tag
 
+from specsim.core.assignment import Assignment
 from specsim.core.errors import SettingError, listing, suggest
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, Streams
@@ -25,7 +26,7 @@ _USUAL_LOSS, _USUAL_NOISE = 40.0, -104.0
 
 Level = Annotated[Decibels, Field(ge=-300, le=300)]
 Power = Annotated[Level, Unit("dBm")]
-Point = tuple[Coordinate, Coordinate]
+Position = tuple[Coordinate, Coordinate]
 Side = Annotated[Metres, Field(gt=0, le=1e9)]
 
 
@@ -66,7 +67,7 @@ class PrimaryTransmitter(PrimaryTransmitters):
 
     channel: str
     """The name of its channel."""
-    at: Point | None = None
+    at: Position | None = None
     """Where it stands, which may be outside `area`. The default is at random in each run."""
 
 
@@ -87,13 +88,17 @@ class Scene:
     snr: Floats
     """In decibels, with a row for each radio and a column for each channel."""
 
+    def snr_of(self, assignment: Assignment) -> Floats:
+        """By sensor."""
+        return self.snr[assignment.user_of, assignment.channel_of]
+
 
 class Space(Settings):
     """Where the radios and the primary users are. It gives the detector its `snr`."""
 
     area: tuple[Side, Side] = (1000.0, 1000.0)
     """The width and height of the rectangle in which random positions are drawn."""
-    positions: dict[str, Point] = Field(default_factory=dict)
+    positions: dict[str, Position] = Field(default_factory=dict)
     """Where some radios stand. The others are placed at random in each run."""
     transmitters: Annotated[
         Annotated[PrimaryTransmitters, Tag("mapping")]
@@ -130,7 +135,7 @@ class Space(Settings):
         streams: Streams,
         users: Sequence[str],
         channels: Sequence[str],
-        positions: Mapping[str, Point] | None = None,
+        positions: Mapping[str, Position] | None = None,
         bands: Sequence[Channel] | None = None,
     ) -> Scene:
         """The same for all selections of a run. A network may give all the users' `positions`."""
@@ -172,7 +177,7 @@ class Space(Settings):
         power = self.transmitters.power
         return [PrimaryTransmitter.model_construct(channel=name, power=power) for name in channels]
 
-    def _placed(self, fixed: Sequence[Point | None], generator: np.random.Generator) -> Floats:
+    def _placed(self, fixed: Sequence[Position | None], generator: np.random.Generator) -> Floats:
         """All are drawn, so that fixing one, or adding more, moves no other."""
         drawn = generator.random((len(fixed), 2)) * self.area
         return np.array([given or point for given, point in zip(fixed, drawn, strict=True)])

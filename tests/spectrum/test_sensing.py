@@ -6,7 +6,7 @@ from specsim.core.assignment import dealt
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
 from specsim.spectrum.detectors import DETECTORS
-from specsim.spectrum.sensing import Sensing, Sensors
+from specsim.spectrum.sensing import Sampler, Sensing
 from tests.spectrum.tools import load, written
 
 FIXED = {"type": "fixed", "detection": 0.8, "false_alarm": 0.1}
@@ -24,7 +24,7 @@ def sensors(kind, detector="perfect", team=1, rounds=(50, 0, 70), selection=0):
     sensing = Sensing(detector=detector)
     spectrum = load(kind, **CHANNELS[kind])
     teams = dealt(len(spectrum.names), team)
-    return Sensors(spectrum, sensing, Streams(1, 2, selection), rounds, teams)
+    return Sampler(spectrum, sensing, Streams(1, 2, selection), rounds, teams)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_iid_sums_depend_on_the_selection_and_not_on_the_time():
 def test_each_user_hears_its_own_receiver(tmp_path):
     file = written(tmp_path, "a_x,a_y,b_x,b_y\n1,0,0,0\n1,0,0,0\n")
     spectrum = load("table", file=file, values="idle", columns="{receiver}_{channel}")
-    radios = Sensors(spectrum, Sensing(), Streams(1, 0), [9], dealt(2, 2))
+    radios = Sampler(spectrum, Sensing(), Streams(1, 0), [9], dealt(2, 2))
     assert [radios.of_user(0, user, [(0, 9)]) for user in range(4)] == [9, 0, 0, 0]
     assert radios.of_channels(0, np.arange(2), 0).tolist() == [9, 0]
     with pytest.raises(SettingError, match="2 receivers for 3 users"):

@@ -26,7 +26,9 @@ def trace_space(scenario: Selection, streams: Streams) -> SpaceTrace | None:
         return None
     reaches = space.reach(scene.snr_at_1m, _least_snr(scenario))
     placed = zip(scene.channel_of, scene.transmitters.tolist(), reaches, strict=True)
-    sensed = zip(scenario.radios.user_of, scenario.radios.channel_of, detection, strict=True)
+    sensed = zip(
+        scenario.who_senses.user_of, scenario.who_senses.channel_of, detection, strict=True
+    )
     return SpaceTrace(
         area=space.area,
         radios=dict(zip(users, scene.radios.tolist(), strict=True)),

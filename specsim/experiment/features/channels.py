@@ -1,0 +1,108 @@
+"""What every experiment has: a seed, channels, and a way to sense them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Annotated, ClassVar
+
+from pydantic import (
+    Field,
+)
+
+from specsim.core.assignment import Assignment, dealt
+from specsim.core.errors import SettingError, under
+from specsim.core.settings import LabelledKind, Settings
+from specsim.core.units import (
+    Whole,
+    format_seconds,
+)
+from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
+from specsim.spectrum.sensing import Sensing
+
+
+class Channels(Settings, ABC):
+    """A spectrum, and the protocols or policies that are compared on it."""
+
+    method_key: ClassVar[str]
+    method_column: ClassVar[str]
+    analysis_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys that change what is said about runs, and not the runs."""
+    chooses_once: ClassVar[bool] = False
+    """Whether a run ends in one choice, which is either correct or wrong."""
+
+    seed: Annotated[Whole, Field(lt=2**63)] = 0
+    """Every random draw follows from the seed and the number of the run."""
+    channels: Annotated[ChannelModel, CHANNEL_MODELS]
+    """What happens on the channels."""
+    sensing: Sensing = Field(default_factory=Sensing)
+    """How users take readings."""
+
+    @property
+    @abstractmethod
+    def methods(self) -> Sequence[LabelledKind]: ...
+
+    @property
+    def baseline(self) -> LabelledKind | None:
+        """The method with which the others are compared."""
+        return None
+
+    @property
+    def readings_per_round(self) -> list[int]:
+        return []
+
+    @property
+    def sensing_time(self) -> float:
+        """The simulated seconds of spectrum that a run takes, if it uses its budget."""
+        return 0.0
+
+    @cached_property
+    def who_senses(self) -> Assignment:
+        return dealt(len(self.spectrum.names))
+
+    @property
+    def radios(self) -> Assignment:
+        return self.who_senses
+
+    @property
+    def in_space(self) -> bool:
+        return False
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return self.sensing.spectrum_of(self.channels)
+
+    @property
+    def slot(self) -> float:
+        return self.sensing.slot_for(self.spectrum)
+
+    def reuse_spectrum(self, other: "Channels") -> None:
+        """Take the loaded channels of a scenario whose `channels` are the same."""
+        if self.sensing.reward == other.sensing.reward:
+            self.__dict__["spectrum"] = other.spectrum
+
+    def check(self) -> None:
+        """Raise a SettingError for settings that do not go together, or with their files."""
+        labels: set[str] = set()
+        for index, method in enumerate(self.methods):
+            if method.label in labels:
+                message = f"the label '{method.label}' is taken; give each its own `label`"
+                raise SettingError(message, self.method_key, index)
+            labels.add(method.label)
+        if len(self.spectrum.names) < 2:
+            raise SettingError("one channel leaves nothing to choose; give two or more", "channels")
+        assignment = self.who_senses
+        with under("sensing"):
+            self.sensing.check(self.spectrum, assignment, self.in_space)
+
+    def notes(self) -> list[str]:
+        """What the user should know before trusting the results."""
+        return list(self._notes())
+
+    def _notes(self) -> Iterator[str]:
+        yield from self.spectrum.notes
+        length = self.spectrum.length
+        if length is not None and self.sensing_time > length:
+            yield (
+                f"warning: a run can outlast the {format_seconds(length)} that were recorded "
+                "and then wraps round, so the results describe this file only"
+            )
