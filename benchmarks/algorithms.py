@@ -1,4 +1,4 @@
-"""The two tables of docs/background/protocols.md, from the experiments `backups` and `confident`.
+"""The manual's tables of backups and of confidence, from the experiments `backups` and `confident`.
 
 uv run python benchmarks/algorithms.py
 """

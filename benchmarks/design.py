@@ -5,7 +5,7 @@ the sweep, with at most a fifth of the sweep's runs.
 
 The sweep has every protocol and algorithm that the search has, and its budgets down to a tenth of
 the highest. Its best is the cheapest candidate whose 95% interval, from 1,000 runs with a seed of
-its own, meets the target. docs/guides/design.md says which of those runs are left out,
+its own, meets the target. docs/background/search.md says which runs are left out,
 and why they cannot matter. The answers and the sweep's runs go to `results/`.
 """
 

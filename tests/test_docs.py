@@ -11,6 +11,7 @@ import pytest
 import specsim
 from specsim import crypto, plugins, report
 from specsim.cli import main
+from tools.reference import regenerated
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -61,7 +62,7 @@ def test_examples_run_in_the_order_of_their_page(page, tmp_path, capsys, monkeyp
 
 def test_the_recipes_for_conformance_work_on_a_loose_file(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    blocks = BLOCK.findall((ROOT / "docs/guides/extending.md").read_text(encoding="utf-8"))
+    blocks = [block for page in PAGES for block in BLOCK.findall(page.read_text(encoding="utf-8"))]
     recipes = [block for _, block in blocks if block.startswith(RECIPE)]
     bases = [("bandits.algorithms.uniform", "Uniform"), ("protocols.plain", "Plain")]
     tests = ["test_repeats_exactly", "test_drops_a_silent_user_or_refuses"]
@@ -73,8 +74,10 @@ def test_the_recipes_for_conformance_work_on_a_loose_file(tmp_path, monkeypatch)
         del sys.modules["mine"]
 
 
-def test_the_jobs_in_the_readme_are_valid_experiments():
-    commands = re.findall(r"`specsim (?:run|audit) ([^`]+)`", PAGES[0].read_text(encoding="utf-8"))
+def test_the_jobs_that_are_too_long_to_run_here_are_valid_experiments():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    commands = re.findall(r"(?:`|^)specsim (?:run|audit|design) ([a-z][^`\n]+)", manual, re.M)
+    commands = sorted({each for each in commands if ".yaml" not in each})
     assert commands
     for name, *options in (shlex.split(each) for each in commands if ".csv" not in each):
         settings = [value for option, value in pairwise(options) if option == "--set"]
@@ -94,6 +97,12 @@ def test_the_manual_names_every_public_name():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     for module, names in PUBLIC.items():
         assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == [], module
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/reference/*.md")), ids=lambda p: p.name)
+def test_the_generated_tables_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == regenerated(text), "run `python -m tools.reference`"
 
 
 def anchors(page):

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 from jsonschema import Draft202012Validator
 
@@ -10,8 +7,6 @@ from specsim.core.yamlfile import parse_yaml, read_yaml
 from specsim.experiment import json_schema
 from tests.core.plugins import installed
 from tests.experiment.samples import CAMPUS, SMALL, small, values
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -70,18 +65,6 @@ def keys_in(schema):
     for part in schema.values() if isinstance(schema, dict) else schema:
         if isinstance(part, dict | list):
             yield from keys_in(part)
-
-
-def test_the_reference_has_a_row_for_each_top_level_key(schema):
-    page = (DOCS / "reference/experiments.md").read_text(encoding="utf-8")
-    section = page.partition("## Keys")[2].partition("\n## ")[0]
-    assert sorted(re.findall(r"^\| `(\w+)` ", section, re.M)) == sorted(schema["properties"])
-
-
-def test_every_key_is_documented_on_some_page(schema):
-    pages = "\n".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md"))
-    code = " ".join(re.findall(r"```.*?```|`[^`]+`", pages, re.S))
-    assert set(keys_in(schema)) - set(re.findall(r"\w+", code)) == set()
 
 
 PLUGIN = '''
