@@ -218,6 +218,6 @@ def _write_report(
 
 def _show(results: "Results") -> None:
     from specsim.cli.console import out
-    from specsim.study.analysis.display import as_text
+    from specsim.study.analysis.summary_table import as_text
 
     print(as_text(results, out.width), flush=True)

@@ -148,7 +148,7 @@ def _why(point: StoredPoint, chosen: str, usual: str, noisy: bool) -> str:
 
 def _points(results: Results) -> Iterator[FigureSpec]:
     """Yield the figures of the first, the middle and the last sweep point."""
-    if "curve" in results.kind.details:
+    if results.has_policies:
         names = ["regret", "final-regret"]
     else:
         names = ["comparison"] * (len(results.labels) > 1 or not sweep_axes(results))

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from specsim.core.errors import InputError
-from specsim.study.analysis import display, latex, tables
+from specsim.study.analysis import findings, latex, summary_table, tables
 from specsim.study.analysis.stored_study import StoredStudy
-from specsim.study.kinds import KINDS
 from specsim.study.storage.folder import as_folder
 from specsim.study.storage.store import STORE_NAME, Store
 
@@ -44,12 +43,11 @@ class Results(StoredStudy):
         with store.transaction(writing=False):
             if (facts := store.fact("study")) is None:
                 raise InputError(f"{folder} holds no results yet; run the experiment again")
-            super().__init__(store, KINDS[facts["contender_column"]], facts)
+            super().__init__(store, facts)
             self._plotted = store.fact("plotted")
             self._audit = store.fact("audit") or {}
             self.audit_maps: list[dict[str, Any]] = store.fact("audit maps") or []
             """For each point and protocol, the true and the estimated positions in run 0."""
-        self.has_policies = self.method_column == "policy"
 
     @cached_property
     def runs(self) -> DataFrame:
@@ -74,6 +72,10 @@ class Results(StoredStudy):
     def summary(self) -> DataFrame:
         """A row for each sweep point and protocol or policy, with 95% intervals."""
         return _frame(*tables.summary(self))
+
+    def verdict(self) -> list[str]:
+        """What the results say, in plain sentences."""
+        return findings.verdict(self)
 
     def to_latex(
         self, columns: Sequence[str] | None = None, labels: Mapping[str, str] | None = None
@@ -105,10 +107,10 @@ class Results(StoredStudy):
         ]
 
     def __repr__(self) -> str:
-        return display.as_text(self, notes=self.notes)
+        return summary_table.as_text(self, notes=self.notes)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        return summary_table.as_html(self)
 
 
 def read(folder: str | os.PathLike[str]) -> Results:

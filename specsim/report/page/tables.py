@@ -21,10 +21,10 @@ from specsim.study.analysis.display import (
     number,
     percent,
     percent_with_interval,
-    summary_table,
 )
 from specsim.study.analysis.export import write_rows
 from specsim.study.analysis.failures import by_cause
+from specsim.study.analysis.summary_table import summary_table
 from specsim.study.results import Results
 from specsim.study.storage.manifest import StoredPoint, written_values
 from specsim.study.storage.queries import Sample
@@ -40,8 +40,8 @@ class Tables:
 
     def summary(self) -> PageTable:
         results = self._results
-        headers, cells = summary_table(results)
-        keys = len(results.axes) + 1
+        table = summary_table(results)
+        headers, keys = table.headings, len(table.keys)
         # With one protocol, the last swept key names the rows.
         name = keys - 1 - (len(results.labels) == 1 and keys > 1)
         rows = [
@@ -50,10 +50,11 @@ class Tables:
                 row[name],
                 row[keys:],
             )
-            for row in cells
+            for row in table.rows
         ]
         headers = [headers[name], *headers[keys:]]
-        return self._table("", headers, rows, "summary", tables.summary(results), legends.SUMMARY)
+        meanings = {column.heading: column.meaning for column in table.columns}
+        return self._table("", headers, rows, "summary", tables.summary(results), meanings)
 
     def failures(self) -> PageTable:
         results = self._results

@@ -31,7 +31,7 @@ def write_tables(folder: Path, study: StoredStudy) -> None:
     write_csv(folder / "summary.csv", *tables.summary(study))
     with _replacing(folder / "summary.tex") as file:
         file.write(latex.as_latex(study))
-    if "costs" in study.kind.details:
+    if not study.has_policies:
         write_csv(folder / "nodes.csv", *tables.nodes(study))
 
 

@@ -29,7 +29,18 @@ ByLabel = Mapping[str, Rows]
 _POINTS_TOLD = 3
 
 
-def of_selection(study: StoredStudy) -> Iterator[str]:
+def verdict(study: StoredStudy) -> list[str]:
+    sentences = []
+    if not study.complete:
+        sentences.append("The study was cut short. Run the same command again to finish it.")
+    if study.audit_differs:
+        sentences.append("The audit covers other protocols or sweep values than these runs.")
+    if study.summaries:
+        sentences += _of_learning(study) if study.has_policies else _of_selection(study)
+    return sentences
+
+
+def _of_selection(study: StoredStudy) -> Iterator[str]:
     by_label = _by_label(study)
     everything = [row for rows in by_label.values() for row in rows]
     yield from _old_scores(study)
@@ -304,7 +315,7 @@ def _precision(rows: Rows, until: float | None) -> Iterator[str]:
         )
 
 
-def of_learning(study: StoredStudy) -> Iterator[str]:
+def _of_learning(study: StoredStudy) -> Iterator[str]:
     """Policies are ranked within each kind of guarantee, never across them."""
     yield from _old_scores(study)
     everything = [row for rows in _by_label(study).values() for row in rows]

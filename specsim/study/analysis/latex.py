@@ -7,8 +7,8 @@ from textwrap import wrap
 
 from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
-from specsim.study.analysis.display import summary_table
 from specsim.study.analysis.stored_study import StoredStudy
+from specsim.study.analysis.summary_table import Column, SummaryTable, summary_table
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
@@ -64,21 +64,22 @@ def as_latex(
     labels: Mapping[str, str] | None = None,
 ) -> str:
     """A `tabular` of the summary. The swept keys and the protocol always lead each row."""
-    headings, rows = summary_table(study)
-    names, keys = labels or {}, len(study.axes) + 1
-    if not rows:
+    table, names = summary_table(study), labels or {}
+    if not table.rows:
         return "% These results hold no runs.\n"
-    places = [*range(keys), *_places(headings, keys, columns)]
+    keys, chosen = len(table.keys), _chosen(table, columns)
+    places = [keys + table.columns.index(column) for column in chosen]
     cells = [
-        [escaped(names.get(row[at], row[at])) if at < keys else _value(row[at]) for at in places]
-        for row in rows
+        [*(escaped(names.get(key, key)) for key in row[:keys]), *(_value(row[at]) for at in places)]
+        for row in table.rows
     ]
-    titles = [_heading(headings[at], study, names) for at in places]
+    titles = [names.get(key, key) for key in table.keys] + [_title(it, names) for it in chosen]
+    sides = "l" * keys + "r" * len(chosen)
     lines = [
         r"% This table needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{{'l' * keys}{'r' * (len(places) - keys)}}}",
+        rf"\begin{{tabular}}{{{sides}}}",
         r"\toprule",
-        _row(map(_stacked, titles, "l" * keys + "r" * len(places))),
+        _row(map(_stacked, titles, sides)),
         r"\midrule",
     ]
     for place, row in enumerate(cells):
@@ -88,29 +89,23 @@ def as_latex(
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _places(headings: Sequence[str], keys: int, columns: Sequence[str] | None) -> Iterable[int]:
-    """A heading may be named without its brackets, as `correct` for `correct (95% CI)`."""
-    if columns is None:
-        return range(keys, len(headings))
-    whole = {heading: at for at, heading in enumerate(headings) if at >= keys}
-    short = {heading.partition(" (")[0]: at for heading, at in whole.items()}
-    known, wanted = short | whole, [columns] if isinstance(columns, str) else columns
-    for name in wanted:
-        if name not in known and name not in headings:
-            raise InputError(f"the table has no column '{name}'; {suggest(name, short)}")
-    return [known[name] for name in wanted if name in known]
+def _chosen(table: SummaryTable, wanted: Sequence[str] | None) -> list[Column]:
+    """A user names a column by its heading, with or without the brackets, or by its metric."""
+    if wanted is None:
+        return table.columns
+    known = {column.metric.name: column for column in table.columns}
+    known |= {name: column for column in table.columns for name in (column.name, column.heading)}
+    names = [wanted] if isinstance(wanted, str) else wanted
+    for name in names:
+        if name not in known and name not in table.keys:
+            advice = suggest(name, [column.name for column in table.columns])
+            raise InputError(f"the table has no column '{name}'; {advice}")
+    return [known[name] for name in names if name in known]
 
 
-def _heading(heading: str, study: StoredStudy, names: Mapping[str, str]) -> str:
-    if heading in names:
-        return names[heading]
-    if heading in study.axes:
-        return heading
-    for word in ("with", "vs"):
-        start, found, baseline = heading.partition(f" {word} ")
-        if found and baseline in names:
-            return start + found + names[baseline]
-    return heading
+def _title(column: Column, names: Mapping[str, str]) -> str:
+    renamed = column._replace(baseline=names.get(column.baseline, column.baseline))
+    return names.get(column.heading, renamed.heading)
 
 
 def _stacked(heading: str, side: str) -> str:

@@ -11,7 +11,7 @@ from specsim.protocols.costs import Operation
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage import records
-from specsim.study.storage.queries import column
+from specsim.study.storage.queries import Sample, column
 from specsim.study.storage.records import Cell
 
 Rows = Iterator[Sequence[Any]]
@@ -21,15 +21,20 @@ _COSTS = ("messages", "retransmissions", "bytes", "compute_s")
 
 
 def runs(study: StoredStudy) -> Table:
-    fields, seeded = study.kind.fields(study), "seed" not in study.axes
-    names = ["run", *["seed"] * seeded, "version", *fields, "libraries"]
+    metrics = [each for each in study.metrics.values() if each.source]
+    unmeasured = {each.name for each in metrics if each.optional}
+    for cell in study.cells:
+        unmeasured -= Sample.of(study.store, cell).measured(*unmeasured)
+    fields = [each.name for each in metrics if each.name not in unmeasured]
+    seeds = [] if "seed" in study.axes else ["seed"]
+    names = ["run", *seeds, "version", *fields, "libraries"]
     selected = [column(study.store, field) for field in (*fields, "libraries")]
     in_format_1 = as_text(study.versions)
-    booleans = [place for place, name in enumerate(fields) if name in records.BOOLEAN_FIELDS]
+    booleans = [place for place, name in enumerate(fields) if study.metrics[name].is_boolean]
 
     def rows() -> Rows:
         for cell, lead in _cells(study):
-            seed = [int(study.points[cell.point].settings["seed"])] * seeded
+            seed = [study.points[cell.point].scenario.seed] if seeds else []
             for run, version, *row, libraries in study.store.read(
                 cell, "run", "version", *selected
             ):
@@ -42,7 +47,7 @@ def runs(study: StoredStudy) -> Table:
 
 def rounds(study: StoredStudy) -> Table:
     def rows() -> Rows:
-        for cell, lead in _cells(study, "rounds"):
+        for cell, lead in _cells(study, not study.has_policies):
             channels = study.points[cell.point].names
             for run, times, gone in study.store.details(cell, "run", "rounds", "rejections"):
                 for number, round_ in enumerate(records.rounds_in(times, gone, channels), 1):
@@ -52,37 +57,46 @@ def rounds(study: StoredStudy) -> Table:
 
 
 def nodes(study: StoredStudy) -> Table:
-    names = [*_COSTS, *get_args(Operation)]
-    if any("energy" in point.settings for point in study.points):
-        names += records.ENERGY_FIELDS
+    """A protocol's own operations get columns after the built-in ones."""
+    means = [
+        (lead, _node_means(study, cell)) for cell, lead in _cells(study, not study.has_policies)
+    ]
+    found = (name for _, by_node in means for own in by_node.values() for name in own)
+    absent = dict.fromkeys([*_COSTS, *get_args(Operation), *found], 0.0)
+    if any(point.scenario.energy for point in study.points):
+        absent |= dict.fromkeys(records.ENERGY_FIELDS, np.nan)
+    names = sorted(absent, key=lambda name: name in records.ENERGY_FIELDS)
+    rows = (
+        [*lead, *node, *(own.get(name, absent[name]) for name in names)]
+        for lead, by_node in means
+        for node, own in by_node.items()
+    )
+    return _columns(study, ["node", "role", *names]), rows
 
-    def rows() -> Rows:
-        for cell, lead in _cells(study, "costs"):
-            totals: dict[tuple[str, str], dict[str, float]] = defaultdict(
-                lambda: defaultdict(float)
-            )
-            for (costs,) in study.store.details(cell, "costs"):
-                for cost in records.costs_in(costs):
-                    total = totals[cost.node, cost.role]
-                    for name, amount in (*zip(_COSTS, cost[2:6], strict=True), *cost[6].items()):
-                        total[name] += amount
-            unknown = dict.fromkeys(records.ENERGY_FIELDS, np.nan)
-            if "energy" in study.points[cell.point].settings:
-                unknown = {}
-                for (energy,) in study.store.details(cell, "energy"):
-                    for spent in records.energy_in(energy):
-                        for name in records.ENERGY_FIELDS:
-                            totals[spent.node, spent.role][name] += getattr(spent, name)
-            for node, total in totals.items():
-                total |= unknown
-                yield [*lead, *node, *(total[name] / cell.runs for name in names)]
 
-    return _columns(study, ["node", "role", *names]), rows()
+def _node_means(study: StoredStudy, cell: Cell) -> dict[tuple[str, str], dict[str, float]]:
+    totals: dict[tuple[str, str], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for (costs,) in study.store.details(cell, "costs"):
+        for cost in records.costs_in(costs):
+            total = totals[cost.node, cost.role]
+            for name, amount in (*zip(_COSTS, cost[2:6], strict=True), *cost.operations.items()):
+                total[name] += amount
+    if study.points[cell.point].scenario.energy:
+        for total in totals.values():
+            total |= dict.fromkeys(records.ENERGY_FIELDS, 0.0)
+        for (energy,) in study.store.details(cell, "energy"):
+            for spent in records.energy_in(energy):
+                for name in records.ENERGY_FIELDS:
+                    totals[spent.node, spent.role][name] += getattr(spent, name)
+    return {
+        node: {name: amount / cell.runs for name, amount in total.items()}
+        for node, total in totals.items()
+    }
 
 
 def curves(study: StoredStudy) -> Table:
     def rows() -> Rows:
-        for cell, lead in _cells(study, "curve"):
+        for cell, lead in _cells(study, study.has_policies):
             slots = mean = squares = np.zeros(1)
             for run, stored in study.store.details(cell, "run", "curve"):
                 slots, regret = records.curve_in(stored)
@@ -111,9 +125,9 @@ def _columns(study: StoredStudy, names: Sequence[str]) -> list[str]:
     return [*study.axes, study.method_column, *own]
 
 
-def _cells(study: StoredStudy, detail: str = "") -> Iterator[tuple[Cell, list[Any]]]:
-    """The cells that have runs, and this detail of them, each with its leading columns."""
+def _cells(study: StoredStudy, applies: bool = True) -> Iterator[tuple[Cell, list[Any]]]:
+    """The cells that have runs, each with its leading columns. There are none unless it applies."""
     for cell in study.cells:
-        if cell.runs and detail in ("", *study.kind.details):
+        if cell.runs and applies:
             values = study.points[cell.point].values
             yield cell, [*(values[key] for key in study.axes), cell.label]

@@ -14,8 +14,8 @@ from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Scenario, Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome
-from specsim.study.analysis.stored_study import StudyKind
 from specsim.study.kinds import kind_of
+from specsim.study.kinds.base import StudyKind
 from specsim.study.kinds.selection import SelectionStudy
 from specsim.study.storage.records import Record
 

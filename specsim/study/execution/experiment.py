@@ -7,13 +7,13 @@ from typing import Any
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment, Point
 from specsim.study.analysis.export import write_experiment, write_tables
-from specsim.study.analysis.stored_study import StudyKind
 from specsim.study.execution import jobs
 from specsim.study.execution.chunks import Simulator
 from specsim.study.execution.engines import Engines
 from specsim.study.execution.replays import replay
 from specsim.study.execution.runner import Runner
 from specsim.study.execution.stopping import next_check, unsettled
+from specsim.study.kinds.base import StudyKind
 from specsim.study.results import Results
 from specsim.study.storage.folder import claimed, remove_tables_and_report
 from specsim.study.storage.manifest import changed_plugins, register_experiment

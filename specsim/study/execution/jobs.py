@@ -17,7 +17,7 @@ from specsim.core.modules import package_checksum
 from specsim.core.registry import Plugin
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Point
-from specsim.study.analysis.stored_study import StudyKind
+from specsim.study.kinds.base import StudyKind
 from specsim.study.storage.records import Record
 
 T = TypeVar("T")

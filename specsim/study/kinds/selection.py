@@ -1,20 +1,13 @@
 """A study of protocols, which measures their choices and what those cost."""
 
-from collections.abc import Sequence
 from time import thread_time
 
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome, simulate
-from specsim.study.analysis import display, findings, summary
-from specsim.study.analysis.stored_study import StoredStudy, StudyKind
-from specsim.study.storage.records import (
-    COST_FIELDS,
-    SELECTION_FIELDS,
-    USAGE_FIELDS,
-    Record,
-    pack_outcome,
-)
+from specsim.study.analysis.metrics import OF_PROTOCOLS
+from specsim.study.kinds.base import StudyKind, measure
+from specsim.study.storage.records import COST_FIELDS, Record, pack_outcome
 
 # Rough processor seconds. A study corrects them by what it measures.
 _PER_RUN = 7e-4
@@ -33,11 +26,7 @@ _REPEATED_EVERY = 20
 
 
 class SelectionStudy(StudyKind[Selection, Protocol]):
-    details = ("rounds", "rejections", "costs")
     traced = True
-    summarise = staticmethod(summary.of_selection)
-    columns = staticmethod(display.selection_columns)
-    findings = staticmethod(findings.of_selection)
 
     def __init__(self, compares_faults: bool = True) -> None:
         self._compares_faults = compares_faults
@@ -45,20 +34,14 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
     def run(self, scenario: Selection, method: Protocol, run: int) -> Record:
         started = thread_time()
         outcome = self.simulate(scenario, method, run)
-        fields = {name: getattr(outcome, name) for name in SELECTION_FIELDS if name != "cpu_s"}
-        fields |= {"rejected": "|".join(outcome.rejected), "liars": "|".join(outcome.liars)}
-        fields["cause"] = outcome.cause
-        fields |= {"selected": "|".join(outcome.selected) or None, "confident": outcome.confident}
+        fields = measure(OF_PROTOCOLS, outcome=outcome, usage=outcome.usage)
+        fields["selected"] = fields["selected"] or None  # as `chosen` is
         if scenario.spectrum.drifts:
             means = scenario.spectrum.means_at(outcome.duration_s).tolist()
             fields |= {"best_idle": max(means), "best_ties": means.count(max(means))}
         if self._compares_faults and (scenario.outages or scenario.liars):
             fields["cpu_s"] = thread_time() - started  # without the time of the repeat
             fields |= self._fault_free_costs(scenario, method, run)
-        if outcome.energy:
-            fields["energy_j"] = outcome.energy_j
-        if outcome.usage:
-            fields |= {name: getattr(outcome.usage, name) for name in USAGE_FIELDS}
         return Record(fields, pack_outcome(outcome, scenario.spectrum.names))
 
     def simulate(self, scenario: Selection, protocol: Protocol, run: int) -> Outcome:
@@ -109,17 +92,6 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
 
     def messages(self, scenario: Selection, method: Protocol) -> int:
         return _selections(scenario) * method.messages(scenario.plan)
-
-    def fields(self, study: StoredStudy) -> Sequence[str]:
-        uses = any("use" in point.settings for point in study.points)
-        return (
-            *SELECTION_FIELDS,
-            *(USAGE_FIELDS if uses else ()),
-            "cause",
-            "selected",
-            "confident",
-            *["energy_j"] * any("energy" in point.settings for point in study.points),
-        )
 
 
 def _first_repeated(scenario: Selection) -> int:

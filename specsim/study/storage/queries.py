@@ -32,12 +32,12 @@ _DERIVED = {"cause": _CAUSE_FROM_REASON, "selected": "chosen"}
 
 def column(store: Store, field: str) -> str:
     """How to select a field of the runs, which a store of an older format may lack."""
-    stored = field if _has(store, field) else "NULL"
+    stored = field if field in store.columns("runs") else "NULL"
     return f"coalesce({stored}, {_DERIVED[field]})" if field in _DERIVED else stored
 
 
-def _has(store: Store, field: str) -> bool:
-    return bool(store.execute("SELECT 1 FROM pragma_table_info('runs') WHERE name = ?", field))
+def stored_fields(store: Store) -> set[str]:
+    return store.columns("runs") | _DERIVED.keys()
 
 
 @dataclass(frozen=True)
@@ -53,26 +53,31 @@ class _Runs:
     def _select(self, *columns: str, values: Sequence[Any] = ()) -> Any:
         return self.store.execute(f"SELECT {', '.join(columns)} FROM {self.source}", *values)[0]
 
-    def _count(self, *conditions: str, values: Sequence[Any] = ()) -> list[int]:
-        totals = (f"total({each})" for each in conditions)
-        return [int(hits) for hits in self._select(*totals, values=values)]
+    def counts(self, *conditions: str) -> list[int]:
+        return [int(hits) for hits in self._select(*(f"total({each})" for each in conditions))]
 
     def _ratios(self, fractions: Iterable[tuple[str, str]]) -> list[float]:
         found = self._select(*(f"total({above}) / total({below})" for above, below in fractions))
         return [nan if ratio is None else ratio for ratio in found]
 
-    def count(self) -> int:
-        return self._count("1")[0]
+    def _fault_free(self, side: str, field: str) -> str:
+        name = f"fault_free_{field}"
+        return f"{side}.{name}" if name in self.store.columns("runs") else "NULL"
 
-    def _moments(self, measures: Sequence[str]) -> list[Moments]:
-        """It takes two passes, for accuracy."""
-        count, *means = self._select("count(*)", *(f"avg({each})" for each in measures))
-        if not count:
-            return [(nan, nan, 0)] * len(measures)
-        squares = (f"total(({each} - ?) * ({each} - ?))" for each in measures)
+    def count(self) -> int:
+        return self.counts("1")[0]
+
+    def moments(self, *fields: str) -> list[Moments]:
+        """Of the runs that have a value. It takes two passes, for accuracy."""
+        found = self._select(*(f"avg({each}), count({each})" for each in fields))
+        means, counts = found[::2], found[1::2]
+        squares = (f"total(({each} - ?) * ({each} - ?))" for each in fields)
         twice = [value for mean in means for value in (mean, mean)]  # Python 3.12.3 warns of `?1`
-        sums = zip(means, self._select(*squares, values=twice), strict=True)
-        return [(mean, sqrt(total / (count - 1 or nan)), count) for mean, total in sums]
+        sums = zip(means, self._select(*squares, values=twice), counts, strict=True)
+        return [
+            (mean, sqrt(total / (count - 1 or nan)), count) if count else (nan, nan, 0)
+            for mean, total, count in sums
+        ]
 
 
 class Sample(_Runs):
@@ -100,23 +105,27 @@ class Sample(_Runs):
 
     def repeated_without_faults(self) -> Self:
         """The runs that were made again without their faults, and finished then."""
-        return self._where(f"{column(self.store, 'fault_free_duration_s')} IS NOT NULL")
+        return self._where(f"{self._fault_free('a', 'duration_s')} IS NOT NULL")
 
     def fault_ratios(self, *fields: str) -> list[float]:
         """Totals with the faults, divided by those without."""
-        return self._ratios((field, column(self.store, f"fault_free_{field}")) for field in fields)
+        return self._ratios((field, self._fault_free("a", field)) for field in fields)
 
-    def states_confidence(self) -> bool:
-        return self._count(f"{column(self.store, 'confident')} IS NOT NULL")[0] > 0
+    def measured(self, *fields: str) -> set[str]:
+        """Those of the fields that have a value in some run."""
+        stored = list(self.store.columns("runs").intersection(fields))
+        counts = self._select(*(f"count({field})" for field in stored)) if stored else ()
+        return {field for field, count in zip(stored, counts, strict=True) if count}
+
+    def counts_within(self, seconds: float, *conditions: str) -> list[int]:
+        totals = (f"total(duration_s <= ? AND {each})" for each in conditions)
+        return [int(hits) for hits in self._select(*totals, values=[seconds] * len(conditions))]
 
     def count_true(self, field: str) -> int:
-        return self._count(field)[0]
+        return self.counts(field)[0]
 
     def count_within(self, seconds: float) -> int:
-        return self._count("duration_s <= ?", values=[seconds])[0]
-
-    def moments(self, *fields: str) -> list[Moments]:
-        return self._moments(fields)
+        return self.counts_within(seconds, "1")[0]
 
     def commonest(self, field: str) -> tuple[Any, int]:
         return next(iter(self.tally(field)), (None, 0))
@@ -129,7 +138,8 @@ class Sample(_Runs):
         )
 
     def ascending(self, field: str) -> Iterator[float]:
-        return (row[0] for row in self.store.rows(f"SELECT {field} FROM {self.source} ORDER BY 1"))
+        query = f"SELECT {field} FROM {self.source} AND {field} IS NOT NULL ORDER BY 1"
+        return (row[0] for row in self.store.rows(query))
 
 
 class Pairs(_Runs):
@@ -146,7 +156,7 @@ class Pairs(_Runs):
 
     def agreement(self) -> list[int]:
         """How many pairs chose the same channel, and how many pairs there are."""
-        return self._count("a.chosen = b.chosen", "1")
+        return self.counts("a.chosen = b.chosen", "1")
 
     def agreement_on_several(self) -> list[int]:
         """As `agreement`, for the same channels in any order."""
@@ -154,20 +164,20 @@ class Pairs(_Runs):
         alike = sum(set(one.split("|")) == set(other.split("|")) for one, other in pairs)
         return [alike, self.count()]
 
-    def gained_and_lost(self) -> list[int]:
-        """How often only the cell was correct, how often only the baseline, and of how many."""
-        return self._count("a.correct > b.correct", "a.correct < b.correct", "1")
+    def gained_and_lost(self, field: str) -> list[int]:
+        """The pairs in which it was true only in the cell, only in the baseline, and all pairs."""
+        return self.counts(f"a.{field} > b.{field}", f"a.{field} < b.{field}", "1")
 
     def differences(self, *fields: str) -> list[Moments]:
-        return self._moments([f"a.{field} - b.{field}" for field in fields])
+        return self.moments(*(f"a.{field} - b.{field}" for field in fields))
 
     def ratios(self, *fields: str) -> list[float]:
         return self._ratios((f"a.{field}", f"b.{field}") for field in fields)
 
-    def without_faults(self, *fields: str) -> tuple[int, list[float]]:
-        """How many pairs were made again without their faults and finished, and their ratios."""
-        names = [f"fault_free_{field}" for field in fields]
-        if not _has(self.store, names[0]):
-            return 0, [nan] * len(fields)
-        both = self._where(f"a.{names[0]} IS NOT NULL AND b.{names[0]} IS NOT NULL")
-        return both.count(), both.ratios(*names)
+    def repeated_without_faults(self) -> Self:
+        """The pairs that were made again without their faults, and both finished then."""
+        both = (self._fault_free(side, "duration_s") for side in "ab")
+        return self._where(" AND ".join(f"{each} IS NOT NULL" for each in both))
+
+    def fault_free_ratios(self, *fields: str) -> list[float]:
+        return self._ratios((self._fault_free("a", it), self._fault_free("b", it)) for it in fields)

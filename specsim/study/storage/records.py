@@ -8,23 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from specsim.core.streams import Floats, Ints
-from specsim.simulation import NodeCost, Outcome
-from specsim.simulation.outcome import NodeEnergy
+from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome
 
-SELECTION_FIELDS = (
-    *("status", "reason", "chosen", "best", "correct", "regret", "rejected", "matches_plain"),
-    *("pulls", "rounds", "nodes", "duration_s", "sensing_s", "messages", "retransmissions"),
-    *("bytes", "cpu_s", "compute_s", "liars"),
-)
-USAGE_FIELDS = (
-    *("throughput", "collisions", "no_channel_s", "oracle_throughput", "oracle_collisions"),
-    *("random_throughput", "random_collisions", "selections", "failed_selections"),
-)
 COST_FIELDS = ("duration_s", "messages", "bytes")
 """Some runs with faults also store these as `fault_free_...`, from the same run without them."""
 ENERGY_FIELDS = ("energy_j", "transmit_j", "receive_j", "sense_j")
-LEARNING_FIELDS = ("regret", "throughput", "guarantee", "cpu_s")
-BOOLEAN_FIELDS = ("correct", "matches_plain", "confident")
 
 _ROUND = np.dtype([("start", "<f8"), ("end", "<f8"), ("active", "<u2"), ("leaving", "<u2")])
 

@@ -23,6 +23,7 @@ _APPLICATION_ID = 0x53504543  # "SPEC"
 _BUSY_SECONDS = 600
 
 # Step n takes a store from format n to n + 1. A new format adds a step, and edits no earlier one.
+# A new metric needs no step, since `Store.add` gives it a column.
 MIGRATIONS = [
     f"""
     PRAGMA application_id = {_APPLICATION_ID};
@@ -182,10 +183,16 @@ class Store:
     def add(self, series: int, runs: range, records: Sequence[Record]) -> None:
         """Call it inside a transaction, so that a run is stored whole or not at all."""
         for table, parts in zip(("runs", "details"), zip(*records, strict=True), strict=True):
-            names = ["series", "run", *parts[0]]
-            marks = ", ".join("?" * len(names))
+            names, present = list(parts[0]), self.columns(table)
+            for name in names:
+                if name not in present:
+                    self.execute(f"ALTER TABLE {table} ADD COLUMN {name}")
+            columns, marks = ", ".join(["series", "run", *names]), ", ?" * len(names)
             rows = ((series, run, *part.values()) for run, part in zip(runs, parts, strict=True))
-            self._db.executemany(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({marks})", rows)
+            self._db.executemany(f"INSERT INTO {table} ({columns}) VALUES (?, ?{marks})", rows)
+
+    def columns(self, table: str) -> set[str]:
+        return {row[1] for row in self.execute(f"PRAGMA table_info({table})")}
 
     def read(self, cell: Cell, *fields: str) -> Iterator[Any]:
         """These fields of each of the cell's runs, in order."""

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from specsim.study.analysis.display import summary_table
 from specsim.study.analysis.statistics import paired_difference, percentiles, wilson
+from specsim.study.analysis.summary_table import summary_table
 from tests.running import run
 from tests.study.samples import small
 
@@ -64,7 +64,7 @@ def test_equal_runs_have_an_interval_of_no_width():
 def test_the_table_names_the_baseline_that_it_compares_with():
     noisy = {"type": "plain", "label": "noisy", "noise": {"epsilon": 0.1}}
     shown = str(results := run(small() | {"protocols": [noisy, "additive"]}))
-    assert "vs noisy" in " ".join(summary_table(results)[0])
+    assert "vs noisy" in " ".join(summary_table(results).headings)
     assert "plain" not in shown
 
 

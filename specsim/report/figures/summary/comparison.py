@@ -23,6 +23,7 @@ from specsim.report.figures.summary.measures import (
     SUCCESS,
     THROUGHPUT,
     Measure,
+    further_measures,
 )
 from specsim.report.style import (
     INK,
@@ -38,15 +39,13 @@ from specsim.study.results import Results
 
 _TIMES = (
     DURATION,
-    Measure("duration_p95_s", "95th percentile (s)"),
-    Measure("sensing_s", "Mean time sensing (s)"),
+    Measure.of("duration_p95_s"),
+    Measure.of("sensing_s"),
     Measure("waiting_s", "Mean time waiting (s)"),
 )
 _APART = (
-    Measure("fault_free_duration_ratio", "Time vs plain, without faults"),
-    Measure("fault_free_bytes_ratio", "Bytes vs plain, without faults"),
-    Measure("fault_duration_ratio", "Slowdown from faults"),
-    Measure("fault_bytes_ratio", "Growth in bytes from faults"),
+    *("fault_free_duration_ratio", "fault_free_bytes_ratio"),
+    *("fault_duration_ratio", "fault_bytes_ratio"),
 )
 _RATIOS = {DURATION: "duration_ratio", MESSAGES: "messages_ratio", BYTES: "bytes_ratio"}
 
@@ -60,9 +59,11 @@ def comparison(
     rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
     shown = [FINISHED, CORRECT, *_TIMES, MESSAGES, BYTES]
     shown += [each for each in (THROUGHPUT, COLLISIONS, IN_TIME) if each.column in rows]
-    shown += [SUCCESS] * (IN_TIME in shown)
+    if IN_TIME in shown:
+        shown.append(SUCCESS)
+    shown += further_measures(rows)
     if results.points[point].has_faults:
-        shown += [each for each in _APART if rows[each.column].notna().any()]
+        shown += [Measure.of(name) for name in _APART if rows[name].notna().any()]
     shown = list(drawing.chosen({each.column: each for each in shown}, panels).values())
     height = 0.3 + ceil(len(shown) / 2) * (0.62 + 0.22 * len(rows))
     title = drawing.paragraph(at_point("Protocols compared", results, point))

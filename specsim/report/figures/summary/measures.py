@@ -1,6 +1,6 @@
 """The columns of a summary that are plotted, and how each is shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
 from specsim.report.style import MUTED
 from specsim.study.analysis.display import percent
+from specsim.study.analysis.metrics import FRACTION, OF_POLICIES, OF_PROTOCOLS, Metric
 
 
 class Measure(NamedTuple):
@@ -23,6 +24,11 @@ class Measure(NamedTuple):
     form: Callable[[float], str] | None = None
     log: bool = False
     """Whether a fraction is drawn on a logarithmic axis. Other measures choose by themselves."""
+
+    @classmethod
+    def of(cls, name: str, metrics: Mapping[str, Metric] = OF_PROTOCOLS) -> "Measure":
+        metric = metrics[name]
+        return cls(name, metric.axis_title, is_fraction=metric.unit.name == FRACTION.name)
 
     def text(self, value: float) -> str:
         if self.form:
@@ -90,38 +96,21 @@ class Measure(NamedTuple):
         return [key] if self.log and (rows[self.column] == 0).any() else []
 
 
-FINISHED = Measure("finished", "Runs finished", is_fraction=True)
-CORRECT = Measure("correct", "Runs correct", is_fraction=True)
-DURATION = Measure("duration_median_s", "Median time to decide (s)")
-MESSAGES = Measure("messages", "Messages in a run")
-BYTES = Measure("bytes", "Bytes in a run")
-ENERGY = Measure("energy_j", "Energy in a run (J)")
-THROUGHPUT = Measure("throughput", "Throughput", is_fraction=True)
-COLLISIONS = Measure("collisions", "Collisions", is_fraction=True)
-IN_TIME = Measure("in_time", "Decided in time", is_fraction=True)
-SUCCESS = Measure("success", "Correct and in time", is_fraction=True)
-CONFIDENT = Measure("confident", "Runs confident", is_fraction=True)
-CONFIDENT_WRONG = Measure("confident_wrong", "Runs confident and wrong", is_fraction=True)
-READINGS = Measure("pulls_median", "Median readings")
-REGRET = Measure("regret", "Mean regret")
-_KNOWN = (
-    CORRECT,
-    SUCCESS,
-    CONFIDENT,
-    CONFIDENT_WRONG,
-    READINGS,
-    FINISHED,
-    IN_TIME,
-    THROUGHPUT,
-    COLLISIONS,
-    DURATION,
-    BYTES,
-    ENERGY,
-    REGRET,
-    MESSAGES,
+FINISHED = Measure.of("finished")
+CORRECT = Measure.of("correct")
+DURATION = Measure.of("duration_median_s")
+MESSAGES = Measure.of("messages")
+BYTES = Measure.of("bytes")
+THROUGHPUT = Measure.of("throughput")
+COLLISIONS = Measure.of("collisions")
+IN_TIME = Measure.of("in_time")
+SUCCESS = Measure.of("success")
+REGRET = Measure.of("regret")
+_FIRST_PANELS = (
+    *("correct", "success", "confident", "confident_wrong", "pulls_median", "finished", "in_time"),
+    *("throughput", "collisions", "duration_median_s", "bytes", "energy_j", "regret"),
 )
-
-
+_TRIVIAL = {"finished": 1, "confident_wrong": 0, "bytes": 0, "regret": 0, "messages": 0}
 ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 
 
@@ -137,18 +126,34 @@ def measure_of(summary: pd.DataFrame, column: str) -> Measure:
     numbers = summary.select_dtypes("number").columns
     if column not in numbers:
         raise InputError(f"the summary has no numbers named '{column}'; {suggest(column, numbers)}")
-    return next((m for m in (*_KNOWN, ERROR) if m.column == column), Measure(column, column))
+    if column in (metrics := _metrics_in(summary)):
+        return Measure.of(column, metrics)
+    return ERROR if column == ERROR.column else Measure(column, column)
+
+
+def _metrics_in(summary: pd.DataFrame) -> dict[str, Metric]:
+    metrics = OF_PROTOCOLS if CORRECT.column in summary else OF_POLICIES
+    return {name: metric for name, metric in metrics.items() if name in summary}
+
+
+def further_measures(summary: pd.DataFrame) -> list[Measure]:
+    """Any other number that runs measure and the summary prints gets a panel after the usual."""
+    metrics, numbers = _metrics_in(summary), summary.select_dtypes("number").columns
+    printed = (name for name, metric in metrics.items() if metric.source and metric.heading)
+    usual = (*_FIRST_PANELS, MESSAGES.column)
+    return [Measure.of(name, metrics) for name in printed if name in numbers and name not in usual]
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:
     """Return the measures to plot, without trivial ones such as bytes where none were sent."""
     if CORRECT.column not in summary:
-        return [THROUGHPUT, REGRET] if (summary["judged_by"] == "throughput").any() else [REGRET]
-    trivial = {FINISHED: 1, CONFIDENT_WRONG: 0, BYTES: 0, REGRET: 0, MESSAGES: 0}
+        scores = [THROUGHPUT, REGRET] if (summary["judged_by"] == "throughput").any() else [REGRET]
+        return scores + further_measures(summary)
     shown = [
         each
-        for each in _KNOWN
-        if each.column in summary and (summary[each.column].dropna() != trivial.get(each)).any()
+        for each in (*map(Measure.of, _FIRST_PANELS), *further_measures(summary), MESSAGES)
+        if each.column in summary
+        and (summary[each.column].dropna() != _TRIVIAL.get(each.column)).any()
     ]
     if IN_TIME.column not in summary:  # without a deadline, it equals CORRECT
         shown.remove(SUCCESS)
