@@ -18,6 +18,15 @@ DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
+EXPLAINED_AT = {
+    "channels": "channels.md#models",
+    "algorithm": "../background/algorithms.md",
+    "protocols": "../background/protocols.md#the-nine-protocols",
+    "policies": "../background/differential-privacy.md#the-policies",
+}
+"""The settings whose types have a page of their own."""
+
+
 def table(headings, rows):
     """A Markdown table, without the columns that are empty."""
     columns = [column for column in zip(headings, *rows, strict=True) if any(column[1:])]
@@ -41,7 +50,9 @@ def keys():
         for key in top
     ]
     parts = [part for section in sections.values() for part in section]
-    return "\n\n".join([table(("Key", "Default", "Meaning"), rows), *parts])
+    learning = [key for key in top if key not in schema["anyOf"][1]["properties"]]
+    note = f"An experiment with `policies` takes only {code(learning)}."
+    return "\n\n".join([table(("Key", "Default", "Meaning"), rows), note, *parts])
 
 
 def _described(setting):
@@ -81,7 +92,9 @@ def _nested(path, setting, definitions, shown):
         return
     shown.update(new)
     yield f"{'###' if '.' in path else '##'} `{path}`"
-    if kinds:
+    if path in EXPLAINED_AT:
+        yield f"The [types]({EXPLAINED_AT[path]}) are {code(kinds)}."
+    elif kinds:
         yield table(("Type", "What it is"), [(code([kind]), kinds[kind]) for kind in kinds])
     if repeated := [row[0] for row in takers if row not in new]:
         yield f"It takes {code(repeated)} as above, and these keys:"
