@@ -18,7 +18,9 @@ from specsim.core.units import Count, Decibels, Hertz, Probability, Seconds
 from specsim.network.chart import Chart
 from specsim.network.topology.base import Topology
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.context import Context, Keys, Plan
+from specsim.protocols.fields import Bits, Element, Flag, Int64, MessageBody, UInt8, UInt16, UInt32
+from specsim.protocols.messages import Order
 from specsim.protocols.roles import Collector, Conductor, Role, User, lowest
 from specsim.spectrum.detectors import Detector
 from specsim.spectrum.model import Activity, ChannelModel, Spectrum
@@ -30,6 +32,7 @@ __all__ = [
     "Activity",
     "Algorithm",
     "Bandit",
+    "Bits",
     "Bounds",
     "BudgetError",
     "ChannelModel",
@@ -42,9 +45,15 @@ __all__ = [
     "Decibels",
     "Decision",
     "Detector",
+    "Element",
     "FileFormat",
+    "Flag",
     "Guarantee",
     "Hertz",
+    "Int64",
+    "Keys",
+    "MessageBody",
+    "Order",
     "Plan",
     "Policy",
     "PrivateAgainst",
@@ -64,6 +73,9 @@ __all__ = [
     "Streams",
     "Sweep",
     "Topology",
+    "UInt8",
+    "UInt16",
+    "UInt32",
     "User",
     "lowest",
     "number",

@@ -24,7 +24,9 @@ from specsim.network.faults.injector import OutagePlan
 from specsim.network.faults.settings import Outage
 from specsim.network.node import Node
 from specsim.protocols.context import Context
+from specsim.protocols.costs import OPERATIONS
 from specsim.protocols.roles import Role
+from specsim.protocols.support import ABILITIES, ORDERS_CHOICE, needed_by
 from specsim.simulation import Observer, Outcome, simulate
 from specsim.simulation.embedding import select_channel
 from specsim.simulation.networked_run import NetworkedRun
@@ -100,68 +102,44 @@ class ProtocolConformance:
         assert outcome.retransmissions == len(attempts) - attempts.count(0)
         assert outcome.bytes == sum(sent.size for sent in log.sent)
 
-    def test_adds_up_a_channel_s_users_or_refuses(self) -> None:
-        if self._scenario().protocols[0].adds_users:
-            sensing = {"detector": {"type": "fixed", "detection": 0.8, "false_alarm": 0.1}}
-            scenario = self._scenario(users_per_channel=3, sensing=sensing, topology=_ROUGH_MESH)
-            _assert_agrees_with_local(scenario, 0)
-        else:
-            self._assert_refuses(users_per_channel=3)
-
-    def test_follows_any_assignment_or_refuses(self) -> None:
-        protocol = self._scenario().protocols[0]
-        follows, adds = protocol.follows_assignment, protocol.adds_users
-        own = {"user-1": ["ch1", "ch2", "ch4"], "user-2": ["ch1", "ch3"], "user-3": "ch1"}
-        cases: list[tuple[dict[str, Any], bool]] = [
-            ({"users": 3}, follows),
-            ({"users": 3, "users_per_channel": 2}, follows and adds),
-            ({"assignment": own}, follows and adds and protocol.weighs_teams),
-            ({"users_per_channel": 3, "fusion": "median"}, adds and protocol.takes_median),
-        ]
+    def test_does_what_it_declares_and_refuses_the_rest(self) -> None:
+        """The example of each ability, with noise and over a rough network."""
         sensing = {"detector": {"type": "fixed", "detection": 0.8, "false_alarm": 0.1}}
-        for run, (radios, declared) in enumerate(cases):
-            if not declared:
-                self._assert_refuses(**radios)
-                continue
+        rough = {"sensing": sensing, "topology": _ROUGH_MESH, "epsilon": 1}
+        examples = [*(each.example for each in ABILITIES), {"users": 3, "users_per_channel": 2}]
+        for run, example in enumerate(examples):
             for algorithm in _FIXED[:2]:
-                rough = {"sensing": sensing, "topology": _ROUGH_MESH, "algorithm": algorithm}
-                _assert_agrees_with_local(self._scenario(epsilon=1, **rough, **radios), run)
+                changes = {"algorithm": algorithm, **rough, **example}
+                if self._takes(**changes):
+                    _assert_agrees_with_local(self._scenario(**changes), run)
 
-    def test_continues_without_a_silent_user_or_refuses(self) -> None:
-        protocol = self._scenario().protocols[0]
-        if not protocol.continues:
-            self._assert_refuses(on_silent_user="continue")
-        elif protocol.networked and protocol.adds_users:
-            silent = {"on_silent_user": "continue", "outages": [{"node": "user-3"}]}
-            outcome = _run(self._scenario(channels=_SPREAD, users_per_channel=2, **silent), 0)
-            assert (outcome.status, outcome.chosen) == ("degraded", "ch2"), outcome
-
-    def test_chooses_several_channels_or_refuses(self) -> None:
-        if not self._scenario().protocols[0].chooses_several:
-            self._assert_refuses(choose=2)
+    def test_goes_on_without_a_silent_user_if_it_declares_that(self) -> None:
+        if not self._scenario().protocols[0].networked:
             return
-        for run, algorithm in enumerate(_FIXED):
-            _assert_agrees_with_local(self._scenario(algorithm=algorithm, choose=1 + run), run)
-
-    def test_applies_any_rule_or_refuses(self) -> None:
-        protocol = self._scenario().protocols[0]
-        for algorithm, budget in (("accepts-and-rejects", 20), ("successive-elimination", 600)):
-            if not protocol.applies_rules:
-                self._assert_refuses(algorithm=algorithm)
-                continue
-            for choose in (1, 3) if protocol.chooses_several else (1,):
-                changes = {"algorithm": algorithm, "budget": budget, "choose": choose}
-                _assert_agrees_with_local(self._scenario(channels=_SPREAD, **changes), choose)
-
-    def test_drops_a_silent_user_or_refuses(self) -> None:
-        protocol = self._scenario().protocols[0]
-        if not protocol.drops_users:
-            self._assert_refuses(on_silent_user="drop")
-        elif protocol.networked:
-            outages = [{"node": "user-2", "until": 60}]
-            outcome = _run(self._scenario(on_silent_user="drop", outages=outages), 0)
+        drop = {"on_silent_user": "drop", "outages": [{"node": "user-2", "until": 60}]}
+        if self._takes(**drop):
+            outcome = _run(self._scenario(**drop), 0)
             assert (outcome.status, outcome.rejected[0]) == ("degraded", "ch2"), outcome
             assert {outcome.chosen, *outcome.rejected} == {"ch1", "ch2", "ch3", "ch4"}, outcome
+        teams = {"channels": _SPREAD, "users_per_channel": 2, "on_silent_user": "continue"}
+        if self._takes(**teams):
+            outcome = _run(self._scenario(outages=[{"node": "user-3"}], **teams), 0)
+            assert (outcome.status, outcome.chosen) == ("degraded", "ch2"), outcome
+
+    def test_chooses_and_orders_several_channels_if_it_declares_that(self) -> None:
+        """The best channel comes last, so that the order of the channels is not the right one."""
+        channels = {"type": "bernoulli", "idle": [0.3, 0.5, 0.7, 0.9]}
+        for run, algorithm in enumerate(_FIXED):
+            changes = {"channels": channels, "algorithm": algorithm, **ORDERS_CHOICE.example}
+            if self._takes(**changes):
+                _assert_agrees_with_local(self._scenario(**changes), run)
+
+    def test_applies_any_rule_if_it_declares_that(self) -> None:
+        algorithms = ("accepts-and-rejects", 20), ("successive-elimination", 600)
+        for (algorithm, budget), choose in product(algorithms, (1, 3)):
+            changes = {"algorithm": algorithm, "budget": budget, "choose": choose}
+            if self._takes(channels=_SPREAD, **changes):
+                _assert_agrees_with_local(self._scenario(channels=_SPREAD, **changes), choose)
 
     def test_roles_hold_nothing_that_they_were_not_sent(self) -> None:
         """No role holds another role, the network, the outages or the true channel means."""
@@ -199,11 +177,15 @@ class ProtocolConformance:
         scenario = self._scenario()
         return scenario.protocols[0].nodes(scenario.plan)
 
-    def _assert_refuses(self, **changes: Any) -> None:
+    def _takes(self, **changes: Any) -> bool:
+        """Whether it declares all that these settings need. If not, it must refuse them."""
+        plan = self._scenario(**changes | {"protocols": ["local"], "outages": []}).plan
+        if all(map(self._scenario().protocols[0].supports, needed_by(plan))):
+            return True
         try:
             self._scenario(**changes)
         except InputError:
-            return
+            return False
         raise AssertionError(f"{changes} is neither supported nor refused")
 
 
@@ -278,10 +260,17 @@ def _assert_agrees_with_local(scenario: Selection, run: int) -> None:
     tested, local = (simulate(scenario, protocol, run) for protocol in scenario.protocols)
     case = f"run {run} of {scenario.model_dump(mode='json', exclude_defaults=True)}"
     assert tested.status == "ok", f"{tested.reason}, in {case}"
-    if scenario.protocols[0].differs_from_plain and not tested.matches_plain:
+    protocol = scenario.protocols[0]
+    for cost in tested.costs:
+        declared = protocol.operations.get(cost.role, ()) if protocol.operations else OPERATIONS
+        undeclared = sorted(cost.operations.keys() - {*declared})
+        assert not undeclared, f"`operations` does not declare {undeclared} for the {cost.role}"
+    if protocol.differs_from_plain and not tested.matches_plain:
         return
     assert (tested.rejected, {*tested.selected}) == (local.rejected, {*local.selected}), case
     assert (tested.pulls, tested.rounds) == (local.pulls, local.rounds), case
+    if protocol.supports(ORDERS_CHOICE):
+        assert tested.selected == local.selected, f"the choice is not best first, in {case}"
 
 
 def _reachable(role: Role) -> Iterator[object]:

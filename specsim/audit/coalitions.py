@@ -3,11 +3,13 @@
 from itertools import groupby
 
 from specsim.core.errors import InputError
-from specsim.experiment.scenarios import EAVESDROPPER, Selection
+from specsim.experiment.features.analysis import EAVESDROPPER
+from specsim.experiment.scenarios import Selection
 from specsim.network.names import CLIENT, COMPARATOR, SERVER, numbered, role_and_number, role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
+from specsim.protocols.support import needed_by
 
 Coalition = tuple[str, ...]
 
@@ -37,15 +39,10 @@ def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
 
 
 def _check_auditable(scenario: Selection) -> None:
-    """The attackers and their scores assume a known schedule that ends in one channel."""
-    if scenario.plan.adaptive:
-        raise InputError(
-            f"algorithm: the rounds of {scenario.algorithm.type} depend on the readings, and the "
-            "audit cannot yet measure what that reveals; use an algorithm with a fixed schedule, "
-            "such as successive-rejects"
-        )
-    if scenario.plan.choose > 1:
-        raise InputError("choose: the audit scores the guess of a single channel; set it to 1")
+    for ability in needed_by(scenario.plan):
+        if not ability.audited:
+            key, lack = next(iter(ability.example)), f"runs that {ability.action}"
+            raise InputError(f"{key}: the audit cannot yet score {lack}; {ability.remedy}")
 
 
 def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:

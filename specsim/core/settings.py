@@ -29,7 +29,7 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         if isinstance(raw, str | int | float):
             raise InputError(f"this takes keys, not a single value; choose from {listing(known)}")
-        if isinstance(raw, dict):
+        if isinstance(raw, dict) and cls.model_config["extra"] == "forbid":
             for key in raw:
                 if key not in known:
                     raise SettingError(f"unknown key; {suggest(str(key), known)}", key)

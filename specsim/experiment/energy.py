@@ -1,5 +1,7 @@
 """The power that radios draw, from which a run's energy follows."""
 
+from pydantic import ConfigDict
+
 from specsim.core.settings import Settings
 from specsim.core.units import Watts
 
@@ -18,6 +20,10 @@ class Powers(Settings):
 class PowersByRole(Powers):
     """The powers of all nodes and relays. A role's own override them, key by key."""
 
+    # Other keys are a plugin's own roles.
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Watts | Powers]
+
     default: Powers | None = None
     """Those of the roles that have none of their own."""
     client: Powers | None = None
@@ -34,7 +40,7 @@ class PowersByRole(Powers):
     """Those of hubs, sites and radios that only relay."""
 
     def watts(self, role: str, activity: str) -> float:
-        own = getattr(self, role, None)
+        own = dict(self).get(role)
         layers = own if isinstance(own, Powers) else self.default, self
         given = (getattr(layer, activity, None) for layer in layers)
         return next((watts for watts in given if watts is not None), 0.0)

@@ -9,6 +9,7 @@ from specsim.core.bundled import bundled
 from specsim.experiment.config.presets import CPU_ROLES, PRESET_FOLDERS
 from specsim.experiment.config.study_keys import Runs, StudyKeys
 from specsim.experiment.scenarios import Learning, Scenario, Selection
+from specsim.protocols.base import declared_names
 
 Schema = dict[str, Any]
 
@@ -45,8 +46,7 @@ def json_schema() -> Schema:
     keys = study["properties"] | selection["properties"] | learning["properties"]
     for name in ("channels", "topology", "cpu"):
         keys[name] = _or_named(keys[name], PRESET_FOLDERS[(name,)].folder)
-    tables = schema["$defs"]["Cpu"]["properties"]
-    tables |= {role: _or_named(tables[role], "cpus") for role in CPU_ROLES}
+    _add_roles_and_operations(schema["$defs"])
     return {
         "$schema": GenerateJsonSchema.schema_dialect,
         "title": "A specsim experiment",
@@ -57,6 +57,23 @@ def json_schema() -> Schema:
         "anyOf": [_only(selection, learning), _only(learning, selection)],
         "$defs": schema["$defs"],
     }
+
+
+def _add_roles_and_operations(definitions: Schema) -> None:
+    """Those that plugins declare take what the built-in ones take, and no other key is allowed."""
+    roles, operations = declared_names()
+    tables = [definitions[name] for name in ("CostTable", "Cpu", "PowersByRole")]
+    costs, cpu, powers = (table["properties"] for table in tables)
+    cpu |= {role: _or_named(cpu[role], "cpus") for role in CPU_ROLES}
+    for keys, names, like in (
+        (costs, operations, "add"),
+        (cpu, operations, "add"),
+        (cpu, roles, "user"),
+        (powers, roles, "user"),
+    ):
+        keys |= {name: {"anyOf": keys[like]["anyOf"]} for name in sorted(names - keys.keys())}
+    for table in tables:
+        table["additionalProperties"] = False
 
 
 def _or_named(inline: Schema, folder: str) -> Schema:

@@ -1,12 +1,13 @@
 """`additive`, the paper's Protocol 2: shares that add up to the sum. Every aggregator is needed."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from numpy.random import Generator
 from pydantic import Field
 
 from specsim.crypto.sharing import AdditiveSharing
+from specsim.network.names import AGGREGATOR, COMPARATOR, USER
 from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.roles import User
 from specsim.protocols.secret_sharing import (
@@ -32,6 +33,12 @@ class AdditiveScheme(Scheme):
 
 class Additive(SharingProtocol):
     """Additive shares: private unless all aggregators collude, and stalled if one is down."""
+
+    operations: ClassVar = {
+        USER: ("additive_split",),
+        AGGREGATOR: ("add",),
+        COMPARATOR: ("add", "compare"),
+    }
 
     aggregators: Annotated[AggregatorCount, Field(ge=2)] = 2
     """How many shares a sum is split into."""

@@ -1,7 +1,7 @@
 """What a selection protocol is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, ClassVar, NamedTuple, final
 
 from pydantic import Field
@@ -11,10 +11,13 @@ from specsim.core.errors import SettingError
 from specsim.core.limits import MAX_AGGREGATORS
 from specsim.core.registry import Registry
 from specsim.core.settings import LabelledKind
+from specsim.core.streams import Streams
 from specsim.core.units import Count
 from specsim.network.names import AGGREGATOR, numbered, role_of
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.context import Context, Keys, Plan
+from specsim.protocols.costs import OPERATIONS
 from specsim.protocols.roles import Role
+from specsim.protocols.support import Ability, needed_by
 
 AggregatorCount = Annotated[Count, Field(le=MAX_AGGREGATORS)]
 
@@ -37,26 +40,21 @@ class Protocol(LabelledKind, ABC):
     """A way to run an algorithm's rounds. A subclass names its nodes and gives each a role."""
 
     networked: ClassVar[bool] = True
-    adds_users: ClassVar[bool] = False
-    """Whether it can add up the sums of several users of one channel."""
-    follows_assignment: ClassVar[bool] = False
-    """Whether it takes from the plan who senses what, so that a user may have several channels."""
-    weighs_teams: ClassVar[bool] = False
-    """Whether it can compare the means of channels that have unequal numbers of users."""
-    takes_median: ClassVar[bool] = False
-    """Whether it can compare channels by the median of their users' sums."""
-    continues: ClassVar[bool] = False
-    """Whether it can keep a channel in when only some of its users report."""
-    drops_users: ClassVar[bool] = False
-    """Whether it can decide without a silent user."""
+    operations: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """What each of its roles passes to `compute`. `cpu` and `energy` then take these names."""
+
+    # What it supports. The table in `support.py` says what each flag means.
     chooses_several: ClassVar[bool] = False
-    """Whether it can end with more than one channel."""
-    orders_choice: ClassVar[bool] = False
-    """Whether it then lists them best first, so that the client knows which are the backups."""
     applies_rules: ClassVar[bool] = False
-    """Whether it can apply any `Rule`, and not just keep the highest sums of a fixed schedule."""
+    follows_assignment: ClassVar[bool] = False
+    adds_users: ClassVar[bool] = False
+    weighs_teams: ClassVar[bool] = False
+    takes_median: ClassVar[bool] = False
+    drops_users: ClassVar[bool] = False
+    continues: ClassVar[bool] = False
     meets_liars: ClassVar[bool] = True
-    """Whether it may be in an experiment that has `liars`."""
+    orders_choice: ClassVar[bool] = False
+
     differs_from_plain: ClassVar[bool] = False
     """Whether it decides otherwise than the plain algorithm on purpose, which is then no error."""
 
@@ -66,8 +64,21 @@ class Protocol(LabelledKind, ABC):
     @abstractmethod
     def nodes(self, plan: Plan) -> list[str]: ...
 
-    @abstractmethod
-    def roles(self, context: Context) -> Sequence[Role]: ...
+    def role_names(self, plan: Plan) -> list[str]:
+        return list(dict.fromkeys(map(role_of, self.nodes(plan))))
+
+    def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
+        """The keys of each node that has any. They are installed before the first selection."""
+        return {}
+
+    def role(self, context: Context, name: str) -> Role:
+        """The role of one node, from what that node alone knows."""
+        raise NotImplementedError(f"{self.type} must define `role(context, name)`")
+
+    def roles(self, context: Context) -> Sequence[Role]:
+        """The roles of all nodes, for a simulation."""
+        keys = self.deal(context.plan, context.streams.lasting)
+        return [self.role(context.of(name, keys.get(name, {})), name) for name in context.nodes]
 
     @property
     def private_against(self) -> PrivateAgainst | None:
@@ -88,55 +99,23 @@ class Protocol(LabelledKind, ABC):
         return 0.0
 
     def check(self, plan: Plan) -> None:
-        """Raise a SettingError for a plan that this protocol cannot follow."""
-        if plan.users_per_channel > 1 and not self.adds_users:
-            raise SettingError(
-                f"{self.type} cannot add up the sums of several users of one channel; "
-                "set users_per_channel to 1, or take it out of the protocols"
-            )
-        if plan.drops_silent_users and not self.drops_users:
-            raise SettingError(
-                f"{self.type} cannot decide without a silent user; "
-                "set on_silent_user to fail, or take it out of the protocols"
-            )
+        """Raise a SettingError for a plan that this protocol cannot follow, whatever its flags."""
 
     @final
-    def check_algorithm(self, plan: Plan) -> None:
+    def supports(self, ability: Ability) -> bool:
+        return bool(getattr(self, ability.flag))
+
+    @final
+    def require(self, ability: Ability, *key: str) -> None:
+        if not self.supports(ability):
+            advice = f"{ability.remedy}, or take it out of the protocols"
+            raise SettingError(f"{self.type} cannot {ability.action}; {advice}", *key)
+
+    @final
+    def check_support(self, plan: Plan) -> None:
         """This stands apart from `check`, so that no override of that can leave it out."""
-        if plan.choose > 1 and not self.chooses_several:
-            raise SettingError(
-                f"{self.type} cannot choose more than one channel; "
-                "set choose to 1, or take it out of the protocols"
-            )
-        if plan.adaptive and not self.applies_rules:
-            raise SettingError(
-                f"{self.type} can only keep the highest sums of a fixed schedule, and this "
-                "algorithm decides by a rule of its own; "
-                "use another algorithm, or take it out of the protocols"
-            )
-
-    @final
-    def check_radios(self, plan: Plan) -> None:
-        """Like `check_algorithm`, it refuses whatever the protocol has not declared."""
-        assignment = plan.assignment
-        if not (assignment.is_default or self.follows_assignment):
-            lack = "needs each channel to have users of its own, numbered in a row"
-            remedy = "leave out `users` and `assignment`"
-        elif not (assignment.is_default or assignment.largest_team == 1 or self.adds_users):
-            lack = "cannot add up the sums of several users of one channel"
-            remedy = "give each channel one user"
-        elif len(assignment.team_sizes) > 1 and not self.weighs_teams:
-            lack = "cannot compare channels that have unequal numbers of users"
-            remedy = "give each channel the same number"
-        elif plan.median and not self.takes_median:
-            lack = "cannot take a median, for which whoever compares needs each user's own sum"
-            remedy = "set fusion to mean"
-        elif plan.continues and not self.continues:
-            lack = "cannot go on with some of a channel's users"
-            remedy = f"set on_silent_user to {'drop' if self.drops_users else 'fail'}"
-        else:
-            return
-        raise SettingError(f"{self.type} {lack}; {remedy}, or take it out of the protocols")
+        for ability in needed_by(plan):
+            self.require(ability)
 
     def diagnose(self, unreachable: Collection[str]) -> str:
         """What the protocol lacked when it stalled without these nodes, if they don't say it."""
@@ -157,6 +136,16 @@ class AggregatorProtocol(Protocol):
         if left >= self.needed:
             return ""
         return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"
+
+
+def declared_names() -> tuple[set[str], set[str]]:
+    """The roles and the operations of all loaded protocols, since a sweep may leave some out."""
+    roles, operations, kinds = set[str](), {*OPERATIONS}, Protocol.__subclasses__()
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+        roles.update(kind.operations)
+        operations.update(*kind.operations.values())
+    return roles, operations
 
 
 PROTOCOLS = Registry("specsim.protocols", "protocol", Protocol)  # type: ignore[type-abstract]

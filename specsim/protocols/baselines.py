@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from random import Random
 
+from specsim.core.streams import Streams
 from specsim.network.names import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import Context, Plan
@@ -11,16 +12,16 @@ from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verd
 from specsim.protocols.roles import Collector, Conductor, Role
 
 
-def byte_source(context: Context, purpose: str) -> Callable[[int], bytes]:
+def byte_source(streams: Streams, *purpose: str) -> Callable[[int], bytes]:
     """Seeded bytes for keys and ciphertexts. NumPy's own would cost as much as the encryption."""
-    return Random(context.streams.generator(purpose).bytes(16)).randbytes
+    return Random(streams.generator(*purpose).bytes(16)).randbytes
 
 
 class BaselineClient(Role):
     """The client."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context, CLIENT)
+    def __init__(self, context: Context, name: str) -> None:
+        super().__init__(context, name)
         self.listener = context.listener
 
     def start(self) -> None:

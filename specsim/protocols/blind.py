@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from math import ceil, comb
-from typing import Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -27,9 +27,9 @@ from pydantic import model_validator
 
 from specsim.core.errors import SettingError
 from specsim.core.limits import MAX_BLIND_BYTES, MAX_BLIND_KEYS
-from specsim.core.streams import Ints
+from specsim.core.streams import Ints, Streams
 from specsim.crypto import ranking
-from specsim.crypto.masks import Group, Masks, groups
+from specsim.crypto.masks import Masks, groups
 from specsim.crypto.ranking import Circuit
 from specsim.crypto.small_field import (
     KEY_BYTES,
@@ -41,10 +41,11 @@ from specsim.crypto.small_field import (
     split,
     to_bytes,
 )
-from specsim.network.names import CLIENT, role_and_number
+from specsim.network.names import AGGREGATOR, CLIENT, USER, number_of
 from specsim.protocols.base import AggregatorCount, AggregatorProtocol, PrivateAgainst
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
+from specsim.protocols.fields import Bits, Flag, MessageBody, UInt8, UInt16, UInt32
 from specsim.protocols.roles import Conductor, Role
 
 _BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
@@ -52,70 +53,50 @@ _SECONDS_PER_MESSAGE = 1e-4
 
 
 @dataclass(slots=True)
-class BlindOrder:
+class BlindOrder(MessageBody):
     """To a user, whether it is active or not."""
 
-    round: int
-    readings: int
-    afresh: bool
-    verdicts: Mapping[int, bytes]
+    round: UInt16
+    readings: UInt32
+    afresh: Flag
+    verdicts: Mapping[UInt16, bytes]
     """For each of its channels on the roster. Those of the first round are empty."""
 
-    @property
-    def size(self) -> int:
-        return 2 + 4 + 1 + sum(2 + len(verdict) for verdict in self.verdicts.values())
-
 
 @dataclass(slots=True)
-class Report:
+class Report(MessageBody):
     """From a user to the client: a sealed part for each aggregator."""
 
-    round: int
-    channel: int
+    round: UInt16
+    channel: UInt16
     parts: Sequence[bytes]
-
-    @property
-    def size(self) -> int:
-        return 2 + 2 + sum(map(len, self.parts))
 
 
 @dataclass(slots=True)
-class Bundle:
+class Bundle(MessageBody):
     """From the client to an aggregator: a sealed part for each channel of the roster."""
 
-    round: int
-    roster: Sequence[int]
+    round: UInt16
+    roster: Annotated[Sequence[UInt16], Bits(16)]
     parts: Sequence[bytes]
     ties: bytes
 
-    @property
-    def size(self) -> int:
-        return 2 + 2 + 2 * len(self.roster) + sum(map(len, self.parts)) + len(self.ties)
-
 
 @dataclass(slots=True)
-class Step:
+class Step(MessageBody):
     """From an aggregator to each of the others: masked shares of products."""
 
-    round: int
-    step: int
+    round: UInt16
+    step: UInt8
     shares: bytes
-
-    @property
-    def size(self) -> int:
-        return 2 + 1 + len(self.shares)
 
 
 @dataclass(slots=True)
-class VerdictShares:
+class VerdictShares(MessageBody):
     """From an aggregator to the client, in the order of the roster."""
 
-    round: int
+    round: UInt16
     shares: bytes
-
-    @property
-    def size(self) -> int:
-        return 2 + len(self.shares)
 
 
 @dataclass(frozen=True)
@@ -154,10 +135,10 @@ class Setup:
 class BlindClient(Conductor):
     """Steps 1, 3 and 6. It never learns who is out, so its `active` channels are the roster."""
 
-    def __init__(self, context: Context, setup: Setup, generator: Generator) -> None:
-        super().__init__(context, CLIENT)
+    def __init__(self, context: Context, name: str, setup: Setup) -> None:
+        super().__init__(context, name)
         self.setup = setup
-        self._generator = generator
+        self._generator = context.streams.generator("blind ties")
         self._verdicts = dict.fromkeys(self.active, b"")
 
     def forget(self) -> None:
@@ -175,7 +156,7 @@ class BlindClient(Conductor):
 
     def receive(self, sender: str, body: Report | VerdictShares) -> None:
         if isinstance(body, VerdictShares):
-            self._results[role_and_number(sender)[1]] = body.shares
+            self._results[number_of(sender)] = body.shares
             if len(self._results) == self.setup.quorum:
                 self._open_verdicts()
         elif not self._roster_closed:
@@ -220,24 +201,16 @@ class BlindClient(Conductor):
 class BlindUser(Role):
     """Step 2. It alone knows which of its channels are active, and shares zeros for the others."""
 
-    def __init__(
-        self,
-        context: Context,
-        name: str,
-        setup: Setup,
-        seals: Mapping[int, Sequence[bytes]],
-        generator: Generator,
-    ) -> None:
+    def __init__(self, context: Context, name: str, setup: Setup) -> None:
         super().__init__(context, name)
         self.radio = context.radios[name]
         self.setup = setup
-        self.totals = dict.fromkeys(seals, 0)
+        self.totals = dict.fromkeys(self.plan.assignment.channels_of[number_of(name) - 1], 0)
         """The sums of its active channels."""
         self.pads: dict[int, bytes] = {}
-        for channel, own in seals.items():
-            self.keys |= {f"seal {channel} {x}": key for x, key in enumerate(own, 1)}
-        self._seals = seals
-        self._generator = generator
+        xs = range(1, len(setup.aggregators) + 1)
+        self._seals = {c: [self.keys[f"seal {c} {x}"] for x in xs] for c in self.totals}
+        self._generator = context.streams.generator("blind shares", name)
         self._note_pad = context.listener.note_pad
 
     def receive(self, sender: str, body: BlindOrder) -> None:
@@ -275,21 +248,13 @@ class BlindUser(Role):
 class BlindAggregator(Role):
     """Steps 4 and 5. It takes each step with the first quorum, and waits for nobody else."""
 
-    def __init__(
-        self,
-        context: Context,
-        x: int,
-        setup: Setup,
-        seals: Sequence[bytes],
-        mask_keys: Mapping[Group, bytes],
-    ) -> None:
-        super().__init__(context, setup.aggregators[x - 1])
-        self.x = x
+    def __init__(self, context: Context, name: str, setup: Setup) -> None:
+        super().__init__(context, name)
+        self.x = x = number_of(name)
         self.setup = setup
-        self.keys |= {f"seal {channel} {x}": key for channel, key in enumerate(seals)}
-        self.keys |= {f"mask {group}": key for group, key in mask_keys.items()}
-        self._seals = seals
-        self._mask_keys = mask_keys
+        self._seals = [self.keys[f"seal {channel} {x}"] for channel in range(self.plan.channels)]
+        lacking = groups(setup.threshold, len(setup.aggregators))
+        self._mask_keys = {group: self.keys[f"mask {group}"] for group in lacking if x not in group}
         self._others = [name for name in setup.aggregators if name != self.node.name]
         self.forget()
 
@@ -304,7 +269,7 @@ class BlindAggregator(Role):
             self._round_index, self._work = body.round, self._rank(body)
             self._send_step(next(self._work))
         elif body.step >= self._step:
-            self._heard[body.step][role_and_number(sender)[1]] = body.shares
+            self._heard[body.step][number_of(sender)] = body.shares
         while self._work and len(self._heard[self._step]) >= self.setup.quorum:
             opened = self.setup.combine(self, self._heard.pop(self._step))
             self._step += 1
@@ -338,6 +303,11 @@ class BlindAggregator(Role):
 class Blind(AggregatorProtocol):
     """Nobody sees a sum: private against m - 1 aggregators, and it needs 2m - 1 of them up."""
 
+    operations: ClassVar = {
+        CLIENT: ("blind_split", "blind_combine"),
+        USER: ("blind_split", "blind_seal"),
+        AGGREGATOR: ("blind_seal", "blind_mask", "blind_multiply", "blind_combine"),
+    }
     follows_assignment = True
     drops_users = True
     chooses_several = True
@@ -403,22 +373,26 @@ class Blind(AggregatorProtocol):
         circuits = self.circuits(plan)
         return Setup(self.threshold, self.aggregator_names, circuits, circuits[0].prime, selection)
 
-    def roles(self, context: Context) -> list[Role]:
-        plan, streams = context.plan, context.streams
-        setup = self.setup(plan, streams.selection)
-        # The keys are installed beforehand, and serve all the selections of a run.
-        installer = streams.lasting.generator("blind keys")
-        seals = [_keys(installer, self.aggregators) for _ in range(plan.channels)]
+    def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
+        """A key for each channel and aggregator, and one that each group of m - 1 lacks."""
+        generator, aggregators = streams.generator("blind keys"), self.aggregator_names
+        held: dict[str, dict[str, bytes]] = defaultdict(dict)
+        for channel, (user,) in enumerate(plan.teams):
+            for x, key in enumerate(_keys(generator, self.aggregators), 1):
+                name = f"seal {channel} {x}"
+                held[user][name] = held[aggregators[x - 1]][name] = key
         lacking = groups(self.threshold, self.aggregators)
-        mask_keys = list(zip(lacking, _keys(installer, len(lacking)), strict=True))
-        of_users = streams.generator("blind shares")
-        roles: list[Role] = [BlindClient(context, setup, streams.generator("blind ties"))]
-        for name, channels in zip(plan.users, plan.assignment.channels_of, strict=True):
-            roles.append(BlindUser(context, name, setup, {c: seals[c] for c in channels}, of_users))
-        for x in range(1, self.aggregators + 1):
-            held = {group: key for group, key in mask_keys if x not in group}
-            roles.append(BlindAggregator(context, x, setup, [own[x - 1] for own in seals], held))
-        return roles
+        for group, key in zip(lacking, _keys(generator, len(lacking)), strict=True):
+            for x, aggregator in enumerate(aggregators, 1):
+                if x not in group:
+                    held[aggregator][f"mask {group}"] = key
+        return held
+
+    def role(self, context: Context, name: str) -> Role:
+        setup = context.once("setup", lambda: self.setup(context.plan, context.streams.selection))
+        if name == CLIENT:
+            return BlindClient(context, name, setup)
+        return (BlindUser if name in context.radios else BlindAggregator)(context, name, setup)
 
     def messages(self, plan: Plan) -> int:
         n, steps = self.aggregators, sum(circuit.steps for circuit in self.circuits(plan))
@@ -441,7 +415,6 @@ class Blind(AggregatorProtocol):
         return (masks + comb(plan.channels, 2)) * (self.aggregators + 2) * _BYTES_PER_VALUE
 
     def check(self, plan: Plan) -> None:
-        super().check(plan)
         if (needed := self.memory(plan)) > MAX_BLIND_BYTES:
             raise SettingError(
                 f"blind compares every pair of the {plan.channels:,} channels, which would take "

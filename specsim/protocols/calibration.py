@@ -25,7 +25,6 @@ from specsim.protocols.costs import (
     REFERENCE_KEY_BITS,
     REFERENCE_SHARES,
     REFERENCE_THRESHOLD,
-    Operation,
 )
 from specsim.protocols.roles import lowest
 
@@ -41,7 +40,7 @@ _CLOCK = perf_counter if sys.platform == "win32" else thread_time
 class TimedCalls(NamedTuple):
     """`calls` calls of `work`, of which each does `each` operations."""
 
-    operation: Operation
+    operation: str
     work: Callable[[], object]
     calls: int
     each: int = 1
@@ -51,7 +50,7 @@ def can_time_paillier() -> bool:
     return bool(find_spec("phe") and find_spec("gmpy2"))
 
 
-def measure(passes: int = PASSES) -> dict[Operation, float]:
+def measure(passes: int = PASSES) -> dict[str, float]:
     """Seconds for one operation, from its fastest batch.
 
     Other work on the machine only ever adds time. Operations take turns, so that a busy moment
@@ -66,7 +65,7 @@ def measure(passes: int = PASSES) -> dict[Operation, float]:
     return fastest
 
 
-def as_yaml(costs: Mapping[Operation, float], passes: int = PASSES) -> str:
+def as_yaml(costs: Mapping[str, float], passes: int = PASSES) -> str:
     """A file for `cpu:`, which says where and how it was measured."""
     python = f"{platform.python_implementation()} {platform.python_version()}"
     lines = [

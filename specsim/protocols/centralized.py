@@ -1,9 +1,11 @@
 """`centralized` (SR-Centralized): sums go through a server, under a key that it lacks."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
+from specsim.core.streams import Streams
 from specsim.crypto.aes import KEY_BYTES, Aes
-from specsim.network.names import COMPARATOR, SERVER
+from specsim.network.names import CLIENT, COMPARATOR, SERVER, USER
 from specsim.protocols.baselines import (
     BaselineClient,
     DecryptingComparator,
@@ -11,18 +13,21 @@ from specsim.protocols.baselines import (
     RelayServer,
     byte_source,
 )
-from specsim.protocols.context import Context
+from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.messages import Ciphertext
 from specsim.protocols.roles import Role, User
 
 
+def deal_aes_key(holders: Iterable[str], streams: Streams) -> Mapping[str, Keys]:
+    key = streams.generator("aes key").bytes(KEY_BYTES)
+    return {name: {"aes": key} for name in holders}
+
+
 class AesHolder(Role):
-    def __init__(
-        self, context: Context, name: str, key: bytes, random_bytes: Callable[[int], bytes]
-    ) -> None:
+    def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
-        self.aes = Aes(key, random_bytes)
-        self.keys["aes"] = key
+        random_bytes = context.once("aes", lambda: byte_source(context.streams, "aes"))
+        self.aes = Aes(self.keys["aes"], random_bytes)
 
 
 class CentralizedUser(AesHolder, User):
@@ -41,12 +46,14 @@ class CentralizedComparator(AesHolder, DecryptingComparator):
 class Centralized(RelayedProtocol):
     """Sums under AES, passed by a server to a comparator."""
 
-    def roles(self, context: Context) -> list[Role]:
-        random_bytes = byte_source(context, "aes")
-        key = random_bytes(KEY_BYTES)
-        return [
-            BaselineClient(context),
-            *(CentralizedUser(context, name, key, random_bytes) for name in context.plan.users),
-            RelayServer(context, SERVER),
-            CentralizedComparator(context, COMPARATOR, key, random_bytes),
-        ]
+    operations: ClassVar = {USER: ("aes_encrypt",), COMPARATOR: ("aes_decrypt", "compare")}
+
+    def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
+        return deal_aes_key([*plan.users, COMPARATOR], streams)
+
+    def role(self, context: Context, name: str) -> Role:
+        if name == CLIENT:
+            return BaselineClient(context, name)
+        if name == SERVER:
+            return RelayServer(context, name)
+        return (CentralizedComparator if name == COMPARATOR else CentralizedUser)(context, name)

@@ -1,10 +1,10 @@
 """All that a protocol is given."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import lcm
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from specsim.bandits.algorithms import Bounds, Round
 from specsim.bandits.algorithms.selector import AdaptiveSelector, Selector
@@ -14,6 +14,9 @@ from specsim.network.names import USER, numbered
 from specsim.network.node import Node
 
 _MOST_ROUNDS_FORESEEN = 1000
+
+Keys = Mapping[str, Any]
+Made = TypeVar("Made")
 
 
 def scale_of(assignment: Assignment, continues: bool, median: bool) -> int:
@@ -143,9 +146,9 @@ class DecisionListener(NamedTuple):
     """
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Context:
-    """What roles are built from. Each role takes its own part, and keeps no hold on the rest."""
+    """What roles are built from. `Protocol.role` gets one that holds a single node."""
 
     plan: Plan
     nodes: Mapping[str, Node]
@@ -154,5 +157,23 @@ class Context:
     tie_orders: RoundTable
     """For each round, every channel's rank among equal sums. The same in every protocol."""
     streams: Streams
+    """The source of all that a role draws. Put the node's name in a purpose to get its own."""
     costs: Callable[[str], Mapping[str, float]]
     """A role's seconds by operation."""
+    keys: Keys = field(default_factory=dict)
+    """What was dealt to the node."""
+    _made: dict[str, Any] = field(default_factory=dict)
+
+    def of(self, name: str, keys: Keys) -> "Context":
+        """The part that one node knows."""
+        nodes = {name: self.nodes[name]}
+        radios = {name: self.radios[name]} if name in self.radios else {}
+        common = self.listener, self.tie_orders, self.streams, self.costs
+        return Context(self.plan, nodes, radios, *common, keys, self._made)
+
+    def once(self, name: str, make: Callable[[], Made]) -> Made:
+        """What each node could make for itself, made once for all that run in this process."""
+        if name not in self._made:
+            self._made[name] = make()
+        made: Made = self._made[name]
+        return made

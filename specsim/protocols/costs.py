@@ -1,27 +1,9 @@
 """What computation costs in simulated time."""
 
-from typing import Literal
+from pydantic import ConfigDict
 
 from specsim.core.settings import Settings
 from specsim.core.units import Seconds
-
-Operation = Literal[
-    "compare",
-    "add",
-    "additive_split",
-    "split",
-    "interpolate",
-    "aes_encrypt",
-    "aes_decrypt",
-    "paillier_encrypt",
-    "paillier_decrypt",
-    "paillier_add",
-    "blind_split",
-    "blind_seal",
-    "blind_mask",
-    "blind_multiply",
-    "blind_combine",
-]
 
 # The sizes at which a table's operations are timed. Other sizes are scaled from them.
 REFERENCE_SHARES = 10
@@ -33,6 +15,10 @@ BLIND_THRESHOLD = 3
 
 class CostTable(Settings):
     """The time that one operation takes. What is left out takes none."""
+
+    # Other keys are a plugin's own operations.
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Seconds]
 
     compare: Seconds | None = None
     """Ranking one sum among the others."""
@@ -66,8 +52,14 @@ class CostTable(Settings):
     """Rebuilding one element from 5 shares. Scales with the number of shares."""
 
 
+OPERATIONS = tuple(CostTable.model_fields)
+"""Those of the built-in protocols."""
+
+
 class Cpu(CostTable):
     """One table for all nodes, or a table for each role."""
+
+    __pydantic_extra__: dict[str, Seconds | CostTable]  # type: ignore[assignment]
 
     default: CostTable | None = None
     """The table of the roles that have none of their own."""
@@ -84,12 +76,6 @@ class Cpu(CostTable):
 
     def costs(self, role: str) -> dict[str, float]:
         """Seconds by operation. A role's own table lies over the costs that are given for all."""
-        own = getattr(self, role, None)
-        table = own if isinstance(own, CostTable) else self.default
-        merged = {
-            operation: seconds
-            for layer in (self, table)
-            for operation in CostTable.model_fields
-            if (seconds := getattr(layer, operation, None)) is not None
-        }
-        return {operation: seconds for operation, seconds in merged.items() if seconds}
+        own = dict(self).get(role)
+        layers = self, own if isinstance(own, CostTable) else self.default or ()
+        return {key: cost for layer in layers for key, cost in layer if isinstance(cost, float)}

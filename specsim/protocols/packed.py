@@ -7,15 +7,17 @@ private against only m - k aggregators.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from numpy.random import Generator
 from pydantic import model_validator
 
 from specsim.core.errors import SettingError
-from specsim.crypto.field import ELEMENT_BYTES, PRIME
+from specsim.crypto.field import PRIME
 from specsim.crypto.polynomials import evaluate
+from specsim.network.names import CLIENT
 from specsim.protocols.base import AggregatorCount, PrivateAgainst
+from specsim.protocols.fields import Element
 from specsim.protocols.messages import Order, Share
 from specsim.protocols.roles import Role, User
 from specsim.protocols.secret_sharing import Comparator, Scheme, Shares
@@ -24,11 +26,7 @@ from specsim.protocols.threshold import DecodingScheme, ShamirScheme, Threshold,
 
 @dataclass(slots=True)
 class MaskedOrder(Order):
-    masks: Sequence[int] = ()
-
-    @property
-    def size(self) -> int:
-        return super(MaskedOrder, self).size + ELEMENT_BYTES * len(self.masks)
+    masks: Sequence[Element] = ()
 
 
 class PackedScheme(DecodingScheme):
@@ -95,6 +93,7 @@ class PackedScheme(DecodingScheme):
 class Packed(Threshold):
     """k sums in each polynomial: fewer bytes forwarded, and private against only m - k."""
 
+    operations: ClassVar = {CLIENT: ("split", "additive_split"), **Threshold.operations}
     weighs_teams = False
     drops_users = False
     continues = False

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field
 
 from specsim.core.errors import SettingError
+from specsim.core.streams import Streams
 from specsim.core.units import Count
-from specsim.network.names import COMPARATOR, SERVER
+from specsim.network.names import CLIENT, COMPARATOR, SERVER, USER
 from specsim.protocols.baselines import (
     BaselineClient,
     DecryptingComparator,
@@ -17,7 +19,7 @@ from specsim.protocols.baselines import (
     RelayServer,
     byte_source,
 )
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.costs import REFERENCE_KEY_BITS
 from specsim.protocols.messages import Ciphertext
 from specsim.protocols.roles import Role, User
@@ -59,7 +61,6 @@ class PaillierComparator(DecryptingComparator):
     def __init__(self, context: Context, key: PrivateKey, scale: float) -> None:
         super().__init__(context, COMPARATOR)
         self.key, self.scale = key, scale
-        self.keys["paillier"] = key
 
     def decrypt(self, ciphertext: bytes) -> int:
         self.compute("paillier_decrypt", size=self.scale**3)
@@ -69,6 +70,11 @@ class PaillierComparator(DecryptingComparator):
 class Paillier(RelayedProtocol):
     """New readings under the comparator's Paillier key, added up by a server."""
 
+    operations: ClassVar = {
+        USER: ("paillier_encrypt",),
+        SERVER: ("paillier_add",),
+        COMPARATOR: ("paillier_decrypt", "compare"),
+    }
     adds_users = True
     weighs_teams = True
 
@@ -76,7 +82,6 @@ class Paillier(RelayedProtocol):
     """The length of the modulus. Less than 2048 is quicker to simulate, and not secure."""
 
     def check(self, plan: Plan) -> None:
-        super().check(plan)
         if not (find_spec("phe") and find_spec("gmpy2")):
             raise SettingError(
                 "paillier needs the extra `paillier`, which is kept apart because phe is GPL; "
@@ -86,15 +91,22 @@ class Paillier(RelayedProtocol):
     def processor_seconds_per_message(self) -> float:
         return 4e-3 * (self.key_bits / REFERENCE_KEY_BITS) ** 3
 
-    def roles(self, context: Context) -> list[Role]:
-        from specsim.crypto.paillier import PrivateKey, PublicKey
+    def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
+        from specsim.crypto.paillier import PrivateKey
 
-        private = PrivateKey(self.key_bits, byte_source(context, "paillier key"))
-        public = PublicKey(private.modulus, byte_source(context, "paillier blinding"))
+        private = PrivateKey(self.key_bits, byte_source(streams, "paillier key"))
+        public: Keys = {"modulus": private.modulus}
+        return dict.fromkeys([*plan.users, SERVER], public) | {COMPARATOR: {"paillier": private}}
+
+    def role(self, context: Context, name: str) -> Role:
+        from specsim.crypto.paillier import PublicKey
+
         scale = self.key_bits / REFERENCE_KEY_BITS
-        return [
-            BaselineClient(context),
-            *(PaillierUser(context, name, public, scale) for name in context.plan.users),
-            PaillierServer(context, public, scale),
-            PaillierComparator(context, private, scale),
-        ]
+        if name == CLIENT:
+            return BaselineClient(context, name)
+        if name == COMPARATOR:
+            return PaillierComparator(context, context.keys["paillier"], scale)
+        public = PublicKey(context.keys["modulus"], byte_source(context.streams, "blinding", name))
+        if name == SERVER:
+            return PaillierServer(context, public, scale)
+        return PaillierUser(context, name, public, scale)

@@ -1,6 +1,7 @@
 """`plain`: users send their sums to the client in the clear."""
 
 from functools import partial
+from typing import ClassVar
 
 from specsim.network.names import CLIENT
 from specsim.protocols.base import PrivateAgainst, Protocol
@@ -29,6 +30,7 @@ class PlainClient(Collector[int]):
 class Plain(Protocol):
     """Users send their sums to the client in the clear."""
 
+    operations: ClassVar = {CLIENT: ("compare",)}
     adds_users = True
     weighs_teams = True
     follows_assignment = True
@@ -46,6 +48,5 @@ class Plain(Protocol):
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users]
 
-    def roles(self, context: Context) -> list[Role]:
-        users = (PlainUser(context, name) for name in context.plan.users)
-        return [PlainClient(context, CLIENT), *users]
+    def role(self, context: Context, name: str) -> Role:
+        return PlainClient(context, name) if name == CLIENT else PlainUser(context, name)

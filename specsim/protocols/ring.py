@@ -4,51 +4,45 @@ The ring is in tie order, so the first of equal sums loses. A round that rejects
 The last round goes on until one channel is left, which puts the chosen channels in order.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from specsim.crypto.aes import KEY_BYTES
-from specsim.network.names import CLIENT, SERVER
+from specsim.core.streams import Streams
+from specsim.network.names import CLIENT, SERVER, USER
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.baselines import BaselineClient, Server, byte_source
-from specsim.protocols.centralized import AesHolder
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.baselines import BaselineClient, Server
+from specsim.protocols.centralized import AesHolder, deal_aes_key
+from specsim.protocols.context import Context, Keys, Plan
+from specsim.protocols.fields import Bits, Flag, MessageBody, UInt16, UInt32
 from specsim.protocols.messages import Request
 from specsim.protocols.roles import Role, User
 
 
 @dataclass(slots=True)
-class RingOrder:
+class RingOrder(MessageBody):
     """The last user has no successor."""
 
-    round: int
-    channel: int
-    readings: int
-    afresh: bool
-    first: bool
-    successor: int | None
-
-    size: ClassVar[int] = 2 + 2 + 4 + 1 + 1 + 2
+    round: UInt16
+    channel: UInt16
+    readings: UInt32
+    afresh: Flag
+    first: Flag
+    successor: Annotated[int | None, Bits(16)]
 
 
 @dataclass(slots=True)
-class Token:
+class Token(MessageBody):
     """The lowest sum so far and its channel, encrypted."""
 
-    round: int
+    round: UInt16
     ciphertext: bytes
-
-    @property
-    def size(self) -> int:
-        return 2 + len(self.ciphertext)
 
 
 @dataclass(slots=True)
-class Loser:
-    round: int
-    channel: int
-
-    size: ClassVar[int] = 2 + 2
+class Loser(MessageBody):
+    round: UInt16
+    channel: UInt16
 
 
 class RingUser(AesHolder, User):
@@ -122,6 +116,7 @@ class RingServer(Server):
 class Ring(Protocol):
     """A token under AES goes round the users, who keep the lowest sum in it."""
 
+    operations: ClassVar = {USER: ("aes_encrypt", "aes_decrypt", "compare")}
     chooses_several = True
     orders_choice = True
 
@@ -132,11 +127,11 @@ class Ring(Protocol):
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, SERVER]
 
-    def roles(self, context: Context) -> list[Role]:
-        random_bytes = byte_source(context, "aes")
-        key = random_bytes(KEY_BYTES)
-        users = (RingUser(context, name, key, random_bytes) for name in context.plan.users)
-        return [BaselineClient(context), *users, RingServer(context, SERVER)]
+    def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
+        return deal_aes_key(plan.users, streams)
+
+    def role(self, context: Context, name: str) -> Role:
+        return {CLIENT: BaselineClient, SERVER: RingServer}.get(name, RingUser)(context, name)
 
     def messages(self, plan: Plan) -> int:
         counts = plan.active_counts()

@@ -10,7 +10,6 @@ from specsim.bandits.algorithms import Round
 from specsim.bandits.algorithms.rules import ranked
 from specsim.network.names import role_of
 from specsim.protocols.context import Context
-from specsim.protocols.costs import Operation
 from specsim.protocols.messages import Order, Orders
 
 Report = TypeVar("Report")
@@ -29,7 +28,7 @@ class Role(ABC):
         self.node = context.nodes[name]
         self.node.on_message = self.receive
         self.node.on_epoch = self.forget
-        self.keys: dict[str, object] = {}
+        self.keys = dict(context.keys)
         """The keys that it holds from the start, which an audit adds to its view."""
         self.operations: dict[str, int] = defaultdict(int)
         self.compute_s = 0.0
@@ -45,11 +44,11 @@ class Role(ABC):
     def forget(self) -> None:  # noqa: B027
         """A new round has reached this node: drop what belongs to the last."""
 
-    def compute(self, operation: Operation, count: int = 1, size: float = 1.0) -> None:
+    def compute(self, operation: str, count: int = 1, size: float = 1.0) -> None:
         """Account for work. `size` scales the cost that the table gives for one operation."""
         self.operations[operation] += count
-        if operation in self._costs:
-            seconds = self._costs[operation] * count * size
+        if each := self._costs.get(operation):
+            seconds = each * count * size
             self.compute_s += seconds
             self.node.compute(seconds)
 

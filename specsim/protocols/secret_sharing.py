@@ -424,15 +424,19 @@ class SharingProtocol(AggregatorProtocol):
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, *self.aggregator_names, *self.comparator_names]
 
-    def roles(self, context: Context) -> list[Role]:
-        aggregators, generator = self.aggregator_names, context.streams.generator
-        of_users, of_aggregators = self.scheme(generator("shares")), self.scheme()
-        return [
-            SharingClient(context, self, self.scheme(generator("masks"))),
-            *(SharingUser(context, name, aggregators, of_users) for name in context.plan.users),
-            *(Aggregator(context, name, self, of_aggregators) for name in aggregators),
-            *(Comparator(context, c, self.needed, self.scheme()) for c in self.comparator_names),
-        ]
+    def role(self, context: Context, name: str) -> Role:
+        generator = context.streams.generator
+        if name in context.radios:
+            # A scheme draws for many splits at once, which pays only if the users share it.
+            aggregators, scheme = context.once(
+                "users", lambda: (self.aggregator_names, self.scheme(generator("shares")))
+            )
+            return SharingUser(context, name, aggregators, scheme)
+        if name == CLIENT:
+            return SharingClient(context, self, self.scheme(generator("masks")))
+        if name.startswith(AGGREGATOR):
+            return Aggregator(context, name, self, context.once("aggregators", self.scheme))
+        return Comparator(context, name, self.needed, self.scheme())
 
     def messages(self, plan: Plan) -> int:
         active = plan.active_counts()
@@ -444,7 +448,6 @@ class SharingProtocol(AggregatorProtocol):
         return of_users + rounds * self.comparators * (self.aggregators + 2)
 
     def check(self, plan: Plan) -> None:
-        super().check(plan)
         if self.grace and self.grace >= plan.patience:
             patience = format_seconds(plan.patience)
             raise SettingError(f"the run would fail first; keep it below {patience}", "grace")

@@ -1,7 +1,7 @@
 """`threshold`, the paper's Protocol 1: Shamir shares, of which any m of N reconstruct a sum."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 from numpy.random import Generator
 from pydantic import model_validator
@@ -10,6 +10,7 @@ from specsim.core.errors import SettingError
 from specsim.core.units import Whole
 from specsim.crypto import reed_solomon
 from specsim.crypto.sharing import ShamirSharing
+from specsim.network.names import AGGREGATOR, COMPARATOR, USER
 from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.costs import REFERENCE_SHARES, REFERENCE_THRESHOLD
 from specsim.protocols.roles import User
@@ -89,6 +90,12 @@ class DecodingScheme(ShamirScheme):
 
 class Threshold(SharingProtocol):
     """Shamir shares: private against m - 1 aggregators, and unharmed if N - m are down."""
+
+    operations: ClassVar = {
+        USER: ("split",),
+        AGGREGATOR: ("add",),
+        COMPARATOR: ("interpolate", "compare"),
+    }
 
     aggregators: AggregatorCount = 10
     """N, how many shares a sum is split into."""

@@ -150,7 +150,7 @@ NOISY = {"type": "plain", "noise": {"epsilon": 1}}
         ({"algorithm": ELIMINATION, "channels": REWARDS}, "needs readings of idle or busy"),
         ({"algorithm": ELIMINATION, "protocol": NOISY}, "noise voids the confidence"),
         ({"algorithm": ELIMINATION, "budget": 3}, "budget: .*give 4 or more"),
-        ({"algorithm": "accepts-and-rejects", "protocol": "ring"}, "can only keep the highest"),
+        ({"algorithm": "accepts-and-rejects", "protocol": "ring"}, "cannot follow an algorithm"),
     ],
 )
 def test_what_cannot_work_is_refused(changes, message):

@@ -276,10 +276,10 @@ def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch)
         ({"aggregators": 4}, {}, r"needs 2 \* 3 - 1 = 5 aggregators, and there are 4"),
         ({"aggregators": 33}, {}, "limit of 500 keys"),
         ({"cover_traffic": False}, {}, "every user must send"),
-        ({}, {"liars": ["aggregator-1"]}, "assumes that every aggregator follows the protocol"),
+        ({}, {"liars": ["aggregator-1"]}, "aggregators that do not follow the protocol"),
         ({}, {"users_per_channel": 2}, "cannot add up the sums"),
         ({}, {"users": 6}, "cannot add up the sums"),
-        ({}, {"algorithm": "accepts-and-rejects"}, "can only keep the highest sums"),
+        ({}, {"algorithm": "accepts-and-rejects"}, "cannot follow an algorithm"),
         ({}, {"idle": [0.5] * 5000, "budget": 10**5, "algorithm": "uniform"}, "GB of memory"),
     ],
 )

@@ -1,5 +1,4 @@
 from collections import Counter
-from typing import get_args
 
 import pytest
 
@@ -9,10 +8,8 @@ from specsim.crypto import AdditiveSharing, ShamirSharing
 from specsim.crypto.aes import Aes
 from specsim.experiment import load
 from specsim.protocols import calibration
-from specsim.protocols.costs import Cpu, Operation
+from specsim.protocols.costs import OPERATIONS, Cpu
 from specsim.simulation import simulate
-
-OPERATIONS = set(get_args(Operation))
 
 
 def costs(document):
@@ -21,14 +18,14 @@ def costs(document):
 
 def test_every_operation_is_timed():
     pytest.importorskip("phe")
-    assert set(calibration.measure(passes=1)) == OPERATIONS
+    assert set(calibration.measure(passes=1)) == set(OPERATIONS)
 
 
 def test_without_the_extra_paillier_is_left_out_and_the_table_says_so(monkeypatch):
     monkeypatch.setattr(calibration, "find_spec", lambda name: None)
     table = calibration.as_yaml(calibration.measure(passes=1))
     timed = set(costs(parse_yaml(table, "table")))
-    assert timed == {name for name in OPERATIONS if not name.startswith("paillier")}
+    assert timed == {name for name in set(OPERATIONS) if not name.startswith("paillier")}
     assert "`paillier` was not installed" in table
 
 
@@ -53,7 +50,7 @@ def test_a_table_reads_back_to_three_figures(seconds):
 def test_the_small_device_is_the_measured_table_scaled_as_it_says():
     tables = bundled("cpus")
     measured, small = (costs(read_yaml(tables[name])) for name in ("epyc", "small-device"))
-    assert set(measured) == OPERATIONS
+    assert set(measured) == set(OPERATIONS)
     assert small == pytest.approx({name: 20 * cost for name, cost in measured.items()}, rel=5e-3)
     assert tables["small-device"].read_text().startswith("# Scaled, not measured: `epyc` times 20")
 

@@ -38,7 +38,7 @@ def test_an_accepted_user_keeps_up_the_cover_traffic():
     ("capability", "changes", "message"),
     [
         ("chooses_several", {"choose": 2}, "cannot choose more than one"),
-        ("applies_rules", {"algorithm": "accepts-and-rejects"}, "can only keep the highest"),
+        ("applies_rules", {"algorithm": "accepts-and-rejects"}, "cannot follow an algorithm"),
     ],
 )
 def test_a_protocol_is_given_only_what_it_declares(monkeypatch, capability, changes, message):

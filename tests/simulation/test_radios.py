@@ -54,7 +54,7 @@ def test_who_senses_what(written, teams):
         ({"assignment": MIXED, "users": 5}, "already says"),
         ({"users_per_channel": 50, "budget": 900, "on_silent_user": "continue"}, "smaller teams"),
         ({"fusion": "median"}, "threshold cannot take a median"),
-        ({"protocol": "ring", "users": 2}, "ring needs each channel to have users of its own"),
+        ({"protocol": "ring", "users": 2}, "ring cannot let any user sense any channels"),
         ({"protocol": "packed", "users": 5}, "unequal numbers"),
         ({"protocol": "centralized", "users": 8}, "cannot add up"),
         ({"protocol": "centralized", "on_silent_user": "continue"}, "on_silent_user to drop"),

@@ -13,10 +13,10 @@ from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import is_file, why_missing
 from specsim.experiment.config.tree import ConfigNode, from_file
 from specsim.network.topology.base import TOPOLOGIES
-from specsim.protocols.costs import CostTable, Cpu
+from specsim.protocols.costs import OPERATIONS, Cpu
 from specsim.spectrum.model import CHANNEL_MODELS
 
-CPU_ROLES = [name for name in Cpu.model_fields if name not in CostTable.model_fields]
+CPU_ROLES = [name for name in Cpu.model_fields if name not in OPERATIONS]
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -40,6 +40,14 @@ PRESET_FOLDERS: Mapping[Key, PresetFolder] = {
     ("cpu",): _CPUS,
     **{("cpu", role): _CPUS for role in CPU_ROLES},
 }
+
+
+def _presets_at(key: Key, value: object) -> PresetFolder | None:
+    """Under `cpu`, a plugin's role may name a table, and its operation gives a time."""
+    of_plugin = len(key) == 2 and key[0] == "cpu" and key[1] not in Cpu.model_fields
+    if of_plugin and isinstance(value, str) and not value.lstrip("+-.")[:1].isdigit():
+        return _CPUS
+    return PRESET_FOLDERS.get(key)
 
 
 def locate(name_or_path: str | os.PathLike[str]) -> Path:
@@ -79,7 +87,7 @@ class NamedFiles:
 
     def opened(self, node: ConfigNode, key: Key) -> ConfigNode:
         """The settings that the value at this key names, or else that value."""
-        presets = PRESET_FOLDERS.get(key)
+        presets = _presets_at(key, node.value)
         if presets is None or not isinstance(node.value, str) or presets.has_type(node.value):
             return node
         named = (presets, node.value, node.folder)
@@ -95,7 +103,7 @@ class NamedFiles:
         inner = {
             name: self.inlined(entry, (*key, name))
             for name, entry in node.entries.items()
-            if (*key, name) in PRESET_FOLDERS
+            if _presets_at((*key, name), entry.value)
         }
         return node.with_entries(inner) if inner else node
 

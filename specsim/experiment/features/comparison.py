@@ -49,8 +49,7 @@ class Comparison(Search):
         plan = self.plan
         for index, protocol in enumerate(self.protocols):
             with under("protocols", index):
-                protocol.check_algorithm(plan)
-                protocol.check_radios(plan)
+                protocol.check_support(plan)
                 protocol.check(plan)
             self._check_range(protocol, index)
 

@@ -1,9 +1,13 @@
 """What computing costs in time, and the radios in energy."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from specsim.experiment.energy import PowersByRole
+from specsim.core.errors import SettingError, listing, suggest, under
+from specsim.core.settings import Settings
+from specsim.experiment.energy import Powers, PowersByRole
 from specsim.experiment.features.deployment import Deployment
+from specsim.network.names import role_of
+from specsim.protocols.base import declared_names
 from specsim.protocols.costs import Cpu
 
 
@@ -13,8 +17,34 @@ class Costs(Deployment):
     energy: PowersByRole | None = None
     """The power that radios draw, from which each run gets its `energy_j`."""
 
+    def check(self) -> None:
+        super().check()
+        if not (self.cpu or self.energy):
+            return
+        roles, operations = declared_names()
+        roles.update(map(role_of, self.nodes))
+        with under("cpu"):
+            _check_names(self.cpu, roles, operations)
+        with under("energy"):
+            _check_names(self.energy, roles, Powers.model_fields)
+
+    def _notes_on_cpu(self, cpu: Cpu) -> Iterator[str]:
+        for protocol in self.protocols:
+            if untimed := [
+                f"`{name}` for the {role}"
+                for role, names in protocol.operations.items()
+                for name in names
+                if name not in cpu.costs(role)
+            ]:
+                yield (
+                    f"warning: `cpu` gives no time to {listing(untimed)}, so '{protocol.label}' "
+                    "does that for free; add each to the table, with 0 if that is meant"
+                )
+
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
+        if self.cpu:
+            yield from self._notes_on_cpu(self.cpu)
         if not (self.energy and any(protocol.networked for protocol in self.protocols)):
             return
         if ends := self.network.link_without_rate(self.nodes):
@@ -22,3 +52,20 @@ class Costs(Deployment):
                 f"warning: links without a `rate`, such as that from {ends[0]} to {ends[1]}, take "
                 "no airtime, so `energy_j` counts nothing for transmitting or receiving over them"
             )
+
+
+def _check_names(table: Settings | None, roles: Collection[str], entries: Collection[str]) -> None:
+    """A role takes a table, in which there are only `entries`. Each of those takes a number."""
+    fields = type(table).model_fields if table else {}
+    for name, value in table or ():
+        is_table = isinstance(value, Settings)
+        if name not in fields and name not in (roles if is_table else entries):
+            if name in roles:
+                raise SettingError("this is a role, so give it a table of its own", name)
+            if name in entries:
+                raise SettingError("this is an operation, so give it a time, such as 1ms", name)
+            known = sorted({*fields, *roles, *entries})
+            raise SettingError(f"unknown key; {suggest(name, known)}", name)
+        if is_table:
+            with under(name):
+                _check_names(value, (), entries)

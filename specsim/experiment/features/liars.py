@@ -10,6 +10,7 @@ from specsim.core.errors import SettingError
 from specsim.experiment.features.comparison import Comparison
 from specsim.network.faults.settings import NodeFault
 from specsim.network.names import AGGREGATOR, USER, matching, role_of
+from specsim.protocols.support import MEETS_LIARS
 
 
 class Liar(NodeFault):
@@ -50,10 +51,6 @@ class Lying(Comparison):
                 message = "only aggregators and users lie, and no protocol here has aggregators"
                 raise SettingError(f"{message}; remove it", "liars", index)
             liar.check(candidates, "liars", index)
-        for protocol in self.protocols:
-            if any(liar.role == AGGREGATOR for liar in self.liars) and not protocol.meets_liars:
-                raise SettingError(
-                    f"{protocol.type} assumes that every aggregator follows the protocol; "
-                    "remove `liars`, or take it out of the protocols",
-                    "liars",
-                )
+        if any(liar.role == AGGREGATOR for liar in self.liars):
+            for protocol in self.protocols:
+                protocol.require(MEETS_LIARS, "liars")

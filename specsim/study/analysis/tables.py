@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from specsim.core.libraries import as_text
-from specsim.protocols.costs import Operation
+from specsim.protocols.costs import OPERATIONS
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage import records
@@ -62,7 +62,7 @@ def nodes(study: StoredStudy) -> Table:
         (lead, _node_means(study, cell)) for cell, lead in _cells(study, not study.has_policies)
     ]
     found = (name for _, by_node in means for own in by_node.values() for name in own)
-    absent = dict.fromkeys([*_COSTS, *get_args(Operation), *found], 0.0)
+    absent = dict.fromkeys([*_COSTS, *OPERATIONS, *found], 0.0)
     if any(point.scenario.energy for point in study.points):
         absent |= dict.fromkeys(records.ENERGY_FIELDS, np.nan)
     names = sorted(absent, key=lambda name: name in records.ENERGY_FIELDS)
