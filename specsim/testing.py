@@ -29,16 +29,18 @@ from specsim.protocols.roles import Role
 from specsim.protocols.support import ABILITIES, ORDERS_CHOICE, needed_by
 from specsim.simulation import Observer, Outcome, simulate
 from specsim.simulation.embedding import select_channel
+from specsim.simulation.episode import Episode
 from specsim.simulation.networked_run import NetworkedRun
-from specsim.simulation.run import build_run
-from specsim.simulation.world import World
+from specsim.simulation.run import start_selection
+from specsim.simulation.world import SecondaryNetwork, World
 from specsim.spectrum.model import Activity, Spectrum
 
 _FIXED = ("successive-rejects", "sequential-halving", "uniform")
 _FOUR_CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.9, 0.6, 0.6]}
 _SPREAD = {"type": "bernoulli", "idle": [0.5, 1, 0.6, 0, 0.6]}
 _ROUGH_MESH = {"type": "mesh", "link": {"delay": "20ms", "jitter": "30ms", "loss": 0.2}}
-_SECRET = (Role, Node, Context, Network, Outage, OutagePlan, World, Selection, Spectrum, Activity)
+_SIMULATOR = (World, SecondaryNetwork, Episode, Network, Outage, OutagePlan, Selection)
+_SECRET = (*_SIMULATOR, Role, Node, Context, Spectrum, Activity)
 
 
 class ProtocolConformance:
@@ -144,7 +146,8 @@ class ProtocolConformance:
     def test_roles_hold_nothing_that_they_were_not_sent(self) -> None:
         """No role holds another role, the network, the outages or the true channel means."""
         scenario = self._scenario()
-        run = build_run(World(scenario, scenario.protocols[0], Streams(0, 0)))
+        secondary = SecondaryNetwork.alone(scenario, scenario.protocols[0], Streams(0, 0))
+        run = start_selection(Episode(secondary))
         run.complete()
         for name, role in run.roles.items():
             for held in _reachable(role):

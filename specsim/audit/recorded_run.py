@@ -8,14 +8,16 @@ import numpy as np
 from specsim.audit.scoring import Truth
 from specsim.audit.views import Packets, Payload, PublicParameters, View, teams_by_round
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.experiment.scenarios import EAVESDROPPER, Selection
+from specsim.experiment.features.analysis import EAVESDROPPER
+from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.protocols.base import Protocol
 from specsim.protocols.messages import Notice, Orders
 from specsim.protocols.roles import Conductor
 from specsim.simulation import Observer, Reading
-from specsim.simulation.run import build_run
-from specsim.simulation.world import World
+from specsim.simulation.episode import Episode
+from specsim.simulation.run import start_selection
+from specsim.simulation.world import SecondaryNetwork
 
 
 def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParameters:
@@ -33,9 +35,10 @@ class RecordedRun(Observer):
         self._started: list[Sequence[str]] = []
         self._left_out: dict[int, int] = {}
         self.channel_at = streams.generator("seating").permutation(public.plan.channels).tolist()
-        self._world = World(scenario, public.protocol, streams, self, self.channel_at)
-        self._arm = {name: place for place, name in enumerate(self._world.names)}
-        run = build_run(self._world)
+        secondary = SecondaryNetwork.alone(scenario, public.protocol, streams)
+        self._episode = Episode(secondary, self, self.channel_at)
+        self._arm = {name: place for place, name in enumerate(self._episode.names)}
+        run = start_selection(self._episode)
         self._roles = run.roles
         self.outcome = run.complete()
         self.truth = self._truth()
@@ -89,7 +92,7 @@ class RecordedRun(Observer):
             self._payloads(last, had_at),
             keys={name: key for role in roles for name, key in role.keys.items()},
             own_sums={key: own for key, own in self.truth.sums.items() if user_of[key[1]] in users},
-            tie_orders=[self._world.tie_orders[index].tolist() for index in range(drawn)],
+            tie_orders=[self._episode.tie_orders[index].tolist() for index in range(drawn)],
             left_out=self._left_out,
             first_reports=self._payloads(first, had_at),
             sensors=self._sensors,

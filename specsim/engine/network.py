@@ -33,17 +33,16 @@ from specsim.engine.state import (
 )
 from specsim.network.delivery.mesh import MeshNetwork
 from specsim.network.timers import Clock, Timer
-from specsim.simulation.networked_run import connect
-from specsim.simulation.world import World
+from specsim.simulation.episode import Episode
 
 
 class CompiledNetwork(Clock):
     """Timers that are set on this clock wait in the compiled loop's queue."""
 
-    def __init__(self, world: World, rounds: Record, aggregators: int, needed: int) -> None:
+    def __init__(self, episode: Episode, rounds: Record, aggregators: int, needed: int) -> None:
         super().__init__(simpy.Environment(), origin=0.0)
         self.run = run = np.zeros(1, RUN)[0]
-        mesh = connect(world, self)
+        mesh = episode.secondary.connect(self, episode.streams)
         assert isinstance(mesh, MeshNetwork)
         self.mesh = mesh
         self.numbers = {name: number for number, name in enumerate(mesh.nodes)}
@@ -51,7 +50,7 @@ class CompiledNetwork(Clock):
         self._callbacks: dict[int, Timer] = {}
         self._callback_numbers = count()
 
-        users = len(world.scenario.plan.users)
+        users = len(episode.scenario.plan.users)
         # No single event sends more messages, or sets more timers, than this.
         self._margin = users + aggregators + 4
         run["users"], run["aggregators"], run["needed"] = users, aggregators, needed

@@ -13,33 +13,33 @@ from specsim.engine.network import CompiledNetwork
 from specsim.engine.shares import BulkSharing
 from specsim.engine.state import DECIDED, DISMISSAL, NONE, ROUND, SENSE, STARTED, WAIT, Record
 from specsim.experiment.scenarios import Selection
-from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Plan
 from specsim.protocols.messages import Batch, Notice, Order, Share, Sum, Verdict
 from specsim.protocols.secret_sharing import COVER, SharingProtocol
 from specsim.protocols.threshold import Threshold
-from specsim.simulation.networked_run import WrongDecisionError
+from specsim.simulation.episode import Episode
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.radio import spans_between
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.watchdog import Watchdog
-from specsim.simulation.world import World
+from specsim.simulation.world import SecondaryNetwork
 
 
 def simulate(scenario: Selection, protocol: Protocol, run: int) -> Outcome:
     """As `specsim.simulation.simulate`, for settings in which `support.obstacle` finds none."""
-    return CompiledRun(World(scenario, protocol, Streams(scenario.seed, run))).complete()
+    secondary = SecondaryNetwork.alone(scenario, protocol, Streams(scenario.seed, run))
+    return CompiledRun(Episode(secondary)).complete()
 
 
 class CompiledRun:
     """The twin of `NetworkedRun`. User i senses channel i, and is node i + 1."""
 
-    def __init__(self, world: World) -> None:
-        scenario, protocol, plan = world.scenario, world.protocol, world.scenario.plan
-        self._world = world
-        self._reference = ReferenceCheck(world, 0.0)
+    def __init__(self, episode: Episode) -> None:
+        scenario, protocol, plan = episode.scenario, episode.protocol, episode.scenario.plan
+        self._episode = episode
+        self._reference = ReferenceCheck(episode, 0.0)
         self._failure: Failure | None = None
         self._sharing: BulkSharing | None = None
         self._shamir = isinstance(protocol, Threshold)
@@ -47,10 +47,11 @@ class CompiledRun:
         if isinstance(protocol, SharingProtocol):
             aggregators, needed = protocol.aggregators, protocol.needed
             grace, cover = protocol.grace or inf, protocol.cover_traffic
-            generator = world.streams.generator("shares")
+            generator = episode.streams.generator("shares")
             self._sharing = BulkSharing(self._shamir, needed, aggregators, generator)
         self._order_on_leaving = WAIT if cover else DISMISSAL if aggregators else NONE
-        self._network = network = CompiledNetwork(world, _rounds(plan, cover), aggregators, needed)
+        rounds = _rounds(plan, cover)
+        self._network = network = CompiledNetwork(episode, rounds, aggregators, needed)
         run = network.run
         run["slot"], run["patience"], run["grace"] = scenario.slot, plan.patience, grace
         run["order_size"] = Order(0, 0, 0, False, False, 0).size
@@ -67,7 +68,7 @@ class CompiledRun:
         """When each user went down or came back while it sensed in this round."""
         Watchdog(network.mesh, protocol, scenario.patience, self._fail, network.undelivered)
         network.mesh.watchers.append(self._note_outage)
-        OutagePlan(scenario.outages, list(network.numbers), world.streams).apply(network.mesh)
+        episode.secondary.outages.apply(network.mesh)
         network.start_client()
 
     def complete(self) -> Outcome:
@@ -87,16 +88,15 @@ class CompiledRun:
 
     def _end_round(self) -> None:
         """Sense, share and decide as the roles did meanwhile, and check it as they are checked."""
-        world, reference = self._world, self._reference
+        episode, reference = self._episode, self._reference
         index, round_, active = reference.round_index, reference.round, reference.totals.active
         readings = self._sense(index, round_.readings, active)
         self._count_readings()
         self._totals[active] = readings if round_.afresh else self._totals[active] + readings
         self._received.add(self._as_received(active), afresh=True)
-        decision = self._received.decide(round_.keep, world.tie_orders[index], reference.wanted)
+        decision = self._received.decide(round_.keep, episode.tie_orders[index], reference.wanted)
         if decision != reference.decide(readings):
-            where = f"seed {world.streams.seed}, run {world.streams.run}, round {index + 1}"
-            raise WrongDecisionError(f"{world.protocol.label} ({where}): the engine's sums differ")
+            raise reference.wrong_decision("the engine's sums differ")
         rejected, accepted = decision
         reference.end_round(self._network.now, rejected, (), accepted)
         self._orders[self._orders == DISMISSAL] = NONE
@@ -104,16 +104,16 @@ class CompiledRun:
 
     def _sense(self, index: int, count: int, active: Ints) -> Ints:
         """`ModelRadio`, for all the active users."""
-        world, changes, self._changes = self._world, self._changes, defaultdict(list)
+        episode, changes, self._changes = self._episode, self._changes, defaultdict(list)
         if not count:
             return np.zeros(len(active), np.int64)
         began, ended = self._users["began_at"], self._users["ended_at"]
-        readings = world.sensors.of_users(index, active, began[active])
+        readings = episode.sampler.of_users(index, active, began[active])
         for user, outages in changes.items():
             times = [float(began[user]), *outages, float(ended[user])]
-            spans = spans_between(times, world.scenario.slot, count)
-            readings[active == user] = world.sensors.of_user(index, user, spans)
-        return readings if world.noise is None else readings + world.noise[index][active]
+            spans = spans_between(times, episode.scenario.slot, count)
+            readings[active == user] = episode.sampler.of_user(index, user, spans)
+        return readings if episode.noise is None else readings + episode.noise[index][active]
 
     def _as_received(self, active: Ints) -> Ints:
         """The active users' sums, rebuilt from the very shares that reached the comparator."""
@@ -136,8 +136,7 @@ class CompiledRun:
             self._changes[number - 1].append(self._network.now)
 
     def _fail(self, cause: Cause, reason: str) -> None:
-        number = max(0, self._reference.round_index) + 1
-        self._failure = Failure(cause, f"round {number}: {reason}")
+        self._failure = self._reference.failure(cause, reason)
 
     def _costs(self) -> list[NodeCost]:
         """The operations are those that `ShamirScheme` and `AdditiveScheme` charge."""

@@ -36,10 +36,10 @@ class Timer:
 
 
 class Clock:
-    """All the timers of one selection, behind a single SimPy timeout.
+    """Timers that stop together, such as those of one selection.
 
-    That timeout never sleeps for more than an eighth of the time that has passed, so what `stop`
-    leaves in a host's environment is short, however far off the timers were.
+    They share one SimPy timeout. It never sleeps for more than an eighth of the time that has
+    passed, so what `stop` leaves in a host's environment is short.
 
     Times are the environment's. `origin` is the one from which the experiment counts.
     """
@@ -71,6 +71,12 @@ class Clock:
 
     def after(self, delay: float, callback: Callable[[], object]) -> Timer:
         return self.at(self.env.now + delay, callback)
+
+    def until(self, elapsed: float) -> simpy.Event:
+        """An event for a process to wait for. `elapsed` counts from `origin`."""
+        due = self.env.event()
+        self.at(self.origin + elapsed, due.succeed)
+        return due
 
     def stop(self) -> None:
         self._stopped = True

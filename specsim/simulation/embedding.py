@@ -21,11 +21,12 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.delivery.base import Network
 from specsim.network.delivery.host import Transport
 from specsim.protocols.base import Protocol
+from specsim.simulation.episode import Episode
 from specsim.simulation.networked_run import NetworkedRun
 from specsim.simulation.outcome import Outcome, RoundRecord
-from specsim.simulation.run import Run, build_run
+from specsim.simulation.run import Run, start_selection
 from specsim.simulation.tracing.observer import Observer
-from specsim.simulation.world import World
+from specsim.simulation.world import SecondaryNetwork, World
 
 _CALLS: WeakKeyDictionary[simpy.Environment, "_Calls"] = WeakKeyDictionary()
 
@@ -37,8 +38,9 @@ class RunningSelection(simpy.Process):
     simulated time, once the step that is under way is over.
     """
 
-    def __init__(self, env: simpy.Environment, run: Run) -> None:
-        super().__init__(env, _until_interrupted(run, env))
+    def __init__(self, episode: Episode) -> None:
+        run = start_selection(episode)
+        super().__init__(episode.world.env, _until_interrupted(run))
         self._run = run if isinstance(run, NetworkedRun) else None
 
     @property
@@ -111,8 +113,9 @@ def select_channel(
             _load_libraries(scenario, chosen)
         ask = None if is_idle is None else _with_user(is_idle)
         streams = _CALLS.setdefault(env, _Calls()).next_streams(scenario.seed, chosen, run)
-        world = World(scenario, chosen, streams, observer, is_idle=ask)
-        return RunningSelection(env, build_run(world, host=env, transport=network))
+        world = World(scenario.spectrum, streams, env, ask)
+        secondary = SecondaryNetwork(world, scenario, chosen, streams, network)
+        return RunningSelection(Episode(secondary, observer))
 
 
 class _Calls:
@@ -163,10 +166,11 @@ def _wall_clock_stopped(env: simpy.Environment) -> Iterator[None]:
 
 def _load_libraries(scenario: Selection, protocol: Protocol) -> None:
     """Run one round aside, so that whatever it imports on first use is there, in plugins too."""
-    env, first_round = simpy.Environment(), _FirstRound()
+    env, streams, first_round = simpy.Environment(), Streams(scenario.seed, 0), _FirstRound()
     with suppress(InputError):  # the host may have replaced the part that is at fault
-        world = World(scenario, protocol, Streams(scenario.seed, 0), first_round)
-        selection = RunningSelection(env, build_run(world, host=env))
+        world = World(scenario.spectrum, streams, env)
+        secondary = SecondaryNetwork(world, scenario, protocol, streams)
+        selection = RunningSelection(Episode(secondary, first_round))
         while selection.is_alive and not first_round.over:
             env.step()
 
@@ -199,9 +203,9 @@ def _scenario(
     return experiment.points[point].scenario.as_selection("run in your model")
 
 
-def _until_interrupted(run: Run, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
+def _until_interrupted(run: Run) -> Generator[simpy.Event, Any, Outcome]:
     try:
-        return (yield from run.process(env))
+        return (yield from run.process())
     except simpy.Interrupt as interrupt:
         cause = "" if interrupt.cause is None else f": {interrupt.cause}"
         return run.abort(f"interrupted{cause}")

@@ -13,30 +13,31 @@ from specsim.network.names import CLIENT
 from specsim.network.timers import Clock
 from specsim.protocols.roles import Role
 from specsim.simulation.energy import local_energy
+from specsim.simulation.episode import Episode
 from specsim.simulation.fusion import TeamSums
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Readings
-from specsim.simulation.world import World
 
 
 class LocalRun:
-    """It needs no SimPy environment, unless a host waits for it."""
+    """It schedules no event, unless a process waits for it."""
 
-    def __init__(self, world: World, start: float = 0.0) -> None:
+    def __init__(self, episode: Episode) -> None:
         self.roles: Mapping[str, Role] = {}
-        self.now = start
+        self.now = episode.world.elapsed
         self._clock: Clock | None = None
-        self._world = world
-        self._reference = ReferenceCheck(world, start)
-        plan = world.scenario.plan
-        self._each, self._noise = plan.users_per_channel, world.noise
-        all_at_once = plan.compares_totals and not (plan.assignment.in_turn or world.lying_users)
-        self._team_sums = None if all_at_once and world.is_idle is None else TeamSums(plan)
+        self._episode = episode
+        self._reference = ReferenceCheck(episode, self.now)
+        plan, secondary = episode.scenario.plan, episode.secondary
+        self._each, self._noise = plan.users_per_channel, episode.noise
+        host_senses = episode.world.is_idle is not None
+        one_by_one = plan.assignment.in_turn or secondary.lying_users or host_senses
+        self._team_sums = TeamSums(plan) if one_by_one or not plan.compares_totals else None
         self._arm_to_channel = (
-            None if world.arm_to_channel is None else np.array(world.arm_to_channel)
+            None if episode.arm_to_channel is None else np.array(episode.arm_to_channel)
         )
-        self._compare_s = world.costs(CLIENT).get("compare", 0.0)
+        self._compare_s = secondary.costs(CLIENT).get("compare", 0.0)
         self._compared = 0
 
     def complete(self) -> Outcome:
@@ -44,13 +45,13 @@ class LocalRun:
             pass
         return self._outcome()
 
-    def process(self, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
-        """The selection as a process of a host's environment."""
-        self._clock = clock = Clock(env)
-        for time in self._steps():
-            due = env.event()
-            clock.at(clock.origin + time, due.succeed)
-            yield due
+    def process(self) -> Generator[simpy.Event, Any, Outcome]:
+        """The selection as a process of its world's environment."""
+        world, steps = self._episode.world, self._steps()
+        self._clock = clock = world.new_clock()
+        # Only a host can affect a selection that is under way, so otherwise it runs ahead.
+        for time in steps if world.hosted else [max(steps)]:
+            yield clock.until(time)
         return self._outcome()
 
     def abort(self, reason: str) -> Outcome:
@@ -61,7 +62,7 @@ class LocalRun:
 
     def _steps(self) -> Iterator[float]:
         """It yields each time at which it next has something to do."""
-        world, reference, slot = self._world, self._reference, self._world.scenario.slot
+        episode, reference, slot = self._episode, self._reference, self._episode.scenario.slot
         while (active := len(arms := reference.totals.active)) > reference.wanted:
             reference.begin_round(self.now)
             index, count = reference.round_index, reference.round.readings
@@ -71,7 +72,7 @@ class LocalRun:
                 readings = self._sense_all_at_once(index, arms, count)
                 self.now += count * slot
                 yield self.now
-                if world.observer and count:
+                if episode.observer and count:
                     self._report_readings(arms, count * self._each, readings)
                 reference.pulls += count * active * self._each
                 reference.slots += count
@@ -87,60 +88,61 @@ class LocalRun:
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
         arms = [] if failure else self._reference.selected
         outcome = self._reference.outcome(self.now, arms, failure, [cost])
-        scenario = self._world.scenario
+        scenario = self._episode.scenario
         if energy := local_energy(scenario.energy, outcome.pulls * scenario.slot):
             outcome = replace(outcome, energy=energy)
         return outcome
 
     def _sense_all_at_once(self, index: int, arms: Ints, count: int) -> Ints:
         channels = arms if self._arm_to_channel is None else self._arm_to_channel[arms]
-        readings = self._world.sensors.of_channels(index, channels, self.now)
+        readings = self._episode.sampler.of_channels(index, channels, self.now)
         if self._noise is not None and count:
             readings = readings + self._noise[index].reshape(-1, self._each).sum(1)[channels]
         return readings
 
     def _sense_one_by_one(self, team_sums: TeamSums, arms: Ints) -> Generator[float, None, Ints]:
         """The general way, which follows each sensor. It returns what the arms' sums gain."""
-        world, reference, radios = self._world, self._reference, self._world.scenario.who_senses
+        episode, reference = self._episode, self._reference
         index, (count, _, afresh) = reference.round_index, reference.round
-        readings = [0] * radios.sensors
+        readings = [0] * episode.scenario.plan.assignment.sensors
         if count:
             turns = self._turns(arms.tolist())
             for turn, sensors in enumerate(turns):
-                self.now += world.scenario.sensing.retune if turn else 0
+                self.now += episode.scenario.sensing.retune if turn else 0
                 totals = yield from self._take_turn(sensors, count)
                 for sensor, total in zip(sensors, totals, strict=True):
-                    readings[sensor] = world.reported(index, sensor, count, total, self.now)
+                    readings[sensor] = episode.reported(index, sensor, count, total, self.now)
                 reference.pulls += count * len(sensors)
             reference.count_sensing(count, len(turns))
-            if world.observer:
+            if episode.observer:
                 self._report_by_team_size(arms, count, readings)
         team_sums.begin_round(afresh)
         return team_sums.changes(readings, arms.tolist())
 
     def _turns(self, arms: list[int]) -> list[list[int]]:
-        radios = self._world.scenario.who_senses
-        if radios.in_turn:
-            return radios.turns(arms)
-        return [[sensor for arm in arms for sensor in radios.sensors_of[arm]]]
+        assignment = self._episode.scenario.plan.assignment
+        if assignment.in_turn:
+            return assignment.turns(arms)
+        return [[sensor for arm in arms for sensor in assignment.sensors_of[arm]]]
 
     def _take_turn(self, sensors: list[int], count: int) -> Generator[float, None, Sequence[int]]:
-        world, slot = self._world, self._world.scenario.slot
-        if world.is_idle is None:
+        episode, slot = self._episode, self._episode.scenario.slot
+        if episode.world.is_idle is None:
             index, spans = self._reference.round_index, [(self.now, count)]
             self.now += count * slot
             yield self.now
-            return [world.sensors.of_user(index, world.sensor_at[each], spans) for each in sensors]
+            read = episode.sampler.of_user
+            return [read(index, episode.sensor_at[each], spans) for each in sensors]
         totals = [0] * len(sensors)
         for _ in range(count):
             self.now += slot
             yield self.now
-            totals = list(map(add, totals, map(world.ask_host, sensors)))
+            totals = list(map(add, totals, map(episode.ask_host, sensors)))
         return totals
 
     def _report_by_team_size(self, arms: Ints, count: int, readings: list[int]) -> None:
-        radios = self._world.scenario.who_senses
-        teams = [radios.sensors_of[arm] for arm in arms.tolist()]
+        assignment = self._episode.scenario.plan.assignment
+        teams = [assignment.sensors_of[arm] for arm in arms.tolist()]
         sizes = np.array([len(team) for team in teams])
         totals = np.array([sum(readings[team.start : team.stop]) for team in teams])
         for size in np.unique(sizes).tolist():
@@ -148,7 +150,7 @@ class LocalRun:
 
     def _report_readings(self, arms: Ints, count: int, totals: Ints) -> None:
         """Here the client takes all the readings itself."""
-        observer, index = self._world.observer, self._reference.round_index
+        observer, index = self._episode.observer, self._reference.round_index
         assert observer is not None
-        taken = Readings(self.now, index, CLIENT, self._world.names, arms, count, totals)
+        taken = Readings(self.now, index, CLIENT, self._episode.names, arms, count, totals)
         observer.on_readings(taken)

@@ -1,9 +1,7 @@
 """A run in which roles exchange messages over a network."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,15 +11,12 @@ import simpy
 from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import listing
 from specsim.core.streams import Ints
-from specsim.network.airtime import Airtime
 from specsim.network.capture import PacketCapture
-from specsim.network.delivery.base import Network, NetworkContext
-from specsim.network.delivery.host import HostNetwork, Transport
-from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import role_and_number, role_of
 from specsim.network.timers import Clock
 from specsim.protocols.context import Context, DecisionListener, Radio
 from specsim.simulation.energy import networked_energy
+from specsim.simulation.episode import Episode
 from specsim.simulation.fusion import TeamSums
 from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
@@ -29,22 +24,6 @@ from specsim.simulation.radio import HostRadio, ModelRadio
 from specsim.simulation.reference import ReferenceCheck
 from specsim.simulation.tracing.observer import Reading
 from specsim.simulation.watchdog import Watchdog
-from specsim.simulation.world import World
-
-
-class WrongDecisionError(AssertionError):
-    """A protocol decided otherwise than the plain algorithm, and nobody lied: it has a bug."""
-
-
-@contextmanager
-def _rare_garbage_collection() -> Iterator[None]:
-    """Scanning a round's messages, which are all still in use, would cost a fifth of a run."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _opaque(method: Callable[..., None]) -> Callable[..., None]:
@@ -52,38 +31,26 @@ def _opaque(method: Callable[..., None]) -> Callable[..., None]:
     return lambda *arguments: method(*arguments)
 
 
-def connect(world: World, clock: Clock, transport: Transport | None = None) -> Network:
-    scenario, observer = world.scenario, world.observer
-    capture = PacketCapture(clock, observer.on_message) if observer else None
-    nodes = world.protocol.nodes(scenario.plan)
-    airtime = Airtime() if scenario.energy and transport is None else None
-    context = NetworkContext(
-        clock, nodes, world.streams, scenario.patience, capture, airtime, world.allowances
-    )
-    if transport is None:
-        return scenario.network.connect(context, scenario.outages)
-    return HostNetwork(context, scenario.topology.header, transport)
-
-
 class NetworkedRun:
     """It starts at once, and `ended` fires with the Outcome. It never runs the environment."""
 
-    def __init__(self, world: World, network: Network, outages: OutagePlan | None = None) -> None:
-        scenario, plan = world.scenario, world.scenario.plan
-        self.network = network
-        self.ended = network.clock.env.event()
-        self._world = world
-        self._clock = network.clock
-        self._reference = ReferenceCheck(world, self._clock.elapsed)
+    def __init__(self, episode: Episode, clock: Clock) -> None:
+        scenario, plan = episode.scenario, episode.scenario.plan
+        capture = PacketCapture(clock, episode.observer.on_message) if episode.observer else None
+        self.network = network = episode.secondary.connect(clock, episode.streams, capture)
+        self.ended = clock.env.event()
+        self._episode = episode
+        self._clock = clock
+        self._reference = ReferenceCheck(episode, self._clock.elapsed)
         self._readings = [0] * plan.assignment.sensors
         self._team_sums = None if plan.compares_totals else TeamSums(plan)
         self._sensed = False
         self._pads: dict[int, bytes] = {}
         self._sensing_s: dict[str, float] = defaultdict(float)
         self._slot = scenario.slot
-        radio = ModelRadio if world.is_idle is None else HostRadio
+        radio = ModelRadio if episode.world.is_idle is None else HostRadio
         self._radios = {
-            name: radio(world, self._clock, network.nodes[name], user, self._add_reading)
+            name: radio(episode, self._clock, network.nodes[name], user, self._add_reading)
             for user, name in enumerate(plan.users)
         }
         radios = {
@@ -100,26 +67,22 @@ class NetworkedRun:
             _opaque(self._note_pad),
             _opaque(self._note_verdicts),
         )
-        context = Context(
-            plan, network.nodes, radios, listener, world.tie_orders, world.streams, world.costs
-        )
-        self.roles = {role.node.name: role for role in world.protocol.roles(context)}
-        corrupt(network, scenario.liars, world.streams)
-        Watchdog(network, world.protocol, scenario.patience, self.fail)
+        tie_orders, costs = episode.tie_orders, episode.secondary.costs
+        context = Context(plan, network.nodes, radios, listener, tie_orders, episode.streams, costs)
+        self.roles = {role.node.name: role for role in episode.protocol.roles(context)}
+        corrupt(network, scenario.liars, episode.streams)
+        Watchdog(network, episode.protocol, scenario.patience, self.fail)
         network.watchers.append(self._note_outage)
-        (outages or OutagePlan(scenario.outages, list(network.nodes), world.streams)).apply(network)
+        episode.secondary.outages.apply(network)
         for role in self.roles.values():
             role.node.after(0, role.start)
 
     def complete(self) -> Outcome:
         """Run the environment until the selection ends. Only its owner may do that."""
-        with _rare_garbage_collection():
-            outcome = self._clock.env.run(self.ended)
-        assert isinstance(outcome, Outcome)
-        return outcome
+        return self._episode.world.run(self.ended)
 
-    def process(self, env: simpy.Environment) -> Generator[simpy.Event, Any, Outcome]:
-        """The selection as a process of a host's environment."""
+    def process(self) -> Generator[simpy.Event, Any, Outcome]:
+        """The selection as a process of its world's environment."""
         yield self.ended
         assert isinstance(self.ended.value, Outcome)
         return self.ended.value
@@ -153,22 +116,22 @@ class NetworkedRun:
         active = self._reference.totals.active
         if self._team_sums:
             return self._team_sums.changes(self._readings, active.tolist())
-        by_team = np.array(self._readings).reshape(self._world.scenario.plan.channels, -1)
+        by_team = np.array(self._readings).reshape(self._episode.scenario.plan.channels, -1)
         totals: Ints = by_team.sum(1)[active]
         return totals
 
     def _leave_out(self, users: Iterable[str]) -> None:
         """A user whose channels are all out is no loss."""
         assert self._team_sums is not None
-        radios, active = (
-            self._world.scenario.who_senses,
+        assignment, active = (
+            self._episode.scenario.plan.assignment,
             set(self._reference.totals.active.tolist()),
         )
         for number, name in sorted((role_and_number(name)[1], name) for name in users):
             self._team_sums.leave_out(number - 1)
-            if observer := self._world.observer:
+            if observer := self._episode.observer:
                 observer.on_left_out(self._clock.elapsed, self._reference.round_index, name)
-            if not active.isdisjoint(radios.channels_of[number - 1]):
+            if not active.isdisjoint(assignment.channels_of[number - 1]):
                 self._reference.left_out.append(name)
 
     def _note_pad(self, arm: int, pad: bytes) -> None:
@@ -197,8 +160,7 @@ class NetworkedRun:
         self.fail(Cause.WRONG_SHARES if self._has_liars else Cause.GAVE_UP, reason)
 
     def fail(self, cause: Cause, reason: str) -> None:
-        number = max(0, self._reference.round_index) + 1
-        self._end((), Failure(cause, f"round {number}: {reason}"))
+        self._end((), self._reference.failure(cause, reason))
 
     @property
     def _has_liars(self) -> bool:
@@ -206,16 +168,13 @@ class NetworkedRun:
 
     def _mismatch(self, verb: str, decided: Sequence[int], expected: Sequence[int]) -> None:
         self._reference.matches_plain = False
-        if self._world.protocol.differs_from_plain:
+        if self._episode.protocol.differs_from_plain:
             return
-        name = self._world.names.__getitem__
+        name = self._episode.names.__getitem__
         theirs, ours = (listing(map(name, arms)) or "none" for arms in (decided, expected))
         difference = f"it {verb} {theirs}, where the plain algorithm has {ours}"
         if not self._has_liars:
-            streams = self._world.streams
-            number = self._reference.round_index + 1
-            where = f"seed {streams.seed}, run {streams.run}, round {number}"
-            raise WrongDecisionError(f"{self._world.protocol.label} ({where}): {difference}")
+            raise self._reference.wrong_decision(difference)
         self.fail(Cause.WRONG_SHARES, f"a wrong decision, from wrong shares: {difference}")
 
     def _add_reading(
@@ -230,14 +189,14 @@ class NetworkedRun:
                 self._sensed = True
                 reference.count_sensing(count, turns)
                 self._check_count(count)
-        if observer := self._world.observer:
-            channel = self._world.names[self._world.scenario.who_senses.channel_of[sensor]]
+        if observer := self._episode.observer:
+            channel = self._episode.names[self._episode.scenario.plan.assignment.channel_of[sensor]]
             observer.on_reading(
                 Reading(self._clock.elapsed, round_index, user, channel, count, total)
             )
 
     def _check_count(self, count: int) -> None:
-        scenario, expected = self._world.scenario, self._reference.round.readings
+        scenario, expected = self._episode.scenario, self._reference.round.readings
         if count != expected and scenario.plan.adaptive:
             raise AlgorithmError(
                 f"the algorithm '{scenario.algorithm.type}' asked for {count:,} readings, and for "
@@ -247,8 +206,8 @@ class NetworkedRun:
     def _note_outage(self, name: str, up: bool) -> None:
         if name in self._radios:
             self._radios[name].note_change()
-        if self._world.observer:
-            self._world.observer.on_outage(self._clock.elapsed, name, up)
+        if self._episode.observer:
+            self._episode.observer.on_outage(self._clock.elapsed, name, up)
 
     def _end(self, arms: Sequence[int], failure: Failure | None) -> None:
         if self.ended.triggered:
@@ -257,7 +216,7 @@ class NetworkedRun:
         self.network.stop()
         costs = [self._cost(name) for name in self.network.nodes]
         outcome = self._reference.outcome(self._clock.elapsed, arms, failure, costs)
-        if energy := networked_energy(self._world.scenario.energy, self.network, self._sensing_s):
+        if energy := networked_energy(self._episode.scenario.energy, self.network, self._sensing_s):
             outcome = replace(outcome, energy=energy)
         self.ended.succeed(outcome)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from specsim.network.node import Node
 from specsim.network.timers import Clock
-from specsim.simulation.world import World
+from specsim.simulation.episode import Episode
 
 OnReading = Callable[[str, int, int, int, int, int], None]
 """It is told the user, its sensor, the round, the readings, their noisy sum, and the turns."""
@@ -31,14 +31,14 @@ class ModelRadio:
     """Reads the scenario's channels, all of a round's slots at once when the last has passed."""
 
     def __init__(
-        self, world: World, clock: Clock, node: Node, user: int, on_reading: OnReading
+        self, episode: Episode, clock: Clock, node: Node, user: int, on_reading: OnReading
     ) -> None:
-        self._sensors = world.scenario.who_senses.channels_of[user]
+        self._sensors = episode.scenario.plan.assignment.channels_of[user]
         self._sensor = next(iter(self._sensors.values()))
         """The one that it is tuned to."""
         self._turns = 1
-        self._world = world
-        self._slot = world.scenario.slot
+        self._episode = episode
+        self._slot = episode.scenario.slot
         self._clock = clock
         self._node = node
         self._on_reading = on_reading
@@ -68,7 +68,7 @@ class ModelRadio:
     ) -> None:
         """A turn with no channel to sense takes as long as any other, retuning included."""
         sums: dict[int, int] = {}
-        retune, self._turns = self._world.scenario.sensing.retune, turns
+        retune, self._turns = self._episode.scenario.sensing.retune, turns
 
         def take(turn: int) -> None:
             if turn < len(arms):
@@ -105,13 +105,13 @@ class ModelRadio:
         spans = [(changes[0], self._readings)]
         if len(changes) > 1:
             spans = spans_between([*changes, self._clock.elapsed], self._slot, self._readings)
-        sensor = self._world.sensor_at[self._sensor]
-        self._finish(self._world.sensors.of_user(self._round_index, sensor, spans))
+        sensor = self._episode.sensor_at[self._sensor]
+        self._finish(self._episode.sampler.of_user(self._round_index, sensor, spans))
 
     def _finish(self, total: int) -> None:
-        world, sensor, index, count = self._world, self._sensor, self._round_index, self._readings
-        if world.alters_readings:
-            total = world.reported(index, sensor, count, total, self._clock.elapsed)
+        sensor, index, count = self._sensor, self._round_index, self._readings
+        if self._episode.alters_readings:
+            total = self._episode.reported(index, sensor, count, total, self._clock.elapsed)
         self._on_reading(self._node.name, sensor, index, count, total, self._turns)
         self._then(total)
 
@@ -124,7 +124,7 @@ class HostRadio(ModelRadio):
         self._node.occupy(self._slot, self._read)
 
     def _read(self) -> None:
-        self._total += self._world.ask_host(self._sensor)
+        self._total += self._episode.ask_host(self._sensor)
         self._left -= 1
         if self._left:
             self._node.occupy(self._slot, self._read)

@@ -10,10 +10,14 @@ from specsim.bandits.algorithms.rules import ranked
 from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
 from specsim.core.streams import Floats, Ints
+from specsim.simulation.episode import Episode
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome, RoundRecord, Status
-from specsim.simulation.world import World
 
 _ROUNDING = 1e-9  # 0.9 - 0.899 is more than 0.001 in floats
+
+
+class WrongDecisionError(AssertionError):
+    """A protocol decided otherwise than the plain algorithm, and nobody lied: it has a bug."""
 
 
 def score(
@@ -33,8 +37,8 @@ class ReferenceCheck:
 
     round: Round
 
-    def __init__(self, world: World, started: float) -> None:
-        plan = world.scenario.plan
+    def __init__(self, episode: Episode, started: float) -> None:
+        plan = episode.scenario.plan
         self.totals = ArmTotals(plan.channels)
         self.accepted: list[int] = []
         self.wanted = plan.choose
@@ -46,9 +50,9 @@ class ReferenceCheck:
         """The silent users without which their channels went on."""
         self.matches_plain = True
         self.liars: set[str] = set()
-        self._world = world
-        self._tie_orders, self._observer = world.tie_orders, world.observer
-        self._name = world.names.__getitem__
+        self._episode = episode
+        self._tie_orders, self._observer = episode.tie_orders, episode.observer
+        self._name = episode.names.__getitem__
         self._selector, self._adaptive = plan.selector(), plan.adaptive is not None
         self._dropped: list[str] = []
         self._started = self._round_started = started
@@ -64,9 +68,9 @@ class ReferenceCheck:
         self._round_started, self._active = now, len(self.totals.active)
         self.round = self._selector.next_round(self._active, self.wanted)
         if self._adaptive:
-            self._world.readings_by_round.append(self.round.readings)
+            self._episode.readings_by_round.append(self.round.readings)
         if observer := self._observer:
-            active = [self._world.names[arm] for arm in sorted(self.totals.active)]
+            active = [self._episode.names[arm] for arm in sorted(self.totals.active)]
             observer.on_round_start(now, self.round_index, active)
             observer.on_round_planned(self.round_index, self.round)
 
@@ -120,22 +124,30 @@ class ReferenceCheck:
                 observer.on_rejection(now, self.round_index, channel)
             observer.on_round_end(self.round_index, self.history[-1])
 
+    def failure(self, cause: Cause, reason: str) -> Failure:
+        return Failure(cause, f"round {max(0, self.round_index) + 1}: {reason}")
+
+    def wrong_decision(self, difference: str) -> WrongDecisionError:
+        streams = self._episode.streams
+        where = f"seed {streams.seed}, run {streams.run}, round {self.round_index + 1}"
+        return WrongDecisionError(f"{self._episode.protocol.label} ({where}): {difference}")
+
     def outcome(
         self, now: float, arms: Sequence[int], failure: Failure | None, costs: Sequence[NodeCost]
     ) -> Outcome:
         """`arms` are those of the chosen channels. There are none after a `failure`."""
-        world, scenario, spectrum = self._world, self._world.scenario, self._world.scenario.spectrum
+        episode, scenario = self._episode, self._episode.scenario
         losses = {"went on without": self.left_out, "dropped for silence": self._dropped}
         silence = "; ".join(f"{loss}: {listing(names)}" for loss, names in losses.items() if names)
         status: Status = "failed" if failure else "degraded" if silence else "ok"
         cause, reason = failure or (Cause.SILENT_USER if silence else "", "")
         best = correct = regret = None
-        if world.is_idle is None:
-            means = spectrum.means_at(now)
-            best = spectrum.names[int(means.argmax())]
-            channels = [world.channel_at[arm] for arm in arms]
+        if episode.world.is_idle is None:
+            means = scenario.spectrum.means_at(now)
+            best = scenario.spectrum.names[int(means.argmax())]
+            channels = [episode.channel_at[arm] for arm in arms]
             correct, regret = score(means, channels, scenario.plan.choose, scenario.shortfall)
-        selected = tuple(world.names[arm] for arm in arms)
+        selected = tuple(episode.names[arm] for arm in arms)
         confident = None
         if scenario.algorithm.states_confidence:
             confident = status == "ok" and self.matches_plain and isinstance(self.round.keep, Rule)

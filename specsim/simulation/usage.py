@@ -1,6 +1,7 @@
 """What the client gains, and whom it disturbs, by transmitting on its choice."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import ceil
 from typing import NamedTuple
@@ -8,14 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from specsim.core.streams import Floats, Ints, Streams
+from specsim.experiment.features.use import Use
 from specsim.experiment.scenarios import Selection
 from specsim.simulation.outcome import Usage, UsageSeries
-from specsim.spectrum.model import Activity, middles
+from specsim.simulation.world import SecondaryNetwork
+from specsim.spectrum.model import middles
 
 _BINS = 200
 _CELLS_PER_BLOCK = 1 << 20
 _NO_CHANNEL = -1
 _NEGLIGIBLE = 1e-12
+
+
+@dataclass
+class ClientLog:
+    """What happened to the client during `use`."""
+
+    switches: list[tuple[float, Sequence[str]]] = field(default_factory=list)
+    """When it took up which channels."""
+    down_and_up: list[float] = field(default_factory=list)
+    """When it went down and came back, in turn."""
+    failures: int = 0
 
 
 class Access(NamedTuple):
@@ -64,19 +78,11 @@ def access_of(scenario: Selection, streams: Streams) -> Access:
     return Access(scenario.plan.choose, 1 - false_alarm.mean(), 1 - detection.mean())
 
 
-def measure_usage(
-    scenario: Selection,
-    streams: Streams,
-    activity: Activity,
-    switches: Sequence[tuple[float, Sequence[str]]],
-    down_and_up: Sequence[float],
-    selections: int,
-    failures: int,
-) -> Usage:
-    """`down_and_up` has the times at which the client goes down and comes back, in turn."""
-    assert scenario.use is not None
-    slot, names, access = scenario.slot, scenario.spectrum.names, access_of(scenario, streams)
-    slots = round(scenario.use.duration / slot)
+def measure_usage(secondary: SecondaryNetwork, use: Use, log: ClientLog) -> Usage:
+    scenario, activity, switches = secondary.scenario, secondary.world.activity, log.switches
+    slot, names = scenario.slot, scenario.spectrum.names
+    access = access_of(scenario, secondary.streams)
+    slots = round(use.duration / slot)
     bins = min(_BINS, slots)
     switch_times = np.array([time for time, _ in switches])
     choices = np.full((len(switches) + 1, access.tries), _NO_CHANNEL)
@@ -84,7 +90,7 @@ def measure_usage(
         row[: len(selected)] = [names.index(name) for name in selected[: access.tries]]
     sizes, without_channel, totals = np.zeros(bins), 0, np.zeros((3, 2, bins))
     step = max(1, _CELLS_PER_BLOCK // len(names))
-    for period in _periods(slots, (scenario.use.reselect_every or scenario.use.duration) / slot):
+    for period in _periods(slots, (use.reselect_every or use.duration) / slot):
         blocks = [period[done : done + step] for done in range(0, len(period), step)]
         table = lru_cache(1)(lambda block: activity.table(block.start * slot, slot, len(block)))
         idle_slots = sum((table(block).sum(0) for block in blocks), np.zeros(len(names)))
@@ -92,7 +98,7 @@ def measure_usage(
         for block in blocks:
             idle, times = table(block), middles(block.start * slot, slot, len(block))
             held = choices[np.searchsorted(switch_times, times)]
-            held[np.searchsorted(down_and_up, times) % 2 == 1] = _NO_CHANNEL
+            held[np.searchsorted(log.down_and_up, times) % 2 == 1] = _NO_CHANNEL
             without_channel += int((held[:, 0] == _NO_CHANNEL).sum())
             own, oracle = (access.in_order(idle, each) for each in (held, most_idle[None]))
             in_bin = np.arange(block.start, block.stop) * bins // slots
@@ -120,8 +126,8 @@ def measure_usage(
         oracle_collisions=oracle[1],
         random_throughput=anyone[0],
         random_collisions=anyone[1],
-        selections=selections,
-        failed_selections=failures,
+        selections=secondary.selections,
+        failed_selections=log.failures,
         series=series,
     )
 

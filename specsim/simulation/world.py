@@ -1,140 +1,138 @@
-"""The true world of one selection: the spectrum, the noise and the tie orders."""
+"""What lasts for a whole run, through all its selections."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import gc
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 
-import numpy as np
+import simpy
 
-from specsim.bandits.totals import permutations
-from specsim.core.assignment import Assignment
-from specsim.core.streams import Ints, RoundTable, Streams
-from specsim.experiment.features.liars import Liar
+from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
-from specsim.network.airtime import Allowance
+from specsim.network.airtime import Airtime, Allowance
+from specsim.network.capture import PacketCapture
+from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.host import HostNetwork, Transport
+from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import USER
+from specsim.network.timers import Clock
 from specsim.protocols.base import Protocol
-from specsim.simulation.liars import falsified, lies_of
-from specsim.simulation.tracing.observer import Observer
-from specsim.spectrum.model import Activity
-from specsim.spectrum.sensing import Sampler
+from specsim.simulation.liars import lies_of
+from specsim.simulation.outcome import Outcome
+from specsim.spectrum.model import Activity, Spectrum
+from specsim.spectrum.space import Scene
 
 
-@dataclass(frozen=True, eq=False)
 class World:
-    """A protocol numbers channels by arm: its channel i is the one that the i-th team senses."""
+    """The time and the primary users, which any number of secondary networks can share.
 
-    scenario: Selection
-    protocol: Protocol
-    streams: Streams
-    observer: Observer | None = None
-    arm_to_channel: Sequence[int] | None = None
-    """The scenario's channel at each arm. By default they are in order."""
-    activity: Activity | None = None
-    """The spectrum of a run that is already under way."""
-    is_idle: Callable[[str, str], bool] | None = None
-    """A host's own channels, in place of the scenario's. It takes the channel and the user."""
-    allowances: dict[str, Allowance] = field(default_factory=dict)
-    """What each site has used of its duty cycle. The selections of a run share it."""
+    It lives in a `host`'s environment, from the host's present time on, or else in one of its own.
+    """
 
-    @cached_property
-    def channel_at(self) -> Sequence[int]:
-        return self.arm_to_channel or range(self.scenario.plan.channels)
+    def __init__(
+        self,
+        spectrum: Spectrum,
+        streams: Streams,
+        host: simpy.Environment | None = None,
+        is_idle: Callable[[str, str], bool] | None = None,
+    ) -> None:
+        self.env = simpy.Environment(0.0) if host is None else host
+        self.hosted = host is not None
+        self.is_idle = is_idle
+        """A host's own channels, in place of the spectrum. It takes the channel and the user."""
+        self._origin = self.env.now
+        self._spectrum = spectrum
+        self._streams = streams
 
-    @cached_property
-    def names(self) -> list[str]:
-        """By arm."""
-        names = self.scenario.spectrum.names
-        return [names[channel] for channel in self.channel_at]
-
-    @cached_property
-    def radios(self) -> Assignment:
-        """Who senses which of the scenario's channels. Default teams differ only in name."""
-        radios = self.scenario.who_senses
-        in_order = self.arm_to_channel is None or radios.is_default
-        return radios if in_order else radios.moved(self.channel_at)
+    @property
+    def elapsed(self) -> float:
+        return self.env.now - self._origin
 
     @cached_property
-    def sensor_at(self) -> Sequence[int]:
-        """For each sensor of the plan, its number in `radios`."""
-        if self.arm_to_channel is None:
-            return range(self.radios.sensors)
-        return [sensor for channel in self.channel_at for sensor in self.radios.sensors_of[channel]]
+    def activity(self) -> Activity:
+        return self._spectrum.unfold(self._streams.lasting)
+
+    def new_clock(self) -> Clock:
+        """Timers in the world's time, which can be stopped without stopping any others."""
+        return Clock(self.env, self._origin)
+
+    def run(self, until: simpy.Event) -> Outcome:
+        """Only the owner of the environment may run it."""
+        thresholds = gc.get_threshold()
+        gc.set_threshold(200_000)  # scanning messages that are still in use costs a fifth of a run
+        try:
+            outcome = self.env.run(until)
+        finally:
+            gc.set_threshold(*thresholds)
+        assert isinstance(outcome, Outcome)
+        return outcome
+
+
+class SecondaryNetwork:
+    """The nodes of one protocol in a world, with their positions, faults and duty-cycle credit."""
+
+    def __init__(
+        self,
+        world: World,
+        scenario: Selection,
+        protocol: Protocol,
+        streams: Streams,
+        transport: Transport | None = None,
+    ) -> None:
+        self.world, self.scenario, self.protocol = world, scenario, protocol
+        self.streams = streams
+        """Those of its first selection."""
+        self.selections = 0
+        """How many it has started."""
+        self.lying_users = lies_of(USER, scenario.plan.users, scenario.liars, streams)
+        self._transport = transport
+        self._allowances: dict[str, Allowance] = {}
+
+    @classmethod
+    def alone(cls, scenario: Selection, protocol: Protocol, streams: Streams) -> "SecondaryNetwork":
+        """The only network in a new world."""
+        return cls(World(scenario.spectrum, streams), scenario, protocol, streams)
 
     @cached_property
-    def tie_orders(self) -> RoundTable:
-        plan = self.scenario.plan
-        return permutations(self.streams, "ties", plan.bounds.rounds, plan.channels)
+    def nodes(self) -> list[str]:
+        return self.protocol.nodes(self.scenario.plan)
 
     @cached_property
-    def readings_by_round(self) -> list[int]:
-        """Those of an adaptive algorithm are added as its rounds begin."""
-        return self.scenario.readings_per_round
+    def scene(self) -> Scene:
+        return self.scenario.scene(self.streams)
 
     @cached_property
-    def sensors(self) -> Sampler:
-        scenario, plan = self.scenario, self.scenario.plan
-        moved = scenario.who_senses.moved(self.channel_at)
-        return Sampler(
-            scenario.spectrum,
-            scenario.sensing,
-            self.streams,
-            self.readings_by_round,
-            self.radios,
-            self.activity,
-            plan.bounds.rounds if plan.adaptive else None,
-            scenario.scene(self.streams).snr_of(moved)
-            if scenario.sensing.detector.needs_space
-            else None,
-        )
-
-    @cached_property
-    def noise(self) -> RoundTable | None:
-        """What each sensor adds in a round that takes readings."""
-        noise, plan, span = self.protocol.noise, self.scenario.plan, self.scenario.spectrum.span
-        if noise is None:
-            return None
-        sensors = self.radios.sensors
-
-        def draw(generator: np.random.Generator, rounds: range) -> Ints:
-            return noise.draw(generator, (len(rounds), sensors), span)
-
-        return RoundTable(self.streams, "noise", plan.bounds.rounds, sensors, draw)
-
-    @cached_property
-    def lying_users(self) -> dict[str, list[Liar]]:
-        return lies_of(USER, self.scenario.plan.users, self.scenario.liars, self.streams)
-
-    @cached_property
-    def alters_readings(self) -> bool:
-        return bool(self.lying_users) or self.noise is not None
-
-    def reported(self, round_index: int, sensor: int, count: int, total: int, time: float) -> int:
-        """What a sensor of the plan contributes, after its user's lies and noise."""
-        plan = self.scenario.plan
-        if lies := self.lying_users.get(plan.users[plan.assignment.user_of[sensor]]):
-            total = falsified(lies, count, total, time)
-        if self.noise is not None:
-            total += int(self.noise[round_index][self.sensor_at[sensor]])
-        return total
-
-    @cached_property
-    def ask_host(self) -> Callable[[int], int]:
-        """One reading of the host's channels, now, as a sensor of the plan reports it."""
-        is_idle, plan, names = self.is_idle, self.scenario.plan, self.names
-        assert is_idle is not None
-        detection, false_alarm = self.scenario.detector_rates(self.streams)
-        user_of, arm_of = plan.assignment.user_of, plan.assignment.channel_of
-        chance = self.streams.generator("detector").random
-
-        def read(sensor: int) -> int:
-            idle = is_idle(names[arm_of[sensor]], plan.users[user_of[sensor]])
-            return int(chance() >= (false_alarm[sensor] if idle else detection[sensor]))
-
-        return read
+    def outages(self) -> OutagePlan:
+        return OutagePlan(self.scenario.outages, self.nodes, self.streams)
 
     @cached_property
     def costs(self) -> Callable[[str], Mapping[str, float]]:
         """A role's seconds by operation, worked out once for all its nodes."""
         cpu = self.scenario.cpu
         return cache(cpu.costs) if cpu else lambda role: {}
+
+    def next_streams(self) -> Streams:
+        """Those of a selection that starts now."""
+        earlier, self.selections = self.selections, self.selections + 1
+        first = self.streams
+        return replace(first, selection=first.selection + earlier) if earlier else first
+
+    def connect(
+        self, clock: Clock, streams: Streams, capture: PacketCapture | None = None
+    ) -> Network:
+        """The nodes and links, with nothing queued and no outage applied yet."""
+        scenario, transport = self.scenario, self._transport
+        airtime = Airtime() if scenario.energy and transport is None else None
+        context = NetworkContext(
+            clock, self.nodes, streams, scenario.patience, capture, airtime, self._allowances
+        )
+        if transport is None:
+            return scenario.network.connect(context, scenario.outages)
+        return HostNetwork(context, scenario.topology.header, transport)
+
+    def watch_outages(self, watcher: Callable[[str, bool], None]) -> None:
+        """Tell it what goes down (False) and comes back (True), between selections too."""
+        if self.scenario.outages and self.protocol.networked:
+            silent = self.connect(self.world.new_clock(), self.streams)
+            silent.watchers.append(watcher)
+            OutagePlan(self.scenario.outages, self.nodes, self.streams).apply(silent)

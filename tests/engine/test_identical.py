@@ -9,7 +9,7 @@ from specsim.crypto.field import PRIME
 from specsim.crypto.sharing import AdditiveSharing, ShamirSharing
 from specsim.engine.network import CompiledNetwork
 from specsim.engine.shares import BulkSharing
-from specsim.simulation.networked_run import WrongDecisionError
+from specsim.simulation.reference import WrongDecisionError
 from specsim.study.execution.engines import load_engine
 from tests.engine.cases import compare, draw_scenario, draw_unusual_scenario
 from tests.scenarios import mesh, scenario, settings

@@ -12,9 +12,10 @@ from specsim.core.streams import Streams
 from specsim.crypto import ranking, small_field
 from specsim.protocols import blind
 from specsim.simulation import Observer, simulate
-from specsim.simulation.networked_run import WrongDecisionError
-from specsim.simulation.run import build_run
-from specsim.simulation.world import World
+from specsim.simulation.episode import Episode
+from specsim.simulation.reference import WrongDecisionError
+from specsim.simulation.run import start_selection
+from specsim.simulation.world import SecondaryNetwork
 
 SMALL = {"type": "blind", "aggregators": 3, "threshold": 2}
 ROUGH = {"type": "mesh", "link": {"delay": "5ms", "jitter": "40ms", "loss": 0.15}}
@@ -227,7 +228,8 @@ def test_a_silent_radio_loses_all_its_channels():
 
 def test_m_aggregators_read_a_sum_and_fewer_lack_a_mask_key():
     scenario, tap = scenario_of({"type": "blind", "aggregators": 5}), Tap()
-    built = build_run(World(scenario, scenario.protocols[0], Streams(0, 0), tap))
+    secondary = SecondaryNetwork.alone(scenario, scenario.protocols[0], Streams(0, 0))
+    built = start_selection(Episode(secondary, tap))
     built.complete()
     keys = {x: built.roles[f"aggregator-{x}"].keys for x in range(1, 6)}
     report = next(each for each in tap.bodies(blind.Report) if (each.round, each.channel) == (0, 0))

@@ -11,7 +11,7 @@ from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.context import Context
 from specsim.protocols.plain import PlainClient, PlainUser
 from specsim.protocols.support import ABILITIES, MEETS_LIARS, SUPPORT
-from specsim.simulation.networked_run import WrongDecisionError
+from specsim.simulation.reference import WrongDecisionError
 
 QUICK_SETTINGS = {"paillier": {"key_bits": 128}}
 VARIANTS = [
@@ -60,14 +60,14 @@ def test_the_suite_catches_a_role_that_holds_another(monkeypatch):
 )
 @pytest.mark.parametrize("part", [lambda spectrum: spectrum, lambda spectrum: spectrum.means])
 def test_the_suite_catches_a_role_that_can_reach_the_true_means(monkeypatch, part, hide):
-    build_run = testing.build_run
+    start_selection = testing.start_selection
 
-    def leaking(world):
-        run = build_run(world)
-        run.roles["client"].hint = hide(part(world.scenario.spectrum))
+    def leaking(episode):
+        run = start_selection(episode)
+        run.roles["client"].hint = hide(part(episode.scenario.spectrum))
         return run
 
-    monkeypatch.setattr(testing, "build_run", leaking)
+    monkeypatch.setattr(testing, "start_selection", leaking)
     with pytest.raises(AssertionError, match=r"client holds (the true means|a \w*Spectrum)"):
         PlainSuite().test_roles_hold_nothing_that_they_were_not_sent()
 

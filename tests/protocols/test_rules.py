@@ -7,7 +7,7 @@ from specsim import InputError
 from specsim.protocols.baselines import BaselineClient
 from specsim.protocols.plain import Plain, PlainClient
 from specsim.protocols.ring import Ring
-from specsim.simulation.networked_run import WrongDecisionError
+from specsim.simulation.reference import WrongDecisionError
 from tests.scenarios import Recorder, outcome, scenario, settings
 
 

@@ -9,8 +9,9 @@ import simpy
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
 from specsim.simulation import simulate
-from specsim.simulation.run import build_run
-from specsim.simulation.world import World
+from specsim.simulation.episode import Episode
+from specsim.simulation.run import start_selection
+from specsim.simulation.world import SecondaryNetwork, World
 
 AMPLE_PATIENCE = 1e6
 MOST_EVENTS = 2_000_000
@@ -210,8 +211,9 @@ def play(case):
     """The outcome, once it has been held to what must always be true."""
     scenario, env = Selection.model_validate(case.settings), simpy.Environment()
     protocol, local = scenario.protocols
-    world = World(scenario, protocol, Streams(case.seed, 0))
-    run = build_run(world, host=env)
+    streams = Streams(case.seed, 0)
+    world = World(scenario.spectrum, streams, env)
+    run = start_selection(Episode(SecondaryNetwork(world, scenario, protocol, streams)))
     for _ in range(MOST_EVENTS):
         if env.peek() == simpy.core.Infinity:
             break

@@ -1,0 +1,102 @@
+"""One selection as the simulator knows it: the true readings, the noise and the tie orders."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from specsim.bandits.totals import permutations
+from specsim.core.streams import Ints, RoundTable
+from specsim.simulation.liars import falsified
+from specsim.simulation.tracing.observer import Observer
+from specsim.simulation.world import SecondaryNetwork
+from specsim.spectrum.sensing import Sampler
+
+
+class Episode:
+    """A network's next selection. No role can reach it.
+
+    A protocol numbers channels by arm: its channel i is the one that the i-th team senses.
+    """
+
+    def __init__(
+        self,
+        secondary: SecondaryNetwork,
+        observer: Observer | None = None,
+        arm_to_channel: Sequence[int] | None = None,
+    ) -> None:
+        self.secondary, self.world, self.observer = secondary, secondary.world, observer
+        self.scenario, self.protocol = secondary.scenario, secondary.protocol
+        self.streams = secondary.next_streams()
+        scenario, plan = self.scenario, self.scenario.plan
+        self.arm_to_channel = arm_to_channel
+        """The scenario's channel at each arm. By default they are in order."""
+        self.channel_at = arm_to_channel or range(plan.channels)
+        self.names = [scenario.spectrum.names[channel] for channel in self.channel_at]
+        """By arm."""
+        self.tie_orders = permutations(self.streams, "ties", plan.bounds.rounds, plan.channels)
+        self.readings_by_round = scenario.readings_per_round
+        """Those of an adaptive algorithm are added as its rounds begin."""
+        self.alters_readings = bool(secondary.lying_users or self.protocol.noise)
+        self._moved = plan.assignment.moved(arm_to_channel) if arm_to_channel else plan.assignment
+        self._assignment = plan.assignment if plan.assignment.is_default else self._moved
+        """Who senses which of the scenario's channels. Default teams differ only in name."""
+
+    @cached_property
+    def sensor_at(self) -> Sequence[int]:
+        """For each sensor of the plan, its number in the `sampler`."""
+        if self.arm_to_channel is None:
+            return range(self._assignment.sensors)
+        return [each for at in self.channel_at for each in self._assignment.sensors_of[at]]
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        scenario, plan = self.scenario, self.scenario.plan
+        needs_space = scenario.sensing.detector.needs_space
+        return Sampler(
+            scenario.spectrum,
+            scenario.sensing,
+            self.streams,
+            self.readings_by_round,
+            self._assignment,
+            None if scenario.spectrum.iid else self.world.activity,
+            plan.bounds.rounds if plan.adaptive else None,
+            self.secondary.scene.snr_of(self._moved) if needs_space else None,
+        )
+
+    @cached_property
+    def noise(self) -> RoundTable | None:
+        """What each sensor adds in a round that takes readings."""
+        noise, plan, span = self.protocol.noise, self.scenario.plan, self.scenario.spectrum.span
+        if noise is None:
+            return None
+        sensors = self._assignment.sensors
+
+        def draw(generator: np.random.Generator, rounds: range) -> Ints:
+            return noise.draw(generator, (len(rounds), sensors), span)
+
+        return RoundTable(self.streams, "noise", plan.bounds.rounds, sensors, draw)
+
+    def reported(self, round_index: int, sensor: int, count: int, total: int, time: float) -> int:
+        """What a sensor of the plan contributes, after its user's lies and noise."""
+        plan = self.scenario.plan
+        if lies := self.secondary.lying_users.get(plan.users[plan.assignment.user_of[sensor]]):
+            total = falsified(lies, count, total, time)
+        if self.noise is not None:
+            total += int(self.noise[round_index][self.sensor_at[sensor]])
+        return total
+
+    @cached_property
+    def ask_host(self) -> Callable[[int], int]:
+        """One reading of the host's channels, now, as a sensor of the plan reports it."""
+        is_idle, plan, names = self.world.is_idle, self.scenario.plan, self.names
+        assert is_idle is not None
+        detection, false_alarm = self.scenario.detector_rates(self.streams)
+        user_of, arm_of = plan.assignment.user_of, plan.assignment.channel_of
+        chance = self.streams.generator("detector").random
+
+        def read(sensor: int) -> int:
+            idle = is_idle(names[arm_of[sensor]], plan.users[user_of[sensor]])
+            return int(chance() >= (false_alarm[sensor] if idle else detection[sensor]))
+
+        return read
