@@ -1,7 +1,5 @@
 """An audit in the terminal."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 from rich import box
 from rich.table import Column, Table
@@ -11,15 +9,18 @@ from specsim.audit.coalitions import short_name
 from specsim.cli.console import out, print_note
 from specsim.core.text import printable
 from specsim.study.analysis import audit_table
-from specsim.study.analysis.swept_keys import written
+from specsim.study.results import Results
+from specsim.study.storage.manifest import written_values
 
 
-def show_audit(table: pd.DataFrame, axes: Sequence[str]) -> None:
+def show_audit(results: Results) -> None:
     """A table for each sweep point, and then the notes."""
+    table, axes = results.audit_tables["audit"], results.axes
     totals = audit_table.has_totals(table)
     points = table.groupby(list(axes), sort=False, dropna=False) if axes else [((), table)]
     for values, rows in points:
-        where = [f"{key} = {written(key, value)}" for key, value in zip(axes, values, strict=True)]
+        written = written_values(results.points, dict(zip(axes, values, strict=True)))
+        where = [f"{key} = {text}" for key, text in written.items()]
         out.print(printable("; ".join([*where, audit_table.extent(rows)])), style="bold")
         out.print(_table(rows, totals))
     meanings = (f"{heading}: {meaning}" for heading, meaning in audit_table.legend(table).items())

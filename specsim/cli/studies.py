@@ -91,7 +91,7 @@ def audit(
     folder = out or default_folder(loaded, print_note)
     with running(jobs, folder, force, scheduler, fresh) as runner:
         results = run_audit(loaded, runner)
-        show_audit(results.audit_tables["audit"], loaded.axes)
+        show_audit(results)
         page = "" if no_report else f"; open {_write_report(results, formats, style)}"
     print_note(f"\nresults are in {folder}{page}")
 
@@ -157,7 +157,7 @@ def report(
             from specsim.cli.audit_display import show_audit
 
             print()
-            show_audit(results.audit, results.axes)
+            show_audit(results)
         print_note(f"\nopen {_write_report(results, formats, style, labels)}")
 
 

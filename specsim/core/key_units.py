@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from inspect import get_annotations
 from typing import Any, get_args
 
 from pydantic import BaseModel
 
 from specsim.core.errors import InputError
 from specsim.core.registry import Registry
-from specsim.core.units import Unit
+from specsim.core.units import BaseUnit
 
 
-def unit_of(key: str, settings: Any, declared: object) -> Unit | None:
+def unit_of(key: str, settings: Any, declared: object) -> BaseUnit | None:
     """`settings` are of the type `declared`. They may be its dump, which need not be valid."""
     parts = list(_parts(declared))
     rest = f"{key}."
@@ -22,11 +23,14 @@ def unit_of(key: str, settings: Any, declared: object) -> Unit | None:
                     settings.get(written) if isinstance(settings, dict) else vars(settings)[name]
                 )
                 return unit_of(key[len(written) + 1 :], inner, field.rebuild_annotation())
+        for base in model.__mro__[: model.__mro__.index(BaseModel)]:
+            if other_keys := get_annotations(base).get("__pydantic_extra__"):
+                return unit_of(key, dict(settings), other_keys)
     entries = _entries(settings)
     if names := [name for name in entries if rest.startswith(f"{name}.")]:
         name = max(names, key=len)  # a label or a channel's name may have dots of its own
         return unit_of(key[len(name) + 1 :], entries[name], declared)
-    return next((part for part in reversed(parts) if isinstance(part, Unit)), None)
+    return next((part for part in reversed(parts) if isinstance(part, BaseUnit)), None)
 
 
 def _parts(declared: object) -> Iterator[object]:

@@ -83,7 +83,7 @@ _MULTIPLES = {
 
 
 @dataclass(frozen=True)
-class Unit:
+class BaseUnit:
     """Marks a setting's type with the unit that its value is held in. A fraction has `%`."""
 
     symbol: str = ""
@@ -103,35 +103,41 @@ class Unit:
         return f"{value:.10g} {self.symbol}"
 
 
-REWARD_UNIT = Unit("reward")
+REWARD_UNIT = BaseUnit("reward")
 """Stands for the unit of what users sense, which other settings decide."""
 
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 
 # Times and rates are bounded so that no simulated time overflows.
 Seconds = Annotated[
-    float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), Unit("s"), _NUMBER_OR_TEXT
+    float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), BaseUnit("s"), _NUMBER_OR_TEXT
 ]
 PositiveSeconds = Annotated[
-    float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), Unit("s"), _NUMBER_OR_TEXT
+    float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), BaseUnit("s"), _NUMBER_OR_TEXT
 ]
-Hertz = Annotated[float, Field(ge=0), BeforeValidator(FREQUENCY.parse), Unit("Hz"), _NUMBER_OR_TEXT]
+Hertz = Annotated[
+    float, Field(ge=0), BeforeValidator(FREQUENCY.parse), BaseUnit("Hz"), _NUMBER_OR_TEXT
+]
 BitRate = Annotated[
-    float, Field(ge=1e-3), BeforeValidator(RATE.parse), Unit("bit/s"), _NUMBER_OR_TEXT
+    float, Field(ge=1e-3), BeforeValidator(RATE.parse), BaseUnit("bit/s"), _NUMBER_OR_TEXT
 ]
-Decibels = Annotated[float, BeforeValidator(LEVEL.parse), Unit("dB"), _NUMBER_OR_TEXT]
+Decibels = Annotated[float, BeforeValidator(LEVEL.parse), BaseUnit("dB"), _NUMBER_OR_TEXT]
 Watts = Annotated[
-    float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), Unit("W"), _NUMBER_OR_TEXT
+    float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), BaseUnit("W"), _NUMBER_OR_TEXT
 ]
 Probability = Annotated[
-    float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), Unit("%"), _NUMBER_OR_TEXT
+    float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), BaseUnit("%"), _NUMBER_OR_TEXT
 ]
-Metres = Annotated[float, Field(ge=0), BeforeValidator(LENGTH.parse), Unit("m"), _NUMBER_OR_TEXT]
+Metres = Annotated[
+    float, Field(ge=0), BeforeValidator(LENGTH.parse), BaseUnit("m"), _NUMBER_OR_TEXT
+]
 Coordinate = Annotated[
-    float, Field(ge=-1e9, le=1e9), BeforeValidator(LENGTH.parse), Unit("m"), _NUMBER_OR_TEXT
+    float, Field(ge=-1e9, le=1e9), BeforeValidator(LENGTH.parse), BaseUnit("m"), _NUMBER_OR_TEXT
 ]
 Number = Annotated[float, BeforeValidator(NUMBER.parse), _NUMBER_OR_TEXT]
-Bytes = Annotated[int, Field(ge=0), BeforeValidator(SIZE.parse_whole), Unit("B"), _NUMBER_OR_TEXT]
+Bytes = Annotated[
+    int, Field(ge=0), BeforeValidator(SIZE.parse_whole), BaseUnit("B"), _NUMBER_OR_TEXT
+]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
 Count = Annotated[int, Field(ge=1), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
 

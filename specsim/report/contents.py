@@ -69,6 +69,11 @@ class FigureSpec(NamedTuple):
     caption: str
     draw: Callable[[], Figure]
 
+    def of_point(self, results: Results, point: int) -> "FigureSpec":
+        """The same, with a name and a caption that say which sweep point it shows."""
+        name = f"{self.name}-point-{point}" if point else self.name
+        return self._replace(name=name, caption=self.caption + _point_sentence(results, point))
+
 
 def figure_specs(results: Results) -> Iterator[FigureSpec]:
     if not results.summary().empty:
@@ -91,14 +96,9 @@ def _audits(results: Results) -> Iterator[FigureSpec]:
         ("location-map", location_map, _LOCATIONS),
     ):
         for point, stored in enumerate(results.points):
-            if draw is location_map and not stored.scenario.space:
-                continue
-            yield FigureSpec(
-                "audit",
-                name + f"-point-{point}" * bool(point),
-                caption + _point_sentence(results, point),
-                partial(draw, results, point=point),
-            )
+            if draw is not location_map or stored.scenario.space:
+                spec = FigureSpec("audit", name, caption, partial(draw, results, point=point))
+                yield spec.of_point(results, point)
 
 
 def _point_sentence(results: Results, point: int) -> str:
@@ -112,12 +112,10 @@ def _recordings(results: Results) -> Iterator[FigureSpec]:
         point = results.points[index]
         if point.waterfall and point.evidence:
             idle, best = np.array(point.evidence.idle), [point.names[at] for at in point.best]
-            yield FigureSpec(
-                "channels",
-                "waterfall" + f"-point-{index}" * bool(index),
-                caption + _point_sentence(results, index),
-                partial(draw_waterfall, point.waterfall, point.names, idle, best, "The recording"),
+            draw = partial(
+                draw_waterfall, point.waterfall, point.names, idle, best, "The recording"
             )
+            yield FigureSpec("channels", "waterfall", caption, draw).of_point(results, index)
 
 
 def _choice_sentence(results: Results, stored: PlottedRun) -> str:
@@ -151,8 +149,9 @@ def _points(results: Results) -> Iterator[FigureSpec]:
     if results.has_policies:
         names = ["regret", "final-regret"]
     else:
-        names = ["comparison"] * (len(results.labels) > 1 or not sweep_axes(results))
-        names += ["cost-by-role"] * bool(results.summary()["messages"].any())
+        names = ["comparison"] if len(results.labels) > 1 or not sweep_axes(results) else []
+        if results.summary()["messages"].any():
+            names.append("cost-by-role")
     section = "points" if sweep_axes(results) else "results"
     for name in names:
         for point in evenly(len(results.points), MAX_POINTS):
@@ -160,8 +159,7 @@ def _points(results: Results) -> Iterator[FigureSpec]:
             caption = _CAPTIONS[_BY_NAME[name]]
             if name == "comparison":
                 caption += _ratios_sentence(results, point)
-            caption += _point_sentence(results, point)
-            yield FigureSpec(section, name + f"-point-{point}" * bool(point), caption, draw)
+            yield FigureSpec(section, name, caption, draw).of_point(results, point)
 
 
 def _ratios_sentence(results: Results, point: int) -> str:
@@ -196,8 +194,9 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
         earliest = {each.protocol: each for each in reversed(of_kind)}
         chosen = [earliest[label] for label in results.labels if label in earliest][:most]
         for stored in chosen:
-            trace, suffix = stored.trace, f"{stored.protocol}{'-failed' * (kind == 'failed')}"
-            which = f"A {kind} run of {stored.protocol}{f' ({trace.reason})' * bool(trace.reason)}."
+            trace, suffix = stored.trace, _suffix(stored.trace, kind)
+            which = f"A {kind} run of {stored.protocol}"
+            which += f" ({trace.reason})." if trace.reason else "."
             which += _choice_sentence(results, stored) + _point_sentence(results, stored.point)
             yield FigureSpec(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
             if trace.use and kind == "typical":
@@ -210,12 +209,16 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
             yield from _network(stored.trace, kind, _point_sentence(results, stored.point))
 
 
+def _suffix(trace: Trace, kind: str) -> str:
+    return f"{trace.protocol}-failed" if kind == "failed" else trace.protocol
+
+
 def _packet_count(stored: PlottedRun) -> int:
     return len(stored.trace.round.arrows) if stored.trace.round else 0
 
 
 def _network(trace: Trace, kind: str, where: str) -> Iterator[FigureSpec]:
-    suffix = f"{trace.protocol}{'-failed' * (kind == 'failed')}"
+    suffix = _suffix(trace, kind)
     which = "the round that failed" if trace.status == "failed" else "the first round"
     caption = f"The messages of {trace.protocol} in {which}. A dot is an arrival.{where}"
     if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):

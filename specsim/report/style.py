@@ -1,7 +1,7 @@
 """The style of every figure. It leaves the user's back end and rcParams as they were."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -58,6 +58,13 @@ _BY_TYPE = {
     "dp-ucb": ORANGE,
     "dp-ucb-bound": RED,
     "dp-ucb-int": PURPLE,
+}
+_BY_ROLE = {
+    "client": (RED, "p"),
+    "server": (PURPLE, "h"),
+    "user": (BLUE, "o"),
+    "aggregator": (GREEN, "s"),
+    "comparator": (PURPLE, "D"),
 }
 _MARKERS = "osD^vPXph<>*"
 _DASHES = ("-", "--", ":", "-.")
@@ -273,6 +280,14 @@ class LineStyle(NamedTuple):
     color: str
     marker: str
     linestyle: str
+
+
+def role_styles(roles: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Return each role's colour and marker, in the order of drawing. A plugin's roles come last."""
+    present = set(roles)
+    spare = zip(cycle((ORANGE, INDIGO, WINE, OLIVE, SKY)), cycle("8HXP"))
+    styles = _BY_ROLE | dict(zip(sorted(present - _BY_ROLE.keys()), spare, strict=False))
+    return {role: style for role, style in styles.items() if role in present}
 
 
 def line_styles(types: Mapping[str, str]) -> dict[str, LineStyle]:

@@ -12,7 +12,7 @@ from specsim.core.assignment import Assignment
 from specsim.core.errors import SettingError, listing, suggest
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.core.units import Coordinate, Decibels, Metres, Number, Unit
+from specsim.core.units import BaseUnit, Coordinate, Decibels, Metres, Number
 from specsim.spectrum.plans import Channel
 
 MAX_PATHS = 10**7
@@ -25,7 +25,7 @@ _NOISE_FIGURE = 7.0
 _USUAL_LOSS, _USUAL_NOISE = 40.0, -104.0
 
 Level = Annotated[Decibels, Field(ge=-300, le=300)]
-Power = Annotated[Level, Unit("dBm")]
+Power = Annotated[Level, BaseUnit("dBm")]
 Position = tuple[Coordinate, Coordinate]
 Side = Annotated[Metres, Field(gt=0, le=1e9)]
 

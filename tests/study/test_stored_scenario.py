@@ -6,8 +6,9 @@ import zlib
 import pytest
 
 import specsim
+from specsim.cli.app import main
 from specsim.core.key_units import unit_of
-from specsim.core.units import Seconds, Unit
+from specsim.core.units import BaseUnit, Seconds
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.threshold import Threshold
 from specsim.report.figures.summary.sweeps import sweep_axes
@@ -54,7 +55,30 @@ EVERYTHING = {
 def test_a_key_has_the_unit_of_its_type(key, value, text, dumped):
     scenario = Selection.model_validate(EVERYTHING)
     settings = scenario.model_dump(mode="json", exclude_none=True) if dumped else scenario
-    assert (unit_of(key, settings, Selection) or Unit()).written(value) == text
+    assert (unit_of(key, settings, Selection) or BaseUnit()).written(value) == text
+
+
+def test_an_audit_heads_its_tables_with_the_unit(tmp_path, capsys):
+    (tmp_path / "levels.csv").write_text("a,b\n" + "-90,-60\n-91,-62\n" * 20)
+    (file := tmp_path / "audit.yaml").write_text(
+        "{channels: {type: table, file: levels.csv, values: power, threshold: -70}, budget: 10,"
+        " sensing: {reward: headroom}, protocols: [plain], sweep: {tolerance: [0.5dB]}}"
+    )
+    with pytest.raises(SystemExit, match="0"):
+        main(
+            [
+                "audit",
+                str(file),
+                "--runs",
+                "2",
+                "--jobs",
+                "1",
+                "--out",
+                str(tmp_path / "out"),
+                "--no-report",
+            ]
+        )
+    assert "tolerance = 0.5 dB; " in capsys.readouterr().out
 
 
 def test_a_tolerance_has_the_unit_of_the_reward(tmp_path):

@@ -11,24 +11,34 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from specsim.core.errors import InputError, listing
-from specsim.report.style import Options, StyledFigure, in_column, literal, new_figure
+from specsim.report.style import (
+    FAINT,
+    MUTED,
+    LineStyle,
+    Options,
+    StyledFigure,
+    in_column,
+    literal,
+    new_figure,
+)
 from specsim.simulation.tracing.trace import evenly
 
 PanelChoice = Sequence[str | int] | str | int | None
 """Panels by their names, or by their places counted from 0. None means the usual ones."""
 _Part = TypeVar("_Part")
 
-_ROLES = ("client", "server", "user", "aggregator", "comparator")
-
 
 def panels(
     ax: Axes | None, rows: int, columns: int, height: float, title: str = "", **grid: Any
 ) -> tuple[Figure, list[Axes]]:
     """Return axes row by row, in a new figure with that title or in place of the given axes."""
-    sharing = {key: grid.pop(key) for key in ("sharex", "sharey") if key in grid}
+    sharing = {name: grid.pop(name) for name in ("sharex", "sharey") if name in grid}
     if ax is None:
         figure = new_figure(height)
         cells = figure.add_gridspec(rows, columns, **grid).subplots(squeeze=False, **sharing)
@@ -46,14 +56,35 @@ def panels(
 
 
 def wrapped_panels(
-    ax: Axes | None, count: int, columns: int, height: float, title: str, **grid: Any
+    ax: Axes | None, count: int, columns: int, heights: tuple[float, float], title: str, **grid: Any
 ) -> tuple[Figure, list[Axes]]:
-    """Return `count` axes, in as many rows as they need."""
-    columns = side_by_side(columns)
-    figure, axes = panels(ax, ceil(count / columns), columns, height, title, **grid)
+    """Return `count` axes in as many rows as they need. `heights` are the margin's and a row's."""
+    rows, (margin, row) = ceil(count / columns), heights
+    figure, axes = panels(ax, rows, columns, margin + rows * row, title, **grid)
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def joined_panels(first: Axes, *others: Axes) -> Axes:
+    """Give the first panel the room of all, up to the last."""
+    start, end = first.get_subplotspec(), others[-1].get_subplotspec()
+    assert start is not None
+    assert end is not None
+    first.set_subplotspec(SubplotSpec(start.get_gridspec(), start.num1, end.num2))
+    for each in others:
+        each.remove()
+    return first
+
+
+def name_axes(axes: Sequence[Axes], columns: int, x: str, y: str = "") -> None:
+    """Write `x` below the lowest panel of each column, and `y` beside the first of each row."""
+    for ax in axes[-columns:]:
+        ax.set_xlabel(x)
+        if len(axes) > columns:  # a shared axis hides them above the last row
+            ax.tick_params(labelbottom=True)
+    for ax in axes[::columns] if y else ():
+        ax.set_ylabel(y)
 
 
 def side_by_side(panels: int, in_a_column: int = 2) -> int:
@@ -87,6 +118,15 @@ def name_quantity(figure: Figure, axes: Sequence[Axes], quantity: str) -> None:
         axes[0].set_ylabel(quantity)
     elif in_column() and isinstance(figure, StyledFigure):
         figure.supylabel(quantity)
+
+
+def key(label: str, color: str = MUTED, **look: Any) -> Line2D:
+    """An entry that is made for the legend alone."""
+    return Line2D([], [], label=label, color=color, **look)
+
+
+def keys(styles: Mapping[str, LineStyle], **look: Any) -> list[Line2D]:
+    return [key(literal(label, 32), **style._asdict() | look) for label, style in styles.items()]
 
 
 def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> None:
@@ -142,6 +182,17 @@ def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, length: int 
     axis.grid(False)
 
 
+def slant_names(ax: Axes) -> None:
+    for label in ax.get_xticklabels():
+        label.set(rotation=40, ha="right", rotation_mode="anchor")
+
+
+def outline_area(ax: Axes, area: tuple[float, float]) -> None:
+    """Begin a map."""
+    ax.add_patch(Rectangle((0, 0), *area, fill=False, color=FAINT, lw=0.8))
+    ax.grid(False)
+
+
 def spans_decades(values: Any, ratio: float = 30) -> bool:
     """Whether a logarithmic axis suits these."""
     numbers = np.asarray(values, float)
@@ -153,7 +204,3 @@ def natural_key(name: str) -> list[str | int]:
     """Sorts user-2 before user-10."""
     parts = re.split(r"(\d{1,18})", name, flags=re.ASCII)
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
-
-
-def role_rank(role: str) -> int:
-    return _ROLES.index(role) if role in _ROLES else len(_ROLES)

@@ -29,6 +29,18 @@ def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
     return summary
 
 
+def summary_at(results: Results, column: str, point: int) -> pd.DataFrame:
+    """A row for each `protocol` or `policy` at one sweep point."""
+    return rows_at(require_runs(results, column), results, point).drop_duplicates(column)
+
+
+def with_points(table: pd.DataFrame, results: Results) -> pd.DataFrame:
+    """The table with the index of each row's sweep `point`."""
+    axes = list(results.axes)
+    index = {tuple(p.values[key] for key in axes): at for at, p in enumerate(results.points)}
+    return table.assign(point=[index[tuple(values)] for values in table[axes].to_numpy(object)])
+
+
 def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
     if not 0 <= point < len(results.points):
         raise InputError(f"there is no point {point}; they are 0 to {len(results.points) - 1}")

@@ -64,9 +64,10 @@ def draw_waterfall(
     if keys:
         figure.legend(handles=keys, loc="outside lower right", ncols=3)
 
-    shown = [f"one sweep in {sweeps.every:,}"] * (sweeps.every > 1)
-    shown += ["first receiver"] * (sweeps.receivers > 1)
-    over_time.set_xlabel("; ".join([f"Time without pauses ({unit})", *shown]))
+    time = f"Time without pauses ({unit})"
+    if sweeps.every > 1:
+        time += f"; one sweep in {sweeps.every:,}"
+    over_time.set_xlabel(f"{time}; first receiver" if sweeps.receivers > 1 else time)
     over_time.set_title("" if in_column() else literal(title))
     ticks = range(0, len(names), math.ceil(len(names) / _MAX_LABELS))
     over_time.set_yticks(ticks, [literal(names[tick], most=20) for tick in ticks])

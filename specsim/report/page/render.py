@@ -86,7 +86,7 @@ def render_page(
         extent=_extent(results),
         secure=_secure(sections["protocols"].tables),
         findings=results.verdict() if has_runs else [],
-        notes=[*results.notes, *[_UNFINISHED] * (has_runs and not results.complete)],
+        notes=[*results.notes, _UNFINISHED] if has_runs and not results.complete else results.notes,
         sections=[each for each in sections.values() if each.tables or each.images or each.notes],
         colours={label: style.color for label, style in styles_of(results).items()},
         listing=listing,
@@ -129,7 +129,7 @@ def _extent(results: Results) -> str:
         (len(results.points) if results.axes else 0, "sweep point", "sweep points"),
     ]
     parts = [f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count]
-    fewest = f"{channels[0]:,} to " * (len(channels) > 1)
+    fewest = f"{channels[0]:,} to " if len(channels) > 1 else ""
     return " · ".join([*parts, f"{fewest}{channels[-1]:,} channels"])
 
 
@@ -146,7 +146,7 @@ def _secure(privacy: Sequence[PageTable]) -> str:
 
 
 def _commands(results: Results) -> list[str]:
-    commands = ["specsim run experiment.yaml"] * bool(results.summaries)
+    commands = ["specsim run experiment.yaml"] if results.summaries else []
     if results.audit is not None:
         commands.append(f"specsim audit experiment.yaml --runs {results.audit.runs.max()}")
     return commands

@@ -107,13 +107,10 @@ class Tables:
         order = sorted(
             evidence.quietest_first(order) if evidence else order, key=lambda at: -point.means[at]
         )
-        ranks, ties = dict[float, int](), Counter(point.means)
-        for place, channel in enumerate(order, 1):
-            ranks.setdefault(point.means[channel], place)
-        columns = {
-            "rank": [f"{ranks[mean]:,}{' (tie)' * (ties[mean] > 1)}" for mean in point.means]
-        }
-        columns |= _measured(point)
+        ranks, ties = dict[float, str](), Counter(point.means)
+        for place, mean in enumerate((point.means[channel] for channel in order), 1):
+            ranks.setdefault(mean, f"{place:,} (tie)" if ties[mean] > 1 else f"{place:,}")
+        columns = {"rank": [ranks[mean] for mean in point.means]} | _measured(point)
         cells = [cell for cell in results.cells if cell.point == index]
         if not results.has_policies and (runs := sum(cell.runs for cell in cells)):
             chosen = Counter[str]()
@@ -123,7 +120,7 @@ class Tables:
         rows = [
             PageRow("", point.names[at], [each[at] for each in columns.values()]) for at in order
         ]
-        title = f"At {as_settings(point.written)}" * bool(point.values)
+        title = f"At {as_settings(point.written)}" if point.values else ""
         return self._table(title, ["channel", *columns], rows, "channels", None, legends.CHANNELS)
 
     def audit(self, audit: pd.DataFrame) -> PageTable:
@@ -143,7 +140,9 @@ class Tables:
                 )
                 for row in own.itertuples()
             ]
-        headers = ["coalition", "choice", "order", "seen", "linked", *["located"] * located]
+        headers = ["coalition", "choice", "order", "seen", "linked"]
+        if located:
+            headers.append("located")
         table = self._table("", headers, rows, "audit", _whole(audit))
         legend = {
             name: text[0].upper() + text[1:] for name, text in audit_table.legend(audit).items()
@@ -166,10 +165,10 @@ class Tables:
         meanings: dict[str, str] | None = None,
     ) -> PageTable:
         """`data` is what the saved file holds, if that is more than the table shows."""
-        grouped = any(row.group for row in rows)
+        first = 0 if any(row.group for row in rows) else 1
         columns, values = data or (
-            [*["sweep point"] * grouped, *headers],
-            ([*[row.group] * grouped, row.name, *row.cells] for row in rows),
+            ["sweep point", *headers][first:],
+            ([row.group, row.name, *row.cells][first:] for row in rows),
         )
         text = StringIO()
         write_rows(text, columns, (map(self._named, row) for row in islice(values, MAX_SAVED_ROWS)))
@@ -177,7 +176,7 @@ class Tables:
         held = "them all" if len(rows) <= MAX_SAVED_ROWS else f"the first {MAX_SAVED_ROWS:,}"
         cut = f"These are the first {MAX_ROWS} of {len(rows):,} rows, and the file has {held}."
         legend = legend_of(headers, meanings or {})
-        return PageTable(title, headers, rows, saved, legend, cut * (len(rows) > MAX_ROWS))
+        return PageTable(title, headers, rows, saved, legend, cut if len(rows) > MAX_ROWS else "")
 
     def _named(self, cell: Any) -> Any:
         return self._inputs.in_text(cell) if isinstance(cell, str) else cell
@@ -206,7 +205,7 @@ def _measured(point: StoredPoint) -> dict[str, list[str]]:
 
 def _scores(row: Any, totals: bool, located: bool) -> Iterator[str]:
     choice, interval = audit_table.choice(row)
-    choice = choice._replace(text=choice.text + f" ({interval})" * bool(interval))
+    choice = choice._replace(text=f"{choice.text} ({interval})") if interval else choice
     order = audit_table.score(row.order_recovered)
     location = [audit_table.located(row)] if located else []
     for text, leaks in (choice, order, *audit_table.seen_and_linked(row, totals), *location):

@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from specsim.core.errors import InputError, SettingError
-from specsim.core.units import FRACTION, TIME, format_seconds
+from specsim.core.units import FRACTION, TIME, BaseUnit, format_seconds
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.plans import AnyPlan
 from specsim.spectrum.recordings.advice import Offer, UnclearError, preview
@@ -34,7 +34,7 @@ def _check_position(raw: object) -> float | str:
     return seconds
 
 
-Position = Annotated[float | str, BeforeValidator(_check_position)]
+Position = Annotated[float | str, BeforeValidator(_check_position), BaseUnit("s")]
 
 
 class MeasuredModel(ChannelModel):

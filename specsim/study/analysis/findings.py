@@ -118,7 +118,7 @@ def _choice(rows: Rows) -> Iterator[str]:
 
 
 def _goal(rows: Rows) -> str:
-    first, *others = {row["point"].choose for row in rows}
+    first, *others = {row["point"].scenario.choose for row in rows}
     if others:
         return "the best channels"
     return "the best channel" if first == 1 else f"the best {first} channels"
@@ -203,7 +203,7 @@ def _compared(by_label: ByLabel) -> Iterator[tuple[str, str, Rows]]:
 def _agreement(by_label: ByLabel) -> Iterator[str]:
     always: dict[str, list[str]] = {}
     differing = []
-    several = any(row["point"].choose > 1 for rows in by_label.values() for row in rows)
+    several = any(row["point"].scenario.choose > 1 for rows in by_label.values() for row in rows)
     chose = "chose the same channel" + "s" * several
     for label, baseline, rows in _compared(by_label):
         pairs = _total(rows, "pairs")

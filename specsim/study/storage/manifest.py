@@ -12,7 +12,7 @@ from specsim.core.errors import InputError
 from specsim.core.key_units import unit_of
 from specsim.core.libraries import libraries
 from specsim.core.registry import plugin_classes
-from specsim.core.units import REWARD_UNIT, Unit
+from specsim.core.units import REWARD_UNIT, BaseUnit
 from specsim.core.version import __version__
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Learning, Scenario, Selection
@@ -31,10 +31,9 @@ class StoredPoint:
     """One sweep point, as far as it can be described without the input files."""
 
     values: dict[str, Any]
-    units: dict[str, Unit]
+    units: dict[str, BaseUnit]
     """That of each swept key."""
     scenario: StoredScenario
-    settings: dict[str, Any]
     names: list[str]
     means: list[float]
     slot: float
@@ -65,10 +64,6 @@ class StoredPoint:
         return [channel for channel, mean in enumerate(self.means) if mean == highest]
 
     @property
-    def choose(self) -> int:
-        return self.scenario.choose
-
-    @property
     def written(self) -> dict[str, str]:
         """Each swept value with its unit."""
         return {key: self.units[key].written(value) for key, value in self.values.items()}
@@ -79,16 +74,15 @@ class StoredPoint:
         evidence = fields.pop("evidence", None)
         if kept := fields.get("waterfall"):
             fields["waterfall"] = Waterfall(**kept | {"cells": np.array(kept["cells"], np.float32)})
-        settings = fields["settings"]
         if "declared" not in fields:
             _upgrade(fields)
-        declared = fields.pop("declared")
+        settings, declared = fields.pop("settings"), fields.pop("declared")
         for each in settings.get("protocols", ()):
             each |= declared[each["label"]]
         fields["scenario"] = scenario = StoredScenario.model_validate(settings)
         reward = "dB" if scenario.sensing.reward == "headroom" else "%" if fields["binary"] else ""
         fields["units"] = {
-            key: Unit(reward if symbol == REWARD_UNIT.symbol else symbol)
+            key: BaseUnit(reward if symbol == REWARD_UNIT.symbol else symbol)
             for key, symbol in fields["units"].items()
         }
         return cls(**fields, evidence=evidence and Evidence(**evidence))
@@ -101,7 +95,7 @@ def written_values(points: Sequence[StoredPoint], values: Mapping[str, object]) 
 
 
 def _units(values: Mapping[str, object], settings: object, kind: type[Scenario]) -> dict[str, str]:
-    return {key: (unit_of(key, settings, kind) or Unit()).symbol for key in values}
+    return {key: (unit_of(key, settings, kind) or BaseUnit()).symbol for key in values}
 
 
 def _declared(protocol: Protocol) -> dict[str, Any]:

@@ -3,26 +3,25 @@
 import math
 from collections.abc import Iterable
 from itertools import cycle
-from math import ceil, inf
+from math import inf
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs
-from specsim.report.figures.paper.sweep_points import facets, handles, point_of_rows
+from specsim.report.figures.lookup import require_runs, with_points
+from specsim.report.figures.paper.sweep_points import facets
 from specsim.report.figures.summary.measures import ERROR, Measure, with_errors
-from specsim.report.style import BLUE, GREY, ORANGE, PALETTE, LineStyle, literal, styled
+from specsim.report.style import BLUE, GREY, ORANGE, PALETTE, LineStyle, Options, literal, styled
 from specsim.study.results import Results
 
 _FIRST = ("successive-rejects", "sequential-halving", "uniform")
-_BOUND = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
+_BOUND: Options = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
 _MAX_PANELS = 12
 
 
@@ -56,8 +55,7 @@ def error_bound(
     summary, error = with_errors(require_runs(results, "protocol")), ERROR._replace(log=log)
     if "budget" not in results.axes:
         raise InputError("it shows error against budget; sweep `budget`")
-    rows = summary[summary["protocol"] == summary["protocol"].iloc[0]]
-    rows = rows.assign(point=point_of_rows(rows, results))
+    rows = with_points(summary[summary["protocol"] == summary["protocol"].iloc[0]], results)
     scenarios = {point: results.points[point].scenario for point in rows["point"]}
     places = {
         at: (own.algorithm.name, own.budget) for at, own in scenarios.items() if own.algorithm
@@ -67,9 +65,8 @@ def error_bound(
     styles = _styles(rows["algorithm"])
     parts = facets(results, places, _MAX_PANELS, panels)
     columns = drawing.side_by_side(min(len(parts), 4 if len(parts) > 6 else 3))
-    height = 1.1 + 2 * ceil(len(parts) / columns)
     title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
-    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, height, title, sharey=True)
+    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, (1.1, 2), title, sharey=True)
     bounded = False
     for own, (heading, points) in zip(axes, parts.items(), strict=True):
         table, first = rows[rows["point"].isin(points)], results.points[points[0]]
@@ -84,8 +81,9 @@ def error_bound(
             bounded |= _draw_bound(own, first.means, table["budget"])
         own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
         drawing.number_ticks(own.xaxis, log=True)
-    shown = handles({name: styles[name] for name in rows["algorithm"]})
-    shown += [Line2D([], [], label="bound for SR", **_BOUND)] * bounded  # type: ignore[arg-type]
+    shown = drawing.keys({name: styles[name] for name in rows["algorithm"]})
+    if bounded:
+        shown.append(drawing.key("bound for SR", **_BOUND))
     drawing.name_quantity(figure, axes, literal("Runs that miss the best channel"))
     drawing.shared_legend(figure if ax is None else axes[0], [*shown, *error.keys(rows)])
     return figure
@@ -125,5 +123,5 @@ def _draw_bound(ax: Axes, means: ArrayLike, budgets: "pd.Series[int]") -> bool:
         return False
     end = max(budgets.max(), count + decay * math.log(50 * count * (count - 1)))
     x = np.geomspace(budgets.min(), end, 300)
-    ax.plot(x, np.minimum(successive_rejects_bound(means, x), 1), label="bound", **_BOUND)  # type: ignore[arg-type]
+    ax.plot(x, np.minimum(successive_rejects_bound(means, x), 1), label="bound", **_BOUND)
     return True

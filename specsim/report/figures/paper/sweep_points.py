@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from math import nan
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, value_texts
+from specsim.report.figures.lookup import require_runs, value_texts, with_points
 from specsim.report.style import LineStyle, literal, renamed
 from specsim.study.results import Results
 
@@ -19,18 +17,10 @@ _COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
 _MAX_TICKS = 6
 
 
-def point_of_rows(table: pd.DataFrame, results: Results) -> list[int]:
-    """The index of each row's sweep point."""
-    axes = list(results.axes)
-    index = {tuple(p.values[key] for key in axes): at for at, p in enumerate(results.points)}
-    return [index[tuple(values)] for values in table[axes].to_numpy(object)]
-
-
 def cases(results: Results) -> pd.DataFrame:
     """A row for each point and protocol: its `K`, whether all runs were `ok`, and median costs."""
     require_runs(results, "protocol")
-    runs = results.runs
-    runs = runs.assign(point=point_of_rows(runs, results), ok=runs["status"] == "ok")
+    runs = with_points(results.runs, results).assign(ok=results.runs["status"] == "ok")
     grouped = runs.groupby(["point", "protocol"], sort=False, observed=True)
     rows = grouped.agg({"ok": "all"} | dict.fromkeys(_COSTS, "median")).reset_index()
     return rows.assign(K=[len(results.points[point].names) for point in rows["point"]])
@@ -49,10 +39,10 @@ def facets(
     texts = {key: value_texts(results, key) for key in keys}
     found: dict[str, list[int]] = {}
     for point in places:
-        values = results.points[point].values
+        values = {key: results.points[point].values[key] for key in keys}
         parts = (
-            f"{renamed(key)} = " * (not isinstance(values[key], str)) + texts[key][values[key]]
-            for key in keys
+            texts[key][value] if isinstance(value, str) else f"{renamed(key)} = {texts[key][value]}"
+            for key, value in values.items()
         )
         found.setdefault(", ".join(parts), []).append(point)
     found = drawing.chosen(found, panels)
@@ -83,10 +73,3 @@ def growth(ax: Axes, rows: pd.DataFrame, column: str, styles: Mapping[str, LineS
     if rows["K"].nunique() <= _MAX_TICKS:
         ax.set_xticks(rows["K"].unique())
     drawing.number_ticks(ax.yaxis, log=ax.get_yscale() == "log")
-
-
-def handles(styles: Mapping[str, LineStyle], **overrides: Any) -> list[Line2D]:
-    return [
-        Line2D([], [], label=literal(label, 32), **(style._asdict() | overrides))
-        for label, style in styles.items()
-    ]

@@ -15,14 +15,8 @@ from specsim.core.units import format_seconds
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, role_of
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import styles_of
-from specsim.report.figures.paper.sweep_points import (
-    cases,
-    exponent,
-    growth,
-    handles,
-    point_of_rows,
-)
+from specsim.report.figures.lookup import styles_of, with_points
+from specsim.report.figures.paper.sweep_points import cases, exponent, growth
 from specsim.report.style import GRID, INK, font_size, in_column, literal, styled
 from specsim.study.results import Results
 
@@ -77,7 +71,7 @@ def _without_outages(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, int, bool]]:
-    nodes = results.nodes.assign(point=point_of_rows(results.nodes, results))
+    nodes = with_points(results.nodes, results)
     names = nodes.groupby(["point", "protocol"], observed=True)["node"].unique().to_dict()
     for point, label, ok in zip(rows["point"], rows["protocol"], rows["ok"], strict=True):
         outages, own = results.points[point].scenario.outages, names.get((point, label), ())
@@ -98,7 +92,7 @@ def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int]
 
 def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
     def listed(counts: "pd.Series[int]") -> str:
-        named = (f"{count} {role}{'s' * (count > 1)}" for role, count in counts.items())
+        named = (f"{n} {role}s" if n > 1 else f"{n} {role}" for role, n in counts.items())
         return ", ".join(named) or "none"
 
     if faults.empty:
@@ -125,14 +119,10 @@ def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
         own.set_title(heading)
     lines = [dict(zip(_WIDTHS, _cells(row), strict=True)) for row in table.to_dict("records")]
     for row, widths in enumerate(blocks, 1):
-        below, *unused = axes[3 * row : 3 * row + 3]
-        below.set_subplotspec(below.get_gridspec()[row, :])  # type: ignore[index]
-        for each in unused:
-            each.remove()
-        _write(below, lines, widths)
+        _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), lines, widths)
     sizes = " or ".join(map(str, table["channels"].unique()))
     axes[3].set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
-    drawing.shared_legend(figure if ax is None else axes[0], handles(styles))
+    drawing.shared_legend(figure if ax is None else axes[0], drawing.keys(styles))
     return figure
 
 

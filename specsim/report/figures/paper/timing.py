@@ -13,7 +13,7 @@ from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import styles_of, value_texts
-from specsim.report.figures.paper.sweep_points import cases, facets, growth, handles
+from specsim.report.figures.paper.sweep_points import cases, facets, growth
 from specsim.report.style import LineStyle, literal, styled
 from specsim.study.results import Results
 
@@ -55,7 +55,7 @@ def running_time(
     for own, heading in zip(grid[0], columns, strict=True):
         own.set(title=literal(heading, 80 // len(columns)), xlabel="")
     style = {} if by_count else {"marker": "s", "linestyle": "", "markersize": 7}
-    drawing.shared_legend(figure if ax is None else axes[0], handles(styles, **style))
+    drawing.shared_legend(figure if ax is None else axes[0], drawing.keys(styles, **style))
     return figure
 
 

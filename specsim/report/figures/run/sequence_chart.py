@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import cycle, groupby, pairwise
+from itertools import cycle, pairwise
 from math import floor, log10
 
 import numpy as np
@@ -10,7 +10,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from specsim.core.errors import InputError
@@ -29,6 +28,7 @@ from specsim.report.style import (
     Options,
     font_size,
     literal,
+    role_styles,
     styled,
 )
 from specsim.simulation.tracing.trace import (
@@ -52,7 +52,7 @@ def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
         raise InputError(f"'{trace.protocol}' sent no message in that round")
     ends = {name for arrow in round_.arrows for name in (arrow.source, arrow.target)}
     outages = [*round_.outages, *_later_outages(round_, trace.outages)]
-    lanes, named = _lanes({*ends, *(outage.subject for outage in outages)})
+    lanes, named = _lanes(ends, {outage.subject for outage in outages}, trace)
     title = f"{literal(trace.protocol)}, run {trace.run}: round {round_.index + 1}"
     if round_.omitted:
         title += f", without its last {round_.omitted:,} transmissions"
@@ -88,15 +88,16 @@ def _later_outages(round_: RoundTrace, outages: Iterable[OutageInterval]) -> lis
     return later
 
 
-def _lanes(names: Iterable[str]) -> tuple[dict[str, float], list[str]]:
+def _lanes(ends: set[str], down: set[str], trace: Trace) -> tuple[dict[str, float], list[str]]:
     """The depth of each name's lane, and the names that there is room to write."""
-    ordered = sorted(
-        names, key=lambda name: (drawing.role_rank(role_of(name)), drawing.natural_key(name))
-    )
+    roles = role_styles(map(role_of, {*ends, *(trace.layout.place if trace.layout else ())}))
+    by_role: dict[str, list[str]] = {role: [] for role in roles}
+    links_and_sites: list[str] = []
+    for name in sorted(ends | down, key=drawing.natural_key):
+        by_role.get(role_of(name), links_and_sites).append(name)
     lanes: dict[str, float] = {}
     named, top = [], 0.0
-    for _, group in groupby(ordered, lambda name: drawing.role_rank(role_of(name))):
-        members = list(group)
+    for members in filter(None, [*by_role.values(), links_and_sites]):
         room = min(len(members), _LANES_PER_ROLE)
         lanes.update(zip(members, np.linspace(top, top + room - 1, len(members)), strict=True))
         named += [members[at] for at in evenly(len(members), room if room == len(members) else 6)]
@@ -126,9 +127,9 @@ def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -
         if kind != "ack":
             arrived = [s[1] for s, a in zip(segments, own, strict=True) if a.fate == "delivered"]
             ax.plot(*np.reshape(arrived, (-1, 2)).T, "o", color=colour, ms=1 + 2 * width, mew=0)
-        handles.append(Line2D([], [], color=colour, label=f"{literal(kind, 20)}: {len(own):,}"))
+        handles.append(drawing.key(f"{literal(kind, 20)}: {len(own):,}", colour))
     if retries := sum(arrow.attempt > 0 and arrow.kind != "ack" for arrow in arrows):
-        handles.append(Line2D([], [], color=MUTED, lw=1, ls="--", label=f"retries: {retries:,}"))
+        handles.append(drawing.key(f"retries: {retries:,}", lw=1, ls="--"))
     if lost := [_segment(arrow, lanes)[1] for arrow in arrows if arrow.fate in UNDELIVERED]:
         size, label = 5 if len(lost) < 100 else 3, f"lost: {len(lost):,}"
         handles += ax.plot(*np.transpose(lost), "x", color=INK, ms=size, label=label, gid="lost")
@@ -165,13 +166,8 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     ax.broken_barh(gaps, (0, 1), transform=ax.get_xaxis_transform(), color=GRID, lw=0, zorder=0)
     for start, length in gaps if len(gaps) <= _MAX_NAMED_GAPS else ():
         at: Options = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "bottom"}
-        ax.annotate(
-            format_seconds(length),
-            (start + length / 2, 1.005),
-            size=font_size(7),
-            color=MUTED,
-            **at,
-        )
+        middle = (start + length / 2, 1.005)
+        ax.annotate(format_seconds(length), middle, size=font_size(7), color=MUTED, **at)
     _ticks(ax, stretches, times, places)
     return True
 

@@ -8,22 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Circle
 
 from specsim.core.errors import InputError
 from specsim.network.names import role_and_number
 from specsim.report.figures import drawing
-from specsim.report.style import (
-    FAINT,
-    INK,
-    MUTED,
-    PALETTE,
-    Options,
-    font_size,
-    in_column,
-    literal,
-    styled,
-)
+from specsim.report.style import INK, PALETTE, Options, font_size, in_column, literal, styled
 from specsim.simulation.tracing.trace import (
     MAX_LINKS,
     MAX_SITES,
@@ -48,13 +38,12 @@ def draw_space_map(trace: Trace, ax: Axes | None = None) -> Figure:
     figure, (ax,) = drawing.panels(ax, 1, 1, 5, title)
     channels = dict.fromkeys(each.channel for each in space.transmitters)
     colours = dict(zip(channels, cycle(PALETTE)))
-    ax.add_patch(Rectangle((0, 0), *space.area, fill=False, color=FAINT, lw=0.8))
+    drawing.outline_area(ax, space.area)
     handles = [*_transmitters(ax, space, colours), _radios(ax, space)]
     handles += _assignment(ax, space, colours)
     ax.margins(0.06)
     ax.set_aspect("equal", adjustable="datalim" if in_column() else "box")
     ax.set(xlabel="x (m)", ylabel="y (m)")
-    ax.grid(False)
     drawing.legend_beside(ax, handles, labelspacing=0.8, markerscale=0.8 if in_column() else 1)
     return figure
 
@@ -70,11 +59,10 @@ def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[
         ax.add_artist(Circle(at, reach, fc=(colour, fill), ec=(colour, edge), lw=0.7, gid="reach"))
         if len(space.transmitters) <= _MAX_NAMED:
             ax.annotate(literal(channel, 20), at, (0, 6), color=colour, zorder=5, **names)
-    key: Options = {"ls": "", "color": MUTED}
-    handles = [Line2D([], [], marker="^", ms=7, label="transmitter", **key)]
+    handles = [drawing.key("transmitter", ls="", marker="^", ms=7)]
     if any(each.reach for each in space.transmitters):
         label = f"its reach: {REACH_DETECTION:.0%} detection\nwithout shadowing"
-        handles.append(Line2D([], [], marker="o", ms=7, mfc="none", mew=0.7, label=label, **key))
+        handles.append(drawing.key(label, ls="", marker="o", ms=7, mfc="none", mew=0.7))
     return handles
 
 
@@ -107,5 +95,5 @@ def _assignment(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Li
             gid = "heard" if hears else "hidden"
             ax.add_collection(LineCollection(lines, colors=shades, ls=dashes, lw=1, gid=gid))
             label = f"senses it, and detects\n{words.format(REACH_DETECTION)}"
-            handles.append(Line2D([], [], color=MUTED, ls=dashes, lw=1, label=label))
+            handles.append(drawing.key(label, ls=dashes, lw=1))
     return handles

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
@@ -21,7 +20,6 @@ from specsim.report.style import (
     FAINT,
     GREY,
     INK,
-    MUTED,
     ORANGE,
     PALETTE,
     RED,
@@ -103,14 +101,14 @@ def _estimates(trace: Trace, ax: Axes) -> None:
         colour = colours[channel.name]
         steps = _estimate_steps(channel, trace.duration_s) if channel.estimates else []
         chosen = channel.name == trace.chosen
-        backup = channel.name in trace.backups
-        label = literal(channel.name, 20) + " (chosen)" * chosen + " (backup)" * backup
+        remark = " (chosen)" if chosen else " (backup)" if channel.name in trace.backups else ""
+        label = literal(channel.name, 20) + remark
         options: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
         handles += ax.plot(*np.reshape(steps, (-1, 2)).T, color=colour, label=label, **options)
         ax.axhline(channel.mean, color=colour, lw=0.9, ls=":", zorder=1.5)
     if others := trace.channel_count - len(leading):
         ax.add_collection(LineCollection(rest, colors=FAINT, lw=0.6, zorder=1, gid="others"))
-        handles.append(Line2D([], [], color=FAINT, label=f"{others:,} others"))
+        handles.append(drawing.key(f"{others:,} others", FAINT))
     out = [c for c in trace.channels if c.rejected_s is not None and c.estimates]
     ax.scatter(
         [_rejection_time(c) for c in out],
@@ -122,8 +120,8 @@ def _estimates(trace: Trace, ax: Axes) -> None:
         zorder=3,
         gid="rejections",
     )
-    handles.append(Line2D([], [], color=MUTED, lw=0.9, ls=":", label="true mean"))
-    handles.append(Line2D([], [], color=MUTED, ls="", marker="x", mew=1.4, label="rejected"))
+    handles.append(drawing.key("true mean", lw=0.9, ls=":"))
+    handles.append(drawing.key("rejected", ls="", marker="x", mew=1.4))
     ax.margins(y=0.08)
     ax.grid(False, axis="y")
     ax.set_ylabel("Estimated idle fraction" if trace.binary else "Estimated mean reading")
@@ -141,13 +139,8 @@ def _states(trace: Trace, ax: Axes) -> None:
     if few := len(channels) <= 24:
         ax.hlines(np.arange(len(channels) - 1) + 0.5, 0, end, colors="white", lw=1.5)
     out = [(c.rejected_s, row) for row, c in enumerate(channels) if c.rejected_s is not None]
-    marks: Options = {
-        "marker": "X",
-        "ms": 7 if few else 4.5,
-        "mew": 0.6 if few else 0.3,
-        "mec": "white",
-    }
-    ax.plot(*np.reshape(out, (-1, 2)).T, ls="", color=RED, gid="rejections", **marks)
+    marks: Options = {"ms": 7, "mew": 0.6} if few else {"ms": 4.5, "mew": 0.3}
+    ax.plot(*np.reshape(out, (-1, 2)).T, "X", color=RED, mec="white", gid="rejections", **marks)
     name_ticks(ax.yaxis, [channel.name for channel in channels], most=12, length=16)
     ax.grid(False)
     ax.set_ylim(extent[2:])
@@ -157,7 +150,11 @@ def _states(trace: Trace, ax: Axes) -> None:
         names = (drawing.short_number(high), drawing.short_number(low))
     shades = zip(names, (1.0, 0.0), strict=True)
     legend_beside(ax, [Patch(fc=_STATES(at), ec=FAINT, lw=0.5, label=name) for name, at in shades])
-    part = f"\n{len(channels)} of {trace.channel_count:,}" * (len(channels) < trace.channel_count)
+    part = (
+        f"\n{len(channels)} of {trace.channel_count:,}"
+        if len(channels) < trace.channel_count
+        else ""
+    )
     ax.set_ylabel(("True state" if sampled else "True mean") + part)
 
 

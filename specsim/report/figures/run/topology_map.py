@@ -17,27 +17,17 @@ from specsim.core.errors import InputError
 from specsim.network.names import role_and_number, role_of
 from specsim.report.figures import drawing
 from specsim.report.style import (
-    BLUE,
     FAINT,
-    GREEN,
     GREY,
     MUTED,
-    PURPLE,
-    RED,
     Options,
     font_size,
     literal,
+    role_styles,
     styled,
 )
 from specsim.simulation.tracing.trace import MAX_LINKS, MAX_SITES, MapTrace, Trace
 
-_ROLES = {
-    "client": (RED, "p"),
-    "server": (PURPLE, "h"),
-    "user": (BLUE, "o"),
-    "aggregator": (GREEN, "s"),
-    "comparator": (PURPLE, "D"),
-}
 _MAX_NAMED = 60
 _MAX_MESHED = 40
 _GOLDEN_ANGLE = 2.39996
@@ -77,7 +67,7 @@ def _sites_and_links(ax: Axes, layout: MapTrace) -> list[Line2D]:
     lines = [(sites[one], sites[other]) for one, other in links]
     width = 1 if len(lines) < 100 else 0.4
     ax.add_collection(LineCollection(lines, colors=FAINT, lw=width, zorder=1, gid="links"))
-    handles = [Line2D([], [], color=FAINT, label=name)]
+    handles = [drawing.key(name, FAINT)]
     relays = {site: at for site, at in sites.items() if site not in layout.place}
     if relays:
         handles += ax.plot(
@@ -132,10 +122,7 @@ def _marker_size(layout: MapTrace) -> float:
 def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
     """The nodes of one site spiral out from it."""
     size, placed = _marker_size(layout), defaultdict[str, int](int)
-    roles = sorted(
-        {role_of(node) for node in layout.place}, key=lambda r: (drawing.role_rank(r), r)
-    )
-    styles = {role: _ROLES.get(role, (GREY, "8")) for role in roles}
+    styles = role_styles(map(role_of, layout.place))
     for node, site in layout.place.items():
         turn, placed[site] = placed[site], placed[site] + 1
         reach, angle = 0.72 * size * sqrt(turn + 1.2) * bool(turn), turn * _GOLDEN_ANGLE
@@ -144,21 +131,14 @@ def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
         )
         role, number = role_and_number(node)
         (colour, marker), (x, y) = styles[role], layout.sites[site]
-        options: Options = {
-            "marker": marker,
-            "color": colour,
-            "ms": size,
-            "mec": "white",
-            "mew": 0.5,
-        }
-        ax.add_artist(
-            Line2D([x], [y], transform=beside, gid=node, zorder=3, clip_on=False, **options)
-        )
+        mark = Line2D([x], [y], marker=marker, color=colour, ms=size, mec="white", mew=0.5)
+        mark.set(transform=beside, gid=node, zorder=3, clip_on=False)
+        ax.add_artist(mark)
         if len(layout.place) <= _MAX_NAMED and node != role:
             inside: Options = {"transform": beside, "ha": "center", "va": "center_baseline"}
             ax.text(x, y, str(number), size=font_size(5.5), color="white", weight="bold", **inside)
     ax.update_datalim(list(layout.sites.values()))
     return [
-        Line2D([], [], ls="", color=colour, marker=marker, ms=7, label=literal(role))
+        drawing.key(literal(role), colour, ls="", marker=marker, ms=7)
         for role, (colour, marker) in styles.items()
     ]

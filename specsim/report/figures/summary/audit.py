@@ -1,7 +1,6 @@
 """What each coalition learns: a heat map, and a curve over the number of colluding aggregators."""
 
 from collections.abc import Sequence
-from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import (
-    name_ticks,
-    natural_key,
-    percent_ticks,
-    shared_legend,
-)
+from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks, shared_legend
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import INK, MUTED, font_size, in_column, literal, styled
 from specsim.study.results import Results
@@ -40,9 +34,9 @@ def audit_heat_map(
     }
     measures = drawing.chosen(measures, panels)
     title = literal(at_point("What each coalition learns, in percent", results, point), 100)
-    height = ceil(len(measures) / 2) * (0.19 * min(len(coalitions), 40) + 0.4) + 1.1
+    heights = 1.1, 0.19 * min(len(coalitions), 40) + 0.4
     figure, axes = drawing.wrapped_panels(
-        ax, len(measures), min(len(measures), 2), height, title, sharex=True, sharey=True
+        ax, len(measures), min(len(measures), 2), heights, title, sharex=True, sharey=True
     )
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
         fractions = table.pivot(index="coalition", columns="protocol", values=column)
@@ -50,8 +44,7 @@ def audit_heat_map(
         panel.set_title(literal(heading))
         name_ticks(panel.xaxis, protocols, most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
-        for label in panel.get_xticklabels():
-            label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+        drawing.slant_names(panel)
     if len(axes) == 3:
         axes[1].tick_params(labelbottom=True)
     if in_column():  # the cells may be too small for their numbers

@@ -1,7 +1,6 @@
 """Protocols side by side at one sweep point."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
+from specsim.report.figures.lookup import at_point, styles_of, summary_at
 from specsim.report.figures.summary.measures import (
     BYTES,
     COLLISIONS,
@@ -55,7 +54,7 @@ def comparison(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
     """Each protocol's success, time and traffic, with 95% intervals."""
-    rows = rows_at(require_runs(results, "protocol"), results, point).drop_duplicates("protocol")
+    rows = summary_at(results, "protocol", point)
     rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
     shown = [FINISHED, CORRECT, *_TIMES, MESSAGES, BYTES]
     shown += [each for each in (THROUGHPUT, COLLISIONS, IN_TIME) if each.column in rows]
@@ -65,11 +64,9 @@ def comparison(
     if results.points[point].has_faults:
         shown += [Measure.of(name) for name in _APART if rows[name].notna().any()]
     shown = list(drawing.chosen({each.column: each for each in shown}, panels).values())
-    height = 0.3 + ceil(len(shown) / 2) * (0.62 + 0.22 * len(rows))
+    columns, heights = min(len(shown), 2), (0.3, 0.62 + 0.22 * len(rows))
     title = drawing.paragraph(at_point("Protocols compared", results, point))
-    figure, axes = drawing.wrapped_panels(
-        ax, len(shown), min(len(shown), 2), height, title, sharey=True
-    )
+    figure, axes = drawing.wrapped_panels(ax, len(shown), columns, heights, title, sharey=True)
     for measure, own in zip(shown, axes, strict=True):
         bars(own, rows, measure, results)
         if measure in (THROUGHPUT, COLLISIONS):

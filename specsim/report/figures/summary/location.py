@@ -1,6 +1,5 @@
 """A map of where the users were in one run, and where a coalition placed them."""
 
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from specsim.audit.coalitions import short_name
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
-from specsim.report.style import FAINT, GREY, INK, RED, font_size, in_column, literal, styled
+from specsim.report.style import GREY, INK, RED, font_size, in_column, literal, styled
 from specsim.study.analysis.audit_table import locates, metres
 from specsim.study.results import Results
 
@@ -33,12 +31,12 @@ def location_map(
         raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
     maps = drawing.chosen(maps, panels)
     columns = drawing.side_by_side(2 if len(maps) == 4 else min(len(maps), 3))
-    height = ceil(len(maps) / columns) * (2.2 if in_column() else 3.1) + 0.6
+    heights = 0.6, 2.2 if in_column() else 3.1
     title = literal(at_point("Where a coalition places the users in run 0", results, point), 100)
     figure, axes = drawing.wrapped_panels(
-        ax, len(maps), columns, height, title, sharex=True, sharey=True
+        ax, len(maps), columns, heights, title, sharex=True, sharey=True
     )
-    for place, (panel, (label, drawn)) in enumerate(zip(axes, maps.items(), strict=True)):
+    for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         best = _best(table[table.protocol == label])
         handles = _draw(panel, drawn, np.array(drawn["estimates"][best.coalition]))
         coalition = drawing.paragraph(
@@ -47,10 +45,7 @@ def location_map(
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
         heading = f"{coalition}\n{error}\n(medians of all runs)"
         panel.set_title(heading, size=font_size(8), weight="normal")
-        panel.set_ylabel("" if place % columns else "y (m)")
-        if place + columns >= len(maps):
-            panel.set_xlabel("x (m)")
-            panel.tick_params(labelbottom=True)
+    drawing.name_axes(axes, columns, "x (m)", "y (m)")
     drawing.shared_legend(axes[-1] if ax else figure, handles)
     return figure
 
@@ -68,7 +63,7 @@ def _best(rows: pd.DataFrame) -> Any:
 def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
     users, transmitters = np.array(drawn["users"]), np.array(drawn["transmitters"])
     size = 2 if len(users) > _MAX_LARGE_MARKS else 3 if in_column() else 5
-    panel.add_patch(Rectangle((0, 0), *drawn["area"], fill=False, color=FAINT, lw=0.8))
+    drawing.outline_area(panel, drawn["area"])
     errors = np.stack([users, estimates], axis=1).tolist()
     panel.add_collection(LineCollection(errors, colors=RED, lw=0.7, alpha=0.6))
     handles: list[Artist] = [
@@ -79,5 +74,4 @@ def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
     handles[-1].set_label("transmitter")
     panel.set_aspect("equal")
     panel.locator_params(nbins=3)
-    panel.grid(False)
     return handles

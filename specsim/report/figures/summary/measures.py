@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
-from specsim.report.style import MUTED
 from specsim.study.analysis.display import percent
 from specsim.study.analysis.metrics import FRACTION, OF_POLICIES, OF_PROTOCOLS, Metric
 
@@ -91,8 +90,7 @@ class Measure(NamedTuple):
 
     def keys(self, rows: pd.DataFrame) -> list[Line2D]:
         """The legend's entry for the zeros that `shown` marks, if there are any."""
-        key = Line2D([], [], ls="", marker="v", color=MUTED, mfc="white")
-        key.set_label("none seen (95% upper limit)")
+        key = drawing.key("none seen (95% upper limit)", ls="", marker="v", mfc="white")
         return [key] if self.log and (rows[self.column] == 0).any() else []
 
 

@@ -1,7 +1,5 @@
 """What policies lose while they learn. Each one's guarantee stands beside its regret."""
 
-from math import ceil
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from specsim.bandits.policies.policy import Scope
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import at_point, require_runs, rows_at, styles_of
+from specsim.report.figures.lookup import at_point, rows_at, styles_of, summary_at
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import REGRET, main_measures
 from specsim.report.style import (
@@ -34,7 +32,7 @@ def regret(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
     """Mean regret over time, with one standard deviation. Many policies are split by guarantee."""
-    summary = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
+    summary = summary_at(results, "policy", point)
     curves, styles = rows_at(results.curves, results, point), styles_of(results)
     private = summary["guarantee"] != Scope.NONE
     split = len(summary) > _MAX_PER_PANEL and summary["guarantee"][private].nunique() > 1
@@ -43,11 +41,11 @@ def regret(
     columns = drawing.side_by_side(min(len(groups), 3))
     title = drawing.paragraph(at_point("Regret while learning", results, point))
     row = 1.4 if in_column() else 2.2
-    height = 0.7 + row * ceil(len(groups) / columns) if split else 3.6 + 0.12 * len(summary)
+    heights = (0.7, row) if split else (3.6, 0.12 * len(summary))
     figure, axes = drawing.wrapped_panels(
-        ax, len(groups), columns, height, title, sharex=True, sharey=True
+        ax, len(groups), columns, heights, title, sharex=True, sharey=True
     )
-    for place, ((guarantee, group), own) in enumerate(zip(groups, axes, strict=True)):
+    for (guarantee, group), own in zip(groups, axes, strict=True):
         for policy, scope in zip(group["policy"], group["guarantee"], strict=True):
             _curve(own, curves, policy, styles[policy], "" if split else f": {_in_symbols(scope)}")
         if split:
@@ -57,9 +55,7 @@ def regret(
             _curve(own, curves, name, styles[name], ": not private")
             for name in (summary["policy"][~private] if split else ())
         ]
-        own.set_xlabel("Slot" * (place >= len(groups) - columns))
-        own.set_ylabel("Mean regret ± s.d." * (place % columns == 0))
-        own.tick_params(labelbottom=place >= len(groups) - columns)
+    drawing.name_axes(axes, columns, "Slot", "Mean regret ± s.d.")
     _scale(axes[0], curves, summary)
     if references:
         drawing.shared_legend(
@@ -71,7 +67,7 @@ def regret(
 @styled
 def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """Mean regret at the horizon, best first. Where throughput decides, it stands beside it."""
-    rows = rows_at(require_runs(results, "policy"), results, point).drop_duplicates("policy")
+    rows = summary_at(results, "policy", point)
     measures = main_measures(rows)
     rows = rows.sort_values(measures[0].column, ascending=measures[0] is REGRET)
     title = "" if len(measures) == 1 else at_point("Policies at the horizon", results, point)

@@ -10,7 +10,16 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import GRID, MUTED, font_size, in_column, literal, renamed, styled
+from specsim.report.style import (
+    GRID,
+    MUTED,
+    font_size,
+    in_column,
+    literal,
+    renamed,
+    role_styles,
+    styled,
+)
 from specsim.study.analysis.display import joules
 from specsim.study.results import Results
 from specsim.study.storage.records import ENERGY_FIELDS
@@ -28,7 +37,8 @@ def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
     nodes = rows_at(results.nodes, results, point).drop(columns=list(results.axes))
     groups = nodes.groupby(["protocol", "role"], sort=False, observed=True)
     table = groups.mean(numeric_only=True).assign(nodes=groups["node"].nunique()).reset_index()
-    ranks = table["protocol"].map(results.labels.index), table["role"].map(drawing.role_rank)
+    roles = list(role_styles(table["role"]))
+    ranks = table["protocol"].map(results.labels.index), table["role"].map(roles.index)
     return table.iloc[np.lexsort(ranks[::-1])]
 
 
@@ -61,10 +71,10 @@ def cost_by_role(
         own.spines[:].set_visible(False)
         if own.get_xscale() == "log":
             own.set_xlabel("logarithmic", size=font_size(7), color=MUTED)
-    names = []
+    names: list[str] = []
     for first, (_, row) in zip(firsts, table.iterrows(), strict=True):
-        names += [row["protocol"]] * int(first)
-        names.append(renamed(row["role"]) + f" ({row['nodes']:,})" * (row["nodes"] > 1))
+        role = renamed(row["role"]) + (f" ({row['nodes']:,})" if row["nodes"] > 1 else "")
+        names += [row["protocol"], role] if first else [role]
     name_rows(axes, names)
     for heading in table.index[firsts] - 1:
         axes[0].get_yticklabels()[heading].set_fontweight("bold")

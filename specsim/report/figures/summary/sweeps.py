@@ -11,7 +11,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
@@ -94,8 +93,7 @@ class SweepAxis:
         """`room` is how many characters fit side by side."""
         drawing.name_ticks(ax.xaxis, self.names, most=12, length=28)
         if min(len(self.levels), 12) * (1 + max(map(len, self.names))) > room:
-            for label in ax.get_xticklabels():
-                label.set(rotation=40, ha="right", rotation_mode="anchor")
+            drawing.slant_names(ax)
 
 
 def sweep_axes(results: Results) -> list[SweepAxis]:
@@ -155,23 +153,22 @@ def sweep_curves(
         title, parts = "", [(literal(m.title), m._replace(log=log), summary) for m in measures]
     columns = 1 if len(parts) == 1 else 3 if len(parts) in (3, 5, 6) or len(parts) > 8 else 2
     columns = drawing.side_by_side(columns if others else min(columns, 2))
-    height = 3.4 if len(parts) == 1 else 0.8 + 2.1 * ceil(len(parts) / columns)
-    height += 0.06 * len(styles) + (0 if across.numbers else 0.5)
-    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, height, title)
-    for place, ((heading, each, table), own) in enumerate(zip(parts, axes, strict=True)):
+    margin = 0.8 + 0.06 * len(styles) + (0 if across.numbers else 0.5)
+    heights = margin, 2.6 if len(parts) == 1 else 2.1
+    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, heights, title)
+    for (heading, each, table), own in zip(parts, axes, strict=True):
         _curves(own, table, across, each, column, styles)
         each.scale(own, summary)
         across.scale(own)
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
-        if place >= len(parts) - columns:
-            own.set_xlabel(fill(across.title(on_a_scale=True), 100 // columns))
-        elif not across.numbers:
-            own.tick_params(labelbottom=False)
+    for own in () if across.numbers else axes[:-columns]:
+        own.tick_params(labelbottom=False)
+    drawing.name_axes(axes, columns, fill(across.title(on_a_scale=True), 100 // columns))
     if others or len(parts) == 1:
         drawing.name_quantity(figure, axes, title or parts[0][0])
     if in_column() and not others and len(parts) == 1:
         axes[0].set_title("")
-    handles = [Line2D([], [], label=_named(k, summary), **v._asdict()) for k, v in styles.items()]
+    handles = [drawing.key(_named(k, summary), **v._asdict()) for k, v in styles.items()]
     handles += [key for _, each, table in parts for key in each.keys(table)][:1]
     drawing.shared_legend(figure if ax is None else axes[0], handles)
     return figure
@@ -218,7 +215,7 @@ def _facets(
         table = summary[[own == places for own in of_rows]]
         lines = (each.describe(at) for each, at in zip(others, places, strict=True))
         parts.append(("\n".join(literal(line, 36) for line in lines), measure, table))
-    some = f" ({len(parts)} of {len(groups):,} combinations)" * (len(parts) < len(wanted))
+    some = f" ({len(parts)} of {len(groups):,} combinations)" if len(parts) < len(wanted) else ""
     return literal(measure.title) + some, parts
 
 
@@ -239,9 +236,7 @@ def _curves(
         x = np.array(numbers)[places] if numbers else places + aside
         rows, x = rows.iloc[np.argsort(x)], np.sort(x)
         # Protocols often agree exactly, so later ones are drawn thinner, and all stay in sight.
-        thickness = 1 + 0.7 * (1 - rank / max(1, len(styles) - 1)) * bool(
-            numbers and len(styles) > 1
-        )
+        thickness = 1.7 - 0.7 * rank / (len(styles) - 1) if numbers and len(styles) > 1 else 1
         own = style._replace(
             linestyle=style.linestyle if numbers else "",
             marker=style.marker if len(x) <= _MAX_MARKED or not numbers else "",
@@ -278,11 +273,10 @@ def heat_map(
     groups = list(drawing.chosen(by_label, panels).items())
     columns = min(len(groups), 2 if len(groups) == 4 or len(across.levels) > 5 else 3)
     columns = drawing.side_by_side(columns)
-    rows = ceil(len(groups) / columns)
-    height = 0.9 + rows * float(np.clip(0.6 + 0.3 * len(up.levels), 1.3, 2.6))
+    heights = 0.9, float(np.clip(0.6 + 0.3 * len(up.levels), 1.3, 2.6))
     title = literal(shown.title)
-    figure, axes = drawing.wrapped_panels(ax, len(groups), columns, height, title, sharey=True)
-    for place, ((label, table), own) in enumerate(zip(groups, axes, strict=True)):
+    figure, axes = drawing.wrapped_panels(ax, len(groups), columns, heights, title, sharey=True)
+    for (label, table), own in zip(groups, axes, strict=True):
         cells = np.full((len(up.levels), len(across.levels)), np.nan)
         cells[up.places(table), across.places(table)] = table[shown.column].astype(float)
         image = own.imshow(cells, norm=norm, aspect="auto", origin="lower")
@@ -292,11 +286,8 @@ def heat_map(
         drawing.name_ticks(own.yaxis, up.names, most=12, length=22)
         own.set_title(fill(_named(str(label), summary, 70 // columns), 75 // columns))
         own.spines[:].set_visible(False)
-        if place >= len(groups) - columns:
-            own.set_xlabel(fill(across.title(), 90 // columns))
-        if place % columns == 0:
-            own.set_ylabel(fill(up.title(), 24))
-    bar = own.figure.colorbar(image, ax=axes, aspect=14 * rows, pad=0.02)
+    drawing.name_axes(axes, columns, fill(across.title(), 90 // columns), fill(up.title(), 24))
+    bar = own.figure.colorbar(image, ax=axes, aspect=14 * ceil(len(axes) / columns), pad=0.02)
     bar.outline.set_visible(False)
     bar.set_label(title if in_column() else "")
     shown.ticks(bar.ax.yaxis, log)

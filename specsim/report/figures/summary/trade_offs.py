@@ -14,12 +14,7 @@ from specsim.core.errors import InputError
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import (
-    require_runs,
-    styles_of,
-    values_text,
-)
-from specsim.report.figures.paper.sweep_points import point_of_rows
+from specsim.report.figures.lookup import require_runs, styles_of, values_text, with_points
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import (
     BYTES,
@@ -29,14 +24,14 @@ from specsim.report.figures.summary.measures import (
     Measure,
     with_errors,
 )
-from specsim.report.style import MUTED, PALETTE, LineStyle, in_column, literal, renamed, styled
+from specsim.report.style import PALETTE, LineStyle, in_column, literal, renamed, styled
 from specsim.study.results import Results
 
 
 def _cases(results: Results) -> pd.DataFrame:
     """The summary, with each row's sweep `point` and the `settings` of its protocol."""
-    rows = require_runs(results, "protocol")
-    rows = rows.assign(point=point_of_rows(rows, results)).drop_duplicates(["point", "protocol"])
+    rows = with_points(require_runs(results, "protocol"), results)
+    rows = rows.drop_duplicates(["point", "protocol"])
     pairs = zip(rows["point"], rows["protocol"], strict=True)
     settings: list[Any] = [results.points[point].scenario.protocol(label) for point, label in pairs]
     return rows.assign(settings=settings)
@@ -89,7 +84,7 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
         handles.append(_marks(ax, rows, FINISHED, style._replace(linestyle=""), text))
         handles[-1].set(markerfacecolor="none", markersize=5.5, markeredgewidth=1.2)
-    handles.append(Line2D([], [], color=MUTED, lw=1.1, label="binomial: at least\nm of N are up"))
+    handles.append(drawing.key("binomial: at least\nm of N are up", lw=1.1))
     ax.set(xlabel="Availability of each aggregator", ylabel="Runs finished", ylim=(-0.03, 1.03))
     drawing.percent_ticks(ax.xaxis)
     drawing.percent_ticks(ax.yaxis)
@@ -124,15 +119,13 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
         figure, (left, spare, time, size) = drawing.panels(
             ax, 2, 2, sum(heights), height_ratios=heights
         )
-        left.set_subplotspec(left.get_gridspec()[0, :])  # type: ignore[index]
         size.tick_params(labelleft=False)
     else:
         height = 2.4 + 0.4 * min(len(first), 8)
         figure, (left, time, spare, size) = drawing.panels(
             ax, 2, 2, height, title, width_ratios=[3, 2]
         )
-        left.set_subplotspec(left.get_gridspec()[:, 0])  # type: ignore[index]
-    spare.remove()
+    drawing.joined_panels(left, spare)
     error = ERROR._replace(log=log)
     for detail, rows, style in _series(results, noisy):
         _marks(
@@ -165,10 +158,6 @@ def _flat_lines(ax: Axes, exact: pd.DataFrame, results: Results) -> None:
         colour, dashes = styles[label].color, (4 * rank, (4, 4 * len(labels) - 4 + 1e-9))
         for _, row in rows.iterrows():
             detail = values_text(results, {key: row[key] for key in keys if len(rows) > 1})
-            ax.axhline(
-                row["error"],
-                color=colour,
-                ls=dashes,
-                label=literal(f"{renamed(label)} {detail}", 44),
-            )
+            name = literal(f"{renamed(label)} {detail}", 44)
+            ax.axhline(row["error"], color=colour, ls=dashes, label=name)
             ax.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
