@@ -67,8 +67,8 @@ class Replay:
         figures: Mapping[str, Path],
         round_number: int | None,
         style: str = "wide",
-    ) -> str:
-        """With no file named, the log goes to standard output. Return how the run ended."""
+    ) -> list[str]:
+        """With no file named, the log goes to standard output. The notes say how the run ended."""
         self._check(log, figures, round_number)
         ended: Outcome | Trace
         if figures:
@@ -77,12 +77,11 @@ class Replay:
             opened = log.open("w", encoding="utf-8", newline="") if log else nullcontext(sys.stdout)
             with opened as file:
                 ended = write_message_log(self.scenario, self.protocol, self.run, file)
+        late = self.scenario.notes_on_run(ended.duration_s) if ended.selected else []
         result = f"chose {listing(ended.selected)}" if ended.selected else "failed"
-        time, why = (
-            units.format_seconds(ended.duration_s),
-            f" ({ended.reason})" * bool(ended.reason),
-        )
-        return f"Run {self.run} of {self.protocol.label} {result} after {time}{why}."
+        time = units.format_seconds(ended.duration_s)
+        why = f" ({ended.reason})" if ended.reason else ""
+        return [*late, f"Run {self.run} of {self.protocol.label} {result} after {time}{why}."]
 
     def _check(
         self, log: Path | None, figures: Mapping[str, Path], round_number: int | None

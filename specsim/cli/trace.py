@@ -51,8 +51,6 @@ def trace(
     for note in replay.scenario.notes():
         print_note(note)
     wanted = {"plot": plot, "sequence": sequence, "map": map_file, "space": space}
-    print_note(
-        replay.write(
-            log, {name: path for name, path in wanted.items() if path}, round_number, style
-        )
-    )
+    figures = {name: path for name, path in wanted.items() if path}
+    for note in replay.write(log, figures, round_number, style):
+        print_note(note)

@@ -94,11 +94,31 @@ class Channels(Settings, ABC):
         with under("sensing"):
             self.sensing.check(self.spectrum, assignment, self.in_space)
 
-    def notes(self) -> list[str]:
-        """What the user should know before trusting the results."""
-        return list(self._notes())
+    def notes(self, *, channels: bool = True, topology: bool = True) -> list[str]:
+        """What the user should know before trusting the results, about the parts that are used."""
+        return [
+            *(self._notes_on_channels() if channels else ()),
+            *(self._notes_on_topology() if topology else ()),
+            *self._notes(),
+        ]
+
+    def notes_on_run(self, seconds: float) -> list[str]:
+        """What only a finished run shows, since the network's time counts too."""
+        length = self.spectrum.length
+        if length is None or not self.sensing_time <= length < seconds:
+            return []
+        return [
+            f"warning: the run outlasted the {format_seconds(length)} that were recorded "
+            "and wrapped round, so its result describes this file only"
+        ]
 
     def _notes(self) -> Iterator[str]:
+        yield from ()
+
+    def _notes_on_topology(self) -> Iterator[str]:
+        yield from ()
+
+    def _notes_on_channels(self) -> Iterator[str]:
         yield from self.spectrum.notes
         length = self.spectrum.length
         if length is not None and self.sensing_time > length:

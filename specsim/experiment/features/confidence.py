@@ -20,20 +20,26 @@ class Confidence(Lying):
                 message = f"noise voids the confidence of {name}; remove it, or change `algorithm`"
                 raise SettingError(message, "protocols", index, "noise")
 
+    @property
+    def _void(self) -> str:
+        return f"warning: the confidence of {self.algorithm.type} does not hold here, because"
+
+    def _notes_on_channels(self) -> Iterator[str]:
+        yield from super()._notes_on_channels()
+        if self.algorithm.states_confidence and not self.spectrum.iid:
+            yield (
+                f"{self._void} it needs slots that are independent and alike; "
+                "a run may be `confident` and wrong more often than stated"
+            )
+
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
         if not self.algorithm.states_confidence:
             return
-        void = f"warning: the confidence of {self.algorithm.type} does not hold here, because"
-        if not self.spectrum.iid:
-            yield (
-                f"{void} it needs slots that are independent and alike; "
-                "a run may be `confident` and wrong more often than stated"
-            )
         if self._detectors_mislead():
-            yield f"{void} it is about what the detectors report, and they make errors"
+            yield f"{self._void} it is about what the detectors report, and they make errors"
         if any(liar.reports for liar in self.liars):
-            yield f"{void} it is about what the users report, and some of them lie"
+            yield f"{self._void} it is about what the users report, and some of them lie"
 
     def _detectors_mislead(self) -> bool:
         """Whether their errors can change which channels count as correct."""

@@ -78,12 +78,15 @@ class Deployment(Comparison):
 
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
-        yield from self.topology.notes()
         if self.space and not self.sensing.detector.needs_space:
             yield (
                 f"warning: the detector `{self.sensing.detector.type}` does not depend on `space`, "
                 "so distance changes no reading; use the detector `energy`"
             )
+
+    def _notes_on_topology(self) -> Iterator[str]:
+        yield from super()._notes_on_topology()
+        yield from self.topology.notes()
         wait = self.topology.longest_retry_wait(self.patience)
         for each in self.protocols:
             if isinstance(each, SharingProtocol) and each.grace and each.grace <= wait:

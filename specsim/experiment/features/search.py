@@ -130,8 +130,8 @@ class Search(Teams):
             message = "no channels can differ by more, so any choice would be correct"
             raise SettingError(f"{message}; give less than {advice}", "tolerance")
 
-    def _notes(self) -> Iterator[str]:
-        yield from super()._notes()
+    def _notes_on_channels(self) -> Iterator[str]:
+        yield from super()._notes_on_channels()
         means = sorted(self.spectrum.means)
         if not self.spectrum.drifts and 0 < means[-self.plan.choose] - means[0] <= self.shortfall:
             yield "warning: every channel is within `tolerance`, so any choice counts as correct"

@@ -81,7 +81,7 @@ def test_a_moved_folder_replays_and_reruns_as_the_same_file_would(tmp_path):
     again = specsim.run(moved / "experiment.yaml", out=moved, report=False)
     assert again.runs.chosen.tolist() == chosen
     replay = Replay.find(str(moved), [], [], None, 3)
-    assert f"chose {chosen[3]}" in replay.write(tmp_path / "log.csv", {}, None)
+    assert f"chose {chosen[3]}" in replay.write(tmp_path / "log.csv", {}, None)[-1]
 
     (stored,) = moved.glob("data-*.npz")
     stored.write_bytes(stored.read_bytes()[:-50])

@@ -4,6 +4,7 @@ import pytest
 from pandas import DataFrame
 
 import specsim
+from specsim.cli import main
 from tests.scenarios import mesh, scenario, settings
 
 DATA = DataFrame({"a": [1, 1, 0] * 10, "b": [0] * 30})
@@ -18,6 +19,14 @@ def test_the_time_of_the_network_counts(tmp_path):
     said = " ".join(specsim.read(tmp_path).verdict())
     assert "2 of 4 finished runs outlasted the data" in said
     assert "The longest took 33 s, and the data lasts 30 s" in said
+
+
+@pytest.mark.parametrize(("delay", "wraps"), [(12, False), (14, True)])
+def test_a_traced_run_says_so_too(tmp_path, capsys, delay, wraps):
+    specsim.run(SHORT | {"topology": mesh(delay=delay)}, out=tmp_path, report=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["trace", str(tmp_path)])
+    assert ("outlasted the 30 s" in capsys.readouterr().err) == wraps
 
 
 @pytest.mark.parametrize("outages", [[], [{"node": "user-1"}]], ids=["quick", "failed"])
