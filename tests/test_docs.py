@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -11,13 +13,11 @@ import pytest
 import specsim
 from specsim import crypto, plugins, report
 from specsim.cli import main
-from tools.reference import regenerated
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").rglob("*.py"))
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-RECIPE = "# test_mine.py\n"
 PUBLIC = {module.__name__: module.__all__ for module in (specsim, report, plugins, crypto)}
 PUBLIC["specsim.testing"] = ["AlgorithmConformance", "ProtocolConformance"]
 
@@ -56,22 +56,20 @@ def test_examples_run_in_the_order_of_their_page(page, tmp_path, capsys, monkeyp
             run_commands(block, capsys)
         elif language == "yaml" and re.search(r"^channels:", block, re.MULTILINE):
             load_experiment(block)
-        elif language == "python" and not block.startswith(RECIPE):
+        elif named := re.match(r"# (\S+\.py)\n", block):
+            Path(named[1]).write_text(block, encoding="utf-8")
+        elif language == "python":
             exec(compile(block, str(page), "exec"), session)
 
 
-def test_the_recipes_for_conformance_work_on_a_loose_file(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    blocks = [block for page in PAGES for block in BLOCK.findall(page.read_text(encoding="utf-8"))]
-    recipes = [block for _, block in blocks if block.startswith(RECIPE)]
-    bases = [("bandits.algorithms.uniform", "Uniform"), ("protocols.plain", "Plain")]
-    tests = ["test_repeats_exactly", "test_drops_a_silent_user_or_refuses"]
-    for recipe, (module, base), test in zip(recipes, bases, tests, strict=True):
-        mine = f"from specsim.{module} import {base}\nclass Mine({base}): pass\n"
-        (tmp_path / "mine.py").write_text(mine)
-        exec(recipe, names := {})
-        getattr(names["TestMine"](), test)()
-        del sys.modules["mine"]
+@pytest.mark.parametrize("guide", ["own-algorithm.md", "own-protocol.md"])
+def test_a_guide_s_example_passes_the_conformance_suite_by_its_recipe(guide, tmp_path):
+    blocks = BLOCK.findall((ROOT / "docs/guides" / guide).read_text(encoding="utf-8"))
+    example, recipe = (block for language, block in blocks if language == "python")
+    (tmp_path / "mine.py").write_text(example, encoding="utf-8")
+    (tmp_path / "test_mine.py").write_text(recipe, encoding="utf-8")
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
 
 
 def test_the_jobs_that_are_too_long_to_run_here_are_valid_experiments():
@@ -99,10 +97,13 @@ def test_the_manual_names_every_public_name():
         assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == [], module
 
 
-@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/reference/*.md")), ids=lambda p: p.name)
-def test_the_generated_tables_are_current(page):
-    text = page.read_text(encoding="utf-8")
-    assert text == regenerated(text), "run `python -m tools.reference`"
+def test_the_generated_tables_are_current(tmp_path):
+    """The generator gets a process of its own, which has none of the tests' plugins."""
+    pages = shutil.copytree(ROOT / "docs/reference", tmp_path / "reference")
+    subprocess.run([sys.executable, "-m", "tools.reference", pages], cwd=ROOT, check=True)
+    for page in pages.iterdir():
+        committed = ROOT / "docs/reference" / page.name
+        assert committed.read_text("utf-8") == page.read_text("utf-8"), "python -m tools.reference"
 
 
 def anchors(page):

@@ -1,10 +1,11 @@
-"""Writes the manual's generated tables from the code: `python -m tools.reference`.
+"""Writes the manual's generated tables from the code: `python -m tools.reference [FOLDER]`.
 
 Each stands in its page between `<!-- generated: NAME -->` and `<!-- end -->`.
 """
 
 import json
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,8 +14,11 @@ from typer.main import get_command
 
 from specsim.cli.app import app
 from specsim.experiment import json_schema
+from specsim.protocols.base import PROTOCOLS
+from specsim.protocols.support import SUPPORT
+from specsim.study.analysis.metrics import OF_POLICIES, OF_PROTOCOLS
 
-DOCS = Path(__file__).parents[1] / "docs"
+PAGES = Path(__file__).parents[1] / "docs/reference"
 GENERATED = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -139,7 +143,38 @@ def _usage(parameter, context):
     return f"{parameter.opts[0]} {value}".strip()
 
 
-TABLES = {"keys": keys, "commands": commands}
+def columns(metrics):
+    rows = [
+        (
+            code([each.name]),
+            each.meaning,
+            each.summary.meaning if each.summary and each.source else "",
+            each.summary.interval if each.summary else "",
+        )
+        for each in metrics
+    ]
+    return table(("Column", "Meaning", "The summary has", "Interval"), rows)
+
+
+def support():
+    kinds = PROTOCOLS.working()
+    rows = []
+    for ability in SUPPORT:
+        able = [name for name, kind in kinds.items() if getattr(kind, ability.flag)]
+        rows.append((ability.action, _some(able, kinds), code([ability.flag])))
+    return table(("A protocol can", "Protocols", "Flag"), rows)
+
+
+TABLES = {
+    "keys": keys,
+    "commands": commands,
+    "columns-of-runs": lambda: columns(each for each in OF_PROTOCOLS.values() if each.source),
+    "columns-of-summary": lambda: columns(
+        each for each in OF_PROTOCOLS.values() if not each.source
+    ),
+    "columns-of-policies": lambda: columns(OF_POLICIES.values()),
+    "support": support,
+}
 
 
 def regenerated(text):
@@ -147,5 +182,5 @@ def regenerated(text):
 
 
 if __name__ == "__main__":
-    for page in DOCS.rglob("*.md"):
+    for page in Path(sys.argv[1] if sys.argv[1:] else PAGES).glob("*.md"):
         page.write_text(regenerated(page.read_text(encoding="utf-8")), encoding="utf-8")
