@@ -64,9 +64,6 @@ class Protocol(LabelledKind, ABC):
     @abstractmethod
     def nodes(self, plan: Plan) -> list[str]: ...
 
-    def role_names(self, plan: Plan) -> list[str]:
-        return list(dict.fromkeys(map(role_of, self.nodes(plan))))
-
     def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
         """The keys of each node that has any. They are installed before the first selection."""
         return {}

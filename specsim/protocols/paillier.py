@@ -106,7 +106,8 @@ class Paillier(RelayedProtocol):
             return BaselineClient(context, name)
         if name == COMPARATOR:
             return PaillierComparator(context, context.keys["paillier"], scale)
-        public = PublicKey(context.keys["modulus"], byte_source(context.streams, "blinding", name))
+        modulus, streams = context.keys["modulus"], context.streams
+        public = context.once("key", lambda: PublicKey(modulus, byte_source(streams, "blinding")))
         if name == SERVER:
             return PaillierServer(context, public, scale)
         return PaillierUser(context, name, public, scale)
