@@ -18,8 +18,6 @@ from specsim.core.settings import Kind, kinds_in
 
 K = TypeVar("K", bound=Kind)
 
-_OWN_TYPE = ", or name the file of your own with --plugin"
-
 _registries: list["Registry[Any]"] = []
 _registered: list[type[Kind]] = []
 
@@ -128,9 +126,9 @@ class Registry(Generic[K]):
             return self._usable(given[0], title)
         if entry is None:
             advice = suggest(name, self.names())
-            raise InputError(
-                f"unknown {self.noun} '{name}'; {advice}{_OWN_TYPE * ('?' not in advice)}"
-            )
+            if "?" not in advice:
+                advice += ", or name the file of your own with --plugin"
+            raise InputError(f"unknown {self.noun} '{name}'; {advice}")
         package = _name_of(entry.dist) if entry.dist else entry.module
         title = f"the {self.noun} '{name}' of the package {package}"
         try:

@@ -7,11 +7,24 @@ from itertools import chain
 from typing import Any
 
 from specsim.core.registry import plugin_classes, plugin_of
+from specsim.core.settings import Settings
 from specsim.designer.variants import describe
 from specsim.experiment import Point
 from specsim.experiment.scenarios import Selection
 from specsim.network.names import USER, NoMatchError, role_of
 from specsim.protocols.base import Protocol
+from specsim.protocols.support import needed_by
+
+# With these, a network can make a run fail or be late, but cannot make its choice better. Any other
+# setting, and so any new one, must have its default for `local` to stand in for a protocol.
+SAME_WITHOUT_NETWORK = frozenset(
+    {"seed", "channels", "budget", "algorithm", "choose", "tolerance", "merge_phases", "protocols"}
+    | {"users", "users_per_channel", "assignment", "fusion"}
+    | {"sensing.slot", "sensing.detector", "sensing.reward", "sensing.retune"}
+    | {"space.area", "space.positions", "space.transmitters"}
+    | {"space.path_loss", "space.shadowing", "space.noise"}
+    | {"topology", "outages", "patience", "cpu", "energy", "use", "deadline", "audit"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +104,13 @@ class Candidate:
         read, and a protocol that either fails or decides as the plain algorithm does.
         """
         scenario, protocol = self.scenario, self.protocol
-        may_differ = (
-            scenario.liars or scenario.plan.drops_silent_users or protocol.differs_from_plain
-        )
-        if may_differ or not (scenario.spectrum.iid and protocol.networked):
+        if not (
+            scenario.spectrum.iid
+            and protocol.networked
+            and not protocol.differs_from_plain
+            and not any(_other_settings(scenario))
+            and all(each.ignores_network for each in needed_by(scenario.plan))
+        ):
             return None
         local = {"type": "local", "noise": protocol.noise}
         return self.changed(protocols=[local], outages=(), cpu=None, use=None)
@@ -106,6 +122,18 @@ class Candidate:
         spending = f"{scenario.algorithm.type} and a budget of {scenario.budget:,}"
         described = f"{describe(self.protocol)} with {spending}"
         return f"{described}, at {at}" if at else described
+
+
+def _other_settings(settings: Settings, prefix: str = "") -> Iterator[str]:
+    """The settings that differ from their defaults, other than those of `SAME_WITHOUT_NETWORK`."""
+    for name, field in type(settings).model_fields.items():
+        key, value = prefix + name, getattr(settings, name)
+        if key in SAME_WITHOUT_NETWORK or value == field.get_default(call_default_factory=True):
+            continue
+        if any(each.startswith(f"{key}.") for each in SAME_WITHOUT_NETWORK):
+            yield from _other_settings(value, f"{key}.")
+        else:
+            yield key
 
 
 def _lists_in(data: Any) -> Iterator[list[Any]]:

@@ -11,6 +11,7 @@ from statistics import NormalDist
 
 from specsim.experiment.config.question import Question
 
+MOST_ATTEMPTS = 6
 _RISK = 0.025
 _POWER = NormalDist().inv_cdf(0.9)
 _SEED_STEP = 1_000_003  # far from the seeds that a user will try next

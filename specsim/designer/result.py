@@ -23,10 +23,8 @@ class Judgement(StrEnum):
 
     WINNER = "winner"
     CLOSEST = "closest"
-    PROMISING = "promising"
     MISSES = "misses the target"
     TOO_NEAR = "too near the target"
-    INACCURATE = "inaccurate even without a network"
     ALIKE = "as inaccurate as another"
     DEARER = "saves little or nothing"
     UNCONFIRMED = "not confirmed"

@@ -58,7 +58,7 @@ def _rows(findings: Iterable[Finding], cost: str) -> list[dict[str, Any]]:
 
 
 def _row(found: Finding) -> dict[str, Any]:
-    candidate, tally, verdict, local = found
+    candidate, tally, local, verdict = found
     scenario, protocol = candidate.scenario, candidate.protocol
     aggregators, nodes = protocol.private_against or (None, None)
     row: dict[str, Any] = {**candidate.swept, "protocol": protocol.label, "type": protocol.type}

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import pytest
+from pydantic import create_model
 
 import specsim
 from specsim import InputError
@@ -83,6 +86,18 @@ def test_a_candidate_keeps_only_the_faults_and_links_of_its_own_nodes():
 )
 def test_local_stands_in_only_where_no_network_can_change_a_choice(settings):
     assert first(**settings).without_network() is None
+
+
+@pytest.mark.parametrize("section", [None, "sensing", "space"])
+def test_local_does_not_stand_in_where_a_setting_that_the_designer_does_not_know_is_used(section):
+    candidate = first(space={"shadowing": 3})
+    scenario = candidate.scenario
+    known = getattr(scenario, section) if section else scenario
+    extended = create_model("Extended", __base__=type(known), jammers=(int, 0))
+    for jammers in (0, 1):
+        new = extended.model_construct(**dict(known), jammers=jammers)
+        changed = scenario.model_copy(update={section: new}) if section else new
+        assert (replace(candidate, scenario=changed).without_network() is None) == bool(jammers)
 
 
 def test_local_keeps_the_noise():

@@ -3,6 +3,7 @@
 from math import exp
 
 import numpy as np
+import pytest
 from scipy.stats import binom
 
 from specsim.designer.explanation import _near_misses
@@ -25,8 +26,8 @@ EFFICIENCY = {"uniform": 1.0, "sequential-halving": 1.5}
 class MadeUpTrials:
     """A run takes as many seconds as its budget."""
 
-    def __init__(self, wrong, deadline=np.inf):
-        self.wrong, self.deadline, self.used = wrong, deadline, {}
+    def __init__(self, wrong, deadline=np.inf, fails=lambda candidate: 0):
+        self.wrong, self.deadline, self.fails, self.used = wrong, deadline, fails, {}
 
     def make(self, candidates, runs): ...
 
@@ -34,10 +35,12 @@ class MadeUpTrials:
         scenario = candidate.scenario
         key = (scenario.seed, scenario.budget, len(scenario.algorithm.type))
         self.used[key] = max(runs, self.used.get(key, 0))
-        wrong = int((np.random.default_rng(key).random(runs) < self.wrong(scenario)).sum())
-        late = runs * (scenario.budget > self.deadline)
+        failed = int(runs * self.fails(candidate)) if candidate.protocol.networked else 0
+        decided = runs - failed
+        wrong = int((np.random.default_rng(key).random(decided) < self.wrong(scenario)).sum())
+        late = decided * (scenario.budget > self.deadline)
         costs = dict.fromkeys(["duration_s", "bytes"], Estimate(*[scenario.budget] * 3))
-        return Tally(runs, max(0, runs - wrong - late), wrong, late, 0, costs)
+        return Tally(runs, max(0, decided - wrong - late), wrong, late, failed, costs)
 
 
 def wrong_by_budget(scenario):
@@ -104,15 +107,53 @@ def test_accuracy_is_settled_without_a_network_where_that_cannot_change_it():
     assert found.verdict is Judgement.WINNER
     assert wrong_by_budget(found.candidate.scenario) < 0.05
     assert runs_of(search) < runs_of(slower)
-    inaccurate = [each for each in search.findings.values() if each.verdict is Judgement.INACCURATE]
+    inaccurate = [
+        each for each in search.findings.values() if each.local and each.local.accuracy < 0.9
+    ]
     assert inaccurate
-    assert all(each.local.accuracy < search.attempt.bar for each in inaccurate)
+    assert all(each.verdict is Judgement.MISSES for each in inaccurate)
 
 
-def test_no_candidate_is_left_promising():
+def test_it_lowers_a_budget_at_which_runs_fail():
+    trials = MadeUpTrials(
+        lambda scenario: (scenario.budget < 600) / 2,
+        fails=lambda each: (each.scenario.budget > 760) / 2,
+    )
+    found, *_ = searched(trials, budget=10**6, algorithm="uniform")
+    assert found.verdict is Judgement.WINNER
+    assert 600 <= found.candidate.scenario.budget <= 680
+
+
+class SlowTrials(MadeUpTrials):
+    """Runs are late instead of failing."""
+
+    def tally(self, candidate, runs):
+        tally = super().tally(candidate, runs)
+        return tally._replace(late=tally.failed, failed=0)
+
+
+@pytest.mark.parametrize("kind", [MadeUpTrials, SlowTrials])
+def test_failed_and_late_runs_count_against_what_is_accurate_without_a_network(kind):
+    trials = kind(lambda _: 0, fails=lambda each: 0.06 if each.scenario.budget < 500 else 0)
+    _, search, _ = searched(trials, channels=INDEPENDENT_SLOTS, sweep={"budget": [400, 900]})
+    verdicts = {each.scenario.budget: f.verdict for each, f in search.findings.items()}
+    assert verdicts == {400: Judgement.MISSES, 900: Judgement.WINNER}
+    assert search.attempt.number == 1
+
+
+def test_local_does_not_vouch_for_a_protocol_that_errs_far_more_often():
+    def wrong(scenario):
+        return 0.5 if scenario.protocols[0].type == "plain" and scenario.budget < 500 else 0
+
+    settings = {"channels": INDEPENDENT_SLOTS, "sweep": {"budget": [400, 900]}}
+    found, search, _ = searched(MadeUpTrials(wrong), **settings)
+    assert (found.candidate.scenario.budget, search.attempt.number) == (900, 1)
+
+
+def test_only_what_costs_about_as_much_as_the_winner_is_said_to_save_little():
     found, search, _ = searched(MadeUpTrials(wrong_by_budget))
     verdicts = {each.verdict for each in search.findings.values()}
-    assert Judgement.PROMISING not in verdicts
+    assert Judgement.DEARER in verdicts
     least = 0.95 * found.candidate.scenario.budget
     for each in search.findings.values():
         assert each.verdict is not Judgement.DEARER or each.candidate.scenario.budget >= least

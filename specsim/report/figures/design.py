@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
 from specsim.designer.confirmation import Confirmation
-from specsim.designer.result import Design, Judgement
+from specsim.designer.result import Design
 from specsim.report.figures import drawing
 from specsim.report.style import INK, MUTED, RED, line_styles, literal, styled
 
@@ -39,8 +39,8 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
         raise InputError("no candidate finished a run, so there is nothing to draw")
     figure, (ax,) = drawing.panels(ax, 1, 1, 4, "What success costs")
     styles = line_styles(dict(zip(rows["protocol"], rows["type"], strict=True)))
-    short = rows["verdict"].isin([Judgement.INACCURATE, Judgement.TOO_NEAR])
-    bounded = short & (rows["local_runs"] > rows["runs"])
+    bar = Confirmation(design.question, 1).bar
+    bounded = (rows["local_correct"] < bar) & (rows["local_runs"] > rows["runs"])
     known = (rows["runs"] >= _ENOUGH_RUNS) & ~bounded
     unknown = ~(known | bounded)
     for place, (label, own) in enumerate(rows.groupby("protocol", sort=False)):
@@ -59,7 +59,6 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
     best = frontier(rows[~bounded], cost, target)
     ax.step(best[cost], best["success"], where="post", color=INK, lw=1, label="frontier")
     ax.axhline(target, color=RED, ls="--", lw=1, label=f"target ({100 * target:g}%)")
-    bar = Confirmation(design.question, 1).bar
     ax.axhline(bar, color=RED, ls=":", lw=0.8, label="least that the\nruns can confirm")
     for _, row in rows[rows["verdict"].isin(["winner", "closest"])].iterrows():
         ax.plot(row[cost], row["success"], "o", ms=9, mfc="none", mec=INK, label=row["verdict"])

@@ -73,7 +73,7 @@ class Engines:
             labels[reason][protocol.label] = None
         lines = []
         for reason in sorted(labels):
-            whose = f" for {listing(labels[reason])}" * (len(labels) > 1)
+            whose = f" for {listing(labels[reason])}" if len(labels) > 1 else ""
             lines.append(f"simpy{whose}, since {reason}" if reason else f"compiled{whose}")
         return lines
 

@@ -37,7 +37,7 @@ class Job(Generic[T]):
     @classmethod
     def of(cls, work: Callable[..., T], point: Point, method: LabelledKind) -> "Job[T]":
         at = ", ".join(f"{key}={value}" for key, value in point.values.items())
-        subject = f"{method.label} with seed {point.scenario.seed}" + f" at {at}" * bool(at)
+        subject = f"{method.label} with seed {point.scenario.seed}" + (f" at {at}" if at else "")
         return cls(work, point.plugins(method), subject, point.plugins(*point.scenario.methods))
 
     def __call__(self, *run: int) -> T:
@@ -51,8 +51,9 @@ class Job(Generic[T]):
                 if isinstance(error, InputError):
                     raise InputError(blame) from error
                 raise PluginError(blame, error) from error
-            used = listing(each.title for each in self.plugins)
-            error.add_note(f"This happened {during}" + f", which uses {used}" * bool(used) + ".")
+            if self.plugins:
+                during += f", which uses {listing(each.title for each in self.plugins)}"
+            error.add_note(f"This happened {during}.")
             raise
 
     def __reduce__(self) -> tuple[Any, ...]:
