@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from inspect import get_annotations
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic_core import PydanticUseDefault
 
 from specsim.core.errors import InputError, SettingError, listing, suggest
 
@@ -34,6 +35,15 @@ class Settings(BaseModel):
                 if key not in known:
                     raise SettingError(f"unknown key; {suggest(str(key), known)}", key)
         return raw
+
+
+def _default_for_null(raw: Any) -> Any:
+    if raw is None:
+        raise PydanticUseDefault
+    return raw
+
+
+NULL_IS_DEFAULT = BeforeValidator(_default_for_null)
 
 
 class Kind(Settings):

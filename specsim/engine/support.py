@@ -12,10 +12,7 @@ _MOST_LINK_RULES = 8
 
 _SHARING = "label noise aggregators cover_traffic grace"
 _LINK = "delay jitter loss rate"
-_SYNTHETIC = "count plan"
-_MEASURED = "file plan start until encoding threshold"
 
-# The classes are named and not imported, so that asking loads no model that a study does not use.
 _ALLOWED = {
     "experiment.scenarios.Selection": "seed channels sensing budget algorithm choose tolerance "
     "merge_phases topology outages patience deadline audit",
@@ -32,31 +29,12 @@ _ALLOWED = {
     "network.links.LinkRule": f"{_LINK} between one_way",
     "network.faults.settings.Outage": "node count start until together mtbf mttr availability",
     "spectrum.sensing.Sensing": "slot detector reward",
-    "spectrum.detectors.Perfect": "",
-    "spectrum.detectors.Fixed": "detection false_alarm",
-    "spectrum.detectors.Energy": "snr samples sample_rate false_alarm fading noise_uncertainty",
-    "spectrum.plans.ChannelPlan": "width centres",
-    "spectrum.plans.PlanFile": "file",
-    "spectrum.models.bernoulli.Bernoulli": f"{_SYNTHETIC} idle rest file encoding",
-    "spectrum.models.uniform.Uniform": f"{_SYNTHETIC} mean rest file encoding scale spread",
-    "spectrum.models.on_off.Markov": f"{_SYNTHETIC} mean_idle mean_busy interval",
-    "spectrum.models.on_off.OnOff": f"{_SYNTHETIC} idle busy",
-    "spectrum.models.holding_times.Exponential": "mean",
-    "spectrum.models.holding_times.Constant": "mean",
-    "spectrum.models.holding_times.Gamma": "mean shape",
-    "spectrum.models.holding_times.Weibull": "mean shape",
-    "spectrum.models.holding_times.Lognormal": "mean sigma",
-    "spectrum.models.holding_times.Pareto": "minimum scale shape",
-    "spectrum.models.periodic.Periodic": f"{_SYNTHETIC} period busy offset",
-    "spectrum.models.daily.Daily": f"{_SYNTHETIC} base rise peaks width shift starts_at",
-    "spectrum.models.changing.Changing": "start changes",
-    "spectrum.models.changing.Change": "at to",
-    "spectrum.models.recording.Recording": f"{_MEASURED} band width linear layout unit "
-    "time_column frequency_column level_column file_format newest_first",
-    "spectrum.models.table.Table": f"{_MEASURED} data values interval columns header",
 }
 ALLOWED = {f"specsim.{name}": frozenset(keys.split()) for name, keys in _ALLOWED.items()}
 """The settings that may differ from their defaults, by the exact class that holds them."""
+
+# Both engines read the channels through one `Sampler`, so these are allowed with all their keys.
+_SAMPLED = ("specsim.spectrum.models.", "specsim.spectrum.detectors.", "specsim.spectrum.plans.")
 
 
 def obstacle(scenario: Selection, protocol: Protocol) -> str | None:
@@ -71,7 +49,8 @@ def obstacle(scenario: Selection, protocol: Protocol) -> str | None:
 def _uncovered(value: object, key: str) -> Iterator[str]:
     if isinstance(value, BaseModel):
         kind = type(value)
-        allowed = ALLOWED.get(f"{kind.__module__}.{kind.__qualname__}")
+        path = f"{kind.__module__}.{kind.__qualname__}"
+        allowed = kind.model_fields if path.startswith(_SAMPLED) else ALLOWED.get(path)
         if allowed is None:
             name = getattr(value, "type", kind.__name__)
             built_in = kind.__module__.startswith("specsim.")

@@ -3,18 +3,12 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
-from pydantic import (
-    Field,
-    field_validator,
-)
+from pydantic import Field, field_validator
 
 from specsim.bandits.policies import POLICIES, Policy
 from specsim.core.errors import InputError
 from specsim.core.limits import MAX_BUDGET
-from specsim.core.units import (
-    Count,
-)
-from specsim.experiment.features.analysis import EAVESDROPPER as EAVESDROPPER
+from specsim.core.units import Count
 from specsim.experiment.features.analysis import Analysis
 from specsim.experiment.features.channels import Channels
 from specsim.experiment.features.confidence import Confidence

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from specsim.core.assignment import Assignment
 from specsim.core.errors import SettingError, under
-from specsim.core.settings import Settings
+from specsim.core.settings import NULL_IS_DEFAULT, Settings
 from specsim.core.streams import Floats, Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds, Seconds
 from specsim.spectrum.detectors import DETECTORS, SNR_LIMIT, Detector, Energy, Perfect
@@ -26,10 +26,10 @@ class Sensing(Settings):
         default_factory=lambda: Perfect(type="perfect")
     )
     """How often a reading is wrong. The default is `perfect`, or `energy` with `space`."""
-    reward: Literal["idle", "headroom"] = "idle"
+    reward: Annotated[Literal["idle", "headroom"], NULL_IS_DEFAULT] = "idle"
     """What a reading is. With `idle` it is 1 for idle and 0 for busy. With `headroom`
     it is the margin below the threshold in tenths of a decibel, and 0 for busy."""
-    retune: Seconds = 0.0
+    retune: Annotated[Seconds, NULL_IS_DEFAULT] = 0.0
     """The time that a radio with several channels takes to change channel."""
 
     def spectrum_of(self, channels: ChannelModel) -> Spectrum:

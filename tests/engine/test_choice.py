@@ -67,7 +67,13 @@ def replaced(holder, path, change):
 
 
 @pytest.mark.parametrize(
-    "path", ["", "protocols.0", "topology.link", "outages.0", "sensing.detector", "channels.start"]
+    "path",
+    [
+        "",
+        "protocols.0",
+        "topology.link",
+        "outages.0",
+    ],
 )
 def test_a_new_setting_at_any_depth_is_not_covered_unless_it_has_its_default(path):
     changing = {"type": "changing", "start": FOUR_CHANNELS}
@@ -104,8 +110,10 @@ def test_the_list_names_only_settings_that_exist():
 def test_every_built_in_channel_model_and_detector_is_covered_whole():
     for group in ("specsim.channels", "specsim.detectors"):
         for entry in distribution("specsim-dsa").entry_points.select(group=group):
-            allowed = support.ALLOWED[entry.value.replace(":", ".")]
-            assert allowed == entry.load().model_fields.keys() - {"type"}, entry.name
+            kind = entry.load()
+            changed = kind.model_construct(**dict.fromkeys(kind.model_fields, "not the default"))
+            built = scenario().model_copy(update={"channels": changed})
+            assert obstacle(built, built.protocols[0]) is None, entry.name
 
 
 def test_a_run_says_what_it_cannot_compile_although_asked_to(tmp_path, capsys):

@@ -2,15 +2,11 @@
 
 from typing import Annotated, ClassVar
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from specsim.core.errors import SettingError, suggest
 from specsim.core.settings import Settings
-from specsim.core.units import (
-    PositiveSeconds,
-)
+from specsim.core.units import PositiveSeconds
 from specsim.experiment.features.comparison import Comparison
 
 EAVESDROPPER = "eavesdropper"

@@ -5,17 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, ClassVar
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from specsim.core.assignment import Assignment, dealt
 from specsim.core.errors import SettingError, under
 from specsim.core.settings import LabelledKind, Settings
-from specsim.core.units import (
-    Whole,
-    format_seconds,
-)
+from specsim.core.units import Whole, format_seconds
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
 from specsim.spectrum.sensing import Sensing
 

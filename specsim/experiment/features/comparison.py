@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, ClassVar
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from specsim.core.errors import SettingError, suggest, under
 from specsim.experiment.features.search import Search

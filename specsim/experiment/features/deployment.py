@@ -4,15 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import (
-    model_validator,
-)
+from pydantic import model_validator
 
 from specsim.core.errors import under
 from specsim.core.streams import Floats, Streams
-from specsim.core.units import (
-    format_seconds,
-)
+from specsim.core.units import format_seconds
 from specsim.experiment.features.comparison import Comparison
 from specsim.network.faults.settings import Outage
 from specsim.network.names import CLIENT

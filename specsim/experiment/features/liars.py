@@ -2,9 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BeforeValidator,
-)
+from pydantic import BeforeValidator
 
 from specsim.core.errors import SettingError
 from specsim.experiment.features.comparison import Comparison

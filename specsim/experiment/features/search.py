@@ -17,13 +17,7 @@ from specsim.bandits.algorithms.budget import Budget
 from specsim.bandits.algorithms.selector import AdaptiveSelector, fixed_schedule, least_budget
 from specsim.core.errors import InputError, SettingError
 from specsim.core.limits import MAX_BUDGET
-from specsim.core.units import (
-    FRACTION,
-    MARGIN,
-    REWARD_UNIT,
-    Count,
-    PositiveSeconds,
-)
+from specsim.core.units import FRACTION, MARGIN, REWARD_UNIT, Count, PositiveSeconds
 from specsim.experiment.features.teams import Teams
 from specsim.protocols.context import Plan, scale_of
 from specsim.spectrum.evidence import STEPS_PER_DECIBEL

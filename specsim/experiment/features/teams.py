@@ -3,16 +3,12 @@
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from specsim.core.assignment import Assignment, dealt, written
 from specsim.core.errors import SettingError, under
 from specsim.core.limits import MAX_USERS, MAX_USERS_PER_CHANNEL
-from specsim.core.units import (
-    Count,
-)
+from specsim.core.units import Count
 from specsim.experiment.features.channels import Channels
 from specsim.network.names import Patterns
 

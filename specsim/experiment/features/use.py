@@ -1,17 +1,14 @@
 """Transmitting on the chosen channel, and selecting again."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from specsim.core.errors import SettingError
 from specsim.core.limits import MAX_BUDGET
-from specsim.core.settings import Settings
-from specsim.core.units import (
-    PositiveSeconds,
-)
+from specsim.core.settings import NULL_IS_DEFAULT, Settings
+from specsim.core.units import PositiveSeconds
 from specsim.experiment.features.deployment import Deployment
 
 
@@ -22,7 +19,7 @@ class Use(Settings):
     """How long, from the start of the first selection."""
     reselect_every: PositiveSeconds | None = None
     """The time between the starts of selections. The default is to select once."""
-    listen: bool = False
+    listen: Annotated[bool, NULL_IS_DEFAULT] = False
     """Whether the client senses first, and takes the first chosen channel that it finds idle."""
 
 
