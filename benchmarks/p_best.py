@@ -10,7 +10,8 @@ from tests.spectrum.recordings.calibration import calibration
 
 
 def main(files: int = 2000) -> None:
-    for headroom, case in product((False, True), ((0.99, 1000), (0.9, 200), (0, 20), (0.9, 1000))):
+    cases = (0.99, 1000), (0.9, 200), (0.9, 1000), (0, 20), (0.5, 20), (0.9, 20)
+    for headroom, case in product((False, True), cases):
         rows = calibration(*case, files, headroom=headroom)
         print(f"{'headroom' if headroom else 'idle'}, correlation {case[0]}, {case[1]} sweeps")
         for above in (0, 0.7, 0.9):
