@@ -40,7 +40,7 @@ class RunningSelection(simpy.Process):
 
     def __init__(self, episode: Episode) -> None:
         run = start_selection(episode)
-        super().__init__(episode.world.env, _until_interrupted(run))
+        super().__init__(episode.world.env, _until_interrupted(run, episode))
         self._run = run if isinstance(run, NetworkedRun) else None
 
     @property
@@ -106,6 +106,7 @@ def select_channel(
     """
     with _wall_clock_stopped(env):
         scenario = _scenario(experiment, point, channels, is_idle is not None)
+        warn(scenario.notes(channels=is_idle is None, topology=network is None))
         chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
         if ulp(env.now) > scenario.slot:
             raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
@@ -199,13 +200,15 @@ def _scenario(
         experiment = load(source, {"channels": never_read})
     if point not in range(len(experiment.points)):
         raise InputError(f"there is no point {point}; give 0 to {len(experiment.points) - 1}")
-    warn(experiment.notes)
     return experiment.points[point].scenario.as_selection("run in your model")
 
 
-def _until_interrupted(run: Run) -> Generator[simpy.Event, Any, Outcome]:
+def _until_interrupted(run: Run, episode: Episode) -> Generator[simpy.Event, Any, Outcome]:
     try:
-        return (yield from run.process())
+        outcome = yield from run.process()
     except simpy.Interrupt as interrupt:
         cause = "" if interrupt.cause is None else f": {interrupt.cause}"
         return run.abort(f"interrupted{cause}")
+    if outcome.selected and episode.world.is_idle is None:
+        warn(episode.scenario.notes_on_run(outcome.duration_s))
+    return outcome

@@ -1,6 +1,7 @@
 """A program is told all that the commands warn of."""
 
 from threading import Timer
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -46,6 +47,28 @@ def test_a_selection_in_a_hosts_model_warns():
     with pytest.warns(specsim.ExperimentWarning) as caught:
         specsim.select_channel(simpy.Environment(), WRAPS)
     assert [each.filename for each in caught if SAYS in str(each.message)] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_host_is_not_warned_of_the_channels_that_it_replaces():
+    env = simpy.Environment()
+    assert env.run(specsim.select_channel(env, WRAPS, is_idle=bool)).status == "ok"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_host_is_not_warned_of_the_topology_that_it_replaces():
+    hasty = small(topology="satellite", protocols=[{"type": "additive", "grace": "1ms"}])
+    with pytest.warns(specsim.ExperimentWarning, match="grace"):
+        specsim.select_channel(simpy.Environment(), hasty)
+    specsim.select_channel(simpy.Environment(), hasty, network=Mock())
+
+
+def test_a_host_is_told_when_the_network_made_a_run_wrap_round():
+    slow = {"type": "mesh", "link": {"delay": "2s"}}
+    env, quick = simpy.Environment(), {"channels": BRIEF, "budget": 3, "algorithm": "uniform"}
+    selection = specsim.select_channel(env, quick | {"topology": slow})
+    with pytest.warns(specsim.ExperimentWarning, match="outlasted the 2 s"):
+        env.run(selection)
 
 
 @pytest.mark.filterwarnings("error")

@@ -45,6 +45,9 @@ class Costs(Deployment):
         yield from super()._notes()
         if self.cpu:
             yield from self._notes_on_cpu(self.cpu)
+
+    def _notes_on_topology(self) -> Iterator[str]:
+        yield from super()._notes_on_topology()
         if not (self.energy and any(protocol.networked for protocol in self.protocols)):
             return
         if ends := self.network.link_without_rate(self.nodes):
