@@ -73,6 +73,8 @@ class NetworkedRun:
         corrupt(network, scenario.liars, episode.streams)
         Watchdog(network, episode.protocol, scenario.patience, self.fail)
         network.watchers.append(self._note_outage)
+        if episode.observer:
+            episode.observer.on_network(network.reaches)
         episode.secondary.outages.apply(network)
         for role in self.roles.values():
             role.node.after(0, role.start)

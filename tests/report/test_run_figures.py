@@ -38,8 +38,8 @@ def test_a_failed_run_shows_the_outage_and_too_few_aggregators():
     (bar,) = tagged(figure.axes[2], "outages").get_paths()
     assert (bar.get_extents().x0, bar.get_extents().x1) == (0.3, row.duration_s)
     aggregators = panel(figure, "Aggregators")
-    assert line(aggregators, "up").get_xydata().tolist() == [[0, 2], [0.3, 1], [row.duration_s, 1]]
-    assert legend(aggregators) == ["up, of 2", "needed: 2", "too few"]
+    assert line(aggregators, "in").get_xydata().tolist() == [[0, 2], [0.3, 1], [row.duration_s, 1]]
+    assert legend(aggregators) == ["in reach, of 2", "needed: 2", "too few"]
 
 
 @pytest.mark.parametrize("draw", [report.time_series, report.sequence_chart])

@@ -117,6 +117,10 @@ class Network(ABC):
         """The last moment, past or planned, at which a duty cycle holds back an awaited message."""
         return -inf
 
+    def reaches(self, source: str, target: str) -> bool:
+        """Whether there is a path just now."""
+        return True
+
     def cut_off(self) -> list[str]:
         """The nodes that are up, but lack a path to or from a node that they must talk to."""
         return []

@@ -1,6 +1,6 @@
 """How to watch a run. Watching never changes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from specsim.bandits.algorithms import Round
@@ -63,6 +63,9 @@ class Observer:
 
     def on_message(self, transmission: Transmission) -> None:
         """Called once for every attempt and every acknowledgement, when its fate is known."""
+
+    def on_network(self, reaches: Callable[[str, str], bool]) -> None:
+        """Called first. Ask `reaches(source, target)` later whether there is a path just then."""
 
     def on_outage(self, time: float, name: str, up: bool) -> None:
         """A node, site, link or partition went down or came back."""

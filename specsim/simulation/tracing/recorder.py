@@ -1,7 +1,7 @@
 """Replays a run and records its trace. A record that fills up gets coarser, and never longer."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
@@ -37,6 +37,7 @@ from specsim.simulation.tracing.trace import (
 MAX_PACKETS = 5000
 MAX_OUTAGES = 4000
 MAX_SUBJECTS = 500
+_MAX_USERS_TRIED = 8
 MAX_STEPS = 2000
 MAX_ESTIMATES = 128
 MAX_BINS = 256
@@ -183,7 +184,10 @@ class Recorder(Observer):
         self.outages = OutageIntervals()
         self._aggregators = {node for node in nodes if role_of(node) == "aggregator"}
         self.aggregators_up = [(0.0, len(self._aggregators))]
+        users = scenario.plan.users
+        self._some_users = users[:: len(users) // _MAX_USERS_TRIED + 1]
         self._down_since: dict[str, float] = {}
+        self._reaches: Callable[[str, str], bool] = lambda source, target: True
         self._wanted = wanted
         self._windows = [Window(0, 0.0)]
         """The window of the wanted round (by default the first), and that of the current round."""
@@ -217,6 +221,9 @@ class Recorder(Observer):
         for window in self._windows:
             window.add(transmission)
 
+    def on_network(self, reaches: Callable[[str, str], bool]) -> None:
+        self._reaches = reaches
+
     def on_outage(self, time: float, name: str, up: bool) -> None:
         if up:
             since, window = self._down_since.pop(name), self._windows[-1]
@@ -225,8 +232,7 @@ class Recorder(Observer):
                 window.outages.add(name, max(since, window.start), time)
         else:
             self._down_since[name] = time
-        if name in self._aggregators:
-            self._count_aggregator(time, 1 if up else -1)
+        self._count_aggregators(time)
 
     def close(self, end: float) -> None:
         self._end_window(end)
@@ -255,9 +261,16 @@ class Recorder(Observer):
             for name, since in self._down_since.items():
                 window.outages.add(name, max(since, window.start), time)
 
-    def _count_aggregator(self, time: float, change: int) -> None:
-        steps = self.aggregators_up
-        count = steps[-1][1] + change
+    def _count_aggregators(self, time: float) -> None:
+        """Those that are up, and have a path to and from at least half of the users that are."""
+        steps, reaches = self.aggregators_up, self._reaches
+        users = [user for user in self._some_users if user not in self._down_since]
+        count = sum(
+            2 * sum(reaches(user, each) and reaches(each, user) for user in users) >= len(users)
+            for each in self._aggregators.difference(self._down_since)
+        )
+        if count == steps[-1][1]:
+            return
         if steps[-1][0] == time:
             steps.pop()
         steps.append((time, count))

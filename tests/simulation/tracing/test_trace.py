@@ -85,6 +85,16 @@ def test_outages_and_aggregators_follow_the_schedule():
     assert trace.aggregators == (10, 6, [(0, 10), (0.1, 9), (0.3, 8), (0.5, 9)])
 
 
+@pytest.mark.parametrize(
+    ("topology", "cut"),
+    [("lan", {"partition": "aggregator-1"}), ("star", {"link": ["aggregator-1", "*"]})],
+)
+def test_an_aggregator_that_is_cut_off_is_not_counted(topology, cut):
+    outages = [cut | {"from": 0.1, "until": 0.5}, {"node": "user-1", "from": 0.2, "until": 0.3}]
+    trace = record_trace(*case(outages=outages, topology=topology), 0)
+    assert trace.aggregators == (10, 6, [(0, 10), (0.1, 9), (0.5, 10)])
+
+
 def test_the_round_that_is_kept_is_the_first_or_the_failing_or_the_wanted_one():
     scenario, protocol = case("additive", outages=[{"node": "aggregator-2", "from": 0.9}])
     failed = record_trace(scenario, protocol, 0)

@@ -182,7 +182,7 @@ def _aggregators(trace: Trace, ax: Axes) -> None:
     assert trace.aggregators is not None
     total, needed, steps = trace.aggregators
     times, up = np.array([*steps, (trace.duration_s, steps[-1][1])]).T
-    ax.step(times, up, where="post", color=BLUE, label=f"up, of {total}", zorder=3)
+    ax.step(times, up, where="post", color=BLUE, label=f"in reach, of {total}", zorder=3)
     ax.axhline(needed, color=INK, lw=0.9, ls="--", label=f"needed: {needed}")
     if up.min() < needed:
         below = np.minimum(up, needed)
