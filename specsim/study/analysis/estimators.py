@@ -10,7 +10,7 @@ from specsim.study.analysis.statistics import (
     Estimate,
     mean_interval,
     paired_difference,
-    percentiles,
+    percentile,
     wilson,
 )
 from specsim.study.storage.manifest import StoredPoint
@@ -63,7 +63,9 @@ def _counts(runs: CellRuns, conditions: Fields) -> Found:
 
 
 def _fractions(runs: CellRuns, conditions: Fields) -> Found:
-    return _by_field(conditions, (wilson(n, runs.cell.runs) for n in runs.all.counts(*conditions)))
+    """Runs that were stored before a metric was added have no value, and do not count."""
+    known = runs.all.counts(*(f"({each}) IS NOT NULL" for each in conditions))
+    return _by_field(conditions, map(wilson, runs.all.counts(*conditions), known))
 
 
 def _fractions_in_time(runs: CellRuns, conditions: Fields) -> Found:
@@ -86,7 +88,7 @@ def _deviation(runs: CellRuns, fields: Fields) -> Found:
 def _percentile(fraction: float, runs: CellRuns, fields: Fields) -> Found:
     counts = runs.finished.counts(*(f"{field} IS NOT NULL" for field in fields))
     return {
-        field: percentiles(runs.finished.ascending(field), count, [fraction])[0]
+        field: percentile(runs.finished.ascending(field), count, fraction)
         for field, count in zip(fields, counts, strict=True)
     }
 

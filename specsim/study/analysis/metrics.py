@@ -4,8 +4,11 @@ The store, the CSV files, the printed summary, the page, LaTeX, the axes and the
 To add a metric, give `Outcome` a field or a property of its name, and add its entry here.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from specsim.core.units import format_seconds
@@ -55,6 +58,11 @@ class Metric:
     is_cost: bool = False
     """Costs are printed after outcomes, in a table of their own if the terminal is narrow."""
 
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names in what is summarised."""
+        return re.findall(r"\w+", self.of or self.name)
+
     @property
     def is_boolean(self) -> bool:
         """Whether each run's value is true or false."""
@@ -83,12 +91,7 @@ def _of_use(name: str, unit: Unit, meaning: str, **more: Any) -> Metric:
     )
 
 
-def _states_confidence(runs: CellRuns) -> bool:
-    return runs.states_confidence
-
-
-def _has_faults(runs: CellRuns) -> bool:
-    return runs.has_faults
+_states_confidence, _has_faults = attrgetter("states_confidence"), attrgetter("has_faults")
 
 
 def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metric]:
@@ -274,7 +277,7 @@ OF_PROTOCOLS = _by_name(
     ),
     Metric("pulls", NUMBER, "The number of readings taken."),
     Metric("rounds", NUMBER, "The number of rounds finished."),
-    Metric("nodes", NUMBER, "The number of nodes in the protocol."),
+    Metric("nodes", NUMBER, "The number of nodes in the protocol.", title="Nodes"),
     Metric(
         "duration_s",
         SECONDS,
@@ -404,6 +407,7 @@ OF_PROTOCOLS = _by_name(
         "Whether the algorithm reached its confidence before the budget ran out. It is empty for "
         "algorithms that state no confidence.",
         by.FRACTION,
+        of="confident IS 1",
         when=_states_confidence,
         title="Runs confident",
         heading="confident",
@@ -413,7 +417,7 @@ OF_PROTOCOLS = _by_name(
         FRACTION,
         "The fraction of all runs that ended confident of a choice that was wrong.",
         by.FRACTION,
-        of="confident AND NOT correct",
+        of="confident IS 1 AND NOT correct",
         when=_states_confidence,
         title="Runs confident and wrong",
         heading="confident, wrong",

@@ -1,7 +1,7 @@
 """Estimates with two-sided 95% intervals. What a sample is too small to tell is NaN."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from math import ceil, floor, nan, sqrt
 from statistics import NormalDist
@@ -47,17 +47,13 @@ def paired_difference(gained: int, lost: int, pairs: int) -> Estimate:
     )
 
 
-def percentiles(ordered: Iterable[float], count: int, fractions: Sequence[float]) -> list[Estimate]:
+def percentile(ordered: Iterable[float], count: int, fraction: float) -> Estimate:
     """From one pass over sorted values. The interval's ends are order statistics."""
-    places = [(fraction * (count - 1), _rank_interval(count, fraction)) for fraction in fractions]
-    wanted = {rank for at, ends in places for rank in (floor(at), ceil(at), *ends)}
+    at = fraction * (count - 1)
+    wanted = (floor(at), ceil(at), *_rank_interval(count, fraction))
     seen = {rank: value for rank, value in enumerate(ordered) if rank in wanted}
-    found = []
-    for at, (low, high) in places:
-        below, above = seen.get(floor(at), nan), seen.get(ceil(at), nan)
-        value = below + (above - below) * (at - floor(at))
-        found.append(Estimate(value, seen.get(low, nan), seen.get(high, nan)))
-    return found
+    below, above, low, high = (seen.get(rank, nan) for rank in wanted)
+    return Estimate(below + (above - below) * (at - floor(at)), low, high)
 
 
 @lru_cache(maxsize=1024)

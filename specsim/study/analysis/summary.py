@@ -11,14 +11,14 @@ from specsim.study.storage.queries import stored_fields
 
 
 def summarise(runs: CellRuns, metrics: Collection[Metric]) -> dict[str, Any]:
-    """A metric that is newer than the store is left out."""
-    stored = stored_fields(runs.store)
-    measured = runs.all.measured(*(each.name for each in metrics if each.optional))
+    """What depends on a metric that is newer than the store, or was not measured, is left out."""
+    optional = {each.name for each in metrics if each.optional}
+    lacking = {each.name for each in metrics if each.source} - stored_fields(runs.store)
+    lacking |= optional - runs.all.measured(*optional)
     wanted = [
         (each.name, each.summary, each.of or each.name)
         for each in metrics
-        if each.summary and each.when(runs)
-        if (each.name in measured if each.optional else not each.source or each.name in stored)
+        if each.summary and lacking.isdisjoint(each.columns) and each.when(runs)
     ]
     fields: dict[Estimator, list[str]] = defaultdict(list)
     for _, estimator, field in wanted:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
 from specsim.core.settings import LabelledKind
 from specsim.experiment.scenarios import Scenario
 from specsim.study.analysis.metrics import Metric
@@ -40,10 +42,15 @@ class StudyKind(ABC, Generic[S, M]):
 
 
 def measure(metrics: Mapping[str, Metric], **sources: object) -> dict[str, Any]:
-    """A run's value of each metric that these sources measure. Names are joined by a bar."""
-    fields = {}
-    for name, metric in metrics.items():
-        if metric.source and (source := sources.get(metric.source)):
-            value = getattr(source, name)
-            fields[name] = "|".join(value) if isinstance(value, tuple) else value
-    return fields
+    """A run's value of each metric that these sources measure."""
+    return {
+        name: _storable(getattr(source, name))
+        for name, metric in metrics.items()
+        if metric.source and (source := sources.get(metric.source))
+    }
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return "|".join(value)
+    return value.item() if isinstance(value, np.generic) else value  # SQLite would store its bytes

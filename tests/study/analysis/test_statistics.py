@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from specsim.study.analysis.statistics import paired_difference, percentiles, wilson
+from specsim.study.analysis.statistics import paired_difference, percentile, wilson
 from specsim.study.analysis.summary_table import summary_table
 from tests.running import run
 from tests.study.samples import small
@@ -20,7 +20,7 @@ def test_wilson_agrees_with_scipy(hits, misses):
 @given(st.integers(1, 400), st.sampled_from([0.5, 0.95]))
 def test_percentiles_agree_with_numpy_and_scipy(count, share):
     values = np.sort(np.random.default_rng(count).exponential(size=count))
-    [found] = percentiles(iter(values), count, [share])
+    found = percentile(iter(values), count, share)
     interval = stats.quantile_test(values, p=share).confidence_interval()
     assert found == pytest.approx((np.quantile(values, share), *interval), nan_ok=True)
 
