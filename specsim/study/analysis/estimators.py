@@ -69,7 +69,7 @@ def _fractions(runs: CellRuns, conditions: Fields) -> Found:
 
 
 def _fractions_in_time(runs: CellRuns, conditions: Fields) -> Found:
-    hits = runs.all.counts_within(runs.deadline or inf, *conditions)
+    hits = runs.all.within(runs.deadline or inf).counts(*conditions)
     return _by_field(conditions, (wilson(each, runs.cell.runs) for each in hits))
 
 

@@ -13,6 +13,7 @@ from specsim.study.storage.records import Record
 
 S = TypeVar("S", bound=Scenario)
 M = TypeVar("M", bound=LabelledKind)
+_STORED = {str, int, float, bool, type(None)}
 
 
 class StudyKind(ABC, Generic[S, M]):
@@ -41,16 +42,12 @@ class StudyKind(ABC, Generic[S, M]):
         return 0
 
 
-def measure(metrics: Mapping[str, Metric], **sources: object) -> dict[str, Any]:
-    """A run's value of each metric that these sources measure."""
-    return {
-        name: _storable(getattr(source, name))
-        for name, metric in metrics.items()
-        if metric.source and (source := sources.get(metric.source))
-    }
+def measure(metrics: Mapping[str, Metric], source: str, result: object) -> dict[str, Any]:
+    """A run's value of each metric that has this source."""
+    fields = {name: getattr(result, name) for name, it in metrics.items() if it.source == source}
+    return fields | {name: _storable(it) for name, it in fields.items() if type(it) not in _STORED}
 
 
 def _storable(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return "|".join(value)
-    return value.item() if isinstance(value, np.generic) else value  # SQLite would store its bytes
+    """Names are joined. Of a NumPy integer, SQLite would store the bytes."""
+    return "|".join(value) if isinstance(value, tuple) else np.asarray(value).item()

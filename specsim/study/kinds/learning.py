@@ -14,7 +14,9 @@ _SECONDS_PER_CHANNEL_SLOT = 8e-9
 class LearningStudy(StudyKind[Learning, Policy]):
     def run(self, scenario: Learning, method: Policy, run: int) -> Record:
         regret = learn(scenario, method, run)
-        return Record(measure(OF_POLICIES, outcome=regret), pack_curve(regret.slots, regret.curve))
+        return Record(
+            measure(OF_POLICIES, "outcome", regret), pack_curve(regret.slots, regret.curve)
+        )
 
     def seconds(self, scenario: Learning, method: Policy) -> float:
         slots = scenario.horizon * len(scenario.spectrum.names)

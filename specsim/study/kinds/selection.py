@@ -34,8 +34,10 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
     def run(self, scenario: Selection, method: Protocol, run: int) -> Record:
         started = thread_time()
         outcome = self.simulate(scenario, method, run)
-        fields = measure(OF_PROTOCOLS, outcome=outcome, usage=outcome.usage)
+        fields = measure(OF_PROTOCOLS, "outcome", outcome)
         fields["selected"] = fields["selected"] or None  # as `chosen` is
+        if outcome.usage:
+            fields |= measure(OF_PROTOCOLS, "usage", outcome.usage)
         if scenario.spectrum.drifts:
             means = scenario.spectrum.means_at(outcome.duration_s).tolist()
             fields |= {"best_idle": max(means), "best_ties": means.count(max(means))}

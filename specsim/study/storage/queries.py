@@ -36,8 +36,8 @@ def column(store: Store, field: str) -> str:
     return f"coalesce({stored}, {_DERIVED[field]})" if field in _DERIVED else stored
 
 
-def stored_fields(store: Store) -> set[str]:
-    return store.columns("runs") | _DERIVED.keys()
+def stored_fields(store: Store) -> frozenset[str]:
+    return store.columns("runs").union(_DERIVED)
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,18 @@ class _Runs:
 
     store: Store
     source: str
+    values: tuple[Any, ...]
+    """Those of the source's `?`. All cells then share a query, which SQLite compiles once."""
 
-    def _where(self, condition: str) -> Self:
-        return type(self)(self.store, f"{self.source} AND {condition}")
+    def _where(self, condition: str, *values: Any) -> Self:
+        return type(self)(self.store, f"{self.source} AND {condition}", (*self.values, *values))
+
+    def _rows(self, columns: str, order: str = "") -> Iterator[Any]:
+        return self.store.rows(f"SELECT {columns} FROM {self.source} {order}", *self.values)
 
     def _select(self, *columns: str, values: Sequence[Any] = ()) -> Any:
-        return self.store.execute(f"SELECT {', '.join(columns)} FROM {self.source}", *values)[0]
+        query = f"SELECT {', '.join(columns)} FROM {self.source}"
+        return self.store.execute(query, *values, *self.values)[0]
 
     def counts(self, *conditions: str) -> list[int]:
         return [int(hits) for hits in self._select(*(f"total({each})" for each in conditions))]
@@ -85,7 +91,7 @@ class Sample(_Runs):
 
     @classmethod
     def of(cls, store: Store, cell: Cell) -> Self:
-        return cls(store, f"runs a WHERE series = {cell.series} AND run < {cell.runs}")
+        return cls(store, "runs a WHERE series = ? AND run < ?", (cell.series, cell.runs))
 
     def finished(self) -> Self:
         return self._where("status != 'failed'")
@@ -101,7 +107,7 @@ class Sample(_Runs):
 
     def most_often_chosen(self) -> Self:
         favourite = f"SELECT chosen FROM {self.source} {_COMMONEST_FIRST} LIMIT 1"
-        return self._where(f"chosen = ({favourite})")
+        return self._where(f"chosen = ({favourite})", *self.values)
 
     def repeated_without_faults(self) -> Self:
         """The runs that were made again without their faults, and finished then."""
@@ -117,29 +123,24 @@ class Sample(_Runs):
         counts = self._select(*(f"count({field})" for field in stored)) if stored else ()
         return {field for field, count in zip(stored, counts, strict=True) if count}
 
-    def counts_within(self, seconds: float, *conditions: str) -> list[int]:
-        totals = (f"total(duration_s <= ? AND {each})" for each in conditions)
-        return [int(hits) for hits in self._select(*totals, values=[seconds] * len(conditions))]
+    def within(self, seconds: float) -> Self:
+        return self._where("duration_s <= ?", seconds)
 
     def count_true(self, field: str) -> int:
         return self.counts(field)[0]
 
     def count_within(self, seconds: float) -> int:
-        return self.counts_within(seconds, "1")[0]
+        return self.within(seconds).count()
 
     def commonest(self, field: str) -> tuple[Any, int]:
         return next(iter(self.tally(field)), (None, 0))
 
     def tally(self, field: str) -> list[tuple[Any, int]]:
         """Each value and its number of runs, the commonest first."""
-        values = column(self.store, field)
-        return self.store.execute(
-            f"SELECT {values}, count(*) FROM {self.source} {_COMMONEST_FIRST}"
-        )
+        return list(self._rows(f"{column(self.store, field)}, count(*)", _COMMONEST_FIRST))
 
     def ascending(self, field: str) -> Iterator[float]:
-        query = f"SELECT {field} FROM {self.source} AND {field} IS NOT NULL ORDER BY 1"
-        return (row[0] for row in self.store.rows(query))
+        return (row[0] for row in self._where(f"{field} IS NOT NULL")._rows(field, "ORDER BY 1"))
 
 
 class Pairs(_Runs):
@@ -147,9 +148,9 @@ class Pairs(_Runs):
 
     @classmethod
     def of(cls, store: Store, cell: Cell, baseline: Cell) -> Self:
-        join = f"runs a JOIN runs b ON b.series = {baseline.series} AND b.run = a.run"
-        runs = min(cell.runs, baseline.runs)
-        return cls(store, f"{join} WHERE a.series = {cell.series} AND a.run < {runs}")
+        join = "runs a JOIN runs b ON b.series = ? AND b.run = a.run"
+        values = (baseline.series, cell.series, min(cell.runs, baseline.runs))
+        return cls(store, f"{join} WHERE a.series = ? AND a.run < ?", values)
 
     def finished(self) -> Self:
         return self._where("a.status != 'failed' AND b.status != 'failed'")
@@ -160,7 +161,7 @@ class Pairs(_Runs):
 
     def agreement_on_several(self) -> list[int]:
         """As `agreement`, for the same channels in any order."""
-        pairs = self.store.rows(f"SELECT a.selected, b.selected FROM {self.source}")
+        pairs = self._rows("a.selected, b.selected")
         alike = sum(set(one.split("|")) == set(other.split("|")) for one, other in pairs)
         return [alike, self.count()]
 

@@ -79,6 +79,7 @@ class Store:
 
     def __init__(self, path: Path | None = None, create: bool = False) -> None:
         self.path = path
+        self._columns: dict[str, frozenset[str]] = {}
         address = f"{address_of(path.absolute())}?mode={'rwc' if create else 'rw'}" if path else ""
         with self._explained():
             self._db = sqlite3.connect(
@@ -183,16 +184,19 @@ class Store:
     def add(self, series: int, runs: range, records: Sequence[Record]) -> None:
         """Call it inside a transaction, so that a run is stored whole or not at all."""
         for table, parts in zip(("runs", "details"), zip(*records, strict=True), strict=True):
-            names, present = list(parts[0]), self.columns(table)
-            for name in names:
-                if name not in present:
-                    self.execute(f"ALTER TABLE {table} ADD COLUMN {name}")
+            names = list(parts[0])
+            for name in sorted(set(names) - self.columns(table)):
+                self.execute(f"ALTER TABLE {table} ADD COLUMN {name}")
+                self._columns.clear()
             columns, marks = ", ".join(["series", "run", *names]), ", ?" * len(names)
             rows = ((series, run, *part.values()) for run, part in zip(runs, parts, strict=True))
             self._db.executemany(f"INSERT INTO {table} ({columns}) VALUES (?, ?{marks})", rows)
 
-    def columns(self, table: str) -> set[str]:
-        return {row[1] for row in self.execute(f"PRAGMA table_info({table})")}
+    def columns(self, table: str) -> frozenset[str]:
+        if table not in self._columns:
+            found = self.execute(f"PRAGMA table_info({table})")
+            self._columns[table] = frozenset(name for _, name, *_ in found)
+        return self._columns[table]
 
     def read(self, cell: Cell, *fields: str) -> Iterator[Any]:
         """These fields of each of the cell's runs, in order."""
