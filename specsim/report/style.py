@@ -283,10 +283,13 @@ class LineStyle(NamedTuple):
 
 
 def role_styles(roles: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Return each role's colour and marker, in the order of drawing. A plugin's roles come last."""
+    """Return each role's colour and marker, in order: the built-in ones, a plugin's, relays."""
     present = set(roles)
-    spare = zip(cycle((ORANGE, INDIGO, WINE, OLIVE, SKY)), cycle("8HXP"))
-    styles = _BY_ROLE | dict(zip(sorted(present - _BY_ROLE.keys()), spare, strict=False))
+    spare = zip(cycle((ORANGE, INDIGO, WINE, OLIVE, SKY)), cycle("XPH8"))
+    styles = _BY_ROLE | dict(
+        zip(sorted(present - _BY_ROLE.keys() - {"relay"}), spare, strict=False)
+    )
+    styles["relay"] = GREY, "o"
     return {role: style for role, style in styles.items() if role in present}
 
 

@@ -21,7 +21,8 @@ EVERYTHING = {
     "space": {"positions": {"user-1": [1, 2]}, "transmitters": [{"channel": "b"}]},
     "topology": {"type": "mesh", "link": {"delay": 1, "bursts": {"start": 0.1, "end": 0.5}}},
     "outages": [{"node": "user-1", "availability": 0.5}],
-    "energy": {"user": {"transmit": 1}},
+    "energy": {"user": {"transmit": 1}, "verifier": {"sense": 1}},
+    "cpu": {"sign": 1, "verifier": {"sign": 1}},
     "use": {"for": 10},
     "protocols": ["plain", {"type": "threshold", "label": "v1.2"}],
 }
@@ -46,6 +47,9 @@ EVERYTHING = {
         ("protocols.1.threshold", 3, "3"),
         ("sensing.detector.sample_rate", 2e6, "2 MHz"),
         ("energy.user.transmit", 0.12, "120 mW"),
+        ("energy.verifier.sense", 2.0, "2 W"),
+        ("cpu.sign", 0.001, "1 ms"),
+        ("cpu.verifier.sign", 0.001, "1 ms"),
         ("space.shadowing", 4.0, "4 dB"),
         ("space.noise", -90.0, "-90 dBm"),
         ("space.transmitters.0.power", 30.0, "30 dBm"),
@@ -120,6 +124,7 @@ def test_older_settings_open_though_they_would_now_be_refused():
             {"type": "absent", "label": "mine", "aggregators": ["a", "b"], "pause": 1.0},
             {"type": "threshold", "label": "refused", "aggregators": 2, "threshold": 9},
             {"type": "threshold", "label": "fine", "aggregators": 5, "threshold": 3},
+            {"type": "absent", "label": "quorate", "aggregators": 3, "threshold": 2},
         ],
     }
     values = {"channels.threshold": -70.0, "protocols.mine.pause": 1.0}
@@ -127,5 +132,6 @@ def test_older_settings_open_though_they_would_now_be_refused():
     stored = json.dumps(fields | {"values": values, "settings": settings})
     point = StoredPoint.from_bytes(zlib.compress(stored.encode()))
     assert list(point.written.values()) == ["-70 dB", "1"]
-    assert [each.needed for each in point.scenario.protocols] == [0, 0, 3]
+    assert [each.needed for each in point.scenario.protocols] == [0, 0, 3, 0]
+    assert point.scenario.protocol("quorate").quorum == 2
     assert point.scenario.outages[0].start == 5

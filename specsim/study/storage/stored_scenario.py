@@ -46,15 +46,25 @@ class StoredMethod(StoredKind):
     label: str
 
 
+# A plugin may mean something else by a built-in's key.
+CountOrZero = Annotated[int, BeforeValidator(lambda raw: raw if type(raw) is int else 0)]
+
+
 class StoredProtocol(StoredMethod):
     """Its settings, and what it declared when it ran."""
 
     noise: StoredNoise | None = None
-    aggregators: Annotated[int, BeforeValidator(lambda raw: raw if type(raw) is int else 0)] = 0
-    """It is 0 if the protocol has no such count."""
+    aggregators: CountOrZero = 0
+    threshold: CountOrZero = 0
+    tolerate_liars: CountOrZero = 0
     needed: int = 0
     """How many aggregators must work. It is 0 if the protocol does not say."""
     private_against: PrivateAgainst | None = None
+
+    @property
+    def quorum(self) -> int:
+        """`needed`, or else what its keys suggest."""
+        return self.needed or (self.threshold or self.aggregators) + self.tolerate_liars
 
 
 def _typed(raw: Any) -> Any:

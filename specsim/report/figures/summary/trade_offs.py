@@ -74,7 +74,7 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     for detail, rows, style in _series(results, cases):
         label, quorums = (
             rows["protocol"].iloc[0],
-            {(each.needed, each.aggregators) for each in rows["settings"] if each.needed},
+            {(each.quorum, each.aggregators) for each in rows["settings"]},
         )
         for needed, total in sorted(quorums):
             law = bdtrc(needed - 1, total, fractions)
