@@ -187,8 +187,11 @@ def train_attackers(
     public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
     trainings = {members: Training(readers) for members in coalitions}
     unknown: set[str] = set()
+    longest = 0.0
     for run in range(training_runs):
         recording = RecordedRun(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
+        if recording.outcome.selected:
+            longest = max(longest, recording.outcome.duration_s)
         everything = recording.view(public.nodes)
         kinds = {type(payload.body) for payload in everything.payloads}
         unknown |= {kind.__name__ for kind in kinds if not understands(kind)}
@@ -198,6 +201,8 @@ def train_attackers(
     unreliable = {reader.__name__ for each in trainings.values() for reader in each.unreliable}
     attackers = {members: training.attacker() for members, training in trainings.items()}
     notes = _notes(protocol, unknown, unreliable)
+    if (length := scenario.spectrum.length) and longest > length:
+        notes.append(f"runs can outlast the {format_seconds(length)} of data, and then wrap round")
     if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
         notes.append(
             "users in teams are located from their own sums only, so a coalition that links or "

@@ -4,6 +4,7 @@ import pytest
 from pandas import DataFrame
 
 import specsim
+from specsim.audit.training import train_attackers
 from specsim.cli import main
 from tests.scenarios import mesh, scenario, settings
 
@@ -27,6 +28,13 @@ def test_a_traced_run_says_so_too(tmp_path, capsys, delay, wraps):
     with pytest.raises(SystemExit, match="0"):
         main(["trace", str(tmp_path)])
     assert ("outlasted the 30 s" in capsys.readouterr().err) == wraps
+
+
+@pytest.mark.parametrize(("delay", "wraps"), [(12, False), (14, True)])
+def test_an_audit_says_so_too(delay, wraps):
+    selection = specsim.load(SHORT | {"topology": mesh(delay=delay)}).points[0].scenario
+    notes = train_attackers(selection, selection.protocols[0], [], training_runs=2).notes
+    assert ("outlast the 30 s" in " ".join(notes)) == wraps
 
 
 @pytest.mark.parametrize("outages", [[], [{"node": "user-1"}]], ids=["quick", "failed"])
