@@ -40,6 +40,7 @@ nav:
       - reference/experiments.md
       - reference/keys.md
       - reference/channels.md
+      - reference/data-files.md
       - reference/networks.md
       - reference/support.md
       - reference/commands.md
@@ -53,6 +54,7 @@ nav:
       - background/protocols.md
       - background/blind.md
       - background/search.md
+      - background/p-best.md
       - background/privacy.md
       - background/attacks.md
       - background/differential-privacy.md

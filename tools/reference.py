@@ -126,7 +126,7 @@ def commands():
         rows = {(_usage(each, Context(command)), each.help): each for each in command.params}
         usage = " ".join(["specsim", name, *(row[0] for row in rows if row[0][0] != "-")])
         repeated = [rows[row].opts[0] for row in rows if row in shown and row[0].startswith("-")]
-        also = f" It takes {code(repeated)} as above." if repeated else ""
+        also = f" It also takes {code(repeated)}." if repeated else ""
         parts += [f"## `{name}`", f"`{usage}`", f"{command.help}{also}"]
         if new := [(code([row[0]]), row[1]) for row in rows if row not in shown]:
             parts.append(table(("You write", "Meaning"), new))
@@ -148,12 +148,21 @@ def columns(metrics):
         (
             code([each.name]),
             each.meaning,
-            each.summary.meaning if each.summary and each.source else "",
-            each.summary.interval if each.summary else "",
+            each.summary.interval if each.summary and not each.source else "",
         )
         for each in metrics
     ]
-    return table(("Column", "Meaning", "The summary has", "Interval"), rows)
+    return table(("Column", "Meaning", "Interval"), rows)
+
+
+def summaries(metrics):
+    """How the summary has the columns of the runs."""
+    names = defaultdict(list)
+    for each in metrics:
+        if each.source and each.summary:
+            names[each.summary.meaning, each.summary.interval].append(each.name)
+    rows = [(code(columns), *how) for how, columns in names.items()]
+    return table(("Of these columns", "The summary has", "Interval"), rows)
 
 
 def support():
@@ -172,7 +181,9 @@ TABLES = {
     "columns-of-summary": lambda: columns(
         each for each in OF_PROTOCOLS.values() if not each.source
     ),
+    "summaries": lambda: summaries(OF_PROTOCOLS.values()),
     "columns-of-policies": lambda: columns(OF_POLICIES.values()),
+    "summaries-of-policies": lambda: summaries(OF_POLICIES.values()),
     "support": support,
 }
 

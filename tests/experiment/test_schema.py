@@ -59,14 +59,6 @@ def test_what_the_loader_refuses_does_not_fit(schema, settings):
         small(**settings)
 
 
-def keys_in(schema):
-    if isinstance(schema, dict):
-        yield from schema.get("properties", {})
-    for part in schema.values() if isinstance(schema, dict) else schema:
-        if isinstance(part, dict | list):
-            yield from keys_in(part)
-
-
 PLUGIN = '''
 from specsim.core.units import Metres
 from specsim.network.topology.mesh import Mesh
