@@ -37,8 +37,8 @@ class Costs(Deployment):
                 if name not in cpu.costs(role)
             ]:
                 yield (
-                    f"warning: `cpu` gives no time to {listing(untimed)}, so '{protocol.label}' "
-                    "does that for free; add each to the table, with 0 if that is meant"
+                    f"warning: `cpu` gives no time to {listing(untimed)}, so that is free wherever "
+                    f"'{protocol.label}' does it; add each to the table, with 0 if that is meant"
                 )
 
     def _notes(self) -> Iterator[str]:
