@@ -23,29 +23,29 @@ class Episode:
         self,
         secondary: SecondaryNetwork,
         observer: Observer | None = None,
-        arm_to_channel: Sequence[int] | None = None,
+        channel_at: Sequence[int] | None = None,
     ) -> None:
         self.secondary, self.world, self.observer = secondary, secondary.world, observer
         self.scenario, self.protocol = secondary.scenario, secondary.protocol
         self.streams = secondary.next_streams()
         scenario, plan = self.scenario, self.scenario.plan
-        self.arm_to_channel = arm_to_channel
+        self.shuffled = channel_at is not None
+        self.channel_at = channel_at or range(plan.channels)
         """The scenario's channel at each arm. By default they are in order."""
-        self.channel_at = arm_to_channel or range(plan.channels)
         self.names = [scenario.spectrum.names[channel] for channel in self.channel_at]
         """By arm."""
         self.tie_orders = permutations(self.streams, "ties", plan.bounds.rounds, plan.channels)
         self.readings_by_round = scenario.readings_per_round
         """Those of an adaptive algorithm are added as its rounds begin."""
         self.alters_readings = bool(secondary.lying_users or self.protocol.noise)
-        self._moved = plan.assignment.moved(arm_to_channel) if arm_to_channel else plan.assignment
+        self._moved = plan.assignment.moved(channel_at) if channel_at else plan.assignment
         self._assignment = plan.assignment if plan.assignment.is_default else self._moved
         """Who senses which of the scenario's channels. Default teams differ only in name."""
 
     @cached_property
     def sensor_at(self) -> Sequence[int]:
         """For each sensor of the plan, its number in the `sampler`."""
-        if self.arm_to_channel is None:
+        if not self.shuffled:
             return range(self._assignment.sensors)
         return [each for at in self.channel_at for each in self._assignment.sensors_of[at]]
 

@@ -1,7 +1,6 @@
 """A run with no network: the plain algorithm on all the users' readings."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import replace
 from operator import add
 from typing import Any
 
@@ -34,9 +33,7 @@ class LocalRun:
         host_senses = episode.world.is_idle is not None
         one_by_one = plan.assignment.in_turn or secondary.lying_users or host_senses
         self._team_sums = TeamSums(plan) if one_by_one or not plan.compares_totals else None
-        self._arm_to_channel = (
-            None if episode.arm_to_channel is None else np.array(episode.arm_to_channel)
-        )
+        self._channel_at = np.array(episode.channel_at) if episode.shuffled else None
         self._compare_s = secondary.costs(CLIENT).get("compare", 0.0)
         self._compared = 0
 
@@ -87,14 +84,12 @@ class LocalRun:
         compute_s = self._compared * self._compare_s
         cost = NodeCost(CLIENT, CLIENT, 0, 0, 0, compute_s, {"compare": self._compared})
         arms = [] if failure else self._reference.selected
-        outcome = self._reference.outcome(self.now, arms, failure, [cost])
         scenario = self._episode.scenario
-        if energy := local_energy(scenario.energy, outcome.pulls * scenario.slot):
-            outcome = replace(outcome, energy=energy)
-        return outcome
+        energy = local_energy(scenario.energy, self._reference.pulls * scenario.slot)
+        return self._reference.outcome(self.now, arms, failure, [cost], energy)
 
     def _sense_all_at_once(self, index: int, arms: Ints, count: int) -> Ints:
-        channels = arms if self._arm_to_channel is None else self._arm_to_channel[arms]
+        channels = arms if self._channel_at is None else self._channel_at[arms]
         readings = self._episode.sampler.of_channels(index, channels, self.now)
         if self._noise is not None and count:
             readings = readings + self._noise[index].reshape(-1, self._each).sum(1)[channels]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -125,10 +124,8 @@ class NetworkedRun:
     def _leave_out(self, users: Iterable[str]) -> None:
         """A user whose channels are all out is no loss."""
         assert self._team_sums is not None
-        assignment, active = (
-            self._episode.scenario.plan.assignment,
-            set(self._reference.totals.active.tolist()),
-        )
+        assignment = self._episode.scenario.plan.assignment
+        active = set(self._reference.totals.active.tolist())
         for number, name in sorted((role_and_number(name)[1], name) for name in users):
             self._team_sums.leave_out(number - 1)
             if observer := self._episode.observer:
@@ -217,9 +214,8 @@ class NetworkedRun:
         self._clock.stop()
         self.network.stop()
         costs = [self._cost(name) for name in self.network.nodes]
-        outcome = self._reference.outcome(self._clock.elapsed, arms, failure, costs)
-        if energy := networked_energy(self._episode.scenario.energy, self.network, self._sensing_s):
-            outcome = replace(outcome, energy=energy)
+        energy = networked_energy(self._episode.scenario.energy, self.network, self._sensing_s)
+        outcome = self._reference.outcome(self._clock.elapsed, arms, failure, costs, energy)
         self.ended.succeed(outcome)
 
     def _cost(self, name: str) -> NodeCost:

@@ -11,7 +11,15 @@ from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
 from specsim.core.streams import Floats, Ints
 from specsim.simulation.episode import Episode
-from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome, RoundRecord, Status
+from specsim.simulation.outcome import (
+    Cause,
+    Failure,
+    NodeCost,
+    NodeEnergy,
+    Outcome,
+    RoundRecord,
+    Status,
+)
 
 _ROUNDING = 1e-9  # 0.9 - 0.899 is more than 0.001 in floats
 
@@ -133,7 +141,12 @@ class ReferenceCheck:
         return WrongDecisionError(f"{self._episode.protocol.label} ({where}): {difference}")
 
     def outcome(
-        self, now: float, arms: Sequence[int], failure: Failure | None, costs: Sequence[NodeCost]
+        self,
+        now: float,
+        arms: Sequence[int],
+        failure: Failure | None,
+        costs: Sequence[NodeCost],
+        energy: tuple[NodeEnergy, ...] = (),
     ) -> Outcome:
         """`arms` are those of the chosen channels. There are none after a `failure`."""
         episode, scenario = self._episode, self._episode.scenario
@@ -175,4 +188,5 @@ class ReferenceCheck:
             liars=tuple(cost.node for cost in costs if cost.node in self.liars),
             history=tuple(self.history),
             costs=tuple(costs),
+            energy=energy,
         )

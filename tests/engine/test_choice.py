@@ -66,15 +66,7 @@ def replaced(holder, path, change):
     return holder.model_copy(update={path[0]: replaced(getattr(holder, path[0]), path[1:], change)})
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "",
-        "protocols.0",
-        "topology.link",
-        "outages.0",
-    ],
-)
+@pytest.mark.parametrize("path", ["", "protocols.0", "topology.link", "outages.0", "sensing"])
 def test_a_new_setting_at_any_depth_is_not_covered_unless_it_has_its_default(path):
     changing = {"type": "changing", "start": FOUR_CHANNELS}
     changing["changes"] = [{"at": 1, "to": FOUR_CHANNELS}]
