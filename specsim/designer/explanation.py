@@ -1,6 +1,6 @@
 """What a search found, in sentences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,16 +16,17 @@ from specsim.network.names import matches
 from specsim.spectrum.models.periodic import Periodic
 from specsim.study.analysis import failures
 from specsim.study.analysis.certainty import chance_on_the_air
-from specsim.study.analysis.display import joined, joules, size
+from specsim.study.analysis.display import joined
+from specsim.study.analysis.metrics import OF_PROTOCOLS
 from specsim.study.analysis.wrapping import wrapped_round
 
 _MOST_REASONS = 3
 _ROUNDING = 1e-9
-_COSTS: dict[str, Callable[[float], str]] = {
-    "bytes": lambda value: f"sends {size(value)}",
-    "duration_s": lambda value: f"takes {format_seconds(value)}",
-    "energy_j": lambda value: f"spends {joules(value)}",
-    "nodes": lambda value: f"has {value:.0f} nodes",
+_COSTS = {
+    "bytes": "sends {}",
+    "duration_s": "takes {}",
+    "energy_j": "spends {}",
+    "nodes": "has {} nodes",
 }
 _SUPERLATIVES = {
     "bytes": "fewest bytes",
@@ -76,7 +77,11 @@ def _goal(space: SearchSpace, candidate: Candidate) -> str:
 
 def _costs(found: Finding) -> str:
     means = {column: cost.value for column, cost in found.tally.costs.items()}
-    said = (say(means[key]) for key, say in _COSTS.items() if means.get(key, -1) >= 0)
+    said = (
+        words.format(OF_PROTOCOLS[key].unit.write(means[key]))
+        for key, words in _COSTS.items()
+        if means.get(key, -1) >= 0
+    )
     return f"On average it {joined(said)}."
 
 

@@ -75,9 +75,9 @@ class Trials:
         columns = zip([*of_all, "duration_s"], moments, strict=True)
         return Tally(
             runs,
-            successes=correct.count_within(deadline),
+            successes=correct.within(deadline).count(),
             wrong=decided - correct.count(),
-            late=decided - finished.count_within(deadline),
+            late=decided - finished.within(deadline).count(),
             failed=runs - decided,
             costs={column: mean_interval(*each) for column, each in columns},
         )

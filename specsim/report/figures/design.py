@@ -9,13 +9,8 @@ from specsim.designer.confirmation import Confirmation
 from specsim.designer.result import Design
 from specsim.report.figures import drawing
 from specsim.report.style import INK, MUTED, RED, line_styles, literal, styled
+from specsim.study.analysis.metrics import OF_PROTOCOLS
 
-_COST_TITLES = {
-    "bytes": "Bytes sent",
-    "duration_s": "Duration (s)",
-    "energy_j": "Energy (J)",
-    "nodes": "Nodes",
-}
 _ENOUGH_RUNS = 30
 
 
@@ -69,7 +64,9 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
         label = f"cost only (under\n{_ENOUGH_RUNS} runs)"
         ax.axhspan(bottom - margin - strip, bottom - margin, color=MUTED, alpha=0.2, label=label)
     log = drawing.spans_decades(rows[cost], 10)
-    ax.set(xscale="log" if log else "linear", xlabel=_COST_TITLES[cost], ylabel="Success")
+    ax.set(
+        xscale="log" if log else "linear", xlabel=OF_PROTOCOLS[cost].axis_title, ylabel="Success"
+    )
     ax.set_ylim(bottom - margin - strip * unknown.any(), 1 + margin)
     ax.set_yticks([tick for tick in ax.get_yticks() if max(0, bottom - margin) <= tick < 1.001])
     drawing.number_ticks(ax.xaxis, log)

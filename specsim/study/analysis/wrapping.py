@@ -13,7 +13,7 @@ def wrapped_round(samples: Iterable[tuple[Sample, float | None]]) -> Iterator[st
     for sample, length in samples:
         runs = sample.finished()
         finished += runs.count()
-        if length and (late := runs.count() - runs.count_within(length)):
+        if length and (late := runs.count() - runs.within(length).count()):
             wrapped += late
             longest.append((max(runs.ascending("duration_s")), length))
     if longest:

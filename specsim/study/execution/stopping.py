@@ -27,6 +27,6 @@ def unsettled(store: Store, runs: Runs, cells: Sequence[Cell]) -> list[Cell]:
 
 
 def _half_width(store: Store, cell: Cell) -> float:
-    right = Sample.of(store, cell).count_true("correct")
+    right = Sample.of(store, cell).correct().count()
     _, low, high = wilson(right, cell.runs)
     return (high - low) / 2

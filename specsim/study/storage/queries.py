@@ -126,12 +126,6 @@ class Sample(_Runs):
     def within(self, seconds: float) -> Self:
         return self._where("duration_s <= ?", seconds)
 
-    def count_true(self, field: str) -> int:
-        return self.counts(field)[0]
-
-    def count_within(self, seconds: float) -> int:
-        return self.within(seconds).count()
-
     def commonest(self, field: str) -> tuple[Any, int]:
         return next(iter(self.tally(field)), (None, 0))
 
