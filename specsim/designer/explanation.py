@@ -178,14 +178,15 @@ def _against_wrong_choices(scenario: Selection) -> str:
 
 def _detectors_misrank(scenario: Selection) -> bool:
     """Whether a wrong channel could be chosen even after endless readings."""
-    radios, means, place = scenario.radios, scenario.spectrum.means, -scenario.plan.choose
+    assignment = scenario.who_senses
+    means, place = scenario.spectrum.means, -scenario.plan.choose
     if scenario.sensing.detector.needs_space or not scenario.spectrum.binary:
         return False
-    detection, false_alarm = scenario.sensing.rates(scenario.spectrum, radios)
-    idle = means[radios.channel_of]
+    detection, false_alarm = scenario.sensing.rates(scenario.spectrum, assignment)
+    idle = means[assignment.channel_of]
     reads_idle = idle * (1 - false_alarm) + (1 - idle) * (1 - detection)
     fuse = np.median if scenario.plan.median else np.mean
-    looks = np.array([fuse(reads_idle[team]) for team in radios.sensors_of])
+    looks = np.array([fuse(reads_idle[team]) for team in assignment.sensors_of])
     wrong = means < np.sort(means)[place] - scenario.shortfall - _ROUNDING
     return bool((looks[wrong] >= np.sort(looks)[place] - _ROUNDING).any())
 

@@ -55,10 +55,6 @@ class Channels(Settings, ABC):
         return dealt(len(self.spectrum.names))
 
     @property
-    def radios(self) -> Assignment:
-        return self.who_senses
-
-    @property
     def in_space(self) -> bool:
         return False
 
