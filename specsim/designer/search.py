@@ -60,6 +60,10 @@ class Search:
         found = self._winner_or_closest()
         limit = self._limit(found) if found.verdict is Judgement.WINNER else inf
         for candidate, each in self.findings.items():
+            is_cheaper = each.tally.costs[self._cost].value < limit
+            if is_cheaper and each.local and self._is_promising(each):
+                # A few lucky runs must not leave it looking better than the winner.
+                each = each._replace(local=self._local(candidate, self._question.most_runs // 2))
             if each.verdict is Judgement.UNDECIDED:
                 self.findings[candidate] = each._replace(verdict=self._verdict(each, limit))
         return found

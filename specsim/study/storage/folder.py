@@ -24,11 +24,7 @@ _LOCK = ".lock"
 _FIGURE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|csv)")
 
 
-def ignore(_: object) -> None:
-    """For those who want no notes."""
-
-
-def default_folder(experiment: Experiment, notify: Notify = ignore) -> Path:
+def default_folder(experiment: Experiment, notify: Notify) -> Path:
     """`results/NAME`, or the `results/NAME-2` and so on that is this experiment's, or is free."""
     first = Path("results", experiment.name)
     family = re.compile(re.escape(first.name) + r"(-\d+)?")
@@ -124,7 +120,7 @@ def _fact_in(folder: Path, name: str) -> Any:
 
 
 @contextmanager
-def locked(folder: Path, notify: Notify = ignore) -> Iterator[None]:
+def locked(folder: Path, notify: Notify) -> Iterator[None]:
     """One writer at a time. The system frees the lock of a process that was killed."""
     from filelock import FileLock, Timeout
 

@@ -85,10 +85,10 @@ def test_the_default_folder_is_the_experiments_own_or_the_next_free(tmp_path, mo
     monkeypatch.chdir(tmp_path)
     one, other = (specsim.load(small(name="x[1]", seed=seed)) for seed in (1, 2))
     for experiment in (one, other):
-        run(experiment, out=default_folder(experiment))
-    assert default_folder(one) == Path("results/x[1]")
+        run(experiment, out=default_folder(experiment, print))
+    assert default_folder(one, print) == Path("results/x[1]")
     Path("results/x[1]").rename("moved")
-    assert default_folder(other) == Path("results/x[1]-2")
+    assert default_folder(other, print) == Path("results/x[1]-2")
 
 
 def test_force_removes_the_stored_tables_that_the_experiment_does_not_read(tmp_path):

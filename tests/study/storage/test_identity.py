@@ -120,7 +120,7 @@ def assert_counts_as_another_experiment(folder, experiment, why):
     ):
         with pytest.raises(InputError, match=why):
             command()
-    assert default_folder(experiment) == folder.with_name(f"{folder.name}-2")
+    assert default_folder(experiment, print) == folder.with_name(f"{folder.name}-2")
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert read(folder).complete
 
@@ -128,7 +128,7 @@ def assert_counts_as_another_experiment(folder, experiment, why):
 def test_runs_of_other_software_are_neither_used_nor_added_to(tmp_path, monkeypatch, upgrade):
     monkeypatch.chdir(tmp_path)
     experiment = specsim.load(small(runs=1, protocols=["plain"]))
-    run(experiment, out=(folder := default_folder(experiment))).store.execute(
+    run(experiment, out=(folder := default_folder(experiment, print))).store.execute(
         "UPDATE runs SET bytes = 1"
     )
     name = upgrade()
