@@ -15,7 +15,8 @@ from specsim.study.storage.manifest import written_values
 
 def show_audit(results: Results) -> None:
     """A table for each sweep point, and then the notes."""
-    table, axes = results.audit_tables["audit"], results.axes
+    table, axes = results.audit, results.axes
+    assert table is not None
     totals = audit_table.has_totals(table)
     points = table.groupby(list(axes), sort=False, dropna=False) if axes else [((), table)]
     for values, rows in points:

@@ -87,12 +87,8 @@ class Results(StoredStudy):
         return latex.as_latex(self, columns, labels)
 
     @cached_property
-    def audit_tables(self) -> dict[str, DataFrame]:
-        return {name: _frame(*table) for name, table in self._audit.items()}
-
-    @property
     def audit(self) -> DataFrame | None:
-        return self.audit_tables.get("audit")
+        return _frame(*self._audit["audit"]) if self._audit else None
 
     @cached_property
     def traces(self) -> list[PlottedRun]:

@@ -168,12 +168,6 @@ def remove_tables_and_report(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def _remove_audit_tables(folder: Path, names: Any) -> None:
-    for name in names or ():
-        if re.fullmatch(r"audit[\w-]*", name):
-            (folder / f"{name}.csv").unlink(missing_ok=True)
-
-
 def _remove_own_files(folder: Path, experiment: Experiment) -> None:
     """A stored table stays if the experiment reads it."""
     needed = experiment.to_yaml()
@@ -181,10 +175,11 @@ def _remove_own_files(folder: Path, experiment: Experiment) -> None:
         if DATA_FILE.fullmatch(path.name) and path.name not in needed:
             path.unlink()
     try:
-        audit = _fact_in(folder, "audit")
+        audited = bool(_fact_in(folder, "audit"))
     except InputError:
-        audit = ["audit"]
-    _remove_audit_tables(folder, audit)
+        audited = True
+    if audited:
+        (folder / "audit.csv").unlink(missing_ok=True)
     remove_tables_and_report(folder)
     for name in ("experiment.yaml", FIGURE_LIST, f"{STORE_NAME}-journal", STORE_NAME):
         (folder / name).unlink(missing_ok=True)
