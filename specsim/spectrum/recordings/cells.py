@@ -115,6 +115,7 @@ def number(cell: str) -> float:
         return float(cell)
     except ValueError:
         cell = unicodedata.normalize("NFKC", cell[:100]).replace("\N{MINUS SIGN}", "-").strip()
+    cell = re.sub(r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2", cell)  # as accountants write a minus
     grouped = _GROUPED.match(cell)
     if grouped and (grouped[1] not in ",." or sum(map(grouped[0].count, ",.")) > 1):
         cell = grouped[0].replace(grouped[1], "") + cell[grouped.end() :]

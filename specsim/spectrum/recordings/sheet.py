@@ -22,37 +22,34 @@ from specsim.spectrum.recordings.cells import (
     is_number,
     number,
     numbers,
+    unit_in,
     words,
 )
 from specsim.spectrum.recordings.times import Clock
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
-_UNIT = re.compile(r"[kKMG]?Hz|dB\w*|[(\[].*[)\]]")
+_UNIT = re.compile(r"[kKMG]?Hz|-|dB\w*|[(\[].*[)\]]")
 # What the words of a title say of its column. The first that is found holds.
 _ROLES = {
-    "position": r"^(gps|pos|position)\b|\b(lat|lon|lng|latitude|longitude|altitude|[hpv]dop)\b"
-    r"|^(long|alt|elev|elevation|height|speed|heading|course|sats|satellites|accuracy|easting"
-    r"|northing)( \w{1,3})?$|^[xyz] k?m$",
-    "frequency": r"\b(freq\w*|f|cent(er|re))\b",
-    "hertz": r"\b[kmg]?hz\b",
-    "channel": r"\b(ch|chan|channels?)\b",
+    "position": r"\b(lat|lon|lng|latitude|longitude|altitude|[hpv]dop|easting|northing)\b|^(gps )?"
+    r"(long|alt|elev|elevation|height|speed|heading|course|sats|satellites|[xyz](?= k?m$))\b",
+    "frequency": r"\b(freq\w*|f)\b",
     "time": r"\b(time\w*|date\w*|t|ts|utc|epoch|elapsed|millis|micros|(milli)?seconds)\b",
-    "index": r"^(index|idx|id|row|slot|sample|step|sweep|no|unnamed)( \w+)?$",
     "setting": r"\b(noise|floor|gain|threshold|attenuation|ref|reference|tx)\b",
     "level": r"\b(db\w*|rssi|power|pwr|level|ampl?|amplitude|magnitude|psd|signal|p)\b",
+    "hertz": r"\b([kmg]?hz|cent(er|re))\b",
+    "channel": r"\b(ch|chan|channels?)\b",
+    "index": r"^(index|idx|id|row|slot|sample|step|sweep|no|unnamed)( \w+)?$",
 }
 _SUMMARIES = {"total", "totals", "grand total", "sum", "average", "mean"}
 AXES = ("frequency", "hertz", "channel")
 
 
 def role(title: str) -> str | None:
-    named = " ".join(words(title))
-    found = (name for name, pattern in _ROLES.items() if re.search(pattern, named))
-    if re.search(r"\d", title) and not named.startswith("unnamed"):  # ch36 heads one channel
-        found = (name for name in found if name not in (*AXES, "index"))
-    elif re.search(_ROLES["level"], named) and re.search(r"(?i)/\s*hz|^chan\w*.power", title):
-        return "level"
-    return next(found, None)
+    """A title with a number in it, such as ch36 or t1, heads one channel."""
+    named, numbered = " ".join(words(title)), re.search(r"(?<!Unnamed: )\d", title)
+    roles = ("position", "setting", "level") if numbered else _ROLES
+    return next((it for it in roles if re.search(_ROLES[it], named)), None)
 
 
 @dataclass
@@ -81,11 +78,11 @@ class Sheet:
         above, body = sample[:start], sample[start:]
         titles = _titles(above, len(shape))
         if len(body) > 1 and header is not False and (header is None or not titles):
-            corner = _corner(body)
-            if header or _heads(body, corner):
-                titles = [""] * (corner and is_number(body[0].cells[0]))
-                titles += body[0].cells[len(titles) :]
-                above, body = [*above, body[0]], body[1:]
+            first = [""] * (len(body[0].cells) == len(shape) - 1) + body[0].cells
+            if is_number(first[0]) and _count_time(body[1:]):
+                first[0] = ""  # such as QtTinySA's serial number
+            if header or _heads(first, body[1:]):
+                titles, above, body = first, [*above, body[0]], body[1:]
         if len(titles) == len(shape) - 1 > 1:  # R writes no title over its row names
             titles = ["", *titles]
         return cls(titles, body, above, rows)
@@ -96,7 +93,7 @@ class Sheet:
         for row in chain(self.body, self.rest):
             if row.cells[0].lower() in _SUMMARIES:
                 raise InputError(f"{name}:{row.line}: a row of totals is not data; remove it")
-            if row.cells not in heading:
+            if row.cells not in heading and row.cells != ["```"]:
                 yield row
 
     @cached_property
@@ -229,7 +226,12 @@ def _is_damaged(row: Row, shape: tuple[Content, ...]) -> bool:
         return len(row.cells) > 1 or shape[0] == "number"
     others = [cell for cell, held in zip(row.cells[1:], shape[1:], strict=False) if held != "text"]
     titled = role(row.cells[0]) in (*AXES, "time", "index")
-    if not others or titled or {"text", "stamp"} & set(map(content, others)):
+    if (
+        not others
+        or titled
+        or set(row.cells) <= {"-", ""}
+        or {"text", "stamp"} & set(map(content, others))
+    ):
         return False
     values = numbers(others)
     return not ((values >= 0).all() and values.max() > 1 and (len(others) < 2 or is_axis(values)))
@@ -243,7 +245,7 @@ def _titles(above: list[Row], width: int) -> list[str]:
     titles = rows[-1]
     if len(titles) == 2 and content(titles[1]) != "text" and not role(titles[0]):
         return []
-    units = sum(bool(_UNIT.fullmatch(it)) for it in titles) + (titles[0] in (*TIME.units, "-", ""))
+    units = sum(bool(_UNIT.fullmatch(it)) for it in titles) + (titles[0] in (*TIME.units, ""))
     if len(rows) == 2 and len(rows[0]) >= len(titles) and 2 * units > len(titles):
         # A channel keeps its name, and a number stays one.
         pairs = zip_longest(rows[0], titles, fillvalue="")
@@ -253,19 +255,21 @@ def _titles(above: list[Row], width: int) -> list[str]:
     return [titles[0].lstrip("# "), *titles[1:]]
 
 
-def _corner(body: list[Row]) -> int:
-    """1 if the first column holds times, so that the cell above them is no frequency."""
-    below = numbers([row.cells[0] for row in body[1:]])
-    counts = len(below) > 1 and below[0] >= 0 and below[-1] > 1 and (np.diff(below) > 0).all()
-    return int(counts or not below[0] < 1e9 or not body[0].cells[0])
+def _count_time(rows: list[Row]) -> bool:
+    """Whether the first column holds times, so that the cell above them is no frequency."""
+    times = numbers([row.cells[0] for row in rows])
+    counts = len(times) > 1 and times[0] >= 0 and times[-1] > 1 and (np.diff(times) > 0).all()
+    return bool(counts or times[0] > 1e9)
 
 
-def _heads(body: list[Row], corner: int) -> bool:
-    """Whether the first row holds frequencies or channel numbers: in order, and like no values."""
-    first = numbers(body[0].cells[corner:])
+def _heads(cells: list[str], rows: list[Row]) -> bool:
+    """Whether a first row holds frequencies or channel numbers: in order, and like no values."""
+    corner = int(not is_number(cells[0]))
+    if all(map(unit_in, cells[corner:])) and not unit_in(rows[0].cells[-1]):
+        return len(cells) > corner
+    first = numbers(cells[corner:])
     if len(first) < 2 or not is_axis(first) or (len(first) == 2 and first[0] > first[1]):
         return False
-    below = np.concatenate([numbers(row.cells[corner:]) for row in body[1:]])
-    if is_binary(below):
-        return bool(first.max() > 1 or not body[0].cells[0])
+    if is_binary(below := np.concatenate([numbers(row.cells[corner:]) for row in rows])):
+        return bool(first.max() > 1 or not cells[0])
     return bool(first.min() > np.nanmax(below))

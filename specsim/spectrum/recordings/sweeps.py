@@ -121,7 +121,9 @@ class SweepCollector(Generic[Values]):
         self.hops: list[Hop] = []
         self._hop_by_axis: dict[bytes, int] = {}
         self.arrays = ArrayFile()
-        self._waiting: list[tuple[int, int, Values, int]] = []
+        self._values: list[Values] = []
+        self._lines: list[int] = []
+        """The sweep, the hop and the number of values of each line, end to end."""
         self._dead_hops = self._size = self._bins = 0
 
     def hop_at(self, points: Floats) -> int:
@@ -133,29 +135,27 @@ class SweepCollector(Generic[Values]):
         return index
 
     def begin_sweep(self, time: float) -> None:
-        if self._size > _VALUES_PER_CHUNK or len(self._waiting) > _LINES_PER_CHUNK:
+        if self._size > _VALUES_PER_CHUNK or len(self._values) > _LINES_PER_CHUNK:
             self.flush()
         self.times.append(time)
 
     def add(self, hop: int, values: Values, count: int) -> None:
-        self._waiting.append((len(self.times) - 1, hop, values, count))
+        self._values.append(values)
+        self._lines += len(self.times) - 1, hop, count
         self._size += count
 
     def flush(self) -> None:
-        if self._waiting:
-            sweeps, hops, values, counts = zip(*self._waiting, strict=True)
+        if self._values:
+            sweeps, hops, counts = np.array(self._lines).reshape(-1, 3).T
             with np.errstate(over="ignore"):
-                levels = self.convert(list(values)).astype(np.float32)
-            self._blank_dead_hops(levels, np.array(counts))
-            self.arrays.append(np.array(sweeps), np.array(hops), levels)
-        self._waiting, self._size = [], 0
-
-    def _blank_dead_hops(self, levels: Levels, counts: Ints) -> None:
-        """A lone -inf is zero power, but a hop that is mostly -inf measured nothing."""
-        if (zero := levels == -np.inf).any():
-            dead = 2 * np.add.reduceat(zero, counts.cumsum() - counts, dtype=np.int64) > counts
-            levels[np.repeat(dead, counts)] = np.nan
-            self._dead_hops += int(dead.sum())
+                levels = self.convert(self._values).astype(np.float32)
+            # A lone -inf is zero power, but a hop that is mostly -inf measured nothing.
+            if (zero := levels == -np.inf).any():
+                dead = 2 * np.add.reduceat(zero, counts.cumsum() - counts, dtype=np.int64) > counts
+                levels[np.repeat(dead, counts)] = np.nan
+                self._dead_hops += int(dead.sum())
+            self.arrays.append(sweeps, hops, levels)
+        self._values, self._lines, self._size = [], [], 0
 
     def scan(self) -> Scan:
         self.flush()

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial, wraps
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Annotated, Any, BinaryIO, ParamSpec, TypeVar
 
@@ -58,9 +59,11 @@ def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict
     try:
         with _opened(path) as raw:
             text = io.TextIOWrapper(_unpacked(raw, path), encoding or "utf-8", errors)
-            for number, line in enumerate(iter(partial(text.readline, _MAX_LINE_LENGTH), "")):
-                if number < 2 and "\0" in line[:64]:
-                    raise not_text(path, encoding)
+            lines = iter(partial(text.readline, _MAX_LINE_LENGTH), "")
+            first = list(islice(lines, 2))
+            if any("\0" in line[:64] for line in first):
+                raise not_text(path, encoding)
+            for line in chain(first, lines):
                 if len(line) == _MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
                 yield line.removeprefix("\N{BYTE ORDER MARK}")

@@ -16,6 +16,7 @@ ORDERS = {
     "newest first": PLACES[::-1],
     "by frequency": sorted(PLACES, key=lambda it: it[1]),
     "five in a row": sorted(PLACES, key=lambda it: (it[0] // 5, it[1])),
+    "quiet ones first": sorted(PLACES, key=lambda it: DBM[it] > -80),
     "shuffled": [PLACES[at] for at in RANDOM.permutation(len(PLACES))],
 }
 CLOCKS = {
@@ -69,6 +70,11 @@ def test_a_log_may_cross_midnight(tmp_path, spelling, order):
 
     found = survey(tmp_path, log(ORDERS[order], clock))
     assert (levels(found), found.interval) == (DBM.tolist(), 60)
+
+
+def test_a_clock_that_is_set_back_keeps_the_order_of_the_file(tmp_path):
+    found = survey(tmp_path, log(clock=lambda sweep, _: 2 * sweep - 31 * (sweep >= 40)))
+    assert (levels(found), found.interval) == (DBM.tolist(), 2)
 
 
 def test_close_frequencies_in_two_bands_are_no_jitter(tmp_path):

@@ -66,6 +66,7 @@ def test_a_scan_is_one_sweep(tmp_path, content, unit):
             "a,b,c,d\n" + log(lambda t, f, p: (0, p, f, t)),
             {"time_column": "D", "frequency_column": 3, "level_column": "2"},
         ),
+        ("t,f,power_dbm_hz\n" + log(), {}),
         (rows(["time"], lambda at: [2 * at]), {}),
         (rows(["time"], lambda at: [2 * at]).replace("\n", ",remark\n"), {}),
         (rows(["time"], lambda at: [2 * at]).replace("\n", "\ns,dBm,dBm,dBm,dBm\n", 1), {}),
@@ -134,6 +135,10 @@ def test_sweeps_without_times_may_begin_with_the_newest(tmp_path):
 def test_rows_whose_times_fall_are_read_from_the_end(tmp_path):
     found = survey(tmp_path, rows(["time"], lambda at: [20 - 2 * at]), **BAND)
     assert (levels(found), found.interval) == (DBM[::-1].tolist(), 2)
+
+
+def test_a_header_may_lack_the_title_of_the_row_names(tmp_path):
+    assert levels(survey(tmp_path, rows([], lambda at: [f"r{at}"]), **BAND)) == DBM.tolist()
 
 
 def test_blank_traces_are_no_sweeps(tmp_path):
@@ -222,13 +227,13 @@ def by_columns(frequency, *levels, **time):
         ("t,freq,avg_db,peak_db\n0,2405,-90,-80\n", {}, by_columns(2, 3, 4, time_column=1)),
         ("t,freq,noise_db,value\n0,2405,-99,-80\n", {}, by_columns(2, 3, 4, time_column=1)),
         ("freq,min,max\n" + MIN_AND_MAX, BAND, by_columns(1, 2, 3)),
-        (MIN_AND_MAX, BAND, [*by_columns(1, 2, 3), {"layout": "columns"}]),
+        (MIN_AND_MAX, BAND, [{"layout": "columns"}, *by_columns(1, 2, 3)]),
         ("time,channel,rssi\n0,26,-90\n0,11,-80\n", {}, [{"plan": "802.15.4"}]),
         ("a,b\n1,0\n", {}, [TABLE | {"values": "idle"}, TABLE | {"values": "busy"}]),
         ("time,ch1,ch6\n0,-90,-80\n1,-90,-70\n", {}, [TABLE | {"threshold": "-75"}]),
         ("time,rssi\n500,-90\n501,-80\n", {"threshold": -70}, [TABLE]),
         ("0,-90\n1,-80\n2,-85\n", {"width": 1}, [TABLE | {"threshold": "-85", "width": None}]),
-        ("1700000000,-90\n1700000001,-80\n", {"threshold": -70}, [TABLE]),
+        ("1700000000,-90\n1700000001,-80\n", {"threshold": -70}, [*by_columns(1, 2), TABLE]),
         ("freq_mhz,power\n470,0.002\n471,1e-5\n", {}, [{"linear": True}]),
         ("freq_mhz,power\n470,2000\n471,-1\n", {}, []),
         (scan(), {"layout": "rows"}, []),

@@ -42,7 +42,7 @@ def test_a_windows_non_number_is_a_missing_bin(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "word", ["nan", "-nan", "1.#J", "-1.#IND", "1.#QO", "-nan(ind)", "inf", ""]
+    "word", ["nan", "-nan", "1.#J", "-1.#IND", "1.#QO", "-nan(ind)", "inf", "", "2-1.62", "1.2.34"]
 )
 def test_an_unknown_bin_never_leaves_its_channel_idle(tmp_path, word):
     text = rtl_power([[-30, -1, -30, -30], [-30] * 4, [-2, -1, -30, -30]]).replace("-1.00", word)

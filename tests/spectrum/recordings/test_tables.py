@@ -34,6 +34,7 @@ def with_first_column(title, cells):
         "Trace of 3 May\nSite:,12\n\n" + TABLE,
         TABLE.replace("0,0\n", "a,b\n0,0\n"),
         TABLE.replace("b\n", "b\n[dB],[dB]\n"),
+        "time,a,b\n,-,-\n0,1,0\n1,1,1\n2,0,0\n3,1,0\n",
         "a,b,remarks\n1,0,rain\n1,1\n0,0,door open\n1,0\n",
         with_first_column("", "0123"),
         with_first_column("t", ["#DIV/0!", 1, 2, 3]),
@@ -85,6 +86,7 @@ def test_a_one_may_mean_busy(tmp_path):
 
 def test_headers_of_numbers_and_none(tmp_path):
     assert table(tmp_path, "36,40\n1,0\n").names == ("36", "40")
+    assert table(tmp_path, "868 MHz,2.4 GHz\n1,0\n").names == ("868 MHz", "2.4 GHz")
     assert table(tmp_path, "1,2,3\n1,0,0\n").names == ("1", "2", "3")
     assert table(tmp_path, "1,0\n1,0\n").names == ("ch1", "ch2")
     assert table(tmp_path, "7,1\n8,0\n9,0\n").measured == [3]
@@ -250,7 +252,9 @@ def test_one_column_with_decimal_commas_is_never_two(tmp_path):
     assert len(table(tmp_path, "Roof\n-91,-6\n-72,-5\n", "power", threshold=-80).names) == 2
 
 
-@pytest.mark.parametrize("titles", ["slot_a,slot_b,slot_c", "t_s,t_n,t_w", "time_x,time_y,b"])
+@pytest.mark.parametrize(
+    "titles", ["slot_a,slot_b,slot_c", "t_s,t_n,t_w", "time_x,time_y,b", "t1,gps_l1,channel_a"]
+)
 def test_a_series_of_titles_names_channels(tmp_path, titles):
     text = f"slot_no,{titles}\n1,1,0,1\n2,1,1,0\n3,0,1,1\n"
     assert table(tmp_path, text).names == tuple(titles.split(","))

@@ -3,6 +3,7 @@
 import math
 import re
 from abc import abstractmethod
+from array import array
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from specsim.core.errors import InputError
 from specsim.core.registry import Registry
 from specsim.core.settings import Kind
-from specsim.spectrum.recordings.formats.logs import Log
+from specsim.spectrum.recordings.formats.logs import in_sweeps
 from specsim.spectrum.recordings.formats.source import DataFile
 from specsim.spectrum.recordings.sweeps import Scan, SweepCollector
 
@@ -57,12 +58,11 @@ class FileFormat(Kind):
 
     def scan(self, file: DataFile) -> Scan:
         """All that the file holds, or all the files of its pattern."""
-        sweeps, log, units = SweepCollector(np.concatenate), Log(), set()
+        sweeps, log, units = SweepCollector(np.concatenate), array("d"), set()
         for path in file.each():
-            log.file_starts.append(len(log.rows) // 3)
             for found in self.read(file):
                 if isinstance(found, Sample):
-                    log.rows.extend(found)
+                    log.extend(found)
                 elif len(axis := np.asarray(found.frequencies, float)):
                     if np.shape(found.levels) != axis.shape:
                         raise InputError(f"{path}: a sweep needs one level for each frequency")
@@ -70,9 +70,9 @@ class FileFormat(Kind):
                         sweeps.begin_sweep(found.time)
                     sweeps.add(sweeps.hop_at(axis), np.array(found.levels, float), len(axis))
             units.add((file.unit, file.linear))
-            if len(units) > 1 or (log.rows and sweeps.times):
+            if len(units) > 1 or (log and sweeps.times):
                 raise InputError(f"{path}: its layout or unit differs from that of the first file")
-        scan = log.scan(file) if log.rows else sweeps.scan()
+        scan = in_sweeps(np.frombuffer(log).reshape(-1, 3), file) if log else sweeps.scan()
         return replace(scan, at_points=self.at_points, unit=file.unit, linear=file.linear)
 
 

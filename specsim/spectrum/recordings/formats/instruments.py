@@ -157,7 +157,8 @@ class Sdrangel(FileFormat):
         bins = 0
         for row in file.rows():
             centre, rate, levels = number(row.cell(1)), number(row.cell(2)), numbers(row.cells[3:])
-            if rate > 0 and centre >= 0 and len(levels) == (bins := bins or len(levels)):
+            sound = 0 < rate < 1e15 and 0 <= centre < 1e15 and ":" in row.cells[0]
+            if sound and len(levels) == (bins := bins or len(levels)):
                 axis = centre + (np.arange(bins) / bins - 0.5) * rate
                 yield Sweep(axis[axis >= 0], levels[axis >= 0], file.clock.stamp(row.cells[0]))
             elif bins:

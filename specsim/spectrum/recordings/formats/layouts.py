@@ -49,7 +49,9 @@ def readings(sheet: Sheet, keys: Keys, *, loosely: bool = False) -> list[Reading
     if not axes and keys.layout in ("scan", "columns"):
         axes = [0]
     if not axes and (keys.layout or not trusted):
-        axes = [it for it in sheet.numeric[:8] if it not in times and _may_be_axis(sheet, it)]
+        axes = [
+            it for it in sheet.numeric[:8] if it not in times and _may_be_axis(sheet, it, loosely)
+        ]
     found = []
     for axis in axes:
         others = [it for it in sheet.numeric if it not in (axis, *axes * trusted)]
@@ -57,17 +59,15 @@ def readings(sheet: Sheet, keys: Keys, *, loosely: bool = False) -> list[Reading
         if others and (keys.layout == "columns" or (free and _are_sweeps(sheet, loosely))):
             found.append(Reading("columns", axis, range(axis + 1, others[-1] + 1), []))
             if keys.layout or not loosely:
-                continue
+                return found
         clocks = [[] if keys.layout == "scan" else times or (unix if axis else [])]
-        if clocks == [[]] and not (trusted or keys.layout == "scan") and len(others) > 1:
+        if clocks == [[]] and not (trusted or keys.layout == "scan") and sheet.width > 2:
             clocks = [[it] for it in others[:8] if _may_be_time(sheet, it, axis)] or clocks
         for clock in clocks:
             left = [it for it in others if it not in clock]
             levels = [it for it in named["level"] if it not in (axis, *clock)]
             if not named["level"]:
-                levels = _levels(sheet, left, trusted or loosely)[
-                    : 1 if keys.layout == "scan" else None
-                ]
+                levels = _levels(sheet, left, loosely)[: 1 if keys.layout == "scan" else None]
             ordered = not clock and is_axis(_places(sheet, axis))
             layout = keys.layout or ("scan" if ordered else "long")
             found += [Reading(layout, axis, range(it, it + 1), clock) for it in levels]
@@ -78,7 +78,7 @@ def readings(sheet: Sheet, keys: Keys, *, loosely: bool = False) -> list[Reading
 
 def _by_rows(sheet: Sheet, times: list[int], *, forced: bool) -> Iterator[Reading]:
     header = numbers(sheet.titles)
-    places = np.flatnonzero(header >= 0)
+    places = np.flatnonzero((header >= 0) & (header < 1e15))
     if len(places) > 1 and np.ptp(places) < len(places):
         axis, values = header[places], sheet.values[:, places]
         counted = axis[0] <= 1 and (np.diff(axis) == 1).all()
@@ -98,13 +98,13 @@ def recur(values: Floats) -> bool:
     return len(steady(values)[0]) < 0.8 * len(values)
 
 
-def _may_be_axis(sheet: Sheet, column: int) -> bool:
+def _may_be_axis(sheet: Sheet, column: int, loosely: bool) -> bool:
     """Frequencies are in order or recur, and are neither a count nor Unix times."""
     values = _places(sheet, column)
     if sheet.roles[column] or len(points := steady(values)[0]) < 2 or points[-1] > 1e12:
         return False
     step = np.ptp(points) / (len(points) - 1)
-    unix = UNIX_TIMES[0] < points[0] < UNIX_TIMES[1] and step <= 600
+    unix = UNIX_TIMES[0] < points[0] < UNIX_TIMES[1] and step <= 600 and not loosely
     shaped = recur(values) or (column < 2 and is_axis(values))
     return shaped and not (unix or points[0] <= step <= 1000)
 
@@ -131,17 +131,17 @@ def _are_sweeps(sheet: Sheet, loosely: bool) -> bool:
     return not (ranked or len(signs) > 1 or any(map(sheet.is_blank, others)))
 
 
-def _levels(sheet: Sheet, columns: list[int], any_of_them: bool) -> list[int]:
+def _levels(sheet: Sheet, columns: list[int], loosely: bool) -> list[int]:
     """Those of the columns that are titled as levels, or else those that may hold them."""
     if titled := [it for it in columns if sheet.roles[it] == "level"]:
         return titled
     columns = [it for it in columns if sheet.roles[it] in (None, "setting")]
-    if len(columns) < 2:
-        return [it for it in columns if any_of_them or _are_levels(sheet.column(it))]
-    columns = [it for it in columns if sheet.title(it) or not sheet.is_blank(it)]
+    if any(sheet.titles) and not loosely:
+        return columns
+    columns = [it for it in columns if not sheet.is_blank(it)] or columns
     levels = [it for it in columns if _are_levels(sheet.column(it))]
     levels = [it for it in levels if sheet.column(it).min() < 0] or levels
-    return levels if any_of_them or levels == columns else []
+    return levels if loosely or levels == columns else []
 
 
 def _are_levels(values: Floats) -> bool:

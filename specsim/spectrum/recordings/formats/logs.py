@@ -16,39 +16,42 @@ PACKETS = (
 _MOST_JITTER = 1e-4  # of the frequency
 
 
-class Log:
-    """It is held in memory, since its last row may belong to its first sweep."""
+def in_sweeps(rows: Floats, file: DataFile) -> Scan:
+    """From the frequency, level and time of each row. The last may belong to the first sweep."""
+    given, levels, times = rows.T
+    if untimed := np.isnan(times).any():
+        times[:] = np.arange(len(times))
+    if (back := (steps := np.diff(times)) < 0).any() and _was_set_back(given, times, file):
+        file.note(f"Times the clock went back: {back.sum():,}. The file's order is kept.")
+        times[1:] = times[0] + np.where(back, steps.max(), steps).cumsum()
+    elif back.any():
+        given, levels, times = rows[np.lexsort((given, times))].T
+    points, hops = steady(given)
+    check_bins(len(points))
+    if (given != points[hops]).any():
+        file.note(f"The frequencies jitter, and are read as {len(points):,} steady ones.")
+    arrays, stamps = ArrayFile(), array("d")
+    for part in _stretches(hops):
+        sweeps, own = _sweeps(hops[part], times[part])
+        order = np.argsort(sweeps, kind="stable")
+        arrays.append(sweeps[order] + len(stamps), hops[part][order], levels[part][order])
+        stamps.extend(own * np.nan if untimed else own)
+        if len(sweeps) < 0.75 * (len(own) - 1) * len(np.unique(hops[part])):
+            file.note(PACKETS)
+    step = float(np.median(np.diff(points))) if len(points) > 1 else 0.0
+    return Scan([Hop.around(it, step) for it in points[:, None]], np.array(stamps), arrays, ())
 
-    def __init__(self) -> None:
-        self.rows = array("d")
-        """The frequency, level and time of each row, end to end."""
-        self.file_starts: list[int] = []
 
-    def scan(self, file: DataFile) -> Scan:
-        given, levels, times = np.frombuffer(self.rows).reshape(-1, 3).T
-        if untimed := np.isnan(times).any():
-            times[:] = np.arange(len(times))
-        edges = np.unique([*self.file_starts, len(times)])
-        for before, after in pairwise(map(slice, edges, edges[1:])):
-            if given[after][0] in given[before]:  # its times may have started again
-                times[after] += max(times[before].max() - times[after].min() + 1e-3, 0)
-        if (np.diff(times) < 0).any():
-            order = np.lexsort((given, times))
-            given, levels, times = given[order], levels[order], times[order]
-        points, hops = steady(given)
-        check_bins(len(points))
-        if (given != points[hops]).any():
-            file.note(f"The frequencies jitter, and are read as {len(points):,} steady ones.")
-        arrays, stamps = ArrayFile(), array("d")
-        for part in _stretches(hops):
-            sweeps, own = _sweeps(hops[part], times[part])
-            order = np.argsort(sweeps, kind="stable")
-            arrays.append(sweeps[order] + len(stamps), hops[part][order], levels[part][order])
-            stamps.extend(own * np.nan if untimed else own)
-            if len(sweeps) < 0.75 * (len(own) - 1) * len(np.unique(hops[part])):
-                file.note(PACKETS)
-        step = float(np.median(np.diff(points))) if len(points) > 1 else 0.0
-        return Scan([Hop.around(it, step) for it in points[:, None]], np.array(stamps), arrays, ())
+def _was_set_back(frequencies: Floats, times: Floats, file: DataFile) -> bool:
+    """Whether the log is runs of whole sweeps, each of which goes over times of the one before."""
+    edges = [0, *np.flatnonzero(np.diff(times) < 0) + 1, len(times)]
+    points = max(len(np.unique(frequencies)), 2)
+    for before, after in pairwise(map(slice, edges, edges[1:])):
+        counts = np.unique(frequencies[before], return_counts=True)[1]
+        whole = len(counts) == points and np.ptp(counts) < 2 and (counts[0] > 1 or file.paths[1:])
+        if not whole or times[after][-1] < times[before][0]:
+            return False
+    return True
 
 
 def steady(frequencies: Floats) -> tuple[Floats, Ints]:

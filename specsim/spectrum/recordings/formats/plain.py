@@ -72,10 +72,11 @@ class Plain(FileFormat):
 def _only_reading(file: DataFile, sheet: Sheet) -> Reading:
     if len(found := readings(sheet, file.keys)) == 1:
         return found[0]
-    offers = list(map(_offer, found or readings(sheet, file.keys, loosely=True)))
+    loose = readings(sheet, file.keys, loosely=True)
+    timed = {time for it in loose for time in it.times}
+    offers = [_offer(it) for it in loose + found if it.levels[0] not in timed]
     if found:
-        as_sweeps = readings(sheet, file.keys, loosely=True)[:1]
-        raise UnclearError("it can be read in several ways.", [*offers, *map(_offer, as_sweeps)])
+        raise UnclearError("it can be read in several ways.", offers)
     last = sheet.column(sheet.numeric[-1]) if sheet.numeric else np.zeros(1)
     middle = f"{(last.min() + last.max()) / 2:.3g}"
     table: Offer = {"type": "table", "values": "power", "threshold": middle}

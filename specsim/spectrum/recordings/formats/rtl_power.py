@@ -20,7 +20,6 @@ from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, check_
 
 _SEPARATOR = re.compile(r"\d:\d\d[^,;\t|]*(?:,\d+)?([;\t|])")
 _TWO_DECIMALS = re.compile(r"\s*-?\d+\.\d\d+")
-_HUNDREDTHS = re.compile(rb"(?: ?+-?+[0-9]{1,9}+\.[0-9][0-9],)*+")
 _HACKRF_SPAN = 5e6
 _CROPPED_STEPS = 2  # rtl_power -c rounds its bins up and its span down
 _NOT_A_HOP = "not of the form date, time, low, high, step, samples, values"
@@ -32,6 +31,7 @@ class _HopShape:
     """The lines of one hop that have the same number of values."""
 
     index: int
+    """Negative if that number cannot be right."""
     low: float
     high: float
     step: float
@@ -116,10 +116,14 @@ class RtlPower(FileFormat):
 
 def _values(lines: list[str]) -> Floats:
     text = ",".join(lines)
+    raw = np.frombuffer(f"   {text},".encode(), np.uint8)
+    commas = raw == ord(",")
     # Most writers print two decimals, and whole numbers are parsed several times faster.
-    if _HUNDREDTHS.fullmatch(raw := f"{text},".encode()):
-        return np.fromstring(raw.translate(None, b". "), np.int64, sep=",") / 100
+    hundredths = raw.max() <= ord("9") and np.array_equal(raw[:-3] == ord("."), commas[3:])
+    broken = (raw[:-1] > ord(",")) & (raw[1:] <= ord("-")) & ~commas[1:]  # as in 20-18.62
     try:
+        if hundredths and not broken.any():
+            return np.fromstring(text.encode().translate(None, b". "), np.int64, sep=",") / 100
         return np.loadtxt([text], delimiter=",", comments=None, ndmin=1)
     except ValueError:
         return numbers(text.split(","))
@@ -127,20 +131,18 @@ def _values(lines: list[str]) -> Floats:
 
 class _Hops:
     def __init__(self) -> None:
-        self._by_text: dict[tuple[str, str, str, int], _HopShape] = {}
         self.shapes: dict[tuple[float, float, float, int], _HopShape] = {}
-        self._lows_in_sweep: set[float] = set()
-        self._first_low: float | None = None
-        self._begins: float | None = None
-        self._stamp, self._bins = "", 0
+        self._lows: set[float] = set()
+        """Those that begin a new sweep: the hops of this one, and the first of the file."""
+        self._first_low, self._bins = math.nan, 0
 
     def lines(self, file: DataFile) -> Iterator[tuple[float | None, _HopShape, str]]:
         """For each sound line: the time if it begins a sweep, its hop, and its values."""
-        separator, settled = ",", False
+        known: dict[tuple[str, str, str, int], _HopShape] = {}
+        separator, stamp, lows, begins = ",", "", self._lows, None
         for place, line in enumerate(file.lines, 1):
-            if not settled:
-                found = _SEPARATOR.search(line, 0, 80)
-                separator = found[1] if found else ","
+            if not known:
+                separator = found[1] if (found := _SEPARATOR.search(line, 0, 80)) else ","
             text = line if separator == "," else line.replace(",", ".").replace(separator, ",")
             fields = text.replace('"', "").rstrip(", \t\n").split(",", 6)
             if len(fields) < 7:
@@ -148,51 +150,44 @@ class _Hops:
                     file.skip(place, _NOT_A_HOP)
                 continue
             day, time, low, high, step, _, values = fields
-            count = values.count(",") + 1
-            last_two = values.rsplit(",", 2)[-2:]
-            # -23.45 may have been cut to -2.
+            key, last_two = (low, high, step, values.count(",") + 1), values.rsplit(",", 2)[-2:]
             if line[-1] != "\n" and not all(map(_TWO_DECIMALS.fullmatch, last_two)):
-                file.skip(place, CUT_OFF)
+                file.skip(place, CUT_OFF)  # -23.45 may have been cut to -2
                 continue
-            shape = self._by_text.get((low, high, step, count))
-            if shape := shape or self._shape(file, place, fields, count):
-                self._place(file, shape.low, day, time, shape.stamped_by_sweep)
-                shape.lines += 1
-                shape.repeats += last_two[0].strip() == last_two[-1].strip()
-                yield self._begins, shape, values
-                self._begins, settled = None, True
+            if (shape := known.get(key)) is None:
+                if (shape := self._shape(fields, key[3], file.place(place))) is None:
+                    file.skip(place, _NOT_A_HOP)
+                    continue
+                known[key] = shape
+            # A sweep ends when a hop comes again. Hops need not rise, nor share a time stamp.
+            if shape.low in lows or not lows or (shape.stamped_by_sweep and time != stamp):
+                begins, stamp = file.clock.seconds(day, time), time
+                lows.intersection_update([self._first_low])
+            lows.add(shape.low)
+            if shape.index < 0:
+                file.skip(place, _WRONG_COUNT)
+                continue
+            shape.lines += 1
+            shape.repeats += last_two[0].strip() == last_two[-1].strip()
+            yield begins, shape, values
+            begins = None
 
-    def _place(self, file: DataFile, low: float, day: str, time: str, by_sweep: bool) -> None:
-        """A sweep ends when a hop comes again. Hops need not rise, nor share a time stamp."""
-        if self._first_low is None:
-            self._first_low = low
-        again = low == self._first_low or low in self._lows_in_sweep
-        if again or (by_sweep and time != self._stamp):
-            self._begins = file.clock.seconds(day, time)
-            self._lows_in_sweep.clear()
-            self._stamp = time
-        self._lows_in_sweep.add(low)
-
-    def _shape(self, file: DataFile, place: int, fields: list[str], count: int) -> _HopShape | None:
-        day, time, low_text, high_text, step_text, samples, _ = fields
-        low, high, step = map(number, (low_text, high_text, step_text))
+    def _shape(self, fields: list[str], count: int, place: str) -> _HopShape | None:
+        _, time, low_text, _, step_text, samples, _ = fields
+        low, high, step = map(number, fields[2:5])
         # A row of some table may look like a hop, but it has no clock time.
         timed = ":" in time or (math.isnan(number(time)) and step <= high - low)
         if not (-high <= low < high < 1e15 and 1e-3 < step < 1e15 and timed):
-            file.skip(place, _NOT_A_HOP)
             return None
+        self._first_low = self._first_low if self._lows else low
         steps, slack = max(round((high - low) / step), 1), _slack(high - low, step)
         if not steps - slack <= count <= steps + slack + _CROPPED_STEPS + 1:
-            file.skip(place, _WRONG_COUNT)
-            self._place(file, low, day, time, by_sweep=False)
-            return None
-        if (low, high, step, count) not in self.shapes:
+            return _HopShape(-1, low, high, step, count, False, False, place)
+        if (key := (low, high, step, count)) not in self.shapes:
             self._bins = check_bins(self._bins + count)
             whole_hertz = "." not in low_text
             hackrf = high - low == _HACKRF_SPAN and count == steps
             hackrf = hackrf and (whole_hertz or number(samples) == 4 * count)
             rtl = not hackrf and whole_hertz and (count > steps or "." not in step_text)
-            known = (len(self.shapes), low, high, step, count)
-            self.shapes[low, high, step, count] = _HopShape(*known, hackrf, rtl, file.place(place))
-        found = self.shapes[low, high, step, count]
-        return self._by_text.setdefault((low_text, high_text, step_text, count), found)
+            self.shapes[key] = _HopShape(len(self.shapes), *key, hackrf, rtl, place)
+        return self.shapes[key]

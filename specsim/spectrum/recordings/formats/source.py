@@ -106,7 +106,7 @@ class DataFile:
                 if "\N{REPLACEMENT CHARACTER}" in line and not line.lstrip('"#! ')[:1].isalpha():
                     self.skip(count, UNDECODABLE)
                     line = "\n"
-                elif line[-1:] != "\n":
+                elif not line.endswith("\n"):
                     self._unfinished = count
                 yield line
         except CutShortError:

@@ -1,5 +1,6 @@
 """A table of time by channel, as people publish them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -85,7 +86,7 @@ class Columns:
 
     def _lists_channels(self, column: int) -> bool:
         sheet, role = self._sheet, self._sheet.roles[column]
-        if role not in AXES or sheet.title(column).lower() in ("f", "center", "centre"):
+        if role not in AXES or re.search(r"(?i)(^|_)[a-z]$|^cent..$", sheet.title(column)):
             return False
         return sheet.roles.count(role) == 1 < sheet.width and not (sheet.column(column) < 0).any()
 
