@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -57,8 +58,8 @@ class MeasuredModel(ChannelModel):
         try:
             return self._occupancy()
         except UnclearError as error:
-            file = DataFile(self.file, self.encoding)
-            sheet = Sheet.of(file.rows())
+            with closing(DataFile(self.file, self.encoding)) as file:
+                sheet = Sheet.of(file.rows())
             shown = preview(sheet.above[-1:] + sheet.body)
             working = islice(self._working(error.offers, {}), _MOST_OFFERS)
             raise UnclearError(f"{file.path}: {error.problem}\n{shown}", working) from error

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -99,7 +99,8 @@ class Recording(MeasuredModel):
         """As a setting, its code is part of the experiment, and reaches the workers."""
         if isinstance(raw, dict) and not raw.get("file_format") and _has_plugin_formats():
             with suppress(InputError, LookupError, TypeError):  # bad settings are reported later
-                found = format_of(DataFile(Path(raw["file"]), raw.get("encoding")))
+                with closing(DataFile(Path(raw["file"]), raw.get("encoding"))) as file:
+                    found = format_of(file)
                 return raw | {"file_format": found} if is_plugin(type(found)) else raw
         return raw
 

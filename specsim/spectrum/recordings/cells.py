@@ -14,8 +14,6 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY
 
-Content = Literal["number", "stamp", "text", "gap"]
-
 _NUMBER = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:[kmg]?hz|db\S*|(?:\s[-+]?[\d.]+)+)?", re.I
 )
@@ -134,7 +132,7 @@ def is_number(cell: str) -> bool:
     return not math.isnan(number(cell))
 
 
-def content(cell: str) -> Content:
+def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
     if is_number(cell):
         return "number"
     return "gap" if cell.lower() in _GAPS else "stamp" if _STAMP.match(cell[:60]) else "text"

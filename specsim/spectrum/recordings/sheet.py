@@ -15,16 +15,8 @@ from numpy.typing import NDArray
 from specsim.core.errors import InputError, SettingError, suggest
 from specsim.core.streams import Floats
 from specsim.core.units import TIME
-from specsim.spectrum.recordings.cells import (
-    Content,
-    Row,
-    content,
-    is_number,
-    number,
-    numbers,
-    unit_in,
-    words,
-)
+from specsim.spectrum.recordings.cells import Row, content, is_number, number, numbers, words
+from specsim.spectrum.recordings.sweeps import MAX_DECIBELS
 from specsim.spectrum.recordings.times import Clock
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
@@ -79,7 +71,7 @@ class Sheet:
         titles = _titles(above, len(shape))
         if len(body) > 1 and header is not False and (header is None or not titles):
             first = [""] * (len(body[0].cells) == len(shape) - 1) + body[0].cells
-            if is_number(first[0]) and _count_time(body[1:]):
+            if is_number(first[0]) and _begin_with_times(body[1:]):
                 first[0] = ""  # such as QtTinySA's serial number
             if header or _heads(first, body[1:]):
                 titles, above, body = first, [*above, body[0]], body[1:]
@@ -104,7 +96,8 @@ class Sheet:
     def values(self) -> Floats:
         """The numbers of `body`, by row and column."""
         padded = ((row.cells + [""] * self.width)[: self.width] for row in self.body)
-        return np.array(list(map(numbers, padded))).reshape(len(self.body), self.width)
+        values = np.array(list(map(numbers, padded))).reshape(len(self.body), self.width)
+        return np.nan_to_num(values, nan=np.nan, posinf=MAX_DECIBELS, neginf=-MAX_DECIBELS)
 
     def column(self, column: int) -> Floats:
         values = self.values[:, column]
@@ -117,12 +110,11 @@ class Sheet:
         return self.title(column)[:40] or f"column {column + 1}"
 
     @cached_property
-    def contents(self) -> list[Content]:
+    def contents(self) -> list[str]:
         """What most cells of each column hold, apart from gaps."""
-        found: list[Content] = ["number"] * self.width
-        for column in np.flatnonzero(
-            2 * np.isnan(self.values).sum(axis=0) > len(self.body)
-        ).tolist():
+        found: list[str] = ["number"] * self.width
+        unlike = 2 * np.isnan(self.values).sum(axis=0) > len(self.body)
+        for column in np.flatnonzero(unlike).tolist():
             held = Counter(content(row.cell(column)) for row in self.body)
             del held["gap"]
             found[column] = max(held, key=held.__getitem__, default="gap")
@@ -185,6 +177,7 @@ class RowTimes:
 
     def __call__(self, row: Row) -> float:
         count = math.nan if self._count is None else number(row.cell(self._count))
+        count = count if abs(count) < 1e20 else math.nan
         if self._stamps:
             time = self._clock.stamp(" ".join(map(row.cell, self._stamps)))
             # RF Explorer writes 475 ms as `.475`.
@@ -204,9 +197,9 @@ def is_binary(values: NDArray[Any]) -> bool:
     return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
 
 
-def _usual_shape(rows: list[Row]) -> tuple[Content, ...]:
+def _usual_shape(rows: list[Row]) -> tuple[str, ...]:
     """What the cells of a row of values hold. Later and fuller rows say more, as remarks lead."""
-    weights: Counter[tuple[Content, ...]] = Counter()
+    weights: Counter[tuple[str, ...]] = Counter()
     for place, row in enumerate(rows, 1):
         held = list(map(content, row.cells))
         shape = tuple("number" if it == "gap" else it for it in held)
@@ -214,24 +207,20 @@ def _usual_shape(rows: list[Row]) -> tuple[Content, ...]:
     return next((shape for shape, _ in (+weights).most_common(1)), ())
 
 
-def _fits(row: Row, shape: tuple[Content, ...]) -> bool:
+def _fits(row: Row, shape: tuple[str, ...]) -> bool:
     pairs = [(content(row.cell(at)), it) for at, it in enumerate(shape) if it != "text"]
     whole = len(row.cells) >= len(pairs) and any(held == usual for held, usual in pairs)
     return whole and all(held in (usual, "gap") for held, usual in pairs)
 
 
-def _is_damaged(row: Row, shape: tuple[Content, ...]) -> bool:
+def _is_damaged(row: Row, shape: tuple[str, ...]) -> bool:
     """Whether a row above the first sound one holds values too, and so is no title."""
+    if role(row.cells[0]) in (*AXES, "time", "index") or set(row.cells) <= {"-", ""}:
+        return False
     if content(row.cells[0]) == shape[0] != "text":
         return len(row.cells) > 1 or shape[0] == "number"
     others = [cell for cell, held in zip(row.cells[1:], shape[1:], strict=False) if held != "text"]
-    titled = role(row.cells[0]) in (*AXES, "time", "index")
-    if (
-        not others
-        or titled
-        or set(row.cells) <= {"-", ""}
-        or {"text", "stamp"} & set(map(content, others))
-    ):
+    if not others or {"text", "stamp"} & set(map(content, others)):
         return False
     values = numbers(others)
     return not ((values >= 0).all() and values.max() > 1 and (len(others) < 2 or is_axis(values)))
@@ -255,17 +244,17 @@ def _titles(above: list[Row], width: int) -> list[str]:
     return [titles[0].lstrip("# "), *titles[1:]]
 
 
-def _count_time(rows: list[Row]) -> bool:
+def _begin_with_times(rows: list[Row]) -> bool:
     """Whether the first column holds times, so that the cell above them is no frequency."""
     times = numbers([row.cells[0] for row in rows])
-    counts = len(times) > 1 and times[0] >= 0 and times[-1] > 1 and (np.diff(times) > 0).all()
+    counts = len(times) > 1 and times[0] >= 0 and times[-1] > 1 and all(times[1:] > times[:-1])
     return bool(counts or times[0] > 1e9)
 
 
 def _heads(cells: list[str], rows: list[Row]) -> bool:
     """Whether a first row holds frequencies or channel numbers: in order, and like no values."""
     corner = int(not is_number(cells[0]))
-    if all(map(unit_in, cells[corner:])) and not unit_in(rows[0].cells[-1]):
+    if all("hz" in it.lower() for it in cells[corner:]) and "hz" not in rows[0].cells[-1].lower():
         return len(cells) > corner
     first = numbers(cells[corner:])
     if len(first) < 2 or not is_axis(first) or (len(first) == 2 and first[0] > first[1]):

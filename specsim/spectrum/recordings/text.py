@@ -88,8 +88,11 @@ def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
     from rich.console import Console
     from rich.markup import escape
 
-    title = f"Reading {escape(printable(path.name))}"
-    return progress.open(path, "rb", description=title, console=Console(stderr=True))
+    title, console = f"Reading {escape(printable(path.name))}", Console(stderr=True)
+    hidden = not console.is_terminal
+    return progress.open(
+        path, "rb", description=title, transient=True, console=console, disable=hidden
+    )
 
 
 def _unpacked(raw: BinaryIO, path: Path) -> IO[bytes]:

@@ -44,6 +44,7 @@ def with_first_column(title, cells):
         "channel,1,2,3,4\na,1,1,0,1\nb,0,1,0,0\n",
         with_first_column("Time (s)", "5555"),
         with_first_column("frame", "1234"),
+        with_first_column("No", "1234"),
         with_first_column("when", [f"2024-01-01 12:00:0{second}" for second in range(4)]),
     ],
 )

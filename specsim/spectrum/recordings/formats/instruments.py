@@ -121,15 +121,17 @@ class RtlPowerFftw(FileFormat):
     def read(self, file: DataFile) -> Iterator[Sweep]:
         """A blank line or a comment ends a hop. A sweep ends when a hop comes again."""
         time, lows = math.nan, set[float]()
-        for _, run in groupby(enumerate(file.rows(comments=True)), lambda it: it[1].line - it[0]):
-            for is_comment, rows in groupby((row for _, row in run), lambda it: "#" in it.cell(0)):
-                if is_comment:
-                    said = re.findall(r"start: (.*)", "\n".join(" ".join(it.cells) for it in rows))
-                    time = file.clock.stamp(said[0]) if said else time
-                for hop in () if is_comment else passes(file, rows, 0, 1):
-                    lows = set() if (low := np.min(hop.frequencies, initial=1e15)) in lows else lows
-                    yield hop._replace(time=time, continues=bool(lows))
-                    lows.add(low)
+        rows = enumerate(file.rows(comments=True))
+        runs = groupby(rows, lambda it: (it[1].line - it[0], "#" in it[1].cells[0]))
+        for (_, is_comment), run in runs:
+            if is_comment:
+                said = re.search(r"start: (.*)", "\n".join(" ".join(row.cells) for _, row in run))
+                time = file.clock.stamp(said[1]) if said else time
+                continue
+            for hop in passes(file, (row for _, row in run), 0, 1):
+                lows = set() if (low := np.min(hop.frequencies, initial=1e15)) in lows else lows
+                yield hop._replace(time=time, continues=bool(lows))
+                lows.add(low)
 
 
 class Anritsu(FileFormat):

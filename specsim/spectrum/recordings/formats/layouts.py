@@ -32,48 +32,53 @@ def readings(sheet: Sheet, keys: Keys, *, loosely: bool = False) -> list[Reading
 
     `loosely` also gives those that go against the titles or leave a column unexplained.
     """
-    named = {}
-    for role, name in zip(("time", "frequency", "level"), keys[1:], strict=True):
-        if name and role in _LACKS.get(keys.layout or "", ()):
-            raise SettingError("this layout has no such column; leave it out", f"{role}_column")
-        named[role] = [sheet.named(name, f"{role}_column")] if name else []
+    time, axis, level = (_named(sheet, keys, role) for role in ("time", "frequency", "level"))
+    layout, times = keys.layout, time or sheet.having("time")
     unix = [0] if sheet.values[0, 0] > UNIX_TIMES[0] and not sheet.roles[0] else []
-    times = named["time"] or sheet.having("time")
-    if keys.layout == "rows" or not (keys.layout or named["frequency"] or named["level"]):
-        found = list(_by_rows(sheet, times or unix, forced=bool(keys.layout)))
-        if found or keys.layout:
+    if layout == "rows" or not (layout or axis or level):
+        found = list(_by_rows(sheet, times or unix, forced=bool(layout)))
+        if found or layout:
             return found
-    trusted = any(sheet.titles) and not loosely
-    titled = ([it for it in sheet.having(role) if _places(sheet, it).size] for role in AXES)
-    axes = named["frequency"] or next(filter(None, titled), [])
-    if not axes and keys.layout in ("scan", "columns"):
-        axes = [0]
-    if not axes and (keys.layout or not trusted):
-        axes = [
-            it for it in sheet.numeric[:8] if it not in times and _may_be_axis(sheet, it, loosely)
-        ]
-    found = []
-    for axis in axes:
-        others = [it for it in sheet.numeric if it not in (axis, *axes * trusted)]
-        free = not (keys.layout or times or named["level"] or axis)
-        if others and (keys.layout == "columns" or (free and _are_sweeps(sheet, loosely))):
-            found.append(Reading("columns", axis, range(axis + 1, others[-1] + 1), []))
-            if keys.layout or not loosely:
+    found, trusted = [], any(sheet.titles) and not loosely
+    axes = axis or [it for it in _axes(sheet, layout, trusted, loosely) if it not in times]
+    for column in axes:
+        others = [it for it in sheet.numeric if it not in (axes if trusted else [column])]
+        free = not (layout or times or level or column)
+        as_sweeps = layout == "columns" or (free and _are_sweeps(sheet, loosely))
+        if as_sweeps and max(others, default=0) > column:
+            found.append(Reading("columns", column, range(column + 1, others[-1] + 1), []))
+            if layout or not loosely:
                 return found
-        clocks = [[] if keys.layout == "scan" else times or (unix if axis else [])]
-        if clocks == [[]] and not (trusted or keys.layout == "scan") and sheet.width > 2:
-            clocks = [[it] for it in others[:8] if _may_be_time(sheet, it, axis)] or clocks
-        for clock in clocks:
-            left = [it for it in others if it not in clock]
-            levels = [it for it in named["level"] if it not in (axis, *clock)]
-            if not named["level"]:
-                levels = _levels(sheet, left, loosely)[: 1 if keys.layout == "scan" else None]
-            ordered = not clock and is_axis(_places(sheet, axis))
-            layout = keys.layout or ("scan" if ordered else "long")
-            found += [Reading(layout, axis, range(it, it + 1), clock) for it in levels]
+        clocks = [[] if layout == "scan" else times or (unix if column else [])]
+        if clocks == [[]] and not trusted and layout != "scan" and sheet.width > 2:
+            clocks = [[it] for it in others[:8] if _may_be_time(sheet, it, column)] or clocks
+        for clock in clocks if layout != "columns" else ():
+            levels = level or _levels(sheet, [it for it in others if it not in clock], loosely)
+            shape = layout or ("long" if clock or not is_axis(_places(sheet, column)) else "scan")
+            for it in levels[:1] if layout == "scan" else levels:
+                if it not in (column, *clock):
+                    found.append(Reading(shape, column, range(it, it + 1), clock))
     # Times and frequencies that both recur look alike. Logs are written with the time first.
     usual = [it for it in found if it.times == [0] and (np.diff(sheet.column(0)) >= 0).all()]
     return usual if usual and all(it.times for it in found) else found
+
+
+def _named(sheet: Sheet, keys: Keys, role: str) -> list[int]:
+    name = getattr(keys, key := f"{role}_column")
+    if name and role in _LACKS.get(keys.layout or "", ()):
+        raise SettingError(f"the layout `{keys.layout}` has no such column; leave it out", key)
+    return [sheet.named(name, key)] if name else []
+
+
+def _axes(sheet: Sheet, layout: Layout | None, trusted: bool, loosely: bool) -> list[int]:
+    """The columns that may hold the frequencies."""
+    for role in AXES:
+        if titled := [it for it in sheet.having(role) if _places(sheet, it).size]:
+            return titled
+    if layout in ("scan", "columns"):
+        return [0]
+    columns = sheet.numeric[:8] if layout or not trusted else []
+    return [it for it in columns if _may_be_axis(sheet, it, loosely)]
 
 
 def _by_rows(sheet: Sheet, times: list[int], *, forced: bool) -> Iterator[Reading]:
@@ -145,4 +150,4 @@ def _levels(sheet: Sheet, columns: list[int], loosely: bool) -> list[int]:
 
 
 def _are_levels(values: Floats) -> bool:
-    return bool((abs(values[np.isfinite(values)]) <= MAX_DECIBELS).all())
+    return not ((abs(values) > MAX_DECIBELS).any())

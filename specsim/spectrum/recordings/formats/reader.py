@@ -1,5 +1,6 @@
 """Reads a recording in any format, from one file or from all that match a pattern."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +29,14 @@ def format_of(file: DataFile) -> FileFormat:
 def read_scan(
     path: Path, encoding: str | None, keys: Keys, kind: FileFormat | None, newest_first: bool | None
 ) -> Scan:
-    file = DataFile(path, encoding)
-    file.keys, first, last = keys, file.paths[0], file.paths[-1]
-    if 2 * file.skipped[UNDECODABLE] > len(file.opening):
-        raise not_text(first, encoding)
-    laid_out = keys.layout or keys.time_column or keys.frequency_column
-    kind = kind or (Plain(type="plain") if laid_out else format_of(file))
-    if not (scan := kind.scan(file)).hops:
+    with closing(DataFile(path, encoding)) as file:
+        file.keys, first, last = keys, file.paths[0], file.paths[-1]
+        if 2 * file.skipped[UNDECODABLE] > len(file.opening):
+            raise not_text(first, encoding)
+        laid_out = keys.layout or keys.time_column or keys.frequency_column
+        kind = kind or (Plain(type="plain") if laid_out else format_of(file))
+        scan = kind.scan(file)
+    if not scan.hops:
         raise InputError(" ".join([f"{path}: there are no measurements in it.", *file.notes()]))
     if kind.type != "plain":
         file.note(f"The file format is `{kind.type}`.")

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -52,9 +52,12 @@ class DataFile:
 
     def _open(self, path: Path, lines: Iterable[str] = ()) -> None:
         self.path, self._is_array, self._unfinished = path, path.suffix.lower() == ".npy", 0
-        self.lines = self._sound(lines or read_lines(path, self.encoding, errors="replace"))
-        self.opening = [] if lines or self._is_array else opening(self.lines)
-        self.lines = chain(self.opening, self.lines)
+        sound = self._sound(lines or read_lines(path, self.encoding, errors="replace"))
+        self.opening = [] if lines or self._is_array else opening(sound)
+        self.lines, self._sound_lines = chain(self.opening, sound), sound
+
+    def close(self) -> None:
+        self._sound_lines.close()
 
     def each(self) -> Iterator[Path]:
         """Moves through the files of the pattern."""
@@ -99,7 +102,7 @@ class DataFile:
             more = f" and {count - len(places):,} more" * (count > len(places))
             yield f"Skipped line{'s' * (count > 1)} {', '.join(places)}{more}: {cause}."
 
-    def _sound(self, lines: Iterable[str]) -> Iterator[str]:
+    def _sound(self, lines: Iterable[str]) -> Generator[str, None, None]:
         """A title may hold a stray byte, such as the µ of dBµV in another encoding."""
         try:
             for count, line in enumerate(lines, 1):

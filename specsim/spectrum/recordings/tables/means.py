@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -36,8 +37,7 @@ def surveyed_means(
     path: Path, encoding: str | None, plan: Sequence[Channel], kind: FileFormat | None = None
 ) -> Means | None:
     """The idle fractions that an instrument has counted itself, if the file is of such a format."""
-    file = DataFile(path, encoding)
-    with errors_at("file"):
+    with errors_at("file"), closing(DataFile(path, encoding)) as file:
         if (idle := (kind or format_of(file)).means(file)) is None:
             return None
     names = {(it.low + it.high) / 2: it.name for it in plan} or {it: megahertz(it) for it in idle}

@@ -62,11 +62,11 @@ class Columns:
 
     def __init__(self, sheet: Sheet, aside: Iterable[int] = ()) -> None:
         self._sheet, self.aside = sheet, set(aside)
-        stems = [(it, *words(sheet.title(at))[:1]) for at, it in enumerate(sheet.roles)]
-        self._stems = Counter(stems)
-        names = [row.cells[0] for row in sheet.body]
-        self._turned = self._lists_channels(0) and len(set(names)) == len(names)
-        self._turned = self._turned and sheet.has_a_series() and sheet.width > 2
+        self._stems = Counter((it, *words(sheet.title(n))[:1]) for n, it in enumerate(sheet.roles))
+        distinct = len({row.cells[0] for row in sheet.body}) == len(sheet.body)
+        by_row = distinct and sheet.width > 2 and sheet.has_a_series()
+        self._turned = by_row and self._lists_channels(0)
+        """True if each row is a channel, which its first cell names."""
         self.aside |= {0} if self._turned else set()
         for column in (it for it in range(sheet.width) if it not in self.aside):
             if self._lists_channels(column):
@@ -116,9 +116,8 @@ class Columns:
             count += len(block)
         titles = [sheet.title(column) for column in self.kept] if sheet.titles else None
         aside = sorted(self.aside)
-        time = RowTimes(
-            sheet, [it for it in aside if sheet.roles[it] == "time"] or aside[:1], Clock()
-        )
+        timed = [it for it in aside if sheet.roles[it] == "time"] or aside[:1]
+        time = RowTimes(sheet, timed, Clock())
         times = np.array(list(map(time, rows)))
         if time.bare:
             times *= DAY if in_days(times) else np.nan
