@@ -97,7 +97,7 @@ class Sheet:
         """The numbers of `body`, by row and column."""
         padded = ((row.cells + [""] * self.width)[: self.width] for row in self.body)
         values = np.array(list(map(numbers, padded))).reshape(len(self.body), self.width)
-        return np.nan_to_num(values, nan=np.nan, posinf=MAX_DECIBELS, neginf=-MAX_DECIBELS)
+        return np.where(np.isinf(values), np.copysign(MAX_DECIBELS, values), values)
 
     def column(self, column: int) -> Floats:
         values = self.values[:, column]
