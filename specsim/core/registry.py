@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -153,10 +153,8 @@ class Registry(Generic[K]):
         """Every kind that loads. A broken one is reported only to those who ask for it."""
         kinds = {}
         for name in self.names():
-            try:
+            with suppress(InputError):
                 kinds[name] = self.find(name)
-            except InputError:
-                continue
         return kinds
 
     def build(self, raw: object) -> K:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import Field, GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
 
 from specsim.core.errors import InputError
 
@@ -16,7 +17,10 @@ _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*
 
 @dataclass(frozen=True, eq=False)
 class Dimension:
-    """A kind of quantity. `units` gives each unit's size in base units; case does not matter."""
+    """A kind of quantity. `units` gives each unit's size in base units; case does not matter.
+
+    `Annotated[float, dimension]` is a field that takes such a quantity, and with `int` a whole one.
+    """
 
     noun: str
     example: str
@@ -46,6 +50,13 @@ class Dimension:
         if value != value.to_integral_value():
             raise InputError(f"{raw!r} is not a whole number; round it")
         return int(value)
+
+    def __get_pydantic_core_schema__(self, held: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        parse = self.parse_whole if held is int else self.parse
+        return core_schema.no_info_before_validator_function(parse, handler(held))
+
+    def __get_pydantic_json_schema__(self, *_: object) -> dict[str, Any]:
+        return {"type": ["number", "string"]}
 
 
 TIME = Dimension(
@@ -106,40 +117,20 @@ class BaseUnit:
 REWARD_UNIT = BaseUnit("reward")
 """Stands for the unit of what users sense, which other settings decide."""
 
-_NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
-
 # Times and rates are bounded so that no simulated time overflows.
-Seconds = Annotated[
-    float, Field(ge=0, le=1e12), BeforeValidator(TIME.parse), BaseUnit("s"), _NUMBER_OR_TEXT
-]
-PositiveSeconds = Annotated[
-    float, Field(gt=0, le=1e12), BeforeValidator(TIME.parse), BaseUnit("s"), _NUMBER_OR_TEXT
-]
-Hertz = Annotated[
-    float, Field(ge=0), BeforeValidator(FREQUENCY.parse), BaseUnit("Hz"), _NUMBER_OR_TEXT
-]
-BitRate = Annotated[
-    float, Field(ge=1e-3), BeforeValidator(RATE.parse), BaseUnit("bit/s"), _NUMBER_OR_TEXT
-]
-Decibels = Annotated[float, BeforeValidator(LEVEL.parse), BaseUnit("dB"), _NUMBER_OR_TEXT]
-Watts = Annotated[
-    float, Field(ge=0, le=1e9), BeforeValidator(POWER.parse), BaseUnit("W"), _NUMBER_OR_TEXT
-]
-Probability = Annotated[
-    float, Field(ge=0, le=1), BeforeValidator(FRACTION.parse), BaseUnit("%"), _NUMBER_OR_TEXT
-]
-Metres = Annotated[
-    float, Field(ge=0), BeforeValidator(LENGTH.parse), BaseUnit("m"), _NUMBER_OR_TEXT
-]
-Coordinate = Annotated[
-    float, Field(ge=-1e9, le=1e9), BeforeValidator(LENGTH.parse), BaseUnit("m"), _NUMBER_OR_TEXT
-]
-Number = Annotated[float, BeforeValidator(NUMBER.parse), _NUMBER_OR_TEXT]
-Bytes = Annotated[
-    int, Field(ge=0), BeforeValidator(SIZE.parse_whole), BaseUnit("B"), _NUMBER_OR_TEXT
-]
-Whole = Annotated[int, Field(ge=0), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
-Count = Annotated[int, Field(ge=1), BeforeValidator(NUMBER.parse_whole), _NUMBER_OR_TEXT]
+Seconds = Annotated[float, Field(ge=0, le=1e12), TIME, BaseUnit("s")]
+PositiveSeconds = Annotated[float, Field(gt=0, le=1e12), TIME, BaseUnit("s")]
+Hertz = Annotated[float, Field(ge=0), FREQUENCY, BaseUnit("Hz")]
+BitRate = Annotated[float, Field(ge=1e-3), RATE, BaseUnit("bit/s")]
+Decibels = Annotated[float, LEVEL, BaseUnit("dB")]
+Watts = Annotated[float, Field(ge=0, le=1e9), POWER, BaseUnit("W")]
+Probability = Annotated[float, Field(ge=0, le=1), FRACTION, BaseUnit("%")]
+Metres = Annotated[float, Field(ge=0), LENGTH, BaseUnit("m")]
+Coordinate = Annotated[float, Field(ge=-1e9, le=1e9), LENGTH, BaseUnit("m")]
+Number = Annotated[float, NUMBER]
+Bytes = Annotated[int, Field(ge=0), SIZE, BaseUnit("B")]
+Whole = Annotated[int, Field(ge=0), NUMBER]
+Count = Annotated[int, Field(ge=1), NUMBER]
 
 
 def format_seconds(seconds: float) -> str:

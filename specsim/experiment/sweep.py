@@ -1,17 +1,13 @@
 """The points of a sweep. They are built when asked for, so a large sweep takes little memory."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from importlib.metadata import version
-from itertools import compress
 from math import prod
-from typing import Any, overload
+from typing import Any
 
 from specsim.core.errors import InputError, suggest, under
 from specsim.core.libraries import software
@@ -79,7 +75,7 @@ def digest(settings: Any, checksums: Mapping[str, str]) -> str:
     return sha256(json.dumps(by_content).encode()).hexdigest()
 
 
-class Points(Sequence[Point]):
+class Points:
     """Every combination of the axes, with the last one changing fastest."""
 
     def __init__(self, raw: RawExperiment) -> None:
@@ -92,7 +88,7 @@ class Points(Sequence[Point]):
         """Each as its code was when a point first used it."""
         self.software: dict[str, str] = {}
         self._held: dict[int, Point] = {}
-        self._first_with: dict[tuple[str | int, ...], Scenario] = {}
+        self._first_with: dict[tuple[str | SweepValue, ...], Scenario] = {}
 
     def __len__(self) -> int:
         return prod(map(len, self.axes))
@@ -100,13 +96,7 @@ class Points(Sequence[Point]):
     def __iter__(self) -> Iterator[Point]:
         return (self[index] for index in range(len(self)))
 
-    @overload
-    def __getitem__(self, index: int) -> Point: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Point]: ...
-    def __getitem__(self, index: int | slice) -> Point | list[Point]:
-        if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
+    def __getitem__(self, index: int) -> Point:
         index = range(len(self))[index]
         return self._held.get(index) or self._build(index)
 
@@ -116,18 +106,24 @@ class Points(Sequence[Point]):
         return {key: each.text for key, each in chosen.items()}, self._tree(chosen)[0]
 
     def _chosen(self, index: int) -> dict[str, SweepValue]:
-        return {
-            key: column[position]
-            for axis, position in zip(self.axes, self._positions(index), strict=True)
-            for key, column in axis.columns.items()
-        }
+        chosen, stride = {}, len(self)
+        for axis in self.axes:
+            stride //= len(axis)
+            position = index // stride % len(axis)
+            chosen |= {key: column[position] for key, column in axis.columns.items()}
+        return chosen
 
     def _build(self, index: int) -> Point:
         chosen = self._chosen(index)
-        with _naming_the_point(chosen):
+        try:
             tree, keys = self._tree(chosen)
             with located(tree):
                 scenario = self.validated(index, tree)
+        except InputError as error:
+            if not chosen:
+                raise
+            where = ", ".join(f"{key}={each.text[:60]}" for key, each in chosen.items())
+            raise InputError(printable(f"{error} (at the sweep point {where})")) from None
         reached = {key: _follow(scenario, tree, keys[key]) for key in chosen}
         values = {key: _entry(swept_value, reached[key][1]) for key, swept_value in chosen.items()}
         swept = tuple(key for key, _ in reached.values())
@@ -136,13 +132,6 @@ class Points(Sequence[Point]):
             self._held.popitem()  # the latest makes way, so the first ones serve every pass
         self._held[index] = point
         return point
-
-    def _positions(self, index: int) -> list[int]:
-        positions = []
-        for axis in reversed(self.axes):
-            index, position = divmod(index, len(axis))
-            positions.append(position)
-        return positions[::-1]
 
     def _tree(self, chosen: Mapping[str, SweepValue]) -> tuple[ConfigNode, dict[str, Key]]:
         tree, keys = self.base, dict[str, Key]()
@@ -156,10 +145,8 @@ class Points(Sequence[Point]):
     def validated(self, index: int, tree: ConfigNode) -> Scenario:
         """The scenario of these settings, which have that point's channels and topology."""
         self._add_checksums(tree)
-        positions = self._positions(index)
-        variants = {
-            name: self._variant(name, positions) for name in _REUSED if name in tree.entries
-        }
+        chosen = self._chosen(index)
+        variants = {name: _variant(name, chosen) for name in _REUSED if name in tree.entries}
         alike = {name: self._first_with[v] for name, v in variants.items() if v in self._first_with}
         reused = {name: getattr(other, name) for name, other in alike.items()}
         scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
@@ -174,11 +161,6 @@ class Points(Sequence[Point]):
             if len(self._first_with) < _POINTS_HELD or tree.entries[name].files:
                 self._first_with.setdefault(variant, scenario)
         return scenario
-
-    def _variant(self, name: str, positions: list[int]) -> tuple[str | int, ...]:
-        """Equal at points that have the same settings under this top-level key."""
-        reaching = (any(key.split(".")[0] == name for key in axis.columns) for axis in self.axes)
-        return (name, *compress(positions, reaching))
 
     def _add_checksums(self, tree: ConfigNode) -> None:
         for key, path in tree.files.items():
@@ -225,15 +207,9 @@ def _setting_order(key: str) -> tuple[int, bool]:
     return key.count("."), key.endswith((".type", ".label"))
 
 
-@contextmanager
-def _naming_the_point(chosen: Mapping[str, SweepValue]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if not chosen:
-            raise
-        point = ", ".join(f"{key}={swept_value.text[:60]}" for key, swept_value in chosen.items())
-        raise InputError(printable(f"{error} (at the sweep point {point})")) from None
+def _variant(name: str, chosen: Mapping[str, SweepValue]) -> tuple[str | SweepValue, ...]:
+    """Equal at points that have the same settings under this top-level key."""
+    return name, *(each for key, each in chosen.items() if key.split(".")[0] == name)
 
 
 def _follow(scenario: Scenario, tree: ConfigNode, key: Key) -> tuple[Key, Any]:

@@ -1,12 +1,12 @@
 """A selection inside somebody else's SimPy model."""
 
-from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from inspect import Parameter, signature
+from itertools import count
 from math import ulp
-from os import PathLike
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,7 +16,7 @@ import simpy
 from specsim.core.errors import InputError, suggest
 from specsim.core.notes import warn
 from specsim.core.streams import Streams
-from specsim.experiment import Experiment, load
+from specsim.experiment.experiment import Source, load
 from specsim.experiment.scenarios import Selection
 from specsim.network.delivery.base import Network
 from specsim.network.delivery.host import Transport
@@ -28,7 +28,7 @@ from specsim.simulation.run import Run, start_selection
 from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.world import SecondaryNetwork, World
 
-_CALLS: WeakKeyDictionary[simpy.Environment, "_Calls"] = WeakKeyDictionary()
+_COUNTERS: WeakKeyDictionary[simpy.Environment, dict[object, Iterator[int]]] = WeakKeyDictionary()
 
 
 class RunningSelection(simpy.Process):
@@ -86,7 +86,7 @@ class RunningSelection(simpy.Process):
 
 def select_channel(
     env: simpy.Environment,
-    experiment: Experiment | str | PathLike[str] | Mapping[str, Any],
+    experiment: Source,
     protocol: str | None = None,
     run: int | None = None,
     *,
@@ -113,26 +113,21 @@ def select_channel(
         if isinstance(env, simpy.RealtimeEnvironment):
             _load_libraries(scenario, chosen)
         ask = None if is_idle is None else _with_user(is_idle)
-        streams = _CALLS.setdefault(env, _Calls()).next_streams(scenario.seed, chosen, run)
+        streams = _next_streams(env, scenario.seed, chosen, run)
         world = World(scenario.spectrum, streams, env, ask)
         secondary = SecondaryNetwork(world, scenario, chosen, streams, network)
         return RunningSelection(Episode(secondary, observer))
 
 
-class _Calls:
-    """Numbers the selections of one environment, so that no protocol uses a mask twice."""
+def _next_streams(env: simpy.Environment, seed: int, chosen: Protocol, run: int | None) -> Streams:
+    """Numbers the selections of one environment, so that no protocol uses a mask twice.
 
-    def __init__(self) -> None:
-        self._count = 0
-        self._selections: Counter[tuple[str, int, int]] = Counter()
-
-    def next_streams(self, seed: int, protocol: Protocol, run: int | None) -> Streams:
-        """A run that is asked for again goes on to its next selection, as it does with `use`."""
-        run = self._count if run is None else run
-        selection = self._selections[protocol.type, seed, run]
-        self._selections[protocol.type, seed, run] += 1
-        self._count += 1
-        return Streams(seed, run, selection)
+    A run that is asked for again goes on to its next selection, as it does with `use`.
+    """
+    counters = _COUNTERS.setdefault(env, defaultdict(count))
+    earlier_calls = next(counters["calls"])
+    run = earlier_calls if run is None else run
+    return Streams(seed, run, next(counters[chosen.type, seed, run]))
 
 
 def _with_user(is_idle: Callable[..., bool]) -> Callable[[str, str], bool]:
@@ -184,10 +179,7 @@ class _FirstRound(Observer):
 
 
 def _scenario(
-    source: Experiment | str | PathLike[str] | Mapping[str, Any],
-    point: int,
-    names: Sequence[str] | None,
-    host_senses: bool,
+    source: Source, point: int, names: Sequence[str] | None, host_senses: bool
 ) -> Selection:
     if names is None:
         experiment = load(source)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from specsim.experiment.energy import PowersByRole
+from specsim.experiment.features.costs import PowersByRole
 from specsim.network.delivery.base import Network
 from specsim.network.names import CLIENT, role_of
 from specsim.simulation.outcome import NodeEnergy

@@ -84,9 +84,8 @@ class NetworkedRun:
 
     def process(self) -> Generator[simpy.Event, Any, Outcome]:
         """The selection as a process of its world's environment."""
-        yield self.ended
-        assert isinstance(self.ended.value, Outcome)
-        return self.ended.value
+        outcome: Outcome = yield self.ended
+        return outcome
 
     def abort(self, reason: str) -> Outcome:
         self.fail(Cause.INTERRUPTED, reason)

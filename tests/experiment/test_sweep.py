@@ -12,7 +12,7 @@ def test_every_combination_with_the_last_axis_fastest():
     axes = {"seed": [3, 1], "budget": [100, 200, 300], "patience": [5, 9]}
     experiment = small(sweep=axes)
     assert values(experiment) == list(product(*axes.values()))
-    scenarios = [point.scenario for point in experiment.points[:]]
+    scenarios = [point.scenario for point in experiment.points]
     assert [(each.seed, each.budget, each.patience) for each in scenarios] == values(experiment)
 
 

@@ -62,7 +62,7 @@ def test_only_shamir_sharing_survives_and_only_its_spare_aggregators():
     beside = {"plain": 1, "ring": 2, "centralized": 3, "paillier": 3, "additive": 4}
     beside |= {"threshold": 12, "packed": 12, "blind (ours)": 8}
     spare = {"threshold": 4, "packed": 4, "blind (ours)": 2}
-    for point in load("paper-costs", {"protocols.paillier.key_bits": 128}).points[3:]:
+    for point in list(load("paper-costs", {"protocols.paillier.key_bits": 128}).points)[3:]:
         down = point.values["outages"]
         for label, outcome in outcomes(point).items():
             assert outcome.nodes == 4 + beside[label]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from specsim.experiment.config.axes import Axis, SweepValue
+from specsim.experiment.config.axes import SweepValue
 from specsim.experiment.config.overrides import RawExperiment
 from specsim.experiment.config.tree import ConfigNode
 
@@ -47,10 +47,4 @@ def _changed(
         return SweepValue(change(each.value), each.text if each.value.entries else each.label)
 
     own = {key: change(raw.tree.entries[key])} if key in raw.tree.entries else {}
-    axes = tuple(
-        Axis(axis.columns | {key: tuple(map(swept, axis.columns[key]))})
-        if key in axis.columns
-        else axis
-        for axis in raw.axes
-    )
-    return replace(raw, tree=raw.tree.with_entries(own), axes=axes)
+    return replace(raw, tree=raw.tree.with_entries(own)).with_each_value(key, swept)

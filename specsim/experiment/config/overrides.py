@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from specsim.core.errors import InputError, suggest
@@ -48,6 +48,16 @@ class RawExperiment:
             experiment = experiment._set(key, value)
         return experiment
 
+    def with_each_value(self, key: str, new: Callable[[SweepValue], SweepValue]) -> RawExperiment:
+        """Each value of this key is replaced, if it is swept."""
+        axes = (
+            Axis(axis.columns | {key: tuple(map(new, axis.columns[key]))})
+            if key in axis.columns
+            else axis
+            for axis in self.axes
+        )
+        return replace(self, axes=tuple(axes))
+
     def _set(self, key: str, value: ConfigNode) -> RawExperiment:
         parts = key.split(".")
         check_key(key, value, (key,))
@@ -88,18 +98,12 @@ class RawExperiment:
 
     def _set_in_each_value(self, swept: str, parts: list[str], value: ConfigNode) -> RawExperiment:
         above = tuple(swept.split("."))
-        column = tuple(
-            SweepValue(
-                put(sweep_value.value, parts[len(above) :], value, self.named, above)[0],
-                sweep_value.text,
-            )
-            for sweep_value in self.swept[swept]
-        )
-        axes = (
-            Axis(axis.columns | {swept: column}) if swept in axis.columns else axis
-            for axis in self.axes
-        )
-        return replace(self, axes=tuple(axes))
+
+        def with_value(each: SweepValue) -> SweepValue:
+            changed, _ = put(each.value, parts[len(above) :], value, self.named, above)
+            return SweepValue(changed, each.text)
+
+        return self.with_each_value(swept, with_value)
 
 
 def _replacing(
@@ -155,8 +159,9 @@ def put(
         node = default_of(str(above[0]), node)
     node = _as_container(named.opened(node, above), parts, value, above)
     if isinstance(node.value, list):
-        length = _label_length(node, parts)
-        index = _index(node, [".".join(parts[:length]), *parts[length:]], value, above)
+        labels = [_label(item) for item in node.value]
+        length = _longest(labels, parts) or 1
+        index = _index(labels, [".".join(parts[:length]), *parts[length:]], value, above)
         items = list(node.value)
         items[index], key = put(items[index], parts[length:], value, named, (*above, index))
         return node.holding(items), key
@@ -195,20 +200,16 @@ def _as_container(
 
 def _name_length(node: ConfigNode, parts: Sequence[str]) -> int:
     """How many parts make up the next name, which for a channel may be `88.1MHz`."""
-    for length in range(len(parts), 0, -1):
-        if ".".join(parts[:length]) in node.entries:
-            return length
-    return 2 if len(parts) > 1 and parts[0][-1:].isdigit() and parts[1][:1].isdigit() else 1
+    is_decimal = len(parts) > 1 and parts[0][-1:].isdigit() and parts[1][:1].isdigit()
+    return _longest(node.entries, parts) or (2 if is_decimal else 1)
 
 
-def _label_length(node: ConfigNode, parts: Sequence[str]) -> int:
-    """How many parts make up the next label, which may be `v1.2`. The longest label wins."""
-    labels = set(map(_label, node.value))
-    return next((n for n in range(len(parts), 1, -1) if ".".join(parts[:n]) in labels), 1)
+def _longest(names: Container[str | None], parts: Sequence[str]) -> int:
+    """How many parts make up the longest of these names, such as `v1.2`. It is 0 if none fits."""
+    return next((n for n in range(len(parts), 0, -1) if ".".join(parts[:n]) in names), 0)
 
 
-def _index(node: ConfigNode, parts: Sequence[str], value: ConfigNode, above: Key) -> int:
-    labels = [_label(item) for item in node.value]
+def _index(labels: list[str | None], parts: Sequence[str], value: ConfigNode, above: Key) -> int:
     indices = [str(index) for index in range(len(labels))]
     wanted = parts[0]
     if labels.count(wanted) == 1:

@@ -59,7 +59,7 @@ def locate(name_or_path: str | os.PathLike[str]) -> Path:
         return path
     if name in experiments:
         return experiments[name]
-    if _looks_like_a_path(name):
+    if Path(name).name != name or path.suffix.lower() in YAML_SUFFIXES:
         raise InputError(printable(_why_no_file(path, experiments)))
     choices = [*experiments, *sorted(found.name for found in Path().glob("*.yaml"))]
     message = f"'{name}' is neither a file nor a bundled experiment; {suggest(name, choices)}"
@@ -134,7 +134,3 @@ def _refuse_name_as_type(presets: PresetFolder, node: ConfigNode, key: Key) -> N
     if kind and not presets.has_type(kind.value) and str(kind.value) in bundled(presets.folder):
         advice = f"write `{key[-1]}: {kind.value}`"
         raise kind.error((*key, "type"), f"'{kind.value}' is a bundled file, not a type; {advice}")
-
-
-def _looks_like_a_path(name: str) -> bool:
-    return Path(name).name != name or Path(name).suffix.lower() in YAML_SUFFIXES

@@ -70,14 +70,8 @@ def _filled(fixed: Any, raw: Any) -> Any:
 
 
 def _values(axis: Axis, points: Points) -> list[Any]:
-    rows = [
-        [
-            _standalone(key, sweep_value, points)
-            for key, sweep_value in zip(axis.columns, row, strict=True)
-        ]
-        for row in axis.rows()
-    ]
-    return rows if len(axis.columns) > 1 else [value for (value,) in rows]
+    columns = [[_standalone(key, it, points) for it in own] for key, own in axis.columns.items()]
+    return columns[0] if len(columns) == 1 else list(map(list, zip(*columns, strict=True)))
 
 
 def _standalone(key: str, sweep_value: SweepValue, points: Points) -> Any:

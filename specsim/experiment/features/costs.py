@@ -2,13 +2,55 @@
 
 from collections.abc import Collection, Iterator
 
+from pydantic import ConfigDict
+
 from specsim.core.errors import SettingError, listing, suggest, under
 from specsim.core.settings import Settings
-from specsim.experiment.energy import Powers, PowersByRole
+from specsim.core.units import Watts
 from specsim.experiment.features.deployment import Deployment
 from specsim.network.names import role_of
 from specsim.protocols.base import declared_names
 from specsim.protocols.costs import Cpu
+
+
+class Powers(Settings):
+    """The power that one radio draws. What is left out draws none."""
+
+    transmit: Watts | None = None
+    """While it sends a message, a retry or an acknowledgement, or relays one."""
+    receive: Watts | None = None
+    """While a frame that is addressed to it comes in."""
+    sense: Watts | None = None
+    """While it takes readings."""
+
+
+class PowersByRole(Powers):
+    """The powers of all nodes and relays. A role's own override them, key by key."""
+
+    # Other keys are a plugin's own roles.
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Watts | Powers]
+
+    default: Powers | None = None
+    """Those of the roles that have none of their own."""
+    client: Powers | None = None
+    """The client's."""
+    user: Powers | None = None
+    """The users'."""
+    aggregator: Powers | None = None
+    """The aggregators'."""
+    comparator: Powers | None = None
+    """The comparators'."""
+    server: Powers | None = None
+    """The server's."""
+    relay: Powers | None = None
+    """Those of hubs, sites and radios that only relay."""
+
+    def watts(self, role: str, activity: str) -> float:
+        own = dict(self).get(role)
+        layers = own if isinstance(own, Powers) else self.default, self
+        given = (getattr(layer, activity, None) for layer in layers)
+        return next((watts for watts in given if watts is not None), 0.0)
 
 
 class Costs(Deployment):
@@ -28,23 +70,21 @@ class Costs(Deployment):
         with under("energy"):
             _check_names(self.energy, roles, Powers.model_fields)
 
-    def _notes_on_cpu(self, cpu: Cpu) -> Iterator[str]:
+    def _notes(self) -> Iterator[str]:
+        yield from super()._notes()
+        if self.cpu is None:
+            return
         for protocol in self.protocols:
             if untimed := [
                 f"`{name}` for the {role}"
                 for role, names in protocol.operations.items()
                 for name in names
-                if name not in cpu.costs(role)
+                if name not in self.cpu.costs(role)
             ]:
                 yield (
                     f"warning: `cpu` gives no time to {listing(untimed)}, so that is free wherever "
                     f"'{protocol.label}' does it; add each to the table, with 0 if that is meant"
                 )
-
-    def _notes(self) -> Iterator[str]:
-        yield from super()._notes()
-        if self.cpu:
-            yield from self._notes_on_cpu(self.cpu)
 
     def _notes_on_topology(self) -> Iterator[str]:
         yield from super()._notes_on_topology()

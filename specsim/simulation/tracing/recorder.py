@@ -173,6 +173,9 @@ class Window:
             times, ends = (sent.sent, sent.ended), (sent.source, sent.target)
             self.packets.append(PacketRecord(*times, *ends, sent.kind, sent.attempt, sent.fate))
 
+    def add_outage(self, name: str, since: float, until: float) -> None:
+        self.outages.add(name, max(since, self.start), until)
+
 
 class Recorder(Observer):
     def __init__(self, scenario: Selection, nodes: Sequence[str], wanted: int | None) -> None:
@@ -189,16 +192,16 @@ class Recorder(Observer):
         self._down_since: dict[str, float] = {}
         self._reaches: Callable[[str, str], bool] = lambda source, target: True
         self._wanted = wanted
-        self._windows = [Window(0, 0.0)]
-        """The window of the wanted round (by default the first), and that of the current round."""
+        self._kept = self._current = Window(0, 0.0)
+        """The window of the wanted round (until then the first), and that of the current round."""
 
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
         self.round_index = round_index
         if round_index:
             self._end_window(time)
-            self._windows = [w for w in self._windows if w.index == (self._wanted or 0)]
-            if self._wanted in (None, round_index) or not self._windows:
-                self._windows.append(Window(round_index, time))
+            self._current = Window(round_index, time)
+        if round_index == self._wanted:
+            self._kept = self._current
 
     def on_round_planned(self, round_index: int, round_: Round) -> None:
         if round_.afresh:
@@ -218,18 +221,18 @@ class Recorder(Observer):
         self.traffic.add(row, transmission.sent)
         if transmission.fate in UNDELIVERED:
             self.traffic.add(3, transmission.sent)
-        for window in self._windows:
-            window.add(transmission)
+        self._current.add(transmission)
+        if self._kept is not self._current:
+            self._kept.add(transmission)
 
     def on_network(self, reaches: Callable[[str, str], bool]) -> None:
         self._reaches = reaches
 
     def on_outage(self, time: float, name: str, up: bool) -> None:
         if up:
-            since, window = self._down_since.pop(name), self._windows[-1]
+            since = self._down_since.pop(name)
             self.outages.add(name, since, time)
-            if window.end == inf:
-                window.outages.add(name, max(since, window.start), time)
+            self._current.add_outage(name, since, time)
         else:
             self._down_since[name] = time
         self._count_aggregators(time)
@@ -242,7 +245,7 @@ class Recorder(Observer):
 
     def round_trace(self, failed: bool) -> RoundTrace | None:
         """None if the wanted round never began."""
-        window = self._windows[-1 if failed or self._wanted is not None else 0]
+        window = self._current if failed and self._wanted is None else self._kept
         if self._wanted not in (None, window.index):
             return None
         return RoundTrace(
@@ -255,11 +258,9 @@ class Recorder(Observer):
         )
 
     def _end_window(self, time: float) -> None:
-        window = self._windows[-1]
-        if window.end == inf:
-            window.end = time
-            for name, since in self._down_since.items():
-                window.outages.add(name, max(since, window.start), time)
+        self._current.end = time
+        for name, since in self._down_since.items():
+            self._current.add_outage(name, since, time)
 
     def _count_aggregators(self, time: float) -> None:
         """Those that are up, and have a path to and from at least half of the users that are."""
