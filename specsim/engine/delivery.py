@@ -75,7 +75,7 @@ def arrive(state: State, number: int) -> bool:
 
 @inlined
 def _after_loss(state: State, number: int) -> None:
-    """`RetryRule.after_loss`."""
+    """`Network._after_loss`."""
     run, packet = state.run, state.packets[number]
     if packet.epoch == state.nodes[packet.source].epoch:
         round_trip = state.lanes[packet.lane].round_trip

@@ -5,6 +5,7 @@ random numbers, and it is what the real `OutagePlan` switches and the real `Watc
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import count, product
 from math import inf
 
@@ -82,18 +83,11 @@ class CompiledNetwork(Clock):
     def now(self) -> float:
         return float(self.run["now"])
 
-    @property
-    def elapsed(self) -> float:
-        return self.now
-
     def at(self, when: float, callback: Callable[[], object]) -> Timer:
         number = next(self._callback_numbers)
         loop.add_timer(self._supplied(), float(when), NONE, number)
         self._callbacks[number] = _Timer(when, callback, lambda: self._cancel(number))
         return self._callbacks[number]
-
-    def after(self, delay: float, callback: Callable[[], object]) -> Timer:
-        return self.at(self.now + delay, callback)
 
     def start_client(self) -> None:
         loop.add_timer(self._supplied(), 0.0, CLIENT, NONE)
@@ -162,12 +156,9 @@ class CompiledNetwork(Clock):
         return self.state
 
 
+@dataclass(eq=False)
 class _Timer(Timer):
-    def __init__(
-        self, when: float, callback: Callable[[], object], on_cancel: Callable[[], None]
-    ) -> None:
-        super().__init__(when, callback)
-        self._on_cancel = on_cancel
+    on_cancel: Callable[[], None]
 
     def cancel(self) -> None:
-        self._on_cancel()
+        self.on_cancel()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from specsim.network.node import Message
 from specsim.network.timers import Clock
 
 Fate = Literal["delivered", "duplicate", "lost", "receiver down", "in flight"]
@@ -42,11 +43,10 @@ class PacketCapture:
         self.listeners = list(listeners)
         self._unsettled: dict[Transmission, None] = {}
 
-    def open(
-        self, source: str, target: str, size: int, attempt: int, body: Any, sent: float, epoch: int
-    ) -> Transmission:
-        record = Transmission(source, target, size, attempt, False, body, sent - self._clock.origin)
-        record.epoch = epoch
+    def open(self, message: Message, sent: float) -> Transmission:
+        ends, sent = (message.source.name, message.target.name), sent - self._clock.origin
+        record = Transmission(*ends, message.size, message.attempt, False, message.body, sent)
+        record.epoch = message.epoch
         self._unsettled[record] = None
         return record
 

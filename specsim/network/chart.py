@@ -4,14 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import cos, pi, sin
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.network.links import Link
 from specsim.network.names import matching, require_match
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 MAX_LINKS = 200_000
 
@@ -73,7 +70,7 @@ class Chart:
         """The most sites that listed links join. Of equally many, those that are listed first."""
         import networkx as nx
 
-        return max(nx.connected_components(self._graph()), key=len)
+        return max(nx.connected_components(nx.from_dict_of_lists({**self.neighbours})), key=len)
 
     def within(self, sites: set[str]) -> "Chart":
         """These sites, and the listed links between them."""
@@ -103,15 +100,8 @@ class Chart:
             return on_a_circle(self.sites)
         import networkx as nx
 
-        return {site: (x, y) for site, (x, y) in nx.spring_layout(self._graph(), seed=0).items()}
-
-    def _graph(self) -> "nx.Graph[str]":
-        import networkx as nx
-
-        graph: nx.Graph[str] = nx.Graph()
-        graph.add_nodes_from(self.sites)
-        graph.add_edges_from(self.links or ())
-        return graph
+        drawn = nx.spring_layout(nx.from_dict_of_lists({**self.neighbours}), seed=0)
+        return {site: (x, y) for site, (x, y) in drawn.items()}
 
 
 def on_a_circle(sites: Sequence[str]) -> dict[str, Position]:

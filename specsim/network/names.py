@@ -56,12 +56,9 @@ def matching(names: Collection[str], patterns: Collection[str]) -> list[str]:
 class NoMatchError(SettingError):
     """A name or pattern that picks nothing."""
 
-    def __init__(self, pattern: str, message: str, *key: str | int) -> None:
+    def __init__(self, message: str, *key: str | int, pattern: str = "") -> None:
         super().__init__(message, *key)
         self.pattern = pattern
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.pattern, str(self), *self.key)
 
 
 def require_match(
@@ -72,7 +69,7 @@ def require_match(
             role = pattern.lower().removesuffix("s")
             whole_role = [f"{role}-*"] if f"{role}-1" in names else []
             advice = suggest(pattern, whole_role or names)
-            raise NoMatchError(pattern, f"'{pattern}' matches no {noun}; {advice}", *key)
+            raise NoMatchError(f"'{pattern}' matches no {noun}; {advice}", *key, pattern=pattern)
 
 
 def role_and_number(node: str) -> tuple[str, int]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import Any, Protocol
 
-from specsim.network.capture import Transmission
 from specsim.network.timers import Clock, Timer
 
 
@@ -18,34 +18,19 @@ class Body(Protocol):
     def size(self) -> int: ...
 
 
+@dataclass(slots=True, eq=False)
 class Message:
     """A body on its way, through all its attempts. `size` includes the header."""
 
-    __slots__ = (
-        "acknowledged_at",
-        "attempt",
-        "body",
-        "delivered",
-        "epoch",
-        "left_at",
-        "record",
-        "size",
-        "source",
-        "target",
-    )
-
-    left_at: float
-
-    def __init__(self, source: Node, target: Node, body: Any, size: int) -> None:
-        self.source = source
-        self.target = target
-        self.body = body
-        self.size = size
-        self.epoch = source.epoch
-        self.attempt = 0
-        self.delivered = False
-        self.acknowledged_at = inf
-        self.record: Transmission | None = None
+    source: Node
+    target: Node
+    body: Any
+    size: int
+    epoch: int
+    attempt: int = 0
+    delivered: bool = False
+    left_at: float = inf
+    acknowledged_at: float = inf
 
 
 class NodeNetwork(Protocol):

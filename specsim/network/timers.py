@@ -1,6 +1,7 @@
 """Timers that can be cancelled, which SimPy's cannot, and events that cost less than SimPy's."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count
 from math import inf, ulp
@@ -22,14 +23,12 @@ class BareEvent:
     _ok = True
 
 
+@dataclass(slots=True, eq=False)
 class Timer:
     """`callback` is None once the timer has expired or been cancelled."""
 
-    __slots__ = ("callback", "when")
-
-    def __init__(self, when: float, callback: Callable[[], object]) -> None:
-        self.when = when
-        self.callback: Callable[[], object] | None = callback
+    when: float
+    callback: Callable[[], object] | None
 
     def cancel(self) -> None:
         self.callback = None
@@ -60,7 +59,7 @@ class Clock:
 
     @property
     def elapsed(self) -> float:
-        return self.env.now - self.origin
+        return self.now - self.origin
 
     def at(self, when: float, callback: Callable[[], object]) -> Timer:
         timer = Timer(when, callback)
@@ -70,7 +69,7 @@ class Clock:
         return timer
 
     def after(self, delay: float, callback: Callable[[], object]) -> Timer:
-        return self.at(self.env.now + delay, callback)
+        return self.at(self.now + delay, callback)
 
     def until(self, elapsed: float) -> simpy.Event:
         """An event for a process to wait for. `elapsed` counts from `origin`."""

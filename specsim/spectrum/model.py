@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -157,6 +157,19 @@ class Activity(ABC):
         return by_channel.T
 
 
+class Formula(Activity):
+    """Activity that needs no memory: `read(channel, start, slot, count)` gives the readings."""
+
+    def __init__(self, spectrum: Spectrum, read: Callable[[int, float, float, int], Ints]) -> None:
+        super().__init__(spectrum)
+        self._read = read
+
+    def readings(
+        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
+    ) -> Ints:
+        return self._read(int(channel), start, slot, count)
+
+
 def middles(start: float | Floats, slot: float, count: int) -> Floats:
     """The times at which slots are read."""
     return start + (np.arange(count) + _MIDDLE) * slot
@@ -203,17 +216,9 @@ class IidSpectrum(Spectrum):
         """The readings that uniform numbers in [0, 1) stand for."""
 
     def unfold(self, streams: Streams) -> Activity:
-        return _IidActivity(self, streams)
+        rng = SeekableRng(streams.lasting, "slots")
 
+        def read(channel: int, start: float, slot: float, count: int) -> Ints:
+            return self.quantile(channel, rng.seek(channel, grid_slot(start, slot)).random(count))
 
-class _IidActivity(Activity):
-    def __init__(self, spectrum: IidSpectrum, streams: Streams) -> None:
-        super().__init__(spectrum)
-        self._spectrum = spectrum
-        self._rng = SeekableRng(streams.lasting, "slots")
-
-    def readings(
-        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
-    ) -> Ints:
-        fractions = self._rng.seek(int(channel), grid_slot(start, slot)).random(count)
-        return self._spectrum.quantile(channel, fractions)
+        return Formula(self, read)

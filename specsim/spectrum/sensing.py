@@ -123,10 +123,8 @@ class Sampler:
         """The sum of a user's new readings of a channel, in spans of (start, number of slots)."""
         if self._drawn is not None:
             if round_index != self._cached_round:
-                self._cached_round, self._cached_sums = (
-                    round_index,
-                    self._drawn[round_index].tolist(),
-                )
+                self._cached_round = round_index
+                self._cached_sums = self._drawn[round_index].tolist()
             return self._cached_sums[sensor]
         channel = self._assignment.channel_of[sensor]
         receiver = (sensor - self._assignment.sensors_of[channel].start) % self._spectrum.receivers

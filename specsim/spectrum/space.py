@@ -47,13 +47,6 @@ class PathLoss(Settings):
         wavelengths = (band.low + band.high) / 2 / _SPEED_OF_LIGHT
         return 20 * log10(max(4 * pi * wavelengths, 1))  # Friis, which below 24 MHz gives a gain
 
-    def beyond_1m(self, metres: Floats) -> Floats:
-        return 10 * self.exponent * np.log10(np.maximum(metres, 1))
-
-    def distance(self, loss: Floats) -> Floats:
-        """How far a signal goes until it has lost this much more than at one metre."""
-        return np.where(loss < 0, 0, 10 ** (loss / (10 * self.exponent)))
-
 
 class PrimaryTransmitters(Settings):
     """One transmitter for each channel, placed at random in each run."""
@@ -124,11 +117,13 @@ class Space(Settings):
     def mean_snr(self, radios: Floats, transmitters: Floats, snr_at_1m: Floats) -> Floats:
         """In decibels and without shadowing, for each radio (a row) and each transmitter."""
         across, up = (radios[:, axis, None] - transmitters[:, axis] for axis in (0, 1))
-        return snr_at_1m - self.path_loss.beyond_1m(np.hypot(across, up))
+        metres = np.maximum(np.hypot(across, up), 1)
+        return snr_at_1m - 10 * self.path_loss.exponent * np.log10(metres)
 
     def reach(self, snr_at_1m: Floats, snr: float) -> Floats:
         """The distance from each transmitter at which `mean_snr` falls to this."""
-        return self.path_loss.distance(snr_at_1m - snr)
+        loss = snr_at_1m - snr
+        return np.where(loss < 0, 0, 10 ** (loss / (10 * self.path_loss.exponent)))
 
     def draw(
         self,

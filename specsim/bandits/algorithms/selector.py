@@ -68,10 +68,8 @@ class AdaptiveSelector(Selector):
     def _update_progress(self, active: int, wanted: int) -> None:
         progress, left = self._progress, self._left
         progress.active, progress.wanted = active, wanted
-        progress.left, progress.affordable = (
-            left.team_readings(),
-            left.total // left.cost(1, active),
-        )
+        progress.left = left.team_readings()
+        progress.affordable = left.total // left.cost(1, active)
 
     def _well_formed(self, yielded: object, wanted: int) -> Round:
         if not isinstance(yielded, Round):

@@ -15,7 +15,7 @@ from specsim.bandits.policies.distributions import (
     truncated_laplace,
     upper_quantile,
 )
-from specsim.bandits.policies.policy import Guarantee, PrivatePolicy, PurePolicy, Scope
+from specsim.bandits.policies.policy import PrivatePolicy, PurePolicy, Scope
 
 
 class GdpElimNew(PrivatePolicy):
@@ -24,9 +24,7 @@ class GdpElimNew(PrivatePolicy):
     From Wang and Zhu (JMLR 25, 2024). No arm drops out alone.
     """
 
-    @property
-    def guarantee(self) -> Guarantee:
-        return Guarantee(Scope.GLOBAL, self.epsilon, self.delta)
+    scope = Scope.GLOBAL
 
     @property
     def noise(self) -> TruncatedLaplace:

@@ -5,7 +5,6 @@ N pulls that paid R, and T is the horizon.
 """
 
 import math
-from abc import abstractmethod
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from specsim.bandits.policies.distributions import (
     truncated_laplace,
     upper_quantile,
 )
-from specsim.bandits.policies.policy import Guarantee, PositiveDelta, PrivatePolicy, Scope
+from specsim.bandits.policies.policy import PositiveDelta, PrivatePolicy, Scope
 from specsim.bandits.policies.thompson import TAIL_BOUND, beta_loop
 from specsim.bandits.policies.ucb import largest
 from specsim.core.compiled import compiled
@@ -24,14 +23,12 @@ from specsim.core.streams import Floats
 
 
 class _Ftpl(PrivatePolicy):
-    @property
-    def guarantee(self) -> Guarantee:
-        return Guarantee(Scope.PER_STEP, self.epsilon, self.delta)
+    scope = Scope.PER_STEP
 
     @property
-    @abstractmethod
     def start_pulls(self) -> int:
         """How often each arm is pulled before the first draw."""
+        return 1
 
     def start_phase(self, arms: int, horizon: int) -> int:
         return arms * self.start_pulls
@@ -107,10 +104,6 @@ class FtplNew(_Ftpl):
 
     X is truncated Laplace noise, and Q its upper quantile.
     """
-
-    @property
-    def start_pulls(self) -> int:
-        return 1
 
     def play(self, bandit: Bandit, generator: np.random.Generator) -> None:
         sums, pulls = self._start(bandit)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import AfterValidator, model_validator
@@ -100,6 +100,8 @@ class Policy(LabelledKind, ABC):
 class PrivatePolicy(Policy):
     """A policy that needs epsilon or delta above 0."""
 
+    scope: ClassVar[Scope]
+
     epsilon: Epsilon
     """The privacy loss of one reading. Smaller is more private."""
     delta: Delta = 0.0
@@ -111,18 +113,20 @@ class PrivatePolicy(Policy):
             raise SettingError("epsilon and delta cannot both be 0; try an epsilon of 1", "epsilon")
         return self
 
+    @property
+    def guarantee(self) -> Guarantee:
+        return Guarantee(self.scope, self.epsilon, self.delta)
 
-class PurePolicy(Policy):
+
+class PurePolicy(PrivatePolicy):
     """A policy that is globally private with a delta of 0."""
+
+    scope = Scope.GLOBAL
 
     epsilon: PositiveEpsilon
     """The privacy loss of one reading. Smaller is more private."""
     delta: Annotated[Number, AfterValidator(_check_zero)] = 0.0
     """Always 0."""
-
-    @property
-    def guarantee(self) -> Guarantee:
-        return Guarantee(Scope.GLOBAL, self.epsilon)
 
 
 POLICIES = Registry("specsim.policies", "policy", Policy)  # type: ignore[type-abstract]

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any, Generic, TypeVar
 
@@ -14,7 +14,7 @@ from specsim.core.streams import Streams
 from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.chart import Chart, Pair
-from specsim.network.delivery.retry import RetryRule
+from specsim.network.delivery.retry import retry_timeout
 from specsim.network.node import Body, Message, Node
 from specsim.network.timers import Clock
 
@@ -61,7 +61,8 @@ class Network(ABC):
         self.watchers: list[Callable[[str, bool], None]] = []
         """Each is called with the name of what went down (False) or came back (True)."""
         self._outages: Counter[str] = Counter()
-        self._retries = RetryRule(self.clock, context.patience, self._retry)
+        self._env = context.clock.env
+        self._patience = context.patience
 
     @abstractmethod
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
@@ -132,6 +133,15 @@ class Network(ABC):
         if self.capture:
             self.capture.close()
 
+    def _after_loss(
+        self, message: Message, round_trip: float, stretch: float = 1.0, not_before: float = -inf
+    ) -> None:
+        """Retry an attempt that is known to be lost, unless its sender has given it up."""
+        if message.epoch == message.source.epoch:
+            timeout = retry_timeout(round_trip, message.attempt, self._patience)
+            due = max(message.left_at, not_before) + stretch * timeout
+            message.source.after(max(0.0, due - self._env.now), partial(self._retry, message))
+
     def _count(self, message: Message, times: int) -> None:
         """Add an attempt to its sender's totals, or with -1 take it off again."""
         source = message.source
@@ -174,7 +184,6 @@ class PacketNetwork(Network, Generic[PacketType]):
 
     def __init__(self, context: NetworkContext, header: int, packet: type[PacketType]) -> None:
         super().__init__(context, header)
-        self._env = context.clock.env
         self._packet = packet
         self.barriers: list[Barrier] = []
         self._stopped = False
@@ -190,7 +199,7 @@ class PacketNetwork(Network, Generic[PacketType]):
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         size = bodies[0].size + self.header
         for name, body in zip(targets, bodies, strict=True):
-            message = Message(source, self.nodes[name], body, size)
+            message = Message(source, self.nodes[name], body, size, source.epoch)
             self.outboxes[source].append(message)
             self._attempt(message)
 
@@ -255,15 +264,7 @@ class PacketNetwork(Network, Generic[PacketType]):
         message.left_at = self._env.now
         self._count(message, 1)
         if self.capture:
-            packet.record = self.capture.open(
-                packet.source,
-                packet.target,
-                message.size,
-                message.attempt,
-                message.body,
-                message.left_at,
-                message.epoch,
-            )
+            packet.record = self.capture.open(message, message.left_at)
         self._launch(packet)
 
     def _retry(self, message: Message) -> None:

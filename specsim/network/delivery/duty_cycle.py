@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from math import inf
 from typing import Generic
 
@@ -11,6 +12,7 @@ from specsim.network.links import DutyLimit
 from specsim.network.timers import Clock, Timer
 
 
+@dataclass(eq=False)
 class DutyCycle(Generic[PacketType]):
     """Holds back one site's packets, on all its limited links, and releases one at a time.
 
@@ -18,30 +20,22 @@ class DutyCycle(Generic[PacketType]):
     `needs` gives a packet's airtime and limit, and `awaited` tells those whose wait is no stall.
     """
 
-    def __init__(
-        self,
-        allowance: Allowance,
-        clock: Clock,
-        needs: Callable[[PacketType], tuple[float, DutyLimit]],
-        release: Callable[[PacketType], None],
-        awaited: Callable[[PacketType], bool],
-    ) -> None:
-        self._allowance = allowance
-        self._clock = clock
-        self._needs = needs
-        self._release = release
-        self._awaited = awaited
-        self._waiting: deque[PacketType] = deque()
-        self._released = False
-        """Whether a packet is with the transmitter."""
-        self._plan: Timer | None = None
-        """The release of the first waiting packet."""
-        self._held_until = -inf
+    allowance: Allowance
+    clock: Clock
+    needs: Callable[[PacketType], tuple[float, DutyLimit]]
+    release: Callable[[PacketType], None]
+    awaited: Callable[[PacketType], bool]
+    _waiting: deque[PacketType] = field(default_factory=deque)
+    _released: bool = False
+    """Whether a packet is with the transmitter."""
+    _plan: Timer | None = None
+    """The release of the first waiting packet."""
+    _held_until: float = -inf
 
     @property
     def free_at(self) -> float:
         """The earliest moment at which the site may transmit."""
-        return self._plan.when if self._plan else max(self._clock.now, self._allowance.silent_until)
+        return self._plan.when if self._plan else max(self.clock.now, self.allowance.silent_until)
 
     def hold(self, packet: PacketType) -> None:
         self._waiting.append(packet)
@@ -49,32 +43,32 @@ class DutyCycle(Generic[PacketType]):
 
     def refuse(self, packet: PacketType) -> None:
         """The queue is full, so the packet's sender waits for the end of the silence instead."""
-        if self._awaited(packet):
+        if self.awaited(packet):
             self._held_until = self.free_at
 
     def spend(self, airtime: float, limit: DutyLimit) -> None:
         """The packet that was released has gone, after so many seconds on the air."""
-        self._allowance.spend(self._clock.now, airtime, limit)
+        self.allowance.spend(self.clock.now, airtime, limit)
         self._released = False
         self.plan_release()
 
     def held_until(self) -> float:
         """The last moment, past or planned, at which an awaited packet is held back."""
-        return self.free_at if any(map(self._awaited, self._waiting)) else self._held_until
+        return self.free_at if any(map(self.awaited, self._waiting)) else self._held_until
 
     def plan_release(self) -> None:
         """A plan is replaced only by an earlier one, as when the first packet is withdrawn."""
         if self._released or not self._waiting:
             return
-        due = self._allowance.earliest(self._clock.now, *self._needs(self._waiting[0]))
+        due = self.allowance.earliest(self.clock.now, *self.needs(self._waiting[0]))
         if self._plan:
             if self._plan.when <= due:
                 return
             self._plan.cancel()
-        self._plan = self._clock.at(due, self._release_next)
+        self._plan = self.clock.at(due, self._release_next)
 
     def _release_next(self) -> None:
         packet, self._released, self._plan = self._waiting.popleft(), True, None
-        if self._awaited(packet):
-            self._held_until = self._clock.now
-        self._release(packet)
+        if self.awaited(packet):
+            self._held_until = self.clock.now
+        self.release(packet)

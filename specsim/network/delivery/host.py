@@ -1,9 +1,12 @@
 """Acknowledged delivery over a host model's own network."""
 
 from functools import partial
+from math import inf
 from typing import Protocol
 
 from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
+from specsim.network.delivery.retry import retry_timeout
+from specsim.network.node import Message
 
 
 class Packet(Protocol):
@@ -48,18 +51,30 @@ class HostNetwork(PacketNetwork[Attempt]):
     def __init__(self, context: NetworkContext, header: int, transport: Transport) -> None:
         super().__init__(context, header, Attempt)
         self._transport = transport
+        self._news_at = -inf
 
     def arrive(self, packet: Attempt) -> None:
         message = packet.message
         before = message.delivered, message.acknowledged_at
         super().arrive(packet)
         if (message.delivered, message.acknowledged_at) != before:
-            self._retries.postpone()
+            self._news_at = self._env.now
 
     def _launch(self, packet: Attempt) -> None:
-        self._retries.unless_acknowledged(packet.message, self._transport.round_trip(packet))
+        message, round_trip = packet.message, self._transport.round_trip(packet)
+        timeout = retry_timeout(round_trip, message.attempt, self._patience)
+        message.source.after(timeout, partial(self._expire, message, timeout, self._env.now))
         self._hand_over(packet)
 
     def _hand_over(self, packet: Attempt) -> None:
         """Send once the role has returned, since a transport may deliver at once."""
         self.clock.after(0.0, partial(self._transport.send, packet))
+
+    def _expire(self, message: Message, timeout: float, since: float) -> None:
+        if message.acknowledged_at < inf:
+            return
+        if self._news_at <= since:
+            self._retry(message)
+        else:
+            left = max(0.0, self._news_at + timeout - self._env.now)
+            message.source.after(left, partial(self._expire, message, timeout, self._news_at))

@@ -49,11 +49,12 @@ class _Targets(dict[str, tuple[Node, _Lane]]):
 class MeshPacket(Message, BareEvent):
     """One attempt, which is also the event of its arrival."""
 
-    __slots__ = ("arrives_at", "callbacks", "lane")
+    __slots__ = ("arrives_at", "callbacks", "lane", "record")
 
     arrives_at: float
     callbacks: list[Callable[[Any], None]]
     lane: _Lane
+    record: Transmission | None
 
 
 class MeshNetwork(Network):
@@ -67,7 +68,6 @@ class MeshNetwork(Network):
         group: Callable[[str], Hashable],
     ) -> None:
         super().__init__(context, header)
-        self._env = context.clock.env
         self._streams = context.streams
         self._link = link
         self._lanes: dict[tuple[str, str], _Lane] = {}
@@ -102,9 +102,7 @@ class MeshNetwork(Network):
             message.source, message.target, message.lane = source, target, lane
             message.body, message.size, message.epoch = body, size, epoch
             message.attempt, message.delivered, message.acknowledged_at = 0, False, inf
-            message.record = (
-                capture.open(source.name, name, size, 0, body, left_at, epoch) if capture else None
-            )
+            message.record = capture.open(message, left_at) if capture else None
             message.left_at = left_at = left_at + size * lane.seconds_per_byte
             flight = next(lane.delays)
             if flight < inf:
@@ -133,7 +131,7 @@ class MeshNetwork(Network):
             if down_since <= sent.acknowledged_at < self._env.now:
                 sent.acknowledged_at = inf
                 assert isinstance(sent, MeshPacket)
-                self._retries.after_loss(sent, sent.lane.round_trip)
+                self._after_loss(sent, sent.lane.round_trip)
 
     def stop(self) -> None:
         super().stop()
@@ -149,7 +147,7 @@ class MeshNetwork(Network):
         target.bytes += self.header
         message.acknowledged_at = acknowledged_at = now + next(message.lane.acknowledgements)
         if acknowledged_at == inf:
-            self._retries.after_loss(message, message.lane.round_trip)
+            self._after_loss(message, message.lane.round_trip)
         if self.capture:
             self._record_arrival(self.capture, message)
         if message.epoch == target.epoch and not message.delivered:  # `accept`'s usual case
@@ -161,7 +159,7 @@ class MeshNetwork(Network):
     def _lose(self, message: MeshPacket, fate: Fate = "lost") -> None:
         if self.capture:
             self.capture.settle(message.record, fate)
-        self._retries.after_loss(message, message.lane.round_trip)
+        self._after_loss(message, message.lane.round_trip)
 
     def _retry(self, message: Message) -> None:
         self.outboxes[message.source].remove(message)
@@ -172,6 +170,7 @@ class MeshNetwork(Network):
         transmitting_until = source.transmitting_until
         self.transmit(source, (earlier.target.name,), (earlier.body,))
         message = self.outboxes[source][-1]
+        assert isinstance(message, MeshPacket)
         message.attempt, message.delivered = attempt, earlier.delivered
         if message.record:
             message.record.attempt = attempt

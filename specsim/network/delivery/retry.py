@@ -4,14 +4,10 @@ The timeout counts from when an attempt left its sender. It starts at twice the 
 doubles with each attempt up to a limit. The round trip includes the whole `jitter` of each link.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from math import inf
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from specsim.network.links import PlainLink
-from specsim.network.node import Message
-from specsim.network.timers import Clock
 
 _MIN_TIMEOUT = 1e-3
 RETRIES_WITHIN_PATIENCE = 30
@@ -53,48 +49,5 @@ def retry_timeout(round_trip: float, attempt: int, patience: float) -> float:
 
 
 def longest_timeout(round_trip: float, patience: float) -> float:
-    """The limit up to which `RetryRule.timeout` doubles."""
+    """The limit up to which `retry_timeout` doubles."""
     return max(2 * round_trip, patience / RETRIES_WITHIN_PATIENCE)
-
-
-class RetryRule:
-    """Sets the retry timers of one network. They pause while their sender is down."""
-
-    def __init__(self, clock: Clock, patience: float, resend: Callable[[Message], None]) -> None:
-        self._env = clock.env
-        self._patience = patience
-        self._resend = resend
-        self._postponed_at = -inf
-
-    def timeout(self, round_trip: float, attempt: int) -> float:
-        return retry_timeout(round_trip, attempt, self._patience)
-
-    def after_loss(
-        self, message: Message, round_trip: float, stretch: float = 1.0, not_before: float = -inf
-    ) -> None:
-        """Retry an attempt that is known to be lost, unless its sender has given it up."""
-        if message.epoch == message.source.epoch:
-            start = max(message.left_at, not_before)
-            due = start + stretch * self.timeout(round_trip, message.attempt)
-            self._at(due, message, partial(self._resend, message))
-
-    def unless_acknowledged(self, message: Message, round_trip: float) -> None:
-        """Retry an attempt that is leaving now, on a network that does not report its losses."""
-        timeout = self.timeout(round_trip, message.attempt)
-        message.source.after(timeout, partial(self._expire, message, timeout, self._env.now))
-
-    def postpone(self) -> None:
-        """Start the timeouts of `unless_acknowledged` again."""
-        self._postponed_at = self._env.now
-
-    def _expire(self, message: Message, timeout: float, since: float) -> None:
-        if message.acknowledged_at < inf:
-            return
-        if self._postponed_at <= since:
-            self._resend(message)
-        else:
-            since = self._postponed_at
-            self._at(since + timeout, message, partial(self._expire, message, timeout, since))
-
-    def _at(self, due: float, message: Message, callback: Callable[[], None]) -> None:
-        message.source.after(max(0.0, due - self._env.now), callback)

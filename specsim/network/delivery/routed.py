@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -74,7 +74,7 @@ class Ports(dict[Pair, Port]):
     """Each is opened on first use. With `one_radio`, all of a node's links share a transmitter."""
 
     def __init__(self, link: Callable[[str, str], Link], streams: Streams, one_radio: bool) -> None:
-        self.transmitters: dict[object, Transmitter] = {}
+        self.transmitters: dict[object, Transmitter] = defaultdict(Transmitter)
         self._link = link
         self._streams = streams
         self._one_radio = one_radio
@@ -83,8 +83,6 @@ class Ports(dict[Pair, Port]):
     def __missing__(self, ends: Pair) -> Port:
         link = self._link(*ends)
         owner = link.medium or (ends[:1] if self._one_radio else ends)
-        if owner not in self.transmitters:
-            self.transmitters[owner] = Transmitter()
         delays, losses = self._draws_of(link, ends)
         self[ends] = Port(
             ends=ends,
@@ -136,7 +134,7 @@ class Router:
         self._schedule: Callable[..., None] = self._env.schedule
         self._ports = Ports(self._link, context.streams, one_radio=chart.links is None)
         self._ways: dict[Pair, Port] = {}
-        self._round_trips: dict[Pair, RoundTrip] = {}
+        self.round_trip = cache(self._find_round_trip)
         self._first_sent_at = -inf
         # Links that keep changing could pass a packet to and fro for ever.
         self._max_hops = 2 * len(chart.sites)
@@ -173,15 +171,6 @@ class Router:
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
         self.routes.switch(parts, up)
         self._ways = {}
-
-    def round_trip(self, source: str, target: str, size: int, header: int) -> float:
-        """From when a packet has left its sender, with everything up and nothing queued."""
-        ends = self._chart.place[source], self._chart.place[target]
-        if ends not in self._round_trips:
-            out = [self._link(*hop).plain for hop in self._intact_routes.path(*ends)]
-            back = [self._link(*hop).plain for hop in self._intact_routes.path(*ends[::-1])]
-            self._round_trips[ends] = RoundTrip.over(out, back)
-        return self._round_trips[ends].seconds(size, header)
 
     def busy_until(self) -> float:
         """Until when, at least, senders and relays are sending first attempts."""
@@ -347,6 +336,12 @@ class Router:
         port = self._ways[site, goal] = self._ports[site, following]
         return port
 
+    def _find_round_trip(self, site: str, goal: str) -> RoundTrip:
+        """With everything up, and nothing queued."""
+        out = [self._link(*hop).plain for hop in self._intact_routes.path(site, goal)]
+        back = [self._link(*hop).plain for hop in self._intact_routes.path(goal, site)]
+        return RoundTrip.over(out, back)
+
 
 class RoutedNetwork(PacketNetwork[RoutedPacket]):
     """A retry timer is set only when a packet is lost.
@@ -439,9 +434,9 @@ class RoutedNetwork(PacketNetwork[RoutedPacket]):
         self, message: Message, stretch: float = 1.0, not_before: float = -inf
     ) -> None:
         if not self._stopped:
-            ends = message.source.name, message.target.name
-            round_trip = self._router.round_trip(*ends, message.size, self.header)
-            self._retries.after_loss(message, round_trip, stretch, not_before)
+            ends = self.chart.place[message.source.name], self.chart.place[message.target.name]
+            round_trip = self._router.round_trip(*ends).seconds(message.size, self.header)
+            self._after_loss(message, round_trip, stretch, not_before)
 
     def _withdraw(self, node: Node) -> list[Message]:
         """Take back the attempts that have not left the node yet."""

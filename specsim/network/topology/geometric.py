@@ -11,10 +11,10 @@ from specsim.core.streams import Floats, Streams
 from specsim.core.units import Metres, Whole
 from specsim.network.chart import MAX_LINKS, Chart, Position
 from specsim.network.faults.settings import Outage
-from specsim.network.names import numbered, role_and_number
+from specsim.network.names import CLIENT, USER, numbered, role_of
 from specsim.network.topology.placement import SitedTopology
 
-_IN_EVERY_PROTOCOL = ("client", "user")
+_IN_EVERY_PROTOCOL = (CLIENT, USER)
 _DEFAULT_AREA = (1000.0, 1000.0)
 _TRIAL_DRAWS = 30
 _MAX_DRAWS = 100_000
@@ -62,11 +62,11 @@ class Geometric(SitedTopology):
     def _draw(
         self, nodes: Sequence[str], streams: Streams, most_draws: int
     ) -> tuple[dict[str, Position], dict[str, str]]:
-        relays = [f"relay-{number}" for number in range(1, self.relays + 1)]
+        relays = numbered("relay", self.relays)
         place = {node: node for node in nodes} | self.placed(nodes, [*self.positions, *relays])
         radios = [name for name in (*relays, *nodes) if place.get(name, name) == name]
         loose = [name for name in radios if name not in self.positions]
-        core = [name for name in loose if role_and_number(name)[0] in _IN_EVERY_PROTOCOL]
+        core = [name for name in loose if role_of(name) in _IN_EVERY_PROTOCOL]
         core += [name for name in relays if name not in self.positions]
         positions = self._draw_core(sorted(core), streams.generator("positions"), most_draws)
         anchors = np.array(list(positions.values()))

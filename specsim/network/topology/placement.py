@@ -6,13 +6,7 @@ from pydantic import Field
 
 from specsim.core.streams import Streams
 from specsim.network.faults.settings import Outage
-from specsim.network.names import (
-    Patterns,
-    is_pattern,
-    matching,
-    require_match,
-    role_and_number,
-)
+from specsim.network.names import Patterns, is_pattern, matching, number_of, require_match, role_of
 from specsim.network.topology.base import Topology
 
 
@@ -42,10 +36,10 @@ def scattered(nodes: Sequence[str], sites: Sequence[str], streams: Streams) -> d
     """A random site for each node. Two of one role share a site only when all sites are taken."""
     shuffled = {
         role: [sites[index] for index in streams.generator("place", role).permutation(len(sites))]
-        for role in {role_and_number(node)[0] for node in nodes}
+        for role in set(map(role_of, nodes))
     }
-    return {node: _in_turn(node, shuffled[role_and_number(node)[0]]) for node in nodes}
+    return {node: _in_turn(node, shuffled[role_of(node)]) for node in nodes}
 
 
 def _in_turn(node: str, sites: Sequence[str]) -> str:
-    return sites[(role_and_number(node)[1] - 1) % len(sites)]
+    return sites[(number_of(node) - 1) % len(sites)]

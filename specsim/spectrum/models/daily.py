@@ -8,7 +8,7 @@ from pydantic import Field
 
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import FRACTION, TIME, PositiveSeconds, Probability, Seconds
-from specsim.spectrum.model import Activity, Spectrum, grid_slot, middles
+from specsim.spectrum.model import Activity, Formula, Spectrum, grid_slot, middles
 from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
@@ -76,7 +76,14 @@ class _DailySpectrum(Spectrum):
     profile: Floats
 
     def unfold(self, streams: Streams) -> Activity:
-        return _DailyActivity(self, streams)
+        rng = SeekableRng(streams.lasting, "slots")
+
+        def read(channel: int, start: float, slot: float, count: int) -> Ints:
+            first = grid_slot(start, slot)
+            busy = self.busy_probability(channel, middles(first * slot, slot, count))
+            return (rng.seek(channel, first).random(count) >= busy).astype(np.int64)
+
+        return Formula(self, read)
 
     def means_over(self, times: Floats) -> Floats:
         busy = [self.busy_probability(channel, times) for channel in range(len(self.names))]
@@ -86,17 +93,3 @@ class _DailySpectrum(Spectrum):
         minutes = (times + self.clock[channel]) % _DAY * (_STEPS / _DAY)
         profile = np.interp(minutes, np.arange(_STEPS + 1), self.profile)
         return _busy(self.base[channel], self.rise[channel], profile)
-
-
-class _DailyActivity(Activity):
-    def __init__(self, spectrum: _DailySpectrum, streams: Streams) -> None:
-        super().__init__(spectrum)
-        self._spectrum = spectrum
-        self._rng = SeekableRng(streams.lasting, "slots")
-
-    def readings(
-        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
-    ) -> Ints:
-        first = grid_slot(start, slot)
-        busy = self._spectrum.busy_probability(channel, middles(first * slot, slot, count))
-        return (self._rng.seek(int(channel), first).random(count) >= busy).astype(np.int64)

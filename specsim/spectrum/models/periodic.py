@@ -8,7 +8,7 @@ import numpy as np
 from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import TIME, PositiveSeconds, Seconds
-from specsim.spectrum.model import Activity, Spectrum, middles
+from specsim.spectrum.model import Activity, Formula, Spectrum, middles
 from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
@@ -50,18 +50,10 @@ class _PeriodicSpectrum(Spectrum):
 
     def unfold(self, streams: Streams) -> Activity:
         drawn = streams.lasting.generator("phases").uniform(0, self.period)
-        return _PeriodicActivity(self, drawn if self.offset is None else self.offset)
+        offset = drawn if self.offset is None else self.offset
 
+        def read(channel: int, start: float, slot: float, count: int) -> Ints:
+            phase = middles(start - offset[channel], slot, count) % self.period[channel]
+            return np.asarray(phase >= self.busy[channel], np.int64)
 
-class _PeriodicActivity(Activity):
-    def __init__(self, spectrum: _PeriodicSpectrum, offset: Floats) -> None:
-        super().__init__(spectrum)
-        self._spectrum = spectrum
-        self._offset = offset
-
-    def readings(
-        self, channel: int, start: float, slot: float, count: int, receiver: int = 0
-    ) -> Ints:
-        phase = middles(start - self._offset[channel], slot, count) % self._spectrum.period[channel]
-        idle: Ints = (phase >= self._spectrum.busy[channel]).astype(np.int64)
-        return idle
+        return Formula(self, read)
