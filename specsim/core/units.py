@@ -15,6 +15,11 @@ from specsim.core.errors import InputError
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*([^\d\s.,].*)?")
 
 
+def starts_with_number(value: object) -> bool:
+    """Whether it is text such as `20ms` or `-.5`, as opposed to a name."""
+    return isinstance(value, str) and value.lstrip("+-.")[:1].isdigit()
+
+
 @dataclass(frozen=True, eq=False)
 class Dimension:
     """A kind of quantity. `units` gives each unit's size in base units; case does not matter.

@@ -106,7 +106,7 @@ class Points:
         return {key: each.text for key, each in chosen.items()}, self._tree(chosen)[0]
 
     def _chosen(self, index: int) -> dict[str, SweepValue]:
-        chosen, stride = {}, len(self)
+        chosen, stride = dict[str, SweepValue](), len(self)
         for axis in self.axes:
             stride //= len(axis)
             position = index // stride % len(axis)

@@ -187,6 +187,8 @@ def _scenario(
         raise InputError("`channels` only names the channels; give `is_idle` to sense them")
     elif isinstance(names, str) or len(set(names)) < len(names):
         raise InputError("`channels` is a list of names, each given once")
+    elif not all(isinstance(name, str) for name in names):
+        raise InputError("`is_idle` is asked by name, so write `channels` as text, like ['1', '2']")
     else:
         never_read = {"type": "bernoulli", "idle": dict.fromkeys(names, 0.5)}
         experiment = load(source, {"channels": never_read})

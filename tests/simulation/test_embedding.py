@@ -123,6 +123,7 @@ def test_an_observer_hears_of_rounds_and_rejections_as_they_happen(protocol):
         ({"sweep": {"budget": [50, 60]}}, {"point": 2}, "no point 2; give 0 to 1"),
         ({}, {"channels": ["a", "b"]}, "give `is_idle`"),
         ({}, {"channels": ["a", "a"], "is_idle": bool}, "each given once"),
+        ({}, {"channels": [1, 2], "is_idle": {2}.__contains__}, "write `channels` as text"),
     ],
 )
 def test_a_host_s_mistakes_are_named(changes, arguments, message):

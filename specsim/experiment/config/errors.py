@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from specsim.core.errors import InputError, SettingError, suggest
+from specsim.core.units import starts_with_number
 from specsim.core.yamlfile import Key, one_line
 from specsim.experiment.config.tree import ConfigNode
 
@@ -87,14 +88,10 @@ def _message(problem: ErrorDetails, raw: ConfigNode) -> str:
         return f"{_shown(value)} is not known here; {suggest(str(value), choices)}"
     if kind not in _MESSAGES:
         return problem["msg"]
-    if kind.startswith(("greater", "less")) and _is_quantity(raw.value):
+    if kind.startswith(("greater", "less")) and starts_with_number(raw.value):
         value = raw.value  # as it was typed: 150%, not 1.5
     limits = {name: _shown(limit) for name, limit in context.items()}
     return _MESSAGES[kind].format(value=_shown(value), **limits)
-
-
-def _is_quantity(value: Any) -> bool:
-    return isinstance(value, str) and value.lstrip("+-.")[:1].isdigit()
 
 
 def _shown(value: Any) -> str:

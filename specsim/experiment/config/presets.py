@@ -9,6 +9,7 @@ from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, suggest
 from specsim.core.registry import ClassName
 from specsim.core.text import printable
+from specsim.core.units import starts_with_number
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import is_file, why_missing
 from specsim.experiment.config.tree import ConfigNode, from_file
@@ -45,7 +46,7 @@ PRESET_FOLDERS: Mapping[Key, PresetFolder] = {
 def _presets_at(key: Key, value: object) -> PresetFolder | None:
     """Under `cpu`, a plugin's role may name a table, and its operation gives a time."""
     of_plugin = len(key) == 2 and key[0] == "cpu" and key[1] not in Cpu.model_fields
-    if of_plugin and isinstance(value, str) and not value.lstrip("+-.")[:1].isdigit():
+    if of_plugin and isinstance(value, str) and not starts_with_number(value):
         return _CPUS
     return PRESET_FOLDERS.get(key)
 

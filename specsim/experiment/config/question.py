@@ -33,7 +33,8 @@ class Privacy(Settings):
 
     def __str__(self) -> str:
         counts = {"aggregator": self.aggregators, "node": self.nodes}
-        return " and ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+        parts = (f"1 {noun}" if n == 1 else f"{n} {noun}s" for noun, n in counts.items() if n)
+        return " and ".join(parts)
 
 
 class Question(Settings):
