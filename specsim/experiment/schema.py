@@ -9,7 +9,7 @@ from specsim.core.bundled import bundled
 from specsim.experiment.config.presets import CPU_ROLES, PRESET_FOLDERS
 from specsim.experiment.config.study_keys import Runs, StudyKeys
 from specsim.experiment.scenarios import Learning, Scenario, Selection
-from specsim.protocols.base import declared_names
+from specsim.protocols.base import PROTOCOLS, declared_names
 
 Schema = dict[str, Any]
 
@@ -61,7 +61,7 @@ def json_schema() -> Schema:
 
 def _add_roles_and_operations(definitions: Schema) -> None:
     """Those that plugins declare take what the built-in ones take, and no other key is allowed."""
-    roles, operations = declared_names()
+    roles, operations = declared_names(PROTOCOLS.working().values())
     tables = [definitions[name] for name in ("CostTable", "Cpu", "PowersByRole")]
     costs, cpu, powers = (table["properties"] for table in tables)
     cpu |= {role: _or_named(cpu[role], "cpus") for role in CPU_ROLES}

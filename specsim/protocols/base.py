@@ -1,7 +1,7 @@
 """What a selection protocol is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, ClassVar, NamedTuple, final
 
 from pydantic import Field
@@ -135,11 +135,10 @@ class AggregatorProtocol(Protocol):
         return f"it needs {self.needed} aggregators and had {left} of {self.aggregators}"
 
 
-def declared_names() -> tuple[set[str], set[str]]:
-    """The roles and the operations of all loaded protocols, since a sweep may leave some out."""
-    roles, operations, kinds = set[str](), {*OPERATIONS}, Protocol.__subclasses__()
+def declared_names(kinds: Iterable[type[Protocol]]) -> tuple[set[str], set[str]]:
+    """The roles and the operations of these protocols, with the built-in operations."""
+    roles, operations = set[str](), {*OPERATIONS}
     for kind in kinds:
-        kinds += kind.__subclasses__()
         roles.update(kind.operations)
         operations.update(*kind.operations.values())
     return roles, operations

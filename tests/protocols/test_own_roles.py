@@ -8,6 +8,7 @@ import pytest
 import specsim
 from specsim import InputError, report, testing
 from specsim.cli.app import main
+from specsim.core.registry import registered
 from specsim.experiment.schema import json_schema
 from tests.protocols.signed import Signed
 
@@ -59,10 +60,17 @@ def test_the_role_takes_a_named_table_and_the_operation_can_be_swept():
     assert costs[0]["compare"] > 0
 
 
-def test_they_are_in_the_schema():
-    tables = json_schema()["$defs"]
+def test_they_are_in_the_schema_only_while_the_plugin_is():
+    with registered([Signed]):
+        tables = json_schema()["$defs"]
     assert {"sign", "verifier"} <= tables["Cpu"]["properties"].keys()
     assert "verifier" in tables["PowersByRole"]["properties"]
+    assert "verifier" not in str(json_schema())
+
+
+def test_a_sweep_may_leave_the_plugin_out_of_a_point():
+    changes = {"cpu": {"verifier": {"sign": "1ms"}}, "sweep": {"protocols": [["plain"], [Signed]]}}
+    assert len(specsim.load(EXPERIMENT | changes).points) == 2
 
 
 def test_the_audit_examines_the_role_of_a_plugin_in_a_loose_file(tmp_path, monkeypatch):
@@ -100,3 +108,17 @@ def test_an_operation_that_cpu_leaves_out_is_not_free_in_silence():
 def test_a_name_that_no_protocol_declares_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         specsim.load(EXPERIMENT | changes)
+
+
+def test_a_sweep_may_begin_without_an_installed_plugin_that_is_not_yet_imported(monkeypatch):
+    def working():
+        operations = {"notary": ["stamp"]}
+        return {"late": type("Late", (), {"operations": operations})}
+
+    changes = {"protocols": ["plain"], "cpu": {"notary": {"stamp": "1ms"}}}
+    with pytest.raises(InputError, match="unknown key"):
+        specsim.load(EXPERIMENT | changes)
+    monkeypatch.setattr("specsim.protocols.base.PROTOCOLS.working", working)
+    assert (
+        specsim.load(EXPERIMENT | changes).points[0].scenario.cpu.costs("notary")["stamp"] == 1e-3
+    )

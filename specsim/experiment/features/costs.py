@@ -1,6 +1,6 @@
 """What computing costs in time, and the radios in energy."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from pydantic import ConfigDict
 
@@ -9,7 +9,7 @@ from specsim.core.settings import Settings
 from specsim.core.units import Watts
 from specsim.experiment.features.deployment import Deployment
 from specsim.network.names import role_of
-from specsim.protocols.base import declared_names
+from specsim.protocols.base import PROTOCOLS, Protocol, declared_names
 from specsim.protocols.costs import Cpu
 
 
@@ -63,7 +63,13 @@ class Costs(Deployment):
         super().check()
         if not (self.cpu or self.energy):
             return
-        roles, operations = declared_names()
+        try:
+            self._check_tables(map(type, self.protocols))
+        except SettingError:  # the name may be for another point of a sweep
+            self._check_tables(_all_protocols())
+
+    def _check_tables(self, protocols: Iterable[type[Protocol]]) -> None:
+        roles, operations = declared_names(protocols)
         roles.update(map(role_of, self.nodes))
         with under("cpu"):
             _check_names(self.cpu, roles, operations)
@@ -95,6 +101,14 @@ class Costs(Deployment):
                 f"warning: links without a `rate`, such as that from {ends[0]} to {ends[1]}, take "
                 "no airtime, so `energy_j` counts nothing for transmitting or receiving over them"
             )
+
+
+def _all_protocols() -> list[type[Protocol]]:
+    """Those that are installed, and those that the program has defined."""
+    kinds = [*PROTOCOLS.working().values(), *Protocol.__subclasses__()]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return kinds
 
 
 def _check_names(table: Settings | None, roles: Collection[str], entries: Collection[str]) -> None:
