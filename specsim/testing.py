@@ -172,9 +172,7 @@ class ProtocolConformance:
         return {"budget": 90, "channels": _FOUR_CHANNELS, "protocols": protocols} | changes
 
     def _scenario(self, **changes: Any) -> Selection:
-        scenario = load(self._settings(**changes)).points[0].scenario
-        assert isinstance(scenario, Selection)
-        return scenario
+        return load(self._settings(**changes)).points[0].scenario.as_selection("test")
 
     def _nodes(self) -> list[str]:
         scenario = self._scenario()

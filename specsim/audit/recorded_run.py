@@ -87,7 +87,6 @@ class RecordedRun(Observer):
         first, last = self._by_report(opened)
         return View(
             self.public,
-            tuple(members),
             seen.rows(rows),
             self._payloads(last, had_at),
             keys={name: key for role in roles for name, key in role.keys.items()},

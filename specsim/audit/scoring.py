@@ -74,9 +74,6 @@ class Score:
     prior_errors: Sequence[float] = ()
     """The same for a guess with no sums."""
 
-    def __add__(self, other: "Score") -> "Score":
-        return Score.total([self, other])
-
     @staticmethod
     def total(scores: Iterable["Score"]) -> "Score":
         *counts, errors, priors = zip(*(vars(each).values() for each in scores), strict=True)

@@ -125,7 +125,6 @@ class View:
     """What the members of a coalition held, sent and received in one run."""
 
     public: PublicParameters
-    members: tuple[str, ...]
     traffic: Packets
     payloads: Sequence[Payload]
     keys: Mapping[str, Any]

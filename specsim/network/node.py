@@ -89,16 +89,8 @@ class Node:
         """Deliver reliably, once the computation that is under way has ended."""
         self.send_alike((target,), (body,))
 
-    def send_each(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
-        """Send each target its own body."""
-        if len(targets) == len(bodies) and len({body.size for body in bodies}) == 1:
-            self.send_alike(targets, bodies)
-        else:
-            for target, body in zip(targets, bodies, strict=True):
-                self.send(target, body)
-
     def send_alike(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
-        """A faster `send_each`, for bodies that are all of one size."""
+        """Send each target its own body. The bodies must all be of one size."""
         if self.tamper is not None:  # which may change a size
             for target, body in zip(targets, map(self.tamper, bodies), strict=True):
                 self.when_computed(partial(self._network.transmit, self, (target,), (body,)))

@@ -10,12 +10,7 @@ from specsim.crypto.sharing import AdditiveSharing
 from specsim.network.names import AGGREGATOR, COMPARATOR, USER
 from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.roles import User
-from specsim.protocols.secret_sharing import (
-    Comparator,
-    Scheme,
-    Shares,
-    SharingProtocol,
-)
+from specsim.protocols.secret_sharing import Comparator, Scheme, Shares, SharingProtocol
 
 
 class AdditiveScheme(Scheme):

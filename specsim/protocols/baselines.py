@@ -7,7 +7,7 @@ from random import Random
 from specsim.core.streams import Streams
 from specsim.network.names import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.base import PrivateAgainst, Protocol
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.context import Plan
 from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verdict
 from specsim.protocols.roles import Collector, Conductor, Role
 
@@ -18,12 +18,6 @@ def byte_source(streams: Streams, *purpose: str) -> Callable[[int], bytes]:
 
 
 class BaselineClient(Role):
-    """The client."""
-
-    def __init__(self, context: Context, name: str) -> None:
-        super().__init__(context, name)
-        self.listener = context.listener
-
     def start(self) -> None:
         self.node.send(SERVER, Request(self.plan.budget))
 

@@ -163,8 +163,8 @@ class BlindClient(Conductor):
             self._reports[body.channel] = body.parts
             if len(self._reports) == len(self.active):
                 self._send_bundles()
-            elif len(self._reports) == 1 and self.plan.drops_silent_users:
-                self.node.when_quiet(self.plan.wait_before_drop, self._send_bundles)
+            elif self.plan.drops_silent_users:
+                self.count_down(self._send_bundles)
 
     def _send_bundles(self) -> None:
         # A second roster would use the round's masks twice.
@@ -211,7 +211,6 @@ class BlindUser(Role):
         xs = range(1, len(setup.aggregators) + 1)
         self._seals = {c: [self.keys[f"seal {c} {x}"] for x in xs] for c in self.totals}
         self._generator = context.streams.generator("blind shares", name)
-        self._note_pad = context.listener.note_pad
 
     def receive(self, sender: str, body: BlindOrder) -> None:
         staying = [channel for channel in self.totals if self._stays(channel, body)]
@@ -237,7 +236,7 @@ class BlindUser(Role):
         circuit, nonce = setup.circuits[index], setup.nonce(index)
         pad = ranking.draw_pad(circuit, self._generator)
         self.pads[channel] = to_bytes(pad, setup.prime)
-        self._note_pad(channel, self.pads[channel])
+        self.listener.note_pad(channel, self.pads[channel])
         secrets = ranking.encode(circuit, self.totals.get(channel), pad)
         parts = setup.split(self, secrets, self._generator)
         self.compute("blind_seal", len(parts))
@@ -256,7 +255,6 @@ class BlindAggregator(Role):
         lacking = groups(setup.threshold, len(setup.aggregators))
         self._mask_keys = {group: self.keys[f"mask {group}"] for group in lacking if x not in group}
         self._others = [name for name in setup.aggregators if name != self.node.name]
-        self.forget()
 
     def forget(self) -> None:
         self._work: ranking.Steps | None = None

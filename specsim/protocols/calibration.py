@@ -65,13 +65,13 @@ def measure(passes: int = PASSES) -> dict[str, float]:
     return fastest
 
 
-def as_yaml(costs: Mapping[str, float], passes: int = PASSES) -> str:
+def as_yaml(costs: Mapping[str, float]) -> str:
     """A file for `cpu:`, which says where and how it was measured."""
     python = f"{platform.python_implementation()} {platform.python_version()}"
     lines = [
         f"# Measured on one core of: {printable(processor())}, {python}",
         "#",
-        f"# By `specsim calibrate`: the fastest of {passes} batches of each operation, done by",
+        f"# By `specsim calibrate`: the fastest of {PASSES} batches of each operation, done by",
         "# specsim's own code with seeded randomness, as in a simulation.",
         *(f"{operation}: {_written(seconds)}" for operation, seconds in costs.items()),
     ]

@@ -52,8 +52,7 @@ class Centralized(RelayedProtocol):
         return deal_aes_key([*plan.users, COMPARATOR], streams)
 
     def role(self, context: Context, name: str) -> Role:
-        if name == CLIENT:
-            return BaselineClient(context, name)
-        if name == SERVER:
-            return RelayServer(context, name)
-        return (CentralizedComparator if name == COMPARATOR else CentralizedUser)(context, name)
+        if name == COMPARATOR:
+            return CentralizedComparator(context, name)
+        roles: dict[str, type[Role]] = {CLIENT: BaselineClient, SERVER: RelayServer}
+        return roles.get(name, CentralizedUser)(context, name)

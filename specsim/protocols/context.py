@@ -70,9 +70,6 @@ class Plan:
         """The users of each channel."""
         return [[self.users[user] for user in team] for team in self.assignment.teams]
 
-    def users_of(self, channels: Iterable[int]) -> list[str]:
-        return [user for channel in channels for user in self.teams[channel]]
-
     @cached_property
     def scale(self) -> int:
         return scale_of(self.assignment, self.continues, self.median)

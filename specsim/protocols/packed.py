@@ -7,6 +7,8 @@ private against only m - k aggregators.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
+from operator import attrgetter
 from typing import ClassVar, Self
 
 from numpy.random import Generator
@@ -40,20 +42,9 @@ class PackedScheme(DecodingScheme):
     def prepare(self, client: Role, orders: list[Order]) -> list[MaskedOrder]:
         block, labels = self.block, len(orders) // client.plan.users_per_channel
         masks = [self._deal(client, min(block, left)) for left in range(labels, 0, -block)]
-        return [
-            MaskedOrder(
-                order.round,
-                order.label,
-                order.readings,
-                order.afresh,
-                order.active,
-                order.senders,
-                order.team,
-                order.leads,
-                masks[order.label // block].pop(),
-            )
-            for order in orders
-        ]
+        fields = attrgetter(*Order.layout)
+        rows = ((*fields(order), masks[order.label // block].pop()) for order in orders)
+        return list(starmap(MaskedOrder, rows))
 
     def _deal(self, client: Role, sums: int) -> list[list[int]]:
         """For each user of a block of that many sums, a mask for each aggregator."""
@@ -84,10 +75,6 @@ class PackedScheme(DecodingScheme):
         if self.block == 1 and comparator.needed == self.threshold:
             return ShamirScheme.reconstruct(self, comparator, ready)
         return super().reconstruct(comparator, ready)
-
-    def sums_in(self, polynomial: list[int], label: int, labels: int) -> dict[int, int]:
-        in_block = range(labels)[label * self.block :][: self.block]
-        return dict(zip(in_block, polynomial, strict=False))
 
 
 class Packed(Threshold):

@@ -1,10 +1,8 @@
 """`paillier` (SR-Paillier): the server adds up new readings that it cannot read."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -24,15 +22,18 @@ from specsim.protocols.costs import REFERENCE_KEY_BITS
 from specsim.protocols.messages import Ciphertext
 from specsim.protocols.roles import Role, User
 
-if TYPE_CHECKING:
-    from specsim.crypto.paillier import PrivateKey, PublicKey
 
+class PublicKeyHolder(Role):
+    def __init__(self, context: Context, name: str) -> None:
+        from specsim.crypto.paillier import PublicKey
 
-class PaillierUser(User):
-    def __init__(self, context: Context, name: str, key: PublicKey, scale: float) -> None:
         super().__init__(context, name)
-        self.key, self.scale = key, scale
+        modulus, streams = self.keys["modulus"], context.streams
+        self.key = context.once("key", lambda: PublicKey(modulus, byte_source(streams, "blinding")))
+        self.scale = modulus.bit_length() / REFERENCE_KEY_BITS
 
+
+class PaillierUser(PublicKeyHolder, User):
     def report(self) -> None:
         self.compute("paillier_encrypt", size=self.scale**3)
         ciphertext = self.key.encrypt(self.total * self.plan.weight(self.order.team))
@@ -40,10 +41,9 @@ class PaillierUser(User):
         self.node.send(SERVER, Ciphertext(self.order.round, self.order.label, ciphertext))
 
 
-class PaillierServer(RelayServer):
-    def __init__(self, context: Context, key: PublicKey, scale: float) -> None:
-        super().__init__(context, SERVER)
-        self.key, self.scale = key, scale
+class PaillierServer(PublicKeyHolder, RelayServer):
+    def __init__(self, context: Context, name: str) -> None:
+        super().__init__(context, name)
         self.running: dict[int, bytes] = {}
 
     def encrypted_sum(self, channel: int, reports: list[bytes]) -> bytes:
@@ -58,13 +58,10 @@ class PaillierServer(RelayServer):
 
 
 class PaillierComparator(DecryptingComparator):
-    def __init__(self, context: Context, key: PrivateKey, scale: float) -> None:
-        super().__init__(context, COMPARATOR)
-        self.key, self.scale = key, scale
-
     def decrypt(self, ciphertext: bytes) -> int:
-        self.compute("paillier_decrypt", size=self.scale**3)
-        return self.key.decrypt(ciphertext)
+        key = self.keys["paillier"]
+        self.compute("paillier_decrypt", size=(key.modulus.bit_length() / REFERENCE_KEY_BITS) ** 3)
+        return int(key.decrypt(ciphertext))
 
 
 class Paillier(RelayedProtocol):
@@ -99,15 +96,7 @@ class Paillier(RelayedProtocol):
         return dict.fromkeys([*plan.users, SERVER], public) | {COMPARATOR: {"paillier": private}}
 
     def role(self, context: Context, name: str) -> Role:
-        from specsim.crypto.paillier import PublicKey
-
-        scale = self.key_bits / REFERENCE_KEY_BITS
-        if name == CLIENT:
-            return BaselineClient(context, name)
         if name == COMPARATOR:
-            return PaillierComparator(context, context.keys["paillier"], scale)
-        modulus, streams = context.keys["modulus"], context.streams
-        public = context.once("key", lambda: PublicKey(modulus, byte_source(streams, "blinding")))
-        if name == SERVER:
-            return PaillierServer(context, public, scale)
-        return PaillierUser(context, name, public, scale)
+            return PaillierComparator(context, name)
+        roles: dict[str, type[Role]] = {CLIENT: BaselineClient, SERVER: PaillierServer}
+        return roles.get(name, PaillierUser)(context, name)

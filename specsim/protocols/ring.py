@@ -110,7 +110,7 @@ class RingServer(Server):
             RingOrder(self.round_index, channel, readings, afresh, channel == ring[0], successor)
             for channel, successor in zip(ring, [*ring[1:], None], strict=True)
         ]
-        self.node.send_alike(self.plan.users_of(ring), orders)
+        self.node.send_alike(self.users_of(ring), orders)
 
 
 class Ring(Protocol):

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from specsim.bandits.algorithms import Round
 from specsim.bandits.algorithms.rules import ranked
+from specsim.core.errors import InputError
+from specsim.core.limits import MAX_ROUNDS
 from specsim.network.names import role_of
 from specsim.protocols.context import Context
 from specsim.protocols.messages import Order, Orders
@@ -25,6 +27,7 @@ class Role(ABC):
 
     def __init__(self, context: Context, name: str) -> None:
         self.plan = context.plan
+        self.listener = context.listener
         self.node = context.nodes[name]
         self.node.on_message = self.receive
         self.node.on_epoch = self.forget
@@ -33,6 +36,7 @@ class Role(ABC):
         self.operations: dict[str, int] = defaultdict(int)
         self.compute_s = 0.0
         self._costs = context.costs(role_of(name))
+        self._counting_down_in = -1
 
     @abstractmethod
     def receive(self, sender: str, body: Any) -> None:
@@ -42,7 +46,7 @@ class Role(ABC):
         """The selection begins. Only the client need act."""
 
     def forget(self) -> None:  # noqa: B027
-        """A new round has reached this node: drop what belongs to the last."""
+        """A round has reached this node, the first included: drop what belongs to the last."""
 
     def compute(self, operation: str, count: int = 1, size: float = 1.0) -> None:
         """Account for work. `size` scales the cost that the table gives for one operation."""
@@ -51,6 +55,20 @@ class Role(ABC):
             seconds = each * count * size
             self.compute_s += seconds
             self.node.compute(seconds)
+
+    def count_down(self, stop_waiting: Callable[[], object]) -> None:
+        """Stop waiting for silent users once nothing new has come for a while.
+
+        A call does nothing while a countdown runs, and a new epoch cancels the countdown.
+        """
+
+        def expire() -> None:
+            self._counting_down_in = -1
+            stop_waiting()
+
+        if self._counting_down_in != self.node.epoch:
+            self._counting_down_in = self.node.epoch
+            self.node.when_quiet(self.plan.wait_before_drop, expire)
 
 
 class User(Role):
@@ -104,7 +122,6 @@ class Conductor(Role):
 
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
-        self.listener = context.listener
         self.active = list(range(self.plan.channels))
         self.accepted: list[int] = []
         self.teams = self.plan.teams
@@ -124,6 +141,11 @@ class Conductor(Role):
 
     def begin_round(self) -> None:
         self.round_index += 1
+        if self.round_index >= MAX_ROUNDS or len(self.plan.rounds) > MAX_ROUNDS:
+            raise InputError(
+                f"the algorithm takes more than the {MAX_ROUNDS:,} rounds that messages can "
+                "number; take more readings in a round, lower `budget`, or use the protocol `local`"
+            )
         self.round = self._selector.next_round(len(self.active), self.wanted)
         self.tie_order = self._tie_orders[self.round_index].tolist()
         self.node.begin_epoch(self.node.epoch + 1)
@@ -186,9 +208,8 @@ class Collector(Conductor, Generic[Report]):
     def give_orders(self) -> None:
         teams, senders = self.teams, self.count_reports(self.active)
         self._reports: dict[int, list[Report]] = {channel: [] for channel in self.active}
-        self._senders: list[tuple[int, str]] = []
+        self._arrivals: list[tuple[str, int, Report]] = []
         self._awaited = senders
-        self._counting_down = False
         index, (readings, _, afresh) = self.round_index, self.round
         orders = [
             Order(index, channel, readings, afresh, True, senders, len(teams[channel]))
@@ -203,20 +224,18 @@ class Collector(Conductor, Generic[Report]):
             return
         self._reports[channel].append(report)
         if self.plan.continues:
-            self._senders.append((channel, sender))
+            self._arrivals.append((sender, channel, report))
         self._awaited -= 1
         if not self._awaited:
             self._close()
-        elif self.plan.drops_silent_users and not self._counting_down:
-            self._counting_down = True
-            self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
+        elif self.plan.drops_silent_users:
+            self.count_down(self._stop_waiting)
 
     @abstractmethod
     def compare(self, reports: dict[int, list[Report]], silent: list[int]) -> None:
         """Have the round decided, from the reports of each channel whose users all answered."""
 
     def _stop_waiting(self) -> None:
-        self._counting_down = False
         if self._awaited:
             self._close()
 
@@ -232,12 +251,10 @@ class Collector(Conductor, Generic[Report]):
 
     def _without_silent_users(self) -> dict[int, list[Report]]:
         """Leave out the users of which a report is missing, unless no others are left."""
-        heard = Counter(sender for _, sender in self._senders)
+        heard = Counter(sender for sender, _, _ in self._arrivals)
         silent = Counter(self.users_of(self.active)) - heard
-        unread = {channel: iter(got) for channel, got in self._reports.items()}
         left: dict[int, list[Report]] = {}
-        for channel, sender in self._senders:
-            report = next(unread[channel])
+        for sender, channel, report in self._arrivals:
             if sender not in silent:
                 left.setdefault(channel, []).append(report)
         if left:

@@ -25,13 +25,7 @@ from specsim.bandits.totals import permutations
 from specsim.core.errors import SettingError
 from specsim.core.units import Count, PositiveSeconds, format_seconds
 from specsim.crypto.field import PRIME
-from specsim.network.names import (
-    AGGREGATOR,
-    CLIENT,
-    COMPARATOR,
-    node_name,
-    role_and_number,
-)
+from specsim.network.names import AGGREGATOR, CLIENT, COMPARATOR, node_name, number_of
 from specsim.protocols.base import AggregatorProtocol
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.messages import (
@@ -109,7 +103,6 @@ class SharingClient(Conductor):
         sending = [channel for channel in channels if teams[channel]]
         self.channel_of_label = self.assign_labels(sending)
         self._present: set[str] = set()
-        self._counting_down = False
 
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
         notice = Notice(index, tie_order, len(active), self.round.rule, self.wanted)
@@ -154,16 +147,10 @@ class SharingClient(Conductor):
             if not (body.missing and self.plan.continues and self._ask_again()):
                 self._follow(body)
         elif isinstance(body, Present):
-            if not self._counting_down:
-                self._counting_down = True
-                self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
+            self.count_down(self._ask_again)
             self._present.add(sender)
         else:
             self.listener.fail("wrong shares rebuilt a corrupt value, so no decision was possible")
-
-    def _stop_waiting(self) -> None:
-        self._counting_down = False
-        self._ask_again()
 
     def _ask_again(self) -> bool:
         """Ask the users that are present for a second report, if that can help."""
@@ -247,7 +234,6 @@ class Aggregator(Role):
         self.comparators = protocol.comparator_names
         self.grace = protocol.grace
         self._adds = protocol.block * self.plan.users_per_channel > 1
-        self.forget()
 
     def forget(self) -> None:
         self.shares: list[Share] = []
@@ -310,14 +296,13 @@ class Comparator(Role):
         super().__init__(context, name)
         self.scheme = scheme
         self.needed = needed
-        self.forget()
 
     def forget(self) -> None:
         self.shares: dict[int, Shares] = defaultdict(dict)
         self.reconstructed: set[int] = set()
         self.sums: dict[int, int] = {}
         self._unread: list[tuple[int, Batch]] = []
-        self._has_notice = self._decided = self._counting_down = False
+        self._has_notice = self._decided = False
 
     def receive(self, sender: str, body: Notice | Batch) -> None:
         if self._decided:
@@ -325,16 +310,15 @@ class Comparator(Role):
         if isinstance(body, Notice):
             self.notice, self._has_notice = body, True
         else:
-            self._unread.append((role_and_number(sender)[1], body))
+            self._unread.append((number_of(sender), body))
         if not self._has_notice:
             return
         if not self._read_batches() or len(self.sums) > self.notice.active:
             self._answer(Complaint(self.notice.round))
         elif len(self.sums) == self.notice.active:
             self._decide()
-        elif self.plan.drops_silent_users and not self._counting_down:
-            self._counting_down = True
-            self.node.when_quiet(self.plan.wait_before_drop, self._stop_waiting)
+        elif self.plan.drops_silent_users:
+            self.count_down(self._stop_waiting)
 
     def _read_batches(self) -> bool:
         """False if they reconstruct a value that is neither a sum nor a dummy."""
@@ -358,7 +342,6 @@ class Comparator(Role):
         return True
 
     def _stop_waiting(self) -> None:
-        self._counting_down = False
         if self.sums and not self._decided:
             self._decide()
 

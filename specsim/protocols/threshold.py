@@ -14,12 +14,7 @@ from specsim.network.names import AGGREGATOR, COMPARATOR, USER
 from specsim.protocols.base import AggregatorCount, PrivateAgainst
 from specsim.protocols.costs import REFERENCE_SHARES, REFERENCE_THRESHOLD
 from specsim.protocols.roles import User
-from specsim.protocols.secret_sharing import (
-    Comparator,
-    Scheme,
-    Shares,
-    SharingProtocol,
-)
+from specsim.protocols.secret_sharing import Comparator, Scheme, Shares, SharingProtocol
 
 
 def split_size(terms: int, shares: int) -> float:
@@ -63,6 +58,7 @@ class DecodingScheme(ShamirScheme):
         if not comparator.reconstructed:  # a new round has begun
             self._polynomials = {}
         needed, new = comparator.needed, dict[int, int]()
+        labels = range(len(comparator.notice.tie_order))
         for label, held in ready.items():
             if label in self._polynomials:
                 continue
@@ -72,13 +68,11 @@ class DecodingScheme(ShamirScheme):
             polynomial = reed_solomon.decode(held, self.threshold, needed, self._suspects)
             if polynomial is not None:
                 self._polynomials[label] = polynomial
-                new |= self.sums_in(polynomial, label, len(comparator.notice.tie_order))
+                in_block = labels[label * self.block :][: self.block]
+                new.update(zip(in_block, polynomial, strict=False))
                 if len(held) > needed:
                     self._suspects |= reed_solomon.wrong_shares(polynomial, held)
         return new
-
-    def sums_in(self, polynomial: list[int], label: int, labels: int) -> dict[int, int]:
-        return {label: polynomial[0]}
 
     def liars(self, comparator: Comparator) -> list[int]:
         checked = self._polynomials.items() if self._checks else ()

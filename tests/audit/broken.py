@@ -36,7 +36,7 @@ class _User(SharingUser):
         order = self.order
         values = self.split(self.total if order.active else self.dummy)
         shares = [Share(order.round, order.label, order.senders, value) for value in values]
-        self.node.send_each(self.aggregators, shares)
+        self.node.send_alike(self.aggregators, shares)
 
 
 class OnePolynomialEach(_User):
@@ -75,7 +75,7 @@ class ShortDummies(_User):
         order = self.order
         kind, value = (Share, self.total) if order.active else (_ShortShare, self.dummy)
         shares = [kind(order.round, order.label, order.senders, v) for v in self.split(value)]
-        self.node.send_each(self.aggregators, shares)
+        self.node.send_alike(self.aggregators, shares)
 
 
 class HastyDummies(_User):
@@ -103,7 +103,7 @@ class BackwardDummies(_User):
             shares = [
                 Share(order.round, order.label, order.senders, v) for v in self.split(self.dummy)
             ]
-            self.node.send_each(self.aggregators[::-1], shares[::-1])
+            self.node.send_alike(self.aggregators[::-1], shares[::-1])
 
 
 class Unshuffled(SharingClient):

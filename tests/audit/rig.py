@@ -54,7 +54,7 @@ class Audit:
         scores = [attackers.scores(run) for run in range(runs)]
         return {
             "+".join(members): SimpleNamespace(
-                **sum((s[members] for s in scores), Score()).fractions()
+                **Score.total(s[members] for s in scores).fractions()
             )
             for members in self.trained.attackers
         }

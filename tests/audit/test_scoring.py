@@ -37,7 +37,7 @@ def test_knowing_all_scores_one():
 def test_a_fixed_opinion_scores_chance_over_all_permutations():
     truths = [Truth(PLAN, {}, [[a, b], [c]], d) for a, b, c, d in permutations(range(4))]
     opinion = {"staying": [[0, 1, 1, 3], [2, 1, 0, 0]], "chosen": [0, 2, 2, 1]}
-    total = sum((scored(truth=truth, **opinion) for truth in truths), Score())
+    total = Score.total(scored(truth=truth, **opinion) for truth in truths)
     assert total.named / total.decided == pytest.approx(0.25)
     assert total.rejections_known == pytest.approx(0)
 

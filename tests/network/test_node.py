@@ -76,7 +76,8 @@ def test_each_body_is_charged_its_own_size(path, tampered):
         sender.tamper = lambda note: Note(size=note.tag)
         sender.send_alike("bc", [Note(10), Note(10_000)])
     else:
-        sender.send_each("bc", [Note(size=10), Note(size=10_000)])
+        sender.send("b", Note(size=10))
+        sender.send("c", Note(size=10_000))
     assert rig.run().times == pytest.approx([0.058, 10.106])
     assert {(sent.target, sent.size) for sent in rig.attempts} == {("b", 58), ("c", 10_048)}
     assert sender.bytes == sum(sent.size for sent in rig.attempts)

@@ -103,12 +103,11 @@ def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int],
             held[batch.round, group][position] = value
     if protocol.block * view.public.plan.users_per_channel > 1:
         parts: dict[tuple[int, int, int], list[int]] = defaultdict(list)
+        scheme = protocol.scheme()
         for _, position, share in shares_of_users(view):
-            group, whole = share.label // protocol.block, protocol.block * share.team
+            group, whole = scheme.group(share)
             values = parts[share.round, group, position]
             values.append(share.value)
-            if protocol.block > 1:  # the last block may be short
-                whole = min(whole, share.senders - group * whole)
             if len(values) == whole:
                 held[share.round, group][position] = sum(values) % PRIME
     return held
