@@ -30,7 +30,7 @@ def default_folder(experiment: Experiment, notify: Notify) -> Path:
     family = re.compile(re.escape(first.name) + r"(-\d+)?")
     taken = sorted(path for path in first.parent.glob("*") if family.fullmatch(path.name))
     for folder in taken:
-        if not _why_not_its_own(folder, experiment) and _identity_in(folder):
+        if not _why_not_its_own(folder, experiment) and _fact_in(folder, "identity"):
             return folder
     folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
     free = next(folder for folder in folders if not _why_not_its_own(folder, experiment))
@@ -52,7 +52,7 @@ def _must_be_emptied(folder: Path, experiment: Experiment, force: bool, fresh: b
 
 def other_software(folder: Path, software: Mapping[str, str]) -> str:
     """Names a version that the folder was made with, if it is not among these."""
-    if (held := _identity_in(folder)) is None:
+    if (held := _fact_in(folder, "identity")) is None:
         return ""
     found = difference(_fact_in(folder, "study")["versions"] | held, software)
     return found and f"{folder} was made with {found}"
@@ -86,7 +86,7 @@ def _why_not_its_own(folder: Path, experiment: Experiment) -> str:
     if problem := _why_not_writable(folder):
         return problem
     try:
-        held = _identity_in(folder)
+        held = _fact_in(folder, "identity")
     except InputError as error:
         return str(error)
     if problem := other_software(folder, experiment.software):
@@ -106,10 +106,6 @@ def _difference(folder: Path, experiment: Experiment) -> str:
     if changed:
         return f"{listing(changed, most=3)} changed since"
     return "other settings or input files; see its experiment.yaml"
-
-
-def _identity_in(folder: Path) -> Any:
-    return _fact_in(folder, "identity")
 
 
 def _fact_in(folder: Path, name: str) -> Any:
@@ -143,10 +139,7 @@ def locked(folder: Path, notify: Notify) -> Iterator[None]:
 def claimed(
     experiment: Experiment, folder: Path, force: bool, fresh: bool, notify: Notify
 ) -> Iterator[Store]:
-    """The folder's store, locked, and holding only runs that new ones may be added to.
-
-    A store that is refused is not migrated, so the version that made it can still go on with it.
-    """
+    """The folder's store, locked, and holding only runs that new ones may be added to."""
     _must_be_emptied(folder, experiment, force, fresh)
     with locked(folder, notify):
         if _must_be_emptied(folder, experiment, force, fresh):  # another may have come first

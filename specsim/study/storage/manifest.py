@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from specsim.core.errors import InputError
-from specsim.core.key_units import unit_of
 from specsim.core.libraries import libraries
 from specsim.core.registry import plugin_classes
 from specsim.core.units import REWARD_UNIT, BaseUnit
 from specsim.core.version import __version__
 from specsim.experiment import Experiment, Point
-from specsim.experiment.scenarios import Learning, Scenario, Selection
-from specsim.protocols.base import PROTOCOLS, Protocol
+from specsim.experiment.scenarios import Scenario
+from specsim.protocols.base import Protocol
 from specsim.spectrum.evidence import Evidence, Waterfall
+from specsim.study.storage.older_formats import complete_point
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
-from specsim.study.storage.stored_scenario import StoredScenario
+from specsim.study.storage.stored_scenario import StoredScenario, declared_by, swept_units
 
 MAX_RECORDINGS = 3
 """A sweep may have many recordings. This many keep their waterfalls."""
@@ -75,7 +74,7 @@ class StoredPoint:
         if kept := fields.get("waterfall"):
             fields["waterfall"] = Waterfall(**kept | {"cells": np.array(kept["cells"], np.float32)})
         if "declared" not in fields:
-            _upgrade(fields)
+            complete_point(fields)
         settings, declared = fields.pop("settings"), fields.pop("declared")
         for each in settings.get("protocols", ()):
             each |= declared[each["label"]]
@@ -92,30 +91,6 @@ def written_values(points: Sequence[StoredPoint], values: Mapping[str, object]) 
     """Swept values with their units. Those of an audit need not be of any of these points."""
     units = next((point for point in points if point.values == values), points[0]).units
     return {key: units[key].written(value) for key, value in values.items()}
-
-
-def _units(values: Mapping[str, object], settings: object, kind: type[Scenario]) -> dict[str, str]:
-    return {key: (unit_of(key, settings, kind) or BaseUnit()).symbol for key in values}
-
-
-def _declared(protocol: Protocol) -> dict[str, Any]:
-    """It is stored, so that a plugin's results need no plugin."""
-    return {"needed": protocol.needed, "private_against": protocol.private_against}
-
-
-def _upgrade(fields: dict[str, Any]) -> None:
-    """Formats 1 and 2 hold little but the settings, so the classes at hand supply the rest."""
-    settings, private_against = fields["settings"], fields.pop("private_against", None)
-    kind = Learning if "policies" in settings else Selection
-    fields |= {"units": _units(fields["values"], settings, kind), "declared": {}}
-    for each in settings.get("protocols", ()):
-        try:
-            declared = _declared(PROTOCOLS.build(each))
-        except (InputError, ValueError):  # a missing plugin, or settings that are now refused
-            declared = {"needed": 0, "private_against": None}
-        if private_against:
-            declared["private_against"] = private_against[each["label"]]
-        fields["declared"][each["label"]] = declared
 
 
 def changed_plugins(store: Store, experiment: Experiment) -> list[str]:
@@ -167,9 +142,9 @@ def _description(point: Point, with_waterfall: bool) -> bytes:
     protocols = [each for each in scenario.methods if isinstance(each, Protocol)]
     described = {
         "values": point.values,
-        "units": _units(point.values, scenario, type(scenario)),
+        "units": swept_units(point.values, scenario, type(scenario)),
         "settings": scenario.model_dump(mode="json", exclude_none=True),
-        "declared": {each.label: _declared(each) for each in protocols},
+        "declared": {each.label: declared_by(each) for each in protocols},
         "names": list(spectrum.names),
         "means": spectrum.means.tolist(),
         "slot": float(scenario.slot),

@@ -6,6 +6,7 @@ from math import nan, sqrt
 from typing import Any, Self
 
 from specsim.simulation.outcome import Cause
+from specsim.study.storage.older_formats import DERIVED_FIELDS
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
@@ -14,30 +15,15 @@ Moments = tuple[float, float, int]
 
 _COMMONEST_FIRST = "GROUP BY 1 ORDER BY count(*) DESC, min(run)"
 
-# Runs of format 1 have no cause. The first of these phrases that is in their reason gives it.
-_PHRASES = {
-    "; down: ": Cause.NODE_DOWN,
-    "; down for part of that time: ": Cause.NODE_DOWN,
-    "; cut off: ": Cause.CUT_OFF,
-    "wrong shares": Cause.WRONG_SHARES,
-    "no progress for ": Cause.LOST_OR_SLOW,
-}
-_CAUSE_FROM_REASON = (
-    f"CASE WHEN status = 'ok' THEN '' WHEN status = 'degraded' THEN '{Cause.SILENT_USER}' "
-    + " ".join(f"WHEN instr(reason, '{text}') THEN '{cause}'" for text, cause in _PHRASES.items())
-    + f" ELSE '{Cause.GAVE_UP}' END"
-)
-_DERIVED = {"cause": _CAUSE_FROM_REASON, "selected": "chosen"}
-
 
 def column(store: Store, field: str) -> str:
     """How to select a field of the runs, which a store of an older format may lack."""
     stored = field if field in store.columns("runs") else "NULL"
-    return f"coalesce({stored}, {_DERIVED[field]})" if field in _DERIVED else stored
+    return f"coalesce({stored}, {DERIVED_FIELDS[field]})" if field in DERIVED_FIELDS else stored
 
 
 def stored_fields(store: Store) -> frozenset[str]:
-    return store.columns("runs").union(_DERIVED)
+    return store.columns("runs").union(DERIVED_FIELDS)
 
 
 @dataclass(frozen=True)

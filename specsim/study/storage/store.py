@@ -22,48 +22,33 @@ STORE_NAME = "results.sqlite"
 _APPLICATION_ID = 0x53504543  # "SPEC"
 _BUSY_SECONDS = 600
 
-# Step n takes a store from format n to n + 1. A new format adds a step, and edits no earlier one.
-# A new metric needs no step, since `Store.add` gives it a column.
-MIGRATIONS = [
-    f"""
-    PRAGMA application_id = {_APPLICATION_ID};
-    CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-    CREATE TABLE series (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
-    CREATE TABLE points (point INTEGER PRIMARY KEY, description BLOB NOT NULL);
-    CREATE TABLE cells (
-        point INTEGER, label TEXT, series INTEGER, runs INTEGER, baseline INTEGER
-    );
-    CREATE TABLE runs (
-        series INTEGER, run INTEGER, version TEXT, status TEXT, reason TEXT, chosen TEXT,
-        best TEXT, correct INTEGER, regret REAL, rejected TEXT, matches_plain INTEGER,
-        pulls INTEGER, rounds INTEGER, nodes INTEGER, duration_s REAL, sensing_s REAL,
-        messages INTEGER, retransmissions INTEGER, bytes INTEGER, cpu_s REAL, compute_s REAL,
-        liars TEXT, throughput REAL, collisions REAL, no_channel_s REAL, oracle_throughput REAL,
-        oracle_collisions REAL, random_throughput REAL, random_collisions REAL,
-        selections INTEGER, failed_selections INTEGER, guarantee TEXT,
-        PRIMARY KEY (series, run)
-    );
-    CREATE TABLE details (
-        series INTEGER, run INTEGER, rounds BLOB, rejections BLOB, costs BLOB, curve BLOB,
-        PRIMARY KEY (series, run)
-    );
-    CREATE TABLE traces (series INTEGER, run INTEGER, trace BLOB, PRIMARY KEY (series, run))
-    """,
-    """
-    ALTER TABLE details ADD COLUMN scores BLOB;
-    ALTER TABLE details ADD COLUMN energy BLOB;
-    ALTER TABLE runs ADD COLUMN energy_j REAL;
-    ALTER TABLE runs ADD COLUMN cause TEXT;
-    ALTER TABLE runs ADD COLUMN selected TEXT;
-    ALTER TABLE runs ADD COLUMN confident INTEGER;
-    ALTER TABLE runs ADD COLUMN best_idle REAL;
-    ALTER TABLE runs ADD COLUMN best_ties INTEGER;
-    ALTER TABLE runs ADD COLUMN fault_free_duration_s REAL;
-    ALTER TABLE runs ADD COLUMN fault_free_messages INTEGER;
-    ALTER TABLE runs ADD COLUMN fault_free_bytes INTEGER;
-    ALTER TABLE runs ADD COLUMN libraries TEXT
-    """,
-]
+FORMAT = 3
+"""`older_formats` reads the others. A new metric needs none, since `Store.add` adds its column."""
+
+_TABLES = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE series (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
+CREATE TABLE points (point INTEGER PRIMARY KEY, description BLOB NOT NULL);
+CREATE TABLE cells (point INTEGER, label TEXT, series INTEGER, runs INTEGER, baseline INTEGER);
+CREATE TABLE runs (
+    series INTEGER, run INTEGER, version TEXT, status TEXT, reason TEXT, chosen TEXT,
+    best TEXT, correct INTEGER, regret REAL, rejected TEXT, matches_plain INTEGER,
+    pulls INTEGER, rounds INTEGER, nodes INTEGER, duration_s REAL, sensing_s REAL,
+    messages INTEGER, retransmissions INTEGER, bytes INTEGER, cpu_s REAL, compute_s REAL,
+    liars TEXT, throughput REAL, collisions REAL, no_channel_s REAL, oracle_throughput REAL,
+    oracle_collisions REAL, random_throughput REAL, random_collisions REAL,
+    selections INTEGER, failed_selections INTEGER, guarantee TEXT, energy_j REAL, cause TEXT,
+    selected TEXT, confident INTEGER, best_idle REAL, best_ties INTEGER, libraries TEXT,
+    fault_free_duration_s REAL, fault_free_messages INTEGER, fault_free_bytes INTEGER,
+    PRIMARY KEY (series, run)
+);
+CREATE TABLE details (
+    series INTEGER, run INTEGER, rounds BLOB, rejections BLOB, costs BLOB, curve BLOB,
+    scores BLOB, energy BLOB,
+    PRIMARY KEY (series, run)
+);
+CREATE TABLE traces (series INTEGER, run INTEGER, trace BLOB, PRIMARY KEY (series, run))
+"""
 
 
 def address_of(path: PurePath) -> str:
@@ -72,10 +57,7 @@ def address_of(path: PurePath) -> str:
 
 
 class Store:
-    """Without a path it is a temporary file, which goes when the last reference does.
-
-    Only a writer, which passes `create`, migrates it. Reading leaves an older store as it is.
-    """
+    """Without a path it is a temporary file, which goes when the last reference does."""
 
     def __init__(self, path: Path | None = None, create: bool = False) -> None:
         self.path = path
@@ -97,18 +79,18 @@ class Store:
         except InputError:
             self.close()  # Windows cannot replace a file that is open
             raise
-        if self._format < len(MIGRATIONS) and (create or path is None):
-            self._migrate()
+        if self._format < FORMAT and (create or path is None):
+            self._create()
 
     def _checked_format(self) -> int:
         format_: int = self._value("PRAGMA user_version")
         blank = not self._value("SELECT count(*) FROM sqlite_master")
         if not blank and self._value("PRAGMA application_id") != _APPLICATION_ID:
             raise InputError(f"{self.path} was not written by specsim")
-        if format_ > len(MIGRATIONS):
+        if format_ > FORMAT:
             raise InputError(
                 f"{self.path} has format {format_}, and specsim {__version__} reads up to "
-                f"{len(MIGRATIONS)}; upgrade specsim"
+                f"{FORMAT}; upgrade specsim"
             )
         return format_
 
@@ -125,13 +107,14 @@ class Store:
         except InputError:
             return False
 
-    def _migrate(self) -> None:
+    def _create(self) -> None:
+        """An older store gets here only if it shows no study, and its tables will do."""
         with self.transaction():
-            for step in MIGRATIONS[self._checked_format() :]:
-                for statement in step.split(";"):
-                    self.execute(statement)
-            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-        self._format = len(MIGRATIONS)
+            for statement in () if self._format else _TABLES.split(";"):
+                self.execute(statement)
+            self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {FORMAT}")
+        self._format = FORMAT
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -4,12 +4,16 @@ A `Scenario` will not do: it needs its input files and plugins, and it may refus
 release accepted. So these classes check no rule, and ignore the keys that they do not name.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
+from specsim.core.key_units import unit_of
+from specsim.core.units import BaseUnit
+from specsim.experiment.scenarios import Scenario
 from specsim.network.faults.settings import Outage
-from specsim.protocols.base import PrivateAgainst
+from specsim.protocols.base import PrivateAgainst, Protocol
 
 
 class Stored(BaseModel):
@@ -97,3 +101,14 @@ class StoredScenario(Stored):
 
     def protocol(self, label: str) -> StoredProtocol:
         return next(each for each in self.protocols if each.label == label)
+
+
+def swept_units(
+    values: Mapping[str, object], settings: object, kind: type[Scenario]
+) -> dict[str, str]:
+    return {key: (unit_of(key, settings, kind) or BaseUnit()).symbol for key in values}
+
+
+def declared_by(protocol: Protocol) -> dict[str, Any]:
+    """It is stored, so that a plugin's results need no plugin."""
+    return {"needed": protocol.needed, "private_against": protocol.private_against}

@@ -69,6 +69,10 @@ def test_another_axis_is_another_experiment(tmp_path):
         run(small(sweep={"budget": [30, 40]}), out=tmp_path)
 
 
+def test_a_new_store_has_a_format_that_release_0_2_refuses(tmp_path):
+    assert run(small(), out=tmp_path).store.execute("PRAGMA user_version")[0][0] > 2
+
+
 def test_newer_and_damaged_stores_are_refused(tmp_path):
     run(small(), out=tmp_path).store.close()
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as db:
