@@ -15,7 +15,6 @@ from specsim.designer.runner import run_design
 from specsim.experiment.config.overrides import Overrides
 from specsim.experiment.experiment import Source, load, read_raw
 from specsim.study import Results
-from specsim.study.execution.engines import Engines
 from specsim.study.execution.experiment import run_experiment
 from specsim.study.execution.runner import Runner, Watcher
 
@@ -51,9 +50,8 @@ def run(
     """
     loaded = load(experiment).current()
     warn(loaded.notes)
-    engines = Engines(loaded, engine)
     with Runner(jobs, out, force, scheduler, fresh, _Warner()) as runner:
-        results = _raising_as_plugins_do(lambda: run_experiment(loaded, runner, engines))
+        results = _raising_as_plugins_do(lambda: run_experiment(loaded, runner, engine))
         if report and runner.folder:
             reporting.write_report(results, runner.folder)
     return results

@@ -10,6 +10,7 @@ from typing import Self
 
 from specsim.core import units
 from specsim.core.bundled import bundled
+from specsim.core.choices import FIGURE_SUFFIXES
 from specsim.core.errors import InputError, listing, suggest
 from specsim.core.libraries import software
 from specsim.core.yamlfile import parse_yaml
@@ -37,7 +38,6 @@ _QUANTITIES = (
     units.SIZE,
     units.LENGTH,
 )
-_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,9 @@ class Replay:
         if round_number and "sequence" not in figures:
             raise InputError("--round chooses the round of the chart; add --sequence FILE")
         for name, path in figures.items():
-            if path.suffix.lower() not in _SUFFIXES:
-                raise InputError(f"--{name} {path}: end its name with .png, .pdf or .svg")
+            if path.suffix.lower() not in FIGURE_SUFFIXES:
+                endings = " or ".join(FIGURE_SUFFIXES)
+                raise InputError(f"--{name} {path}: end its name with {endings}")
         if log and log.suffix.lower() in (".yaml", ".yml", ".sqlite", ".html"):
             raise InputError(f"--log {log}: the log is CSV; end its name with .csv")
         taken = {Path(each).resolve() for each in self.inputs}

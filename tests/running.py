@@ -2,7 +2,6 @@
 
 from specsim import load
 from specsim.study.execution import audit
-from specsim.study.execution.engines import Engines
 from specsim.study.execution.experiment import run_experiment
 from specsim.study.execution.runner import Runner
 
@@ -10,7 +9,7 @@ from specsim.study.execution.runner import Runner
 def run(experiment, *options, **named):
     loaded = load(experiment).current()
     with Runner(*options, **named) as runner:
-        return run_experiment(loaded, runner, Engines(loaded))
+        return run_experiment(loaded, runner)
 
 
 def run_audit(experiment, *options, **named):

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from specsim.cli.options import FigureStyle, Plugins, Style
+from specsim.cli.options import FigureStyle, Plugins
+from specsim.core.choices import Style
 from specsim.core.errors import InputError
 
 

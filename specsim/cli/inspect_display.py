@@ -13,6 +13,7 @@ from rich import box
 from rich.table import Column, Table
 
 from specsim.cli.console import err, out, print_note
+from specsim.core.choices import FIGURE_SUFFIXES
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.globs import is_glob
 from specsim.core.text import printable, spreadsheet_cell
@@ -32,7 +33,6 @@ from specsim.spectrum.recordings.occupancy.fit import FITTED_TO, Periods, fit_ma
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 from specsim.spectrum.recordings.tables.means import Means, surveyed_means
 
-_FIGURES = (".png", ".svg", ".pdf")
 _BAR = 10
 _WIDTH_FOR_EDGES = 100
 
@@ -44,7 +44,8 @@ def find(recording: Path) -> Path:
 
 def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> None:
     """Refuse, before a long read, an output file that is misnamed or would replace work."""
-    for option, target, suffixes in (("--plot", plot, _FIGURES), ("--fit", fit, (".yaml", ".yml"))):
+    outputs = ("--plot", plot, FIGURE_SUFFIXES), ("--fit", fit, (".yaml", ".yml"))
+    for option, target, suffixes in outputs:
         if target and target.suffix.lower() not in suffixes:
             raise InputError(f"{option}: name a new file that ends in {' or '.join(suffixes)}")
         if target and target.resolve() == recording.resolve():

@@ -1,41 +1,17 @@
 """The arguments that several commands share."""
 
-import sys
-from collections.abc import Sequence
-from enum import StrEnum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from specsim.core.text import printable
-
-if TYPE_CHECKING:
-    from specsim.experiment import Experiment
-
-
-class Format(StrEnum):
-    PNG = "png"
-    PDF = "pdf"
-    SVG = "svg"
-
-
-class Engine(StrEnum):
-    AUTO = "auto"
-    SIMPY = "simpy"
-    COMPILED = "compiled"
-
-
-class Style(StrEnum):
-    WIDE = "wide"
-    COLUMN = "column"
-
+from specsim.core.choices import Engine, FigureFormat, Style
 
 ExperimentName = Annotated[str, Argument(metavar="EXPERIMENT", help="A path or a bundled name.")]
-Out = Annotated[
-    Path | None,
-    Option("--out", metavar="DIR", help="The folder for the results (default: results/NAME)."),
-]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
@@ -43,15 +19,7 @@ RunCount = Annotated[
     str | None, Option("--runs", metavar="N", help="Make this many runs of each protocol.")
 ]
 Seed = Annotated[str | None, Option("--seed", metavar="N", help="Replace the experiment's seed.")]
-Jobs = Annotated[
-    int | None, Option("--jobs", metavar="N", help="The number of processes (default: all cores).")
-]
-Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-]
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
-Fresh = Annotated[bool, Option("--fresh", help="Discard the stored runs, and make them all again.")]
-NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]
 EngineChoice = Annotated[
     Engine,
     Option("--engine", case_sensitive=False, help="What makes the runs. The results are the same."),
@@ -63,7 +31,7 @@ FigureStyle = Annotated[
     ),
 ]
 Formats = Annotated[
-    list[Format] | None,
+    list[FigureFormat] | None,
     Option("--format", case_sensitive=False, help="Also write figures in this format. Repeatable."),
 ]
 
@@ -87,22 +55,45 @@ Plugins = Annotated[
 ]
 
 
-def overrides(settings: Sequence[str] | None, **options: str | int | None) -> list[str]:
+@dataclass(frozen=True)
+class StudyOptions:
+    """Those that `run`, `audit` and `design` all have."""
+
+    experiment: ExperimentName
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder for the results (default: one under results/)."),
+    ] = None
+    settings: Settings = None
+    seed: Seed = None
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="The number of processes (default: all cores).")
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None
+    fresh: Annotated[
+        bool, Option("--fresh", help="Discard the stored runs, and make them all again.")
+    ] = False
+    no_report: Annotated[bool, Option("--no-report", help="Draw no figures and no page.")] = False
+    formats: Formats = None
+    style: FigureStyle = Style.WIDE
+    plugins: Plugins = None
+
+
+def with_study_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer sees each field of `StudyOptions` in place of the command's first parameter."""
+    shared, (_, *own) = signature(StudyOptions).parameters, signature(command).parameters.values()
+
+    @wraps(command)
+    def spread(**given: Any) -> None:
+        command(StudyOptions(**{name: given.pop(name) for name in shared}), **given)
+
+    spread.__signature__ = Signature([*shared.values(), *own])  # type: ignore[attr-defined]
+    return spread
+
+
+def overrides(settings: Sequence[str] | None, **options: str | None) -> list[str]:
     """`--set`, followed by the options that are short for it, such as `--seed`."""
     short = (f"{key}={value}" for key, value in options.items() if value is not None)
     return [*(settings or ()), *short]
-
-
-def load_experiment(
-    name: str,
-    settings: Sequence[str] | None = None,
-    runs: str | int | None = None,
-    seed: str | int | None = None,
-) -> "Experiment":
-    """Load the experiment with the command line's changes, and print its notes."""
-    from specsim.experiment import load
-
-    experiment = load(name, overrides(settings, runs=runs, seed=seed))
-    for note in experiment.notes:
-        print(printable(note), file=sys.stderr)
-    return experiment

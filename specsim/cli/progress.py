@@ -16,6 +16,7 @@ from rich.progress import (
 from typer import Exit
 
 from specsim.cli.console import err, print_note
+from specsim.cli.options import StudyOptions
 from specsim.study.execution.runner import Runner, Watcher
 
 _SECONDS_BETWEEN_LINES = 30
@@ -23,18 +24,14 @@ _SECONDS_BETWEEN_LINES = 30
 
 @contextmanager
 def running(
-    jobs: int | None,
-    folder: Path,
-    force: bool,
-    scheduler: str | None,
-    fresh: bool,
-    open_ended: bool = False,
+    study: StudyOptions, folder: Path, force: bool = False, open_ended: bool = False
 ) -> Iterator[Runner]:
     """If Ctrl-C or a problem on the machine stops the study, say how to go on."""
-    command = "the same command without --fresh" if fresh else "the same command"
+    command = "the same command without --fresh" if study.fresh else "the same command"
     advice = f"the finished runs are kept, and {command} goes on from there"
+    bar = ProgressBar(open_ended)
     try:
-        with Runner(jobs, folder, force, scheduler, fresh, ProgressBar(open_ended)) as runner:
+        with Runner(study.jobs, folder, force, study.scheduler, study.fresh, bar) as runner:
             yield runner
     except KeyboardInterrupt:
         print_note(f"interrupted; {advice}")

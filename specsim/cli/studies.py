@@ -1,117 +1,69 @@
 """`specsim run`, `audit`, `design`, `report` and `check`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from specsim.cli.options import (
-    Engine,
-    EngineChoice,
-    ExperimentName,
-    FigureStyle,
-    Force,
-    Formats,
-    Fresh,
-    Jobs,
-    NoReport,
-    Out,
-    Plugins,
-    RunCount,
-    Scheduler,
-    Seed,
-    Settings,
-    Style,
-    load_experiment,
-    overrides,
-)
+from specsim.cli import options
+from specsim.cli.options import StudyOptions, overrides, with_study_options
+from specsim.core.choices import Engine, Style
+from specsim.core.errors import InputError
+from specsim.core.text import printable
 
 if TYPE_CHECKING:
+    from specsim.experiment import Experiment
     from specsim.study import Results
+    from specsim.study.execution.runner import Runner
 
 NOTHING_MEETS_THE_TARGET = 3
 
 
+@with_study_options
 def run(
-    experiment: ExperimentName,
-    out: Out = None,
-    settings: Settings = None,
-    runs: RunCount = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
-    fresh: Fresh = False,
-    no_report: NoReport = False,
-    formats: Formats = None,
-    style: FigureStyle = Style.WIDE,
-    plugins: Plugins = None,
-    engine: EngineChoice = Engine.AUTO,
+    study: StudyOptions,
+    runs: options.RunCount = None,
+    force: options.Force = False,
+    engine: options.EngineChoice = Engine.AUTO,
 ) -> None:
     """Run an experiment, or add the runs that its results still lack."""
-    from specsim.cli.console import print_note
-    from specsim.cli.progress import running
-    from specsim.study.execution.engines import Engines
     from specsim.study.execution.experiment import run_experiment
-    from specsim.study.storage.folder import default_folder
 
-    loaded = load_experiment(experiment, settings, runs, seed)
-    folder = out or default_folder(loaded, print_note)
-    with running(jobs, folder, force, scheduler, fresh) as runner:
-        results = run_experiment(loaded, runner, Engines(loaded, engine))
-        _show(results)
-        page = "" if no_report else f"; open {_write_report(results, formats, style)}"
-    print_note(f"\nresults are in {folder}{page}")
+    _carry_out(partial(run_experiment, engine=engine), _show, study, runs, force)
 
 
-def audit(
-    experiment: ExperimentName,
-    out: Out = None,
-    settings: Settings = None,
-    runs: RunCount = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
-    fresh: Fresh = False,
-    no_report: NoReport = False,
-    formats: Formats = None,
-    style: FigureStyle = Style.WIDE,
-    plugins: Plugins = None,
-) -> None:
+@with_study_options
+def audit(study: StudyOptions, runs: options.RunCount = None, force: options.Force = False) -> None:
     """Measure what each node, coalition and eavesdropper learns."""
     from specsim.cli.audit_display import show_audit
+    from specsim.study.execution.audit import run_audit
+
+    _carry_out(run_audit, show_audit, study, runs, force)
+
+
+def _carry_out(
+    work: "Callable[[Experiment, Runner], Results]",
+    show: "Callable[[Results], None]",
+    study: StudyOptions,
+    runs: str | None,
+    force: bool,
+) -> None:
     from specsim.cli.console import print_note
     from specsim.cli.progress import running
-    from specsim.study.execution.audit import run_audit
     from specsim.study.storage.folder import default_folder
 
-    loaded = load_experiment(experiment, settings, runs, seed)
-    folder = out or default_folder(loaded, print_note)
-    with running(jobs, folder, force, scheduler, fresh) as runner:
-        results = run_audit(loaded, runner)
-        show_audit(results)
-        page = "" if no_report else f"; open {_write_report(results, formats, style)}"
-    print_note(f"\nresults are in {folder}{page}")
+    loaded = _load(study.experiment, overrides(study.settings, runs=runs, seed=study.seed))
+    folder = study.out or default_folder(loaded, print_note)
+    with running(study, folder, force) as runner:
+        show(results := work(loaded, runner))
+        page = None if study.no_report else _write_report(results, study.formats, study.style)
+    print_note(f"\nresults are in {folder}" + (f"; open {page}" if page else ""))
 
 
-def design(
-    experiment: ExperimentName,
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="The folder for the answer (default: results/NAME-design)."),
-    ] = None,
-    settings: Settings = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    fresh: Fresh = False,
-    no_report: NoReport = False,
-    formats: Formats = None,
-    style: FigureStyle = Style.WIDE,
-    plugins: Plugins = None,
-) -> None:
+@with_study_options
+def design(study: StudyOptions) -> None:
     """Find the cheapest design that meets an experiment's `design`."""
     from specsim.cli import console
     from specsim.cli.progress import running
@@ -119,15 +71,16 @@ def design(
     from specsim.designer.runner import run_design
     from specsim.experiment.experiment import read_raw
 
-    space = SearchSpace(read_raw(experiment).changed(overrides(settings, seed=seed)))
-    folder = out or Path("results", f"{space.name}-design")
-    with running(jobs, folder, False, scheduler, fresh, open_ended=True) as runner:
+    changes = overrides(study.settings, seed=study.seed)
+    space = SearchSpace(read_raw(study.experiment).changed(changes))
+    folder = study.out or Path("results", f"{space.name}-design")
+    with running(study, folder, open_ended=True) as runner:
         found = run_design(space, runner)
         print(found.as_text(console.out.width), flush=True)
-        if not no_report:
+        if not study.no_report:
             from specsim.report.writer import write_design_figure
 
-            write_design_figure(found, _with_png(formats), style)
+            write_design_figure(found, _with_png(study.formats), study.style)
     winner = f"; the winner is {folder / 'design.yaml'}" if found.winner else ""
     console.print_note(f"\nresults are in {folder}{winner}")
     if found.winner is None:
@@ -136,8 +89,8 @@ def design(
 
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of results.")],
-    formats: Formats = None,
-    style: FigureStyle = Style.WIDE,
+    formats: options.Formats = None,
+    style: options.FigureStyle = Style.WIDE,
     label: Annotated[
         list[str] | None, Option(metavar="OLD=NEW", help="Rename this in the figures. Repeatable.")
     ] = None,
@@ -162,20 +115,19 @@ def report(
 
 
 def check(
-    experiment: ExperimentName,
-    settings: Settings = None,
-    runs: RunCount = None,
-    seed: Seed = None,
-    plugins: Plugins = None,
-    engine: EngineChoice = Engine.AUTO,
+    experiment: options.ExperimentName,
+    settings: options.Settings = None,
+    runs: options.RunCount = None,
+    seed: options.Seed = None,
+    plugins: options.Plugins = None,
+    engine: options.EngineChoice = Engine.AUTO,
 ) -> None:
     """Validate an experiment, and estimate its runs, messages and time on its engine."""
-    from specsim.core.text import printable
     from specsim.core.units import format_seconds
     from specsim.study.execution.engines import Engines
     from specsim.study.execution.estimate import NoEstimateError, processor_seconds, workload
 
-    loaded = load_experiment(experiment, settings, runs, seed)
+    loaded = _load(experiment, overrides(settings, runs=runs, seed=seed))
     work, most = workload(loaded), "at most " if loaded.runs.until else ""
     print(f"{loaded.name} is valid")
     if loaded.axes:
@@ -194,21 +146,32 @@ def check(
         print(f"time:     cannot tell, since {printable(str(reason))}")
 
 
-def _renamings(pairs: list[str]) -> dict[str, str]:
-    from specsim.core.errors import InputError
+def _load(name: str, changes: list[str]) -> "Experiment":
+    from specsim.cli.console import print_note
+    from specsim.experiment import load
 
+    experiment = load(name, changes)
+    for note in experiment.notes:
+        print_note(note)
+    return experiment
+
+
+def _renamings(pairs: list[str]) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair:
             raise InputError(f"--label {pair}: write the name and its new name as OLD=NEW")
     return {old.strip(): new for old, new in (pair.split("=", 1) for pair in pairs)}
 
 
-def _with_png(formats: Formats) -> list[str]:
+def _with_png(formats: options.Formats) -> list[str]:
     return ["png", *map(str, formats or ())]
 
 
 def _write_report(
-    results: "Results", formats: Formats, style: Style, labels: Mapping[str, str] | None = None
+    results: "Results",
+    formats: options.Formats,
+    style: Style,
+    labels: Mapping[str, str] | None = None,
 ) -> Path:
     from specsim.report import write_report
 

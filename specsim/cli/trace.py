@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from specsim.cli.options import FigureStyle, Plugins, Settings, Style
+from specsim.cli.options import FigureStyle, Plugins, Settings
+from specsim.core.choices import Style
 
 
 def trace(

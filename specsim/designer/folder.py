@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from os.path import lexists
 from pathlib import Path
 
+from specsim.core.choices import FIGURE_SUFFIXES
 from specsim.core.errors import InputError, listing
 from specsim.designer.result import Design
 from specsim.study.analysis.export import write_csv, write_resolved
@@ -15,7 +16,7 @@ STORE_NAME = "design.sqlite"
 FIGURE_NAME = "design"
 _HEADING = "# Found by specsim design: running this file repeats the fresh runs that measured it.\n"
 _EXPERIMENTS = ("design.yaml", "closest.yaml")
-_OTHER_FILES = ("candidates.csv", *(f"{FIGURE_NAME}.{each}" for each in ("png", "pdf", "svg")))
+_OTHER_FILES = ("candidates.csv", *(FIGURE_NAME + suffix for suffix in FIGURE_SUFFIXES))
 
 
 @contextmanager

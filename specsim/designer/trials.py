@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
-from specsim.study.execution import jobs
-from specsim.study.execution.chunks import Simulator
 from specsim.study.execution.engines import SearchEngines
+from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.runner import Runner
 from specsim.study.storage.queries import Sample
-from specsim.study.storage.records import Cell
+from specsim.study.storage.records import Cell, Record
 
 COST_COLUMNS = {"bytes": "bytes", "duration": "duration_s", "energy": "energy_j", "nodes": "nodes"}
 
@@ -54,8 +53,8 @@ class Trials:
             cells.append(cell := self.cell(candidate, runs))
             new = runs - self.store.count(cell.series)
             self._engines.expect(candidate.scenario, candidate.protocol, new)
-        self.runner.enqueue(cells, self)
-        self.runner.work_off()
+        self.runner.enqueue(cells)
+        self.runner.work_off(self._job)
 
     def sample(self, candidate: Candidate, runs: int) -> Sample:
         self.make([candidate], runs)
@@ -89,12 +88,7 @@ class Trials:
             self._series[candidate.key], self._candidates[series] = series, candidate
         return Cell(0, candidate.protocol.type, series, runs, baseline=False)
 
-    def simulator(self, cell: Cell) -> Simulator:
+    def _job(self, cell: Cell) -> Job[Record]:
         candidate = self._candidates[cell.series]
         kind = self._engines.kind(candidate.scenario, candidate.protocol)
-        return jobs.simulator(kind, candidate.point, candidate.protocol)
-
-    def seconds(self, cell: Cell) -> float:
-        scenario = self._candidates[cell.series].scenario
-        [protocol] = scenario.protocols
-        return self._engines.kind(scenario, protocol).seconds(scenario, protocol)
+        return simulator(kind, candidate.point, candidate.protocol)

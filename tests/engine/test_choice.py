@@ -9,8 +9,9 @@ import pytest
 from pydantic import create_model
 
 import specsim
-from specsim.cli.options import Engine
-from specsim.cli.studies import check, run
+from specsim.cli.app import app
+from specsim.cli.studies import check
+from specsim.core.choices import Engine
 from specsim.core.errors import InputError
 from specsim.engine import obstacle, support
 from specsim.protocols.threshold import Threshold
@@ -110,8 +111,8 @@ def test_every_built_in_channel_model_and_detector_is_covered_whole():
 
 def test_a_run_says_what_it_cannot_compile_although_asked_to(tmp_path, capsys):
     (tmp_path / "ring.yaml").write_text(json.dumps(settings(protocols=["ring"], runs=1)))
-    file, out = str(tmp_path / "ring.yaml"), tmp_path / "out"
-    run(file, out, jobs=1, no_report=True, engine=Engine.COMPILED)
+    file, out = str(tmp_path / "ring.yaml"), str(tmp_path / "out")
+    app(["run", file, "--out", out, "--no-report", "--engine", "compiled"], standalone_mode=False)
     said = " ".join(capsys.readouterr().err.split())
     assert "simpy, since the compiled engine does not cover `protocols: ring`" in said
     assert Engines(specsim.load(file)).notes() == []

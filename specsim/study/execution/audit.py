@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple
 from functools import partial
 from operator import call
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from specsim.audit.training import (
     training_runs_for,
 )
 from specsim.core.errors import InputError
-from specsim.experiment import Experiment
+from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.study.analysis.export import write_csv, write_experiment
@@ -38,32 +38,14 @@ _SECONDS_PER_RUN = 0.03  # a first guess, which the queue corrects
 class _Subject(NamedTuple):
     """One protocol at one sweep point."""
 
-    point: int
-    key: str
-    values: dict[str, object]
+    place: int
+    point: Point
     scenario: Selection
     protocol: Protocol
     coalitions: list[Coalition]
-    job: Callable[[Callable[..., Any]], Job[Any]]
 
-    def training(self, runs: int) -> Job[TrainedAttackers]:
-        return self.job(
-            partial(train_attackers, self.scenario, self.protocol, self.coalitions, runs)
-        )
-
-
-@dataclass
-class _Scores:
-    """The runs of an audit. Each series needs its attackers before its first run."""
-
-    subjects: dict[int, _Subject]
-    attackers: dict[int, TrainedAttackers] = field(default_factory=dict)
-
-    def simulator(self, cell: Cell) -> Job[Record]:
-        return self.subjects[cell.series].job(partial(_score, self.attackers[cell.series]))
-
-    def seconds(self, cell: Cell) -> float:
-        return _SECONDS_PER_RUN
+    def job(self, work: Callable[..., Any], *arguments: object) -> Job[Any]:
+        return Job.of(partial(work, *arguments), self.point, self.protocol, _SECONDS_PER_RUN)
 
 
 def run_audit(experiment: Experiment, runner: Runner) -> Results:
@@ -97,26 +79,32 @@ def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
     with store.transaction():
         for each in subjects:
             # Attackers that differ in any of these are other attackers, with a series of their own.
-            key = json.dumps(["audit", each.key, each.coalitions, training_runs])
-            cells.append(Cell(each.point, each.protocol.label, store.series(key), runs, False))
+            key = json.dumps(
+                ["audit", each.point.key(each.protocol), each.coalitions, training_runs]
+            )
+            cells.append(Cell(each.place, each.protocol.label, store.series(key), runs, False))
     lacking = {
         cell.series: each
         for each, cell in zip(subjects, cells, strict=True)
         if store.count(cell.series) < runs
     }
-    runner.enqueue(cells, scores := _Scores(lacking))
+    runner.enqueue(cells)
+    scoring: dict[int, Job[Record]] = {}
     if lacking:
         runner.watcher.expect(len(lacking) * training_runs)
-        jobs = ((each.training(training_runs),) for each in lacking.values())
+        jobs = (
+            (it.job(train_attackers, it.scenario, it.protocol, it.coalitions, training_runs),)
+            for it in lacking.values()
+        )
         seconds = len(lacking) * (training_runs + runs) * _SECONDS_PER_RUN
         with closing(runner.workers.map(call, jobs, seconds)) as answers:
             for series, attackers in zip(lacking, answers, strict=True):
-                scores.attackers[series] = attackers
+                scoring[series] = lacking[series].job(_score, attackers)
                 store.set_fact(f"audit notes {series}", attackers.notes)
                 if positions := attackers.positions(run=0):
                     store.set_fact(f"audit map {series}", positions)
                 runner.watcher.advance(training_runs)
-    runner.work_off()
+    runner.work_off(lambda cell: scoring[cell.series])
     return cells
 
 
@@ -130,9 +118,7 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     for index, point in enumerate(experiment.points):
         scenario = point.scenario.as_selection("audit")
         for each in scenario.protocols:
-            members = coalitions_of(scenario, each)
-            key, job = point.key(each), partial(Job.of, point=point, method=each)
-            subjects.append(_Subject(index, key, point.values, scenario, each, members, job))
+            subjects.append(_Subject(index, point, scenario, each, coalitions_of(scenario, each)))
     if not any(each.coalitions for each in subjects):
         raise InputError(
             "audit.coalitions: no protocol has all the members of any of them on its network; "
@@ -158,7 +144,7 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
     for coalition, by_run in scores.items():
         score = Score.total(by_run)
         fractions, choice = score.fractions(), wilson(score.named, score.decided)
-        yield subject.values | {
+        yield subject.point.values | {
             "protocol": cell.label,
             "coalition": coalition,
             "runs": score.runs,

@@ -8,18 +8,19 @@ from time import thread_time
 from typing import Any
 
 from specsim import engine
+from specsim.core.choices import Engine
 from specsim.core.errors import InputError, listing, suggest
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Scenario, Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome
+from specsim.study.execution.jobs import Job, simulator
 from specsim.study.kinds import kind_of
 from specsim.study.kinds.base import StudyKind
 from specsim.study.kinds.selection import SelectionStudy
-from specsim.study.storage.records import Record
+from specsim.study.storage.records import Cell, Record
 
-_CHOICES = ("auto", "simpy", "compiled")
 # SimPy takes about as long for these as numba needs to compile the engine after an install.
 _MESSAGES_THAT_PAY = 3_000_000
 _PER_MESSAGE = 5e-7
@@ -55,8 +56,8 @@ class Engines:
     """`asked` is `auto`, `simpy`, or `compiled` for all that the engine covers, however small."""
 
     def __init__(self, experiment: Experiment, asked: str = "auto") -> None:
-        if asked not in _CHOICES:
-            raise InputError(f"there is no engine '{asked}'; {suggest(str(asked), _CHOICES)}")
+        if asked not in (known := list(map(str, Engine))):
+            raise InputError(f"there is no engine '{asked}'; {suggest(str(asked), known)}")
         self._experiment, self._asked = experiment, asked
 
     def kind(self, scenario: Scenario, method: LabelledKind, runs: int) -> StudyKind[Any, Any]:
@@ -64,6 +65,11 @@ class Engines:
         if self._why_not(scenario, method, runs):
             return kind_of(self._experiment)
         return CompiledStudy()
+
+    def job(self, cell: Cell) -> Job[Record]:
+        point = self._experiment.points[cell.point]
+        method = next(each for each in point.scenario.methods if each.label == cell.label)
+        return simulator(self.kind(point.scenario, method, cell.runs), point, method)
 
     def describe(self) -> list[str]:
         """A line for each engine and reason. There is none for a study without messages."""

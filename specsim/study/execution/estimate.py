@@ -10,11 +10,12 @@ from time import monotonic
 from typing import NamedTuple
 
 from specsim.experiment import Experiment
-from specsim.study.execution.chunks import Simulator, timed_run
+from specsim.study.execution.chunks import timed_run
 from specsim.study.execution.engines import CompiledStudy, Engines, load_engine
-from specsim.study.execution.jobs import simulator
+from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.workers import prepare_worker
 from specsim.study.kinds import kind_of
+from specsim.study.storage.records import Record
 
 _PATIENCE_SECONDS = 15.0
 _SHORT_STUDY_SECONDS = 10.0
@@ -43,7 +44,7 @@ class _Series(NamedTuple):
 
     point: int
     label: str
-    simulator: Simulator
+    job: Job[Record]
     guess: float
     predictable: bool
     runs: int
@@ -87,10 +88,10 @@ def _series(experiment: Experiment, engines: Engines) -> Iterator[_Series]:
         for method in scenario.methods:
             kind = engines.kind(scenario, method, most)
             runs = most + kind.repeats(scenario, most)
-            job, guess = simulator(kind, point, method), kind.seconds(scenario, method)
+            job = simulator(kind, point, method)
             predictable = not job.plugins and kind.is_predictable(scenario, method)
             compiled = isinstance(kind, CompiledStudy)
-            yield _Series(index, method.label, job, guess, predictable, runs, compiled)
+            yield _Series(index, method.label, job, job.seconds, predictable, runs, compiled)
 
 
 def _sample(
@@ -155,8 +156,8 @@ def _stopwatch(patience: float) -> Iterator[Callable[[_Series], float]]:
 
 def _seconds_per_run(series: _Series) -> float:
     if series.guess < _LONG_RUN_SECONDS:
-        series.simulator(0)  # it pays for imports and compiling, which would outweigh a short run
+        series.job(0)  # it pays for imports and compiling, which would outweigh a short run
     took: list[float] = []
     while len(took) < _MOST_RUNS and sum(took) < _SECONDS_FOR_MORE_RUNS:
-        took.append(timed_run(series.simulator, len(took) + 1).fields["cpu_s"])
+        took.append(timed_run(series.job, len(took) + 1).fields["cpu_s"])
     return fmean(took)

@@ -1,31 +1,31 @@
 """Runs what a store lacks of an experiment, and writes its tables."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from specsim.core.settings import LabelledKind
-from specsim.experiment import Experiment, Point
+from specsim.experiment import Experiment
+from specsim.experiment.config.study_keys import Runs
 from specsim.study.analysis.export import write_experiment, write_tables
-from specsim.study.execution import jobs
-from specsim.study.execution.chunks import Simulator
+from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.engines import Engines
+from specsim.study.execution.queue import RunSource
 from specsim.study.execution.replays import replay
 from specsim.study.execution.runner import Runner
-from specsim.study.execution.stopping import next_check, unsettled
-from specsim.study.kinds.base import StudyKind
 from specsim.study.results import Results
 from specsim.study.storage.folder import claimed, remove_tables_and_report
 from specsim.study.storage.manifest import changed_plugins, register_experiment
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell
+from specsim.study.storage.store import Store
+
+_MIN_STEP = 20
 
 
-def run_experiment(experiment: Experiment, runner: Runner, engines: Engines) -> Results:
-    """`engines` says what makes each run. All else is the same wherever the runs come from."""
+def run_experiment(experiment: Experiment, runner: Runner, engine: str = "auto") -> Results:
+    engines = Engines(experiment, engine)
     for note in engines.notes():
         runner.watcher.notify(note)
     store = runner.open(partial(claimed, experiment))
-    cells = _fill(experiment, _register(experiment, runner), runner, _Runs(experiment, engines))
+    cells = _fill(experiment.runs, _register(experiment, runner), runner, engines.job)
     runner.finish()
     if runner.folder is None:
         return Results(store, None, lambda: replay(store, experiment, cells))
@@ -33,24 +33,6 @@ def run_experiment(experiment: Experiment, runner: Runner, engines: Engines) -> 
     results = Results(store, runner.folder)
     write_tables(runner.folder, results)
     return results
-
-
-@dataclass(frozen=True)
-class _Runs:
-    experiment: Experiment
-    engines: Engines
-
-    def simulator(self, cell: Cell) -> Simulator:
-        return jobs.simulator(*self._settings(cell))
-
-    def seconds(self, cell: Cell) -> float:
-        kind, point, method = self._settings(cell)
-        return kind.seconds(point.scenario, method)
-
-    def _settings(self, cell: Cell) -> tuple[StudyKind[Any, Any], Point, LabelledKind]:
-        point = self.experiment.points[cell.point]
-        method = next(each for each in point.scenario.methods if each.label == cell.label)
-        return self.engines.kind(point.scenario, method, cell.runs), point, method
 
 
 def _register(experiment: Experiment, runner: Runner) -> list[Cell]:
@@ -66,18 +48,30 @@ def _register(experiment: Experiment, runner: Runner) -> list[Cell]:
     return cells
 
 
-def _fill(experiment: Experiment, cells: list[Cell], runner: Runner, source: _Runs) -> list[Cell]:
-    """The cells, each with the number of runs at which it stopped."""
+def _fill(runs: Runs, cells: list[Cell], runner: Runner, source: RunSource) -> list[Cell]:
+    """The cells, each with the number of runs at which it stopped.
+
+    `runs.until` is checked at fixed numbers of runs, so a resumed study stops alike.
+    """
     stopped_at: dict[int, int] = {}
     going, wanted = cells, 0
     while going:
-        wanted = next_check(experiment.runs, wanted)
+        wanted = min(runs.most, wanted + max(_MIN_STEP, wanted // 8)) if runs.until else runs.most
         going = [cell._replace(runs=wanted) for cell in going]
         stopped_at |= {cell.point: wanted for cell in going}
-        runner.enqueue(going, source)
-        runner.work_off()
-        going = unsettled(runner.store, experiment.runs, going)
+        runner.enqueue(going)
+        runner.work_off(source)
+        # A point's cells stop together, and stay paired.
+        unsettled = {cell.point for cell in going if _needs_more(runner.store, cell, runs)}
+        going = [cell for cell in going if cell.point in unsettled]
     cells = [cell._replace(runs=stopped_at[cell.point]) for cell in cells]
     with runner.store.transaction():
         runner.store.set_cells(cells)
     return cells
+
+
+def _needs_more(store: Store, cell: Cell, runs: Runs) -> bool:
+    if not runs.until or cell.runs >= runs.most:
+        return False
+    _, low, high = wilson(Sample.of(store, cell).correct().count(), cell.runs)
+    return (high - low) / 2 > runs.until

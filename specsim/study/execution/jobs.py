@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from sys import modules
 from types import FrameType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import InputError, PluginError, listing
@@ -33,12 +33,15 @@ class Job(Generic[T]):
     """Such as `plain with seed 3`."""
     carried: list[Plugin]
     """The plugins that the work holds: also those of the scenario's other protocols or policies."""
+    seconds: float
+    """A first guess of the time for one run."""
 
     @classmethod
-    def of(cls, work: Callable[..., T], point: Point, method: LabelledKind) -> "Job[T]":
+    def of(cls, work: Callable[..., T], point: Point, method: LabelledKind, seconds: float) -> Self:
         at = ", ".join(f"{key}={value}" for key, value in point.values.items())
         subject = f"{method.label} with seed {point.scenario.seed}" + (f" at {at}" if at else "")
-        return cls(work, point.plugins(method), subject, point.plugins(*point.scenario.methods))
+        carried = point.plugins(*point.scenario.methods)
+        return cls(work, point.plugins(method), subject, carried, seconds)
 
     def __call__(self, *run: int) -> T:
         try:
@@ -63,7 +66,7 @@ class Job(Generic[T]):
         packages = {name: checksum for code in codes for name, checksum in code.packages.items()}
         try:
             with _by_value({module for code in codes for module in code.modules}):
-                pickled = cloudpickle.dumps((self.work, self.plugins, self.subject, self.carried))
+                pickled = cloudpickle.dumps(vars(self))
         except Exception as error:  # raised here, it would be buried in the pool's own error
             used = listing(each.title for each in self.carried) or self.subject
             problem = f"{used} cannot be sent to a worker ({error}); use one job and no scheduler"
@@ -72,7 +75,8 @@ class Job(Generic[T]):
 
 
 def simulator(kind: StudyKind[Any, Any], point: Point, method: LabelledKind) -> Job[Record]:
-    return Job.of(partial(kind.run, point.scenario, method), point, method)
+    seconds = kind.seconds(point.scenario, method)
+    return Job.of(partial(kind.run, point.scenario, method), point, method, seconds)
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ class _SentJob:
     def _job(self) -> Job[Any]:
         if problem := self._difference():
             raise OSError(f"a worker {problem}; install the same everywhere, and start it again")
-        return Job(*pickle.loads(self.pickled))
+        return Job(**pickle.loads(self.pickled))
 
     def _difference(self) -> str:
         if found := difference(software(), self.software):

@@ -1,25 +1,20 @@
 """The runs that are still to be made, cut into batches of about equal time."""
 
 from collections import deque
+from collections.abc import Callable
 from statistics import median_low
-from typing import Protocol
 
-from specsim.study.execution.chunks import Chunk, ChunkResult, Simulator
-from specsim.study.storage.records import Cell
+from specsim.study.execution.chunks import Chunk, ChunkResult
+from specsim.study.execution.jobs import Job
+from specsim.study.storage.records import Cell, Record
 
 # Long enough to hide the cost of sending a batch, and short enough to lose to a crash.
 _BATCH_SECONDS = (0.1, 0.5)
 _BATCHES_PER_WORKER = 4
 _RUNS_TO_MEASURE = 3
 
-
-class RunSource(Protocol):
-    """Where the runs of cells come from."""
-
-    def simulator(self, cell: Cell) -> Simulator: ...
-
-    def seconds(self, cell: Cell) -> float:
-        """A first guess of the time for one run."""
+RunSource = Callable[[Cell], Job[Record]]
+"""Gives the job that makes a cell's runs."""
 
 
 class RunQueue:
@@ -35,7 +30,7 @@ class RunQueue:
         return bool(self._waiting)
 
     def add(self, cell: Cell, runs: range, source: RunSource) -> None:
-        guess = source.seconds(cell)
+        guess = source(cell).seconds
         self._guesses[cell.series] = cell.label, guess
         self._guessed_left[cell.label] = self._guessed_left.get(cell.label, 0) + guess * len(runs)
         self._waiting.append((cell, runs, source))
@@ -56,7 +51,7 @@ class RunQueue:
             count = min(len(runs), int(room / each) + 1)
             if label not in self._corrections:
                 count, room = min(count, _RUNS_TO_MEASURE), 0
-            batch.append(Chunk(source.simulator(cell), cell.series, runs[:count]))
+            batch.append(Chunk(source(cell), cell.series, runs[:count]))
             if runs[count:]:
                 self._waiting.appendleft((cell, runs[count:], source))
             self._guessed_left[label] -= count * guess

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median, mode
 
 from specsim.experiment import Experiment
+from specsim.experiment.scenarios import Selection
 from specsim.study.kinds import kind_of
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
@@ -18,7 +19,7 @@ def replay(store: Store, experiment: Experiment, cells: Sequence[Cell]) -> None:
     from specsim.simulation.tracing.recorder import record_trace
 
     kind, last = kind_of(experiment), experiment.points[-1].scenario
-    if not kind.traced:
+    if not isinstance(last, Selection):
         return
     points = {0, next((cell.point for cell in cells if store.first_failure(cell) is not None), 0)}
     if sum(kind.seconds(last, each) for each in last.methods) < _CHEAP_SECONDS:

@@ -54,6 +54,7 @@ class Runner(ExitStack):
         self.workers = self.enter_context(Workers(jobs, scheduler, self.watcher.notify))
         self._force, self._fresh = force, fresh
         self._queue = RunQueue()
+        self._lacking: list[tuple[Cell, range]] = []
         self._asked_for: dict[int, int] = {}
         self._made = 0
 
@@ -71,19 +72,22 @@ class Runner(ExitStack):
         """How many were asked for, whether they were stored already or not."""
         return sum(self._asked_for.values())
 
-    def enqueue(self, cells: Sequence[Cell], source: RunSource) -> None:
+    def enqueue(self, cells: Sequence[Cell]) -> None:
         """Take on the runs that the store lacks of these cells."""
         before = self._made
         for cell in cells:
             asked_for = self._asked_for.get(cell.series, 0)
             self._asked_for[cell.series] = max(asked_for, cell.runs)
             if runs := range(max(asked_for, self.store.count(cell.series)), cell.runs):
-                self._queue.add(cell, runs, source)
+                self._lacking.append((cell, runs))
                 self._made += len(runs)
         self.watcher.expect(self._made - before)
 
-    def work_off(self) -> None:
+    def work_off(self, source: RunSource) -> None:
         """Make and store the runs that were enqueued."""
+        for cell, runs in self._lacking:
+            self._queue.add(cell, runs, source)
+        self._lacking.clear()
         with closing(self.workers.compute(self._queue)) as batches:
             for computed in batches:
                 with self.store.transaction():

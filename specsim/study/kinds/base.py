@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -18,9 +18,6 @@ _STORED = {str, int, float, bool, type(None)}
 
 class StudyKind(ABC, Generic[S, M]):
     """How the runs of one kind of scenario are made, and how long that takes."""
-
-    traced: ClassVar[bool] = False
-    """Whether a few runs are replayed in detail for the figures."""
 
     @abstractmethod
     def run(self, scenario: S, method: M, run: int) -> Record: ...

@@ -26,8 +26,6 @@ _REPEATED_EVERY = 20
 
 
 class SelectionStudy(StudyKind[Selection, Protocol]):
-    traced = True
-
     def __init__(self, compares_faults: bool = True) -> None:
         self._compares_faults = compares_faults
 

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from specsim.core.choices import FigureFormat
 from specsim.core.errors import InputError, listing
 from specsim.core.libraries import difference
 from specsim.experiment import Experiment
@@ -21,7 +22,7 @@ FIGURE_LIST = "figures/.written"
 _TABLES = ("runs.csv", "summary.csv", "summary.tex", "nodes.csv")
 OWN_FILES = (STORE_NAME, "experiment.yaml", *_TABLES, "audit.csv", "report.html")
 _LOCK = ".lock"
-_FIGURE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|csv)")
+_FIGURE = re.compile(rf"[a-z0-9-]+\.({'|'.join(FigureFormat)}|csv)")
 
 
 def default_folder(experiment: Experiment, notify: Notify) -> Path:
