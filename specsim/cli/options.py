@@ -62,7 +62,7 @@ class StudyOptions:
     experiment: ExperimentName
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The folder for the results (default: one under results/)."),
+        Option(metavar="DIR", help="The results folder (default: results/NAME or NAME-design)."),
     ] = None
     settings: Settings = None
     seed: Seed = None
