@@ -42,23 +42,15 @@ def explain(
     """Paragraphs: the answer, what to know about it, and how it was found."""
     if answer is None:
         parts = [_no_candidate(space)]
-    elif answer.verdict is Judgement.WINNER:
-        parts = [
-            _winner(space, search, answer),
-            _near_misses(space, search, answer),
-            _beyond_the_file(answer.candidate.scenario),
-            _cautions(space, answer.candidate),
-        ]
     else:
-        parts = [
-            _closest(space, answer),
-            _limits(trials, answer),
-            _beyond_the_file(answer.candidate.scenario),
-            _cautions(space, answer.candidate),
-        ]
-    if answer is not None:
-        sample = trials.sample(answer.candidate, answer.tally.runs)
-        parts.append(wrapped_round([(sample, answer.candidate.scenario.spectrum.length)]))
+        candidate = answer.candidate
+        if answer.verdict is Judgement.WINNER:
+            parts = [_winner(space, search, answer), _near_misses(space, search, answer)]
+        else:
+            parts = [_closest(space, answer), _limits(trials, answer)]
+        parts += [_beyond_the_file(candidate.scenario), _cautions(space, candidate)]
+        sample = trials.sample(candidate, answer.tally.runs)
+        parts.append(wrapped_round([(sample, candidate.scenario.spectrum.length)]))
     parts.append(_effort(space, search, trials))
     return list(filter(None, map(" ".join, parts)))
 

@@ -22,13 +22,13 @@ from specsim.core.errors import InputError
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
-from specsim.study.analysis.export import write_csv, write_experiment
+from specsim.study.analysis.export import write_csv
 from specsim.study.analysis.statistics import wilson
+from specsim.study.execution.experiment import register
 from specsim.study.execution.jobs import Job
 from specsim.study.execution.runner import Runner, Watcher
 from specsim.study.results import Results
 from specsim.study.storage.folder import claimed
-from specsim.study.storage.manifest import register_experiment
 from specsim.study.storage.records import Cell, Record
 from specsim.study.storage.store import Store
 
@@ -55,9 +55,7 @@ def run_audit(experiment: Experiment, runner: Runner) -> Results:
     subjects = _subjects(experiment, runner.watcher)
     store, folder = runner.open(partial(claimed, experiment)), runner.folder
     if not any(cell.runs for cell in store.cells()):
-        register_experiment(store, experiment, yaml := experiment.to_yaml(), runs=0)
-        if folder:
-            write_experiment(folder, experiment, yaml)
+        register(experiment, runner, runs=0)
     cells = _fill(runner, subjects, experiment.runs.most)
     runner.finish()
     pairs = zip(subjects, cells, strict=True)

@@ -25,7 +25,8 @@ def run_experiment(experiment: Experiment, runner: Runner, engine: str = "auto")
     for note in engines.notes():
         runner.watcher.notify(note)
     store = runner.open(partial(claimed, experiment))
-    cells = _fill(experiment.runs, _register(experiment, runner), runner, engines.job)
+    cells = register(experiment, runner, experiment.runs.most)
+    cells = _fill(experiment.runs, cells, runner, engines.job)
     runner.finish()
     if runner.folder is None:
         return Results(store, None, lambda: replay(store, experiment, cells))
@@ -35,14 +36,15 @@ def run_experiment(experiment: Experiment, runner: Runner, engine: str = "auto")
     return results
 
 
-def _register(experiment: Experiment, runner: Runner) -> list[Cell]:
+def register(experiment: Experiment, runner: Runner, runs: int) -> list[Cell]:
+    """Make the store and the folder show this experiment, and drop what it outdates."""
     store, folder = runner.store, runner.folder
     for title in changed_plugins(store, experiment):
         runner.watcher.notify(f"the code of {title} has changed, so its earlier runs are not used")
     yaml, shown = experiment.to_yaml(), store.fact("study") or {}
     if folder and (shown.get("yaml"), shown.get("code", {})) != (yaml, experiment.code):
         remove_tables_and_report(folder)
-    cells = register_experiment(store, experiment, yaml, experiment.runs.most)
+    cells = register_experiment(store, experiment, yaml, runs)
     if folder:
         write_experiment(folder, experiment, yaml)
     return cells

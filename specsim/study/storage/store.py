@@ -181,16 +181,13 @@ class Store:
             self._columns[table] = frozenset(name for _, name, *_ in found)
         return self._columns[table]
 
-    def read(self, cell: Cell, *fields: str) -> Iterator[Any]:
+    def read(self, cell: Cell, *fields: str, table: str = "runs") -> Iterator[Any]:
         """These fields of each of the cell's runs, in order."""
-        return self._select("runs", cell, fields)
+        query = f"SELECT {', '.join(fields)} FROM {table} WHERE series = ? AND run < ?"
+        return self.rows(f"{query} ORDER BY run", cell.series, cell.runs)
 
     def details(self, cell: Cell, *names: str) -> Iterator[Any]:
-        return self._select("details", cell, names)
-
-    def _select(self, table: str, cell: Cell, columns: Sequence[str]) -> Iterator[Any]:
-        query = f"SELECT {', '.join(columns)} FROM {table} WHERE series = ? AND run < ?"
-        return self.rows(f"{query} ORDER BY run", cell.series, cell.runs)
+        return self.read(cell, *names, table="details")
 
     def first_failure(self, cell: Cell) -> int | None:
         query = "SELECT min(run) FROM runs WHERE series = ? AND run < ? AND status = 'failed'"
