@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from specsim import report
 from specsim.core import units
 from specsim.core.bundled import bundled
 from specsim.core.choices import FIGURE_SUFFIXES
@@ -105,20 +106,15 @@ class Replay:
             taken.add(path.resolve())
 
     def _draw(self, figures: Mapping[str, Path], round_number: int | None, style: str) -> Trace:
-        from specsim.report.figures.run.sequence_chart import draw_sequence_chart
-        from specsim.report.figures.run.space_map import draw_space_map
-        from specsim.report.figures.run.time_series import draw_time_series
-        from specsim.report.figures.run.topology_map import draw_topology_map
-
         index = None if round_number is None else round_number - 1
         trace = record_trace(self.scenario, self.protocol, self.run, index)
         if round_number and round_number > trace.rounds:
             raise InputError(f"--round {round_number}: this run has rounds 1 to {trace.rounds}")
         draw = {
-            "plot": draw_time_series,
-            "sequence": draw_sequence_chart,
-            "map": draw_topology_map,
-            "space": draw_space_map,
+            "plot": report.time_series,
+            "sequence": report.sequence_chart,
+            "map": report.topology_map,
+            "space": report.space_map,
         }
         for path, figure in [
             (path, draw[name](trace, style=style)) for name, path in figures.items()

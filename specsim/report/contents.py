@@ -7,21 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from specsim import report
 from specsim.report.figures.lookup import recorded_points
-from specsim.report.figures.paper import error_bound, running_time, table_of_costs
-from specsim.report.figures.run.channel_use import draw_channel_use
-from specsim.report.figures.run.sequence_chart import draw_sequence_chart
-from specsim.report.figures.run.space_map import draw_space_map
-from specsim.report.figures.run.time_series import draw_time_series
-from specsim.report.figures.run.topology_map import draw_topology_map
-from specsim.report.figures.summary.audit import audit_heat_map, collusion
-from specsim.report.figures.summary.comparison import comparison
-from specsim.report.figures.summary.location import location_map
 from specsim.report.figures.summary.measures import main_measures
-from specsim.report.figures.summary.regret import final_regret, regret
-from specsim.report.figures.summary.roles import cost_by_role
-from specsim.report.figures.summary.sweeps import heat_map, sweep_axes, sweep_curves
-from specsim.report.figures.summary.trade_offs import availability, trade_off
+from specsim.report.figures.summary.sweeps import sweep_axes
 from specsim.report.figures.waterfall import draw_waterfall
 from specsim.simulation.tracing.trace import Trace, evenly
 from specsim.study.analysis.display import as_settings, channel_name
@@ -33,31 +22,32 @@ MAX_FAILED = 3
 MAX_MEASURES = 4
 MAX_POINTS = 3
 
-_CAPTIONS: dict[Callable[..., Figure], str] = {
-    comparison: "The lines are 95% intervals. A failed run counts as not correct, and has no time.",
-    cost_by_role: "Each bar is the mean over a role's nodes and over all runs. Brackets give the "
+_CAPTIONS = {
+    "comparison": "The lines are 95% intervals. A failed run counts as not correct, and has no "
+    "time.",
+    "cost-by-role": "Each bar is the mean over a role's nodes and over all runs. Brackets give the "
     "number of nodes.",
-    regret: "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
+    "regret": "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
     "covers the choice of one slot, and does not hold against someone who watches many.",
-    final_regret: "Regret at the horizon with 95% intervals, and each policy's guarantee. "
+    "final-regret": "Regret at the horizon with 95% intervals, and each policy's guarantee. "
     "Where slots may be dependent, policies are ranked by their throughput.",
-    availability: "The marks show the fraction of runs that finished, with 95% intervals. A line "
+    "availability": "The marks show the fraction of runs that finished, with 95% intervals. A line "
     "is the chance that enough aggregators are up at one moment, which is exact if each is up or "
     "down for a whole run.",
-    trade_off: "Error against epsilon, with 95% intervals. Protocols without noise are flat "
+    "trade-off": "Error against epsilon, with 95% intervals. Protocols without noise are flat "
     "lines. The time and the bytes are those of the first sweep point.",
-    running_time: "Running time against the number of channels.",
-    table_of_costs: "The measured costs of each protocol.",
-    error_bound: "Error against budget, with the published bound.",
+    "running-time": "Running time against the number of channels.",
+    "table-of-costs": "The measured costs of each protocol.",
+    "error-bound": "Error against budget, with the published bound.",
+    "audit": "What each party, or coalition, can work out.",
+    "collusion": "What aggregators learn as more of them pool their shares.",
+    "location-map": "Each panel shows the audited coalition that locates the users best, or the "
+    "largest if none can. With no sums, the best guess is the middle. The errors are medians over "
+    "all runs.",
 }
-_BY_NAME = {draw.__name__.replace("_", "-"): draw for draw in _CAPTIONS}
 _SPACE = (
     "The primary users' transmitters and the users in one run. A line leads from a user to the "
     "nearest transmitter of each channel that it senses. Its detection there includes shadowing."
-)
-_LOCATIONS = (
-    "Each panel shows the audited coalition that locates the users best, or the largest if none "
-    "can. With no sums, the best guess is the middle. The errors are medians over all runs."
 )
 _BASE_UNITS = "Bands and bars are 95% intervals. A numeric axis is in base units, such as seconds."
 
@@ -67,19 +57,25 @@ class FigureSpec(NamedTuple):
     name: str
     """Its file is named after this."""
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[..., Figure]
+    """It takes `style` and `labels`."""
 
-    def of_point(self, results: Results, point: int) -> "FigureSpec":
+    def of_point(self, results: Results, point: int, remark: str = "") -> "FigureSpec":
         """The same, with a name and a caption that say which sweep point it shows."""
         name = f"{self.name}-point-{point}" if point else self.name
-        return self._replace(name=name, caption=self.caption + _point_sentence(results, point))
+        caption = self.caption + remark + _point_sentence(results, point)
+        return self._replace(name=name, caption=caption)
+
+
+def _named(section: str, name: str, results: Results, **options: int) -> FigureSpec:
+    """A figure's function is named after it."""
+    draw = getattr(report, "audit_heat_map" if name == "audit" else name.replace("-", "_"))
+    return FigureSpec(section, name, _CAPTIONS[name], partial(draw, results, **options))
 
 
 def figure_specs(results: Results) -> Iterator[FigureSpec]:
     if not results.summary().empty:
-        for name in results.figures:
-            draw = _BY_NAME[name]
-            yield FigureSpec("results", name, _CAPTIONS[draw], partial(draw, results))
+        yield from (_named("results", name, results) for name in results.figures)
         yield from _sweeps(results)
         yield from _points(results)
         yield from _runs(results)
@@ -90,15 +86,10 @@ def figure_specs(results: Results) -> Iterator[FigureSpec]:
 
 def _audits(results: Results) -> Iterator[FigureSpec]:
     """Yield the figures of every sweep point, since any one of them may be the one that leaks."""
-    for name, draw, caption in (
-        ("audit", audit_heat_map, "What each party, or coalition, can work out."),
-        ("collusion", collusion, "What aggregators learn as more of them pool their shares."),
-        ("location-map", location_map, _LOCATIONS),
-    ):
+    for name in ("audit", "collusion", "location-map"):
         for point, stored in enumerate(results.points):
-            if draw is not location_map or stored.scenario.space:
-                spec = FigureSpec("audit", name, caption, partial(draw, results, point=point))
-                yield spec.of_point(results, point)
+            if name != "location-map" or stored.scenario.space:
+                yield _named("audit", name, results, point=point).of_point(results, point)
 
 
 def _point_sentence(results: Results, point: int) -> str:
@@ -155,11 +146,8 @@ def _points(results: Results) -> Iterator[FigureSpec]:
     section = "points" if sweep_axes(results) else "results"
     for name in names:
         for point in evenly(len(results.points), MAX_POINTS):
-            draw = partial(_BY_NAME[name], results, point=point)
-            caption = _CAPTIONS[_BY_NAME[name]]
-            if name == "comparison":
-                caption += _ratios_sentence(results, point)
-            yield FigureSpec(section, name, caption, draw).of_point(results, point)
+            remark = _ratios_sentence(results, point) if name == "comparison" else ""
+            yield _named(section, name, results, point=point).of_point(results, point, remark)
 
 
 def _ratios_sentence(results: Results, point: int) -> str:
@@ -173,13 +161,13 @@ def _ratios_sentence(results: Results, point: int) -> str:
 def _sweeps(results: Results) -> Iterator[FigureSpec]:
     swept = len(sweep_axes(results))
     if swept == 1:
-        yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(sweep_curves, results))
+        yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
     for measure in main_measures(results.summary())[:MAX_MEASURES] if swept > 1 else ():
         if swept == 2:
-            draw = partial(heat_map, results, measure=measure.column)
+            draw = partial(report.heat_map, results, measure=measure.column)
             caption = f"{measure.title}, over both sweep axes."
             yield FigureSpec("sweep", f"heat-map-{measure.column}", caption, draw)
-        draw = partial(sweep_curves, results, measure=measure.column)
+        draw = partial(report.sweep_curves, results, measure=measure.column)
         yield FigureSpec(
             "sweep", f"sweep-{measure.column}", f"{measure.title}. {_BASE_UNITS}", draw
         )
@@ -198,12 +186,14 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
             which = f"A {kind} run of {stored.protocol}"
             which += f" ({trace.reason})." if trace.reason else "."
             which += _choice_sentence(results, stored) + _point_sentence(results, stored.point)
-            yield FigureSpec(kind, f"time-series-{suffix}", which, partial(draw_time_series, trace))
+            yield FigureSpec(
+                kind, f"time-series-{suffix}", which, partial(report.time_series, trace)
+            )
             if trace.use and kind == "typical":
-                yield FigureSpec(kind, f"use-{suffix}", which, partial(draw_channel_use, trace))
+                yield FigureSpec(kind, f"use-{suffix}", which, partial(report.channel_use, trace))
         if kind == "typical" and chosen and chosen[0].trace.space:
             caption = _SPACE + _point_sentence(results, chosen[0].point)
-            yield FigureSpec(kind, "space", caption, partial(draw_space_map, chosen[0].trace))
+            yield FigureSpec(kind, "space", caption, partial(report.space_map, chosen[0].trace))
         if any(map(_packet_count, chosen)):
             stored = max(chosen, key=_packet_count)
             yield from _network(stored.trace, kind, _point_sentence(results, stored.point))
@@ -222,7 +212,7 @@ def _network(trace: Trace, kind: str, where: str) -> Iterator[FigureSpec]:
     which = "the round that failed" if trace.status == "failed" else "the first round"
     caption = f"The messages of {trace.protocol} in {which}. A dot is an arrival.{where}"
     if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):
-        yield FigureSpec(kind, f"sequence-{suffix}", caption, partial(draw_sequence_chart, trace))
+        yield FigureSpec(kind, f"sequence-{suffix}", caption, partial(report.sequence_chart, trace))
     if kind == "typical" and trace.layout and trace.layout.links is not None:
         caption = f"Where the nodes of {trace.protocol} are placed in that run.{where}"
-        yield FigureSpec(kind, "topology", caption, partial(draw_topology_map, trace))
+        yield FigureSpec(kind, "topology", caption, partial(report.topology_map, trace))

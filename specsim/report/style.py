@@ -17,6 +17,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from specsim.core.choices import Style
 from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
 from specsim.report.column import SMALLEST_FONT, fit_column
@@ -29,7 +30,6 @@ WIDTH = 7.2
 """In inches. It spans both columns of a journal's page."""
 COLUMN_DPI = 300
 COLUMN_WIDTH = 3.5
-STYLES = ("wide", "column")
 
 INK, MUTED, FAINT, GRID = "#1f2328", "#59636e", "#afb8c1", "#e6e9ed"
 # Okabe and Ito's colours without their yellow, and then the darker of Paul Tol's muted ones.
@@ -152,11 +152,8 @@ class StyleRequest:
     """The user's own font settings, for a figure on the user's axes."""
 
 
-_REQUEST = ContextVar[StyleRequest | None]("request", default=None)
-
-
-def _request() -> StyleRequest:
-    return _REQUEST.get() or StyleRequest()
+_USUAL = StyleRequest()
+_REQUEST = ContextVar("request", default=_USUAL)
 
 
 @contextmanager
@@ -172,8 +169,8 @@ def _applied(request: StyleRequest) -> Iterator[None]:
 
 
 def check_style(style: str) -> None:
-    if style not in STYLES:
-        raise InputError(f"there is no style '{style}'; {suggest(style, STYLES)}")
+    if style not in list(Style):
+        raise InputError(f"there is no style '{style}'; {suggest(style, map(str, Style))}")
 
 
 _Own = ParamSpec("_Own")
@@ -191,23 +188,18 @@ class Styled(Protocol[_Own]):
 
 
 def styled(draw: Callable[_Own, Figure]) -> Styled[_Own]:
-    """Give a function that draws a figure our style, and the options `style` and `labels`.
-
-    A styled function that another one calls keeps the style of its caller.
-    """
+    """Give a function that draws a figure our style, and the options `style` and `labels`."""
 
     @wraps(draw)
     def drawn(
         *given: Any, style: str = "wide", labels: Mapping[str, str] | None = None, **options: Any
     ) -> Figure:
-        if _REQUEST.get():
-            return draw(*given, **options)
         check_style(style)
         on_axes = any(isinstance(each, Axes) for each in (*given, *options.values()))
         own = matplotlib.rcParams.find_all(_FONT_KEYS) if on_axes else {}
         fonts = {str(key): value for key, value in own.items()}
         names = {str(old): str(new) for old, new in (labels or {}).items()}
-        with _applied(StyleRequest(style == "column", names, fonts)):
+        with _applied(StyleRequest(style == Style.COLUMN, names, fonts)):
             figure = draw(*given, **options)
             if in_column() and not on_axes:
                 fit_column(figure)
@@ -218,7 +210,7 @@ def styled(draw: Callable[_Own, Figure]) -> Styled[_Own]:
 
 def in_column() -> bool:
     """Whether the figure is for one column of a paper."""
-    return _request().column
+    return _REQUEST.get().column
 
 
 def font_size(points: float) -> float:
@@ -227,15 +219,10 @@ def font_size(points: float) -> float:
     return max(scaled, min(points, SMALLEST_FONT))
 
 
-def legend_size(points: float) -> float | None:
-    """Only the wide style lets a legend differ from the others."""
-    return None if in_column() or _request().fonts else points
-
-
 class StyledFigure(Figure):
     """Matplotlib makes ticks and embeds fonts when it draws, so the style must be there again."""
 
-    request = StyleRequest()
+    request = _USUAL
 
     def draw(self, renderer: RendererBase) -> None:
         with _applied(self.request):
@@ -256,20 +243,20 @@ def new_figure(height: float = 3.6) -> Figure:
     """Return an empty figure that pyplot does not manage. The height is its wide style's."""
     width, dpi = (COLUMN_WIDTH, COLUMN_DPI) if in_column() else (WIDTH, None)
     figure = StyledFigure(figsize=(width, height), dpi=dpi, layout="constrained")
-    figure.request = _request()
+    figure.request = _REQUEST.get()
     FigureCanvasAgg(figure)
     return figure
 
 
 def renamed(name: object) -> str:
     """Return what the caller's `labels` call it. Use it for a name inside a longer text."""
-    return _request().labels.get(str(name), str(name))
+    return _REQUEST.get().labels.get(str(name), str(name))
 
 
 def literal(text: object, most: int = 60) -> str:
     """Rename or else shorten a user's text, and escape it so that matplotlib shows it as it is."""
     shown = " ".join(printable(renamed(text)).split())
-    if len(shown) > most and not any(new in shown for new in _request().labels.values() if new):
+    if len(shown) > most and not any(new in shown for new in _REQUEST.get().labels.values() if new):
         shown = f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 

@@ -15,10 +15,10 @@ from specsim.designer.folder import FIGURE_NAME
 from specsim.designer.result import Design
 from specsim.report.contents import figure_specs
 from specsim.report.figures.design import cost_against_success
-from specsim.report.figures.paper import costs_table
+from specsim.report.figures.paper.table import costs_table
 from specsim.report.page.layout import Download
 from specsim.report.page.render import PageImage, render_page
-from specsim.report.style import DPI, check_style, styled
+from specsim.report.style import DPI, check_style
 from specsim.study.analysis.export import write_csv
 from specsim.study.results import Results
 from specsim.study.storage.folder import FIGURE_LIST, figures_written
@@ -61,7 +61,7 @@ def write_report(
         name = _file_name(spec.name, [image.name for image in images])
         png = _encoded(figure, "png")
         if restyled := style != "wide" or bool(labels):
-            figure = styled(spec.draw)(style=style, labels=labels)
+            figure = spec.draw(style=style, labels=labels)
         downloads = []
         for each in formats:
             content = png if each == "png" and not restyled else _encoded(figure, each)

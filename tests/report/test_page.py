@@ -3,6 +3,7 @@ import pytest
 
 from specsim import InputError, load
 from specsim.report import write_report
+from specsim.report.page import tables
 from specsim.report.writer import _file_name
 from tests import running
 from tests.report.studies import CHANNELS, results_of, written
@@ -54,6 +55,13 @@ def test_the_table_of_costs_is_on_the_page_and_in_a_file(tmp_path):
     assert (row.protocol, row.channels) == ("'=x", 4)
     assert "<h3>Costs</h3>" in page.read_text(encoding="utf-8")
     assert "sweep.png" in listed(tmp_path)
+
+
+def test_noise_that_a_sweep_switches_on_is_declared():
+    sweep = {"protocols.plain.noise": [None, {"epsilon": 1}]}
+    settings = {"runs": 1, "budget": 8, "channels": CHANNELS, "protocols": ["plain"]}
+    table = tables.privacy(running.run(load(settings | {"sweep": sweep}), jobs=1))
+    assert [row.cells[-1] for row in table.rows] == ["no", "yes"]
 
 
 def test_a_folder_with_an_audit_and_no_runs_has_a_page(tmp_path):

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specsim import report
 from specsim.core.errors import InputError
 from specsim.experiment import load
-from specsim.report.figures import paper
 from specsim.report.figures.paper.bound import hardness, successive_rejects_bound
+from specsim.report.figures.paper.table import costs_table
 from specsim.report.style import new_figure
 from tests.running import run
 
@@ -38,7 +39,7 @@ def costs():
 
 
 def test_the_table_has_closed_form_costs_and_the_failures_that_runs_survived(costs):
-    table = paper.costs_table(costs).set_index("protocol")
+    table = costs_table(costs).set_index("protocol")
     assert table["nodes"].tolist() == [8 + 1, 8 + 4, 8 + 6]
     assert table.loc["plain", "messages"] == 2 * 35
     assert table.loc["plain", "messages_exponent"] == pytest.approx(np.log2(35 / 9))
@@ -51,7 +52,7 @@ def test_the_table_has_closed_form_costs_and_the_failures_that_runs_survived(cos
 
 
 def test_the_table_is_drawn_with_labels_as_text(costs):
-    cells = paper.table_of_costs(costs).axes[3].tables[0].get_celld()
+    cells = report.table_of_costs(costs).axes[3].tables[0].get_celld()
     row = [cells[3, column].get_text().get_text() for column in (0, 1, 5)]
     assert row == [r"\$2\$ of 4", "K + 6", "2 aggregators"]
 
@@ -59,7 +60,7 @@ def test_the_table_is_drawn_with_labels_as_text(costs):
 def test_running_time_keeps_the_protocol_apart_from_the_simulator():
     sweep = {"budget": [100, 200], "channels.count": [8, 4]}
     ran = results(cpu={"additive_split": "1ms"}, sweep=sweep)
-    first, second, below, _ = paper.running_time(ran).axes
+    first, second, below, _ = report.running_time(ran).axes
     assert [first.get_title("left"), second.get_title("left")] == ["budget = 100", "budget = 200"]
     assert lines(second)["additive"] == pytest.approx(np.array([[4, 8], [4 * 3e-3, 8 * 7e-3]]))
     assert lines(below)["additive"][1] == pytest.approx(ran.runs["cpu_s"][[1, 0]].to_numpy())
@@ -72,7 +73,7 @@ def test_running_time_has_bars_for_files_of_means(tmp_path):
     sweep = {"channels.file": list(map(str, files))}
     ran = results(channels={"type": "bernoulli"}, cpu={"additive_split": 1}, sweep=sweep)
     figure = new_figure()
-    assert paper.running_time(ran, figure.add_subplot()) is figure
+    assert report.running_time(ran, figure.add_subplot()) is figure
     above, below = figure.axes
     assert [bar.get_height() for bar in above.patches] == [3 * 2, 2 * 1]
     assert [text.get_text() for text in below.get_xticklabels()] == ["jokes\nK = 3", "films\nK = 2"]
@@ -94,23 +95,23 @@ def test_errors_lie_under_the_bound_which_is_left_out_where_it_does_not_hold():
     sweep = {"channels.idle": instances, "budget": [60, 3000]}
     settings = {"channels": {"type": "bernoulli"}, "runs": 20, "sweep": sweep}
     ran = results(protocols=["local"], **settings)
-    single, tied = map(lines, paper.error_bound(ran).axes)
+    single, tied = map(lines, report.error_bound(ran).axes)
     budgets, errors = single["successive-rejects"]
     assert errors == pytest.approx(1 - ran.runs["correct"].to_numpy().reshape(4, 20).mean(1)[:2])
     assert np.interp(budgets, *single["bound"]) == pytest.approx([1, 0.323], abs=1e-3)
     assert errors[1] < 0.323 < errors[0]
     assert "bound" not in tied
     noisy = results(protocols=[{"type": "local", "noise": {"epsilon": 1}}], **settings)
-    assert "bound" not in lines(paper.error_bound(noisy).axes[0])
+    assert "bound" not in lines(report.error_bound(noisy).axes[0])
 
 
 @pytest.mark.parametrize(
     ("draw", "settings", "advice"),
     [
-        (paper.running_time, {}, "add `cpu: epyc`"),
-        (paper.error_bound, {}, "sweep `budget`"),
-        (paper.costs_table, {"sweep": {"budget": [50, 60]}}, "sweep only K"),
-        (paper.costs_table, {"outages": [{"node": "user-1"}]}, "without outages"),
+        (report.running_time, {}, "add `cpu: epyc`"),
+        (report.error_bound, {}, "sweep `budget`"),
+        (costs_table, {"sweep": {"budget": [50, 60]}}, "sweep only K"),
+        (costs_table, {"outages": [{"node": "user-1"}]}, "without outages"),
     ],
 )
 def test_an_experiment_that_does_not_suit_gets_advice(draw, settings, advice):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from specsim import report
-from specsim.report.figures.run.sequence_chart import draw_sequence_chart
 from specsim.report.figures.run.time_series import headline
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
@@ -76,7 +75,7 @@ def test_a_sequence_chart_shows_a_node_down_for_as_long_as_retries_go_to_it():
     end = (max(0.3, trace.round.start_s) + last) / 2
     outages = [each._replace(end_s=end) for each in trace.round.outages]
     ended = trace.round.model_copy(update={"end_s": end, "outages": outages})
-    (ax,) = draw_sequence_chart(trace.model_copy(update={"round": ended})).axes
+    (ax,) = report.sequence_chart(trace.model_copy(update={"round": ended})).axes
     bars = tagged(ax, "outages").get_paths()
     assert max(bar.vertices[:, 0].max() for bar in bars) == pytest.approx(last)
 

@@ -5,7 +5,7 @@ from matplotlib.colors import to_hex
 
 from specsim import InputError, report, run
 from specsim.report.contents import figure_specs
-from specsim.report.figures.summary.measures import BYTES, REGRET, THROUGHPUT
+from specsim.report.figures.summary.measures import Measure
 from specsim.report.style import BLUE, GREY, ORANGE
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
@@ -62,7 +62,7 @@ def test_a_report_has_the_first_the_middle_and_the_last_point():
 
 def test_a_protocol_that_sends_nothing_does_not_flatten_the_scale():
     rows = pd.DataFrame({"bytes": [0, 1e3, 1e6], "regret": [0, 1e3, 1e6]})
-    assert [measure.spread(rows)[1] for measure in (BYTES, REGRET)] == [True, False]
+    assert [Measure.of(name).spread(rows)[1] for name in ("bytes", "regret")] == [True, False]
 
 
 def test_cost_by_role_adds_up_to_the_messages_of_a_run():
@@ -203,7 +203,7 @@ def test_a_figure_that_does_not_apply_says_why(figure, study, options, advice):
 
 def test_the_interval_of_a_share_stays_within_what_is_possible():
     rows = pd.DataFrame({"throughput": [0.9], "throughput_low": -0.3, "throughput_high": 2.1})
-    assert [end.item() for end in THROUGHPUT.bounds(rows)] == [0, 1]
+    assert [end.item() for end in Measure.of("throughput").bounds(rows)] == [0, 1]
 
 
 def test_a_sweep_of_regret_names_the_scope_of_each_guarantee():

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from specsim.report.figures.run.channel_use import draw_channel_use
+from specsim.report import channel_use
 from specsim.report.figures.run.time_series import headline
 from specsim.simulation.tracing.recorder import record_trace
 from specsim.simulation.usage import Access
@@ -50,5 +50,5 @@ def test_the_figures_show_the_backups_of_an_adaptive_run():
     trace = record_trace(built, built.protocols[0], 0)
     assert "chose ch2, ch1 in" in headline(trace)
     assert len(trace.channels[0].estimates) == trace.rounds
-    held = draw_channel_use(trace).axes[-1]
+    held = channel_use(trace).axes[-1]
     assert [label.get_text() for label in held.get_yticklabels()] == ["ch1", "ch2"]

@@ -59,15 +59,16 @@ def cost_against_success(design: Design, ax: Axes | None = None) -> Figure:
         ax.plot(row[cost], row["success"], "o", ms=9, mfc="none", mec=INK, label=row["verdict"])
     lowest = [*rows.loc[known, "success_low"], *rows.loc[bounded, "local_correct"]]
     bottom = min([max(0, 3 * target - 2), *lowest])
-    margin, strip = 0.04 * (1 - bottom), (0.04 + 0.03 * len(styles)) * (1 - bottom)
+    margin, strip = 0.04 * (1 - bottom), 0.0
     if unknown.any():
+        strip = (0.04 + 0.03 * len(styles)) * (1 - bottom)
         label = f"cost only (under\n{_ENOUGH_RUNS} runs)"
         ax.axhspan(bottom - margin - strip, bottom - margin, color=MUTED, alpha=0.2, label=label)
     log = drawing.spans_decades(rows[cost], 10)
     ax.set(
         xscale="log" if log else "linear", xlabel=OF_PROTOCOLS[cost].axis_title, ylabel="Success"
     )
-    ax.set_ylim(bottom - margin - strip * unknown.any(), 1 + margin)
+    ax.set_ylim(bottom - margin - strip, 1 + margin)
     ax.set_yticks([tick for tick in ax.get_yticks() if max(0, bottom - margin) <= tick < 1.001])
     drawing.number_ticks(ax.xaxis, log)
     if cost == "nodes" and not log:

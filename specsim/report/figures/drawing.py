@@ -1,7 +1,7 @@
 """What several figures share: panels, legends, and numbers and names on axes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import ceil, log10
 from textwrap import fill
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
@@ -17,12 +18,15 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from specsim.core.errors import InputError, listing
+from specsim.core.streams import Floats
 from specsim.report.style import (
     FAINT,
+    INK,
     MUTED,
     LineStyle,
     Options,
     StyledFigure,
+    font_size,
     in_column,
     literal,
     new_figure,
@@ -56,14 +60,22 @@ def panels(
 
 
 def wrapped_panels(
-    ax: Axes | None, count: int, columns: int, heights: tuple[float, float], title: str, **grid: Any
+    ax: Axes | None, count: int, most: int, heights: tuple[float, float], title: str, **grid: Any
 ) -> tuple[Figure, list[Axes]]:
-    """Return `count` axes in as many rows as they need. `heights` are the margin's and a row's."""
-    rows, (margin, row) = ceil(count / columns), heights
+    """Return `count` axes in even rows of up to `most`. `heights` are the margin's and a row's."""
+    rows, (margin, row) = ceil(count / (min(most, 2) if in_column() else most)), heights
+    columns = ceil(count / rows)
     figure, axes = panels(ax, rows, columns, margin + rows * row, title, **grid)
-    for unused in axes[count:]:
-        unused.remove()
+    for place in range(count, len(axes)):
+        axes[place].remove()
+        axes[place - columns].tick_params(labelbottom=True)  # a shared axis would hide them
     return figure, axes[:count]
+
+
+def columns_of(axes: Sequence[Axes]) -> int:
+    """How many of these panels stand side by side."""
+    grid = axes[0].get_gridspec()
+    return grid.ncols if grid and len(axes) > 1 else 1
 
 
 def joined_panels(first: Axes, *others: Axes) -> Axes:
@@ -77,19 +89,13 @@ def joined_panels(first: Axes, *others: Axes) -> Axes:
     return first
 
 
-def name_axes(axes: Sequence[Axes], columns: int, x: str, y: str = "") -> None:
+def name_axes(axes: Sequence[Axes], x: str, y: str = "") -> None:
     """Write `x` below the lowest panel of each column, and `y` beside the first of each row."""
+    columns = columns_of(axes)
     for ax in axes[-columns:]:
-        ax.set_xlabel(x)
-        if len(axes) > columns:  # a shared axis hides them above the last row
-            ax.tick_params(labelbottom=True)
+        ax.set_xlabel(fill(x, 95 // columns))
     for ax in axes[::columns] if y else ():
-        ax.set_ylabel(y)
-
-
-def side_by_side(panels: int, in_a_column: int = 2) -> int:
-    """Return how many of these panels there is room for in one row."""
-    return min(panels, in_a_column) if in_column() else panels
+        ax.set_ylabel(fill(y, 24))
 
 
 def chosen(parts: Mapping[str, _Part], wanted: PanelChoice) -> dict[str, _Part]:
@@ -185,6 +191,25 @@ def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, length: int 
 def slant_names(ax: Axes) -> None:
     for label in ax.get_xticklabels():
         label.set(rotation=40, ha="right", rotation_mode="anchor")
+
+
+def heat_cells(
+    ax: Axes, cells: Floats, norm: Normalize, write: Callable[[float], str] | None
+) -> None:
+    """Colour each cell, with the first row on top, and `write` its value in it."""
+    ax.imshow(cells, norm=norm, aspect="auto", interpolation="nearest")
+    ax.spines[:].set_visible(False)
+    for (row, column), value in np.ndenumerate(cells):
+        if write and (text := write(value)):
+            ink = "white" if np.isfinite(value) and norm(value) < 0.55 else INK
+            ax.text(column, row, text, c=ink, size=font_size(7), ha="center", va="center_baseline")
+
+
+def colour_bar(axes: Sequence[Axes], aspect: float) -> Axis:
+    """Put the scale of `heat_cells` beside the panels."""
+    bar = axes[0].figure.colorbar(axes[0].images[0], ax=axes, aspect=aspect, pad=0.02)
+    bar.outline.set_visible(False)
+    return bar.ax.yaxis
 
 
 def outline_area(ax: Axes, area: tuple[float, float]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from specsim.core.errors import InputError
-from specsim.report.figures.drawing import short_number
+from specsim.report.figures.drawing import paragraph, short_number
 from specsim.report.inputs import InputNames
 from specsim.report.style import LineStyle, line_styles, renamed
 from specsim.study.results import Results
@@ -88,4 +88,4 @@ def values_text(results: Results, values: Mapping[str, object]) -> str:
 def at_point(title: str, results: Results, point: int) -> str:
     """A title that says which sweep point it is of."""
     values = results.points[point].values
-    return f"{title}, at {values_text(results, values)}" if values else title
+    return paragraph(f"{title}, at {values_text(results, values)}" if values else title)

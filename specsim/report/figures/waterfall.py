@@ -1,6 +1,5 @@
 """A recording at a glance: each channel over time, and how often it was idle."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,10 +10,10 @@ from matplotlib.colors import ListedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from specsim.core.streams import Floats
+from specsim.report.figures import drawing
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -25,7 +24,6 @@ from specsim.report.style import (
     font_size,
     in_column,
     literal,
-    new_figure,
     styled,
 )
 from specsim.spectrum.evidence import Waterfall
@@ -39,17 +37,18 @@ _MAX_LABELS = 28
 _TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0))
 
 
-@styled
-def waterfall(grid: OccupancyGrid, title: str) -> Figure:
-    return draw_waterfall(grid.waterfall(_MAX_SWEEPS), grid.names, grid.idle, grid.best, title)
+def waterfall(grid: OccupancyGrid, title: str, style: str = "wide") -> Figure:
+    sweeps = grid.waterfall(_MAX_SWEEPS)
+    return draw_waterfall(sweeps, grid.names, grid.idle, grid.best, title, style=style)
 
 
 @styled
 def draw_waterfall(
     sweeps: Waterfall, names: Sequence[str], idle: Floats, best: Sequence[str], title: str
 ) -> Figure:
-    figure = new_figure(height=min(2.6 + 0.11 * len(names), 5.6))
-    over_time, fractions = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
+    height = min(2.6 + 0.11 * len(names), 5.6)
+    figure, axes = drawing.panels(None, 1, 2, height, sharey=True, width_ratios=(4, 1))
+    over_time, fractions = axes
     unit, size = next((unit, size) for unit, size, start in _TIME_UNITS if sweeps.length >= start)
     first, last = sweeps.begins / size, (sweeps.begins + sweeps.length) / size
     extent = (first, last, -0.5, len(names) - 0.5)
@@ -69,8 +68,7 @@ def draw_waterfall(
         time += f"; one sweep in {sweeps.every:,}"
     over_time.set_xlabel(f"{time}; first receiver" if sweeps.receivers > 1 else time)
     over_time.set_title("" if in_column() else literal(title))
-    ticks = range(0, len(names), math.ceil(len(names) / _MAX_LABELS))
-    over_time.set_yticks(ticks, [literal(names[tick], most=20) for tick in ticks])
+    drawing.name_ticks(over_time.yaxis, names, most=_MAX_LABELS, length=20)
     _draw_idle_fractions(fractions, dict(zip(names, idle, strict=True)), best)
     return figure
 
@@ -106,7 +104,7 @@ def _draw_idle_fractions(ax: Axes, idle: Mapping[str, float], best: Sequence[str
     thickness = min(10.0, max(200 / len(places), 0.3))
     ax.hlines(places, 0, list(idle.values()), colors=colours, linewidth=thickness)
     ax.set(xlim=(0, 1), xticks=(0, 0.5, 1), xlabel="Idle fraction")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    drawing.percent_ticks(ax.xaxis)
     ax.grid(False, axis="y")
     ax.tick_params(left=False)
     title = f"Best: {literal(best[0], most=12)}" if len(best) == 1 else f"{len(best)} tie for best"

@@ -1,13 +1,21 @@
 """How a table is arranged, so that it fits a phone and a sheet of A4 without losing anything."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from itertools import groupby, islice
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from specsim.report.inputs import InputNames
+from specsim.study.analysis.audit_table import Leak
+from specsim.study.analysis.export import write_rows
 
 MAX_ROWS = 500
+MAX_SAVED_ROWS = 5000
 
 _PRINTED_WIDTH = 104
 """The characters that fit across A4, in the size that tables are printed in."""
@@ -23,12 +31,6 @@ class Download(NamedTuple):
     content: bytes
 
 
-class Leak(str):
-    """A cell that stands out."""
-
-    __slots__ = ()
-
-
 class PageRow(NamedTuple):
     group: str
     """What it shares with its neighbours, such as a sweep point. It heads them, once."""
@@ -38,13 +40,47 @@ class PageRow(NamedTuple):
 
 @dataclass(frozen=True)
 class PageTable:
-    title: str
-    headers: Sequence[str]
-    """The first is that of the rows' names."""
+    stem: str
+    """The name of the file that a reader can save from it."""
+    name: str
+    """The heading of the rows' names."""
+    columns: Mapping[str, str]
+    """The other headings, each with its meaning if it needs one."""
     rows: Sequence[PageRow]
-    download: Download | None = None
-    legend: Mapping[str, str] = field(default_factory=dict)
-    caption: str = ""
+    title: str = ""
+    whole: pd.DataFrame | None = None
+    """What the file holds, if that is more than the table shows."""
+
+    @property
+    def headers(self) -> list[str]:
+        return [self.name, *self.columns]
+
+    @property
+    def legend(self) -> dict[str, str]:
+        """Columns of one meaning share an entry."""
+        alike = groupby(self.columns, key=self.columns.__getitem__)
+        legend = {", ".join(headings): meaning for meaning, headings in alike if meaning}
+        if any(isinstance(cell, Leak) for row in self.rows for cell in row.cells):
+            legend["bold red"] = "A leak: more than guessing would give."
+        return legend
+
+    @property
+    def caption(self) -> str:
+        count = len(self.rows)
+        held = "them all" if count <= MAX_SAVED_ROWS else f"the first {MAX_SAVED_ROWS:,}"
+        cut = f"These are the first {MAX_ROWS} of {count:,} rows, and the file has {held}."
+        return cut if count > MAX_ROWS else ""
+
+    def download(self, inputs: InputNames) -> Download:
+        if self.whole is None:
+            first = 0 if any(row.group for row in self.rows) else 1
+            columns = ["sweep point", *self.headers][first:]
+            rows: Iterable[Any] = ([row.group, row.name, *row.cells][first:] for row in self.rows)
+        else:
+            columns, rows = list(self.whole.columns), self.whole.itertuples(index=False)
+        named = ([inputs.in_text(it) if isinstance(it, str) else it for it in row] for row in rows)
+        write_rows(text := StringIO(), columns, islice(named, MAX_SAVED_ROWS))
+        return Download(f"{self.stem}.csv", text.getvalue().encode(errors="backslashreplace"))
 
     @property
     def groups(self) -> list[tuple[str, list[PageRow]]]:

@@ -12,9 +12,10 @@ from jinja2 import Environment, StrictUndefined
 from specsim.core.text import printable
 from specsim.report.figures.lookup import recorded_points, styles_of
 from specsim.report.inputs import InputNames
-from specsim.report.page.layout import Download, Leak, PageTable, is_long
-from specsim.report.page.tables import Tables
+from specsim.report.page import tables
+from specsim.report.page.layout import Download, PageTable, is_long
 from specsim.study.analysis import audit_table
+from specsim.study.analysis.audit_table import Leak
 from specsim.study.analysis.display import joined
 from specsim.study.results import Results
 
@@ -63,8 +64,7 @@ def render_page(
 ) -> str:
     """`notes` are each a section and a sentence for it."""
     inputs = InputNames(results.checksums)
-    tables = Tables(results, inputs)
-    sections = _sections(results, tables, costs)
+    sections = _sections(results, costs)
     for image in images:
         sections[image.section].images.append(image)
     for anchor, note in notes:
@@ -93,29 +93,30 @@ def render_page(
         experiment=Download("experiment.yaml", listing.encode(errors="backslashreplace")),
         commands=_commands(results),
         needed=inputs.needed,
-        inputs=tables.inputs(),
+        inputs=tables.inputs(results),
+        input_names=inputs,
         versions=", ".join(f"{name} {number}" for name, number in results.versions.items()),
     )
 
 
-def _sections(results: Results, tables: Tables, costs: pd.DataFrame | None) -> dict[str, Section]:
+def _sections(results: Results, costs: pd.DataFrame | None) -> dict[str, Section]:
     """A sweep's table is long, so it comes after the sweep's figures."""
     sections = {anchor: Section(anchor, title) for anchor, title in _TITLES.items()}
     if results.summaries:
-        sections["numbers" if results.axes else "results"].tables.append(tables.summary())
-        if (failures := tables.failures()).rows:
+        sections["numbers" if results.axes else "results"].tables.append(tables.summary(results))
+        if (failures := tables.failures(results)).rows:
             sections["failed"].tables.append(failures)
     if costs is not None:
         sections["results"].tables.append(tables.costs(costs))
     for point in recorded_points(results):
-        sections["channels"].tables.append(tables.channels(point))
+        sections["channels"].tables.append(tables.channels(results, point))
         if results.points[point].waterfall is None:
             sections["channels"].notes = [_NO_WATERFALL]
     if results.audit is not None:
-        sections["audit"].tables.append(tables.audit(results.audit))
+        sections["audit"].tables.append(tables.audit(results, results.audit))
         sections["audit"].notes += [audit_table.NO_PROOF, *audit_table.notes(results.audit)]
     if not results.has_policies:
-        sections["protocols"].tables.append(tables.privacy())
+        sections["protocols"].tables.append(tables.privacy(results))
         sections["protocols"].notes.append(_DECLARED)
     return sections
 

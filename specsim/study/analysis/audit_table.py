@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import isnan
-from typing import TYPE_CHECKING, Any, NamedTuple
+from math import isnan, nan
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 NO_PROOF = "A zero means that no attack here succeeded; it is no proof."
 
 
-class ShownScore(NamedTuple):
-    text: str
-    leaks: bool = False
+class Leak(str):
+    """A cell that shows more than guessing would give."""
+
+    __slots__ = ()
 
 
 def has_totals(table: DataFrame) -> bool:
@@ -22,18 +23,16 @@ def has_totals(table: DataFrame) -> bool:
     return not table.totals_seen.equals(table.sums_seen)
 
 
-def has_locations(table: DataFrame) -> bool:
-    return "location_error_m" in table and bool(table.location_error_m.notna().any())
-
-
 def legend(table: DataFrame) -> dict[str, str]:
+    """The headings of the scores, with their meanings."""
     sums = "sums (and channel totals)" if has_totals(table) else "sums"
     meanings = {
         "choice": "runs in which the coalition names the chosen user, with the 95% interval.",
         "order": "rejections that it knows, beyond guessing.",
-        "seen, linked": f"others' {sums} that it recovers, and that it ties to their owner.",
+        "seen": f"others' {sums} that it recovers.",
+        "linked": "those that it also ties to their owner.",
     }
-    if has_locations(table):
+    if "location_error_m" in table and table.location_error_m.notna().any():
         meanings["located"] = (
             "median error in the others' positions, from linked sums and from what it knows of "
             "the ranking (and the error of a guess)."
@@ -45,26 +44,35 @@ def extent(rows: DataFrame) -> str:
     return f"{rows.runs.iloc[0]:,} runs; chance is {rows.chance.iloc[0]:.1%}"
 
 
-def choice(row: Any) -> tuple[ShownScore, str]:
-    """The score, and its interval."""
-    if row.failed == row.runs:
-        return ShownScore("-"), ""
-    interval = f"{100 * row.names_choice_low:.0f}-{row.names_choice_high:.0%}"
-    return ShownScore(score(row.names_choice).text, row.names_choice_low > row.chance), interval
+def scores(row: Any, totals: bool) -> dict[str, str]:
+    """A coalition's cells, by the headings of `legend`."""
+
+    def cell(text: str, leaks: bool) -> str:
+        return Leak(text) if leaks else text
+
+    def with_total(sums: float, total: float) -> str:
+        text = f"{score(sums)} ({score(total)})" if totals else score(sums)
+        return cell(text, sums > 0 or total > 0)
+
+    cells = {
+        "choice": "-",
+        "order": cell(score(row.order_recovered), row.order_recovered > 0),
+        "seen": with_total(row.sums_seen, row.totals_seen),
+        "linked": with_total(row.sums_linked, row.totals_linked),
+        "located": "-",
+    }
+    if row.failed < row.runs:
+        interval = f"{100 * row.names_choice_low:.0f}-{row.names_choice_high:.0%}"
+        text = f"{score(row.names_choice)} ({interval})"
+        cells["choice"] = cell(text, row.names_choice_low > row.chance)
+    if not isnan(getattr(row, "location_error_m", nan)):
+        prior = metres(row.location_prior_m).removesuffix(" m")
+        cells["located"] = cell(f"{metres(row.location_error_m)} ({prior})", locates(row))
+    return cells
 
 
-def score(fraction: float) -> ShownScore:
-    text = "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
-    return ShownScore(text, fraction > 0)
-
-
-def seen_and_linked(row: Any, totals: bool) -> Iterator[ShownScore]:
-    for sums, of_channels in (
-        (row.sums_seen, row.totals_seen),
-        (row.sums_linked, row.totals_linked),
-    ):
-        one, other = score(sums), score(of_channels)
-        yield ShownScore(f"{one.text} ({other.text})", one.leaks or other.leaks) if totals else one
+def score(fraction: float) -> str:
+    return "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
 
 
 def locates(row: Any) -> bool:
@@ -73,13 +81,6 @@ def locates(row: Any) -> bool:
 
 def metres(distance: float) -> str:
     return "-" if isnan(distance) else f"{distance:,.{0 if distance >= 10 else 1}f} m"
-
-
-def located(row: Any) -> ShownScore:
-    if isnan(row.location_error_m):
-        return ShownScore("-")
-    prior = metres(row.location_prior_m).removesuffix(" m")
-    return ShownScore(f"{metres(row.location_error_m)} ({prior})", locates(row))
 
 
 def notes(table: DataFrame) -> Iterator[str]:

@@ -60,7 +60,7 @@ def chance_on_the_air(
     chance = sum(evidence.p_best[other] for other in alike)
     # Draws cannot prove a certainty.
     written = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
-    subject = names[channel] + ", or a channel that ties with it," * (len(alike) > 1)
+    subject = names[channel] + (", or a channel that ties with it," if len(alike) > 1 else "")
     low, high = (percent(ends[channel]) for ends in (evidence.idle_low, evidence.idle_high))
     return (
         f"On the evidence of {evidence.sweeps:,} sweeps, the chance that {subject} is really the "

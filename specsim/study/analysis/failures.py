@@ -37,7 +37,8 @@ def describe(store: Store, cells: list[Cell], status: str) -> str:
             counts[cause] += count
             examples.setdefault(cause, reason)
     (commonest, _), *others = ranked = counts.most_common()
-    example = f"({'for example, ' * (counts.total() > 1)}{examples[commonest]})"
+    reason = examples[commonest]
+    example = f"(for example, {reason})" if counts.total() > 1 else f"({reason})"
     if not others:
         return f", because {_WORDS[commonest]} {example}"
     first, *rest = (f"{count:,} because {_WORDS[cause]}" for cause, count in ranked)

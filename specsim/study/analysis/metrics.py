@@ -461,6 +461,18 @@ OF_PROTOCOLS = _by_name(
     ),
 )
 
+OF_NODES = _by_name(
+    Metric("messages", NUMBER, "The messages that it sent for the first time.", title="Messages"),
+    Metric("retransmissions", NUMBER, "The messages that it repeated."),
+    Metric("bytes", BYTES, "Everything that it sent.", title="Bytes"),
+    Metric("compute_s", SECONDS, "Its simulated time of computation.", title="Computing"),
+    Metric("energy_j", JOULES, "The sum of the next three.", optional=True, title="Energy"),
+    Metric("transmit_j", JOULES, "What it spent on transmitting.", optional=True),
+    Metric("receive_j", JOULES, "What it spent on receiving.", optional=True),
+    Metric("sense_j", JOULES, "What it spent on sensing.", optional=True),
+)
+"""Of one node in one run. The optional ones need `energy`. Any other column counts an operation."""
+
 OF_POLICIES = _by_name(
     _RUNS,
     Metric(

@@ -1,13 +1,15 @@
 """A stored study: its sweep points, its protocols or policies, and their summaries."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from specsim.study.analysis.estimators import CellRuns
+from specsim.study.analysis.estimators import CellRuns, Estimator
 from specsim.study.analysis.metrics import OF_POLICIES, OF_PROTOCOLS
-from specsim.study.analysis.summary import summarise
+from specsim.study.analysis.statistics import Estimate
 from specsim.study.storage.manifest import StoredPoint
+from specsim.study.storage.queries import stored_fields
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
@@ -57,6 +59,26 @@ class StoredStudy:
         return {cell: self._summary(cell) for cell in self.cells if cell.runs}
 
     def _summary(self, cell: Cell) -> dict[str, Any]:
+        """What depends on a metric that is newer than the store, or is unmeasured, is left out."""
         point, baseline = self.points[cell.point], self.baselines.get(cell.point)
         runs = CellRuns(self.store, cell, point, baseline, self.has_faults)
-        return summarise(runs, self.metrics.values())
+        metrics = self.metrics.values()
+        optional = {each.name for each in metrics if each.optional}
+        lacking = {each.name for each in metrics if each.source} - stored_fields(self.store)
+        lacking |= optional - runs.all.measured(*optional)
+        wanted = [
+            (each.name, each.summary, each.of or each.name)
+            for each in metrics
+            if each.summary and lacking.isdisjoint(each.columns) and each.when(runs)
+        ]
+        fields: dict[Estimator, list[str]] = defaultdict(list)
+        for _, estimator, field in wanted:
+            fields[estimator].append(field)
+        found = {estimator: estimator.estimate(runs, own) for estimator, own in fields.items()}
+        row: dict[str, Any] = {}
+        for name, estimator, field in wanted:
+            if isinstance(value := found[estimator][field], Estimate):
+                row |= zip((name, f"{name}_low", f"{name}_high"), value, strict=True)
+            else:
+                row[name] = value
+        return row

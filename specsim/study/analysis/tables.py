@@ -8,6 +8,7 @@ import numpy as np
 
 from specsim.core.libraries import as_text
 from specsim.protocols.costs import OPERATIONS
+from specsim.study.analysis.metrics import OF_NODES
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage import records
@@ -17,7 +18,8 @@ from specsim.study.storage.records import Cell
 Rows = Iterator[Sequence[Any]]
 Table = tuple[list[str], Rows]
 
-_COSTS = ("messages", "retransmissions", "bytes", "compute_s")
+_COSTS = [name for name, metric in OF_NODES.items() if not metric.optional]
+_ENERGY = [name for name, metric in OF_NODES.items() if metric.optional]
 
 
 def runs(study: StoredStudy) -> Table:
@@ -64,8 +66,8 @@ def nodes(study: StoredStudy) -> Table:
     found = (name for _, by_node in means for own in by_node.values() for name in own)
     absent = dict.fromkeys([*_COSTS, *OPERATIONS, *found], 0.0)
     if any(point.scenario.energy for point in study.points):
-        absent |= dict.fromkeys(records.ENERGY_FIELDS, np.nan)
-    names = sorted(absent, key=lambda name: name in records.ENERGY_FIELDS)
+        absent |= dict.fromkeys(_ENERGY, np.nan)
+    names = sorted(absent, key=lambda name: name in _ENERGY)
     rows = (
         [*lead, *node, *(own.get(name, absent[name]) for name in names)]
         for lead, by_node in means
@@ -79,14 +81,15 @@ def _node_means(study: StoredStudy, cell: Cell) -> dict[tuple[str, str], dict[st
     for (costs,) in study.store.details(cell, "costs"):
         for cost in records.costs_in(costs):
             total = totals[cost.node, cost.role]
-            for name, amount in (*zip(_COSTS, cost[2:6], strict=True), *cost.operations.items()):
+            amounts = ((name, getattr(cost, name)) for name in _COSTS)
+            for name, amount in (*amounts, *cost.operations.items()):
                 total[name] += amount
     if study.points[cell.point].scenario.energy:
         for total in totals.values():
-            total |= dict.fromkeys(records.ENERGY_FIELDS, 0.0)
+            total |= dict.fromkeys(_ENERGY, 0.0)
         for (energy,) in study.store.details(cell, "energy"):
             for spent in records.energy_in(energy):
-                for name in records.ENERGY_FIELDS:
+                for name in _ENERGY:
                     totals[spent.node, spent.role][name] += getattr(spent, name)
     return {
         node: {name: amount / cell.runs for name, amount in total.items()}

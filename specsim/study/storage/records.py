@@ -12,7 +12,6 @@ from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome
 
 COST_FIELDS = ("duration_s", "messages", "bytes")
 """Some runs with faults also store these as `fault_free_...`, from the same run without them."""
-ENERGY_FIELDS = ("energy_j", "transmit_j", "receive_j", "sense_j")
 
 _ROUND = np.dtype([("start", "<f8"), ("end", "<f8"), ("active", "<u2"), ("leaving", "<u2")])
 

@@ -1,8 +1,5 @@
 """Error against budget, beside the bound of Audibert, Bubeck and Munos (COLT 2010, Theorem 2)."""
 
-import math
-from collections.abc import Iterable
-from itertools import cycle
 from math import inf
 
 import numpy as np
@@ -16,11 +13,12 @@ from specsim.core.streams import Floats
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs, with_points
 from specsim.report.figures.paper.sweep_points import facets
-from specsim.report.figures.summary.measures import ERROR, Measure, with_errors
-from specsim.report.style import BLUE, GREY, ORANGE, PALETTE, LineStyle, Options, literal, styled
+from specsim.report.figures.summary.measures import ERROR, with_errors
+from specsim.report.style import BLUE, Options, line_styles, literal, styled
 from specsim.study.results import Results
 
 _FIRST = ("successive-rejects", "sequential-halving", "uniform")
+"""These look the same in every figure."""
 _BOUND: Options = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
 _MAX_PANELS = 12
 
@@ -62,21 +60,20 @@ def error_bound(
     }
     rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
     rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
-    styles = _styles(rows["algorithm"])
+    styles = line_styles({name: name for name in (*_FIRST, *rows["algorithm"])})
     parts = facets(results, places, _MAX_PANELS, panels)
-    columns = drawing.side_by_side(min(len(parts), 4 if len(parts) > 6 else 3))
     title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
-    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, (1.1, 2), title, sharey=True)
+    most = 4 if len(parts) > 6 else 3
+    figure, axes = drawing.wrapped_panels(ax, len(parts), most, (1.1, 2), title, sharey=True)
     bounded = False
     for own, (heading, points) in zip(axes, parts.items(), strict=True):
         table, first = rows[rows["point"].isin(points)], results.points[points[0]]
-        _errors(own, table, styles, error)
-        if log:
-            error.scale(own, rows)
-            own.set_ylim(top=1.2)  # the bound starts at 1
-        else:
-            own.set_ylim(-0.03, 1.03)
-            drawing.percent_ticks(own.yaxis)
+        for name, each in table.sort_values("budget").groupby("algorithm"):
+            look = styles[str(name)]._asdict()
+            error.curve(own, each["budget"], each, True, label=name, ms=3, lw=1.2, **look)
+        own.set(xscale="log", xlabel="Budget")
+        error.scale(own, rows)
+        own.set_ylim(None if log else -0.03, 1.2 if log else 1.03)  # the bound starts at 1
         if all(_bound_applies(results, point, points[0]) for point in points):
             bounded |= _draw_bound(own, first.means, table["budget"])
         own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
@@ -87,21 +84,6 @@ def error_bound(
     drawing.name_quantity(figure, axes, literal("Runs that miss the best channel"))
     drawing.shared_legend(figure if ax is None else axes[0], [*shown, *error.keys(rows)])
     return figure
-
-
-def _styles(names: Iterable[str]) -> dict[str, LineStyle]:
-    """The first three look the same in every figure."""
-    looks = zip(cycle((BLUE, ORANGE, GREY, *PALETTE[2:])), cycle("osD^vPX"))
-    return {name: LineStyle(*next(looks), "-") for name in dict.fromkeys([*_FIRST, *names])}
-
-
-def _errors(ax: Axes, rows: pd.DataFrame, styles: dict[str, LineStyle], error: Measure) -> None:
-    for algorithm, own in rows.sort_values("budget").groupby("algorithm", observed=True):
-        style, budgets = styles[algorithm], own["budget"]  # type: ignore[index]
-        values = error.shown(ax, budgets, own, style.color)
-        ax.plot(budgets, values, label=algorithm, ms=3, lw=1.2, **style._asdict())
-        ax.fill_between(budgets, *error.bounds(own), color=style.color, alpha=0.15, lw=0)
-    ax.set(xscale="log", xlabel="Budget")
 
 
 def _bound_applies(results: Results, point: int, first: int) -> bool:
@@ -121,7 +103,7 @@ def _draw_bound(ax: Axes, means: ArrayLike, budgets: "pd.Series[int]") -> bool:
     count, decay = np.size(means), _decay(means)
     if decay == inf:
         return False
-    end = max(budgets.max(), count + decay * math.log(50 * count * (count - 1)))
+    end = max(budgets.max(), count + decay * np.log(50 * count * (count - 1)))
     x = np.geomspace(budgets.min(), end, 300)
     ax.plot(x, np.minimum(successive_rejects_bound(means, x), 1), label="bound", **_BOUND)
     return True

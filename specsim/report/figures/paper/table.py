@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.table import Table
+from matplotlib.transforms import Bbox
 
 from specsim.core.errors import InputError
 from specsim.core.units import format_seconds
@@ -22,18 +22,14 @@ from specsim.study.results import Results
 
 _GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation (s)"}
 _WIDTHS = {
-    "Protocol": 0.12,
-    "Nodes": 0.08,
-    "Messages": 0.14,
-    "Bytes": 0.14,
-    "Computation": 0.16,
-    "Survives": 0.15,
-    "Stopped by": 0.21,
+    "Protocol": 12,
+    "Nodes": 8,
+    "Messages": 14,
+    "Bytes": 14,
+    "Computation": 16,
+    "Survives": 16,
+    "Stopped by": 21,
 }
-_IN_A_COLUMN = [
-    {"Protocol": 0.2, "Nodes": 0.12, "Messages": 0.23, "Bytes": 0.21, "Computation": 0.24},
-    {"Protocol": 0.2, "Survives": 0.35, "Stopped by": 0.45},
-]
 
 
 def costs_table(results: Results) -> pd.DataFrame:
@@ -84,10 +80,8 @@ def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int]
     if not outage.node or outage.start or outage.until is not None or outage.fraction_up:
         return None
     affected = matching(list(nodes), outage.node)
-    count = len(affected[: outage.count])
-    return (
-        (role_of(affected[0]), count) if count and len(set(map(role_of, affected))) == 1 else None
-    )
+    count, roles = len(affected[: outage.count]), set(map(role_of, affected))
+    return (roles.pop(), count) if count and len(roles) == 1 else None
 
 
 def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
@@ -107,19 +101,17 @@ def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
 def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     """How the costs grow with the number of channels, above the rows of `costs_table`."""
     table, fault_free = costs_table(results), _without_outages(results, cases(results))
-    blocks = _IN_A_COLUMN if in_column() else [_WIDTHS]
+    cells = pd.DataFrame(map(_cells, table.to_dict("records")), columns=list(_WIDTHS))
+    blocks = [cells.iloc[:, :5], cells.iloc[:, [0, 5, 6]]] if in_column() else [cells]
     heights = [2.0, *[(0.4 if in_column() else 0.32) * (len(table) + 1)] * len(blocks)]
-    title = "What each protocol costs"
-    figure, axes = drawing.panels(
-        ax, len(heights), 3, sum(heights) + 1.5 * (not in_column()), title, height_ratios=heights
-    )
+    title, height = "What each protocol costs", sum(heights) + (0 if in_column() else 1.5)
+    figure, axes = drawing.panels(ax, len(heights), 3, height, title, height_ratios=heights)
     styles = styles_of(results)
     for own, (column, heading) in zip(axes, _GROWING.items(), strict=False):
         growth(own, fault_free, column, styles)
         own.set_title(heading)
-    lines = [dict(zip(_WIDTHS, _cells(row), strict=True)) for row in table.to_dict("records")]
-    for row, widths in enumerate(blocks, 1):
-        _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), lines, widths)
+    for row, block in enumerate(blocks, 1):
+        _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), block)
     sizes = " or ".join(map(str, table["channels"].unique()))
     axes[3].set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
     drawing.shared_legend(figure if ax is None else axes[0], drawing.keys(styles))
@@ -145,18 +137,13 @@ def _cells(row: Mapping[Any, Any]) -> list[str]:
     ]
 
 
-def _write(ax: Axes, lines: list[dict[str, str]], widths: Mapping[str, float]) -> None:
-    table = Table(ax, loc="upper left")
+def _write(ax: Axes, cells: pd.DataFrame) -> None:
+    lines = [list(cells.columns), *cells.to_numpy().tolist()]
+    widths = [_WIDTHS[name] for name in cells.columns]
+    table = ax.table(lines, cellLoc="left", colWidths=widths, bbox=Bbox.unit(), in_layout=False)
     table.auto_set_font_size(False)
-    height = 1 / (len(lines) + 1)
-    for row, line in enumerate(
-        [list(widths), *([each[name] for name in widths] for each in lines)]
-    ):
-        for column, (text, width) in enumerate(zip(line, widths.values(), strict=True)):
-            cell = table.add_cell(row, column, width, height, text=text, loc="left")
-            cell.set(edgecolor=GRID if row > 1 else INK, linewidth=0.6)
-            cell.set_text_props(size=font_size(7.5), weight="normal" if row else "bold")
-            cell.visible_edges, cell.PAD = "T" if row else "", 0
-    table.AXESPAD = 0
-    ax.add_table(table).set_in_layout(False)
+    for (row, _), cell in table.get_celld().items():
+        cell.set(edgecolor=GRID if row > 1 else INK, linewidth=0.6)
+        cell.set_text_props(size=font_size(7.5), weight="normal" if row else "bold")
+        cell.visible_edges, cell.PAD = "T" if row else "", 0
     ax.set_axis_off()

@@ -7,12 +7,14 @@ from matplotlib.figure import Figure
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import legend_beside
-from specsim.report.style import BLUE, GREEN, GREY, GRID, INK, RED, SKY, literal, styled
+from specsim.report.figures.run.stored import of_one_run
+from specsim.report.style import BLUE, GREEN, GREY, GRID, INK, RED, SKY, literal
 from specsim.simulation.tracing.trace import Trace, UseTrace
 
 
-@styled
-def draw_channel_use(trace: Trace, ax: Axes | None = None) -> Figure:
+@of_one_run
+def channel_use(trace: Trace, ax: Axes | None) -> Figure:
+    """Throughput and collisions over time, against an oracle and a random choice."""
     use = trace.use
     if use is None:
         raise InputError("the client never transmits here; add `use` to the experiment")

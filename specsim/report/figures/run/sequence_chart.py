@@ -17,6 +17,7 @@ from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.network.names import role_of
 from specsim.report.figures import drawing
+from specsim.report.figures.run.stored import of_one_run
 from specsim.report.figures.run.time_series import outage_bars
 from specsim.report.style import (
     FAINT,
@@ -29,7 +30,6 @@ from specsim.report.style import (
     font_size,
     literal,
     role_styles,
-    styled,
 )
 from specsim.simulation.tracing.trace import (
     UNDELIVERED,
@@ -45,8 +45,9 @@ _MAX_NAMED_GAPS = 5
 _LOST_ARROW_LENGTH = 0.7
 
 
-@styled
-def draw_sequence_chart(trace: Trace, ax: Axes | None = None) -> Figure:
+@of_one_run
+def sequence_chart(trace: Trace, ax: Axes | None) -> Figure:
+    """The messages of the first round, or of the round in which the run failed."""
     round_ = trace.round
     if round_ is None or not (round_.arrows or round_.outages):
         raise InputError(f"'{trace.protocol}' sent no message in that round")

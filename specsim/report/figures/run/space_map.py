@@ -13,7 +13,8 @@ from matplotlib.patches import Circle
 from specsim.core.errors import InputError
 from specsim.network.names import role_and_number
 from specsim.report.figures import drawing
-from specsim.report.style import INK, PALETTE, Options, font_size, in_column, literal, styled
+from specsim.report.figures.run.stored import of_one_run
+from specsim.report.style import INK, PALETTE, Options, font_size, in_column, literal
 from specsim.simulation.tracing.trace import (
     MAX_LINKS,
     MAX_SITES,
@@ -26,8 +27,9 @@ _MAX_NAMED = 60
 _MAX_SHADED = 12
 
 
-@styled
-def draw_space_map(trace: Trace, ax: Axes | None = None) -> Figure:
+@of_one_run
+def space_map(trace: Trace, ax: Axes | None) -> Figure:
+    """The primary transmitters with their reach, the users, and who senses what."""
     space = trace.space
     if space is None:
         raise InputError(

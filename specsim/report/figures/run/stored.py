@@ -1,69 +1,37 @@
-"""Figures of the runs whose traces are stored: a typical one, or a failed one."""
+"""Finds the run that a figure shows, among those whose traces are stored."""
 
-from typing import TypedDict, Unpack
+from collections.abc import Callable
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
-from specsim.report.figures.drawing import PanelChoice
-from specsim.report.figures.run.channel_use import draw_channel_use
-from specsim.report.figures.run.sequence_chart import draw_sequence_chart
-from specsim.report.figures.run.space_map import draw_space_map
-from specsim.report.figures.run.time_series import draw_time_series
-from specsim.report.figures.run.topology_map import draw_topology_map
 from specsim.report.style import styled
 from specsim.simulation.tracing.trace import Trace
 from specsim.study.results import Results
 
 
-class RunChoice(TypedDict, total=False):
-    """Picks one of `results.traces`."""
+def of_one_run(draw: Callable[..., Figure]) -> Callable[..., Figure]:
+    """Style a function that draws a trace, and let it pick one of `results.traces` too."""
 
-    protocol: str
-    failed: bool
-    point: int
+    def drawn(
+        results: Results | Trace,
+        ax: Axes | None = None,
+        *,
+        protocol: str | None = None,
+        failed: bool = False,
+        point: int | None = None,
+        **own: Any,
+    ) -> Figure:
+        trace = results if isinstance(results, Trace) else _stored(results, protocol, failed, point)
+        return draw(trace, ax, **own)
 
-
-@styled
-def time_series(
-    results: Results,
-    ax: Axes | None = None,
-    *,
-    panels: PanelChoice = None,
-    **choice: Unpack[RunChoice],
-) -> Figure:
-    """Estimates, true states, rejections, outages and traffic, on one axis of simulated time."""
-    return draw_time_series(_stored(results, **choice), ax, panels)
-
-
-@styled
-def sequence_chart(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
-    """The messages of the first round, or of the round in which the run failed."""
-    return draw_sequence_chart(_stored(results, **choice), ax)
+    drawn.__name__, drawn.__doc__ = draw.__name__, draw.__doc__
+    return styled(drawn)
 
 
-@styled
-def topology_map(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
-    """The sites and links, with the roles on them."""
-    return draw_topology_map(_stored(results, **choice), ax)
-
-
-@styled
-def space_map(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
-    """The primary transmitters with their reach, the users, and who senses what."""
-    return draw_space_map(_stored(results, **choice), ax)
-
-
-@styled
-def channel_use(results: Results, ax: Axes | None = None, **choice: Unpack[RunChoice]) -> Figure:
-    """Throughput and collisions over time, against an oracle and a random choice."""
-    return draw_channel_use(_stored(results, **choice), ax)
-
-
-def _stored(
-    results: Results, protocol: str | None = None, failed: bool = False, point: int | None = None
-) -> Trace:
+def _stored(results: Results, protocol: str | None, failed: bool, point: int | None) -> Trace:
     """By default, of the last protocol that has such a run."""
     if protocol is not None and protocol not in results.labels:
         advice = suggest(protocol, results.labels)

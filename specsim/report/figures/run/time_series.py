@@ -15,6 +15,7 @@ from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import legend_beside, name_ticks
+from specsim.report.figures.run.stored import of_one_run
 from specsim.report.style import (
     BLUE,
     FAINT,
@@ -26,7 +27,6 @@ from specsim.report.style import (
     Options,
     literal,
     renamed,
-    styled,
 )
 from specsim.simulation.tracing.trace import ChannelTrace, OutageInterval, Trace
 
@@ -50,10 +50,9 @@ def headline(trace: Trace) -> str:
     return f"{chose} {renamed(trace.chosen)} in {time}{rival}"
 
 
-@styled
-def draw_time_series(
-    trace: Trace, ax: Axes | None = None, panels: drawing.PanelChoice = None
-) -> Figure:
+@of_one_run
+def time_series(trace: Trace, ax: Axes | None, panels: drawing.PanelChoice = None) -> Figure:
+    """Estimates, true states, rejections, outages and traffic, on one axis of simulated time."""
     subjects = len({outage.subject for outage in trace.outages})
     heights: dict[Callable[[Trace, Axes], None], float] = {
         _estimates: 2.1,
@@ -150,12 +149,10 @@ def _states(trace: Trace, ax: Axes) -> None:
         names = (drawing.short_number(high), drawing.short_number(low))
     shades = zip(names, (1.0, 0.0), strict=True)
     legend_beside(ax, [Patch(fc=_STATES(at), ec=FAINT, lw=0.5, label=name) for name, at in shades])
-    part = (
-        f"\n{len(channels)} of {trace.channel_count:,}"
-        if len(channels) < trace.channel_count
-        else ""
-    )
-    ax.set_ylabel(("True state" if sampled else "True mean") + part)
+    what = "True state" if sampled else "True mean"
+    if len(channels) < trace.channel_count:
+        what += f"\n{len(channels)} of {trace.channel_count:,}"
+    ax.set_ylabel(what)
 
 
 def outage_bars(

@@ -1,6 +1,6 @@
 """A map of the topology, with each node at its site."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import combinations
 from math import cos, sin, sqrt
 
@@ -16,16 +16,8 @@ from matplotlib.transforms import Bbox, offset_copy
 from specsim.core.errors import InputError
 from specsim.network.names import role_and_number, role_of
 from specsim.report.figures import drawing
-from specsim.report.style import (
-    FAINT,
-    GREY,
-    MUTED,
-    Options,
-    font_size,
-    literal,
-    role_styles,
-    styled,
-)
+from specsim.report.figures.run.stored import of_one_run
+from specsim.report.style import FAINT, GREY, MUTED, Options, font_size, literal, role_styles
 from specsim.simulation.tracing.trace import MAX_LINKS, MAX_SITES, MapTrace, Trace
 
 _MAX_NAMED = 60
@@ -39,8 +31,9 @@ _SIDES = (
 )
 
 
-@styled
-def draw_topology_map(trace: Trace, ax: Axes | None = None) -> Figure:
+@of_one_run
+def topology_map(trace: Trace, ax: Axes | None) -> Figure:
+    """The sites and links, with the roles on them."""
     layout = trace.layout
     if layout is None:
         raise InputError(
@@ -121,7 +114,7 @@ def _marker_size(layout: MapTrace) -> float:
 
 def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
     """The nodes of one site spiral out from it."""
-    size, placed = _marker_size(layout), defaultdict[str, int](int)
+    size, placed = _marker_size(layout), Counter[str]()
     styles = role_styles(map(role_of, layout.place))
     for node, site in layout.place.items():
         turn, placed[site] = placed[site], placed[site] + 1

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks, shared_legend
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
-from specsim.report.style import INK, MUTED, font_size, in_column, literal, styled
+from specsim.report.style import MUTED, in_column, literal, styled
+from specsim.study.analysis.audit_table import has_totals, score
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
@@ -33,25 +34,22 @@ def audit_heat_map(
         **_sum_measures(table),
     }
     measures = drawing.chosen(measures, panels)
-    title = literal(at_point("What each coalition learns, in percent", results, point), 100)
+    title = at_point("What each coalition learns, in percent", results, point)
     heights = 1.1, 0.19 * min(len(coalitions), 40) + 0.4
     figure, axes = drawing.wrapped_panels(
-        ax, len(measures), min(len(measures), 2), heights, title, sharex=True, sharey=True
+        ax, len(measures), 2, heights, title, sharex=True, sharey=True
     )
+    numbered = len(coalitions) * len(protocols) <= _MAX_NUMBERED_CELLS and len(protocols) <= 12
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
         fractions = table.pivot(index="coalition", columns="protocol", values=column)
-        _draw_cells(panel, fractions.reindex(index=coalitions, columns=protocols))
+        cells = fractions.reindex(index=coalitions, columns=protocols).to_numpy(float)
+        drawing.heat_cells(panel, cells, Normalize(0, 1), _cell_text if numbered else None)
         panel.set_title(literal(heading))
         name_ticks(panel.xaxis, protocols, most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         drawing.slant_names(panel)
-    if len(axes) == 3:
-        axes[1].tick_params(labelbottom=True)
     if in_column():  # the cells may be too small for their numbers
-        bar = figure.colorbar(
-            axes[0].images[0], ax=axes, aspect=45, pad=0.02, format=PercentFormatter(1)
-        )
-        bar.outline.set_visible(False)
+        percent_ticks(drawing.colour_bar(axes, aspect=45))
     return figure
 
 
@@ -63,7 +61,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     if table.empty:
         raise InputError("no coalition of aggregators alone was audited")
     linked, linked_heading = list(_sum_measures(table).items())[1]
-    title = literal(at_point("What colluding aggregators learn", results, point), 100)
+    title = at_point("What colluding aggregators learn", results, point)
     figure, (choice, sums) = drawing.panels(
         ax, 1, 2, 2.4 if in_column() else 3.3, title, sharex=True, sharey=True
     )
@@ -80,7 +78,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     chance = choice.axhline(table.chance.iloc[0], color=MUTED, linewidth=1, linestyle=":")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
         panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))
-        panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        panel.locator_params("x", integer=True, min_n_ticks=1)
         percent_ticks(panel.yaxis)
     chance.set_label("chance")
     shared_legend(sums if ax else figure, [*handles, chance])
@@ -89,7 +87,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
 
 def _sum_measures(table: pd.DataFrame) -> dict[str, str]:
     """Where users sense together, a channel's total leaks sooner than a user's own sum."""
-    if table.totals_seen.equals(table.sums_seen):
+    if not has_totals(table):
         return {"sums_seen": "Sums seen", "sums_linked": "Sums linked to their users"}
     return {"totals_seen": "Totals seen", "totals_linked": "Totals linked to their channels"}
 
@@ -100,16 +98,6 @@ def _place(coalition: str) -> tuple[bool, int, bool, Sequence[str | int]]:
     return only_aggregators, len(members), coalition != "eavesdropper", natural_key(coalition)
 
 
-def _draw_cells(panel: Axes, fractions: pd.DataFrame) -> None:
+def _cell_text(fraction: float) -> str:
     """A blank cell is a coalition that was not audited in that protocol."""
-    values = fractions.to_numpy(float)
-    panel.imshow(values, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    panel.spines[:].set_visible(False)
-    if values.size <= _MAX_NUMBERED_CELLS and values.shape[1] <= 12:
-        for row, column in np.argwhere(~np.isnan(values)).tolist():
-            fraction = values[row, column]
-            ink = INK if fraction > 0.55 else "white"
-            text = "<1" if 0 < fraction < 0.005 else f"{100 * fraction:.0f}"
-            panel.text(
-                column, row, text, color=ink, size=font_size(7), ha="center", va="center_baseline"
-            )
+    return "" if np.isnan(fraction) else score(fraction).removesuffix("%")

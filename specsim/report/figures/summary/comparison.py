@@ -11,42 +11,22 @@ from matplotlib.patheffects import withStroke
 
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, styles_of, summary_at
-from specsim.report.figures.summary.measures import (
-    BYTES,
-    COLLISIONS,
-    CORRECT,
-    DURATION,
-    FINISHED,
-    IN_TIME,
-    MESSAGES,
-    SUCCESS,
-    THROUGHPUT,
-    Measure,
-    further_measures,
-)
-from specsim.report.style import (
-    INK,
-    MUTED,
-    Options,
-    font_size,
-    in_column,
-    legend_size,
-    literal,
-    styled,
-)
+from specsim.report.figures.summary.measures import Measure, further_columns
+from specsim.report.style import INK, MUTED, Options, font_size, in_column, literal, styled
 from specsim.study.results import Results
 
-_TIMES = (
-    DURATION,
-    Measure.of("duration_p95_s"),
-    Measure.of("sensing_s"),
-    Measure("waiting_s", "Mean time waiting (s)"),
-)
+_WAITING = Measure("waiting_s", "Mean time waiting (s)")
+_TIMES = ("duration_median_s", "duration_p95_s", "sensing_s", _WAITING.column)
+_OF_USE = ("throughput", "collisions")
 _APART = (
     *("fault_free_duration_ratio", "fault_free_bytes_ratio"),
     *("fault_duration_ratio", "fault_bytes_ratio"),
 )
-_RATIOS = {DURATION: "duration_ratio", MESSAGES: "messages_ratio", BYTES: "bytes_ratio"}
+_RATIOS = {
+    "duration_median_s": "duration_ratio",
+    "messages": "messages_ratio",
+    "bytes": "bytes_ratio",
+}
 
 
 @styled
@@ -56,21 +36,20 @@ def comparison(
     """Each protocol's success, time and traffic, with 95% intervals."""
     rows = summary_at(results, "protocol", point)
     rows = rows.assign(waiting_s=(rows["duration_s"] - rows["sensing_s"]).round(9))
-    shown = [FINISHED, CORRECT, *_TIMES, MESSAGES, BYTES]
-    shown += [each for each in (THROUGHPUT, COLLISIONS, IN_TIME) if each.column in rows]
-    if IN_TIME in shown:
-        shown.append(SUCCESS)
-    shown += further_measures(rows)
+    names = ["finished", "correct", *_TIMES, "messages", "bytes"]
+    names += [name for name in _OF_USE if name in rows]
+    if "in_time" in rows:
+        names += ["in_time", "success"]
+    names += further_columns(rows)
     if results.points[point].has_faults:
-        shown += [Measure.of(name) for name in _APART if rows[name].notna().any()]
-    shown = list(drawing.chosen({each.column: each for each in shown}, panels).values())
-    columns, heights = min(len(shown), 2), (0.3, 0.62 + 0.22 * len(rows))
-    title = drawing.paragraph(at_point("Protocols compared", results, point))
-    figure, axes = drawing.wrapped_panels(ax, len(shown), columns, heights, title, sharey=True)
-    for measure, own in zip(shown, axes, strict=True):
-        bars(own, rows, measure, results)
-        if measure in (THROUGHPUT, COLLISIONS):
-            _reference_lines(own, rows, measure)
+        names += [name for name in _APART if rows[name].notna().any()]
+    shown = drawing.chosen(dict.fromkeys(names), panels)
+    title, heights = at_point("Protocols compared", results, point), (0.3, 0.62 + 0.22 * len(rows))
+    figure, axes = drawing.wrapped_panels(ax, len(shown), 2, heights, title, sharey=True)
+    for name, own in zip(shown, axes, strict=True):
+        bars(own, rows, _WAITING if name == _WAITING.column else Measure.of(name), results)
+        if name in _OF_USE:
+            _reference_lines(own, rows, name)
     name_rows(axes, list(rows["protocol"]))
     return figure
 
@@ -100,14 +79,11 @@ def bars(
         floor = sizes.min() / 3
         ax.set(xscale="log", xlim=(floor, floor * (high.max() / floor) ** (1.4 * room)))
     else:
-        floor = 0
-        ax.set_xlim(
-            0, room * (1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max()) or 1)
-        )
+        floor, top = 0, 1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max())
+        ax.set_xlim(0, room * (top or 1))
+        ax.locator_params("x", nbins=4)
     if measure.is_fraction:
         ax.set_xticks([0, 0.5, 1])
-    else:
-        ax.xaxis.get_major_locator().set_params(**({} if log else {"nbins": 4}))
     measure.ticks(ax.xaxis, log)
     for place, end, row in zip(places, np.fmax(high, floor), rows.to_dict("records"), strict=True):
         text = _bar_text(row, measure)
@@ -118,17 +94,17 @@ def bars(
 
 
 def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
-    value, ratio = row[measure.column], row.get(_RATIOS.get(measure), np.nan)
+    value, ratio = row[measure.column], row.get(_RATIOS.get(measure.column), np.nan)
     if pd.isna(value):
-        return "none finished" if measure in _TIMES else "no value"
+        return "none finished" if measure.column in _TIMES else "no value"
     if pd.isna(ratio) or not value or row["protocol"] == row["baseline"] or row.get("has_faults"):
         return measure.text(value)
-    return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{MESSAGES.text(ratio)})"
+    return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{measure.text(ratio)})"
 
 
-def _reference_lines(ax: Axes, rows: pd.DataFrame, measure: Measure) -> None:
+def _reference_lines(ax: Axes, rows: pd.DataFrame, column: str) -> None:
     for name, dashes in (("oracle", "--"), ("random", ":")):
-        fraction = rows[f"{name}_{measure.column}"].mean()
+        fraction = rows[f"{name}_{column}"].mean()
         ax.axvline(fraction, color=MUTED, lw=1, ls=dashes, label=f"{name} {fraction:.0%}")
     placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-    ax.legend(ncols=2, fontsize=legend_size(7), handlelength=1.4, columnspacing=0.8, **placing)
+    ax.legend(ncols=2, fontsize="small", handlelength=1.4, columnspacing=0.8, **placing)

@@ -13,7 +13,7 @@ from specsim.audit.coalitions import short_name
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
-from specsim.report.style import GREY, INK, RED, font_size, in_column, literal, styled
+from specsim.report.style import GREY, INK, RED, font_size, in_column, styled
 from specsim.study.analysis.audit_table import locates, metres
 from specsim.study.results import Results
 
@@ -30,22 +30,20 @@ def location_map(
     if not maps:
         raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
     maps = drawing.chosen(maps, panels)
-    columns = drawing.side_by_side(2 if len(maps) == 4 else min(len(maps), 3))
     heights = 0.6, 2.2 if in_column() else 3.1
-    title = literal(at_point("Where a coalition places the users in run 0", results, point), 100)
+    title = at_point("Where a coalition places the users in run 0", results, point)
     figure, axes = drawing.wrapped_panels(
-        ax, len(maps), columns, heights, title, sharex=True, sharey=True
+        ax, len(maps), 3, heights, title, sharex=True, sharey=True
     )
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         best = _best(table[table.protocol == label])
         handles = _draw(panel, drawn, np.array(drawn["estimates"][best.coalition]))
-        coalition = drawing.paragraph(
-            f"{label}: {short_name(best.coalition).replace('+', ' + ')}", 29
-        )
+        members = short_name(best.coalition).replace("+", " + ")
+        coalition = drawing.paragraph(f"{label}: {members}", 29)
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
         heading = f"{coalition}\n{error}\n(medians of all runs)"
         panel.set_title(heading, size=font_size(8), weight="normal")
-    drawing.name_axes(axes, columns, "x (m)", "y (m)")
+    drawing.name_axes(axes, "x (m)", "y (m)")
     drawing.shared_legend(axes[-1] if ax else figure, handles)
     return figure
 

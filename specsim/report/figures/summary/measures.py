@@ -1,7 +1,7 @@
 """The columns of a summary that are plotted, and how each is shown."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
 from specsim.study.analysis.display import percent
 from specsim.study.analysis.metrics import FRACTION, OF_POLICIES, OF_PROTOCOLS, Metric
+
+_TRAFFIC = ("bytes", "messages")
+"""They are zero under `local`, which is no reason to give up a logarithmic scale."""
 
 
 class Measure(NamedTuple):
@@ -30,6 +33,8 @@ class Measure(NamedTuple):
         return cls(name, metric.axis_title, is_fraction=metric.unit.name == FRACTION.name)
 
     def text(self, value: float) -> str:
+        if not np.isfinite(value):
+            return "\N{EN DASH}"
         if self.form:
             return self.form(value)
         return percent(value) if self.is_fraction else drawing.short_number(float(f"{value:.3g}"))
@@ -47,7 +52,7 @@ class Measure(NamedTuple):
     def spread(self, rows: pd.DataFrame) -> tuple[pd.Series, bool]:
         """The values that a scale must hold, and whether it is logarithmic."""
         values = rows[self.column].astype(float).dropna()
-        sizes = values[values > 0] if self in (BYTES, MESSAGES) else values  # `local` sends nothing
+        sizes = values[values > 0] if self.column in _TRAFFIC else values
         log = not self.is_fraction and drawing.spans_decades(sizes)
         return sizes if log else values, log
 
@@ -75,35 +80,29 @@ class Measure(NamedTuple):
         if self.is_fraction:
             drawing.percent_ticks(axis)
 
-    def shown(self, ax: Axes, x: ArrayLike, rows: pd.DataFrame, colour: str) -> pd.Series:
-        """Return the values to plot, and mark the zeros that a logarithmic axis cannot hold.
+    def curve(self, ax: Axes, x: ArrayLike, rows: pd.DataFrame, band: bool, **look: Any) -> Line2D:
+        """Plot the values, with their intervals as a band or as bars.
 
-        Each gets an open triangle at the upper end of its interval.
+        A zero that a logarithmic axis cannot hold is an open triangle at its interval's upper end.
         """
-        values = rows[self.column].astype(float)
-        if not self.log:
-            return values
-        zero = (values == 0).to_numpy()
-        ends = self.bounds(rows)[1][zero]
-        ax.plot(np.asarray(x)[zero], ends, "v", color=colour, mfc="white", zorder=4, gid="zeros")
-        return values.mask(zero)
+        values, (low, high) = rows[self.column].astype(float), self.bounds(rows)
+        x, colour = np.asarray(x), look["color"]
+        if band:
+            ax.fill_between(x, low, high, color=colour, alpha=0.14, lw=0)
+        else:
+            ax.vlines(x, low, high, colors=colour, lw=0.9)
+        if self.log:
+            zero = (values == 0).to_numpy()
+            ax.plot(x[zero], high[zero], "v", color=colour, mfc="white", zorder=4, gid="zeros")
+            values = values.mask(zero)
+        return ax.plot(x, values, zorder=3, **look)[0]
 
     def keys(self, rows: pd.DataFrame) -> list[Line2D]:
-        """The legend's entry for the zeros that `shown` marks, if there are any."""
+        """The legend's entry for the zeros that `curve` marks, if there are any."""
         key = drawing.key("none seen (95% upper limit)", ls="", marker="v", mfc="white")
         return [key] if self.log and (rows[self.column] == 0).any() else []
 
 
-FINISHED = Measure.of("finished")
-CORRECT = Measure.of("correct")
-DURATION = Measure.of("duration_median_s")
-MESSAGES = Measure.of("messages")
-BYTES = Measure.of("bytes")
-THROUGHPUT = Measure.of("throughput")
-COLLISIONS = Measure.of("collisions")
-IN_TIME = Measure.of("in_time")
-SUCCESS = Measure.of("success")
-REGRET = Measure.of("regret")
 _FIRST_PANELS = (
     *("correct", "success", "confident", "confident_wrong", "pulls_median", "finished", "in_time"),
     *("throughput", "collisions", "duration_median_s", "bytes", "energy_j", "regret"),
@@ -114,10 +113,10 @@ ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 
 def with_errors(rows: pd.DataFrame) -> pd.DataFrame:
     """Add the error rate and its interval to a summary of protocols."""
-    if CORRECT.column not in rows:
+    if "correct" not in rows:
         return rows
-    low, high = CORRECT.bounds(rows)
-    return rows.assign(error=1 - rows[CORRECT.column], error_low=1 - high, error_high=1 - low)
+    low, high = Measure.of("correct").bounds(rows)
+    return rows.assign(error=1 - rows["correct"], error_low=1 - high, error_high=1 - low)
 
 
 def measure_of(summary: pd.DataFrame, column: str) -> Measure:
@@ -130,29 +129,31 @@ def measure_of(summary: pd.DataFrame, column: str) -> Measure:
 
 
 def _metrics_in(summary: pd.DataFrame) -> dict[str, Metric]:
-    metrics = OF_PROTOCOLS if CORRECT.column in summary else OF_POLICIES
+    metrics = OF_PROTOCOLS if "correct" in summary else OF_POLICIES
     return {name: metric for name, metric in metrics.items() if name in summary}
 
 
-def further_measures(summary: pd.DataFrame) -> list[Measure]:
+def further_columns(summary: pd.DataFrame) -> list[str]:
     """Any other number that runs measure and the summary prints gets a panel after the usual."""
     metrics, numbers = _metrics_in(summary), summary.select_dtypes("number").columns
     printed = (name for name, metric in metrics.items() if metric.source and metric.heading)
-    usual = (*_FIRST_PANELS, MESSAGES.column)
-    return [Measure.of(name, metrics) for name in printed if name in numbers and name not in usual]
+    usual = (*_FIRST_PANELS, "messages")
+    return [name for name in printed if name in numbers and name not in usual]
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:
     """Return the measures to plot, without trivial ones such as bytes where none were sent."""
-    if CORRECT.column not in summary:
-        scores = [THROUGHPUT, REGRET] if (summary["judged_by"] == "throughput").any() else [REGRET]
-        return scores + further_measures(summary)
-    shown = [
-        each
-        for each in (*map(Measure.of, _FIRST_PANELS), *further_measures(summary), MESSAGES)
-        if each.column in summary
-        and (summary[each.column].dropna() != _TRIVIAL.get(each.column)).any()
+    if "correct" not in summary:
+        by_throughput = (summary["judged_by"] == "throughput").any()
+        names = ["throughput", "regret"] if by_throughput else ["regret"]
+        return [Measure.of(name, OF_POLICIES) for name in names + further_columns(summary)]
+    names = [
+        name
+        for name in (*_FIRST_PANELS, *further_columns(summary), "messages")
+        if name in summary and (summary[name].dropna() != _TRIVIAL.get(name)).any()
     ]
-    if IN_TIME.column not in summary:  # without a deadline, it equals CORRECT
-        shown.remove(SUCCESS)
-    return shown[:-1] if len(shown) % 2 and MESSAGES in shown else shown
+    if "in_time" not in summary:  # without a deadline, it equals `correct`
+        names.remove("success")
+    if len(names) % 2 and "messages" in names:  # it only fills the last row
+        names.remove("messages")
+    return list(map(Measure.of, names))

@@ -10,17 +10,8 @@ from specsim.bandits.policies.policy import Scope
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, rows_at, styles_of, summary_at
 from specsim.report.figures.summary.comparison import bars, name_rows
-from specsim.report.figures.summary.measures import REGRET, main_measures
-from specsim.report.style import (
-    MUTED,
-    LineStyle,
-    Options,
-    font_size,
-    in_column,
-    legend_size,
-    literal,
-    styled,
-)
+from specsim.report.figures.summary.measures import main_measures
+from specsim.report.style import MUTED, LineStyle, Options, font_size, in_column, literal, styled
 from specsim.study.results import Results
 
 _MAX_PER_PANEL = 8
@@ -37,25 +28,24 @@ def regret(
     private = summary["guarantee"] != Scope.NONE
     split = len(summary) > _MAX_PER_PANEL and summary["guarantee"][private].nunique() > 1
     groups = list(summary[private].groupby("guarantee", sort=False)) if split else [("", summary)]
-    groups = list(drawing.chosen({str(name): rows for name, rows in groups}, panels).items())
-    columns = drawing.side_by_side(min(len(groups), 3))
-    title = drawing.paragraph(at_point("Regret while learning", results, point))
+    parts = drawing.chosen({str(name): rows for name, rows in groups}, panels)
+    title = at_point("Regret while learning", results, point)
     row = 1.4 if in_column() else 2.2
     heights = (0.7, row) if split else (3.6, 0.12 * len(summary))
     figure, axes = drawing.wrapped_panels(
-        ax, len(groups), columns, heights, title, sharex=True, sharey=True
+        ax, len(parts), 3, heights, title, sharex=True, sharey=True
     )
-    for (guarantee, group), own in zip(groups, axes, strict=True):
+    for (guarantee, group), own in zip(parts.items(), axes, strict=True):
         for policy, scope in zip(group["policy"], group["guarantee"], strict=True):
             _curve(own, curves, policy, styles[policy], "" if split else f": {_in_symbols(scope)}")
         if split:
-            own.set_title(_in_symbols(str(guarantee)), size=font_size(8))
-        own.legend(fontsize=legend_size(7 if split else 8.5), loc="upper left")
+            own.set_title(_in_symbols(guarantee), size=font_size(8))
+        own.legend(fontsize="small" if split else None, loc="upper left")
         references = [
             _curve(own, curves, name, styles[name], ": not private")
             for name in (summary["policy"][~private] if split else ())
         ]
-    drawing.name_axes(axes, columns, "Slot", "Mean regret ± s.d.")
+    drawing.name_axes(axes, "Slot", "Mean regret ± s.d.")
     _scale(axes[0], curves, summary)
     if references:
         drawing.shared_legend(
@@ -69,21 +59,16 @@ def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) ->
     """Mean regret at the horizon, best first. Where throughput decides, it stands beside it."""
     rows = summary_at(results, "policy", point)
     measures = main_measures(rows)
-    rows = rows.sort_values(measures[0].column, ascending=measures[0] is REGRET)
-    title = "" if len(measures) == 1 else at_point("Policies at the horizon", results, point)
-    height = 0.8 + 0.23 * len(rows) + 0.3 * bool(title)
-    figure, axes = drawing.panels(ax, 1, len(measures), height, literal(title, 70), sharey=True)
+    rows = rows.sort_values(measures[0].column, ascending=measures[0].column == "regret")
+    title, height = at_point("Policies compared", results, point), 1.1 + 0.23 * len(rows)
+    figure, axes = drawing.panels(ax, 1, len(measures), height, title, sharey=True)
     for own, measure in zip(axes, measures, strict=True):
-        bars(own, rows, measure, results)
+        final = measure._replace(title=_FINAL) if measure.column == "regret" else measure
+        bars(own, rows, final, results)
     name_rows(axes, list(rows["policy"]))
-    ax = axes[-1]
-    if not title and in_column():
-        ax.set(title="", xlabel=literal(_FINAL))
-    elif not title:
-        ax.set_title(literal(at_point(_FINAL, results, point), 70))
     beside: Options = {"xycoords": ("axes fraction", "data"), "va": "center"}
     for place, guarantee in enumerate(rows["guarantee"]):
-        ax.annotate(_in_symbols(guarantee), (1.02, place), size=font_size(8), color=MUTED, **beside)
+        own.annotate(_in_symbols(guarantee), (1.02, place), size=font_size(8), c=MUTED, **beside)
     return figure
 
 

@@ -5,7 +5,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, require_runs, rows_at
 from specsim.report.figures.summary.comparison import bars, name_rows
@@ -20,15 +19,10 @@ from specsim.report.style import (
     role_styles,
     styled,
 )
-from specsim.study.analysis.display import joules
+from specsim.study.analysis.metrics import OF_NODES
 from specsim.study.results import Results
-from specsim.study.storage.records import ENERGY_FIELDS
 
-_TRAFFIC = (Measure("messages", "Messages"), Measure("bytes", "Bytes"))
-_ENERGY = Measure("energy_j", "Energy", form=joules)
-_COMPUTING = Measure("compute_s", "Computing", form=format_seconds)
 _OPERATIONS = Measure("operations", "Operations")
-_NO_OPERATIONS = {"messages", "retransmissions", "bytes", "compute_s", *ENERGY_FIELDS}
 
 
 def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
@@ -48,13 +42,15 @@ def cost_by_role(
 ) -> Figure:
     """Traffic, energy and operations of one node in one run, as means over a role's nodes."""
     table = costs_by_role(results, point)
-    spent = [each for each in (_COMPUTING, _ENERGY) if np.any(table.get(each.column, 0) > 0)]
-    measures = [*_TRAFFIC, *spent]
-    parts = {each.column: each for each in (*measures, _OPERATIONS)}
+    parts = {
+        name: Measure(name, metric.title, form=metric.unit.write if metric.unit.symbol else None)
+        for name, metric in OF_NODES.items()
+        if metric.title and (name in ("messages", "bytes") or np.any(table.get(name, 0) > 0))
+    } | {_OPERATIONS.column: _OPERATIONS}
     if panels is None and in_column():
         del parts[_OPERATIONS.column]  # its text alone would fill the column
     shown = list(drawing.chosen(parts, panels).values())
-    title = drawing.paragraph(at_point("What one node sends and computes in a run", results, point))
+    title = at_point("What one node sends and computes in a run", results, point)
     firsts = ~table["protocol"].duplicated().to_numpy()
     table.index = pd.Index(np.arange(len(table)) + firsts.cumsum())  # room for a heading above each
     height = 0.9 + 0.22 * (table.index[-1] + 1)
@@ -85,9 +81,9 @@ def cost_by_role(
 
 def _operations(ax: Axes, table: pd.DataFrame) -> None:
     """Write the counts as text, since a decryption and a comparison do not belong on one scale."""
-    counts = table.select_dtypes("number").drop(columns=[*_NO_OPERATIONS, "nodes"], errors="ignore")
+    counts = table.select_dtypes("number").drop(columns=[*OF_NODES, "nodes"], errors="ignore")
     for place, (_, row) in zip(counts.index, counts.iterrows(), strict=True):
-        done = [f"{_TRAFFIC[0].text(n)} {literal(name, 24)}" for name, n in row.items() if n > 0]
+        done = [f"{_OPERATIONS.text(n)} {literal(name, 24)}" for name, n in row.items() if n > 0]
         half = len(done) if in_column() else -(-len(done) // 2)
         text = "\n".join(filter(None, map(", ".join, (done[:half], done[half:]))))
         ax.text(0, place, text, va="center", size=font_size(6.5), linespacing=1, color=MUTED)

@@ -17,7 +17,6 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs, styles_of, value_texts
 from specsim.report.figures.summary.measures import Measure, main_measures, measure_of, with_errors
 from specsim.report.style import (
-    INK,
     LineStyle,
     font_size,
     in_column,
@@ -151,19 +150,17 @@ def sweep_curves(
         if panels is not None and not measure:
             measures = _chosen_measures(summary, measures, panels)
         title, parts = "", [(literal(m.title), m._replace(log=log), summary) for m in measures]
-    columns = 1 if len(parts) == 1 else 3 if len(parts) in (3, 5, 6) or len(parts) > 8 else 2
-    columns = drawing.side_by_side(columns if others else min(columns, 2))
     margin = 0.8 + 0.06 * len(styles) + (0 if across.numbers else 0.5)
     heights = margin, 2.6 if len(parts) == 1 else 2.1
-    figure, axes = drawing.wrapped_panels(ax, len(parts), columns, heights, title)
+    figure, axes = drawing.wrapped_panels(ax, len(parts), 3 if others else 2, heights, title)
     for (heading, each, table), own in zip(parts, axes, strict=True):
         _curves(own, table, across, each, column, styles)
         each.scale(own, summary)
         across.scale(own)
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
-    for own in () if across.numbers else axes[:-columns]:
+    for own in () if across.numbers else axes[: -drawing.columns_of(axes)]:
         own.tick_params(labelbottom=False)
-    drawing.name_axes(axes, columns, fill(across.title(on_a_scale=True), 100 // columns))
+    drawing.name_axes(axes, across.title(on_a_scale=True))
     if others or len(parts) == 1:
         drawing.name_quantity(figure, axes, title or parts[0][0])
     if in_column() and not others and len(parts) == 1:
@@ -241,13 +238,9 @@ def _curves(
             linestyle=style.linestyle if numbers else "",
             marker=style.marker if len(x) <= _MAX_MARKED or not numbers else "",
         )
-        values = measure.shown(ax, x, rows, style.color)
         sizes = {"lw": 1.1 * scale * thickness**1.5, "ms": 3.8 * scale * thickness}
-        ax.plot(x, values, label=literal(label, 32), **sizes, **own._asdict())
-        if numbers and len(x) > 1 and (len(styles) <= _MAX_BANDS or len(x) > _MAX_MARKED):
-            ax.fill_between(x, *measure.bounds(rows), color=style.color, alpha=0.13, lw=0)
-        else:
-            ax.vlines(x, *measure.bounds(rows), colors=style.color, lw=0.9)
+        band = bool(numbers) and len(x) > 1 and (len(styles) <= _MAX_BANDS or len(x) > _MAX_MARKED)
+        measure.curve(ax, x, rows, band, label=literal(label, 32), **sizes, **own._asdict())
 
 
 @styled
@@ -267,36 +260,23 @@ def heat_map(
     values, log = shown.spread(summary)
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     norm = LogNorm(low, high) if log else Normalize(low if low < high else 0, high or 1)
-    by_label = {
-        str(label): rows for label, rows in summary.groupby(results.method_column, sort=False)
-    }
-    groups = list(drawing.chosen(by_label, panels).items())
-    columns = min(len(groups), 2 if len(groups) == 4 or len(across.levels) > 5 else 3)
-    columns = drawing.side_by_side(columns)
+    by_label = summary.groupby(results.method_column, sort=False)
+    groups = drawing.chosen({str(label): rows for label, rows in by_label}, panels)
     heights = 0.9, float(np.clip(0.6 + 0.3 * len(up.levels), 1.3, 2.6))
-    title = literal(shown.title)
-    figure, axes = drawing.wrapped_panels(ax, len(groups), columns, heights, title, sharey=True)
-    for (label, table), own in zip(groups, axes, strict=True):
+    title, most = literal(shown.title), 2 if len(across.levels) > 5 else 3
+    figure, axes = drawing.wrapped_panels(ax, len(groups), most, heights, title, sharey=True)
+    columns = drawing.columns_of(axes)
+    numbered = len(across.levels) * columns <= 16 and len(up.levels) <= 12
+    for (label, table), own in zip(groups.items(), axes, strict=True):
         cells = np.full((len(up.levels), len(across.levels)), np.nan)
         cells[up.places(table), across.places(table)] = table[shown.column].astype(float)
-        image = own.imshow(cells, norm=norm, aspect="auto", origin="lower")
-        if len(across.levels) * columns <= 16 and len(up.levels) <= 12:
-            _write_cells(own, cells, norm, shown)
+        drawing.heat_cells(own, cells, norm, shown.text if numbered else None)
+        own.set_ylim(-0.5, len(up.levels) - 0.5)
         across.name_ticks(own, room=80 // columns)
         drawing.name_ticks(own.yaxis, up.names, most=12, length=22)
-        own.set_title(fill(_named(str(label), summary, 70 // columns), 75 // columns))
-        own.spines[:].set_visible(False)
-    drawing.name_axes(axes, columns, fill(across.title(), 90 // columns), fill(up.title(), 24))
-    bar = own.figure.colorbar(image, ax=axes, aspect=14 * ceil(len(axes) / columns), pad=0.02)
-    bar.outline.set_visible(False)
-    bar.set_label(title if in_column() else "")
-    shown.ticks(bar.ax.yaxis, log)
+        own.set_title(fill(_named(label, summary, 70 // columns), 75 // columns))
+    drawing.name_axes(axes, across.title(), up.title())
+    bar = drawing.colour_bar(axes, aspect=14 * ceil(len(axes) / columns))
+    bar.set_label_text(title if in_column() else "")
+    shown.ticks(bar, log)
     return figure
-
-
-def _write_cells(ax: Axes, cells: np.ndarray, norm: Normalize, measure: Measure) -> None:
-    for (row, column), value in np.ndenumerate(cells):
-        known = np.isfinite(value)
-        colour = "white" if known and norm(value) < 0.55 else INK
-        text = measure.text(value) if known else "\N{EN DASH}"
-        ax.text(column, row, text, ha="center", va="center", size=font_size(7.5), color=colour)

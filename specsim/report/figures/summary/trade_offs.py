@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from specsim.core.errors import InputError
 from specsim.network.faults.settings import Outage
@@ -16,15 +15,8 @@ from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs, styles_of, values_text, with_points
 from specsim.report.figures.summary.comparison import bars, name_rows
-from specsim.report.figures.summary.measures import (
-    BYTES,
-    DURATION,
-    ERROR,
-    FINISHED,
-    Measure,
-    with_errors,
-)
-from specsim.report.style import PALETTE, LineStyle, in_column, literal, renamed, styled
+from specsim.report.figures.summary.measures import ERROR, Measure, with_errors
+from specsim.report.style import PALETTE, LineStyle, literal, renamed, styled
 from specsim.study.results import Results
 
 
@@ -50,12 +42,6 @@ def _series(results: Results, cases: pd.DataFrame) -> Iterator[tuple[str, pd.Dat
         yield detail, rows.sort_values("x"), style._replace(color=colour) if repeated else style
 
 
-def _marks(ax: Axes, rows: pd.DataFrame, measure: Measure, style: LineStyle, label: str) -> Line2D:
-    ax.vlines(rows["x"], *measure.bounds(rows), colors=style.color, lw=1)
-    values = measure.shown(ax, rows["x"], rows, style.color)
-    return ax.plot(rows["x"], values, label=label, zorder=3, **style._asdict())[0]
-
-
 @styled
 def availability(results: Results, ax: Axes | None = None) -> Figure:
     """Plot finished runs against the aggregators' availability, beside the binomial law."""
@@ -72,18 +58,16 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     fractions = np.linspace(max(0, cases["x"].min() - 0.05), 1, 200)
     handles = []
     for detail, rows, style in _series(results, cases):
-        label, quorums = (
-            rows["protocol"].iloc[0],
-            {(each.quorum, each.aggregators) for each in rows["settings"]},
-        )
+        label = rows["protocol"].iloc[0]
+        quorums = {(each.quorum, each.aggregators) for each in rows["settings"]}
         for needed, total in sorted(quorums):
             law = bdtrc(needed - 1, total, fractions)
             ax.plot(fractions, law, color=style.color, lw=1.1, gid=f"{needed} of {total}")
         names = [f"{needed}-of-{total}" for needed, total in quorums]
         name = f"{renamed(label)} ({names[0]})" if len(names) == 1 and names[0] != label else label
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
-        handles.append(_marks(ax, rows, FINISHED, style._replace(linestyle=""), text))
-        handles[-1].set(markerfacecolor="none", markersize=5.5, markeredgewidth=1.2)
+        look = style._asdict() | {"linestyle": "", "mfc": "none", "ms": 5.5, "mew": 1.2}
+        handles.append(Measure.of("finished").curve(ax, rows["x"], rows, False, label=text, **look))
     handles.append(drawing.key("binomial: at least\nm of N are up", lw=1.1))
     ax.set(xlabel="Availability of each aggregator", ylabel="Runs finished", ylim=(-0.03, 1.03))
     drawing.percent_ticks(ax.xaxis)
@@ -114,37 +98,26 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
         raise InputError("the trade-off figure needs a protocol with `noise`")
     first = cases[cases["point"] == cases["point"].min()]
     title = "Privacy by noise and by secret sharing"
-    if in_column():
-        heights = [2.8, 0.5 + 0.22 * len(first)]
-        figure, (left, spare, time, size) = drawing.panels(
-            ax, 2, 2, sum(heights), height_ratios=heights
-        )
-        size.tick_params(labelleft=False)
-    else:
-        height = 2.4 + 0.4 * min(len(first), 8)
-        figure, (left, time, spare, size) = drawing.panels(
-            ax, 2, 2, height, title, width_ratios=[3, 2]
-        )
-    drawing.joined_panels(left, spare)
+    heights = [2.8, 0.5 + 0.22 * len(first)]
+    figure, (top, spare, time, size) = drawing.panels(
+        ax, 2, 2, sum(heights) + 0.6, title, height_ratios=heights
+    )
+    drawing.joined_panels(top, spare)
     error = ERROR._replace(log=log)
     for detail, rows, style in _series(results, noisy):
-        _marks(
-            left, rows, error, style, literal(f"{renamed(rows['protocol'].iloc[0])} {detail}", 44)
-        )
-    _flat_lines(left, exact, results)
-    left.set(
+        label = literal(f"{renamed(rows['protocol'].iloc[0])} {detail}", 44)
+        error.curve(top, rows["x"], rows, False, label=label, **style._asdict())
+    _flat_lines(top, exact, results)
+    top.set(
         xscale="log", xlabel="ε for one reading (lower is more private)", title=literal(error.title)
     )
-    if log:
-        error.scale(left, cases)
-    else:
-        left.set_ylim(bottom=-0.02 * left.get_ylim()[1])
-    drawing.number_ticks(left.xaxis, log=True)
-    drawing.percent_ticks(left.yaxis)
-    left.legend(handles=[*left.get_legend_handles_labels()[0], *error.keys(noisy)], loc="best")
-    for own, measure in ((time, DURATION), (size, BYTES)):
-        bars(own, first, measure, results)
+    error.scale(top, cases)
+    drawing.number_ticks(top.xaxis, log=True)
+    top.legend(handles=[*top.get_legend_handles_labels()[0], *error.keys(noisy)], loc="best")
+    for own, name in ((time, "duration_median_s"), (size, "bytes")):
+        bars(own, first, Measure.of(name), results)
         name_rows([own], list(first["protocol"]))
+    size.tick_params(labelleft=False)
     return figure
 
 
