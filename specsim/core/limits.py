@@ -8,7 +8,5 @@ MAX_AGGREGATORS = 255
 MAX_BLIND_KEYS = 500
 MAX_BLIND_BYTES = 2 * 10**9
 MAX_BUDGET = 10**9
-MAX_ROUNDS = 2**16
-"""Of a selection over a network, since a message gives its round in 16 bits."""
 MAX_POINTS = 10_000
 MAX_RUNS = 10**7

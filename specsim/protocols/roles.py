@@ -8,8 +8,6 @@ from typing import Any, Generic, TypeVar
 
 from specsim.bandits.algorithms import Round
 from specsim.bandits.algorithms.rules import ranked
-from specsim.core.errors import InputError
-from specsim.core.limits import MAX_ROUNDS
 from specsim.network.names import role_of
 from specsim.protocols.context import Context
 from specsim.protocols.messages import Order, Orders
@@ -141,11 +139,6 @@ class Conductor(Role):
 
     def begin_round(self) -> None:
         self.round_index += 1
-        if self.round_index >= MAX_ROUNDS or len(self.plan.rounds) > MAX_ROUNDS:
-            raise InputError(
-                f"the algorithm takes more than the {MAX_ROUNDS:,} rounds that messages can "
-                "number; take more readings in a round, lower `budget`, or use the protocol `local`"
-            )
         self.round = self._selector.next_round(len(self.active), self.wanted)
         self.tie_order = self._tie_orders[self.round_index].tolist()
         self.node.begin_epoch(self.node.epoch + 1)

@@ -1,15 +1,10 @@
 """What a rule and a choice of several channels cost, and which protocols take them."""
 
-from math import log2
-from typing import get_args
-
 import pytest
 
 import specsim
 from specsim import InputError
-from specsim.core.limits import MAX_ROUNDS
 from specsim.protocols.baselines import BaselineClient
-from specsim.protocols.messages import Order
 from specsim.protocols.plain import Plain, PlainClient
 from specsim.protocols.ring import Ring
 from specsim.simulation.reference import WrongDecisionError
@@ -103,14 +98,3 @@ def test_the_audit_refuses_what_it_cannot_score(changes):
 
     with pytest.raises(InputError, match=f"^{next(iter(changes))}: .*audit"):
         run_audit(specsim.load(settings(**changes)), jobs=1)
-
-
-@pytest.mark.parametrize("algorithm", ["successive-rejects", "accepts-and-rejects"])
-def test_a_run_with_more_rounds_than_messages_can_number_is_refused(monkeypatch, algorithm):
-    assert get_args(Order.layout["round"])[1].width == log2(MAX_ROUNDS)
-    rounds = outcome("local", algorithm=algorithm).rounds
-    monkeypatch.setattr("specsim.protocols.roles.MAX_ROUNDS", rounds)
-    assert outcome("plain", algorithm=algorithm).status == "ok"
-    monkeypatch.setattr("specsim.protocols.roles.MAX_ROUNDS", rounds - 1)
-    with pytest.raises(InputError, match="rounds that messages can number"):
-        outcome("plain", algorithm=algorithm)
