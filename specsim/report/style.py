@@ -48,6 +48,7 @@ _BY_TYPE = {
     "centralized": GREEN,
     "ring": PURPLE,
     "paillier": RED,
+    "uniform": GREY,
     "ucb": GREY,
     "thompson": INK,
     "dp-ftpl-gauss": BLUE,

@@ -112,6 +112,8 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
         xscale="log", xlabel="ε for one reading (lower is more private)", title=literal(error.title)
     )
     error.scale(top, cases)
+    if not log:
+        top.set_ylim(bottom=-0.02 * top.get_ylim()[1])
     drawing.number_ticks(top.xaxis, log=True)
     top.legend(handles=[*top.get_legend_handles_labels()[0], *error.keys(noisy)], loc="best")
     for own, name in ((time, "duration_median_s"), (size, "bytes")):
