@@ -29,7 +29,7 @@ def survey(folder, text, kind="recording", **settings):
 
 
 def levels(surveyed):
-    return np.concatenate(list(surveyed.levels())).astype(float).round(2).tolist()
+    return np.concatenate(list(surveyed.levels()))[:, 0].astype(float).round(2).tolist()
 
 
 def told(surveyed):

@@ -89,7 +89,7 @@ class MeasuredModel(ChannelModel):
 
     def load(self, *, headroom: bool = False) -> Spectrum:
         grid = self.occupancy()
-        spectrum = grid.headroom_spectrum() if headroom else grid.spectrum()
+        spectrum = grid.spectrum(headroom=headroom)
         return replace(spectrum, bands=grid.bands, notes=(*spectrum.notes, *doubts(grid)))
 
     def part(self, sweeps: int, time_of: Callable[[int], float]) -> range:

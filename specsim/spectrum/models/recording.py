@@ -22,8 +22,7 @@ from specsim.spectrum.models.measured import MeasuredModel
 from specsim.spectrum.plans import Channel, Width, cut, megahertz, plan_channels
 from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.formats.axis import Unit, in_hertz
-from specsim.spectrum.recordings.formats.base import FILE_FORMATS, FileFormat
-from specsim.spectrum.recordings.formats.reader import format_of, read_scan
+from specsim.spectrum.recordings.formats.base import FILE_FORMATS, FileFormat, format_of, read_scan
 from specsim.spectrum.recordings.formats.source import DataFile, Keys, Layout
 from specsim.spectrum.recordings.occupancy.grid import (
     GAP,
@@ -35,13 +34,12 @@ from specsim.spectrum.recordings.occupancy.grid import (
     without_unmeasured,
 )
 from specsim.spectrum.recordings.occupancy.power import (
-    ChannelPowers,
     PowerBlock,
-    StoredPowers,
     bins_in,
+    channel_powers,
     noise_floor,
 )
-from specsim.spectrum.recordings.sweeps import Scan
+from specsim.spectrum.recordings.sweeps import Scan, Spool
 from specsim.spectrum.recordings.text import errors_at
 from specsim.spectrum.recordings.times import timing
 
@@ -145,8 +143,8 @@ class Recording(MeasuredModel):
         if not linear and self.linear is None and _are_fractions(scan):
             problem = "all its levels lie between 0 and 1, so they are `linear` power and not dB."
             raise UnclearError(problem, [{"linear": True}])
-        powers_of = partial(ChannelPowers, scan, linear=linear)
-        powers = StoredPowers(powers_of(channels))
+        powers_of = partial(channel_powers, scan, linear=linear)
+        powers = Spool(powers_of(channels))
         threshold, rule = self._threshold(powers, _margin(scan, fewest_bins))
 
         def blocks(whole: Iterable[PowerBlock]) -> Iterator[PowerBlock]:
@@ -172,12 +170,12 @@ class Recording(MeasuredModel):
             notes=tuple(notes),
             bands=channels,
             threshold=threshold,
-            levels=lambda: (block.decibels for block in blocks(powers)),
+            levels=lambda: (block.decibels[:, None] for block in blocks(powers)),
             remeasure=lambda others: (block.decibels for block in blocks(powers_of(others))),
             narrowest=widest_bin * (1 if scan.averaged else _BINS_TO_AVERAGE),
         )
 
-    def _threshold(self, powers: StoredPowers, margin: float) -> tuple[float, list[str]]:
+    def _threshold(self, powers: Spool[PowerBlock], margin: float) -> tuple[float, list[str]]:
         if self.threshold is not None:
             return self.threshold, [f"A channel is busy above {self.threshold:g} dB, as set."]
         floor = noise_floor(powers)
@@ -238,8 +236,8 @@ def _margin(scan: Scan, bins: int) -> float:
 
 
 def _are_fractions(scan: Scan) -> bool:
-    return not any(((it.values < 0) | (it.values >= 1)).any() for it in scan.chunks()) and any(
-        (it.values > 0).any() for it in scan.chunks()
+    return not any(((it.values < 0) | (it.values >= 1)).any() for it in scan.blocks) and any(
+        (it.values > 0).any() for it in scan.blocks
     )
 
 

@@ -22,11 +22,12 @@ from specsim.spectrum.recordings.occupancy.grid import (
     without_unmeasured,
 )
 from specsim.spectrum.recordings.sweeps import Levels
-from specsim.spectrum.recordings.tables.memory import TableData
-from specsim.spectrum.recordings.tables.reader import ParsedTable, read_table
+from specsim.spectrum.recordings.tables.memory import Data
+from specsim.spectrum.recordings.tables.reader import ParsedTable, TableLayout, read_table
 from specsim.spectrum.recordings.text import errors_at
 
 _FIELDS = ("{receiver}", "{channel}")
+_CELLS_PER_BLOCK = 1 << 16
 
 
 class Table(MeasuredModel):
@@ -34,7 +35,7 @@ class Table(MeasuredModel):
 
     file: Path | None = None  # type: ignore[assignment]
     """The table: text, plain or compressed with gzip, bzip2 or xz."""
-    data: TableData | None = None
+    data: Data | None = None
     """From Python, a NumPy array or a DataFrame in place of `file`."""
     values: Literal["idle", "busy", "power"]
     """What a cell holds: `idle` or `busy` says what a 1 means; `power` needs a `threshold`."""
@@ -46,12 +47,14 @@ class Table(MeasuredModel):
     """For several receivers, the pattern of the titles, such as "{receiver}_{channel}"."""
     header: bool | None = None
     """True if the first row is a header although it holds only numbers, such as frequencies."""
+    layout: TableLayout | None = None
+    """Whether the moments are the `rows` or the `columns` of a file, if no title says so."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.file is None) == (self.data is None):
             raise SettingError("give either a `file` or, from Python, `data`", "file")
-        for key in ("header", "encoding"):
+        for key in ("header", "layout", "encoding"):
             if self.data and getattr(self, key) is not None:
                 raise SettingError("it is for a `file`, and not for `data`; leave it out", key)
         if self.values == "power" and self.threshold is None:
@@ -69,21 +72,27 @@ class Table(MeasuredModel):
                 return without_unmeasured(self._measure(self.data.table(binary=binary)), [])
         assert self.file
         with errors_at("file"):
-            table = read_table(self.file, binary=binary, header=self.header, encoding=self.encoding)
+            table = read_table(
+                self.file,
+                binary=binary,
+                header=self.header,
+                layout=self.layout,
+                encoding=self.encoding,
+            )
         with errors_at("file", self.file):
             return without_unmeasured(self._measure(table), [])
 
     def _measure(self, table: ParsedTable) -> OccupancyGrid:
-        titles = table.titles or list(numbered(table.columns))
+        titles = table.titles or list(numbered(table.cells.shape[1]))
         names, receivers, layout = self._layout(titles)
         bands = self._bands(names)
         interval = self.interval or table.interval or DEFAULT_SLOT
-        part = self.part(table.rows, lambda row: row * interval)
-        states, filled = empty_states(len(part), *layout.shape), 0
-        for block in table.blocks(part):
-            states[filled : filled + len(block)] = self._states(block[:, layout])
-            filled += len(block)
-        power = self.values == "power"
+        part = self.part(len(table.cells), lambda row: row * interval)
+        states = empty_states(len(part), *layout.shape)
+        cells, step = table.cells[part.start : part.stop], 1 + _CELLS_PER_BLOCK // layout.size
+        blocks = [slice(first, first + step) for first in range(0, len(part), step)]
+        for rows in blocks:
+            states[rows] = self._states(cells[rows][:, layout])
         return OccupancyGrid(
             names=tuple(band.name for band in bands) if bands else names,
             states=states,
@@ -93,8 +102,7 @@ class Table(MeasuredModel):
             bands=bands,
             threshold=self.threshold,
             unit="",
-            levels=(lambda: (it[:, layout[0]] for it in table.blocks(part))) if power else None,
-            all_levels=(lambda: (it[:, layout] for it in table.blocks(part))) if power else None,
+            levels=lambda: (cells[rows][:, layout] for rows in blocks if self.values == "power"),
         )
 
     def _states(self, cells: Levels) -> States:

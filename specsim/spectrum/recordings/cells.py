@@ -4,9 +4,9 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sized
+from itertools import chain, islice
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY
 
+T = TypeVar("T", bound=Sized)
 _NUMBER = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:[kmg]?hz|db\S*|(?:\s[-+]?[\d.]+)+)?", re.I
 )
@@ -33,41 +34,40 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def opening(lines: Iterator[str]) -> list[str]:
-    """Takes enough lines to get past an instrument's settings, and few if they are long."""
-    taken, size = [], 0
-    for line in lines:
-        taken.append(line)
-        size += len(line)
-        if len(taken) == 400 or (size > 30_000 and len(taken) > 8):
+def opening(items: Iterator[T], size: Callable[[T], int] = len, most: int = 400) -> list[T]:
+    """Takes enough lines or rows to get past an instrument's settings, and few if they are long."""
+    taken, total = [], 0
+    for item in islice(items, most):
+        taken.append(item)
+        if (total := total + size(item)) > 30_000 and len(taken) > 8:
             break
     return taken
 
 
-def split_rows(lines: Iterator[str], name: object, *, comments: bool = False) -> Iterator[Row]:
+def split_rows(lines: Iterator[str], name: object, start: int = 1) -> Iterator[Row]:
     """The rows that hold something, without `#` comments and without empty cells at their ends."""
     first = opening(lines)
     sample = [line[:2000] for line in first if re.match(r"(?![#!]).*\d", line)][-60:]
     try:
         separator = _separator(sample)
         mark = _decimal_mark([row.cells for row in _split(sample, separator)], separator)
-        for row in _split(chain(first, lines), separator):
+        for row in _split(chain(first, lines), separator, start):
             if mark != "," and "," in "".join(row.cells):
                 row.cells[:] = (_ungrouped(it, mark, f"{name}:{row.line}") for it in row.cells)
-            if comments or len(row.cells) > 1 or not row.cells[0].startswith("#"):
+            if len(row.cells) > 1 or not row.cells[0].startswith("#"):
                 yield row
     except csv.Error as error:
         raise InputError(f"{name}: this is not a table of values: {error}") from error
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _split(lines: Iterable[str], separator: str, start: int = 1) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for row in reader:
         cells = list(map(str.strip, row))
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(reader.line_num, cells)
+            yield Row(start - 1 + reader.line_num, cells)
 
 
 def _separator(sample: list[str]) -> str:

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from specsim.core.errors import InputError, SettingError, suggest
 from specsim.core.streams import Floats
 from specsim.core.units import TIME
-from specsim.spectrum.recordings.cells import Row, content, is_number, number, numbers, words
+from specsim.spectrum.recordings.cells import Row, content, number, numbers, opening, words
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS
 from specsim.spectrum.recordings.times import Clock
 
-SAMPLE_ROWS, _SAMPLE_CELLS = 300, 50_000
+SAMPLE_ROWS = 300
 _UNIT = re.compile(r"[kKMG]?Hz|-|dB\w*|[(\[].*[)\]]")
 # What the words of a title say of its column. The first that is found holds.
 _ROLES = {
@@ -57,12 +57,7 @@ class Sheet:
     @classmethod
     def of(cls, rows: Iterator[Row], header: bool | None = None) -> Self:
         """`header` settles whether a first row that holds only numbers is one."""
-        sample, cells = [], 0
-        for row in rows:
-            sample.append(row)
-            cells += len(row.cells)
-            if len(sample) == SAMPLE_ROWS or (cells > _SAMPLE_CELLS and len(sample) > 8):
-                break
+        sample = opening(rows, lambda row: len(row.cells), SAMPLE_ROWS)
         shape = _usual_shape(sample)
         start = next((at for at, row in enumerate(sample) if _fits(row, shape)), len(sample))
         while 0 < start < len(sample) and _is_damaged(sample[start - 1], shape):
@@ -71,7 +66,7 @@ class Sheet:
         titles = _titles(above, len(shape))
         if len(body) > 1 and header is not False and (header is None or not titles):
             first = [""] * (len(body[0].cells) == len(shape) - 1) + body[0].cells
-            if is_number(first[0]) and _begin_with_times(body[1:]):
+            if content(first[0]) == "number" and _begin_with_times(body[1:]):
                 first[0] = ""  # such as QtTinySA's serial number
             if header or _heads(first, body[1:]):
                 titles, above, body = first, [*above, body[0]], body[1:]
@@ -253,7 +248,7 @@ def _begin_with_times(rows: list[Row]) -> bool:
 
 def _heads(cells: list[str], rows: list[Row]) -> bool:
     """Whether a first row holds frequencies or channel numbers: in order, and like no values."""
-    corner = int(not is_number(cells[0]))
+    corner = int(content(cells[0]) != "number")
     if all("hz" in it.lower() for it in cells[corner:]) and "hz" not in rows[0].cells[-1].lower():
         return len(cells) > corner
     first = numbers(cells[corner:])

@@ -128,7 +128,7 @@ def cached_per_file(read: Callable[P, T]) -> Callable[P, T]:
 
 
 @contextmanager
-def errors_at(key: str, path: Path | None = None) -> Iterator[None]:
+def errors_at(key: str, path: Path | str | None = None) -> Iterator[None]:
     """Ties bad input to the setting `key`, so that the message can name its line."""
     try:
         yield

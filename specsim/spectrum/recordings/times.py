@@ -3,7 +3,6 @@
 import math
 import re
 from datetime import datetime
-from typing import NamedTuple
 
 import numpy as np
 from dateutil import parser
@@ -16,9 +15,9 @@ DAY = 86_400
 UNIX_TIMES = (1e9, 2.2e9)
 _SPREADSHEET_DAYS = (40_000, 50_000)  # counted from 1900: the years 2009 to 2036
 _PAUSE = 10  # intervals
-_STAMP = re.compile(r"(.{,40}?)[ T]?(?<![\d:])(\d\d?:\d\d.*)")
-_CLOCK = re.compile(
-    r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?|([-+])(\d\d):?(\d\d))?", re.I
+_STAMP = re.compile(
+    r"(.{,40}?)[ T]?(?<![\d:])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?"
+    r"\s*(?:([apAP])\.?[mM]|([-+])(\d\d):?(\d\d))?"
 )
 
 
@@ -32,16 +31,11 @@ class Clock:
 
     def stamp(self, text: str) -> float:
         """For a clock time that has its date, if any, before it in the same text."""
-        found = _STAMP.match(text)
-        return self.seconds(found[1], found[2]) if found else math.nan
-
-    def seconds(self, date: str, time: str) -> float:
-        clock = _CLOCK.match(time.strip())
-        if clock is None:
+        if not (found := _STAMP.match(text)):
             return math.nan
+        date, hours, minutes, seconds, half, sign, zone_hours, zone_minutes = found.groups()
         if date not in self._days:
             self._days[date] = self._days_after_the_first(date)
-        hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups()
         hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
         zone = int(sign + zone_hours) * 60 + int(sign + zone_minutes) if sign else 0
         now = (hour * 60 + int(minutes) - zone) * 60 + float((seconds or "0").replace(",", "."))
@@ -75,21 +69,15 @@ def run_backwards(times: Floats) -> bool:
     return bool((steps < 0).any() and not (steps > 0).any())
 
 
-class Timing(NamedTuple):
-    elapsed: Floats
-    """The seconds from the first sweep to each. It never falls."""
-    interval: float
-    notes: list[str]
-
-
-def timing(times: Floats) -> Timing:
+def timing(times: Floats) -> tuple[Floats, float, list[str]]:
+    """The seconds from the first sweep to each, which never fall; the interval; and notes."""
     steps = np.diff(times)
     steps.round(6, out=steps)
     interval = round(mean_step(steps), 6)
     if not interval:
         assumed = format_seconds(DEFAULT_SLOT)
         note = f"The file gives no interval between sweeps, so {assumed} is assumed."
-        return Timing(np.arange(len(times), dtype=np.float64) * DEFAULT_SLOT, DEFAULT_SLOT, [note])
+        return np.arange(len(times), dtype=np.float64) * DEFAULT_SLOT, DEFAULT_SLOT, [note]
     notes = []
     if back := np.count_nonzero(steps < 0):
         notes.append(f"Times the recorder's clock went back: {back:,}. The file's order is kept.")
@@ -99,7 +87,7 @@ def timing(times: Floats) -> Timing:
     steps[~(steps >= 0)] = interval
     elapsed = np.zeros(len(times))
     np.cumsum(steps, out=elapsed[1:])
-    return Timing(elapsed.round(6, out=elapsed), interval, notes)
+    return elapsed.round(6, out=elapsed), interval, notes
 
 
 def in_days(times: Floats, step: float = 1e-3) -> bool:

@@ -121,10 +121,18 @@ def test_a_logged_channel_is_not_mixed_with_those_that_overlap_it(tmp_path):
     assert (found.names, levels(found)) == (("ch1", "ch2", "ch3"), [[-90, -40, -80]])
 
 
-def test_a_log_of_packets_is_warned_of(tmp_path):
-    packets = text([at, 2405 + 5 * (at % 7 == 0), -60] for at in range(30))
-    assert "received packets" in told(survey(tmp_path, "time,freq,rssi\n" + packets))
-    assert "received packets" not in told(survey(tmp_path, log(), unit="MHz"))
+@pytest.mark.parametrize(
+    "content",
+    [
+        "time,freq,rssi\n" + text([at, 2405 + 5 * (at % 7 == 0), -60] for at in range(30)),
+        "time,freq,rssi,type\n" + text([at, 2405 + 5 * (at % 2), -60, "ack"] for at in range(30)),
+    ],
+    ids=["uneven", "titled"],
+)
+def test_a_log_of_packets_is_refused_unless_its_layout_is_set(tmp_path, content):
+    with pytest.raises(InputError, match=r"received packets.*`layout` to long"):
+        survey(tmp_path, content)
+    assert survey(tmp_path, content, layout="long").names[0] == "2405MHz"
 
 
 def test_sweeps_without_times_may_begin_with_the_newest(tmp_path):

@@ -14,7 +14,7 @@ from specsim.core.bundled import ROOT
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.spectrum.recordings import sweeps as sweeps_module
-from specsim.spectrum.recordings.formats import reader, source
+from specsim.spectrum.recordings.formats import base, source
 from specsim.spectrum.recordings.times import timing
 from tests.spectrum.tools import levels, load, model, rtl_power, survey, told, written
 
@@ -331,7 +331,7 @@ def test_every_bin_of_a_cropped_hop_lands_where_rtl_power_measured_it(tmp_path, 
     measured = 100e6 + (np.arange(cut, size - cut) - size / 2) * step
     head = f"{NOON}, {10**8 - half}, {10**8 + half}, {step:.2f}, 8"
     file = written(tmp_path, f"{head}{', -30.00' * (len(measured) + 1)}\n")
-    (hop,) = reader.read_scan(file, None, source.Keys(), None, None).hops
+    (hop,) = base.read_scan(file, None, source.Keys(), None, None).hops
     assert np.isnan(hop.centres[-1])
     # The step is printed to 0.01 Hz, which adds up over thousands of bins.
     assert abs(hop.centres[:-1] - measured).max() < step * (0.5 if size > 1024 else 0.001)
@@ -364,7 +364,7 @@ def test_noise_that_was_not_averaged_is_idle_by_default(tmp_path, bins):
 def test_stamps_in_whole_seconds_still_give_the_interval(interval):
     stretch = np.arange(200) * interval + 0.2
     times = np.floor(np.r_[stretch, stretch + 5000])
-    assert timing(times).interval == pytest.approx(interval, rel=0.01)
+    assert timing(times)[1] == pytest.approx(interval, rel=0.01)
 
 
 def test_bins_below_zero_hertz_are_dropped(tmp_path):

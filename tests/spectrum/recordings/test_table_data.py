@@ -108,7 +108,7 @@ def test_data_can_be_swept(tmp_path):
         (np.ones((2, 2, 2)), {}, r"its shape is \(2, 2, 2\)"),
         (CELLS * 1j, {}, "complex"),
         (CELLS * 2, {}, "data: row 0, column 1: '2' is neither 0 nor 1"),
-        (pd.DataFrame({"a": [1, 0], "b": [1, "l"]}), {}, "row 1, b: 'l' is not a number"),
+        (pd.DataFrame({"a": [1, 0], "b": [1, "l"]}), {}, "row 1: b: 'l' is not a number"),
         (FRAME.assign(channel=1), {}, "seems to list channels"),
     ],
 )

@@ -219,29 +219,25 @@ def test_a_fit_says_when_holding_times_are_not_exponential(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("channel,occupancy\nch1,0.9\nch6,0.1\n", "'occupancy' says how busy"),
-        ("Duty cycle (%),name\n0.9,a\n", "'duty cycle .*' says how busy"),
-        ("channel;mean_utilisation\na;0,9\n", "'mean_utilisation' says how busy"),
-        ("channel,not idle\na,0.9\n", "'not idle' says how busy"),
-        ("busy\n0.9\n0.1\n", "'busy' says how busy"),
-        ("north,n/a\nsouth,0.5\neast,0.6\n", "csv:1: "),
-        ("north,NaN\nsouth,0.5\n", "csv:1: "),
-        ("share\n0,8\n0,6\n", "csv:1: .*decimal commas"),
-    ],
+    "first", ["channel,occupancy", "Duty cycle (%),name", "channel,not idle", "busy", "north,n/a"]
 )
-def test_means_that_would_be_misread_are_refused(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
-        load("bernoulli", file=written(tmp_path, text))
+def test_means_under_another_title_are_refused(tmp_path, first):
+    with pytest.raises(InputError, match=r"csv:1: .*Write channel,idle above"):
+        load("bernoulli", file=written(tmp_path, f"{first}\na,0.25\nb,0.5\n"))
+    mended = written(tmp_path, f"{first}\n{MEANS}")
+    assert load("bernoulli", file=mended).means.tolist() == [0.25, 0.5]
 
 
-@pytest.mark.parametrize("title", ["channel,quality", "channel,unoccupied", "north"])
-def test_an_unknown_title_of_means_is_named(tmp_path, title):
-    spectrum = load("bernoulli", file=written(tmp_path, f"{title}\na,0.25\nb,0.5\n"))
-    assert spectrum.means.tolist() == [0.25, 0.5]
-    assert f"warning: scan.csv begins with '{title}'" in spectrum.notes[0]
-    assert not load("bernoulli", file=written(tmp_path, MEANS)).notes
+@pytest.mark.parametrize("header", ["", ",0,1,2\n", "x,s1,s2,s3\n"])
+@pytest.mark.parametrize(("first", "count"), [(11, 4), (2405, 16), (433_000_000, 9)])
+def test_an_untitled_first_column_may_be_frequencies_or_times(tmp_path, header, first, count):
+    cells = np.random.default_rng(2).integers(-99, -60, (count, 3))
+    text = header + "".join(f"{first + at},{a},{b},{c}\n" for at, (a, b, c) in enumerate(cells))
+    with pytest.raises(InputError, match=r"(?s)`layout: rows`.*`layout: columns`"):
+        table(tmp_path, text, "power", threshold=-80)
+    assert levels(table(tmp_path, text, "power", threshold=-80, layout="rows")) == cells.tolist()
+    turned = table(tmp_path, text, "power", threshold=-80, layout="columns")
+    assert (turned.names[0], levels(turned)) == (str(first), cells.T.tolist())
 
 
 def test_one_column_with_decimal_commas_is_never_two(tmp_path):

@@ -104,7 +104,7 @@ def test_headroom_counts_busy_as_nothing_leaves_gaps_out_and_orders_ties(tmp_pat
     grid = table(tmp_path, "a,b,c\n-82,-90,-100\n-84,,-60\n-83,-91,-60\n")
     assert grid.evidence.headroom == pytest.approx([3, 10.5, 20 / 3])
     assert grid.best == ["b", "a"]
-    spectrum = grid.headroom_spectrum()
+    spectrum = grid.spectrum(headroom=True)
     assert spectrum.means == pytest.approx([30, 310 / 3, 200 / 3])
     assert (spectrum.binary, spectrum.span, spectrum.largest) == (False, 200, 200)
     assert spectrum.unfold(Streams(0, 0)).totals(np.arange(3), 0, 0.01, 3).tolist() == [
@@ -118,13 +118,13 @@ def test_each_receiver_has_its_own_headroom(tmp_path):
     text = "x_a,x_b,y_a,y_b\n-81,-82,-83,-70\n"
     grid = table(tmp_path, text, columns="{receiver}_{channel}")
     assert grid.evidence.headroom == [2, 1]
-    assert grid.headroom_spectrum().unfold(Streams(0, 0)).total(0, 0, 0.01, 1, receiver=1) == 30
+    assert grid.spectrum(headroom=True).unfold(Streams(0, 0)).total(0, 0, 0.01, 1, receiver=1) == 30
 
 
 @pytest.mark.parametrize(("level", "message"), [(-9000, "over the limit"), (-70, "none has")])
 def test_headroom_that_cannot_be_sensed_is_refused(tmp_path, level, message):
     with pytest.raises(InputError, match=message):
-        table(tmp_path, f"a,b\n{level},-70\n").headroom_spectrum()
+        table(tmp_path, f"a,b\n{level},-70\n").spectrum(headroom=True)
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import ClassVar
 
 import numpy as np
 
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.cells import Row, is_number, number, numbers, unit_in
+from specsim.spectrum.recordings.cells import Row, is_number, number, numbers, split_rows, unit_in
 from specsim.spectrum.recordings.formats.base import FileFormat, Sweep
-from specsim.spectrum.recordings.formats.layouts import Reading
 from specsim.spectrum.recordings.formats.plain import WRONG_COUNT, Plain, is_linear, passes
 from specsim.spectrum.recordings.formats.source import DataFile
 from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet
@@ -32,10 +32,15 @@ class _Export(FileFormat):
     """The column of the first trace."""
 
     def read(self, file: DataFile) -> Iterator[Sweep]:
-        for count, (_, points) in enumerate(self.blocks(file)):
-            if count:
-                return file.note(_FIRST_TRACE)
-            yield from self.trace(file, points)
+        """The first trace, or all frames of a spectrogram."""
+        frames: list[Sweep] = []
+        for settings, points in self.blocks(file):
+            if frames and not settings.lower().startswith("frame,"):
+                file.note(_FIRST_TRACE)
+                break
+            time = file.clock.stamp(" ".join(settings.splitlines()[-1].split(",", 2)[1:]))
+            frames[:0] = (it._replace(time=time) for it in self.trace(file, points))
+        return iter(frames)  # frame 0 is the newest, and then come -1, -2 and so on
 
     def blocks(self, file: DataFile) -> Iterator[tuple[str, list[Row]]]:
         """Each run of points, with the settings between it and the run before."""
@@ -86,29 +91,13 @@ class RohdeSchwarz(_Export):
     begins, ends = r"Values,|Frames?,|Timestamp,|Freq[\w.]* \[", r"Trace|Scan|Window|Type,|[xy]-"
     axis_unit, level_unit = r"(?:x-Unit,|Freq[\w.]* \[)([^,\]]+)", r"^y-Unit,([^,]+)"
 
-    def read(self, file: DataFile) -> Iterator[Sweep]:
-        frames: list[Sweep] = []
-        for settings, points in self.blocks(file):
-            if frames and not settings.lower().startswith("frame,"):
-                file.note(_FIRST_TRACE)
-                break
-            time = file.clock.stamp(" ".join(settings.splitlines()[-1].split(",", 2)[1:]))
-            frames += (
-                Sweep(np.array(a), np.array(b), time) for a, b, *_ in self.trace(file, points)
-            )
-        return reversed(frames)  # frame 0 is the newest, and then come -1, -2 and so on
-
 
 class SennheiserWsm(_Export):
     """A scan of Sennheiser's Wireless Systems Manager."""
 
     signature = r"^Frequency,RF level \(%\),RF level"
     begins, ends = r"Frequency,RF level", r"Marker|Index|Scales|Receiver"
-    axis_unit, level = r"Frequency Range \[(\w+)", 2
-
-    def read(self, file: DataFile) -> Iterator[Sweep]:
-        file.unit = "kHz"
-        return super().read(file)
+    axis_unit, unit, level = r"Frequency Range \[(\w+)", "kHz", 2
 
 
 class RtlPowerFftw(FileFormat):
@@ -121,26 +110,35 @@ class RtlPowerFftw(FileFormat):
     def read(self, file: DataFile) -> Iterator[Sweep]:
         """A blank line or a comment ends a hop. A sweep ends when a hop comes again."""
         time, lows = math.nan, set[float]()
-        rows = enumerate(file.rows(comments=True))
-        runs = groupby(rows, lambda it: (it[1].line - it[0], "#" in it[1].cells[0]))
-        for (_, is_comment), run in runs:
-            if is_comment:
-                said = re.search(r"start: (.*)", "\n".join(" ".join(row.cells) for _, row in run))
+        runs = groupby(enumerate(file.lines, 1), lambda it: it[1].lstrip('" ')[:1].isdigit())
+        for are_bins, run in runs:
+            places, lines = zip(*run, strict=True)
+            if not are_bins:
+                said = re.search(r"start: (.*)", "".join(lines))
                 time = file.clock.stamp(said[1]) if said else time
                 continue
-            for hop in passes(file, (row for _, row in run), 0, 1):
+            for hop in self.hops(file, places[0], lines):
                 lows = set() if (low := np.min(hop.frequencies, initial=1e15)) in lows else lows
                 yield hop._replace(time=time, continues=bool(lows))
                 lows.add(low)
+
+    def hops(self, file: DataFile, first: int, lines: Sequence[str]) -> Iterable[Sweep]:
+        """Lines that are as the program wrote them are parsed at once, which is far faster."""
+        with suppress(ValueError):
+            axis, levels = np.loadtxt(lines, ndmin=2).T
+            if lines[-1][-1] == "\n" and (np.diff(axis, append=1e15) > 0).all():
+                return [Sweep(axis, levels)]
+        return passes(file, file.whole(split_rows(iter(lines), file.path, first)), 0, 1)
 
 
 class Anritsu(FileFormat):
     """The .spa or CSV file of an Anritsu Spectrum Master."""
 
     signature = r"^<ANRITSU>|^# Begin TRACE \w (Setup|Data)|^P_0[=,].*Hz"
+    unit = "MHz"
 
     def read(self, file: DataFile) -> Iterator[Sweep]:
-        file.unit, points = "MHz", list[Row]()
+        points: list[Row] = []
         for line, cells in file.rows():
             if found := re.match(r"(?i)P_(\d+)[ =]+(\S+)[ ,]+(.*)", " ".join(cells)):
                 if points and found[1] == "0":
@@ -171,9 +169,7 @@ class RfExplorer(Plain):
     """The CSV of many sweeps that RF Explorer for Windows saves."""
 
     signature = r"^RF Explorer CSV"
-
-    def unit(self, sheet: Sheet, reading: Reading) -> str:
-        return "MHz"
+    unit = "MHz"
 
 
 class IwSurvey(FileFormat):

@@ -5,41 +5,58 @@ from itertools import pairwise
 
 import numpy as np
 
+from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.recordings.formats.source import DataFile
-from specsim.spectrum.recordings.sweeps import ArrayFile, Hop, Scan, check_bins
+from specsim.spectrum.recordings.sweeps import Hop, Scan, Spool, SweepBlock, check_bins, spacing
 
-PACKETS = (
-    "warning: this may be a log of received packets. Such a log has no rows for idle moments, so "
-    "it cannot give idle fractions."
-)
-_MOST_JITTER = 1e-4  # of the frequency
+_MOST_JITTER = 1e-3  # of the frequency
+_ROWS_PER_BLOCK, _ROWS_THAT_TELL = 1 << 14, 100_000
 
 
-def in_sweeps(rows: Floats, file: DataFile) -> Scan:
-    """From the frequency, level and time of each row. The last may belong to the first sweep."""
-    given, levels, times = rows.T
+def refuse_packets(file: DataFile, sign: str) -> None:
+    """A log of received packets has no rows for idle moments, so it gives no idle fractions."""
+    if file.keys.layout != "long":
+        raise InputError(
+            f"{file.path}: {sign}, as in a log of received packets, which has no rows for idle "
+            "moments. Only if the receiver also logged when nothing came, set `layout` to long"
+        )
+
+
+def in_sweeps(log: list["array[float]"], file: DataFile) -> Scan:
+    """From the frequency, level and time of each row. It empties `log`, to free the memory."""
+    times, levels, given = (np.asarray(log.pop()) for _ in range(3))
     if untimed := np.isnan(times).any():
         times[:] = np.arange(len(times))
-    if (back := (steps := np.diff(times)) < 0).any() and _was_set_back(given, times, file):
+    if (back := times[1:] < times[:-1]).any() and _was_set_back(given, times, file):
         file.note(f"Times the clock went back: {back.sum():,}. The file's order is kept.")
-        times[1:] = times[0] + np.where(back, steps.max(), steps).cumsum()
+        times[1:] = times[0] + np.where(back, np.diff(times).max(), np.diff(times)).cumsum()
     elif back.any():
-        given, levels, times = rows[np.lexsort((given, times))].T
+        order = np.lexsort((given, times))
+        for column in (given, levels, times):
+            column[:] = column[order]
     points, hops = steady(given)
-    check_bins(len(points))
-    if (given != points[hops]).any():
+    if check_bins(len(points)) < len(np.unique(given)):
         file.note(f"The frequencies jitter, and are read as {len(points):,} steady ones.")
-    arrays, stamps = ArrayFile(), array("d")
+    seldom = max(len(hops), 40) < 2 * len(points) and _share(np.diff(points)) < 0.4
+    if seldom and (np.diff(given) < 0).sum() > 2:
+        raise InputError(f"{file.path}: its frequencies go round but never repeat; round them")
+    del given
+    steps = np.diff(times[:_ROWS_THAT_TELL])
+    if len(hops) > 50 and max(_share(steps[steps > 0]), _share(_returns(hops))) < 0.4:
+        refuse_packets(file, "its rows come at irregular times and in no order")
+    blocks, stamps = Spool[SweepBlock](), array("d")
     for part in _stretches(hops):
         sweeps, own = _sweeps(hops[part], times[part])
-        order = np.argsort(sweeps, kind="stable")
-        arrays.append(sweeps[order] + len(stamps), hops[part][order], levels[part][order])
+        if len(sweeps) < 0.75 * (len(own) - 1) * (count := len(np.unique(hops[part]))):
+            refuse_packets(file, "some frequencies have far fewer rows than others")
+        order, ends = np.argsort(sweeps, kind="stable"), np.bincount(sweeps).cumsum()
+        for rows in filter(len, np.split(order, ends[:: 1 + _ROWS_PER_BLOCK // count])):
+            first = np.int64(len(stamps))
+            blocks.append(SweepBlock(first + sweeps[rows], hops[part][rows], levels[part][rows]))
         stamps.extend(own * np.nan if untimed else own)
-        if len(sweeps) < 0.75 * (len(own) - 1) * len(np.unique(hops[part])):
-            file.note(PACKETS)
-    step = float(np.median(np.diff(points))) if len(points) > 1 else 0.0
-    return Scan([Hop.around(it, step) for it in points[:, None]], np.array(stamps), arrays, ())
+    step = spacing(points)
+    return Scan([Hop.around(it, step) for it in points[:, None]], np.array(stamps), blocks, ())
 
 
 def _was_set_back(frequencies: Floats, times: Floats, file: DataFile) -> bool:
@@ -56,12 +73,12 @@ def _was_set_back(frequencies: Floats, times: Floats, file: DataFile) -> bool:
 
 def steady(frequencies: Floats) -> tuple[Floats, Ints]:
     """The frequencies that were meant, and which of them each row has."""
-    points, which, counts = np.unique(frequencies, return_inverse=True, return_counts=True)
-    gaps, order = np.diff(points), np.argsort(which, kind="stable")
-    returns = np.diff(order)[np.diff(which[order]) == 0]
+    points, counts = np.unique(frequencies, return_counts=True)
+    which = points.searchsorted(frequencies).astype(np.min_scalar_type(len(points)))
+    gaps, returns = np.diff(points), _returns(which)
     # Those that were meant come round regularly and equally often, or lie on a grid.
-    tests = [counts, returns] if len(returns) > len(points) / 2 else [gaps]
-    if not len(gaps) or all(np.mean(abs(it / np.median(it) - 1) <= 0.25) > 0.7 for it in tests):
+    tests = [counts, returns] if len(returns) > min(len(which), _ROWS_THAT_TELL) / 3 else [gaps]
+    if not len(gaps) or min(map(_share, tests)) > 0.7:
         return points, which
     sizes = np.append(np.sort(gaps), np.inf)
     for jitter in sizes[:-1][sizes[1:] > 3 * sizes[:-1]]:
@@ -74,13 +91,25 @@ def steady(frequencies: Floats) -> tuple[Floats, Ints]:
     return points, which
 
 
+def _share(values: Floats | Ints) -> float:
+    """How many of the values are regular, in that they are near their median."""
+    return float(np.mean(abs(values / np.median(values) - 1) <= 0.25)) if len(values) else 1.0
+
+
+def _returns(hops: Ints) -> Ints:
+    """After how many rows a frequency comes again."""
+    order = np.argsort(hops[:_ROWS_THAT_TELL], kind="stable")
+    return np.extract(np.diff(hops[order]) == 0, np.diff(order))
+
+
 def _stretches(hops: Ints) -> list[slice]:
     """The parts of a log that share no frequency, as when channels are measured in turn."""
-    rows, counts = np.arange(len(hops)), np.bincount(hops)
-    last = np.zeros(len(counts), np.int64)
-    np.maximum.at(last, hops, rows)
-    closed = (np.maximum.accumulate(last[hops]) == rows) & (counts[hops] > 1)
-    edges = np.unique([0, *np.flatnonzero(closed & (np.median(counts) > 1)) + 1, len(hops)])
+    points, firsts, counts = np.unique(hops, return_index=True, return_counts=True)
+    lasts, order = np.zeros(len(points), np.int32), firsts.argsort()
+    np.maximum.at(lasts, hops, np.arange(len(hops), dtype=np.int32))
+    ends = np.maximum.accumulate(lasts[order]) + 1
+    closed = ends[:-1][ends[:-1] == firsts[order][1:]]
+    edges = [0, *closed[(counts[hops[closed - 1]] > 1) & (np.median(counts) > 1)], len(hops)]
     return list(map(slice, edges, edges[1:]))
 
 
@@ -89,18 +118,16 @@ def _sweeps(hops: Ints, times: Floats) -> tuple[Ints, Floats]:
 
     Sample k of a frequency is in sweep k. If it has fewer, their times say which sweeps it missed.
     """
-    order = np.argsort(hops, kind="stable")
-    _, firsts, counts = np.unique(hops[order], return_index=True, return_counts=True)
-    stamps, most = np.unique(times), counts.max()
-    repeated = ((np.diff(times[order]) == 0) & (np.diff(hops[order]) == 0)).any()
-    if not repeated and len(stamps) <= min(1.5 * most, most + 2 if np.ptp(counts) < 2 else np.inf):
-        return stamps.searchsorted(times), stamps  # each sweep has one stamp for all its rows
-    starts = times[hops == hops[order[firsts[counts == most]].min()]]
-    sweeps = np.empty(len(hops), np.int64)
-    sweeps[order] = np.arange(len(hops)) - np.repeat(firsts, counts)
-    for first, count in zip(firsts[counts < most], counts[counts < most], strict=True):
-        rows = order[first : first + count]
+    counts = np.unique(hops, return_counts=True)[1]
+    rows_of = np.split(np.argsort(hops, kind="stable").astype(np.int32), counts.cumsum()[:-1])
+    ticks, most = np.append(True, times[1:] > times[:-1]), counts.max()
+    few = ticks.sum() <= min(1.5 * most, most + 2 if np.ptp(counts) < 2 else np.inf)
+    if few and all(np.diff(times[rows]).all() for rows in rows_of):
+        return ticks.cumsum(dtype=np.int32) - 1, times[ticks]  # one stamp for a whole sweep
+    starts = times[min((rows for rows in rows_of if len(rows) == most), key=lambda rows: rows[0])]
+    sweeps: Ints = np.empty(len(hops), np.int32)
+    for rows in rows_of:
         latest = starts[np.maximum(starts.searchsorted(times[rows], "right") - 1, 0)]
-        missed = np.maximum.accumulate(starts.searchsorted(latest) - sweeps[rows])
-        sweeps[rows] += missed.clip(0, most - count)
+        missed = np.maximum.accumulate(starts.searchsorted(latest) - np.arange(len(rows)))
+        sweeps[rows] = np.arange(len(rows)) + missed.clip(0, most - len(rows))
     return sweeps, starts

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from specsim.core.streams import Floats
 from specsim.spectrum.recordings.cells import number, numbers
 from specsim.spectrum.recordings.formats.base import FileFormat, Sweep
 from specsim.spectrum.recordings.formats.source import CUT_OFF, DataFile
-from specsim.spectrum.recordings.sweeps import Hop, Scan, SweepCollector, check_bins
+from specsim.spectrum.recordings.sweeps import Hop, Scan, check_bins, gathered
 
 _SEPARATOR = re.compile(r"\d:\d\d[^,;\t|]*(?:,\d+)?([;\t|])")
 _TWO_DECIMALS = re.compile(r"\s*-?\d+\.\d\d+")
@@ -63,6 +62,9 @@ class _HopShape:
         return self.low + places * step
 
 
+_Shapes = dict[tuple[float, float, float, int], _HopShape]
+
+
 def _cropped_step(span: float, printed: float, bins: int) -> float:
     """The step of a cropped hop, whose span is up to two steps and 2 Hz short of its bins."""
     steps = np.arange(max(bins - _CROPPED_STEPS, 1), bins + 1)
@@ -82,36 +84,31 @@ class RtlPower(FileFormat):
 
     def recognises(self, file: DataFile) -> bool:
         trial = DataFile(file.path, lines=file.opening[:50] or ["\n"])
-        return any(shape.high > 1e4 for _, shape, _ in _Hops().lines(trial))
+        return any(shape.high > 1e4 for _, shape, _ in _hop_lines(trial, {}))
 
     def read(self, file: DataFile) -> Iterator[Sweep]:
         """Each hop as soon as its line is there, so `file` may be a pipe."""
-        for time, shape, values in _Hops().lines(file):
+        for time, shape, values in _hop_lines(file, {}):
             centres, levels = shape.centres(), _values([values])
             time, continues = (math.nan, True) if time is None else (time, False)
             yield Sweep(centres[centres >= 0], levels[centres >= 0], time, continues)
 
     def scan(self, file: DataFile) -> Scan:
         """The values of many lines are converted at once, which is several times faster."""
-        hops, sweeps = _Hops(), SweepCollector(_values)
-        for _ in file.each():
-            for line in takewhile(lambda it: it.startswith("#"), file.opening[:3]):
-                file.note(f"The file says: {line.strip('# ').strip()[:200]}")
-            for time, shape, values in hops.lines(file):
-                if time is not None:
-                    sweeps.begin_sweep(time)
-                sweeps.add(shape.index, values, shape.count)
+        shapes: _Shapes = {}
+        lines = _hop_lines(file, shapes)
+        scan = gathered(((time, it.index, it.count, text) for time, it, text in lines), _values)
         usual = {}
-        for shape in sorted(hops.shapes.values(), key=lambda it: (it.lines, it.count)):
+        for shape in sorted(shapes.values(), key=lambda it: (it.lines, it.count)):
             usual[shape.low, shape.high, shape.step] = shape
-        for shape in hops.shapes.values():
+        for shape in shapes.values():
             centres = shape.centres()
             if usual[shape.low, shape.high, shape.step] is not shape:
                 file.skip(shape.first_line, _WRONG_COUNT, shape.lines)
                 centres[:] = np.nan
             centres[centres < 0] = np.nan  # soapy_power centres a lone hop on the range
-            sweeps.hops.append(Hop(max(shape.low, 0), shape.high, shape.step, centres))
-        return replace(sweeps.scan(), averaged=not any(it.hackrf for it in usual.values()))
+            scan.hops.append(Hop(max(shape.low, 0), shape.high, shape.step, centres))
+        return replace(scan, averaged=not any(it.hackrf for it in usual.values()))
 
 
 def _values(lines: list[str]) -> Floats:
@@ -129,20 +126,17 @@ def _values(lines: list[str]) -> Floats:
         return numbers(text.split(","))
 
 
-class _Hops:
-    def __init__(self) -> None:
-        self.shapes: dict[tuple[float, float, float, int], _HopShape] = {}
-        self._lows: set[float] = set()
-        """Those that begin a new sweep: the hops of this one, and the first of the file."""
-        self._first_low, self._bins = math.nan, 0
-
-    def lines(self, file: DataFile) -> Iterator[tuple[float | None, _HopShape, str]]:
-        """For each sound line: the time if it begins a sweep, its hop, and its values."""
+def _hop_lines(file: DataFile, shapes: _Shapes) -> Iterator[tuple[float | None, _HopShape, str]]:
+    """For each sound line: the time if it begins a sweep, its hop, and its values."""
+    lows: set[float] = set()  # those that begin a sweep: the hops of this one, and the very first
+    stamp, begins, first_low, bins = "", None, math.nan, 0
+    for _ in file.each():
         known: dict[tuple[str, str, str, int], _HopShape] = {}
-        separator, stamp, lows, begins = ",", "", self._lows, None
         for place, line in enumerate(file.lines, 1):
             if not known:
                 separator = found[1] if (found := _SEPARATOR.search(line, 0, 80)) else ","
+                if line.startswith("#") and place <= 3:
+                    file.note(f"The file says: {line.strip('# ').strip()[:200]}")
             text = line if separator == "," else line.replace(",", ".").replace(separator, ",")
             fields = text.replace('"', "").rstrip(", \t\n").split(",", 6)
             if len(fields) < 7:
@@ -155,14 +149,15 @@ class _Hops:
                 file.skip(place, CUT_OFF)  # -23.45 may have been cut to -2
                 continue
             if (shape := known.get(key)) is None:
-                if (shape := self._shape(fields, key[3], file.place(place))) is None:
+                if (shape := _shape(fields, key[3], file.place(place), shapes)) is None:
                     file.skip(place, _NOT_A_HOP)
                     continue
-                known[key] = shape
+                known[key], first_low = shape, first_low if lows else shape.low
+                bins = check_bins(bins + shape.count * (shape.index >= 0 and not shape.lines))
             # A sweep ends when a hop comes again. Hops need not rise, nor share a time stamp.
             if shape.low in lows or not lows or (shape.stamped_by_sweep and time != stamp):
-                begins, stamp = file.clock.seconds(day, time), time
-                lows.intersection_update([self._first_low])
+                begins, stamp = file.clock.stamp(f"{day} {time.strip()}"), time
+                lows &= {first_low}
             lows.add(shape.low)
             if shape.index < 0:
                 file.skip(place, _WRONG_COUNT)
@@ -172,22 +167,20 @@ class _Hops:
             yield begins, shape, values
             begins = None
 
-    def _shape(self, fields: list[str], count: int, place: str) -> _HopShape | None:
-        _, time, low_text, _, step_text, samples, _ = fields
-        low, high, step = map(number, fields[2:5])
-        # A row of some table may look like a hop, but it has no clock time.
-        timed = ":" in time or (math.isnan(number(time)) and step <= high - low)
-        if not (-high <= low < high < 1e15 and 1e-3 < step < 1e15 and timed):
-            return None
-        self._first_low = self._first_low if self._lows else low
-        steps, slack = max(round((high - low) / step), 1), _slack(high - low, step)
-        if not steps - slack <= count <= steps + slack + _CROPPED_STEPS + 1:
-            return _HopShape(-1, low, high, step, count, False, False, place)
-        if (key := (low, high, step, count)) not in self.shapes:
-            self._bins = check_bins(self._bins + count)
-            whole_hertz = "." not in low_text
-            hackrf = high - low == _HACKRF_SPAN and count == steps
-            hackrf = hackrf and (whole_hertz or number(samples) == 4 * count)
-            rtl = not hackrf and whole_hertz and (count > steps or "." not in step_text)
-            self.shapes[key] = _HopShape(len(self.shapes), *key, hackrf, rtl, place)
-        return self.shapes[key]
+
+def _shape(fields: list[str], count: int, place: str, shapes: _Shapes) -> _HopShape | None:
+    _, time, low_text, _, step_text, samples, _ = fields
+    low, high, step = map(number, fields[2:5])
+    # A row of some table may look like a hop, but it has no clock time.
+    timed = ":" in time or (math.isnan(number(time)) and step <= high - low)
+    if not (-high <= low < high < 1e15 and 1e-3 < step < 1e15 and timed):
+        return None
+    key = low, high, step, count
+    steps, slack = max(round((high - low) / step), 1), _slack(high - low, step)
+    if not steps - slack <= count <= steps + slack + _CROPPED_STEPS + 1:
+        return _HopShape(-1, *key, False, False, place)
+    whole_hertz = "." not in low_text
+    hackrf = high - low == _HACKRF_SPAN and count == steps
+    hackrf = hackrf and (whole_hertz or number(samples) == 4 * count)
+    rtl = not hackrf and whole_hertz and (count > steps or "." not in step_text)
+    return shapes.setdefault(key, _HopShape(len(shapes), *key, hackrf, rtl, place))

@@ -72,11 +72,14 @@ class DataFile:
         text = "\n".join(line[:200].strip() for line in self.opening).replace('"', "")
         return re.sub(r"[,;\t|] *", ",", text)
 
-    def rows(self, *, comments: bool = False) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
         """The cells of each line that holds any."""
+        text = split_rows(self.lines, self.path)
+        return self._array_rows() if self._is_array else self.whole(text)
+
+    def whole(self, rows: Iterable[Row]) -> Iterator[Row]:
         shortest = math.inf
-        text = split_rows(self.lines, self.path, comments=comments)
-        for row in self._array_rows() if self._is_array else text:
+        for row in rows:
             if len(row.cells[-1]) < shortest and row.cells[-1].startswith("-"):
                 # A recorder that is killed may cut -95.5 to -9, shorter than all values above it.
                 if row.line == self._unfinished and shortest < math.inf:

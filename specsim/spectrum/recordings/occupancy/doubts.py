@@ -4,21 +4,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from specsim.core.errors import listing
 from specsim.core.streams import Floats
 from specsim.spectrum.plans import Channel, megahertz
-from specsim.spectrum.recordings.occupancy.grid import (
-    BUSY,
-    IDLE,
-    THRESHOLD_SHIFTS,
-    OccupancyGrid,
-    States,
-    classify,
-    count_state,
-)
+from specsim.spectrum.recordings.occupancy.grid import BUSY, GAP, IDLE, OccupancyGrid, classify
+from specsim.spectrum.recordings.occupancy.uncertainty import Batches
 
+_THRESHOLD_SHIFTS = (-3.0, 3.0)
 _PARTS = 10
 _CHANNELS_TO_SPLIT = 100
 _MUCH_BUSIER = 0.25
@@ -34,8 +27,8 @@ def _halves(grid: OccupancyGrid) -> Iterator[str]:
     middle = len(grid.states) // 2
     if not middle or grid.no_overlap:
         return
-    early, late = _idle(grid.states[:middle]), _idle(grid.states[middle:])
-    if not (_winners(early) & _winners(late)).any():
+    early, late = (Batches.of(half).means for half in np.split(grid.states, [middle]))
+    if _winners(early).isdisjoint(_winners(late)):
         yield (
             f"the most idle channel changes between the halves of the file: {_named(grid, early)} "
             f"in the first, and {_named(grid, late)} in the second."
@@ -43,10 +36,15 @@ def _halves(grid: OccupancyGrid) -> Iterator[str]:
 
 
 def _other_thresholds(grid: OccupancyGrid) -> Iterator[str]:
-    if grid.margins is None:
+    if grid.threshold is None:
         return
-    for shift, idle in zip(THRESHOLD_SHIFTS, grid.margins.idle_if_shifted, strict=True):
-        if not (_winners(idle) & _winners(grid.idle)).any():
+    counts = np.zeros((len(_THRESHOLD_SHIFTS), len(grid.names)))
+    for sweeps, levels in grid.level_blocks():
+        for row, shift in enumerate(_THRESHOLD_SHIFTS):
+            states = classify(levels, grid.threshold + shift)
+            counts[row] += ((states == IDLE) & (grid.states[sweeps] != GAP)).sum(axis=(0, 1))
+    for shift, idle in zip(_THRESHOLD_SHIFTS, counts / grid.measured, strict=True):
+        if _winners(idle).isdisjoint(_winners(grid.idle)):
             by = f"{abs(shift):g} {grid.unit}".strip()
             yield (
                 f"with the threshold {by} {'higher' if shift > 0 else 'lower'}, the most idle "
@@ -96,15 +94,10 @@ def _split(band: Channel, narrowest: float) -> list[Channel]:
     return list(map(Channel, names, edges, edges[1:]))
 
 
-def _idle(states: States) -> Floats:
-    idle = count_state(states, IDLE)
-    return np.asarray(idle / np.maximum(idle + count_state(states, BUSY), 1))
-
-
-def _winners(idle: Floats) -> NDArray[np.bool_]:
-    return np.asarray(idle == idle.max())
+def _winners(idle: Floats) -> set[int]:
+    return set(np.flatnonzero(idle == idle.max()).tolist())
 
 
 def _named(grid: OccupancyGrid, idle: Floats) -> str:
-    names = (grid.names[channel] for channel in np.flatnonzero(_winners(idle)))
+    names = (grid.names[channel] for channel in sorted(_winners(idle)))
     return f"{listing(names, _NAMED)} ({idle.max():.1%})"

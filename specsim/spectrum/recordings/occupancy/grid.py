@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,18 +21,7 @@ States = NDArray[np.int8]
 
 BUSY, IDLE, GAP = 0, 1, -1
 MAX_STATES = 150_000_000
-THRESHOLD_SHIFTS = (-3.0, 3.0)
-_CELLS_PER_CHUNK = 1 << 20
 _STORED_SWEEPS, _STORED_CELLS = 600, 60_000
-
-
-class Margins(NamedTuple):
-    """What the levels add to the states, for each channel."""
-
-    headroom: Floats
-    """The mean margin below the threshold, which is 0 in a busy sweep."""
-    idle_if_shifted: Floats
-    """A row of idle fractions for each of the THRESHOLD_SHIFTS."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,24 +41,22 @@ class OccupancyGrid:
     threshold: float | None = None
     unit: str = "dB"
     """The unit of the threshold and the levels; empty where the file does not give it."""
-    levels: Callable[[], Iterable[Levels]] | None = None
-    """Gives the powers of the first receiver by sweep and channel, some sweeps at a time."""
-    all_levels: Callable[[], Iterable[Levels]] | None = None
-    """The same by sweep, receiver and channel, for a file that may have several receivers."""
+    levels: Callable[[], Iterable[Levels]] = tuple
+    """With a `threshold`, gives the powers in the shape of `states`, some sweeps at a time."""
     remeasure: Callable[[list[Channel]], Iterable[Levels]] | None = None
-    """Gives the `levels` of other channels in the same sweeps, where the file has finer bins."""
+    """Gives the powers of other channels by sweep, where the file has finer bins."""
     narrowest: float = 0.0
     """The least width, in hertz, for which `remeasure` gives a steady power."""
 
     @cached_property
     def measured(self) -> Ints:
         """For each channel, the sweeps that measured it, over all receivers."""
-        return count_state(self.states, IDLE) + count_state(self.states, BUSY)
+        return np.asarray(self._batches.counts.sum(axis=0, dtype=np.int64))
 
-    @cached_property
+    @property
     def idle(self) -> Floats:
         """For each channel, the fraction of those sweeps in which it was idle."""
-        return count_state(self.states, IDLE) / self.measured
+        return self._batches.means
 
     @property
     def best(self) -> list[str]:
@@ -88,43 +74,29 @@ class OccupancyGrid:
 
     def _evidence(self, headroom: Batches | None = None) -> Evidence:
         low, high = self._batches.idle_interval()
+        several = len(self.states) > 1
+        margins = sum(margin.sum(axis=(0, 1)) for _, margin in self._margins())
         return Evidence(
             sweeps=len(self.states),
             idle=self.idle.tolist(),
             idle_low=low.tolist(),
             idle_high=high.tolist(),
-            p_best=self._batches.chance_of_best(headroom).tolist()
-            if len(self.states) > 1
-            else None,
-            headroom=self.margins.headroom.tolist() if self.margins else None,
+            p_best=self._batches.chance_of_best(headroom).tolist() if several else None,
+            headroom=None if self.threshold is None else (margins / self.measured).tolist(),
             unit=self.unit,
             low_hz=[band.low for band in self.bands] if self.bands else None,
             high_hz=[band.high for band in self.bands] if self.bands else None,
         )
 
-    @cached_property
-    def margins(self) -> Margins | None:
-        """None for a table of 0 and 1, which has no levels."""
-        if self.threshold is None or self.levels is None:
-            return None
-        headroom = np.zeros(len(self.names))
-        idle = np.zeros((len(THRESHOLD_SHIFTS), len(self.names)))
-        for sweeps, levels in self._level_blocks():
-            states = self.states[sweeps]
-            headroom += _headroom(levels, states, self.threshold).sum(axis=(0, 1))
-            for row, shift in enumerate(THRESHOLD_SHIFTS):
-                shifted = classify(levels, self.threshold + shift)
-                idle[row] += ((shifted == IDLE) & (states != GAP)).sum(axis=(0, 1))
-        return Margins(headroom / self.measured, idle / self.measured)
-
     def waterfall(self, most_sweeps: int) -> Waterfall:
         sweeps, receivers, _ = self.states.shape
         every = math.ceil(sweeps / most_sweeps)
         states = self.states[::every, 0]
-        cells = _thinned(self.levels(), every) if self.levels else states
+        kept = [it[-part.start % every :: every, 0].copy() for part, it in self.level_blocks()]
+        cells = np.concatenate(kept or [states])
         return Waterfall(
             cells=np.where(states == GAP, np.nan, cells).astype(np.float32),
-            threshold=(self.threshold or 0.0) if self.levels else None,
+            threshold=self.threshold,
             unit=self.unit,
             every=every,
             begins=self.begins,
@@ -132,12 +104,17 @@ class OccupancyGrid:
             receivers=receivers,
         )
 
-    def _level_blocks(self) -> Iterator[tuple[slice, Levels]]:
-        """Some sweeps, and their levels in the shape of their states."""
-        first, blocks = 0, self.all_levels or self.levels
-        for block in blocks() if blocks else ():
-            yield slice(first, first + len(block)), block.reshape(-1, *self.states.shape[1:])
-            first += len(block)
+    def level_blocks(self) -> Iterator[tuple[slice, Levels]]:
+        """Some sweeps and their levels. A table of 0 and 1 has none."""
+        end = 0
+        for block in self.levels():
+            yield slice(end, end := end + len(block)), block
+
+    def _margins(self) -> Iterator[tuple[slice, Floats]]:
+        """Below the threshold. No power at all is a fault of the receiver, and earns none."""
+        for sweeps, levels in self.level_blocks():
+            margins = np.maximum(np.subtract(self.threshold or 0, levels, dtype=np.float64), 0)
+            yield sweeps, np.where((self.states[sweeps] == IDLE) & (margins < np.inf), margins, 0)
 
     @cached_property
     def no_overlap(self) -> str | None:
@@ -160,23 +137,20 @@ class OccupancyGrid:
             "as the `file` of `bernoulli` channels"
         )
 
-    def spectrum(self) -> Spectrum:
-        """The channels for a run in which a reading is 1 for idle and 0 for busy."""
-        return self._replayed(self.states, self.evidence)
-
-    def headroom_spectrum(self) -> Spectrum:
-        """The channels for a run in which a reading is the margin below the threshold."""
+    def spectrum(self, *, headroom: bool = False) -> Spectrum:
+        """The channels for a run. A reading is 1 for idle and 0 for busy, or else the margin."""
+        if not headroom:
+            return self._replayed(self.states, self.evidence)
         if self.threshold is None:
             raise InputError("a table of 0 and 1 has no levels for `sensing.reward: headroom`")
         readings = np.empty(self.states.shape, np.int16)
         most, unit = np.iinfo(readings.dtype).max, self.unit and " dB"
-        for sweeps, levels in self._level_blocks():
-            states = self.states[sweeps]
-            steps = (_headroom(levels, states, self.threshold) * STEPS_PER_DECIBEL).round()
+        for sweeps, margins in self._margins():
+            steps = (margins * STEPS_PER_DECIBEL).round()
             if (steps > most).any():
                 limit = f"{most // STEPS_PER_DECIBEL:,}{unit}"
                 raise InputError(f"the headroom is over the limit of {limit}; give levels in dB")
-            readings[sweeps] = np.where(states == GAP, GAP, steps)
+            readings[sweeps] = np.where(self.states[sweeps] == GAP, GAP, steps)
         if (largest := int(readings.max())) < 1:
             raise InputError(f"no level is 0.1{unit} below the threshold, so none has headroom")
         spectrum = self._replayed(readings, self._evidence(Batches.of(readings)))
@@ -225,27 +199,6 @@ class OccupancyGrid:
         return tuple(notes)
 
 
-def _thinned(blocks: Iterable[Levels], every: int) -> Levels:
-    kept, seen = [], 0
-    for block in blocks:
-        kept.append(block[-seen % every :: every].copy())
-        seen += len(block)
-    return np.concatenate(kept)
-
-
-def _headroom(levels: Levels, states: States, threshold: float) -> Floats:
-    """A level of no power at all is a fault of the receiver, and earns no headroom."""
-    margins = threshold - levels.astype(np.float64)
-    return np.where((states == IDLE) & np.isfinite(margins), np.maximum(margins, 0), 0)
-
-
-def count_state(states: States, state: int) -> Ints:
-    """For each channel, how often it is in that state."""
-    rows = max(1, _CELLS_PER_CHUNK // states[0].size)
-    parts = (states[first : first + rows] for first in range(0, len(states), rows))
-    return sum(((part == state).sum(axis=(0, 1)) for part in parts), np.zeros(1, np.int64))
-
-
 def empty_states(sweeps: int, receivers: int, channels: int) -> States:
     if sweeps * receivers * channels > MAX_STATES:
         raise InputError(
@@ -283,13 +236,12 @@ def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
     kept = np.flatnonzero(measured >= least)
     if len(kept) == len(grid.names):
         return replace(grid, notes=tuple(notes)) if never else grid
-    levels, all_levels = grid.levels, grid.all_levels
+    levels = grid.levels
     return replace(
         grid,
         names=tuple(grid.names[index] for index in kept),
         states=grid.states.take(kept, axis=2),
         notes=tuple(notes),
         bands=grid.bands and [grid.bands[index] for index in kept],
-        levels=levels and (lambda: (block[:, kept] for block in levels())),
-        all_levels=all_levels and (lambda: (block[..., kept] for block in all_levels())),
+        levels=lambda: (block[..., kept] for block in levels()),
     )

@@ -9,14 +9,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.advice import UnclearError
-from specsim.spectrum.recordings.sweeps import (
-    CHANNEL_NUMBERS,
-    MAX_DECIBELS,
-    ArrayFile,
-    Levels,
-    Scan,
-    SweepBlock,
-)
+from specsim.spectrum.recordings.sweeps import CHANNEL_NUMBERS, MAX_DECIBELS, Levels, Scan
 
 _CELLS_PER_BLOCK = 1 << 19
 # In hertz. A bin on a channel's edge belongs to the upper one, whatever the rounding.
@@ -30,7 +23,7 @@ class PowerBlock(NamedTuple):
     sweeps: Ints
     decibels: Levels
     """The mean power of the known bins; NaN where there is none."""
-    unknown: Floats
+    unknown: Ints
     """How many bins held no number."""
 
 
@@ -49,86 +42,58 @@ def bins_in(scan: Scan, channels: list[Channel]) -> Ints:
     return np.array(centres.searchsorted(high) - centres.searchsorted(low))
 
 
-class ChannelPowers:
-    """A channel's power in a sweep is the linear mean of the bins whose centres lie in it.
+def channel_powers(scan: Scan, channels: list[Channel], *, linear: bool) -> Iterator[PowerBlock]:
+    """The linear mean of the bins whose centres lie in each channel, in sweeps that reach any.
 
     Channels may overlap, so bins are first added up in the segments between all channel edges.
     """
-
-    def __init__(self, scan: Scan, channels: list[Channel], *, linear: bool) -> None:
-        self._scan = scan
-        self._linear = linear
-        bounds = _edges(scan, channels).ravel()
-        edges = np.unique(bounds)
-        self._bounds = edges.searchsorted(bounds) + 1
-        self._segments = len(edges) + 1
-        centres = np.concatenate([hop.centres for hop in scan.hops])
-        # NaN sorts last, past every channel.
-        self._segment = edges.searchsorted(centres + _EDGE_TOLERANCE)
-        self._sizes = np.array([len(hop.centres) for hop in scan.hops])
-        self._first_bin = self._sizes.cumsum() - self._sizes
-        distinct, self._frequency = np.unique(centres, return_inverse=True)
-        self._overlaps = np.count_nonzero(distinct >= 0) < np.count_nonzero(centres >= 0)
-
-    def __iter__(self) -> Iterator[PowerBlock]:
-        """The sweeps that reached any of the channels."""
-        height = max(1, _CELLS_PER_BLOCK // self._segments)
-        for sweeps, hops, values in self._scan.chunks():
-            places = np.concatenate([[0], self._sizes[hops].cumsum()])
-            for sweep in range(sweeps[0], sweeps[-1] + 1, height):
-                first, end = sweeps.searchsorted((sweep, sweep + height))
-                if first < end:
-                    part = values[places[first] : places[end]]
-                    yield self._block(SweepBlock(sweeps[first:end], hops[first:end], part))
-
-    def _block(self, chunk: SweepBlock) -> PowerBlock:
-        sizes = self._sizes[chunk.hops]
-        bins = np.repeat(self._first_bin[chunk.hops] - (sizes.cumsum() - sizes), sizes)
-        bins += np.arange(len(bins))
-        rows = chunk.sweeps - chunk.sweeps[0]
-        cells = np.repeat(rows * self._segments, sizes) + self._segment[bins]
-
-        def by_channel(weights: Floats) -> Floats:
-            sums = np.bincount(cells, weights, (rows[-1] + 1) * self._segments)
-            return np.add.reduceat(sums.reshape(-1, self._segments), self._bounds, axis=1)[:, ::2]
-
-        power = self._power(chunk.values)
-        known = np.isfinite(power)
+    edges, bounds = np.unique(_edges(scan, channels).ravel(), return_inverse=True)
+    centres = np.concatenate([hop.centres for hop in scan.hops])
+    segment = edges.searchsorted(centres + _EDGE_TOLERANCE)  # NaN sorts past every channel
+    distinct, frequency = np.unique(centres, return_inverse=True)
+    overlaps = np.count_nonzero(distinct >= 0) < np.count_nonzero(centres >= 0)
+    width = len(edges) + 1
+    for first, rows, bins, values in _bins(scan, max(1, _CELLS_PER_BLOCK // width)):
+        power = _power(values, linear=linear)
+        known, cells = np.isfinite(power), rows * width + segment[bins]
         weights = known.astype(np.float64)
-        if self._overlaps:
+        if overlaps:
             # Hops that meet at a frequency in one sweep share the weight of one bin.
-            where = np.repeat(rows, sizes) * len(self._frequency) + self._frequency[bins]
+            where = rows * len(centres) + frequency[bins]
             _, same, times = np.unique(where, return_inverse=True, return_counts=True)
             weights /= times[same]
-        measured, unknown = by_channel(weights), by_channel(1.0 - known)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            decibels = 10 * np.log10(by_channel(np.where(known, power, 0) * weights) / measured)
+        terms = np.where(known, power, 0) * weights, weights, ~known
+        sums = (np.bincount(cells, it, (rows[-1] + 1) * width).reshape(-1, width) for it in terms)
+        total, measured, unknown = (np.add.reduceat(it, bounds + 1, axis=1)[:, ::2] for it in sums)
         reached = np.flatnonzero((measured + unknown).any(axis=1))
-        return PowerBlock(
-            chunk.sweeps[0] + reached, decibels[reached].astype(np.float32), unknown[reached]
-        )
-
-    def _power(self, values: Levels) -> Floats:
-        if self._linear and (values < 0).any():
-            raise InputError("it holds negative values, which are decibels; leave `linear` out")
-        if not self._linear and ((values > MAX_DECIBELS) & (values < np.inf)).any():
-            problem = f"it holds values over {MAX_DECIBELS:g}, which are no decibels."
-            raise UnclearError(problem, [{"linear": True}])
-        wide = values.astype(np.float64)
-        return wide if self._linear else np.exp(wide * (np.log(10) / 10))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            decibels = (10 * np.log10(total / measured)).astype(np.float32)
+        counts = unknown.astype(np.min_scalar_type(int(unknown.max())))
+        yield PowerBlock(first + reached, decibels[reached], counts[reached])
 
 
-class StoredPowers:
-    """Powers that are worked out once, for the noise floor, the states and the headroom."""
+def _bins(scan: Scan, height: int) -> Iterator[tuple[int, Ints, Ints, Levels]]:
+    """Up to `height` sweeps at a time: the first one, and the row, bin and value of each level."""
+    hop_sizes = np.array([len(hop.centres) for hop in scan.hops])
+    hop_ends = hop_sizes.cumsum()
+    for sweeps, hops, values in scan.blocks:
+        sizes = hop_sizes[hops]
+        bins = np.repeat(hop_ends[hops] - sizes.cumsum(), sizes) + np.arange(len(values))
+        rows = np.repeat(sweeps, sizes)
+        for first in range(sweeps[0], sweeps[-1] + 1, height):
+            part = slice(*rows.searchsorted((first, first + height)))
+            if part.start < part.stop:
+                yield first, rows[part] - first, bins[part], values[part]
 
-    def __init__(self, powers: ChannelPowers) -> None:
-        self._arrays = ArrayFile()
-        for sweeps, decibels, unknown in powers:
-            smallest = np.min_scalar_type(int(unknown.max(initial=0)))
-            self._arrays.append(sweeps, decibels, unknown.astype(smallest))
 
-    def __iter__(self) -> Iterator[PowerBlock]:
-        return (PowerBlock(*arrays) for arrays in self._arrays)
+def _power(values: Levels, *, linear: bool) -> Floats:
+    if linear and (values < 0).any():
+        raise InputError("it holds negative values, which are decibels; leave `linear` out")
+    if not linear and ((values > MAX_DECIBELS) & (values < np.inf)).any():
+        problem = f"it holds values over {MAX_DECIBELS:g}, which are no decibels."
+        raise UnclearError(problem, [{"linear": True}])
+    wide = values.astype(np.float64)
+    return wide if linear else np.exp(wide * (np.log(10) / 10))
 
 
 def noise_floor(powers: Iterable[PowerBlock]) -> float | None:

@@ -61,35 +61,32 @@ class _MeasuredActivity(Activity):
 
     def __init__(self, spectrum: MeasuredSpectrum, place: int) -> None:
         super().__init__(spectrum)
-        self._readings = spectrum.readings
-        self._interval = spectrum.interval
-        self._place = place
+        self._spectrum, self._place = spectrum, place
 
-    def _sweeps(self, start: float | Floats, slot: float, count: int) -> Ints:
-        elapsed = (middles(start, slot, count) / self._interval).astype(np.int64)
-        return (self._place + elapsed) % len(self._readings)
+    def _at(self, start: float | Floats, slot: float, count: int, *where: int | Ints) -> Readings:
+        """`where` is the receiver, and any channels."""
+        elapsed = (middles(start, slot, count) / self._spectrum.interval).astype(np.int64)
+        readings = self._spectrum.readings
+        return readings[(self._place + elapsed) % len(readings), *where]
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
-        found = self._readings[self._sweeps(start, slot, count), receiver, channel]
-        return np.asarray(found, np.int64)
+        return self._at(start, slot, count, receiver, channel).astype(np.int64)
 
     def table(self, start: float, slot: float, count: int) -> Ints:
-        found = self._readings[self._sweeps(start, slot, count), 0]
-        return np.asarray(found, np.int64)
+        return self._at(start, slot, count, 0).astype(np.int64)
 
     def totals(
         self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         totals = np.zeros(self.channels, np.int64)
         for begin, size in slot_chunks(start, slot, count, _CELLS_PER_CHUNK // self.channels):
-            found = self._readings[self._sweeps(begin, slot, size), receiver]
-            totals += found.sum(axis=0)
+            totals += self._at(begin, slot, size, receiver).sum(axis=0)
         return totals[channels]
 
     def totals_from(self, channels: Ints, starts: Floats, slot: float, count: int) -> Ints:
         if len(channels) * count > SLOTS_PER_CHUNK:
             return super().totals_from(channels, starts, slot, count)
-        found = self._readings[self._sweeps(starts[:, None], slot, count), 0, channels[:, None]]
+        found = self._at(starts[:, None], slot, count, 0, channels[:, None])
         return np.asarray(found.sum(axis=1, dtype=np.int64))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
@@ -37,8 +36,8 @@ class Batches:
         batches = min(sweeps, _MAX_BATCHES)
         sums, counts = np.zeros((batches, channels)), np.zeros((batches, channels), np.int32)
         squares = np.zeros(channels)
-        for batch, (first, end) in enumerate(pairwise(_edges(sweeps, batches))):
-            part = readings[first:end].reshape(-1, channels)
+        edges = np.arange(1, batches) * sweeps // batches * receivers
+        for batch, part in enumerate(np.split(readings.reshape(-1, channels), edges)):
             known = np.maximum(part, 0)
             sums[batch], counts[batch] = known.sum(axis=0), (part >= 0).sum(axis=0)
             squares += np.einsum("ij,ij->j", known, known, dtype=np.float64)
@@ -143,10 +142,6 @@ def _variance_of_total(deviations: Floats) -> tuple[Floats, Floats]:
     degrees = rows / np.maximum(4 * kept.sum(axis=0) - 1, 1)
     # Deviations from the sample's own mean make each of the lags that were added too small.
     return total * (1 + 1 / degrees), degrees
-
-
-def _edges(length: int, parts: int) -> Ints:
-    return np.arange(parts + 1) * length // parts
 
 
 def _chunks(length: int, cells_each: int) -> list[slice]:

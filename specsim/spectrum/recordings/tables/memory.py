@@ -3,43 +3,36 @@
 import json
 import re
 import zlib
-from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Annotated, Any, Self
 from zipfile import BadZipFile
 
 import numpy as np
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
-from pydantic.json_schema import JsonSchemaValue
-from pydantic_core import CoreSchema, core_schema
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.cells import Row, content, numbers
+from specsim.spectrum.recordings.advice import UnclearError
+from specsim.spectrum.recordings.cells import Row
 from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet, is_binary, role
-from specsim.spectrum.recordings.sweeps import Levels
 from specsim.spectrum.recordings.tables.reader import TIMED_ROWS, Columns, ParsedTable, wrong_cell
 
 DATA_FILE = re.compile(r"data-[0-9a-f]{32}\.npz")
-_CELLS_PER_BLOCK = 1 << 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TableData:
+class TableData(ParsedTable):
     """In settings it stands as its `name`, which is a digest of all that it holds."""
-
-    cells: Levels
-    """By row and channel. NaN is a gap."""
-    titles: list[str] | None
-    interval: float | None
-    notes: list[str]
 
     @classmethod
     def of(cls, data: Any) -> Self:
         """A copy of an array or a DataFrame. Its columns are told apart as those of a file are."""
         import pandas as pd
 
+        if isinstance(data, cls):
+            return data
+        if not hasattr(data, "ndim"):
+            raise InputError("give a NumPy array or a DataFrame from Python, or else a `file`")
         if data.ndim not in (1, 2) or not data.size:
             advice = "give a row for each moment and a column for each channel"
             raise InputError(f"its shape is {data.shape}; {advice}")
@@ -52,20 +45,25 @@ class TableData:
         titles = [] if list(frame) == list(range(len(labels))) else labels
         # An index that says something is read as a first column, which is no channel.
         frame.index = frame.index.to_flat_index()
-        if indexed := frame.index.name is not None or frame.index.dtype.kind not in "iuf":
+        if indexed := frame.index.name is not None or getattr(frame.index, "step", 0) != 1:
             titles = titles and [str(frame.index.name or ""), *titles]
             frame = frame.set_axis(range(len(labels)), axis=1).reset_index(names="index")
         sheet = Sheet(titles, _rows(frame.iloc[: min(SAMPLE_ROWS, 9 + 50_000 // len(labels))]))
         if indexed and not titles:
             sheet.roles[0] = sheet.roles[0] or role(str(data.index.name))
-        columns = Columns(sheet, aside=[0] * indexed)
-        cells = np.empty((len(frame), len(columns.kept)), np.float32)
-        for place, column in enumerate(columns.kept):
-            cells[:, place] = _numbers(frame.iloc[:, column], sheet.label(column))
+        try:
+            columns = Columns(sheet, indexed=indexed)
+        except UnclearError as error:
+            advice = "Give a column for each channel, and title any column or index of times `time`"
+            raise InputError(f"{error.problem} {advice}") from error
+        if all(dtype.kind in "biuf" for dtype in frame.dtypes.iloc[columns.kept]):
+            with np.errstate(over="ignore"):
+                cells = frame.iloc[:, columns.kept].to_numpy("f4", na_value=np.nan)
+        else:
+            cells = columns.values(_rows(frame), "row ", binary=False)
+        cells = np.where(np.isnan(cells), np.float32("nan"), cells)  # one NaN, for one digest
         first = frame.iloc[:TIMED_ROWS, : max(columns.aside, default=-1) + 1]
-        table = columns.table([cells], _rows(first))
-        ((cells,),) = table.arrays
-        return cls(cells, table.titles, table.interval, list(table.notes))
+        return cls(**vars(columns.table(cells, _rows(first))))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -98,49 +96,22 @@ class TableData:
         return self.name
 
     def table(self, *, binary: bool) -> ParsedTable:
-        rows, columns = self.cells.shape
         if binary and not is_binary(self.cells):
             row, column = np.argwhere(~np.isin(self.cells, (0, 1)) & ~np.isnan(self.cells))[0]
             title = self.titles[column] if self.titles else column
             raise wrong_cell(f"row {row}, column {title}", f"{self.cells[row, column]:g}")
-        step = max(1, _CELLS_PER_BLOCK // columns)
-        blocks = [[self.cells[first : first + step]] for first in range(0, rows, step)]
-        shape = f"The data is read as {rows:,} moments of {columns:,} columns."
-        return ParsedTable(self.titles, columns, rows, self.interval, blocks, (shape, *self.notes))
+        shape = "The data is read as {:,} moments of {:,} columns.".format(*self.cells.shape)
+        return ParsedTable(self.cells, self.titles, self.interval, [shape, *self.notes])
 
-    @classmethod
-    def _validate(cls, raw: Any) -> "TableData":
-        if isinstance(raw, cls):
-            return raw
-        if not hasattr(raw, "ndim"):
-            raise InputError("give a NumPy array or a DataFrame from Python, or else a `file`")
-        return cls.of(raw)
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, _: Any, __: GetCoreSchemaHandler) -> CoreSchema:
-        by_name = core_schema.plain_serializer_function_ser_schema(repr, when_used="json")
-        return core_schema.no_info_plain_validator_function(cls._validate, serialization=by_name)
-
-    @classmethod
-    def __get_pydantic_json_schema__(
-        cls, _: CoreSchema, __: GetJsonSchemaHandler
-    ) -> JsonSchemaValue:
-        return {"type": "string", "pattern": DATA_FILE.pattern}
+Data = Annotated[
+    TableData,
+    PlainValidator(TableData.of),
+    PlainSerializer(repr, when_used="json"),
+    WithJsonSchema({"type": "string", "pattern": DATA_FILE.pattern}),
+]
 
 
 def _rows(frame: Any) -> list[Row]:
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
     return [Row(line, list(map(str, row))) for line, row in enumerate(cells)]
-
-
-def _numbers(column: Any, title: str) -> Levels:
-    if column.dtype.kind in "biuf":
-        values = column.astype("Float64").to_numpy(float, na_value=np.nan)
-    else:
-        cells = [row.cells[0] for row in _rows(column.to_frame())]
-        values = numbers(cells)
-        for place in np.flatnonzero(np.isnan(values)):
-            if content(cells[place]) != "gap":
-                raise wrong_cell(f"row {place}, {title}", cells[place])
-    with np.errstate(over="ignore"):
-        return np.where(np.isnan(values), np.nan, values).astype("f4")  # one NaN, for one digest

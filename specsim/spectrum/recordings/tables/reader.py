@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Literal
 
 import numpy as np
 
@@ -22,8 +24,9 @@ from specsim.spectrum.recordings.cells import (
     split_rows,
     words,
 )
-from specsim.spectrum.recordings.sheet import AXES, RowTimes, Sheet, is_binary
-from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, ArrayFile, Levels
+from specsim.spectrum.recordings.formats.plain import may_be_axis
+from specsim.spectrum.recordings.sheet import AXES, RowTimes, Sheet, is_binary, role
+from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space
 from specsim.spectrum.recordings.text import cached_per_file, errors_at, read_lines
 from specsim.spectrum.recordings.times import (
     DAY,
@@ -34,6 +37,8 @@ from specsim.spectrum.recordings.times import (
     run_backwards,
 )
 
+TableLayout = Literal["rows", "columns"]
+
 TIMED_ROWS = 20_000  # so that stamps in whole seconds tick often, even at 1,000 rows a second
 _CELLS_PER_CHUNK = 1 << 14
 _MAX_CELLS = MAX_CHANNELS + 100  # with room for columns of times and remarks
@@ -41,33 +46,30 @@ _MAX_CELLS = MAX_CHANNELS + 100  # with room for columns of times and remarks
 
 @dataclass(frozen=True, eq=False)
 class ParsedTable:
+    cells: Levels
+    """By moment and channel. NaN is a gap."""
     titles: list[str] | None
-    """The names of the channels' columns, if there are any."""
-    columns: int
-    rows: int
     interval: float | None
-    """The seconds between rows, if the table gives them."""
-    arrays: Iterable[Sequence[Levels]]
-    notes: tuple[str, ...]
-
-    def blocks(self, part: range) -> Iterator[Levels]:
-        first = 0
-        for (block,) in self.arrays:
-            yield block[max(part.start - first, 0) : max(part.stop - first, 0)]
-            first += len(block)
+    """The seconds between moments, if the table gives them."""
+    notes: list[str]
 
 
 class Columns:
     """Which columns of a sheet, from a file or from memory, hold the values of channels."""
 
-    def __init__(self, sheet: Sheet, aside: Iterable[int] = ()) -> None:
-        self._sheet, self.aside = sheet, set(aside)
+    def __init__(
+        self, sheet: Sheet, layout: TableLayout | None = None, *, indexed: bool = False
+    ) -> None:
+        self._sheet = sheet
         self._stems = Counter((it, *words(sheet.title(n))[:1]) for n, it in enumerate(sheet.roles))
         distinct = len({row.cells[0] for row in sheet.body}) == len(sheet.body)
         by_row = distinct and sheet.width > 2 and sheet.has_a_series()
-        self._turned = by_row and self._lists_channels(0)
-        """True if each row is a channel, which its first cell names."""
-        self.aside |= {0} if self._turned else set()
+        named, unnamed = by_row and self._lists_channels(0), by_row and self._may_list_channels()
+        if unnamed and not layout:
+            problem = "its first column may hold times, or the frequency or channel of each row."
+            raise UnclearError(problem, [{"layout": "rows"}, {"layout": "columns"}])
+        self._turned = layout == "columns" or (named and not layout)
+        self.aside = {0} if indexed or named or unnamed else set()
         for column in (it for it in range(sheet.width) if it not in self.aside):
             if self._lists_channels(column):
                 problem = f"the column '{printable(sheet.label(column))}' seems to list channels."
@@ -79,26 +81,37 @@ class Columns:
             raise InputError("it has only columns of times or indices")
         check_count(len(self.kept))
         lowest = [sheet.column(column).min(initial=np.inf) for column in self.kept]
-        if min(lowest) < 0 and (odd := [it for it in lowest if MAX_DECIBELS < it < np.inf]):
+        most = MAX_DECIBELS if sheet.titles or min(lowest) > -50 else 0
+        if min(lowest) < 0 and (odd := [it for it in lowest if most < it < np.inf]):
             label = printable(sheet.label(self.kept[lowest.index(odd[0])]))
             problem = f"{label} holds numbers such as {odd[0]:g}, which are no levels; remove it."
             raise UnclearError(problem, [{"type": "recording"}])
 
     def _lists_channels(self, column: int) -> bool:
-        sheet, role = self._sheet, self._sheet.roles[column]
-        if role not in AXES or re.search(r"(?i)(^|_)[a-z]$|^cent..$", sheet.title(column)):
+        sheet, kind = self._sheet, self._sheet.roles[column]
+        if kind not in AXES or re.search(r"(?i)(^|_)[a-z]$|^cent..$", sheet.title(column)):
             return False
-        return sheet.roles.count(role) == 1 < sheet.width and not (sheet.column(column) < 0).any()
+        return sheet.roles.count(kind) == 1 < sheet.width and not (sheet.column(column) < 0).any()
+
+    def _may_list_channels(self) -> bool:
+        """Whether the first column is an axis, and no title says which way round the table is."""
+        sheet, values = self._sheet, self._sheet.column(0)
+        first, second = numbers([sheet.title(1), sheet.title(2)])
+        across = role(" ".join(words(sheet.title(1)))) in AXES or second - first < first < 1e9
+        if sheet.roles[0] or across:
+            return False
+        apart = len(values) >= 8 or not (sheet.values[:, 1:] >= values.min(initial=np.inf)).any()
+        return apart and may_be_axis(sheet, 0) and not in_days(values)
 
     def _is_aside(self, column: int, *, leading: bool) -> bool:
         """Whether it holds times, an index, positions or remarks."""
         sheet, values = self._sheet, self._sheet.column(column)
-        role, title, steps = sheet.roles[column], sheet.title(column).lower(), np.diff(values)
-        if sheet.contents[column] == "stamp" or role == "position":
+        kind, title, steps = sheet.roles[column], sheet.title(column).lower(), np.diff(values)
+        if sheet.contents[column] == "stamp" or kind == "position":
             return True
         if sheet.contents[column] == "text":
             return sum(bool(row.cell(column)) for row in sheet.body) > 1 and not len(values)
-        if role in ("time", "index") and self._stems[role, *words(title)[:1]] == 1:
+        if kind in ("time", "index") and self._stems[kind, *words(title)[:1]] == 1:
             # Away from the front, `t` is as likely a channel. So are `slot_a` and `slot_b`.
             return leading or title.startswith(("time", "date", "index"))
         if len(values) > 3 and abs(values).min() > 1 and 0 < abs(steps).max() < 0.004:
@@ -108,12 +121,26 @@ class Columns:
         unix = len(values) and values[0] > UNIX_TIMES[0]
         return leading and bool(counts or unix or (sheet.titles and not title))
 
-    def table(self, blocks: Iterable[Levels], rows: Sequence[Row]) -> ParsedTable:
-        """From the values of the kept columns. Once those are read, `rows` has the first rows."""
-        sheet, count, columns, arrays = self._sheet, 0, len(self.kept), ArrayFile()
-        for block in blocks:
-            arrays.append(block)
-            count += len(block)
+    def values(self, rows: list[Row], lead: str, *, binary: bool) -> Levels:
+        """A cell that is empty, or missing from a short row, is a gap. `lead` begins a place."""
+        sheet, kept, width = self._sheet, self.kept, self._sheet.width
+        for row in rows:
+            if len(row.cells) > width:
+                problem = f"the row has {len(row.cells)} cells in a table of {width} columns"
+                raise InputError(f"{lead}{row.line}: {problem}; remove what does not belong")
+            row.cells.extend([""] * (width - len(row.cells)))
+        cells = [row.cells[column] for row in rows for column in kept]
+        values = numbers(cells)
+        for place in np.flatnonzero(~np.isin(values, (0, 1)) if binary else np.isnan(values)):
+            if content(cells[place]) != "gap":
+                row, column = rows[place // len(kept)], kept[place % len(kept)]
+                raise wrong_cell(f"{lead}{row.line}: {sheet.label(column)}", cells[place])
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32).reshape(len(rows), -1)
+
+    def table(self, cells: Levels, rows: Sequence[Row]) -> ParsedTable:
+        """From the values of the kept columns, and the other cells of the first rows."""
+        sheet = self._sheet
         titles = [sheet.title(column) for column in self.kept] if sheet.titles else None
         aside = sorted(self.aside)
         timed = [it for it in aside if sheet.roles[it] == "time"] or aside[:1]
@@ -127,18 +154,15 @@ class Columns:
             times = np.array(list(map(Clock().stamp, titles or ())))
             prefix = "ch" * (sheet.roles[0] == "channel")
             titles = [prefix * row.cells[0].isdecimal() + row.cells[0] for row in rows]
-            cells, arrays = np.vstack([it for (it,) in arrays]).T, ArrayFile()
-            arrays.append(cells)
-            check_count(count)
-            count, columns = cells.shape
+            titles = titles if 0 in aside else None
+            check_count(len(cells))
+            cells = cells.T
             notes = ["Each row is read as a channel, and each column as a moment."]
         if run_backwards(times):
-            times, stored, arrays = times[::-1], arrays, ArrayFile()
-            for (block,) in stored.read(-1):
-                arrays.append(block[::-1])
+            times, cells = times[::-1], cells[::-1]
             notes.append("The newest row comes first, so the table is read from its end.")
         interval = float(f"{mean_step(np.diff(times)):.6g}") or None
-        return ParsedTable(titles, columns, count, interval, arrays, tuple(notes))
+        return ParsedTable(cells, titles, interval, notes)
 
 
 def table_rows(path: Path, encoding: str | None) -> Iterator[Row]:
@@ -154,7 +178,12 @@ def table_rows(path: Path, encoding: str | None) -> Iterator[Row]:
 
 @cached_per_file
 def read_table(
-    path: Path, *, binary: bool, header: bool | None, encoding: str | None = None
+    path: Path,
+    *,
+    binary: bool,
+    header: bool | None,
+    layout: TableLayout | None,
+    encoding: str | None,
 ) -> ParsedTable:
     sheet = Sheet.of(table_rows(path, encoding), header)
     if not sheet.body:
@@ -169,19 +198,18 @@ def read_table(
             "two numbers; write decimal points, or give each of the two columns a title"
         )
     with errors_at("file", path):
-        columns = Columns(sheet)
+        columns = Columns(sheet, layout)
     first: list[Row] = []
-
-    def blocks() -> Iterator[Levels]:
-        rows, end = sheet.rows(path), max(columns.aside, default=-1) + 1
+    rows, end = sheet.rows(path), max(columns.aside, default=0) + 1
+    with scratch_space(), TemporaryFile() as file:  # so that a long table need not fit in memory
         while chunk := list(islice(rows, max(1, _CELLS_PER_CHUNK // len(columns.kept)))):
-            timed = chunk[: TIMED_ROWS - len(first)] if end else []
-            first.extend(Row(row.line, row.cells[:end]) for row in timed)
-            yield _values(path, sheet, chunk, columns.kept, binary=binary)
-
-    table = columns.table(blocks(), first)
+            first += (Row(row.line, row.cells[:end]) for row in chunk[: TIMED_ROWS - len(first)])
+            file.write(columns.values(chunk, f"{path}:", binary=binary).data)
+        file.flush()
+        cells = np.asarray(np.memmap(file, np.float32, "r")).reshape(-1, len(columns.kept))
+    table = columns.table(cells, first)
     bare = [] if sheet.titles else ["No header was found, so the first row is read as values."]
-    return replace(table, notes=(*bare, *table.notes))
+    return replace(table, notes=bare + table.notes)
 
 
 def wrong_cell(place: str, cell: str) -> InputError:
@@ -189,21 +217,3 @@ def wrong_cell(place: str, cell: str) -> InputError:
     if content(cell) == "number":
         problem = "is neither 0 nor 1; for signal levels, set `values` to `power`"
     return InputError(printable(f"{place}: '{cell[:40]}' {problem}"))
-
-
-def _values(path: Path, sheet: Sheet, rows: list[Row], kept: list[int], *, binary: bool) -> Levels:
-    """A cell that is empty, or missing from a short row, is a gap."""
-    width = sheet.width
-    for row in rows:
-        if len(row.cells) > width:
-            problem = f"the row has {len(row.cells)} cells in a table of {width} columns"
-            raise InputError(f"{path}:{row.line}: {problem}; remove what does not belong")
-        row.cells.extend([""] * (width - len(row.cells)))
-    cells = [row.cells[column] for row in rows for column in kept]
-    values = numbers(cells)
-    for place in np.flatnonzero(~np.isin(values, (0, 1)) if binary else np.isnan(values)):
-        if content(cells[place]) != "gap":
-            row, column = rows[place // len(kept)], kept[place % len(kept)]
-            raise wrong_cell(f"{path}:{row.line}: {sheet.label(column)}", cells[place])
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32).reshape(len(rows), -1)
