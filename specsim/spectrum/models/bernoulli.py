@@ -33,9 +33,11 @@ class Bernoulli(SyntheticModel):
         key, fractions = "idle", self.idle
         if self.file and fractions is None:
             plan = plan_channels(self.plan) if self.plan else []
-            surveyed = surveyed_means(self.file, self.encoding, plan)
-            read = surveyed or read_means(self.file, fractions=True, encoding=self.encoding)
-            key, fractions, notes = "file", read.by_name, read.notes
+            key, surveyed = "file", surveyed_means(self.file, self.encoding, plan)
+            fractions, notes = surveyed or (
+                read_means(self.file, fractions=True, encoding=self.encoding),
+                (),
+            )
         elif self.file or fractions is None:
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)
         names = self.channel_names({key: fractions}, filled=self.rest is not None)

@@ -90,7 +90,7 @@ class MeasuredModel(ChannelModel):
     def load(self, *, headroom: bool = False) -> Spectrum:
         grid = self.occupancy()
         spectrum = grid.spectrum(headroom=headroom)
-        return replace(spectrum, bands=grid.bands, notes=(*spectrum.notes, *doubts(grid)))
+        return replace(spectrum, notes=(*spectrum.notes, *doubts(grid)))
 
     def part(self, sweeps: int, time_of: Callable[[int], float]) -> range:
         """The sweeps between `from` and `until`, given the seconds from the first to each."""

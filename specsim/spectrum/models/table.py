@@ -72,13 +72,7 @@ class Table(MeasuredModel):
                 return without_unmeasured(self._measure(self.data.table(binary=binary)), [])
         assert self.file
         with errors_at("file"):
-            table = read_table(
-                self.file,
-                binary=binary,
-                header=self.header,
-                layout=self.layout,
-                encoding=self.encoding,
-            )
+            table = read_table(self.file, self.encoding, self.header, self.layout, binary=binary)
         with errors_at("file", self.file):
             return without_unmeasured(self._measure(table), [])
 

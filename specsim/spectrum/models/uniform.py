@@ -37,11 +37,9 @@ class Uniform(SyntheticModel):
     """How far a reward can lie from its mean."""
 
     def load(self) -> Spectrum:
-        notes: tuple[str, ...] = ()
         key, given = "mean", self.mean
         if self.file and given is None:
-            read = read_means(self.file, fractions=False, encoding=self.encoding)
-            key, given, notes = "file", read.by_name, read.notes
+            key, given = "file", read_means(self.file, fractions=False, encoding=self.encoding)
         elif self.file or given is None:
             raise SettingError("give either `mean` or `file`, as in `mean: [800, 600]`", key)
         names = self.channel_names({key: given}, filled=self.rest is not None)
@@ -56,7 +54,6 @@ class Uniform(SyntheticModel):
             binary=False,
             span=2 * self.spread,
             largest=largest,
-            notes=notes,
         )
 
     def _whole(self, key: str, mean: float) -> int:

@@ -99,12 +99,10 @@ def _ungrouped(cell: str, mark: str | None, place: str) -> str:
     return cell.replace(",", "")
 
 
-def split_at_decimal_commas(rows: list[Row]) -> bool:
+def is_one_column(rows: list[Row]) -> bool:
     """Whether two columns could as well be one column of numbers such as -91,6."""
-    filled = [row.cells for row in rows if content(row.cells[0]) != "gap"]
-    return any(len(cells) == 2 for cells in filled) and all(
-        _COMMA_NUMBER.fullmatch(",".join(cells)) for cells in filled
-    )
+    lines = [",".join(row.cells) for row in rows if content(row.cells[0]) != "gap"]
+    return "," in "".join(lines) and all(map(_COMMA_NUMBER.fullmatch, lines))
 
 
 def number(cell: str) -> float:

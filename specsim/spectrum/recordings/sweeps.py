@@ -40,23 +40,20 @@ class Spool(Generic[Values]):
 
     def __init__(self, blocks: Iterable[Values] = ()) -> None:
         self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
-        self._places: list[int] = []
+        self.places: list[int] = []
         weakref.finalize(self, self._file.close)
         for block in blocks:
             self.append(block)
 
     def append(self, block: Values) -> None:
-        self._places.append(self._file.tell())
+        self.places.append(self._file.tell())
         with scratch_space():
             pickle.dump(block, self._file)
 
-    def read(self, step: int = 1) -> Iterator[Values]:
-        """With a `step` of -1, the last block comes first."""
-        for place in self._places[::step]:
+    def __iter__(self) -> Iterator[Values]:
+        for place in self.places:
             self._file.seek(place)
             yield pickle.load(self._file)  # the file has no name, and is ours alone
-
-    __iter__ = read
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +98,10 @@ class Scan:
     def turned(self) -> "Scan":
         """The same sweeps with the last one first."""
         sizes, blocks = np.array([len(hop.centres) for hop in self.hops]), Spool[SweepBlock]()
-        for sweeps, hops, values in self.blocks.read(-1):
+        for sweeps, hops, values in self.blocks:
             order = np.argsort(-np.repeat(np.arange(len(hops)), sizes[hops]), kind="stable")
             blocks.append(SweepBlock(len(self.times) - 1 - sweeps[::-1], hops[::-1], values[order]))
+        blocks.places.reverse()
         return replace(self, times=self.times[::-1], blocks=blocks)
 
     def covered(self, low: Floats, high: Floats) -> Floats:
@@ -138,14 +136,14 @@ def gathered(
                     yield chunk
                     chunk, size = [], 0
                 times.append(time)
-            chunk.append((len(times) - 1, hop, count, values))
+            chunk += len(times) - 1, hop, count, values
             size += count + _LINE_COST
         yield chunk
 
     for chunk in filter(None, chunks()):
-        sweeps, hops, counts = np.array([line[:3] for line in chunk]).T
+        sweeps, hops, counts = (np.array(chunk[field::4]) for field in range(3))
         with np.errstate(over="ignore"):
-            levels = convert([line[3] for line in chunk]).astype(np.float32)
+            levels = convert(chunk[3::4]).astype(np.float32)
         # A lone -inf is zero power, but a hop that is mostly -inf measured nothing.
         dead = 2 * np.add.reduceat(levels == -np.inf, counts.cumsum() - counts, dtype=int) > counts
         levels[np.repeat(dead, counts)] = np.nan

@@ -4,15 +4,19 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache, partial, wraps
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Annotated, Any, BinaryIO, ParamSpec, TypeVar
+from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import AfterValidator
+from rich import progress
+from rich.console import Console
+from rich.markup import escape
 
 from specsim.core.errors import InputError, SettingError
 from specsim.core.globs import matching_files
@@ -21,18 +25,14 @@ from specsim.core.text import printable
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 _PROGRESS_FROM_BYTES = 20_000_000
 _MAX_LINE_LENGTH = 1 << 25
 _NOT_TEXT = (
     "the file is binary, or not UTF-8 text. If it is text, name its `encoding` (`--encoding` in "
-    "`specsim inspect`), such as utf-16 or cp1252. If it is binary, "
-    "record text instead: hackrf_sweep without -B or -I, soapy_power with -F rtl_power, "
-    "rtl_power_fftw without -m"
+    "`specsim inspect`), such as utf-16 or cp1252. Unpack a zip archive, and save a workbook as "
+    "CSV. Or record text: hackrf_sweep without -B or -I, soapy_power with "
+    "-F rtl_power, rtl_power_fftw without -m"
 )
 
 
@@ -56,9 +56,14 @@ def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict
 
     `encoding` and `errors` are those of `open`. The default encoding is UTF-8.
     """
+    title, console = f"Reading {escape(printable(path.name))}", Console(stderr=True)
     try:
-        with _opened(path) as raw:
-            text = io.TextIOWrapper(_unpacked(raw, path), encoding or "utf-8", errors)
+        hidden = not console.is_terminal or path.stat().st_size < _PROGRESS_FROM_BYTES
+        bar = progress.Progress(transient=True, console=console, disable=hidden)
+        with bar, bar.open(path, "rb", description=title) as raw:
+            unpack = _UNPACKERS.get(raw.read(3))
+            raw.seek(0)
+            text = io.TextIOWrapper(unpack(raw) if unpack else raw, encoding or "utf-8", errors)
             lines = iter(partial(text.readline, _MAX_LINE_LENGTH), "")
             first = list(islice(lines, 2))
             if any("\0" in line[:64] for line in first):
@@ -81,48 +86,14 @@ def not_text(path: Path, encoding: str | None) -> InputError:
     return InputError(f"{path}: {cause}")
 
 
-def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
-    if path.stat().st_size < _PROGRESS_FROM_BYTES:
-        return path.open("rb")
-    from rich import progress
-    from rich.console import Console
-    from rich.markup import escape
-
-    title, console = f"Reading {escape(printable(path.name))}", Console(stderr=True)
-    hidden = not console.is_terminal
-    return progress.open(
-        path, "rb", description=title, transient=True, console=console, disable=hidden
-    )
-
-
-def _unpacked(raw: BinaryIO, path: Path) -> IO[bytes]:
-    opening = raw.read(64)
-    raw.seek(0)
-    for magic, unpack in _UNPACKERS.items():
-        if opening.startswith(magic):
-            unpacked: IO[bytes] = unpack(raw)
-            return unpacked
-    if opening.startswith(b"PK\x03\x04"):
-        raise InputError(
-            f"{path}: this is a zip archive or a workbook; unpack it or save it as CSV"
-        )
-    return raw
-
-
-def cached_per_file(read: Callable[P, T]) -> Callable[P, T]:
+def cached_per_file(read: Callable[Concatenate[Path, P], T]) -> Callable[Concatenate[Path, P], T]:
     """Keeps the result of `read(path, ...)` until the file changes, so a sweep parses it once."""
     kept: Callable[..., T] = lru_cache(8)(lambda _version, *args, **named: read(*args, **named))
 
-    @wraps(read)
-    def cached(*args: P.args, **options: P.kwargs) -> T:
-        path = args[0]
-        assert isinstance(path, Path)
-        try:
-            statuses = [file.stat() for file in matching_files(path)]
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    def cached(path: Path, /, *args: P.args, **options: P.kwargs) -> T:
+        statuses = map(os.stat, filter(os.path.exists, matching_files(path)))  # `read` says if not
         version = tuple((it.st_ino, it.st_size, it.st_mtime_ns, it.st_ctime_ns) for it in statuses)
-        return kept(version, *args, **options)
+        return kept(version, path, *args, **options)
 
     return cached
 

@@ -185,7 +185,7 @@ def test_a_compressed_file_that_is_cut_short_gives_what_it_holds(tmp_path):
         ("", {}, "no measurements"),
         (struct.pack("<IQQf", 20, 2400 * 10**6, 2405 * 10**6, -70), {}, "record text"),
         (b"SDRFF\x02" + bytes(58), {}, "record text"),
-        (b"\x1f\x8b" + b"junk" * 9, {}, "cannot be read"),
+        (b"\x1f\x8b\x08\x00" + b"junk" * 9, {}, "cannot be read"),
         ("a,b\n1,0\n", {}, "`values: idle`"),
         (CLEAN, {"band": [1e6, 2e6]}, "covers 100MHz to 100.8MHz"),
         (CLEAN, {"plan": "wifi-5"}, "covers 100MHz to 100.8MHz"),

@@ -37,7 +37,7 @@ def test_it_covers_with_gaps_and_with_slow_changes_under_quick_ones():
 
 
 def test_the_correlation_time_is_that_of_the_closed_form():
-    times = Batches.of(on_off(0.6, 0.9, 20_000, 30)).correlation_time
+    times = Batches.of(on_off(0.6, 0.9, 20_000, 30)).correlation[0]
     assert np.median(times) == pytest.approx((1 + 0.9) / (1 - 0.9), rel=0.15)
 
 

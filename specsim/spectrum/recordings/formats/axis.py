@@ -12,18 +12,17 @@ from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY
 from specsim.spectrum.plans import Channel, megahertz
 from specsim.spectrum.recordings.advice import Offer, UnclearError
+from specsim.spectrum.recordings.cells import unit_in
 from specsim.spectrum.recordings.sweeps import CHANNEL_NUMBERS, Hop, Scan
 
-_BY_LOWER_CASE = {unit.lower(): unit for unit in FREQUENCY.units}
-Unit = Annotated[
-    Literal["Hz", "kHz", "MHz", "GHz"],
-    BeforeValidator(lambda raw: _BY_LOWER_CASE.get(str(raw).lower(), raw)),
-]
+_IN_ANY_CASE = BeforeValidator(lambda raw: unit_in(str(raw).lower()) or raw)
+Unit = Annotated[Literal["Hz", "kHz", "MHz", "GHz"], _IN_ANY_CASE]
 
 # What the highest frequency of a file may be, as a number in each unit: from long wave up.
 _PLAUSIBLE = {"Hz": (150e3, 1e12), "kHz": (150, 2e7), "MHz": (0.15, 2e4), "GHz": (0.01, 45)}
 _ISM_MEGAHERTZ = (2300, 2600)  # the 2.4 GHz band with room round it, and no band in kHz
 _HIGHEST_CHANNEL_NUMBER = 233  # of Wi-Fi at 6 GHz
+_PLANS: list[Offer] = [{"plan": name} for name in bundled("channels/plans")]
 
 
 def in_hertz(
@@ -70,17 +69,13 @@ def _only_plausible(points: Floats, band: tuple[float, float] | None) -> str:
     offers: list[Offer] = [{"unit": unit} for unit in units]
     problem = f"it does not give the `unit` of its frequencies, {low:.12g} to {high:.12g}."
     problem += " They may also be channel numbers." * bool(may_be_channels)
-    raise UnclearError(problem, offers + (_plans() if may_be_channels else []))
-
-
-def _plans() -> list[Offer]:
-    return [{"plan": name} for name in bundled("channels/plans")]
+    raise UnclearError(problem, offers + _PLANS * bool(may_be_channels))
 
 
 def _by_channel(scan: Scan, plan: list[Channel]) -> Scan:
     """Each number is the plan's channel of that name, such as ch11 for 11."""
     if not plan:
-        raise UnclearError("it numbers its channels, so it needs their `plan`.", _plans())
+        raise UnclearError("it numbers its channels, so it needs their `plan`.", _PLANS)
     by_number = {channel.name.removeprefix("ch"): channel for channel in plan}
     hops = []
     for hop in scan.hops:

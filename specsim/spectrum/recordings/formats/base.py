@@ -75,8 +75,9 @@ class FileFormat(Kind):
                 file.unit = self.unit
                 for found in self.read(file):
                     if isinstance(found, Sample):
-                        for column, value in zip(log, found, strict=True):
-                            column.append(value)
+                        log[0].append(found.frequency)
+                        log[1].append(found.level)
+                        log[2].append(found.time)
                     elif len(axis := np.asarray(found.frequencies, float)):
                         if np.shape(found.levels) != axis.shape:
                             raise InputError(f"{path}: a sweep needs one level for each frequency")

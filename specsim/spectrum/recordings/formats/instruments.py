@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.cells import Row, is_number, number, numbers, split_rows, unit_in
+from specsim.spectrum.recordings.cells import Row, is_number, number, numbers, unit_in
 from specsim.spectrum.recordings.formats.base import FileFormat, Sweep
 from specsim.spectrum.recordings.formats.plain import WRONG_COUNT, Plain, is_linear, passes
 from specsim.spectrum.recordings.formats.source import DataFile
@@ -128,7 +128,7 @@ class RtlPowerFftw(FileFormat):
             axis, levels = np.loadtxt(lines, ndmin=2).T
             if lines[-1][-1] == "\n" and (np.diff(axis, append=1e15) > 0).all():
                 return [Sweep(axis, levels)]
-        return passes(file, file.whole(split_rows(iter(lines), file.path, first)), 0, 1)
+        return passes(file, file.cells(lines, first), 0, 1)
 
 
 class Anritsu(FileFormat):
@@ -178,9 +178,7 @@ class IwSurvey(FileFormat):
     signature = r"^Survey data from "
 
     def read(self, file: DataFile) -> Iterator[Sweep]:
-        raise InputError(
-            f"{file.path}: it has no sweeps; make it the `file` of `bernoulli` channels"
-        )
+        raise InputError(f"{file.path}: it has no sweeps; give it to `bernoulli` channels")
 
     def means(self, file: DataFile) -> dict[float, float]:
         """The counters only grow, so of several dumps the last one holds."""

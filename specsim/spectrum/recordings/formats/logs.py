@@ -42,8 +42,8 @@ def in_sweeps(log: list["array[float]"], file: DataFile) -> Scan:
     if seldom and (np.diff(given) < 0).sum() > 2:
         raise InputError(f"{file.path}: its frequencies go round but never repeat; round them")
     del given
-    steps = np.diff(times[:_ROWS_THAT_TELL])
-    if len(hops) > 50 and max(_share(steps[steps > 0]), _share(_returns(hops))) < 0.4:
+    steps = np.diff(np.unique(times[:_ROWS_THAT_TELL]))
+    if len(hops) > 50 and max(_share(steps), _share(_returns(hops))) < 0.4:
         refuse_packets(file, "its rows come at irregular times and in no order")
     blocks, stamps = Spool[SweepBlock](), array("d")
     for part in _stretches(hops):
@@ -98,19 +98,21 @@ def _share(values: Floats | Ints) -> float:
 
 def _returns(hops: Ints) -> Ints:
     """After how many rows a frequency comes again."""
-    order = np.argsort(hops[:_ROWS_THAT_TELL], kind="stable")
-    return np.extract(np.diff(hops[order]) == 0, np.diff(order))
+    return np.concatenate(list(map(np.diff, _rows_of(hops[:_ROWS_THAT_TELL]))))
 
 
 def _stretches(hops: Ints) -> list[slice]:
     """The parts of a log that share no frequency, as when channels are measured in turn."""
-    points, firsts, counts = np.unique(hops, return_index=True, return_counts=True)
-    lasts, order = np.zeros(len(points), np.int32), firsts.argsort()
-    np.maximum.at(lasts, hops, np.arange(len(hops), dtype=np.int32))
-    ends = np.maximum.accumulate(lasts[order]) + 1
-    closed = ends[:-1][ends[:-1] == firsts[order][1:]]
-    edges = [0, *closed[(counts[hops[closed - 1]] > 1) & (np.median(counts) > 1)], len(hops)]
+    firsts, lasts, counts = np.array(sorted((it[0], it[-1], len(it)) for it in _rows_of(hops))).T
+    begins = (firsts[1:] > np.maximum.accumulate(lasts[:-1])) & (counts[:-1] > 1)
+    edges = [0, *firsts[1:][begins & (np.median(counts) > 1)], len(hops)]
     return list(map(slice, edges, edges[1:]))
+
+
+def _rows_of(hops: Ints) -> list[Ints]:
+    """For each frequency that occurs, its rows."""
+    order = np.argsort(hops, kind="stable")
+    return np.split(order.astype(np.int32), np.flatnonzero(np.diff(hops[order])) + 1)
 
 
 def _sweeps(hops: Ints, times: Floats) -> tuple[Ints, Floats]:
@@ -118,8 +120,7 @@ def _sweeps(hops: Ints, times: Floats) -> tuple[Ints, Floats]:
 
     Sample k of a frequency is in sweep k. If it has fewer, their times say which sweeps it missed.
     """
-    counts = np.unique(hops, return_counts=True)[1]
-    rows_of = np.split(np.argsort(hops, kind="stable").astype(np.int32), counts.cumsum()[:-1])
+    counts = np.array(list(map(len, rows_of := _rows_of(hops))))
     ticks, most = np.append(True, times[1:] > times[:-1]), counts.max()
     few = ticks.sum() <= min(1.5 * most, most + 2 if np.ptp(counts) < 2 else np.inf)
     if few and all(np.diff(times[rows]).all() for rows in rows_of):

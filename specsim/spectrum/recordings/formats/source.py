@@ -74,12 +74,11 @@ class DataFile:
 
     def rows(self) -> Iterator[Row]:
         """The cells of each line that holds any."""
-        text = split_rows(self.lines, self.path)
-        return self._array_rows() if self._is_array else self.whole(text)
+        return self._array_rows() if self._is_array else self.cells(self.lines)
 
-    def whole(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def cells(self, lines: Iterable[str], start: int = 1) -> Iterator[Row]:
         shortest = math.inf
-        for row in rows:
+        for row in split_rows(iter(lines), self.path, start):
             if len(row.cells[-1]) < shortest and row.cells[-1].startswith("-"):
                 # A recorder that is killed may cut -95.5 to -9, shorter than all values above it.
                 if row.line == self._unfinished and shortest < math.inf:

@@ -67,7 +67,9 @@ def _fit(name: str, states: States, idle: float, interval: float) -> ChannelFit:
     if idle in (0, 1):
         length = len(states) * interval
         return ChannelFit(name, idle * length, (1 - idle) * length, Periods(0, 0), Periods(0, 0))
-    correlation = max(1 - _leaving(states, IDLE) - _leaving(states, BUSY), _MIN_CORRELATION)
+    following = (states[1:][(states[:-1] == it) & (states[1:] != GAP)] != it for it in (IDLE, BUSY))
+    leaves_idle, leaves_busy = (float(it.mean()) if len(it) else 1 for it in following)
+    correlation = max(1 - leaves_idle - leaves_busy, _MIN_CORRELATION)
     correlation = min(correlation, 1 - 1 / len(states))
     # Sweeps miss short periods. The correlation at lag t, exp(-t (1/idle + 1/busy)), does not.
     rate = -math.log(correlation) / interval
@@ -79,12 +81,6 @@ def _fit(name: str, states: States, idle: float, interval: float) -> ChannelFit:
         idle_periods=_compare(lengths[kinds == IDLE], (1 - idle) * (1 - correlation)),
         busy_periods=_compare(lengths[kinds == BUSY], idle * (1 - correlation)),
     )
-
-
-def _leaving(states: States, state: int) -> float:
-    """The chance that the next sweep finds the other state."""
-    following = states[1:][(states[:-1] == state) & (states[1:] != GAP)]
-    return float((following != state).mean()) if len(following) else 1
 
 
 def _whole_periods(states: States) -> tuple[Ints, States]:

@@ -93,7 +93,7 @@ class OccupancyGrid:
         every = math.ceil(sweeps / most_sweeps)
         states = self.states[::every, 0]
         kept = [it[-part.start % every :: every, 0].copy() for part, it in self.level_blocks()]
-        cells = np.concatenate(kept or [states])
+        cells = np.concatenate(kept) if kept else states
         return Waterfall(
             cells=np.where(states == GAP, np.nan, cells).astype(np.float32),
             threshold=self.threshold,
@@ -138,50 +138,51 @@ class OccupancyGrid:
         )
 
     def spectrum(self, *, headroom: bool = False) -> Spectrum:
-        """The channels for a run. A reading is 1 for idle and 0 for busy, or else the margin."""
-        if not headroom:
-            return self._replayed(self.states, self.evidence)
+        """For a run, in which a reading is 1 for idle and 0 for busy, or else the `headroom`.
+
+        A run is scored by the readings that it replays; the evidence rests on those measured.
+        """
+        if self.no_overlap:
+            raise SettingError(self.no_overlap, "file")
+        measured = self._headroom() if headroom else self.states
+        readings, largest = without_gaps(measured), max(int(measured.max()), 1)
+        batches = self._batches if readings is self.states else Batches.of(readings)
+        note = (
+            f"A reading is the headroom below the threshold in steps of 0.1{self.unit and ' dB'}, "
+            "and 0 when the channel is busy. Means and regret are in those steps too."
+        )
+        stored = min(_STORED_SWEEPS, math.ceil(_STORED_CELLS / len(self.names)))
+        return MeasuredSpectrum(
+            names=self.names,
+            bands=self.bands,
+            means=batches.means,
+            binary=not headroom,
+            span=largest,
+            largest=largest,
+            slot=self.interval,
+            length=len(readings) * self.interval,
+            receivers=readings.shape[1],
+            notes=self.all_notes + (note,) * headroom,
+            evidence=self._evidence(Batches.of(measured)) if headroom else self.evidence,
+            waterfall=self.waterfall(stored),
+            readings=readings,
+            interval=self.interval,
+            correlation_time=batches.correlation[0],
+        )
+
+    def _headroom(self) -> Readings:
         if self.threshold is None:
             raise InputError("a table of 0 and 1 has no levels for `sensing.reward: headroom`")
         readings = np.empty(self.states.shape, np.int16)
         most, unit = np.iinfo(readings.dtype).max, self.unit and " dB"
         for sweeps, margins in self._margins():
-            steps = (margins * STEPS_PER_DECIBEL).round()
-            if (steps > most).any():
+            if (steps := (margins * STEPS_PER_DECIBEL).round()).max(initial=0) > most:
                 limit = f"{most // STEPS_PER_DECIBEL:,}{unit}"
                 raise InputError(f"the headroom is over the limit of {limit}; give levels in dB")
             readings[sweeps] = np.where(self.states[sweeps] == GAP, GAP, steps)
-        if (largest := int(readings.max())) < 1:
+        if readings.max() < 1:
             raise InputError(f"no level is 0.1{unit} below the threshold, so none has headroom")
-        spectrum = self._replayed(readings, self._evidence(Batches.of(readings)))
-        note = (
-            f"A reading is the headroom below the threshold in steps of 0.1{unit}, and 0 when the "
-            "channel is busy. Means and regret are in those steps too."
-        )
-        notes = (*spectrum.notes, note)
-        return replace(spectrum, binary=False, span=largest, largest=largest, notes=notes)
-
-    def _replayed(self, readings: Readings, evidence: Evidence) -> Spectrum:
-        """A run is scored by the readings that it replays; the evidence rests on those measured."""
-        if self.no_overlap:
-            raise SettingError(self.no_overlap, "file")
-        readings = without_gaps(readings)
-        batches = self._batches if readings is self.states else Batches.of(readings)
-        return MeasuredSpectrum(
-            names=self.names,
-            means=batches.means,
-            slot=self.interval,
-            length=len(readings) * self.interval,
-            receivers=readings.shape[1],
-            notes=self.all_notes,
-            evidence=evidence,
-            waterfall=self.waterfall(
-                min(_STORED_SWEEPS, math.ceil(_STORED_CELLS / len(self.names)))
-            ),
-            readings=readings,
-            interval=self.interval,
-            correlation_time=batches.correlation_time,
-        )
+        return readings
 
     @property
     def all_notes(self) -> tuple[str, ...]:

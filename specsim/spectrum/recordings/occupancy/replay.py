@@ -67,7 +67,7 @@ class _MeasuredActivity(Activity):
         """`where` is the receiver, and any channels."""
         elapsed = (middles(start, slot, count) / self._spectrum.interval).astype(np.int64)
         readings = self._spectrum.readings
-        return readings[(self._place + elapsed) % len(readings), *where]
+        return np.asarray(readings[(self._place + elapsed) % len(readings), *where])
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0

@@ -39,7 +39,7 @@ class Batches:
         edges = np.arange(1, batches) * sweeps // batches * receivers
         for batch, part in enumerate(np.split(readings.reshape(-1, channels), edges)):
             known = np.maximum(part, 0)
-            sums[batch], counts[batch] = known.sum(axis=0), (part >= 0).sum(axis=0)
+            sums[batch], counts[batch] = known.sum(axis=0), np.greater_equal(part, 0).sum(axis=0)
             squares += np.einsum("ij,ij->j", known, known, dtype=np.float64)
         measured = np.maximum(counts.sum(axis=0), 1)
         variance = squares / measured - (sums.sum(axis=0) / measured) ** 2
@@ -53,14 +53,9 @@ class Batches:
     def means(self) -> Floats:
         return np.asarray(self.sums.sum(axis=0) / self.measured)
 
-    @property
-    def correlation_time(self) -> Floats:
-        """For each channel, the sweeps that are worth one independent reading: at least 1."""
-        return self._correlation[0]
-
     @cached_property
-    def _correlation(self) -> tuple[Floats, Floats]:
-        """The correlation times, and the degrees of freedom with which they are estimated."""
+    def correlation(self) -> tuple[Floats, Floats]:
+        """The sweeps that are worth one independent reading, and the degrees of freedom of that."""
         parts = [
             _variance_of_total(self.sums[:, it] - self.means[it] * self.counts[:, it])
             for it in _chunks(len(self.means), len(self.sums))
@@ -79,7 +74,7 @@ class Batches:
         sweeps to be worth at most 3 sqrt(n). That factor was found by simulation.
         """
         idle, sweeps = self.means, self.measured / self.receivers
-        times, degrees = self._correlation
+        times, degrees = self.correlation
         # What correlation adds is itself an estimate: Student's quantile, to first order.
         times = 1 + (times - 1) * (1 + (_Z**2 + 1) / (2 * degrees))
         changing = self.variance > 0
@@ -122,7 +117,7 @@ class Batches:
         squares = (headroom.variance + headroom.means**2) / idle
         variance = np.maximum(squares - (headroom.means / idle) ** 2, 0)
         margins = Batches(headroom.sums, self.sums.astype(np.int32), variance, self.receivers)
-        effective = margins.measured / self.receivers / margins.correlation_time
+        effective = margins.measured / self.receivers / margins.correlation[0]
         degrees = np.maximum(effective - 1, 1)
         return margins.means, np.sqrt(variance / degrees), degrees
 

@@ -11,7 +11,7 @@ from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.text import printable
 from specsim.spectrum.per_channel import check_count, check_names
 from specsim.spectrum.plans import Channel, megahertz
-from specsim.spectrum.recordings.cells import Row, number, split_at_decimal_commas
+from specsim.spectrum.recordings.cells import Row, is_one_column, number
 from specsim.spectrum.recordings.formats.base import FileFormat, format_of
 from specsim.spectrum.recordings.formats.source import DataFile
 from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet
@@ -44,18 +44,19 @@ def surveyed_means(
     return Means(by_name, tuple(file.notes()))
 
 
-def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> Means:
+def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> dict[str, float]:
     """With `fractions` the means must lie between 0 and 1."""
     with errors_at("file"):
         rows = table_rows(path, encoding)
         sample = list(islice(rows, SAMPLE_ROWS))
-        titled = (at for at, row in enumerate(sample, 1) if _is_header(row))
-        first = next(titled, 0)
-        header = [cell.lower() for cell in sample[first - 1].cells] if first else []
+        titles = [[cell.lower() for cell in row.cells] for row in sample]
+        naming = (it for it in titles if _column(it, _MEAN_TITLES) is not None)
+        header = next((it for it in naming if math.isnan(_mean(it[-1]))), [])
+        first = titles.index(header) + 1 if header else 0
         if first == len(sample):
             raise InputError(f"{path}: there are no channels in it; write rows of channel,idle")
         body = Sheet(header, sample[first:], sample[:first], rows).rows(path)
-        if len(header) == 1 and split_at_decimal_commas(sample[first:]):
+        if len(header) == 1 and is_one_column(sample[first:]):
             body = (Row(row.line, [",".join(row.cells)]) for row in body)
         names, means = [], []
         for count, row in enumerate(body, 1):
@@ -65,12 +66,7 @@ def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> M
             names.append(name or f"ch{count}")
             means.append(mean)
     with errors_at("file", path):
-        return Means(dict(zip(check_names(names), means, strict=True)), ())
-
-
-def _is_header(row: Row) -> bool:
-    titles = [cell.lower() for cell in row.cells]
-    return _column(titles, _MEAN_TITLES) is not None and math.isnan(_mean(titles[-1]))
+        return dict(zip(check_names(names), means, strict=True))
 
 
 def _mean(cell: str) -> float:

@@ -16,26 +16,12 @@ from specsim.core.limits import MAX_CHANNELS
 from specsim.core.text import printable
 from specsim.spectrum.per_channel import check_count
 from specsim.spectrum.recordings.advice import UnclearError
-from specsim.spectrum.recordings.cells import (
-    Row,
-    content,
-    numbers,
-    split_at_decimal_commas,
-    split_rows,
-    words,
-)
+from specsim.spectrum.recordings.cells import Row, content, is_one_column, numbers, split_rows
 from specsim.spectrum.recordings.formats.plain import may_be_axis
 from specsim.spectrum.recordings.sheet import AXES, RowTimes, Sheet, is_binary, role
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space
 from specsim.spectrum.recordings.text import cached_per_file, errors_at, read_lines
-from specsim.spectrum.recordings.times import (
-    DAY,
-    UNIX_TIMES,
-    Clock,
-    in_days,
-    mean_step,
-    run_backwards,
-)
+from specsim.spectrum.recordings.times import DAY, Clock, in_days, mean_step, run_backwards
 
 TableLayout = Literal["rows", "columns"]
 
@@ -61,7 +47,8 @@ class Columns:
         self, sheet: Sheet, layout: TableLayout | None = None, *, indexed: bool = False
     ) -> None:
         self._sheet = sheet
-        self._stems = Counter((it, *words(sheet.title(n))[:1]) for n, it in enumerate(sheet.roles))
+        self._stems = [re.split(r"[\W\d_]", sheet.title(it))[0] for it in range(sheet.width)]
+        self._alike = Counter(zip(sheet.roles, self._stems, strict=True))
         distinct = len({row.cells[0] for row in sheet.body}) == len(sheet.body)
         by_row = distinct and sheet.width > 2 and sheet.has_a_series()
         named, unnamed = by_row and self._lists_channels(0), by_row and self._may_list_channels()
@@ -97,7 +84,7 @@ class Columns:
         """Whether the first column is an axis, and no title says which way round the table is."""
         sheet, values = self._sheet, self._sheet.column(0)
         first, second = numbers([sheet.title(1), sheet.title(2)])
-        across = role(" ".join(words(sheet.title(1)))) in AXES or second - first < first < 1e9
+        across = role(self._stems[1]) in AXES or second - first < first < 1e9
         if sheet.roles[0] or across:
             return False
         apart = len(values) >= 8 or not (sheet.values[:, 1:] >= values.min(initial=np.inf)).any()
@@ -111,15 +98,15 @@ class Columns:
             return True
         if sheet.contents[column] == "text":
             return sum(bool(row.cell(column)) for row in sheet.body) > 1 and not len(values)
-        if kind in ("time", "index") and self._stems[kind, *words(title)[:1]] == 1:
+        if kind in ("time", "index") and self._alike[kind, self._stems[column]] == 1:
             # Away from the front, `t` is as likely a channel. So are `slot_a` and `slot_b`.
             return leading or title.startswith(("time", "date", "index"))
         if len(values) > 3 and abs(values).min() > 1 and 0 < abs(steps).max() < 0.004:
             return True  # no level creeps along as a latitude does
         enough = len(values) >= (3 if is_binary(sheet.values[:, -1]) else 8)
         counts = enough and ((steps > 0).all() or ((steps < 0).all() and values[-1] >= 0))
-        unix = len(values) and values[0] > UNIX_TIMES[0]
-        return leading and bool(counts or unix or (sheet.titles and not title))
+        unix_times = (values[:1] > 1e9).any()
+        return leading and bool(counts or unix_times or (sheet.titles and not title))
 
     def values(self, rows: list[Row], lead: str, *, binary: bool) -> Levels:
         """A cell that is empty, or missing from a short row, is a gap. `lead` begins a place."""
@@ -169,21 +156,19 @@ def table_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     """A row that is too wide is refused before the next is split."""
     for row in split_rows(read_lines(path, encoding), path):
         if len(row.cells) > _MAX_CELLS:
-            raise InputError(
-                f"{path}:{row.line}: the row has {len(row.cells):,} cells, "
-                f"which is over the limit of {MAX_CHANNELS:,} channels; use fewer"
-            )
+            problem = f"the row has {len(row.cells):,} cells, and the limit is {MAX_CHANNELS:,}"
+            raise InputError(f"{path}:{row.line}: {problem} channels; use fewer")
         yield row
 
 
 @cached_per_file
 def read_table(
     path: Path,
-    *,
-    binary: bool,
+    encoding: str | None,
     header: bool | None,
     layout: TableLayout | None,
-    encoding: str | None,
+    *,
+    binary: bool,
 ) -> ParsedTable:
     sheet = Sheet.of(table_rows(path, encoding), header)
     if not sheet.body:
@@ -192,7 +177,7 @@ def read_table(
         )
     # Two bare columns of positive whole numbers are taken as they stand.
     suspect = sheet.above or not sheet.body[0].cells[0].isdigit()
-    if suspect and not (binary or sheet.titles) and split_at_decimal_commas(sheet.body):
+    if suspect and not (binary or sheet.titles) and is_one_column(sheet.body):
         raise InputError(
             f"{path}:{sheet.body[0].line}: the rows may hold one number with a decimal comma, or "
             "two numbers; write decimal points, or give each of the two columns a title"
