@@ -62,7 +62,7 @@ def inspect(
     ] = False,
     layout: Annotated[
         str | None,
-        Option(metavar="scan|long|rows|columns", help="How a plain file is arranged."),
+        Option(metavar="scan|long|rows|columns", help="How a plain file or a table is arranged."),
     ] = None,
     unit: Annotated[
         str | None, Option(metavar="Hz|kHz|MHz|GHz", help="The unit of its frequencies.")
