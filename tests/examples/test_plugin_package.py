@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from specsim.cli import main
+from specsim.testing import ProtocolConformance
 from tests.core.plugins import on_path
 
 PLUGIN = Path(__file__).parents[2] / "examples" / "plugin"
@@ -86,7 +87,8 @@ def test_its_settings_are_validated_and_in_the_schema(specsim):
 
 def test_its_author_can_run_the_conformance_suite(python):
     done = python("pytest", "-p", "no:cacheprovider", "-n0", PLUGIN / "test_increments.py")
-    assert "13 passed" in done.stdout
+    tests = [name for name in dir(ProtocolConformance) if name.startswith("test_")]
+    assert f" {len(tests)} passed" in done.stdout
 
 
 def test_a_broken_plugin_is_named_to_those_who_ask_for_it(specsim):

@@ -177,7 +177,7 @@ def test_a_protocol_of_a_plugin_file_runs_beside_another_on_workers(tmp_path, ca
 def test_a_protocol_that_is_not_installed_takes_the_conformance_tests(cell):
     copy, suite = cell["Copy"], ProtocolConformance()
     for suite.protocol in (copy, copy(label="mine"), {"type": copy}):
-        suite.test_drops_a_silent_user_or_refuses()
+        suite.test_goes_on_without_a_silent_user_if_it_declares_that()
         assert type(suite._scenario().protocols[0]) is copy
 
 
