@@ -14,8 +14,8 @@ protocols:
   - ring
   - centralized
   - {type: packed, cover_traffic: false}
-  - {type: threshold, cover_traffic: false}
-  - {type: additive, cover_traffic: false}
+  - {type: threshold, cover_traffic: false, hide_rejections: false}
+  - {type: additive, cover_traffic: false, hide_rejections: false}
 sweep:
   channels:
     - label: Bernoulli

@@ -16,8 +16,8 @@ protocols:
   - centralized
   - paillier
   - {type: packed, cover_traffic: false}
-  - {type: threshold, cover_traffic: false}
-  - {type: additive, cover_traffic: false}
+  - {type: threshold, cover_traffic: false, hide_rejections: false}
+  - {type: additive, cover_traffic: false, hide_rejections: false}
   - {type: blind, label: blind (ours)}
 sweep:
   channels.count, outages:

@@ -16,8 +16,9 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Plan
-from specsim.protocols.messages import Batch, Notice, Order, Share, Sum, Verdict
-from specsim.protocols.secret_sharing import COVER, SharingProtocol
+from specsim.protocols.encoding import COVER
+from specsim.protocols.messages import Batch, Notice, Order, PaddedVerdict, Share, Sum, Verdict
+from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.protocols.threshold import Threshold
 from specsim.simulation.episode import Episode
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
@@ -43,14 +44,15 @@ class CompiledRun:
         self._failure: Failure | None = None
         self._sharing: BulkSharing | None = None
         self._shamir = isinstance(protocol, Threshold)
-        aggregators, needed, grace, cover = 0, 0, 0.0, False
+        aggregators, needed, grace, cover, padded = 0, 0, 0.0, False, False
         if isinstance(protocol, SharingProtocol):
             aggregators, needed = protocol.aggregators, protocol.needed
             grace, cover = protocol.grace or inf, protocol.cover_traffic
+            padded = protocol.encoding(plan).pad_bits > 0
             generator = episode.streams.generator("shares")
             self._sharing = BulkSharing(self._shamir, needed, aggregators, generator)
         self._order_on_leaving = WAIT if cover else DISMISSAL if aggregators else NONE
-        rounds = _rounds(plan, cover)
+        rounds = _rounds(plan, cover, padded)
         self._network = network = CompiledNetwork(episode, rounds, aggregators, needed)
         run = network.run
         run["slot"], run["patience"], run["grace"] = scenario.slot, plan.patience, grace
@@ -157,13 +159,16 @@ class CompiledRun:
 
 
 @lru_cache(maxsize=8)
-def _rounds(plan: Plan, cover_traffic: bool) -> Record:
+def _rounds(plan: Plan, cover_traffic: bool, padded: bool) -> Record:
     """What a fixed schedule says of each round's messages. Epochs count from 1."""
     rounds = [(0, 0, 0, 0, 0)]
     for round_, active in zip(plan.rounds, plan.active_counts(), strict=True):
         senders = plan.channels if cover_traffic else active
         notice = Notice(0, range(senders), active, round_.rule, plan.choose)
         accepted = plan.choose if round_.keep == plan.choose > 1 else 0
-        verdict = Verdict(0, range(active - round_.keep), accepted=range(accepted))
-        rounds.append((round_.readings, active, senders, notice.size, verdict.size))
+        rejected = (senders if padded else active) - round_.keep
+        size = Verdict(0, range(rejected), accepted=range(accepted)).size
+        if padded and round_.keep > plan.choose:
+            size = PaddedVerdict(0, round_.keep, bytes(-(-senders // 8))).size
+        rounds.append((round_.readings, active, senders, notice.size, size))
     return np.array(rounds, ROUND)

@@ -10,7 +10,7 @@ from specsim.protocols.base import Protocol
 # Each rule can add groups of nodes, and the engine keeps random numbers for each pair of groups.
 _MOST_LINK_RULES = 8
 
-_SHARING = "label noise aggregators cover_traffic grace"
+_SHARING = "label noise aggregators cover_traffic hide_rejections grace"
 _LINK = "delay jitter loss rate"
 
 _ALLOWED = {

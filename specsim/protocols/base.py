@@ -1,7 +1,7 @@
 """What a selection protocol is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, ClassVar, NamedTuple, final
 
 from pydantic import Field
@@ -97,6 +97,10 @@ class Protocol(LabelledKind, ABC):
 
     def check(self, plan: Plan) -> None:
         """Raise a SettingError for a plan that this protocol cannot follow, whatever its flags."""
+
+    def notes(self, plan: Plan) -> Iterator[str]:
+        """Sentences for the summary, on what it gives away under this plan."""
+        yield from ()
 
     @final
     def supports(self, ability: Ability) -> bool:

@@ -127,19 +127,26 @@ class DecisionListener(NamedTuple):
 
     round_started: Callable[[], None]
     round_ended: Callable[..., None]
-    """It takes the channels that were rejected, dropped for silence and, if any, accepted."""
+    """It takes the channels that were rejected, dropped for silence and, if any, accepted.
+
+    The rejected come lowest first. A role that does not know how they rank passes a frozenset, and
+    may then name channels that had left before.
+    """
     leave_out: Callable[[Iterable[str]], None]
     """The sums of these silent users no longer count, from this round on."""
     accuse: Callable[[Iterable[str]], None]
     choose: Callable[..., None]
     """`choose(*channels)`: the client knows its channels, which ends the run."""
     fail: Callable[[str], None]
-    note_pad: Callable[[int, bytes], None]
-    """Where no role may know who leaves, each user notes its channel and the pad of its verdict."""
-    note_verdicts: Callable[[Mapping[int, bytes], Callable[[bytes, bytes], bool]], None]
+    note_pad: Callable[..., None]
+    """Where no role may know who leaves, a user notes its channel and the pad of its verdict.
+
+    If several users may note one channel's, they add their epoch, and the latest counts.
+    """
+    note_verdicts: Callable[..., None]
     """In place of `round_ended`: the verdicts by channel, and `stays(verdict, pad)` to read them.
 
-    A channel without a verdict was dropped.
+    A channel without a verdict was dropped. Any that were accepted come third.
     """
 
 

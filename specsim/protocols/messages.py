@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 from specsim.bandits.algorithms import Rule
 from specsim.protocols.fields import Bits, Element, Flag, Int64, MessageBody, UInt8, UInt16, UInt32
 
+Bit = Annotated[bool, Bits(1)]
 Senders = Annotated[int, Bits(24)]
 Wanted = Annotated[int, Bits(16, unless=1)]
 Labels = Annotated[Sequence[UInt16], Bits(16)]
@@ -20,13 +21,16 @@ class Order(MessageBody):
     label: UInt16
     readings: UInt32
     afresh: Flag
-    active: Flag
+    active: Bit
+    """False if the sender knows that the channel is out."""
     senders: Senders
     """How many reports the round has. A user with several channels makes one for each."""
     team: Annotated[int, Bits(7)] = 1
     """How many users report under this label."""
-    leads: Annotated[bool, Bits(1)] = True
-    """Whether this user is the first of them."""
+    seat: Annotated[int, Bits(7)] = 0
+    """This user's place among them."""
+    bit: Bit = True
+    """The user's bit of the last verdict, if that was padded."""
 
 
 @dataclass(slots=True)
@@ -88,14 +92,28 @@ class Batch(MessageBody):
 
 @dataclass(slots=True)
 class Verdict(MessageBody):
-    """From the comparator: what to reject, lowest first, what it lacked, and who lied to it."""
+    """From the comparator: what to reject, what it lacked, and who lied to it."""
 
     round: UInt16
     rejected: Labels
+    """Lowest first, or by label if the rejections are hidden."""
     missing: Labels = ()
     liars: Sequence[UInt8] = ()
     accepted: Annotated[Sequence[UInt16], Bits(16, unless=0)] = ()
     """Highest first."""
+
+
+@dataclass(slots=True)
+class PaddedVerdict(MessageBody):
+    """A verdict of which each user can read its own bit, and the client only how many stay."""
+
+    round: UInt16
+    staying: UInt16
+    bits: bytes
+    """*Stays* XOR pad, by label and seat, from the lowest bit of the first byte."""
+    missing: Labels = ()
+    liars: Sequence[UInt8] = ()
+    accepted: Annotated[Sequence[UInt16], Bits(16, unless=0)] = ()
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import starmap
 from operator import attrgetter
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from numpy.random import Generator
 from pydantic import model_validator
@@ -82,8 +82,12 @@ class Packed(Threshold):
 
     operations: ClassVar = {CLIENT: ("split", "additive_split"), **Threshold.operations}
     weighs_teams = False
+    takes_median = False
     drops_users = False
     continues = False
+
+    hide_rejections: Literal[False] = False
+    """It follows the paper, so its client learns how the channels rank."""
 
     secrets_per_block: AggregatorCount | None = None
     """k, how many sums share a polynomial. The default is the threshold."""

@@ -134,12 +134,17 @@ class Conductor(Role):
         """How many of the active channels are still to be chosen."""
         return self.plan.choose - len(self.accepted)
 
+    @property
+    def active_count(self) -> int:
+        """A conductor that is not told who leaves has more channels in `active` than this."""
+        return len(self.active)
+
     def start(self) -> None:
         self.begin_round()
 
     def begin_round(self) -> None:
         self.round_index += 1
-        self.round = self._selector.next_round(len(self.active), self.wanted)
+        self.round = self._selector.next_round(self.active_count, self.wanted)
         self.tie_order = self._tie_orders[self.round_index].tolist()
         self.node.begin_epoch(self.node.epoch + 1)
         self.listener.round_started()
@@ -176,7 +181,7 @@ class Conductor(Role):
         self.listener.leave_out(users)
 
     def end_round(
-        self, rejected: Sequence[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
+        self, rejected: Collection[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
     ) -> None:
         """Once no more channels are active than are wanted, they are chosen too."""
         leaving = {*rejected, *dropped, *accepted}

@@ -10,11 +10,13 @@ Steps 1 and 2 have the same numbers in the paper. Its step 3 is steps 3 and 4 he
 4 and 5 are step 5.
 
 The protocols differ only in their `Scheme`, which says how a sum is split and reconstructed.
+Beyond the paper, `pads.py` hides from the client who leaves, and `encoding.py` takes a median.
 """
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 from operator import attrgetter
 from typing import Annotated
 
@@ -28,21 +30,22 @@ from specsim.crypto.field import PRIME
 from specsim.network.names import AGGREGATOR, CLIENT, COMPARATOR, node_name, number_of
 from specsim.protocols.base import AggregatorProtocol
 from specsim.protocols.context import Context, Plan
+from specsim.protocols.encoding import COVER, LARGEST_SUM, Encoding
 from specsim.protocols.messages import (
     Batch,
     Complaint,
     Notice,
     Order,
     Orders,
+    PaddedVerdict,
     Present,
     Share,
     Verdict,
 )
+from specsim.protocols.pads import ClientPads, ComparatorPads, UserPads
 from specsim.protocols.roles import Conductor, Role, User
 
-LARGEST_SUM = 2**59
-COVER = 2**60
-"""What a rejected channel shares in place of a sum, so that its silence does not show."""
+_MOST_LABELS = 2**16
 
 Shares = dict[int, int]
 """The shares of one sum, by the number of the aggregator that sent each."""
@@ -75,6 +78,8 @@ class Scheme(ABC):
 class SharingClient(Conductor):
     """Steps 1 and 5. It alone knows which channel is behind each label.
 
+    With pads it is not told who leaves, so `active` has all that it does not know to be out.
+
     If the run may go on without silent users, users also tell it that they have reported. If no
     whole verdict follows, it leaves out those that have not, and asks for a second report.
     """
@@ -84,13 +89,21 @@ class SharingClient(Conductor):
         self.scheme = scheme
         self.comparators = protocol.comparator_names
         self.cover_traffic = protocol.cover_traffic
+        self.ranks_rejections = not protocol.hide_rejections
+        self.encoding = protocol.encoding(self.plan)
         self.channel_of_label: list[int] = []
         self._leaving: list[int] = []
+        self._staying = self.plan.channels
+        self._pads = ClientPads(context, self.encoding)
         self._streams = context.streams
         # Labels are drawn apart from the tie order, since aggregators see them.
         self._ranks = permutations(
             context.streams, "labels", self.plan.bounds.rounds, self.plan.channels
         )
+
+    @property
+    def active_count(self) -> int:
+        return min(self._staying, len(self.active))
 
     def give_orders(self) -> None:
         self._repeats = 0
@@ -105,18 +118,18 @@ class SharingClient(Conductor):
         self._present: set[str] = set()
 
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
-        notice = Notice(index, tie_order, len(active), self.round.rule, self.wanted)
+        count = min(self._staying, len(active))
+        notice = Notice(index, tie_order, count, self.round.rule, self.wanted)
         self.node.send_alike(self.comparators, [notice] * len(self.comparators))
 
-        label = {channel: label for label, channel in enumerate(self.channel_of_label)}
         senders = self.count_reports(sending)
         # Orders leave in order of channel: in label order, their timing would give the labels away.
-        orders = [
-            Order(index, label[c], readings, afresh, c in active, senders, len(teams[c]), not place)
-            for c in sending
-            for place in range(len(teams[c]))
-        ]
-        self.send_orders(sending, self.scheme.prepare(self, orders))
+        orders = {
+            (c, user): Order(index, label, readings, afresh, c in active, senders, team, seat)
+            for c, user, label, team, seat in self._seat(sending)
+        }
+        self._pads.hand_on(orders)
+        self.send_orders(sending, self.scheme.prepare(self, list(orders.values())))
         if self._leaving and not self.cover_traffic:
             self._dismiss_idle_users()
 
@@ -128,6 +141,20 @@ class SharingClient(Conductor):
         else:
             ranks = self._ranks[self.round_index]
         return sorted(sending, key=ranks.tolist().__getitem__)
+
+    def _seat(self, sending: Sequence[int]) -> Iterator[tuple[int, str, int, int, int]]:
+        """Each channel and user, with its label, that label's number of users, and its place."""
+        label = {channel: label for label, channel in enumerate(self.channel_of_label)}
+        seats = self.encoding.seats
+        if seats == 1:
+            for channel in sending:
+                for seat, user in enumerate(team := self.teams[channel]):
+                    yield channel, user, label[channel], len(team), seat
+            return
+        shuffled = self._streams.generator("seats", self.round_index, self._repeats).permutation
+        for channel in sending:
+            for seat, user in zip(shuffled(seats).tolist(), self.teams[channel], strict=True):
+                yield channel, user, label[channel] * seats + seat, 1, 0
 
     def _dismiss_idle_users(self) -> None:
         """An order with no senders asks for nothing.
@@ -141,8 +168,8 @@ class SharingClient(Conductor):
         if idle:
             self.node.send_alike(idle, [dismissal] * len(idle))
 
-    def receive(self, sender: str, body: Verdict | Complaint | Present) -> None:
-        if isinstance(body, Verdict):
+    def receive(self, sender: str, body: Verdict | PaddedVerdict | Complaint | Present) -> None:
+        if isinstance(body, Verdict | PaddedVerdict):
             self.listener.accuse(node_name(AGGREGATOR, number) for number in body.liars)
             if not (body.missing and self.plan.continues and self._ask_again()):
                 self._follow(body)
@@ -175,36 +202,57 @@ class SharingClient(Conductor):
         self._ask_for_reports(readings=0, afresh=False)
         return True
 
-    def _follow(self, verdict: Verdict) -> None:
-        rejected = [self.channel_of_label[label] for label in verdict.rejected]
+    def _follow(self, verdict: Verdict | PaddedVerdict) -> None:
+        named = verdict.rejected if isinstance(verdict, Verdict) else ()
+        rejected = [self.channel_of_label[label] for label in named]
         accepted = [self.channel_of_label[label] for label in verdict.accepted]
         missing = {self.channel_of_label[label] for label in verdict.missing}
         dropped = [c for c in self.active if c in missing or not self.teams[c]]
+        if self.encoding.pad_bits:  # the last verdict names all that are not chosen
+            rejected = sorted(set(rejected).intersection(self.active))
         self._leaving = rejected + dropped + accepted
         staying = set(self.active).difference(self._leaving)
-        if (staying or accepted) and len(staying) == len(self.active) - len(self._leaving):
-            self.end_round(rejected, dropped, accepted)
-        else:
+        if len(staying) != len(self.active) - len(self._leaving):
             self.listener.fail("a wrong decision, from wrong shares: it does not fit the round")
+        elif not (staying or accepted):
+            self.listener.fail("every channel that was still active was dropped")
+        elif isinstance(verdict, Verdict):
+            as_told = rejected if self.ranks_rejections else frozenset(rejected)
+            self.end_round(as_told, dropped, accepted)
+        else:
+            self.active, self._staying = sorted(staying), verdict.staying
+            self.accepted += accepted
+            self._pads.take(verdict, staying.union(accepted), accepted)
+            self.begin_round()
 
 
 class SharingUser(User):
     """Step 2. For a rejected channel it waits as long as others sense, and then shares a dummy."""
 
     def __init__(
-        self, context: Context, name: str, aggregators: Sequence[str], scheme: Scheme
+        self,
+        context: Context,
+        name: str,
+        aggregators: Sequence[str],
+        scheme: Scheme,
+        encoding: Encoding,
     ) -> None:
         super().__init__(context, name)
         self.scheme = scheme
         self.aggregators = aggregators
+        self.encoding = encoding
+        self.pads = UserPads(context, name, encoding) if encoding.pad_bits else None
         self._present_in = -1
 
     @property
-    def dummy(self) -> int:
-        """A team's dummies must add up to the reserved value, so only its first user shares it."""
-        return COVER if self.order.leads else 0
+    def secret(self) -> int:
+        """What it shares for the present order: its sum or a dummy, with its pad."""
+        pad = self.pads.by_label[self.order.label] if self.pads else 0
+        return self.encoding.encode(self.order, self.total, pad)
 
     def receive(self, sender: str, body: Order | Orders) -> None:
+        if self.pads:
+            body = self.pads.open(body, self.node.epoch)
         if isinstance(body, Orders) or body.active:
             super().receive(sender, body)
         elif body.senders:  # or else it is a dismissal
@@ -212,13 +260,11 @@ class SharingUser(User):
             self.radio.wait(body.readings, self.report)
 
     def report(self) -> None:
-        order, plan = self.order, self.plan
+        order, values = self.order, self.scheme.split(self, self.secret)
         index, label, senders, team = order.round, order.label, order.senders, order.team
-        # Users apply the weight, so that the comparator is not told the size of a label's team.
-        secret = self.total * plan.weight(team) if order.active else self.dummy
-        shares = [Share(index, label, senders, v, team) for v in self.scheme.split(self, secret)]
+        shares = [Share(index, label, senders, value, team) for value in values]
         self.node.send_alike(self.aggregators, shares)
-        if plan.drops_silent_users and self._present_in != self.node.epoch:
+        if self.plan.drops_silent_users and self._present_in != self.node.epoch:
             self._present_in = self.node.epoch
             self.node.send(CLIENT, Present(index))
 
@@ -233,7 +279,7 @@ class Aggregator(Role):
         self.scheme = scheme
         self.comparators = protocol.comparator_names
         self.grace = protocol.grace
-        self._adds = protocol.block * self.plan.users_per_channel > 1
+        self._adds = protocol.block * self.plan.users_per_channel > 1 and not self.plan.median
 
     def forget(self) -> None:
         self.shares: list[Share] = []
@@ -292,15 +338,27 @@ class Comparator(Role):
 
     notice: Notice
 
-    def __init__(self, context: Context, name: str, needed: int, scheme: Scheme) -> None:
+    def __init__(
+        self, context: Context, name: str, protocol: "SharingProtocol", scheme: Scheme
+    ) -> None:
         super().__init__(context, name)
         self.scheme = scheme
-        self.needed = needed
+        self.needed = protocol.needed
+        self.encoding = encoding = protocol.encoding(self.plan)
+        self._hiding = ComparatorPads(context, name, encoding) if protocol.hide_rejections else None
+
+    @property
+    def labels(self) -> range:
+        return range(len(self.notice.tie_order) * self.encoding.seats)
 
     def forget(self) -> None:
         self.shares: dict[int, Shares] = defaultdict(dict)
         self.reconstructed: set[int] = set()
         self.sums: dict[int, int] = {}
+        """By the label of the team, like `dummies`."""
+        self.dummies: set[int] = set()
+        self._pads: dict[int, int] = {}
+        self._seated: dict[int, list[int | None]] = defaultdict(list)
         self._unread: list[tuple[int, Batch]] = []
         self._has_notice = self._decided = False
 
@@ -315,7 +373,8 @@ class Comparator(Role):
             return
         if not self._read_batches() or len(self.sums) > self.notice.active:
             self._answer(Complaint(self.notice.round))
-        elif len(self.sums) == self.notice.active:
+        # A client that has dropped channels without knowing if they were out expects too many.
+        elif len(self.sums) == self.notice.active or len(self.reconstructed) == len(self.labels):
             self._decide()
         elif self.plan.drops_silent_users:
             self.count_down(self._stop_waiting)
@@ -333,12 +392,19 @@ class Comparator(Role):
         elements = self.scheme.reconstruct(self, ready) if ready else {}
         self.reconstructed.update(elements)
         for label, element in elements.items():
-            if element <= LARGEST_SUM:
-                self.sums[label] = element
-            elif element >= PRIME - LARGEST_SUM:
-                self.sums[label] = element - PRIME
-            elif element != COVER:
+            value, self._pads[label] = self.encoding.decode(element)
+            team = label // self.encoding.seats
+            if self.plan.median:
+                self._seated[team].append(value)
+                if len(self._seated[team]) < self.encoding.seats:
+                    continue
+                value = self.encoding.median(self._seated[team])
+            if value is None:
                 return False
+            if value == COVER:
+                self.dummies.add(team)
+            else:
+                self.sums[team] = value
         return True
 
     def _stop_waiting(self) -> None:
@@ -346,14 +412,16 @@ class Comparator(Role):
             self._decide()
 
     def _decide(self) -> None:
-        notice, missing = self.notice, []
+        notice, teams, missing = self.notice, range(len(self.notice.tie_order)), []
         self.compute("compare", len(self.sums))
         rejected, accepted = notice.rule.apply(self.sums, notice.tie_order, notice.wanted)
         if len(self.sums) < notice.active:
-            missing = sorted(set(range(len(notice.tie_order))) - self.reconstructed)
-        self._answer(Verdict(notice.round, rejected, missing, self.scheme.liars(self), accepted))
+            missing = sorted(set(teams).difference(self.sums, self.dummies))
+        verdict = Verdict(notice.round, rejected, missing, self.scheme.liars(self), accepted)
+        hiding = self._hiding
+        self._answer(hiding.hide(verdict, notice, self.sums, self._pads) if hiding else verdict)
 
-    def _answer(self, answer: Verdict | Complaint) -> None:
+    def _answer(self, answer: Verdict | PaddedVerdict | Complaint) -> None:
         self._decided = True
         self.node.send(CLIENT, answer)
 
@@ -364,6 +432,7 @@ class SharingProtocol(AggregatorProtocol):
     adds_users = True
     weighs_teams = True
     follows_assignment = True
+    takes_median = True
     drops_users = True
     continues = True
     chooses_several = True
@@ -372,6 +441,9 @@ class SharingProtocol(AggregatorProtocol):
 
     cover_traffic: bool = True
     """Whether rejected users go on sending, so that silence does not show who is out."""
+
+    hide_rejections: bool = True
+    """Whether only a user learns that it is out. If false, the client learns how channels rank."""
 
     grace: PositiveSeconds | None = None
     """How long an aggregator waits for a missing share. By default it waits for them all.
@@ -404,6 +476,33 @@ class SharingProtocol(AggregatorProtocol):
     def comparator_names(self) -> list[str]:
         return [COMPARATOR, node_name(COMPARATOR, 2)][: self.comparators]
 
+    def encoding(self, plan: Plan) -> Encoding:
+        seats = plan.users_per_channel if plan.median else 1
+        pad_bits = plan.users_per_channel // seats
+        low, high = plan.reading_range
+        noise = self.noise.bound(high - low) if self.noise else 0
+        largest = plan.scale * (high * plan.bounds.readings + noise * plan.bounds.rounds)
+        # A client cannot check a padded verdict, so the comparator checks the sums closely.
+        limit = ceil(largest + 1) << pad_bits
+        if self.hide_rejections and self.cover_traffic and limit <= LARGEST_SUM:
+            return Encoding(plan, pad_bits, seats, limit)
+        return Encoding(plan, 0, seats, LARGEST_SUM)
+
+    def notes(self, plan: Plan) -> Iterator[str]:
+        if self.hide_rejections and not self.encoding(plan).pad_bits:
+            cause = "has no cover traffic"
+            if self.cover_traffic:
+                cause = "has sums or teams that are too large for pads"
+            yield (
+                f"'{self.label}' {cause}, so its client learns in which round each channel "
+                "leaves, though not how those of one round rank"
+            )
+        if plan.continues and plan.users_per_channel > 1:
+            yield (
+                f"if '{self.label}' goes on without a user, its comparator may learn that user's "
+                "sum, from the team's totals with and without it"
+            )
+
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT, *plan.users, *self.aggregator_names, *self.comparator_names]
 
@@ -414,12 +513,13 @@ class SharingProtocol(AggregatorProtocol):
             aggregators, scheme = context.once(
                 "users", lambda: (self.aggregator_names, self.scheme(generator("shares")))
             )
-            return SharingUser(context, name, aggregators, scheme)
+            encoding = context.once("encoding", lambda: self.encoding(context.plan))
+            return SharingUser(context, name, aggregators, scheme, encoding)
         if name == CLIENT:
             return SharingClient(context, self, self.scheme(generator("masks")))
         if name.startswith(AGGREGATOR):
             return Aggregator(context, name, self, context.once("aggregators", self.scheme))
-        return Comparator(context, name, self.needed, self.scheme())
+        return Comparator(context, name, self, self.scheme())
 
     def messages(self, plan: Plan) -> int:
         active = plan.active_counts()
@@ -434,3 +534,17 @@ class SharingProtocol(AggregatorProtocol):
         if self.grace and self.grace >= plan.patience:
             patience = format_seconds(plan.patience)
             raise SettingError(f"the run would fail first; keep it below {patience}", "grace")
+        if plan.median:
+            self._check_median(plan)
+
+    def _check_median(self, plan: Plan) -> None:
+        refusal = f"{self.type} cannot take a median"
+        reason = "since the comparator would know a channel by the size of its team"
+        if plan.continues:
+            advice = "set on_silent_user to drop, or fusion to mean"
+            raise SettingError(f"{refusal} of the users that are left, {reason}; {advice}")
+        if len(plan.assignment.team_sizes) > 1:
+            advice = "give each channel the same number of users, or set fusion to mean"
+            raise SettingError(f"{refusal} of unequal teams, {reason}; {advice}")
+        if plan.assignment.sensors > _MOST_LABELS:
+            raise SettingError(f"{refusal} of over {_MOST_LABELS:,} sums; use fewer users")

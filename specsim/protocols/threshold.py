@@ -58,7 +58,7 @@ class DecodingScheme(ShamirScheme):
         if not comparator.reconstructed:  # a new round has begun
             self._polynomials = {}
         needed, new = comparator.needed, dict[int, int]()
-        labels = range(len(comparator.notice.tie_order))
+        labels = comparator.labels
         for label, held in ready.items():
             if label in self._polynomials:
                 continue

@@ -1,7 +1,7 @@
 """A run in which roles exchange messages over a network."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class NetworkedRun:
         self._readings = [0] * plan.assignment.sensors
         self._team_sums = None if plan.compares_totals else TeamSums(plan)
         self._sensed = False
-        self._pads: dict[int, bytes] = {}
+        self._pads: dict[int, tuple[int, bytes]] = defaultdict(lambda: (0, b""))
         self._sensing_s: dict[str, float] = defaultdict(float)
         self._slot = scenario.slot
         radio = ModelRadio if episode.world.is_idle is None else HostRadio
@@ -100,10 +100,14 @@ class NetworkedRun:
                 self._team_sums.begin_round(self._reference.round.afresh)
 
     def _round_ended(
-        self, rejected: Sequence[int], dropped: Sequence[int], accepted: Sequence[int] = ()
+        self, rejected: Collection[int], dropped: Sequence[int], accepted: Sequence[int] = ()
     ) -> None:
-        reference, rejected, accepted = self._reference, list(rejected), list(accepted)
-        readings = self._new_sums()
+        reference, readings = self._reference, self._new_sums()
+        if isinstance(rejected, frozenset):
+            ranking = reference.ranking(readings)
+            rejected = [arm for arm in ranking if arm in rejected]
+            dropped = sorted(set(dropped).intersection(ranking))
+        rejected, accepted = list(rejected), list(accepted)
         to_reject, to_accept = reference.follow(readings, rejected, dropped, accepted)
         reference.end_round(self._clock.elapsed, rejected, dropped, accepted)
         if rejected != to_reject:
@@ -132,16 +136,23 @@ class NetworkedRun:
             if not active.isdisjoint(assignment.channels_of[number - 1]):
                 self._reference.left_out.append(name)
 
-    def _note_pad(self, arm: int, pad: bytes) -> None:
-        self._pads[arm] = pad
+    def _note_pad(self, arm: int, pad: bytes, epoch: int = 0) -> None:
+        if epoch >= self._pads[arm][0]:
+            self._pads[arm] = epoch, pad
 
     def _note_verdicts(
-        self, verdicts: Mapping[int, bytes], stays: Callable[[bytes, bytes], bool]
+        self,
+        verdicts: Mapping[int, bytes],
+        stays: Callable[[bytes, bytes], bool],
+        accepted: Sequence[int] = (),
     ) -> None:
         """End a round of which no role knows who left it."""
-        ranking = self._reference.ranking(self._new_sums())
-        rejected = [a for a in ranking if a in verdicts and not stays(verdicts[a], self._pads[a])]
-        self._round_ended(rejected, sorted(set(ranking).difference(verdicts)))
+        active, pads = self._reference.totals.active.tolist(), self._pads
+        leaving = frozenset(
+            a for a in active if a in verdicts and not stays(verdicts[a], pads[a][1])
+        )
+        dropped = [arm for arm in active if arm not in verdicts]
+        self._round_ended(leaving.difference(accepted), dropped, accepted)
 
     def _accuse(self, liars: Iterable[str]) -> None:
         self._reference.liars.update(liars)

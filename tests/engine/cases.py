@@ -35,6 +35,7 @@ def draw_protocol(draw, patience):
     if protocol["type"] != "plain":
         protocol["aggregators"] = draw.randint(2, 4)
         protocol["cover_traffic"] = draw.random() < 0.7
+        protocol["hide_rejections"] = draw.random() < 0.7
         protocol["grace"] = draw.choice([None, 0.01, patience / 10])
     if protocol["type"] == "threshold":
         protocol["threshold"] = draw.randint(1, protocol["aggregators"])

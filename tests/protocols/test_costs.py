@@ -48,9 +48,10 @@ def test_a_run_takes_the_messages_that_were_foretold(protocol, budget):
 
 def test_threshold_s_traffic_adds_up_field_by_field():
     run = outcome(topology=mesh(delay=DELAY) | {"header": 10})
-    orders, notice, shares, batches, verdict = 4 * 14, 2 + 4 * 2 + 4, 40 * 16, 10 * 42, 8
+    orders, notice, shares, batches = 4 * 14, 2 + 4 * 2 + 4, 40 * 16, 10 * 42
+    padded_verdict, last_verdict = 2 + 2 + 1 + 2, 2 + (2 + 3 * 2) + 2
     assert run.messages == ROUNDS * (4 + 1 + 40 + 10 + 1)
-    bodies = ROUNDS * (orders + notice + shares + batches + verdict)
+    bodies = ROUNDS * (orders + notice + shares + batches) + 2 * padded_verdict + last_verdict
     assert run.bytes == bodies + run.messages * 2 * 10
 
 

@@ -9,6 +9,8 @@ from specsim.crypto import PRIME, ShamirSharing
 from specsim.crypto.polynomials import interpolate
 from tests.scenarios import Recorder, mesh, outcome, outcomes, settings
 
+PAPER = {"type": "threshold", "hide_rejections": False}
+
 
 def watched(protocol="threshold", **changes):
     log = Recorder()
@@ -23,7 +25,7 @@ def shares_by_user(log):
 
 
 def test_users_send_real_shares_of_their_sum_or_of_the_reserved_value():
-    _, log = watched()
+    _, log = watched(PAPER)
     totals, expected = Counter(), defaultdict(lambda: 2**60)
     for reading in log.readings:
         totals[reading.user] += reading.total
@@ -72,7 +74,9 @@ def test_ties_are_broken_apart_from_the_labels():
     """On always-idle channels, breaking ties by label would always reject label 0."""
     log = Recorder()
     channels = {"type": "bernoulli", "idle": [1, 1, 1]}
-    runs = outcomes("additive", runs=150, observer=log, channels=channels, budget=4)
+    runs = outcomes(
+        PAPER | {"type": "additive"}, runs=150, observer=log, channels=channels, budget=4
+    )
     labels = Counter(sent.body.rejected[0] for sent in log.of_kind("verdict"))
     for counts in (labels, Counter(run.chosen for run in runs)):
         assert len(counts) == 3
@@ -87,7 +91,7 @@ def test_a_packed_block_at_full_size_shows_aggregator_1_its_total():
 
 
 def test_cooperating_users_reach_the_comparator_only_as_channel_totals():
-    _, log = watched(users_per_channel=3, budget=300, topology="ideal")
+    _, log = watched(PAPER, users_per_channel=3, budget=300, topology="ideal")
     batches = {s.source: s.body for s in log.of_kind("batch") if s.body.round == 0}
     columns = zip(*(batches[f"aggregator-{x}"].shares for x in range(1, 7)), strict=True)
     rebuilt = [ShamirSharing(6, 10).combine(dict(enumerate(column, 1))) for column in columns]

@@ -8,6 +8,7 @@ import simpy
 
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
+from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.simulation import simulate
 from specsim.simulation.episode import Episode
 from specsim.simulation.run import start_selection
@@ -59,9 +60,10 @@ def draw_protocol(draw):
     shared = {"cover_traffic": draw.random() < 0.7, "comparators": draw.choice([1, 1, 2])}
     shared |= {"aggregators": count, "grace": draw.choice([None, 0.05])}
     liars = draw.randint(0, (count - threshold) // 2)
+    hiding = shared | {"hide_rejections": draw.random() < 0.8}
     settings = {
-        "additive": shared,
-        "threshold": shared | {"threshold": threshold, "tolerate_liars": liars},
+        "additive": hiding,
+        "threshold": hiding | {"threshold": threshold, "tolerate_liars": liars},
         "packed": shared | {"threshold": threshold},
         "blind": {"aggregators": count + 1, "threshold": draw.randint(2, count // 2 + 1)},
         "paillier": {"key_bits": 128},
@@ -178,6 +180,10 @@ def draw_case(seed):
     if draw.random() < 0.5:
         settings |= draw_radios(draw, able, len(idle))
         settings["budget"] *= 3
+        if isinstance(able, SharingProtocol):  # its median takes whole and equal teams
+            plan = Selection.model_validate(settings | {"protocols": ["local"]}).plan
+            if plan.continues or len(plan.assignment.team_sizes) > 1:
+                settings["fusion"] = "mean"
     if draw.random() < 0.15:
         settings["cpu"] = dict.fromkeys(["split", "add", "aes_encrypt", "compare"], 0.02)
         settings["cpu"] |= {"blind_seal": 0.02, "blind_combine": 0.001}

@@ -158,7 +158,8 @@ def test_tolerated_liars_change_nothing_and_exactly_those_heard_are_named(kind):
         log = Recorder()
         result = simulate(built, built.protocols[0], run, log)
         assert (result.status, result.rejected) == ("ok", expected[run].rejected)
-        decided = {s.body.round: s.sent for s in log.of_kind("verdict") if s.attempt == 0}
+        verdicts = log.of_kind("paddedverdict") + log.of_kind("verdict")
+        decided = {s.body.round: s.sent for s in verdicts if s.attempt == 0}
         heard = [s for s in log.of_kind("batch") if s.fate == "delivered"]
         in_time = {s.source for s in heard if s.ended <= decided[s.body.round]}
         assert set(result.liars) == in_time & set(liars)
@@ -167,7 +168,9 @@ def test_tolerated_liars_change_nothing_and_exactly_those_heard_are_named(kind):
 
 
 def test_an_untolerated_liar_fails_the_run_and_the_reason_says_so():
-    runs = outcomes(runs=80, liars=["aggregator-1"], topology="ideal")
+    liar = {"liars": ["aggregator-1"], "topology": "ideal"}
+    assert all("corrupt value" in run.reason for run in outcomes(runs=10, **liar))
+    runs = outcomes({"type": "threshold", "hide_rejections": False}, runs=80, **liar)
     assert {run.status for run in runs} == {"failed"}
     wrong = [run for run in runs if not run.matches_plain]
     assert wrong
@@ -217,10 +220,12 @@ def test_the_reason_names_the_site_that_is_down():
     assert run.reason.endswith("; outages: site hub")
 
 
-def test_a_verdict_on_corrupt_cover_traffic_fails_the_run():
+@pytest.mark.parametrize(("hide", "reason"), [(False, "wrong decision"), (True, "corrupt value")])
+def test_a_verdict_on_corrupt_cover_traffic_fails_the_run(hide, reason):
     """With a user dropped, a liar can make a rejected channel's dummy pass for a sum."""
     runs = outcomes(
-        {"type": "threshold", "aggregators": 2, "threshold": 2, "grace": "10s"},
+        {"type": "threshold", "aggregators": 2, "threshold": 2, "grace": "10s"}
+        | {"hide_rejections": hide},
         runs=60,
         channels={"type": "bernoulli", "idle": [1, 1, 0]},
         topology=DELAYED,
@@ -229,4 +234,4 @@ def test_a_verdict_on_corrupt_cover_traffic_fails_the_run():
         liars=[{"node": "aggregator-1", "from": "0.75s"}],
     )
     assert {run.status for run in runs} <= {"failed", "degraded"}
-    assert any("wrong decision" in run.reason for run in runs)
+    assert any(reason in run.reason for run in runs)

@@ -53,7 +53,9 @@ def test_who_senses_what(written, teams):
         ({"assignment": {"user-1": ["ch1", "ch1"]}}, "given twice"),
         ({"assignment": MIXED, "users": 5}, "already says"),
         ({"users_per_channel": 50, "budget": 900, "on_silent_user": "continue"}, "smaller teams"),
-        ({"fusion": "median"}, "threshold cannot take a median"),
+        ({"protocol": "packed", "fusion": "median"}, "packed cannot take a median"),
+        ({"fusion": "median", "users": 5}, "cannot take a median of unequal teams"),
+        ({"fusion": "median", "on_silent_user": "continue"}, "median of the users that are left"),
         ({"protocol": "ring", "users": 2}, "ring cannot let any user sense any channels"),
         ({"protocol": "packed", "users": 5}, "unequal numbers"),
         ({"protocol": "centralized", "users": 8}, "cannot add up"),
@@ -165,7 +167,8 @@ def test_a_second_report_has_fresh_labels_and_shares_and_the_right_weights():
             labels[sent.source, sent.epoch] = sent.body.label
         for user, total in sums.items():
             first, second = (interpolate(shares[user, epoch], PRIME) for epoch in (1, 2))
-            assert (first[0], second[0]) == (total, total * (2 if user == "user-5" else 1))
+            weight = 2 if user == "user-5" else 1
+            assert (first[0] >> 2, second[0] >> 2) == (total, total * weight)  # above two pads
             assert first[1] != second[1]
             relabelled += labels[user, 1] != labels[user, 2]
     assert relabelled > 14

@@ -9,7 +9,7 @@ from pydantic import Field
 from specsim.core.errors import SettingError, suggest, under
 from specsim.experiment.features.search import Search
 from specsim.protocols.base import PROTOCOLS, Protocol
-from specsim.protocols.secret_sharing import LARGEST_SUM
+from specsim.protocols.encoding import LARGEST_SUM
 
 
 class Comparison(Search):
@@ -54,6 +54,7 @@ class Comparison(Search):
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
         for each in self.protocols:
+            yield from each.notes(self.plan)
             if self.plan.choose > 1 and not each.orders_choice:
                 yield (
                     f"warning: '{each.label}' does not declare `orders_choice`, so its backups are "
