@@ -106,6 +106,7 @@ def inspect(
             "frequency_column": frequency_column,
             "level_column": level_column,
         },
+        plugins or [],
     )
     if isinstance(found, Means):
         if fit or plot:

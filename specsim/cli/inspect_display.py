@@ -56,7 +56,9 @@ def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> No
                 raise InputError(f"--fit: {fit} exists, and is no earlier fit; name another file")
 
 
-def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid | Means:
+def read(
+    recording: Path, options: Mapping[str, object], plugins: list[Path]
+) -> OccupancyGrid | Means:
     """Each option is the setting of the same name, and is checked as it is in an experiment."""
     given = {key: value for key, value in options.items() if value is not None}
     model: type[MeasuredModel] = TableModel if "values" in given else Recording
@@ -73,7 +75,7 @@ def read(recording: Path, options: Mapping[str, object]) -> OccupancyGrid | Mean
             try:
                 return _counted(channels) or channels.occupancy()
             except UnclearError as unclear:
-                commands = [_command(recording, given | dict(it)) for it in unclear.offers]
+                commands = [_command(recording, given | dict(it), plugins) for it in unclear.offers]
                 raise SettingError(unclear.advising("Read it with", commands), "file") from unclear
     except InputError as error:
         message = str(error).removeprefix("file: ").removeprefix("channels.")
@@ -90,8 +92,9 @@ def _counted(channels: MeasuredModel) -> Means | None:
     return surveyed_means(channels.file, channels.encoding, plan, channels.file_format)
 
 
-def _command(recording: Path, options: Mapping[str, object]) -> str:
+def _command(recording: Path, options: Mapping[str, object], plugins: list[Path]) -> str:
     words = ["specsim", "inspect", str(recording)]
+    words += (word for path in plugins for word in ("--plugin", str(path)))
     for key, value in options.items():
         if value is not None and key != "type":
             words += [_flag(key)] if value is True else [_flag(key), str(value)]

@@ -36,11 +36,12 @@ Formats = Annotated[
 ]
 
 
-def _use_plugins(context: Context, files: list[Path] | None) -> None:
+def _use_plugins(context: Context, files: list[Path] | None) -> list[Path] | None:
     for path in {path.resolve(): path for path in files or ()}.values():
         from specsim.core.plugin_file import plugin_file
 
         context.with_resource(plugin_file(path))
+    return files
 
 
 # The option does its work by itself, for as long as the command lasts.

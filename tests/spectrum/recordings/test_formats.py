@@ -1,6 +1,7 @@
 """Formats that are known by their signatures, and those of plugins."""
 
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -164,6 +165,31 @@ def test_a_plugin_adds_a_format(tmp_path, capsys):
         assert re.search(shown, capsys.readouterr().out)
     with pytest.raises(InputError, match="unknown file format 'beacon'"):
         specsim.load(tmp_path / "out" / "experiment.yaml")
+
+
+LOGGER = '''
+from specsim.plugins import FileFormat, Sample, number
+
+class Mote(FileFormat):
+    """Rows of megahertz, milliwatts and seconds."""
+    signature, unit = "^MOTE", "MHz"
+
+    def read(self, file):
+        return (Sample(*map(number, row.cells)) for row in file.rows())
+'''
+
+
+def test_the_advice_for_a_plugins_log_works(tmp_path, capsys):
+    plugin = written(tmp_path, LOGGER, "mote.py")
+    file = written(tmp_path, "MOTE,mW,s\n433,0.5,0\n434,1e-9,0\n434,1e-9,2\n433,1e-9,2\n")
+    with pytest.raises(SystemExit, match="2"):
+        main(["inspect", str(file), "--plugin", str(plugin)])
+    advice = capsys.readouterr().err.partition("specsim ")[2]
+    with pytest.raises(SystemExit, match="0"):
+        main(shlex.split(advice))
+    shown = capsys.readouterr()
+    assert "Most idle: 434MHz (100" in shown.out
+    assert "2 s apart" in shown.err
 
 
 LOG = {"plan": "802.15.4", "threshold": -80}

@@ -27,6 +27,7 @@ CLOCKS = {
 JITTERS = {
     "none": lambda: 0,
     "fine": lambda: round(RANDOM.normal(0, 0.002), 6),
+    "wide": lambda: round(RANDOM.uniform(-0.6, 0.6), 3),
     "coarse": lambda: RANDOM.choice([-0.001, 0, 0.001]),
 }
 
@@ -105,3 +106,19 @@ def test_channels_that_were_logged_in_turn_are_not_replayed_together(tmp_path):
     assert (len(found.states), found.measured.tolist()) == (240, [60] * 4)
     with pytest.raises(InputError, match="one after another"):
         found.spectrum()
+
+
+def test_rows_that_come_at_random_are_packets(tmp_path):
+    random = np.random.default_rng(6)
+    rows = zip(
+        random.exponential(1, 400).cumsum(), random.choice([2405, 2410, 2415], 400), strict=True
+    )
+    content = "time,freq,rssi\n" + "".join(f"{time},{place},-70\n" for time, place in rows)
+    with pytest.raises(InputError, match="irregular times"):
+        survey(tmp_path, content)
+
+
+def test_frequencies_that_scatter_are_no_single_sweep(tmp_path):
+    random = np.random.default_rng(7)
+    with pytest.raises(InputError, match="never repeat"):
+        survey(tmp_path, log(jitter=lambda: random.normal(0, 2)))

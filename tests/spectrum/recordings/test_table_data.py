@@ -7,6 +7,7 @@ import pytest
 import specsim
 from specsim.core.errors import InputError
 from specsim.replay import Replay
+from tests.spectrum.tools import model
 
 CELLS = (np.random.default_rng(0).random((400, 3)) < [0.5, 0.6, 0.4]).astype(int)
 FRAME = pd.DataFrame(CELLS, columns=["a", "b", "c"])
@@ -115,3 +116,12 @@ def test_data_can_be_swept(tmp_path):
 def test_bad_data_gets_its_cause(data, more, message):
     with pytest.raises(InputError, match=message):
         spectrum(data, **more)
+
+
+def test_an_unnamed_index_may_hold_frequencies():
+    frame = pd.DataFrame([[-90, -60, -60], [-90, -90, -60]], index=[2405, 2410])
+    with pytest.raises(ValueError, match="times, or the frequency"):
+        model("table", data=frame, values="power", threshold=-80)
+    for mended, idle in [(frame.T, [1 / 3, 2 / 3]), (frame.rename_axis("time"), [1, 0.5, 0])]:
+        found = model("table", data=mended, values="power", threshold=-80).occupancy()
+        assert found.idle.tolist() == idle

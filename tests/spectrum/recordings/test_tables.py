@@ -188,7 +188,6 @@ def test_however_means_were_saved_they_read_the_same(tmp_path, text):
         (MEANS + "a,1\n", "two channels are named 'a'"),
         ("channel,idle\na,n/a\nb,0.5\n", "csv:2"),
         ("channel,idle\na,\nb,0.5\n", "csv:2"),
-        ("channel,busy\na,0.5\n", "no column is titled 'idle'"),
     ],
 )
 def test_bad_means_say_where(tmp_path, text, message):
@@ -222,10 +221,8 @@ def test_a_fit_says_when_holding_times_are_not_exponential(tmp_path):
     "first", ["channel,occupancy", "Duty cycle (%),name", "channel,not idle", "busy", "north,n/a"]
 )
 def test_means_under_another_title_are_refused(tmp_path, first):
-    with pytest.raises(InputError, match=r"csv:1: .*Write channel,idle above"):
+    with pytest.raises(InputError, match=r"csv:1: .*Title the column of means"):
         load("bernoulli", file=written(tmp_path, f"{first}\na,0.25\nb,0.5\n"))
-    mended = written(tmp_path, f"{first}\n{MEANS}")
-    assert load("bernoulli", file=mended).means.tolist() == [0.25, 0.5]
 
 
 @pytest.mark.parametrize("header", ["", ",0,1,2\n", "x,s1,s2,s3\n"])
@@ -238,6 +235,12 @@ def test_an_untitled_first_column_may_be_frequencies_or_times(tmp_path, header, 
     assert levels(table(tmp_path, text, "power", threshold=-80, layout="rows")) == cells.tolist()
     turned = table(tmp_path, text, "power", threshold=-80, layout="columns")
     assert (turned.names[0], levels(turned)) == (str(first), cells.T.tolist())
+
+
+def test_an_untitled_log_is_no_table(tmp_path):
+    text = "".join(f"{at // 2},{11 + at % 2},{-60 - at}\n" for at in range(8))
+    with pytest.raises(InputError, match=r"(?s)such as 11.*`plan: 802.15.4`"):
+        table(tmp_path, text, "power", threshold=-80)
 
 
 def test_one_column_with_decimal_commas_is_never_two(tmp_path):

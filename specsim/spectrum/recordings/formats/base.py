@@ -75,12 +75,15 @@ class FileFormat(Kind):
                 file.unit = self.unit
                 for found in self.read(file):
                     if isinstance(found, Sample):
-                        log[0].append(found.frequency)
-                        log[1].append(found.level)
-                        log[2].append(found.time)
+                        if 0 <= found.frequency < 1e15:  # and not, say, a row of titles
+                            log[0].append(found.frequency)
+                            log[1].append(found.level)
+                            log[2].append(found.time)
                     elif len(axis := np.asarray(found.frequencies, float)):
-                        if np.shape(found.levels) != axis.shape:
-                            raise InputError(f"{path}: a sweep needs one level for each frequency")
+                        if np.shape(found.levels) != axis.shape or not np.isfinite(axis).all():
+                            raise InputError(
+                                f"{path}: a sweep needs frequencies, each with a level"
+                            )
                         time = None if found.continues and hops else found.time
                         bins = check_bins(bins + len(axis) * ((key := axis.tobytes()) not in hops))
                         hop = hops.setdefault(key, len(hops))

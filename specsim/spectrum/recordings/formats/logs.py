@@ -86,7 +86,7 @@ def steady(frequencies: Floats) -> tuple[Floats, Ints]:
         low, high, cluster = points[begins], points[np.roll(begins, -1)], begins.cumsum() - 1
         rows = np.bincount(cluster, counts)
         if (high - low <= _MOST_JITTER * low).all() and np.median(rows) > max(rows.max() / 2, 1):
-            digits = -int(np.ceil(np.log10((high - low).max())))
+            digits = -round(np.log10((high - low).max()))
             return ((low + high) / 2).round(digits).clip(low, high), cluster[which]
     return points, which
 

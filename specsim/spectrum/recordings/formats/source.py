@@ -54,10 +54,7 @@ class DataFile:
         self.path, self._is_array, self._unfinished = path, path.suffix.lower() == ".npy", 0
         sound = self._sound(lines or read_lines(path, self.encoding, errors="replace"))
         self.opening = [] if lines or self._is_array else opening(sound)
-        self.lines, self._sound_lines = chain(self.opening, sound), sound
-
-    def close(self) -> None:
-        self._sound_lines.close()
+        self.lines, self.close = chain(self.opening, sound), sound.close
 
     def each(self) -> Iterator[Path]:
         """Moves through the files of the pattern."""

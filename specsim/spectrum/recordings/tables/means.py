@@ -78,9 +78,8 @@ def _entry(cells: list[str], header: list[str], *, fractions: bool) -> tuple[str
     if len(header) < 2 == len(cells) or not header:
         if len(cells) > 2 or not (header or any(map(str.isdigit, cells[-1]))):
             raise InputError(
-                f"'{printable(','.join(cells)[:60])}' is no channel with its mean, and no column "
-                "is titled 'idle' or 'mean'. Write channel,idle above the rows; if the numbers "
-                "say how busy a channel is, give 1 minus each"
+                f"'{printable(','.join(cells)[:60])}' is no channel with its mean. Title the "
+                "column of means 'idle'; if it says how busy a channel is, give 1 minus each"
             )
         header = ["channel", "mean"][-len(cells) :]
     mean_at, name_at = _column(header, _MEAN_TITLES) or 0, _column(header, _NAME_TITLES)
