@@ -167,6 +167,8 @@ def test_a_bad_table_says_where(tmp_path, text, settings, message):
     [
         MEANS,
         "a,0.25\nb,0.5",
+        "Channel,Idle (%)\na,25%\nb,50%\n",
+        MEANS.replace("idle", "idle_fraction"),
         "Survey of 3 May\n\nChannel;Idle\na;0,25\n;\nb;50%\n",
         "idle\tchannel\n0.25\ta\n0.5\tb\n",
         ",channel,idle\n0,a,0.25\n1,b,0.5\n",

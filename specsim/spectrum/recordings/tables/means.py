@@ -1,6 +1,7 @@
 """A file of channel means: a row for each channel, with its name and its mean."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
@@ -18,8 +19,8 @@ from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet
 from specsim.spectrum.recordings.tables.reader import table_rows
 from specsim.spectrum.recordings.text import errors_at
 
-_NAME_TITLES = ("channel", "name", "arm")
-_MEAN_TITLES = ("idle", "mean")
+_NAME_TITLES, _MEAN_TITLES = ("channel", "name", "arm"), ("idle", "mean")
+_MEASURE = re.compile(r"^p_|[ _](fraction|prob\w*|share|ratio|rate|reward)$|[ _]?[(\[]?%[)\]]?$")
 
 
 class Means(NamedTuple):
@@ -49,7 +50,7 @@ def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> d
     with errors_at("file"):
         rows = table_rows(path, encoding)
         sample = list(islice(rows, SAMPLE_ROWS))
-        titles = [[cell.lower() for cell in row.cells] for row in sample]
+        titles = [[_MEASURE.sub("", it.lower()) for it in row.cells] for row in sample]
         naming = (it for it in titles if _column(it, _MEAN_TITLES) is not None)
         header = next((it for it in naming if math.isnan(_mean(it[-1]))), [])
         first = titles.index(header) + 1 if header else 0
@@ -63,7 +64,7 @@ def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> d
             with errors_at("file", f"{path}:{row.line}"):
                 check_count(count)
                 name, mean = _entry(row.cells, header, fractions=fractions)
-            names.append(name or f"ch{count}")
+            names.append(f"ch{count}" if name is None else name)
             means.append(mean)
     with errors_at("file", path):
         return dict(zip(check_names(names), means, strict=True))
@@ -73,7 +74,7 @@ def _mean(cell: str) -> float:
     return float(f"{number(cell[:-1]) / 100:.15g}") if cell.endswith("%") else number(cell)
 
 
-def _entry(cells: list[str], header: list[str], *, fractions: bool) -> tuple[str, float]:
+def _entry(cells: list[str], header: list[str], *, fractions: bool) -> tuple[str | None, float]:
     """Under another title, such as `occupancy`, the numbers may rank the channels in reverse."""
     if len(header) < 2 == len(cells) or not header:
         if len(cells) > 2 or not (header or any(map(str.isdigit, cells[-1]))):
@@ -90,7 +91,7 @@ def _entry(cells: list[str], header: list[str], *, fractions: bool) -> tuple[str
         raise InputError(f"'{cell}' is not a number; write it like 0.8 or 80%")
     if fractions and not 0 <= mean <= 1:
         raise InputError(f"{cell} is not between 0 and 1; write it like 0.8 or 80%")
-    return "" if name_at is None else cells[name_at], mean
+    return None if name_at is None else cells[name_at], mean
 
 
 def _column(header: list[str], titles: tuple[str, ...]) -> int | None:
