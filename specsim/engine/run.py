@@ -127,7 +127,7 @@ class CompiledRun:
         return elements - PRIME * (elements > PRIME // 2)
 
     def _count_readings(self) -> None:
-        """`NetworkedRun._add_reading`, for the users that have finished sensing."""
+        """`Referee.add_reading`, for the users that have finished sensing."""
         if sensed := int(self._network.run["sensed"]):
             self._reference.pulls += sensed * self._reference.round.readings
             self._reference.count_sensing(self._reference.round.readings, turns=1)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, ClassVar, NamedTuple, final
+from typing import Annotated, Any, ClassVar, NamedTuple, final
 
 from pydantic import Field
 
@@ -42,6 +42,11 @@ class Protocol(LabelledKind, ABC):
     networked: ClassVar[bool] = True
     operations: ClassVar[Mapping[str, Sequence[str]]] = {}
     """What each of its roles passes to `compute`. `cpu` and `energy` then take these names."""
+    routes: ClassVar[Mapping[tuple[str, str], Sequence[type]]] = {}
+    """The types that one role may send to another, on real sockets.
+
+    Those that a simulated run without faults sends are allowed as well.
+    """
 
     # What it supports. The table in `support.py` says what each flag means.
     chooses_several: ClassVar[bool] = False
@@ -117,6 +122,10 @@ class Protocol(LabelledKind, ABC):
         """This stands apart from `check`, so that no override of that can leave it out."""
         for ability in needed_by(plan):
             self.require(ability)
+
+    def objection(self, plan: Plan, sender: str, body: Any, earlier: Collection[Any]) -> str:
+        """Why a real node must refuse this body, after those that its sender sent in the round."""
+        return ""
 
     def diagnose(self, unreachable: Collection[str]) -> str:
         """What the protocol lacked when it stalled without these nodes, if they don't say it."""

@@ -1,13 +1,14 @@
 """`plain`: users send their sums to the client in the clear."""
 
+from collections.abc import Collection
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from specsim.network.names import CLIENT
+from specsim.network.names import CLIENT, USER
 from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import Context, Plan
-from specsim.protocols.messages import Sum
-from specsim.protocols.roles import Collector, Role, User
+from specsim.protocols.messages import Order, Orders, Sum
+from specsim.protocols.roles import Collector, Role, User, wrong_channel
 
 
 class PlainUser(User):
@@ -31,6 +32,7 @@ class Plain(Protocol):
     """Users send their sums to the client in the clear."""
 
     operations: ClassVar = {CLIENT: ("compare",)}
+    routes: ClassVar = {(CLIENT, USER): (Order, Orders), (USER, CLIENT): (Sum,)}
     adds_users = True
     weighs_teams = True
     follows_assignment = True
@@ -50,3 +52,8 @@ class Plain(Protocol):
 
     def role(self, context: Context, name: str) -> Role:
         return PlainClient(context, name) if name == CLIENT else PlainUser(context, name)
+
+    def objection(self, plan: Plan, sender: str, body: Any, earlier: Collection[Any]) -> str:
+        if not isinstance(body, Sum):
+            return ""
+        return wrong_channel(plan, sender, body.label, [each.label for each in earlier])

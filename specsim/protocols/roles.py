@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from specsim.bandits.algorithms import Round
 from specsim.bandits.algorithms.rules import ranked
-from specsim.network.names import role_of
-from specsim.protocols.context import Context
+from specsim.network.names import number_of, role_of
+from specsim.protocols.context import Context, Plan
 from specsim.protocols.messages import Order, Orders
 
 Report = TypeVar("Report")
@@ -18,6 +18,13 @@ Report = TypeVar("Report")
 def lowest(sums: Mapping[int, int], tie_order: Sequence[int], keep: int) -> list[int]:
     """All but the `keep` highest, by ascending (sum, tie order)."""
     return ranked(sums, tie_order)[: max(0, len(sums) - keep)]
+
+
+def wrong_channel(plan: Plan, user: str, channel: int, reported: Collection[int]) -> str:
+    """The objection to a report that names its channel, if there is one."""
+    if channel not in plan.assignment.channels_of[number_of(user) - 1]:
+        return "it reports in the name of another user"
+    return "it reports a channel twice" if channel in reported else ""
 
 
 class Role(ABC):

@@ -15,10 +15,10 @@ Beyond the paper, `pads.py` hides from the client who leaves, and `encoding.py` 
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import ceil
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 from numpy.random import Generator
 from pydantic import Field
@@ -27,7 +27,7 @@ from specsim.bandits.totals import permutations
 from specsim.core.errors import SettingError
 from specsim.core.units import Count, PositiveSeconds, format_seconds
 from specsim.crypto.field import PRIME
-from specsim.network.names import AGGREGATOR, CLIENT, COMPARATOR, node_name, number_of
+from specsim.network.names import AGGREGATOR, CLIENT, COMPARATOR, USER, node_name, number_of
 from specsim.protocols.base import AggregatorProtocol
 from specsim.protocols.context import Context, Plan
 from specsim.protocols.encoding import COVER, LARGEST_SUM, Encoding
@@ -297,11 +297,13 @@ class Aggregator(Role):
         shares.append(body)
         if len(shares) < self._forward_at:
             return
-        if self._overdue or len(shares) == body.senders:
+        # One user's word must not cut short the wait for the others.
+        senders = 0 if self._overdue else max(map(attrgetter("senders"), shares))
+        if len(shares) >= senders:
             self.forward()
         else:
             # Forwarding early would show, by its timing, which label a slow user has.
-            self._forward_at = body.senders
+            self._forward_at = senders
             if self.grace:
                 self.node.when_quiet(self.grace, self._stop_waiting)
 
@@ -429,6 +431,14 @@ class Comparator(Role):
 class SharingProtocol(AggregatorProtocol):
     """The settings that these protocols have in common. A subclass gives the scheme."""
 
+    routes: ClassVar = {
+        (CLIENT, USER): (Order, Orders),
+        (CLIENT, COMPARATOR): (Notice,),
+        (USER, AGGREGATOR): (Share,),
+        (USER, CLIENT): (Present,),
+        (AGGREGATOR, COMPARATOR): (Batch,),
+        (COMPARATOR, CLIENT): (Verdict, PaddedVerdict, Complaint),
+    }
     adds_users = True
     weighs_teams = True
     follows_assignment = True
@@ -520,6 +530,16 @@ class SharingProtocol(AggregatorProtocol):
         if name.startswith(AGGREGATOR):
             return Aggregator(context, name, self, context.once("aggregators", self.scheme))
         return Comparator(context, name, self, self.scheme())
+
+    def objection(self, plan: Plan, sender: str, body: Any, earlier: Collection[Any]) -> str:
+        """An aggregator cannot know whose a label is, but it knows how many each user has."""
+        if not isinstance(body, Share):
+            return ""
+        most, assignment = plan.assignment.sensors, plan.assignment
+        if len(earlier) >= len(assignment.channels_of[number_of(sender) - 1]):
+            return "it sends more shares than it has channels"
+        least = most if self.cover_traffic and not plan.drops_silent_users else 1
+        return "" if least <= body.senders <= most else "it miscounts the round's shares"
 
     def messages(self, plan: Plan) -> int:
         active = plan.active_counts()
