@@ -1,10 +1,37 @@
 """How numbers, swept values and channels are written for people."""
 
+import re
 from collections.abc import Iterable, Mapping
 from math import isnan
 
 from specsim.spectrum.evidence import Evidence
 from specsim.study.storage.manifest import StoredPoint
+
+# The first pattern that matches a whole key names it. Places in lists have been left out by then.
+_KEYS_IN_WORDS = {
+    r"(channels|liars)\.count": r"number of \1",
+    r"channels\.idle": "idle fractions",
+    r"channels\.(.+)": r"channel \1",
+    r"choose": "channels to choose",
+    r"on_silent_user": "rule for silent users",
+    r"outages\.from": "start of outage",
+    r"outages\.until": "end of outage",
+    r"outages\.for": "length of outage",
+    r"outages\.count": "number down",
+    r"outages\.mtbf": "mean time up",
+    r"outages\.mttr": "mean time down",
+    r"outages\.(availability)": r"\1",
+    r"sensing\.slot": "sensing slot",
+    r"sensing\.detector\.snr": "SNR",
+    r"sensing\.detector\.(noise_uncertainty|detection|false_alarm)": r"\1",
+    r"topology\.place\.(.+)": r"place of \1",
+    r"use\.for": "time of use",
+    r"(?:protocols|policies)(?:\.\*)?\.((?:noise\.)?[^.]+)": r"\1",
+    r"(?:protocols|policies)\.([^.]+)\.\1": r"\1",
+    r"(?:protocols|policies)\.(.+?)\.(?:noise\.)?([^.]+)": r"\2 of \1",
+    r"(?:sensing|topology|space|use)\.(.+)": r"\1",
+    r"(.+)": r"\1",
+}
 
 
 def percent(fraction: float) -> str:
@@ -39,8 +66,22 @@ def joules(energy: float) -> str:
     return f"{number(energy * 1e6)} µJ" if energy else "0 J"
 
 
+def key_in_words(key: str, among: Iterable[str] = ()) -> str:
+    """Such as `link delay` for `topology.link.delay`. Keys that would read alike are kept."""
+    words = _words(key)
+    return key if any(_words(other) == words for other in among if other != key) else words
+
+
+def _words(key: str) -> str:
+    bare = re.sub(r"^(\w+)\.\d+(?=\.)", r"\1", key)
+    matches = ((re.fullmatch(each, bare, re.DOTALL), it) for each, it in _KEYS_IN_WORDS.items())
+    words = next((found.expand(template) for found, template in matches if found), key)
+    setting, of, label = words.partition(" of ")  # a label or a node's name stays as it is
+    return re.sub(r"[._]", " ", setting) + of + label
+
+
 def as_settings(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in values.items())
+    return ", ".join(f"{key_in_words(key, values)} = {value}" for key, value in values.items())
 
 
 def frequencies(evidence: Evidence, channel: int) -> str:

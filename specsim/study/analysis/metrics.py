@@ -28,6 +28,7 @@ TEXT = Unit("text", str)
 BOOLEAN = Unit("true or false", str)
 NUMBER = Unit("number", number)
 FRACTION = Unit("fraction", percent)
+FINE_FRACTION = Unit("fraction", "{:.1%}".format)
 SECONDS = Unit("seconds", format_seconds, "s")
 BYTES = Unit("bytes", size)
 JOULES = Unit("joules", joules, "J")
@@ -41,7 +42,7 @@ class Metric:
     summary: Estimator | None = None
     """Without it, the metric is not in the summary."""
     _: KW_ONLY
-    source: Literal["outcome", "usage", "host"] | None = "outcome"
+    source: Literal["outcome", "usage", "repeat", "host"] | None = "outcome"
     """What measures it in each run. Without one, the metric is only in the summary."""
     of: str = ""
     """The column, or the condition in SQL, that is summarised, if it is not the metric itself."""
@@ -362,10 +363,11 @@ OF_PROTOCOLS = _by_name(
     ),
     _of_use(
         "throughput",
-        FRACTION,
+        FINE_FRACTION,
         "the fraction of slots in which the client transmitted successfully.",
         title="Throughput",
         heading="throughput",
+        prints_interval=True,
     ),
     _of_use(
         "collisions",
@@ -432,6 +434,16 @@ OF_PROTOCOLS = _by_name(
         heading="energy",
         is_cost=True,
     ),
+    *(
+        Metric(
+            f"fault_free_{cost}",
+            unit,
+            f"The `{cost}` of the same run without its faults, if it was made again and finished.",
+            source="repeat",
+            optional=True,
+        )
+        for cost, unit in (("duration_s", SECONDS), ("messages", NUMBER), ("bytes", BYTES))
+    ),
     *_comparisons("duration_s", "time", SECONDS, printed=True),
     *_comparisons("messages", "messages", NUMBER, printed=False),
     *_comparisons("bytes", "bytes", BYTES, printed=True),
@@ -488,7 +500,7 @@ OF_POLICIES = _by_name(
     _derived("regret_std", NUMBER, "The regret's standard deviation.", by.DEVIATION, of="regret"),
     Metric(
         "throughput",
-        FRACTION._replace(write="{:.1%}".format),
+        FINE_FRACTION,
         "The fraction of slots in which the policy was on an idle channel.",
         by.MEAN,
         optional=True,
