@@ -10,6 +10,7 @@ from .network.delivery.host import Packet as Packet
 from .network.delivery.host import Transport as Transport
 from .simulation import Observer as Observer
 from .simulation import Outcome as Outcome
+from .simulation.embedding import SharedWorld as SharedWorld
 from .simulation.embedding import select_channel as select_channel
 from .study import Results as Results
 from .study import read as read

@@ -8,5 +8,5 @@ ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.par
 
 
 def bundled(folder: str) -> dict[str, Path]:
-    """The files of `experiments`, `channels`, `channels/plans`, `topologies` or `cpus`, by name."""
+    """The files of a folder such as `experiments` or `channels/plans`, by name."""
     return {path.stem: path for path in sorted((ROOT / folder).glob("*.yaml"))}

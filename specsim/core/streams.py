@@ -24,10 +24,13 @@ class Streams:
     seed: int
     run: int
     selection: int = 0
+    network: int = 0
+    """Which of several rival networks draws. What they share comes from the first's streams."""
 
     def generator(self, *purpose: str | int) -> np.random.Generator:
         """A fresh generator. The same purpose always gives the same draws."""
-        name = "\0".join(map(str, (self.seed, self.run, self.selection, *purpose)))
+        run = f"{self.run}/{self.network}" if self.network else self.run
+        name = "\0".join(map(str, (self.seed, run, self.selection, *purpose)))
         digest = blake2b(name.encode(), digest_size=16).digest()
         return np.random.Generator(np.random.PCG64(int.from_bytes(digest, "little")))
 

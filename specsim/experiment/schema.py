@@ -46,6 +46,8 @@ def json_schema() -> Schema:
     keys = study["properties"] | selection["properties"] | learning["properties"]
     for name in ("channels", "topology", "cpu"):
         keys[name] = _or_named(keys[name], PRESET_FOLDERS[(name,)].folder)
+    use = schema["$defs"]["Use"]["properties"]
+    use["regulation"] = _or_named(use["regulation"], "regulations")
     _add_roles_and_operations(schema["$defs"])
     return {
         "$schema": GenerateJsonSchema.schema_dialect,

@@ -7,6 +7,7 @@ from functools import partial
 from inspect import Parameter, signature
 from itertools import count
 from math import ulp
+from numbers import Integral
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -104,30 +105,95 @@ def select_channel(
     of each reading; `channels` then names them, if the experiment does not. As
     `is_idle(channel, user)` it is also told who asks. `network` replaces its topology.
     """
+    if is_idle is not None and not callable(is_idle):
+        raise InputError("`is_idle` is a function that takes a channel's name")
     with _wall_clock_stopped(env):
         scenario = _scenario(experiment, point, channels, is_idle is not None)
-        warn(scenario.notes(channels=is_idle is None, topology=network is None))
-        chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
-        if ulp(env.now) > scenario.slot:
-            raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
-        if isinstance(env, simpy.RealtimeEnvironment):
-            _load_libraries(scenario, chosen)
         ask = None if is_idle is None else _with_user(is_idle)
-        streams = _next_streams(env, scenario.seed, chosen, run)
-        world = World(scenario.spectrum, streams, env, ask)
-        secondary = SecondaryNetwork(world, scenario, chosen, streams, network)
-        return RunningSelection(Episode(secondary, observer))
+        world = World(scenario.spectrum, _streams(env, scenario, run), env, ask)
+        return _start(_network(world, scenario, protocol, network), observer)
 
 
-def _next_streams(env: simpy.Environment, seed: int, chosen: Protocol, run: int | None) -> Streams:
-    """Numbers the selections of one environment, so that no protocol uses a mask twice.
+class SharedWorld:
+    """An experiment's channels, positions and outages, which run on in your model's time.
 
-    A run that is asked for again goes on to its next selection, as it does with `use`.
+    Their time 0 is `env.now` when it is made. `run`, `point` and `network` are as for
+    `select_channel`. It schedules no event of its own.
     """
-    counters = _COUNTERS.setdefault(env, defaultdict(count))
-    earlier_calls = next(counters["calls"])
-    run = earlier_calls if run is None else run
-    return Streams(seed, run, next(counters[chosen.type, seed, run]))
+
+    def __init__(
+        self,
+        env: simpy.Environment,
+        experiment: Source,
+        run: int | None = None,
+        *,
+        point: int = 0,
+        network: Transport | None = None,
+    ) -> None:
+        with _wall_clock_stopped(env):
+            self._scenario = scenario = _scenario(experiment, point, None, False)
+            self._world = World(scenario.spectrum, _streams(env, scenario, run), env)
+        self._transport = network
+        self._networks: dict[str, SecondaryNetwork] = {}
+        self._place = {name: at for at, name in enumerate(scenario.spectrum.names)}
+
+    @property
+    def channels(self) -> list[str]:
+        return list(self._place)
+
+    def is_idle(self, channel: str) -> bool:
+        """The true state of the channel in the present slot."""
+        if not self._scenario.spectrum.binary:
+            raise InputError("these channels give rewards, not idle or busy")
+        if channel not in self._place:
+            raise InputError(
+                f"there is no channel '{channel}'; {suggest(str(channel), self._place)}"
+            )
+        slot = self._scenario.slot
+        start = int(self._world.elapsed / slot + 1e-6) * slot
+        return bool(self._world.activity.total(self._place[channel], start, slot, 1))
+
+    def select_channel(
+        self, protocol: str | None = None, *, observer: Observer | None = None
+    ) -> RunningSelection:
+        """Start a selection at `env.now`. Each protocol keeps its nodes from one to the next."""
+        label = self._scenario.protocols[0].label if protocol is None else protocol
+        with _wall_clock_stopped(self._world.env):
+            if label not in self._networks:
+                self._networks[label] = _network(
+                    self._world, self._scenario, label, self._transport
+                )
+            return _start(self._networks[label], observer)
+
+
+def _streams(env: simpy.Environment, scenario: Selection, run: int | None) -> Streams:
+    if run is not None and not _is_index(run):
+        raise InputError(f"there is no run {run!r}; give a whole number from 0")
+    if ulp(env.now) > scenario.slot:
+        raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
+    earlier_calls = next(_COUNTERS.setdefault(env, defaultdict(count))["calls"])
+    return Streams(scenario.seed, earlier_calls if run is None else int(run))
+
+
+def _is_index(number: object) -> bool:
+    return isinstance(number, Integral) and int(number) >= 0
+
+
+def _network(
+    world: World, scenario: Selection, label: str | None, transport: Transport | None
+) -> SecondaryNetwork:
+    warn(scenario.notes(channels=world.is_idle is None, topology=transport is None))
+    protocol = scenario.protocols[0] if label is None else scenario.protocol(label)
+    if isinstance(world.env, simpy.RealtimeEnvironment):
+        _load_libraries(scenario, protocol)
+    return SecondaryNetwork(world, scenario, protocol, world.streams, transport)
+
+
+def _start(secondary: SecondaryNetwork, observer: Observer | None) -> RunningSelection:
+    """A run's selections are numbered across the environment, so that no mask is used twice."""
+    key = secondary.protocol.type, secondary.streams.seed, secondary.streams.run
+    secondary.selections = next(_COUNTERS[secondary.world.env][key])
+    return RunningSelection(Episode(secondary, observer))
 
 
 def _with_user(is_idle: Callable[..., bool]) -> Callable[[str, str], bool]:
@@ -192,8 +258,8 @@ def _scenario(
     else:
         never_read = {"type": "bernoulli", "idle": dict.fromkeys(names, 0.5)}
         experiment = load(source, {"channels": never_read})
-    if point not in range(len(experiment.points)):
-        raise InputError(f"there is no point {point}; give 0 to {len(experiment.points) - 1}")
+    if not (_is_index(point) and point < len(experiment.points)):
+        raise InputError(f"there is no point {point!r}; give 0 to {len(experiment.points) - 1}")
     return experiment.points[point].scenario.as_selection("run in your model")
 
 
@@ -204,5 +270,5 @@ def _until_interrupted(run: Run, episode: Episode) -> Generator[simpy.Event, Any
         cause = "" if interrupt.cause is None else f": {interrupt.cause}"
         return run.abort(f"interrupted{cause}")
     if outcome.selected and episode.world.is_idle is None:
-        warn(episode.scenario.notes_on_run(outcome.duration_s))
+        warn(episode.scenario.notes_on_run(episode.world.elapsed))
     return outcome

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from specsim.bandits.totals import permutations
-from specsim.core.streams import Ints, RoundTable
+from specsim.core.streams import Floats, Ints, RoundTable
 from specsim.simulation.liars import falsified
 from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.world import SecondaryNetwork
@@ -27,7 +27,7 @@ class Episode:
     ) -> None:
         self.secondary, self.world, self.observer = secondary, secondary.world, observer
         self.scenario, self.protocol = secondary.scenario, secondary.protocol
-        self.streams = secondary.next_streams()
+        self.streams = secondary.begin_selection()
         scenario, plan = self.scenario, self.scenario.plan
         self.shuffled = channel_at is not None
         self.channel_at = channel_at or range(plan.channels)
@@ -37,7 +37,10 @@ class Episode:
         self.tie_orders = permutations(self.streams, "ties", plan.bounds.rounds, plan.channels)
         self.readings_by_round = scenario.readings_per_round
         """Those of an adaptive algorithm are added as its rounds begin."""
-        self.alters_readings = bool(secondary.lying_users or self.protocol.noise)
+        self.scene = secondary.scene if scenario.space else None
+        self.barred = secondary.barred
+        """The channels that a regulation keeps out. Their users report no idle reading."""
+        self.alters_readings = bool(secondary.lying_users or self.barred or self.protocol.noise)
         self._moved = plan.assignment.moved(channel_at) if channel_at else plan.assignment
         self._assignment = plan.assignment if plan.assignment.is_default else self._moved
         """Who senses which of the scenario's channels. Default teams differ only in name."""
@@ -59,9 +62,9 @@ class Episode:
             self.streams,
             self.readings_by_round,
             self._assignment,
-            None if scenario.spectrum.iid else self.world.activity,
+            self.secondary.overheard or (None if scenario.spectrum.iid else self.world.activity),
             plan.bounds.rounds if plan.adaptive else None,
-            self.secondary.scene.snr_of(self._moved) if needs_space else None,
+            self.scene.snr_of(self._moved) if self.scene and needs_space else None,
         )
 
     @cached_property
@@ -77,9 +80,20 @@ class Episode:
 
         return RoundTable(self.streams, "noise", plan.bounds.rounds, sensors, draw)
 
+    def means_at(self, time: float) -> Floats:
+        """The idle fractions by which a choice is scored. A barred channel's is 0."""
+        means = self.scenario.spectrum.means_at(time)
+        return (
+            np.where(np.isin(range(len(means)), list(self.barred)), 0, means)
+            if self.barred
+            else means
+        )
+
     def reported(self, round_index: int, sensor: int, count: int, total: int, time: float) -> int:
         """What a sensor of the plan contributes, after its user's lies and noise."""
         plan = self.scenario.plan
+        if self.barred and self.channel_at[plan.assignment.channel_of[sensor]] in self.barred:
+            total = 0
         if lies := self.secondary.lying_users.get(plan.users[plan.assignment.user_of[sensor]]):
             total = falsified(lies, count, total, time)
         if self.noise is not None:
@@ -91,7 +105,7 @@ class Episode:
         """One reading of the host's channels, now, as a sensor of the plan reports it."""
         is_idle, plan, names = self.world.is_idle, self.scenario.plan, self.names
         assert is_idle is not None
-        detection, false_alarm = self.scenario.detector_rates(self.streams)
+        detection, false_alarm = self.scenario.detector_rates(self.streams, self.scene)
         user_of, arm_of = plan.assignment.user_of, plan.assignment.channel_of
         chance = self.streams.generator("detector").random
 

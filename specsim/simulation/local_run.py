@@ -31,7 +31,9 @@ class LocalRun:
         plan, secondary = episode.scenario.plan, episode.secondary
         self._each, self._noise = plan.users_per_channel, episode.noise
         host_senses = episode.world.is_idle is not None
-        one_by_one = plan.assignment.in_turn or secondary.lying_users or host_senses
+        one_by_one = (
+            plan.assignment.in_turn or secondary.lying_users or episode.barred or host_senses
+        )
         self._team_sums = TeamSums(plan) if one_by_one or not plan.compares_totals else None
         self._channel_at = np.array(episode.channel_at) if episode.shuffled else None
         self._compare_s = secondary.costs(CLIENT).get("compare", 0.0)
@@ -46,8 +48,8 @@ class LocalRun:
         """The selection as a process of its world's environment."""
         world, steps = self._episode.world, self._steps()
         self._clock = clock = world.new_clock()
-        # Only a host can affect a selection that is under way, so otherwise it runs ahead.
-        for time in steps if world.hosted else [max(steps)]:
+        # Unless a host or another network can affect the selection, it runs ahead.
+        for time in steps if world.hosted or self._episode.secondary.overheard else [max(steps)]:
             yield clock.until(time)
         return self._outcome()
 
@@ -66,9 +68,9 @@ class LocalRun:
             if self._team_sums:
                 readings = yield from self._sense_one_by_one(self._team_sums, arms)
             else:
-                readings = self._sense_all_at_once(index, arms, count)
-                self.now += count * slot
+                start, self.now = self.now, self.now + count * slot
                 yield self.now
+                readings = self._sense_all_at_once(index, arms, count, start)
                 if episode.observer and count:
                     self._report_readings(arms, count * self._each, readings)
                 reference.pulls += count * active * self._each
@@ -88,9 +90,9 @@ class LocalRun:
         energy = local_energy(scenario.energy, self._reference.pulls * scenario.slot)
         return self._reference.outcome(self.now, arms, failure, [cost], energy)
 
-    def _sense_all_at_once(self, index: int, arms: Ints, count: int) -> Ints:
+    def _sense_all_at_once(self, index: int, arms: Ints, count: int, start: float) -> Ints:
         channels = arms if self._channel_at is None else self._channel_at[arms]
-        readings = self._episode.sampler.of_channels(index, channels, self.now)
+        readings = self._episode.sampler.of_channels(index, channels, start)
         if self._noise is not None and count:
             readings = readings + self._noise[index].reshape(-1, self._each).sum(1)[channels]
         return readings

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from specsim.core.streams import Floats
-
 Status = Literal["ok", "degraded", "failed"]
 
 
@@ -60,39 +58,61 @@ class NodeEnergy(NamedTuple):
         return self.transmit_j + self.receive_j + self.sense_j
 
 
-@dataclass(frozen=True, eq=False)
-class UsageSeries:
-    """Fractions of the slots in each of some equal bins of time."""
+class SelectionRecord(NamedTuple):
+    """One selection of an operation. Networks, and the selections of each, count from 1."""
 
-    edges_s: Floats
-    throughput: Floats
-    collisions: Floats
-    oracle_throughput: Floats
-    random_throughput: Floats
-    switches: tuple[tuple[float, str], ...]
-    """When the client took up which channel."""
-    backups: tuple[tuple[str, ...], ...]
-    """For each switch, the further channels that a listening client tries."""
+    network: int
+    selection: int
+    trigger: str
+    start_s: float
+    end_s: float
+    status: Status
+    cause: str
+    selected: tuple[str, ...]
+    correct: bool | None
+    regret: float | None
+    messages: int
+    bytes: int
+    energy_j: float | None
+
+    @classmethod
+    def of(
+        cls, outcome: "Outcome", network: int, selection: int, trigger: str, start: float
+    ) -> "SelectionRecord":
+        own = (getattr(outcome, name) for name in cls._fields[cls._fields.index("status") :])
+        return cls(network, selection, trigger, start, start + outcome.duration_s, *own)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Usage:
-    """What came of transmitting on the chosen channels. Fractions are of all slots of `use.for`."""
+    """What came of `use`, as means over the networks. Each field means what its column does."""
 
     throughput: float
-    """The fraction of slots in which the client transmitted on an idle channel."""
     collisions: float
-    """The fraction in which it transmitted over the primary user."""
+    clashes: float
     no_channel_s: float
-    oracle_throughput: float
-    """That of an oracle that switches at once to the channel that will be most idle."""
-    oracle_collisions: float
-    random_throughput: float
-    """The expected throughput of a client that switches at once to a random channel."""
-    random_collisions: float
-    selections: int
-    failed_selections: int
-    series: UsageSeries = field(repr=False, compare=False)
+    handoffs: float
+    fairness: float
+    selections: float
+    failed_selections: float
+    correct_selections: float
+    total_messages: float
+    total_bytes: float
+    total_energy_j: float | None = None
+    hopping_throughput: float
+    hopping_collisions: float
+    oracle_throughput: float | None = None
+    oracle_collisions: float | None = None
+    random_throughput: float | None = None
+    random_collisions: float | None = None
+    vacates: float | None = None
+    false_vacates: float | None = None
+    vacate_mean_s: float | None = None
+    vacate_max_s: float | None = None
+    late_vacates: float | None = None
+    all_barred: float | None = None
+    log: tuple[SelectionRecord, ...] = field(repr=False)
+    """Every selection, network by network."""
 
 
 @dataclass(frozen=True)

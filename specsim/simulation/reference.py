@@ -156,7 +156,7 @@ class ReferenceCheck:
         cause, reason = failure or (Cause.SILENT_USER if silence else "", "")
         best = correct = regret = None
         if episode.world.is_idle is None:
-            means = scenario.spectrum.means_at(now)
+            means = episode.means_at(now)
             best = scenario.spectrum.names[int(means.argmax())]
             channels = [episode.channel_at[arm] for arm in arms]
             correct, regret = score(means, channels, scenario.plan.choose, scenario.shortfall)

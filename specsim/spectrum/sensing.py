@@ -109,7 +109,8 @@ class Sampler:
         detection, false_alarm = sensing.rates(spectrum, assignment, snr)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._makes_errors = bool(self._missed.any() or false_alarm.any())
-        self._drawn = self._round_table(cast(IidSpectrum, spectrum)) if spectrum.iid else None
+        timeless = spectrum.iid and activity is None
+        self._drawn = self._round_table(cast(IidSpectrum, spectrum)) if timeless else None
         self._cached_round: int = -1
         self._cached_sums: list[int] = []
 

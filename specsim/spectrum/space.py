@@ -1,7 +1,7 @@
 """Radios and primary transmitters on a plane, and how well each radio hears each channel."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log10, pi
 from typing import Annotated, Any
 
@@ -10,9 +10,9 @@ from pydantic import Discriminator, Field, Tag
 
 from specsim.core.assignment import Assignment
 from specsim.core.errors import SettingError, listing, suggest
-from specsim.core.settings import Settings
+from specsim.core.settings import NULL_IS_DEFAULT, Settings
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.core.units import BaseUnit, Coordinate, Decibels, Metres, Number
+from specsim.core.units import BaseUnit, Coordinate, Decibels, Dimension, Metres, Number
 from specsim.spectrum.plans import Channel
 
 MAX_PATHS = 10**7
@@ -28,6 +28,8 @@ Level = Annotated[Decibels, Field(ge=-300, le=300)]
 Power = Annotated[Level, BaseUnit("dBm")]
 Position = tuple[Coordinate, Coordinate]
 Side = Annotated[Metres, Field(gt=0, le=1e9)]
+_SPEED = Dimension("a speed", "1.4m/s", {"m/s": "1", "km/h": str(1 / 3.6)})
+Speed = Annotated[float, Field(ge=0, le=1e4), _SPEED, BaseUnit("m/s")]
 
 
 class PathLoss(Settings):
@@ -80,6 +82,11 @@ class Scene:
     """The ratio at one metre from each transmitter, in decibels."""
     snr: Floats
     """In decibels, with a row for each radio and a column for each channel."""
+    shadows: Floats
+    """What shadowing adds, in decibels, for each radio and each transmitter."""
+    client: Floats
+    client_snr: Floats
+    """By channel."""
 
     def snr_of(self, assignment: Assignment) -> Floats:
         """By sensor."""
@@ -92,7 +99,7 @@ class Space(Settings):
     area: tuple[Side, Side] = (1000.0, 1000.0)
     """The width and height of the rectangle in which random positions are drawn."""
     positions: dict[str, Position] = Field(default_factory=dict)
-    """Where some radios stand. The others are placed at random in each run."""
+    """Where some users, or the `client`, stand. The others are placed at random in each run."""
     transmitters: Annotated[
         Annotated[PrimaryTransmitters, Tag("mapping")]
         | Annotated[tuple[PrimaryTransmitter, ...], Tag("list")],
@@ -103,6 +110,11 @@ class Space(Settings):
     """How a signal weakens with distance."""
     shadowing: Annotated[Decibels, Field(ge=0, le=50)] = 0.0
     """The standard deviation of a further loss, drawn once a run for each radio and transmitter."""
+    speed: Annotated[Speed, NULL_IS_DEFAULT] = 0.0
+    """How fast the users walk between random waypoints. Each selection meets them where they are
+    when it starts."""
+    decorrelation: Annotated[Side, NULL_IS_DEFAULT] = 50.0
+    """The distance walked over which the correlation of shadowing falls to 1/e."""
     noise: Power | None = None
     """The noise power in a channel, in dBm. The default is the thermal noise in the channel's
     width with a noise figure of 7 dB, or -104 dBm if it has no width."""
@@ -133,26 +145,36 @@ class Space(Settings):
         positions: Mapping[str, Position] | None = None,
         bands: Sequence[Channel] | None = None,
     ) -> Scene:
-        """The same for all selections of a run. A network may give all the users' `positions`."""
+        """A run's start. Rival networks share the transmitters. A network may give `positions`."""
         generator, listed = streams.lasting.generator, self._listed(channels)
         fixed = positions or self.positions
         radios = self._placed([fixed.get(user) for user in users], generator("radios"))
-        transmitters = self._placed([each.at for each in listed], generator("transmitters"))
+        client = self._placed([fixed.get("client")], generator("client"))
+        shared = replace(streams.lasting, network=0).generator("transmitters")
+        transmitters = self._placed([each.at for each in listed], shared)
         index = {name: channel for channel, name in enumerate(channels)}
         channel_of = np.array([index[each.channel] for each in listed])
         on = [bands[channel] if bands else None for channel in channel_of]
         snr_at_1m = np.array([each.power for each in listed], float)
         snr_at_1m -= [self.path_loss.first_metre(band) + self.noise_in(band) for band in on]
-        heard = self.mean_snr(radios, transmitters, snr_at_1m)
-        heard += generator("shadowing").normal(0, self.shadowing, heard.shape)
-        return Scene(radios, transmitters, channel_of, snr_at_1m, snr_by_channel(heard, channel_of))
+        shadows = np.vstack(
+            [
+                generator(purpose).normal(0, self.shadowing, (rows, len(listed)))
+                for purpose, rows in (("shadowing", len(users)), ("client's shadowing", 1))
+            ]
+        )
+        heard = self.mean_snr(np.vstack([radios, client]), transmitters, snr_at_1m) + shadows
+        snr = snr_by_channel(heard, channel_of)
+        return Scene(
+            radios, transmitters, channel_of, snr_at_1m, snr[:-1], shadows[:-1], client[0], snr[-1]
+        )
 
     def check(self, radios: Sequence[str], channels: Sequence[str]) -> None:
         """`radios` are the names that may have a position."""
         listed, known_radios, known_channels = self._listed(channels), set(radios), set(channels)
         for name in self.positions:
             if name not in known_radios:
-                message = "only users, and the radios of a `geometric` network, have positions"
+                message = "only users, the client and the radios of a `geometric` network have one"
                 raise SettingError(f"{message}; {suggest(name, radios)}", "positions", name)
         for index, each in enumerate(listed):
             if each.channel not in known_channels:

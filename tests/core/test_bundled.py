@@ -5,7 +5,7 @@ from specsim.core.yamlfile import read_yaml
 
 
 @pytest.mark.parametrize(
-    "folder", ["experiments", "channels", "channels/plans", "topologies", "cpus"]
+    "folder", ["experiments", "channels", "channels/plans", "topologies", "cpus", "regulations"]
 )
 def test_every_bundled_file_is_settings_under_a_description(folder):
     files = bundled(folder)

@@ -7,8 +7,8 @@ import pytest
 
 from specsim.report import channel_use
 from specsim.report.figures.run.time_series import headline
+from specsim.simulation.operation.steady import Listening
 from specsim.simulation.tracing.recorder import record_trace
-from specsim.simulation.usage import Access
 from tests.scenarios import outcome, scenario
 
 CASE = {"channels": {"type": "bernoulli", "idle": [0.5, 0.8, 0]}, "budget": 600, "choose": 2}
@@ -27,6 +27,7 @@ def test_listening_uses_the_backup_and_ends_collisions():
     assert used.throughput == pytest.approx(0.9 * share, abs=0.01)
     assert used.oracle_throughput == pytest.approx(0.9, abs=0.01)
     assert used.random_throughput == pytest.approx((0.9 + 0.8 + 0.5) / 3, abs=0.01)
+    assert used.hopping_throughput == pytest.approx(0.9, abs=0.01)
     assert used.collisions == used.oracle_collisions == used.random_collisions == 0
 
 
@@ -38,10 +39,31 @@ def test_the_client_listens_with_the_detector_s_errors():
     assert used.collisions / share == pytest.approx(0.3 * (0.2 + passes_first * 0.5), abs=0.005)
 
 
-def test_the_random_client_is_the_mean_over_all_orders():
-    access, idle = Access(3, 0.9, 0.2), np.tril(np.ones((5, 4), np.int64), -1)
-    each = [access.in_order(idle, np.array([order])) for order in permutations(range(4), 3)]
-    assert access.at_random(idle) == pytest.approx(np.mean(each, axis=0))
+@pytest.mark.parametrize(("takes_busy", "error"), [([0.2] * 4, 1e-9), ([0, 0.1, 0.5, 1], 0.02)])
+def test_the_random_and_hopping_clients_are_means_over_all_orders(takes_busy, error):
+    client = Listening(np.full(4, 0.9), np.array(takes_busy))
+    states = np.tile(np.tril(np.ones((5, 4), np.int64), -1), (2000, 1))
+    each = [client.in_order(states[:, order], order) for order in map(list, permutations(range(4)))]
+    found = client.at_random(states, [2, 4], np.random.default_rng(0))
+    assert found == pytest.approx(np.mean(each, 0).cumsum(0)[[1, 3]], rel=error)
+
+
+@pytest.mark.parametrize("senses", [{"listen": True}, {"sense_every": "20ms"}])
+def test_a_client_that_is_far_from_a_transmitter_misses_it(senses):
+    """The users stand by the transmitters, and hear them well."""
+
+    def collisions(client):
+        space = {
+            "transmitters": [{"channel": name, "at": [0, 0]} for name in ("ch1", "ch2")],
+            "positions": {"user-1": [0, 5], "user-2": [5, 0], "client": client},
+        }
+        channels = {"type": "bernoulli", "idle": [0.3, 0]}
+        return outcome(
+            "local", channels=channels, space=space, use={"for": 100} | senses
+        ).usage.collisions
+
+    near, far = (0, 0.9 * 0.7) if "listen" in senses else (0.27 * 0.7 / 2, 0.9 * 0.7 / 2)
+    assert (collisions([5, 5]), collisions([1e5, 0])) == pytest.approx((near, far), abs=0.015)
 
 
 def test_the_figures_show_the_backups_of_an_adaptive_run():

@@ -17,11 +17,12 @@ def usage(protocol="plain", delay=0.25, **changes):
 
 def test_a_choice_goes_stale_until_the_next_selection_ends():
     used = usage(use={"for": "40s", "reselect_every": "10s"})
-    assert used.series.switches == ((1, "ch1"), (11, "ch2"), (21, "ch1"), (31, "ch2"))
+    switches = [(each.end_s, *each.selected) for each in used.log]
+    assert switches == [(1, "ch1"), (11, "ch2"), (21, "ch1"), (31, "ch2")]
     assert (used.no_channel_s, used.selections, used.failed_selections) == (1, 4, 0)
     assert (used.throughput, used.collisions) == (36 / 40, 3 / 40)
     assert (used.oracle_throughput, used.random_throughput) == (1, 0.5)
-    assert used.series.throughput.mean() == pytest.approx(used.throughput)
+    assert (used.handoffs, used.hopping_throughput, used.vacates) == (3, 0.5, None)
 
 
 def test_a_slower_protocol_collides_for_longer():
@@ -36,13 +37,14 @@ def test_without_reselection_the_first_choice_is_kept():
 
 def test_a_selection_that_overruns_delays_the_next():
     used = usage(delay=2, use={"for": "14s", "reselect_every": "1s"})
-    assert [time for time, _ in used.series.switches] == [4.5, 9, 13.5]
+    assert [each.end_s for each in used.log] == [4.5, 9, 13.5, 18]
 
 
 def test_a_failed_selection_leaves_the_client_where_it_was():
     outages = [{"node": "user-1", "from": "9s", "until": "19s"}]
     used = usage(use={"for": "40s", "reselect_every": "10s"}, outages=outages, patience="2s")
     assert (used.selections, used.failed_selections) == (4, 1)
+    assert used.correct_selections == 3 / 4
     assert (used.throughput, used.collisions) == (28 / 40, 11 / 40)
 
 

@@ -12,7 +12,7 @@ from specsim.core.globs import is_glob, matching_files
 from specsim.spectrum.recordings.tables.memory import TableData
 
 _BUNDLED = "bundled:"
-_BUNDLED_FOLDERS = ("channels", "cpus", "experiments", "topologies")
+_BUNDLED_FOLDERS = ("channels", "cpus", "experiments", "regulations", "topologies")
 
 
 def absolute(raw: str, folder: Path) -> Path:

@@ -38,6 +38,7 @@ PRESET_FOLDERS: Mapping[Key, PresetFolder] = {
     ("channels",): PresetFolder("channels", "set of channels", CHANNEL_MODELS.names),
     ("channels", "plan"): PresetFolder("channels/plans", "channel plan"),
     ("topology",): PresetFolder("topologies", "topology", TOPOLOGIES.names),
+    ("use", "regulation"): PresetFolder("regulations", "regulation"),
     ("cpu",): _CPUS,
     **{("cpu", role): _CPUS for role in CPU_ROLES},
 }
@@ -104,7 +105,7 @@ class NamedFiles:
         inner = {
             name: self.inlined(entry, (*key, name))
             for name, entry in node.entries.items()
-            if _presets_at((*key, name), entry.value)
+            if _presets_at((*key, name), entry.value) or (*key, name) == ("use",)
         }
         return node.with_entries(inner) if inner else node
 

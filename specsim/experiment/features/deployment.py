@@ -54,13 +54,13 @@ class Deployment(Comparison):
         users, positions = self.plan.users, None
         if isinstance(self.network, Geometric):
             chart = self.network.chart([CLIENT, *users], streams.lasting)
-            positions = {user: chart.positions[chart.place[user]] for user in users}
+            positions = {user: chart.positions[chart.place[user]] for user in [CLIENT, *users]}
         return self.space.draw(streams, users, self.spectrum.names, positions, self.spectrum.bands)
 
-    def detector_rates(self, streams: Streams) -> tuple[Floats, Floats]:
-        """Each sensor's chances of detection and of false alarm in one run."""
+    def detector_rates(self, streams: Streams, scene: Scene | None = None) -> tuple[Floats, Floats]:
+        """Each sensor's chances of detection and of false alarm, by default as a run starts."""
         assignment, needs_space = self.who_senses, self.sensing.detector.needs_space
-        snr = self.scene(streams).snr_of(assignment) if needs_space else None
+        snr = (scene or self.scene(streams)).snr_of(assignment) if needs_space else None
         return self.sensing.rates(self.spectrum, assignment, snr)
 
     def check(self) -> None:
@@ -68,7 +68,7 @@ class Deployment(Comparison):
         if self.space:
             relays = self.topology.relay_names if isinstance(self.topology, Geometric) else None
             with under("space"):
-                placeable = self.plan.users if relays is None else [*self.nodes, *relays]
+                placeable = [CLIENT, *self.plan.users] if relays is None else [*self.nodes, *relays]
                 self.space.check(placeable, self.spectrum.names)
         self.network.check(self.nodes, self.outages)
 

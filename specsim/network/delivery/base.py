@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf
@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from specsim.core.streams import Streams
 from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate, PacketCapture, Transmission
-from specsim.network.chart import Chart, Pair
+from specsim.network.chart import Chart, Pair, Position
 from specsim.network.delivery.retry import retry_timeout
 from specsim.network.node import Body, Message, Node
 from specsim.network.timers import Clock
@@ -36,6 +36,8 @@ class NetworkContext:
     airtime: Airtime | None = None
     allowances: dict[str, Allowance] = field(default_factory=dict)
     """What each site has used of its duty cycle. It carries over to the next selection."""
+    moved: Mapping[str, Position] = field(default_factory=dict)
+    """Where the radios that walk now stand."""
 
 
 class Network(ABC):

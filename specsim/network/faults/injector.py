@@ -28,17 +28,19 @@ class _Timeline:
         def fail() -> None:
             for switch in switches:
                 switch(False)
-            if self._end < inf:
-                clock.at(clock.origin + self._end, recover)
+            if end < inf:
+                clock.at(clock.origin + end, recover)
 
         def recover() -> None:
             for switch in switches:
                 switch(True)
-            self._advance()
+            if self._end == end:  # another network may have got here first
+                self._advance()
             self.apply(clock, switches)
 
         while clock.origin + self._end <= clock.now or self._start == self._end < inf:
             self._advance()
+        end = self._end
         if clock.origin + self._start <= clock.now:
             fail()
         elif self._start < inf:
@@ -49,7 +51,7 @@ class _Timeline:
 
 
 class OutagePlan:
-    """The outages of one run. It can be applied to one network after another, as time goes on."""
+    """The outages of one run. As time goes on, it can be applied to any number of networks."""
 
     def __init__(self, outages: Sequence[Outage], nodes: Sequence[str], streams: Streams) -> None:
         self._outages = outages

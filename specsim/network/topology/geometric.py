@@ -10,6 +10,8 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Streams
 from specsim.core.units import Metres, Whole
 from specsim.network.chart import MAX_LINKS, Chart, Position
+from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.names import CLIENT, USER, numbered, role_of
 from specsim.network.topology.placement import SitedTopology
@@ -54,6 +56,12 @@ class Geometric(SitedTopology):
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
         positions, place = self._draw(nodes, streams, _MAX_DRAWS)
         return self._linked(positions, place)
+
+    def connect(self, context: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
+        """Radios that have moved are linked anew, and may be out of everyone's range."""
+        positions, place = self._draw(context.nodes, context.streams.lasting, _MAX_DRAWS)
+        chart = self._linked(positions | dict(context.moved), place)
+        return RoutedNetwork(context, self.header, chart, self._links_of(chart))
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
         self._draw(nodes, Streams(0, 0), _TRIAL_DRAWS)

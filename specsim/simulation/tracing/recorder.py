@@ -14,10 +14,11 @@ from specsim.network.capture import Transmission
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Plan
-from specsim.simulation.outcome import Outcome, Usage
-from specsim.simulation.run import simulate
+from specsim.simulation.operation.run import operate, simulate
+from specsim.simulation.outcome import Outcome
 from specsim.simulation.tracing.observer import Observer, Reading, Readings
 from specsim.simulation.tracing.scene import trace_space
+from specsim.simulation.tracing.timeline import Timeline
 from specsim.simulation.tracing.trace import (
     MAX_LINKS,
     MAX_SITES,
@@ -30,7 +31,6 @@ from specsim.simulation.tracing.trace import (
     RoundTrace,
     Trace,
     TrafficTrace,
-    UseTrace,
     evenly,
 )
 
@@ -42,8 +42,6 @@ MAX_STEPS = 2000
 MAX_ESTIMATES = 128
 MAX_BINS = 256
 MAX_CHANNELS = 128
-MAX_SWITCHES = 500
-MAX_BACKUPS = 16
 _STATE_BINS = 240
 _SAMPLES_PER_BIN = 32
 _FINEST = 1e-3 / 2**10
@@ -296,9 +294,13 @@ def record_trace(
     """Replay a run, and keep the messages of one round: by default the failing or the first."""
     nodes = protocol.nodes(scenario.plan)
     recorder = Recorder(scenario, nodes, round_index)
-    outcome = simulate(scenario, protocol, run, recorder)
-    recorder.close(outcome.duration_s)
     streams = Streams(scenario.seed, run)
+    timeline = Timeline(scenario, recorder) if scenario.use else None
+    if timeline:
+        outcome = operate(scenario, protocol, streams, timeline)
+    else:
+        outcome = simulate(scenario, protocol, run, recorder)
+    recorder.close(outcome.duration_s)
     total = sum(role_of(node) == "aggregator" for node in nodes)
     aggregators = Aggregators(total, protocol.needed or total, recorder.aggregators_up)
     return Trace(
@@ -318,7 +320,7 @@ def record_trace(
         traffic=_traffic(recorder) if protocol.networked else None,
         round=recorder.round_trace(outcome.status == "failed") if protocol.networked else None,
         layout=_layout(scenario, nodes, streams) if protocol.networked else None,
-        use=_use(outcome.usage, scenario) if outcome.usage else None,
+        use=timeline.trace(outcome.usage, streams) if timeline and outcome.usage else None,
         backups=list(outcome.selected[1:]),
         space=trace_space(scenario, streams),
     )
@@ -375,13 +377,3 @@ def _layout(scenario: Selection, nodes: Sequence[str], streams: Streams) -> MapT
     if max(len(chart.sites), len(nodes)) > MAX_SITES or len(chart.links or ()) > MAX_LINKS:
         return None
     return MapTrace.model_validate(chart.layout())
-
-
-def _use(usage: Usage, scenario: Selection) -> UseTrace:
-    series, kept = usage.series, evenly(len(usage.series.switches), MAX_SWITCHES)
-    return UseTrace(
-        **{name: own.tolist() for name, own in vars(series).items() if isinstance(own, np.ndarray)},
-        switches=[series.switches[index] for index in kept],
-        backups=[list(series.backups[index][:MAX_BACKUPS]) for index in kept],
-        listens=bool(scenario.use and scenario.use.listen),
-    )

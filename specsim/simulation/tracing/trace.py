@@ -108,17 +108,63 @@ class SpaceTrace(_Stored):
     """Each user, with each channel that it senses and its probability of detection there."""
 
 
+class ChannelUse(NamedTuple):
+    """One network on one channel. Together, these are the slots in which it transmitted."""
+
+    through: list[float]
+    collided: list[float]
+    clashed: list[float]
+
+
+class Handoff(NamedTuple):
+    time_s: float
+    left: str
+    taken: str
+
+
+class SelectionSpan(NamedTuple):
+    start_s: float
+    end_s: float
+    trigger: str
+    status: str
+    selected: tuple[str, ...]
+
+
+class NetworkUse(_Stored):
+    throughput: list[float]
+    channels: dict[str, ChannelUse]
+    """Those of `UseTrace.busy` on which it transmitted."""
+    handoff_counts: list[int]
+    """By bin."""
+    handoffs: list[Handoff]
+    """It is empty if there were too many to keep."""
+    selection_count: int
+    selections: list[SelectionSpan]
+    """All of them, or some that are spread evenly."""
+
+
 class UseTrace(_Stored):
-    """A `UsageSeries`."""
+    """An operation. A list of numbers has the fraction of the slots in each bin of time."""
 
     edges_s: list[float]
     throughput: list[float]
+    """Like `collisions`, `clashes` and the references, the mean over all networks."""
     collisions: list[float]
     oracle_throughput: list[float]
+    """Like `random_throughput`, it is empty with frames."""
     random_throughput: list[float]
     switches: list[tuple[float, str]]
+    """When the first network's selections ended, and what each chose first."""
     backups: list[list[str]] = []
     listens: bool = False
+    frame_s: float | None = None
+    clashes: list[float] = []
+    hopping_throughput: list[float] = []
+    busy: dict[str, list[float]] = {}
+    """The primary user's activity on all channels, or else on those that were used most."""
+    network_count: int = 1
+    networks: list[NetworkUse] = []
+    """All of them, or else the first few."""
 
 
 class Aggregators(NamedTuple):

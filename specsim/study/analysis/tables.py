@@ -8,6 +8,7 @@ import numpy as np
 
 from specsim.core.libraries import as_text
 from specsim.protocols.costs import OPERATIONS
+from specsim.simulation.outcome import SelectionRecord
 from specsim.study.analysis.metrics import OF_NODES
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
@@ -56,6 +57,19 @@ def rounds(study: StoredStudy) -> Table:
                     yield [*lead, run, number, *round_]
 
     return _columns(study, ["run", "round", "start_s", "end_s", "active", "rejected"]), rows()
+
+
+def selections(study: StoredStudy) -> Table:
+    """Only runs with `use` have any, and none of format 1 or 2."""
+
+    def rows() -> Rows:
+        for cell, lead in _cells(study, "selections" in study.store.columns("details")):
+            for run, stored in study.store.details(cell, "run", "selections"):
+                for each in records.selections_in(stored) if stored else ():
+                    own = each._asdict() | {"selected": "|".join(each.selected) or None}
+                    yield [*lead, run, *own.values()]
+
+    return _columns(study, ["run", *SelectionRecord._fields]), rows()
 
 
 def nodes(study: StoredStudy) -> Table:

@@ -16,6 +16,7 @@ _PER_ROUTED_MESSAGE = 3e-5
 _PER_ROUTED_NODE = 4e-4
 _PER_ROUND = 3e-5
 _PER_READING = 8e-9
+_PER_FRAME = 1e-5
 _LIGHT_LOSS = 0.1
 _SHORT_PATIENCE_SECONDS = 60
 
@@ -53,7 +54,8 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         """What the same selection costs with no outage and no liar, if this is a run to repeat."""
         costs = dict.fromkeys(COST_FIELDS)
         if run < _first_repeated(scenario) or run % _REPEATED_EVERY == 0:
-            use = scenario.use and scenario.use.model_copy(update={"duration": scenario.slot})
+            once = {"duration": scenario.slot, "coexistence": None}
+            use = scenario.use and scenario.use.model_copy(update=once)
             fault_free = scenario.model_copy(update={"outages": (), "liars": (), "use": use})
             outcome = self.simulate(fault_free, protocol, run)
             if outcome.status != "failed":
@@ -68,7 +70,9 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         )
         routing, per_message = _network_seconds(scenario, method)
         sending = self.messages(scenario, method) * (per_message + encrypting)
-        return _selections(scenario) * (selecting + routing) + sending
+        use = scenario.use
+        frames = use.networks * use.duration / use.frame if use and use.frame else 0
+        return _selections(scenario) * (selecting + routing) + sending + frames * _PER_FRAME
 
     def is_predictable(self, scenario: Selection, method: Protocol) -> bool:
         link, outages = scenario.topology.link, scenario.outages
@@ -108,8 +112,9 @@ def _network_seconds(scenario: Selection, protocol: Protocol) -> tuple[float, fl
 
 
 def _selections(scenario: Selection) -> int:
+    """Those that are triggered cannot be foreseen."""
     use = scenario.use
     if not (use and use.reselect_every):
-        return 1
+        return use.networks if use else 1
     sensing = scenario.slot * sum(scenario.readings_per_round)
-    return max(1, round(use.duration / max(use.reselect_every, sensing)))
+    return use.networks * max(1, round(use.duration / max(use.reselect_every, sensing)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from specsim.core.streams import Floats, Ints
-from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome
+from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome, SelectionRecord
 
 COST_FIELDS = ("duration_s", "messages", "bytes")
 """Some runs with faults also store these as `fault_free_...`, from the same run without them."""
@@ -42,6 +42,8 @@ def pack_outcome(outcome: Outcome, channels: Sequence[str]) -> dict[str, bytes]:
     }
     if outcome.energy:
         details["energy"] = zlib.compress(json.dumps(outcome.energy).encode(), 1)
+    if outcome.usage:
+        details["selections"] = zlib.compress(json.dumps(outcome.usage.log).encode(), 1)
     return details
 
 
@@ -64,6 +66,12 @@ def costs_in(costs: bytes) -> list[NodeCost]:
 
 def energy_in(energy: bytes) -> list[NodeEnergy]:
     return [NodeEnergy(*each) for each in json.loads(zlib.decompress(energy))]
+
+
+def selections_in(selections: bytes) -> Iterator[SelectionRecord]:
+    for each in json.loads(zlib.decompress(selections)):
+        record = SelectionRecord(*each)
+        yield record._replace(selected=tuple(record.selected))
 
 
 def curve_in(curve: bytes) -> Floats:

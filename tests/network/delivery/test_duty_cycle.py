@@ -157,7 +157,7 @@ def test_a_run_that_cannot_finish_still_fails():
 def test_the_silence_lasts_into_the_next_selection():
     settings = {"topology": mesh(**LIMITED), "algorithm": "uniform"}
     outcome = on_lora("plain", use={"for": 300, "reselect_every": 1}, **settings)
-    ends = [time for time, _ in outcome.usage.series.switches]
+    ends = [each.end_s for each in outcome.usage.log]
     [client] = [cost for cost in outcome.costs if cost.node == "client"]
     orders = client.bytes - 3 * 48
     assert min(b - a for a, b in pairwise(ends)) == pytest.approx(orders * 8 / 8000 / 0.01)
@@ -167,6 +167,6 @@ def test_the_window_lasts_into_the_next_selection():
     settings = {"topology": mesh(**LIMITED, duty_window=100), "algorithm": "uniform"}
     outcome = on_lora("plain", use={"for": 290, "reselect_every": 1}, **settings)
     [client] = [cost for cost in outcome.costs if cost.node == "client"]
-    selections = len(outcome.usage.series.switches)
+    selections = sum(each.end_s < 290 for each in outcome.usage.log)
     orders = client.bytes - 3 * 48
     assert selections * orders * 8 / 8000 <= 3 < (selections + 3) * client.bytes * 8 / 8000

@@ -39,7 +39,10 @@ def _so_far(ax: Axes, use: UseTrace) -> None:
         ("oracle", use.oracle_throughput, GREEN, "--"),
         ("client", use.throughput, BLUE, "-"),
         ("random", use.random_throughput, GREY, ":"),
+        ("hopping", use.hopping_throughput if use.frame_s or use.listens else [], INK, "-."),
     ):
+        if not fractions:
+            continue
         means = np.cumsum(widths * fractions) / ends
         ax.plot(ends, means, color=colour, ls=dashes, label=f"{name}: {means[-1]:.1%}")
     ax.set(ylabel="Throughput so far", ylim=(-0.03, 1.03))
@@ -51,7 +54,11 @@ def _moment_by_moment(ax: Axes, use: UseTrace) -> None:
     for name, fractions, colour in (
         ("got through", through, BLUE),
         ("collided", collided, RED),
-        ("silent" if use.listens else "no channel", np.maximum(1 - through - collided, 0), GRID),
+        (
+            "silent" if use.listens or use.frame_s else "no channel",
+            np.maximum(1 - through - collided, 0),
+            GRID,
+        ),
     ):
         label = f"{name}: {np.average(fractions, weights=np.diff(use.edges_s)):.1%}"
         ax.stairs(

@@ -1,0 +1,1 @@
+"""A run with `use`: networks that transmit, vacate and select again, on one spectrum."""

@@ -1,0 +1,190 @@
+"""Puts a network's client, and the references beside it, to work in the world's time."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from math import inf
+
+import numpy as np
+from simpy.events import NORMAL
+
+from specsim.core.streams import one_by_one
+from specsim.experiment.features.use import Use
+from specsim.experiment.scenarios import Selection
+from specsim.network.timers import BareEvent
+from specsim.simulation.operation.air import Air, Overheard, PrimaryUser
+from specsim.simulation.operation.client import Bars, Client, Timing
+from specsim.simulation.operation.follower import Follower
+from specsim.simulation.operation.steady import Listening, SteadyClient, periods
+from specsim.simulation.operation.transceiver import OnBurst, Tally, Transceiver
+from specsim.simulation.operation.triggers import Triggers
+from specsim.simulation.world import SecondaryNetwork, World
+from specsim.spectrum.model import grid_slot
+
+
+class Band:
+    """What the networks of an operation share. Hopping clients meet only one another."""
+
+    def __init__(self, world: World, scenario: Selection, use: Use) -> None:
+        self.world, self.use, self.slot = world, use, scenario.slot
+        self.slots = round(use.duration / self.slot)
+        self.selecting: dict[int, int] = {}
+        """The slot in which each selection that is under way began, by network and oldest first."""
+        self._longest_burst = round(((use.frame or 0) + use.rules.closing_time) / self.slot) + 2
+        primary = cache(lambda channel: PrimaryUser(world.activity, channel, self.slot, self.slots))
+        self.air, self.hopping_air = Air(primary, self._horizon), Air(primary, self._horizon)
+
+    @property
+    def now(self) -> int:
+        """The first slot whose middle is still to come."""
+        return min(grid_slot(self.world.elapsed, self.slot), self.slots)
+
+    def _horizon(self) -> int:
+        return next(iter(self.selecting.values()), self.now) - self._longest_burst
+
+
+class Station(ABC):
+    tally: Tally
+    all_barred = 0
+    """In how many slots the regulation barred every channel."""
+
+    @abstractmethod
+    def take(self, selected: Sequence[int]) -> None:
+        """The client has these channels from now on. It has none while it is down."""
+
+    def set_running(self, running: bool) -> None:  # noqa: B027
+        """The network has started or come back, or else its client has gone down."""
+
+    def barred(self) -> frozenset[int]:
+        return frozenset()
+
+    @abstractmethod
+    def finish(self) -> dict[str, Sequence[float]]:
+        """For each reference, the slots that got through and that collided."""
+
+
+class SteadyStation(Station):
+    def __init__(self, band: Band, secondary: SecondaryNetwork, follower: Follower) -> None:
+        self._band, self._secondary, self._follower = band, secondary, follower
+        listening = None
+        if band.use.listen:
+            detection, false_alarm = secondary.client_rates()
+            listening = Listening(1 - false_alarm, 1 - detection)
+        on_burst = partial(follower.on_burst, 0) if follower.follows_bursts else None
+        self._client = SteadyClient(band.world.activity, band.slot, listening, on_burst)
+        self.tally = self._client.tally
+
+    def take(self, selected: Sequence[int]) -> None:
+        self._client.take(selected, self._band.now)
+
+    def finish(self) -> dict[str, Sequence[float]]:
+        band, follower, totals = self._band, self._follower, np.zeros((3, 2))
+        self._client.take((), band.slots)
+        choose, rng = self._secondary.scenario.choose, self._secondary.streams.generator("orders")
+        period, cuts = (band.use.reselect_every or band.use.duration) / band.slot, follower.edges
+        for start, end in periods(band.slots, period):
+            edges = [start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]
+            for first, outcomes in zip(edges, self._client.references(edges, choose, rng)):  # noqa: B905
+                totals += outcomes
+                follower.on_references(first, outcomes)
+        return dict(zip(("oracle", "random", "hopping"), totals.tolist(), strict=True))
+
+
+class FramedStation(Station):
+    def __init__(
+        self, band: Band, secondary: SecondaryNetwork, follower: Follower, triggers: Triggers
+    ) -> None:
+        self._band, self._secondary, self._triggers = band, secondary, triggers
+        use, network, rivals = band.use, secondary.streams.network, band.use.coexistence
+        self._hears = bool(rivals and rivals.hear and rivals.networks > 1)
+        if self._hears:
+            secondary.overheard = Overheard(band.world.activity, band.air, network)
+        own, hopping = (
+            partial(call, network) if follower.follows_bursts else None
+            for call in (follower.on_burst, follower.on_hopping)
+        )
+        sticky = bool(rivals and rivals.pick == "sticky")
+        report = self._report if use.reselect_on or use.reselect_below else None
+        self._own = _Driver(band, self._client("client", band.air, own, sticky, report))
+        self._hopping = _Driver(band, self._client("hopping", band.hopping_air, hopping, True))
+        self.tally = self._own.client.radio.tally
+
+    def take(self, selected: Sequence[int]) -> None:
+        self._own.take(selected)
+
+    def set_running(self, running: bool) -> None:
+        self._hopping.take(range(self._band.world.activity.channels) if running else ())
+
+    def barred(self) -> frozenset[int]:
+        return frozenset(self._own.client.bars.at(self._band.now))
+
+    def finish(self) -> dict[str, Sequence[float]]:
+        for driver in (self._own, self._hopping):
+            driver.client.radio.stop(self._band.slots)
+        self.all_barred, hopping = (
+            self._own.client.bars.all_barred,
+            self._hopping.client.radio.tally,
+        )
+        return {"hopping": (hopping.through, hopping.collided)}
+
+    def _report(self, now: int, vacated: bool, stranded: bool) -> None:
+        slot = self._band.slot
+        self._triggers.note_frame(now * slot, self.tally.through * slot, vacated, stranded)
+
+    def _client(
+        self,
+        name: str,
+        air: Air,
+        on_burst: OnBurst | None,
+        sticky: bool,
+        report: Callable[[int, bool, bool], None] | None = None,
+    ) -> Client:
+        band, streams, scenario = self._band, self._secondary.streams, self._secondary.scenario
+        luck, rules = one_by_one(streams.generator("frames", name).random).__next__, band.use.rules
+        detection, false_alarm = (rates.tolist() for rates in self._secondary.client_rates())
+
+        def reads_idle(channel: int, idle: bool) -> bool:
+            return bool(luck() >= (false_alarm if idle else detection)[channel])
+
+        errs = not rules.heartbeat and (min(detection) < 1 or max(false_alarm) > 0)
+        move_time = round(rules.move_time / band.slot, 6) if rules.move_time else inf
+        detector = reads_idle if errs else None
+        radio = Transceiver(
+            air, streams.network, band.slots, detector, self._hears, move_time, on_burst
+        )
+        timing = Timing.of(band.use, band.slot, scenario.sensing.retune)
+        bars = Bars(len(detection), band.slots)
+        return Client(radio, timing, bars, luck if sticky else None, report)
+
+
+class _Driver:
+    """Runs a client's cycle from when it is first given channels."""
+
+    def __init__(self, band: Band, client: Client) -> None:
+        self.client, self._band = client, band
+        self._alarm: _Alarm | None = None
+
+    def take(self, selected: Sequence[int]) -> None:
+        now = self._band.now
+        if now < self._band.slots and (self.client.take(selected, now) or self._alarm is None):
+            if self._alarm:
+                self._alarm.callbacks.clear()
+            self._alarm = _Alarm(self._band, self.client.cycle(now))
+
+
+class _Alarm(BareEvent):
+    """Wakes a cycle in each slot that it asks for. It costs half as much as a SimPy process."""
+
+    __slots__ = ("_env", "_origin", "_slot", "_slots", "_steps", "callbacks")
+
+    def __init__(self, band: Band, steps: Iterator[int]) -> None:
+        self._env, self._origin = band.world.env, band.world.origin
+        self._slot, self._slots, self._steps = band.slot, band.slots, steps
+        self._ring(self)
+
+    def _ring(self, _: object) -> None:
+        self.callbacks = [self._ring]
+        if (slot := next(self._steps)) < self._slots:
+            delay = self._origin + slot * self._slot - self._env.now
+            self._env.schedule(self, NORMAL, delay if delay > 0 else 0)  # type: ignore[arg-type]
