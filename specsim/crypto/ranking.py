@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from specsim.core.streams import Ints
 from specsim.crypto.field import random_elements
 from specsim.crypto.masks import Masks
-from specsim.crypto.small_field import dot_products, from_bytes
+from specsim.crypto.small_field import dot_products, expand, from_bytes
 
 _LARGEST_BASE = 64
 _CHANCE_OF_WRONG_VERDICT = 1e-19
@@ -42,6 +42,8 @@ class Circuit:
 
     Such a verdict also gives the place of each user that stays.
     """
+    checked: bool = False
+    """Whether the round begins with a step that checks the reports."""
 
     @cached_property
     def digits(self) -> int:
@@ -69,12 +71,13 @@ class Circuit:
 
     @property
     def steps(self) -> int:
-        return self.digits + 1 + (len(self.tested_places) - 1).bit_length()
+        return self.checked + self.digits + 1 + (len(self.tested_places) - 1).bit_length()
 
     def masks(self, users: int) -> int:
-        """How many masks `rank` takes."""
+        """How many masks `fingerprint` and `rank` take."""
+        for_check = self.checked * self.pad_length
         for_pairs = users * (users - 1) // 2 * (2 * self.digits - 1)
-        return for_pairs + users * (len(self.tested_places) + 2 * self.pad_length)
+        return for_check + for_pairs + users * (len(self.tested_places) + 2 * self.pad_length)
 
     def stays(self, verdict: bytes, pad: bytes) -> bool:
         """Read a verdict. It equals the pad if the test gave zero, and is random otherwise."""
@@ -114,6 +117,18 @@ def tie_bits(tie_order: Ints) -> Ints:
     later = tie_order[:, None] > tie_order
     bits: Ints = later[_pairs(len(tie_order))].astype(np.int64)
     return bits
+
+
+def fingerprint(circuit: Circuit, reports: Ints, challenge: bytes, masks: Masks) -> Ints:
+    """Masked shares of random combinations of all that the users shared.
+
+    If an aggregator's share of any element is off the others' polynomial, so is its fingerprint,
+    but for the chance of guessing a pad. The users must not know the challenge when they report.
+    """
+    rows, prime = circuit.pad_length, circuit.prime
+    coefficients = expand(challenge, b"", rows * reports.size, prime).reshape(rows, -1)
+    masked: Ints = (coefficients @ reports.ravel() + masks.random((rows,))) % prime
+    return masked
 
 
 def rank(circuit: Circuit, reports: Ints, ties: Ints, masks: Masks) -> Steps:

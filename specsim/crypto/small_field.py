@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsim.core.streams import Floats, Ints
+from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import random_elements
 from specsim.crypto.sharing import weights_at_zero
 
@@ -40,6 +41,26 @@ def combine(shares: Mapping[int, Ints], prime: int) -> Ints:
     weights = weights_at_zero(tuple(shares), prime)
     values: Ints = np.array(weights) @ np.array(list(shares.values())) % prime
     return values
+
+
+def agreeing(shares: Mapping[int, Ints], terms: int, needed: int, prime: int) -> set[int]:
+    """The numbers of `needed` or more shares that lie on one polynomial, in every element.
+
+    A polynomial has `terms` coefficients. The set is empty if too few agree, and may be empty if
+    more than (len(shares) - terms) / 2 do not.
+    """
+    xs = sorted(shares)
+    while len(xs) >= needed:
+        rows = np.array([shares[x] for x in xs])
+        off = (_extension(tuple(xs), terms, prime) @ rows[:terms] % prime != rows[terms:]).any(0)
+        if not off.any():
+            return set(xs)
+        # Decoding one element that is off is enough to be rid of a wrong share.
+        points = dict(zip(xs, rows[:, off.argmax()].tolist(), strict=True))
+        if (polynomial := reed_solomon.decode(points, terms, needed, prime=prime)) is None:
+            break
+        xs = sorted(points.keys() - reed_solomon.wrong_shares(polynomial, points, prime))
+    return set()
 
 
 def dot_products(left: Ints, right: Ints) -> Ints:
@@ -75,6 +96,14 @@ def expand(key: bytes, nonce: bytes, count: int, prime: int) -> NDArray[np.unsig
 
 def _packed(prime: int) -> np.dtype[np.unsignedinteger]:
     return np.dtype("u1" if prime < 256 else "<u2")
+
+
+@lru_cache(maxsize=256)
+def _extension(xs: tuple[int, ...], terms: int, prime: int) -> Ints:
+    """It turns a polynomial's values at the first `terms` of `xs` into those at the others."""
+    basis = list(zip(*polynomials.lagrange_weights(xs[:terms], prime), strict=True))
+    rows = [[polynomials.evaluate(each, x, prime) for each in basis] for x in xs[terms:]]
+    return np.array(rows, np.int64).reshape(-1, terms)
 
 
 @lru_cache(maxsize=16)

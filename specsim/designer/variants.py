@@ -11,7 +11,6 @@ from specsim.core.errors import InputError
 from specsim.core.units import NUMBER
 from specsim.experiment.config.question import Privacy
 from specsim.experiment.scenarios import Selection
-from specsim.network.names import AGGREGATOR
 from specsim.protocols.base import PROTOCOLS, Protocol
 
 # With one, `packed` is `threshold`. Each further one takes another share from every user.
@@ -35,6 +34,7 @@ def variants(written: Mapping[str, Any], privacy: Privacy, scenario: Selection) 
     private enough, one stands for them all.
     """
     valid = list(_valid(written, _defences(scenario) | _sizes(written, privacy)))
+    valid = list(filter(_survives_its_liars, valid)) or valid
     private = [each for each in valid if privacy.is_met_by(each.private_against)]
     if not private:
         return valid[:1]
@@ -46,6 +46,12 @@ def variants(written: Mapping[str, Any], privacy: Privacy, scenario: Selection) 
             by_other_keys.setdefault(others, []).append(each)
     spares = _SPARES_WITH_FAULTS if scenario.outages else _SPARES
     return [alike[n] for alike in by_other_keys.values() for n in spares if n < len(alike)]
+
+
+def _survives_its_liars(protocol: Protocol) -> bool:
+    """`blind` also takes so few aggregators that it can only detect its liars, and stop."""
+    liars = getattr(protocol, "tolerate_liars", 0)
+    return not liars or getattr(protocol, "aggregators", 0) >= protocol.needed + liars
 
 
 def completed(written: Mapping[str, Any], privacy: Privacy) -> object:
@@ -69,7 +75,7 @@ def _sizes(written: Mapping[str, Any], privacy: Privacy) -> dict[str, Sequence[i
 
 
 def _defences(scenario: Selection) -> dict[str, Sequence[int]]:
-    lying = any(liar.role == AGGREGATOR for liar in scenario.liars)
+    lying = any(liar.sends_wrong_shares for liar in scenario.liars)
     return {
         "tolerate_liars": range(_MOST_LIARS + 1) if lying else [0],
         "comparators": [1, 2] if scenario.outages else [1],

@@ -63,8 +63,8 @@ class Node:
         self.epoch = 0
         self.on_message: Callable[[str, Any], None] = _ignore
         self.on_epoch: Callable[[], None] = _ignore
-        self.tamper: Callable[[Any], Body] | None = None
-        """Rewrites what the node sends, if it is faulty."""
+        self.tamper: Callable[[str, Any], Body] | None = None
+        """Rewrites what the node sends to a target, if it is faulty."""
 
         self.messages = 0
         self.retransmissions = 0
@@ -92,7 +92,7 @@ class Node:
     def send_alike(self, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         """Send each target its own body. The bodies must all be of one size."""
         if self.tamper is not None:  # which may change a size
-            for target, body in zip(targets, map(self.tamper, bodies), strict=True):
+            for target, body in zip(targets, map(self.tamper, targets, bodies), strict=True):
                 self.when_computed(partial(self._network.transmit, self, (target,), (body,)))
         elif self.computing_until == -inf:
             self._network.transmit(self, targets, bodies)

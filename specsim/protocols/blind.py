@@ -8,13 +8,16 @@
 6. Result. The client combines their shares into verdicts, which only the users' pads can read.
    Those of the last round have no pads, and tell the client the chosen channels in order.
 
+With `tolerate_liars`, the aggregators first check that their shares of the reports fit together,
+and nobody acts on a step or a result before enough senders agree on it.
+
 The arithmetic is in `specsim.crypto.ranking`.
 A radio with several channels acts as one user for each.
 """
 
 import struct
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -28,11 +31,13 @@ from pydantic import model_validator
 from specsim.core.errors import SettingError
 from specsim.core.limits import MAX_BLIND_BYTES, MAX_BLIND_KEYS
 from specsim.core.streams import Ints, Streams
+from specsim.core.units import Whole
 from specsim.crypto import ranking
 from specsim.crypto.masks import Masks, groups
 from specsim.crypto.ranking import Circuit
 from specsim.crypto.small_field import (
     KEY_BYTES,
+    agreeing,
     combine,
     expand,
     from_bytes,
@@ -41,7 +46,7 @@ from specsim.crypto.small_field import (
     split,
     to_bytes,
 )
-from specsim.network.names import AGGREGATOR, CLIENT, USER, number_of
+from specsim.network.names import AGGREGATOR, CLIENT, USER, node_name, number_of
 from specsim.protocols.base import AggregatorCount, AggregatorProtocol, PrivateAgainst
 from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
@@ -50,6 +55,10 @@ from specsim.protocols.roles import Conductor, Role
 
 _BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
 _SECONDS_PER_MESSAGE = 1e-4
+_TIMED_QUORUM = 2 * BLIND_THRESHOLD - 1
+
+Shares = dict[int, Ints]
+"""The shares of one array, by the number of their sender."""
 
 
 @dataclass(slots=True)
@@ -80,11 +89,13 @@ class Bundle(MessageBody):
     roster: Annotated[Sequence[UInt16], Bits(16)]
     parts: Sequence[bytes]
     ties: bytes
+    challenge: bytes
+    """For the check of the reports. It is empty if there is none."""
 
 
 @dataclass(slots=True)
 class Step(MessageBody):
-    """From an aggregator to each of the others: masked shares of products."""
+    """From an aggregator to each of the others: masked shares of products, or a fingerprint."""
 
     round: UInt16
     step: UInt8
@@ -104,11 +115,15 @@ class Setup:
     """What all roles know of one selection."""
 
     threshold: int
+    liars: int
+    needed: int
+    """How many aggregators must agree on the reports."""
     aggregators: Sequence[str]
     circuits: Sequence[Circuit]
     """One for each round."""
     prime: int
     selection: int
+    """It makes the nonces, so it must never come twice with the same keys, even after a restart."""
 
     @property
     def quorum(self) -> int:
@@ -124,12 +139,28 @@ class Setup:
         shares = split(secrets, self.threshold, len(self.aggregators), self.prime, generator)
         return [to_bytes(row, self.prime) for row in shares]
 
-    def combine(self, role: Role, parts: Mapping[int, bytes]) -> Ints:
-        """From the first quorum of parts. Any other would give the same."""
-        first = islice(parts.items(), self.quorum)
-        values = combine({x: from_bytes(part, self.prime) for x, part in first}, self.prime)
-        role.compute("blind_combine", len(values), self.quorum / (2 * BLIND_THRESHOLD - 1))
+    def trusted(self, role: Role, products: Shares) -> Shares:
+        """Those that are right, or none yet. Of any quorum + e that agree, a quorum are honest."""
+        if self.liars:
+            return self._agreeing(role, products, self.quorum, self.quorum + self.liars)
+        return products if len(products) >= self.quorum else {}
+
+    def fits(self, role: Role, x: int, fingerprints: Shares) -> bool:
+        """Whether aggregator x's shares of the reports lie on polynomials with enough others."""
+        return x in self._agreeing(role, fingerprints, self.threshold, self.needed)
+
+    def combine(self, role: Role, trusted: Shares) -> Ints:
+        """From the first quorum. Any other would give the same."""
+        values = combine(dict(islice(trusted.items(), self.quorum)), self.prime)
+        role.compute("blind_combine", len(values), self.quorum / _TIMED_QUORUM)
         return values
+
+    def _agreeing(self, role: Role, shares: Shares, terms: int, needed: int) -> Shares:
+        if len(shares) < needed:
+            return {}
+        predicted = sum(map(len, islice(shares.values(), terms, None)))
+        role.compute("blind_combine", predicted, terms / _TIMED_QUORUM)
+        return {x: shares[x] for x in agreeing(shares, terms, needed, self.prime)}
 
 
 class BlindClient(Conductor):
@@ -139,12 +170,13 @@ class BlindClient(Conductor):
         super().__init__(context, name)
         self.setup = setup
         self._generator = context.streams.generator("blind ties")
+        self._challenges = context.streams.generator("blind challenges")
         self._verdicts = dict.fromkeys(self.active, b"")
 
     def forget(self) -> None:
         self._reports: dict[int, Sequence[bytes]] = {}
-        self._results: dict[int, bytes] = {}
-        self._roster_closed = False
+        self._results: Shares = {}
+        self._roster_closed = self._opened = False
 
     def give_orders(self) -> None:
         index, (readings, _, afresh) = self.round_index, self.round
@@ -156,9 +188,9 @@ class BlindClient(Conductor):
 
     def receive(self, sender: str, body: Report | VerdictShares) -> None:
         if isinstance(body, VerdictShares):
-            self._results[number_of(sender)] = body.shares
-            if len(self._results) == self.setup.quorum:
-                self._open_verdicts()
+            self._results[number_of(sender)] = from_bytes(body.shares, self.setup.prime)
+            if not self._opened and (trusted := self.setup.trusted(self, self._results)):
+                self._open_verdicts(trusted)
         elif not self._roster_closed:
             self._reports[body.channel] = body.parts
             if len(self._reports) == len(self.active):
@@ -173,14 +205,17 @@ class BlindClient(Conductor):
         self._roster_closed = True
         self.active = roster = sorted(self._reports)
         ties = ranking.tie_bits(np.array(self.tie_order)[roster])
+        challenge = self._challenges.bytes(KEY_BYTES) if self.setup.liars else b""
         bundles = [
-            Bundle(self.round_index, roster, [self._reports[c][place] for c in roster], part)
-            for place, part in enumerate(self.setup.split(self, ties, self._generator))
+            Bundle(self.round_index, roster, [self._reports[c][i] for c in roster], part, challenge)
+            for i, part in enumerate(self.setup.split(self, ties, self._generator))
         ]
         self.node.send_alike(self.setup.aggregators, bundles)
 
-    def _open_verdicts(self) -> None:
-        rows = self.setup.combine(self, self._results).reshape(len(self.active), -1)
+    def _open_verdicts(self, trusted: Shares) -> None:
+        self._opened = True
+        self.listener.accuse([node_name(AGGREGATOR, x) for x in self._results if x not in trusted])
+        rows = self.setup.combine(self, trusted).reshape(len(self.active), -1)
         verdicts = (to_bytes(row, self.setup.prime) for row in rows)
         self._verdicts = dict(zip(self.active, verdicts, strict=True))
         self.node.when_computed(self._go_on)
@@ -209,7 +244,7 @@ class BlindUser(Role):
         """The sums of its active channels."""
         self.pads: dict[int, bytes] = {}
         xs = range(1, len(setup.aggregators) + 1)
-        self._seals = {c: [self.keys[f"seal {c} {x}"] for x in xs] for c in self.totals}
+        self.seals = {c: [self.keys[f"seal {c} {x}"] for x in xs] for c in self.totals}
         self._generator = context.streams.generator("blind shares", name)
 
     def receive(self, sender: str, body: BlindOrder) -> None:
@@ -232,7 +267,7 @@ class BlindUser(Role):
             self._report(order.round, channel)
 
     def _report(self, index: int, channel: int) -> None:
-        setup, seals = self.setup, self._seals[channel]
+        setup, seals = self.setup, self.seals[channel]
         circuit, nonce = setup.circuits[index], setup.nonce(index)
         pad = ranking.draw_pad(circuit, self._generator)
         self.pads[channel] = to_bytes(pad, setup.prime)
@@ -245,7 +280,7 @@ class BlindUser(Role):
 
 
 class BlindAggregator(Role):
-    """Steps 4 and 5. It takes each step with the first quorum, and waits for nobody else."""
+    """Steps 4 and 5. It takes each step once enough agree on it, and waits for nobody else."""
 
     def __init__(self, context: Context, name: str, setup: Setup) -> None:
         super().__init__(context, name)
@@ -259,22 +294,29 @@ class BlindAggregator(Role):
     def forget(self) -> None:
         self._work: ranking.Steps | None = None
         self._step = 0
-        self._heard: dict[int, dict[int, bytes]] = defaultdict(dict)
-        """The shares of each step by their sender. They may come before the bundle does."""
+        self._heard: dict[int, Shares] = defaultdict(dict)
+        """The shares of each step. They may come before the bundle does."""
 
     def receive(self, sender: str, body: Bundle | Step) -> None:
         if isinstance(body, Bundle):
             self._round_index, self._work = body.round, self._rank(body)
             self._send_step(next(self._work))
         elif body.step >= self._step:
-            self._heard[body.step][number_of(sender)] = body.shares
-        while self._work and len(self._heard[self._step]) >= self.setup.quorum:
-            opened = self.setup.combine(self, self._heard.pop(self._step))
+            self._heard[body.step][number_of(sender)] = from_bytes(body.shares, self.setup.prime)
+        while self._work and (opened := self._open(self._heard[self._step])) is not None:
+            del self._heard[self._step]
             self._step += 1
             try:
                 self._send_step(self._work.send(opened))
             except StopIteration as finished:
                 self.node.send(CLIENT, VerdictShares(body.round, self._pack(finished.value)))
+
+    def _open(self, heard: Shares) -> Ints | None:
+        """What the present step gives, or None while it must wait for more."""
+        setup = self.setup
+        if setup.liars and self._step == 0:
+            return heard[self.x] if setup.fits(self, self.x, heard) else None
+        return setup.combine(self, trusted) if (trusted := setup.trusted(self, heard)) else None
 
     def _rank(self, bundle: Bundle) -> ranking.Steps:
         setup, prime, users = self.setup, self.setup.prime, len(bundle.roster)
@@ -286,11 +328,15 @@ class BlindAggregator(Role):
         self.compute("blind_mask", count * len(keys), setup.threshold / BLIND_THRESHOLD)
         streams = ((g, expand(key, nonce, count * setup.threshold, prime)) for g, key in keys)
         reports, ties = from_bytes(parts, prime).reshape(users, -1), from_bytes(bundle.ties, prime)
-        return ranking.rank(circuit, reports, ties, Masks(self.x, streams, prime))
+        masks = Masks(self.x, streams, prime)
+        if circuit.checked:
+            self.compute("blind_mask", circuit.pad_length * reports.size, 1 / BLIND_THRESHOLD)
+            yield ranking.fingerprint(circuit, reports, bundle.challenge, masks)
+        return (yield from ranking.rank(circuit, reports, ties, masks))
 
     def _send_step(self, shares: Ints) -> None:
         step = Step(self._round_index, self._step, self._pack(shares))
-        self._heard[step.step][self.x] = step.shares
+        self._heard[step.step][self.x] = shares
         self.node.send_alike(self._others, [step] * len(self._others))
 
     def _pack(self, products: Ints) -> bytes:
@@ -310,12 +356,14 @@ class Blind(AggregatorProtocol):
     drops_users = True
     chooses_several = True
     orders_choice = True
-    meets_liars = False
 
     aggregators: AggregatorCount = 7
-    """N, how many aggregators there are. Up to N - (2m - 1) may be down."""
+    """N, how many aggregators there are. Without `tolerate_liars`, all but 2m - 1 may be down."""
     threshold: AggregatorCount = 3
     """m, how many aggregators could together read the sums. It is at least 2."""
+    tolerate_liars: Whole = 0
+    """e, how many aggregators may lie. Above 0, users' shares are checked too. To survive them and
+    f dead ones, N must reach 2m - 1 + 2e + f and m + 3e + 2f. With fewer, the run stops."""
     cover_traffic: bool = True
     """Rejected users go on sending. It cannot be turned off, since nobody may know who is out."""
 
@@ -325,11 +373,17 @@ class Blind(AggregatorProtocol):
         key = "threshold" if "threshold" in self.model_fields_set else "aggregators"
         if m < 2:
             raise SettingError("every aggregator would see the sums; give 2 or more", "threshold")
-        if n < self.needed:
+        if n < (quorum := 2 * m - 1):
             raise SettingError(
-                f"blind with a threshold of {m} needs 2 * {m} - 1 = {self.needed} aggregators, "
+                f"blind with a threshold of {m} needs 2 * {m} - 1 = {quorum} aggregators, "
                 f"and there are {n}; lower `threshold` or raise `aggregators`",
                 key,
+            )
+        if n < (least := quorum + self.tolerate_liars):
+            raise SettingError(
+                f"that needs 2 * threshold - 1 + tolerate_liars = {least} aggregators, and there "
+                f"are {n}; raise `aggregators` or lower `threshold`",
+                "tolerate_liars",
             )
         if comb(n, m - 1) > MAX_BLIND_KEYS:
             raise SettingError(
@@ -344,7 +398,16 @@ class Blind(AggregatorProtocol):
 
     @property
     def needed(self) -> int:
-        return 2 * self.threshold - 1
+        m, e = self.threshold, self.tolerate_liars
+        # Any two sets that pass the check of the reports must have m honest members in common.
+        overlapping = ceil((self.aggregators + m + e) / 2) if e else 0
+        return max(2 * m - 1 + e, overlapping)
+
+    def diagnose(self, unreachable: Collection[str]) -> str:
+        lack = super().diagnose(unreachable)
+        if lack or not self.tolerate_liars or {*unreachable} - {*self.aggregator_names}:
+            return lack
+        return f"it goes on only when {self.needed} of {self.aggregators} aggregators agree"
 
     @property
     def private_against(self) -> PrivateAgainst:
@@ -363,13 +426,21 @@ class Blind(AggregatorProtocol):
                 lowest = highest = 0
             if readings:
                 lowest, highest = lowest + readings * low - noise, highest + readings * high + noise
-            last = keep == plan.choose
-            circuits.append(Circuit(prime, lowest, highest, active, keep, public=last))
+            public, checked = keep == plan.choose, self.tolerate_liars > 0
+            circuits.append(Circuit(prime, lowest, highest, active, keep, public, checked))
         return circuits
 
     def setup(self, plan: Plan, selection: int) -> Setup:
         circuits = self.circuits(plan)
-        return Setup(self.threshold, self.aggregator_names, circuits, circuits[0].prime, selection)
+        return Setup(
+            threshold=self.threshold,
+            liars=self.tolerate_liars,
+            needed=self.needed,
+            aggregators=self.aggregator_names,
+            circuits=circuits,
+            prime=circuits[0].prime,
+            selection=selection,
+        )
 
     def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
         """A key for each channel and aggregator, and one that each group of m - 1 lacks."""

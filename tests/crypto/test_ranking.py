@@ -36,12 +36,15 @@ def draw_streams(circuit, users, m, n, generator):
 def play(circuit, inputs, ties, streams, up=None):
     """What the aggregators that are up send: an array for each step, and one of results."""
     xs, prime = up or range(1, len(inputs) + 1), circuit.prime
-    width, sent, works = circuit.digits * circuit.base + circuit.pad_length, [], []
+    width, prints, works = circuit.digits * circuit.base + circuit.pad_length, [], []
     for x in xs:
         masks = Masks(x, [(group, own) for group, own in streams.items() if x not in group], prime)
-        works.append(ranking.rank(circuit, inputs[x - 1].reshape(-1, width), ties[x - 1], masks))
-    opened = None
-    for _ in range(circuit.steps):
+        reports = inputs[x - 1].reshape(-1, width)
+        if circuit.checked:
+            prints.append(ranking.fingerprint(circuit, reports, b"challenge", masks))
+        works.append(ranking.rank(circuit, reports, ties[x - 1], masks))
+    opened, sent = None, [np.array(prints)] * circuit.checked
+    for _ in range(circuit.steps - circuit.checked):
         sent.append(np.array([work.send(opened) for work in works]))
         opened = small_field.combine(dict(zip(xs, sent[-1], strict=True)), prime)
     return [*sent, np.array([finish(work, opened) for work in works])]
@@ -188,6 +191,11 @@ def unblinded_test(monkeypatch):
     monkeypatch.setattr(Masks, "random", lambda self, shape: np.ones(shape, int))
 
 
+def unmasked_fingerprints(monkeypatch):
+    random = Masks.random
+    monkeypatch.setattr(Masks, "random", lambda self, shape: random(self, shape) * (len(shape) > 1))
+
+
 def missing_shares_of_zero(monkeypatch):
     monkeypatch.setattr(Masks, "zeros", lambda self, shape: np.zeros(shape, int))
 
@@ -251,6 +259,7 @@ HIDDEN_ROUNDS = (
     [[3, 3, 1, 0], [3, 3, 2, None]],
 )
 LAST_ROUND = ([Tiny(PRIME, 0, 3, 4, 1, public=True)], [[0, 1, 2, 3]], [[2, 2, 0, 3]])
+CHECKED = ([Tiny(PRIME, 0, 3, 4, 1, public=True, checked=True)], *LAST_ROUND[1:])
 WITH_A_BACKUP = ([Tiny(PRIME, 0, 3, 4, 2, public=True)], [[0, 1, 2, 3]], [[0, None, 1, 2]])
 
 
@@ -282,7 +291,8 @@ def lies_in_the_span(circuits, spanning, other, m):
 
 
 @pytest.mark.parametrize(
-    ("case", "m"), [(HIDDEN_ROUNDS, 2), (LAST_ROUND, 2), (LAST_ROUND, 3), (WITH_A_BACKUP, 2)]
+    ("case", "m"),
+    [(HIDDEN_ROUNDS, 2), (LAST_ROUND, 2), (LAST_ROUND, 3), (WITH_A_BACKUP, 2), (CHECKED, 2)],
 )
 def test_inputs_with_one_output_give_views_that_span_the_same_space(case, m):
     circuits, first, second = case
@@ -297,6 +307,7 @@ def test_inputs_with_one_output_give_views_that_span_the_same_space(case, m):
         (short_mask_polynomials, LAST_ROUND),
         (reused_masks, LAST_ROUND),
         (unblinded_test, LAST_ROUND),
+        (unmasked_fingerprints, CHECKED),
         (reused_pads, HIDDEN_ROUNDS),
         (missing_pads, HIDDEN_ROUNDS),
     ],

@@ -49,7 +49,7 @@ def test_a_later_epoch_cancels_timers_and_an_earlier_one_is_ignored():
 
 def test_a_faulty_node_sends_what_it_has_tampered_with():
     rig = Rig(mesh())
-    rig.nodes["a"].tamper = lambda note: Note(-note.tag)
+    rig.nodes["a"].tamper = lambda _, note: Note(-note.tag)
     rig.send("a", "b", tag=4)
     assert rig.run().arrivals[0].tag == -4
 
@@ -73,7 +73,7 @@ def test_each_body_is_charged_its_own_size(path, tampered):
         rig = Rig(mesh(rate=8000, **(GENERAL if path == "routed" else {})), "abc")
     sender = rig.nodes["a"]
     if tampered:
-        sender.tamper = lambda note: Note(size=note.tag)
+        sender.tamper = lambda _, note: Note(size=note.tag)
         sender.send_alike("bc", [Note(10), Note(10_000)])
     else:
         sender.send("b", Note(size=10))

@@ -271,6 +271,12 @@ def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch)
     assert len(set(filter(any, pads))) == 4 * 2 * 2
 
 
+def test_a_time_in_nanoseconds_can_number_a_selection_so_that_a_restart_repeats_no_nonce():
+    scenario = scenario_of(SMALL)
+    setups = (scenario.protocols[0].setup(scenario.plan, n) for n in (0, 2**32, 2**63, 2**63 + 1))
+    assert len({setup.nonce(index) for setup in setups for index in range(3)}) == 12
+
+
 @pytest.mark.parametrize(
     ("own", "changes", "message"),
     [
@@ -278,7 +284,7 @@ def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch)
         ({"aggregators": 4}, {}, r"needs 2 \* 3 - 1 = 5 aggregators, and there are 4"),
         ({"aggregators": 33}, {}, "limit of 500 keys"),
         ({"cover_traffic": False}, {}, "every user must send"),
-        ({}, {"liars": ["aggregator-1"]}, "aggregators that do not follow the protocol"),
+        ({"tolerate_liars": 3}, {}, r"1 \+ tolerate_liars = 8 aggregators, and there are 7"),
         ({}, {"users_per_channel": 2}, "cannot add up the sums"),
         ({}, {"users": 6}, "cannot add up the sums"),
         ({}, {"algorithm": "accepts-and-rejects"}, "cannot follow an algorithm"),

@@ -137,5 +137,5 @@ def test_every_message_of_a_run_fits_its_size_exactly_and_comes_back(protocol, c
         wire = Wire()
         wire.write(body, type(body))
         assert len(wire.bits) == 8 * body.size, body
-        assert len(wire.header) <= 4, body
+        assert len(wire.header) <= 5, body
         assert (plain(wire.read(type(body))), wire.bits) == (plain(body), "")
