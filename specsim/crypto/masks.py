@@ -13,7 +13,8 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.core.streams import Floats, Ints
+from specsim.core.streams import Ints
+from specsim.crypto.small_field import modulo
 
 Group = tuple[int, ...]
 """The numbers of the m - 1 aggregators that lack a key."""
@@ -34,11 +35,15 @@ class Masks:
     def __init__(
         self, x: int, streams: Iterable[tuple[Group, NDArray[np.integer]]], prime: int
     ) -> None:
-        terms = (
-            _weights(group, x, prime) @ stream.reshape(-1, len(group) + 1).T.astype(float)
-            for group, stream in streams
-        )
-        self._left: Ints = np.asarray(sum(terms), np.int64) % prime
+        total: NDArray[np.unsignedinteger] | None = None
+        wide = np.uint32 if prime < 256 else np.uint64  # room for 65,536 keys
+        for group, stream in streams:
+            term = np.multiply(stream, _f(group, x, prime), dtype=wide, casting="unsafe")
+            total = term if total is None else np.add(total, term, out=total)
+        assert total is not None
+        coefficients = total.reshape(-1, len(group) + 1).T.astype(np.int64)
+        high = sum(pow(x, power, prime) * each for power, each in enumerate(coefficients))
+        self._left = modulo(np.array([coefficients[0], high]), prime)
 
     def take(self, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
         """`low` and `high`, which share the same random values at degrees m - 1 and 2m - 2."""
@@ -57,8 +62,5 @@ class Masks:
 
 
 @lru_cache(maxsize=1 << 16)
-def _weights(group: Group, x: int, prime: int) -> Floats:
-    """The two rows that turn the coefficients of g into f(x) g(0) and f(x) g(x)."""
-    f = prod((member - x) * pow(member, -1, prime) for member in group) % prime
-    high = [f * x**power % prime for power in range(len(group) + 1)]
-    return np.array([[f] + [0] * len(group), high], float)
+def _f(group: Group, x: int, prime: int) -> int:
+    return prod((member - x) * pow(member, -1, prime) for member in group) % prime

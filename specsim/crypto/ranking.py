@@ -7,7 +7,7 @@ exchange masked values, brings it down again. Any 2m - 1 of them can take a step
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from math import ceil, log
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from specsim.core.streams import Ints
 from specsim.crypto.field import random_elements
 from specsim.crypto.masks import Masks
-from specsim.crypto.small_field import dot_products, expand, from_bytes
+from specsim.crypto.small_field import dot_products, expand, from_bytes, modulo
 
 _LARGEST_BASE = 64
 _CHANCE_OF_WRONG_VERDICT = 1e-19
@@ -180,10 +180,11 @@ def _test(circuit: Circuit, places: Ints, masks: Masks) -> Steps:
 def _reduce(products: Ints, masks: Masks, prime: int) -> Steps:
     """One step, which turns shares of degree 2m - 2 into shares of degree m - 1."""
     low, high = masks.take(products.shape)
-    opened = yield (products + high).ravel() % prime
-    return (opened.reshape(products.shape) - low) % prime
+    opened = yield modulo((products + high).ravel(), prime)
+    return modulo(opened.reshape(products.shape) - low, prime)
 
 
+@lru_cache(maxsize=4)
 def _pairs(users: int) -> NDArray[np.bool_]:
     """It picks the cells i < j of a square array."""
     return ~np.tri(users, dtype=bool)

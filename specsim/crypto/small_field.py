@@ -1,8 +1,9 @@
 """Whole arrays of Shamir shares, modulo a prime of one or two bytes."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache, reduce
 from hashlib import shake_128
+from operator import add, mul
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,11 @@ def prime_above(count: int) -> int:
     return ONE_BYTE_PRIME if count < ONE_BYTE_PRIME else TWO_BYTE_PRIME
 
 
+def modulo(values: Ints, prime: int) -> Ints:
+    """As `%`, which numpy takes several times longer over than `//` in large arrays."""
+    return values - values // prime * prime
+
+
 def split(
     secrets: Ints,
     threshold: int,
@@ -33,14 +39,13 @@ def split(
 ) -> Ints:
     """Row x - 1 is share x of every secret. Give a `generator` in simulations only."""
     randomness = random_elements(threshold - 1, len(secrets), prime, generator)
-    return (secrets + _powers(threshold, shares, prime) @ randomness) % prime
+    return modulo(secrets + _powers(threshold, shares, prime) @ randomness, prime)
 
 
 def combine(shares: Mapping[int, Ints], prime: int) -> Ints:
     """The values at zero of the polynomials through all of {share number: shares}."""
     weights = weights_at_zero(tuple(shares), prime)
-    values: Ints = np.array(weights) @ np.array(list(shares.values())) % prime
-    return values
+    return modulo(reduce(add, map(mul, weights, shares.values())), prime)
 
 
 def agreeing(shares: Mapping[int, Ints], terms: int, needed: int, prime: int) -> set[int]:
@@ -73,6 +78,10 @@ def to_bytes(elements: Ints, prime: int) -> bytes:
     return elements.astype(_packed(prime)).tobytes()
 
 
+def rows_to_bytes(rows: Ints, prime: int) -> list[bytes]:
+    return [row.tobytes() for row in rows.astype(_packed(prime))]
+
+
 def from_bytes(packed: bytes, prime: int) -> Ints:
     return np.frombuffer(packed, _packed(prime)).astype(np.int64)
 
@@ -94,6 +103,7 @@ def expand(key: bytes, nonce: bytes, count: int, prime: int) -> NDArray[np.unsig
         length *= 2
 
 
+@cache
 def _packed(prime: int) -> np.dtype[np.unsignedinteger]:
     return np.dtype("u1" if prime < 256 else "<u2")
 

@@ -19,7 +19,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from math import ceil, comb
 from typing import Annotated, ClassVar, Self
@@ -42,6 +42,7 @@ from specsim.crypto.small_field import (
     expand,
     from_bytes,
     prime_above,
+    rows_to_bytes,
     seal,
     split,
     to_bytes,
@@ -55,6 +56,7 @@ from specsim.protocols.roles import Conductor, Role
 
 _BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
 _SECONDS_PER_MESSAGE = 1e-4
+_MOST_ELEMENTS_KEPT = 50_000_000
 _TIMED_QUORUM = 2 * BLIND_THRESHOLD - 1
 
 Shares = dict[int, Ints]
@@ -129,6 +131,13 @@ class Setup:
     def quorum(self) -> int:
         return 2 * self.threshold - 1
 
+    @property
+    def streams_kept(self) -> int:
+        """One for each mask key, or none if they would take much memory."""
+        keys = comb(len(self.aggregators), self.threshold - 1)
+        masks = max(circuit.masks(self.circuits[0].active) for circuit in self.circuits)
+        return keys if keys * masks * self.threshold <= _MOST_ELEMENTS_KEPT else 0
+
     def nonce(self, round_index: int) -> bytes:
         return struct.pack(">QQ", self.selection, round_index)
 
@@ -137,7 +146,7 @@ class Setup:
         terms = self.threshold * len(self.aggregators)
         role.compute("blind_split", len(secrets), terms / (BLIND_THRESHOLD * BLIND_SHARES))
         shares = split(secrets, self.threshold, len(self.aggregators), self.prime, generator)
-        return [to_bytes(row, self.prime) for row in shares]
+        return rows_to_bytes(shares, self.prime)
 
     def trusted(self, role: Role, products: Shares) -> Shares:
         """Those that are right, or none yet. Of any quorum + e that agree, a quorum are honest."""
@@ -216,8 +225,7 @@ class BlindClient(Conductor):
         self._opened = True
         self.listener.accuse([node_name(AGGREGATOR, x) for x in self._results if x not in trusted])
         rows = self.setup.combine(self, trusted).reshape(len(self.active), -1)
-        verdicts = (to_bytes(row, self.setup.prime) for row in rows)
-        self._verdicts = dict(zip(self.active, verdicts, strict=True))
+        self._verdicts = dict(zip(self.active, rows_to_bytes(rows, self.setup.prime), strict=True))
         self.node.when_computed(self._go_on)
 
     def _go_on(self) -> None:
@@ -290,6 +298,8 @@ class BlindAggregator(Role):
         lacking = groups(setup.threshold, len(setup.aggregators))
         self._mask_keys = {group: self.keys[f"mask {group}"] for group in lacking if x not in group}
         self._others = [name for name in setup.aggregators if name != self.node.name]
+        # Holders of a key that run in one process expand it once. Only the key finds its stream.
+        self._expand = context.once("streams", lambda: lru_cache(setup.streams_kept)(expand))
 
     def forget(self) -> None:
         self._work: ranking.Steps | None = None
@@ -326,7 +336,7 @@ class BlindAggregator(Role):
         parts = b"".join(seal(part, self._seals[channel], nonce) for channel, part in sealed)
         count, keys = circuit.masks(users), self._mask_keys.items()
         self.compute("blind_mask", count * len(keys), setup.threshold / BLIND_THRESHOLD)
-        streams = ((g, expand(key, nonce, count * setup.threshold, prime)) for g, key in keys)
+        streams = ((g, self._expand(key, nonce, count * setup.threshold, prime)) for g, key in keys)
         reports, ties = from_bytes(parts, prime).reshape(users, -1), from_bytes(bundle.ties, prime)
         masks = Masks(self.x, streams, prime)
         if circuit.checked:

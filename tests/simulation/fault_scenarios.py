@@ -61,11 +61,13 @@ def draw_protocol(draw):
     shared |= {"aggregators": count, "grace": draw.choice([None, 0.05])}
     liars = draw.randint(0, (count - threshold) // 2)
     hiding = shared | {"hide_rejections": draw.random() < 0.8}
+    blind = {"threshold": draw.randint(2, count // 2 + 1), "tolerate_liars": draw.choice([0, 1, 2])}
+    blind["aggregators"] = count + 1 + blind["tolerate_liars"] + draw.randint(0, 1)
     settings = {
         "additive": hiding,
         "threshold": hiding | {"threshold": threshold, "tolerate_liars": liars},
         "packed": shared | {"threshold": threshold},
-        "blind": {"aggregators": count + 1, "threshold": draw.randint(2, count // 2 + 1)},
+        "blind": blind,
         "paillier": {"key_bits": 128},
     }
     return {"type": kind} | settings.get(kind, {})
@@ -145,9 +147,11 @@ def stays_reachable(chart, outages, protocol):
     island = nx.node_connected_component(graph, place["client"])
     alive = [node for node, site in place.items() if site in island and node not in gone]
     aggregators = protocol.get("threshold", protocol.get("aggregators", 0))
+    liars = protocol.get("tolerate_liars", 0)
     if protocol["type"] == "blind":
-        aggregators = 2 * aggregators - 1
-    needed = {"aggregator": aggregators + 2 * protocol.get("tolerate_liars", 0), "comparator": 1}
+        for_reports = (protocol["aggregators"] + aggregators - liars) / 2 if liars else 0
+        aggregators = max(2 * aggregators - 1, for_reports)
+    needed = {"aggregator": aggregators + 2 * liars, "comparator": 1}
     for role in {node.partition("-")[0] for node in place}:
         everyone = [node for node in place if node.startswith(role)]
         if sum(node in alive for node in everyone) < needed.get(role, len(everyone)):
@@ -160,6 +164,7 @@ class Case:
     seed: int
     settings: dict
     must_finish: bool
+    must_not_err: bool
 
 
 def draw_case(seed):
@@ -188,10 +193,19 @@ def draw_case(seed):
         settings["cpu"] = dict.fromkeys(["split", "add", "aes_encrypt", "compare"], 0.02)
         settings["cpu"] |= {"blind_seal": 0.02, "blind_combine": 0.001}
     tolerated = protocol.get("tolerate_liars", 0)
-    liars = draw.randint(0, tolerated) + ("grace" in protocol and draw.random() < 0.1)
+    liars = draw.randint(0, tolerated) + ("aggregators" in protocol and draw.random() < 0.1)
+    guarded = liars <= tolerated
     if liars:
         start = draw.choice([0, draw.random()])
         settings["liars"] = [{"node": "aggregator-*", "count": liars, "from": start}]
+        settings["liars"][0]["alters"] = draw.choice([None, None, "steps", "results"])
+    if "aggregators" in protocol and draw.random() < 0.15:
+        deceived = draw.sample(range(1, protocol["aggregators"] + 1), draw.randint(1, 2))
+        cheat = {"node": "user-*", "count": 1, "deceives": [f"aggregator-{x}" for x in deceived]}
+        settings["liars"] = [*settings.get("liars", []), cheat]
+        # The check of `blind` must hold against these on top of all the liars that it tolerates.
+        guarded = guarded and protocol["type"] == "blind" and tolerated > 0
+        liars += len(deceived)
     if draw.random() < 0.1:
         reports = draw.choice(["idle", "busy", "inverted"])
         lying_user = {"node": "user-*", "count": 1, "reports": reports}
@@ -210,7 +224,7 @@ def draw_case(seed):
     if link["rate"] and draw.random() < 0.25:
         link["duty_cycle"] = draw.choice([0.01, 0.1, 0.5])
         link["duty_window"] = draw.choice([0, 0.1, 10])
-    return Case(seed, settings, must_finish)
+    return Case(seed, settings, must_finish, guarded)
 
 
 def play(case):
@@ -227,7 +241,7 @@ def play(case):
     assert run.ended.processed, f"it did not end: {case}"
     assert env.peek() == simpy.core.Infinity, f"events go on after the end: {case}"
     outcome = run.ended.value
-    assert outcome.matches_plain or outcome.status == "failed", case
+    assert outcome.matches_plain or (outcome.status == "failed" and not case.must_not_err), case
     assert outcome.status == "ok" or (outcome.reason and not case.must_finish), (outcome, case)
     if outcome.status == "ok":
         plain = simulate(scenario, local, 0)
