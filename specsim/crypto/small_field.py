@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache, reduce
 from hashlib import shake_128
 from operator import add, mul
+from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +55,8 @@ def agreeing(shares: Mapping[int, Ints], terms: int, needed: int, prime: int) ->
     A polynomial has `terms` coefficients. The set is empty if too few agree, and may be empty if
     more than (len(shares) - terms) / 2 do not.
     """
-    xs = sorted(shares)
+    length = mode(map(len, shares.values()))
+    xs = sorted(x for x in shares if len(shares[x]) == length)
     while len(xs) >= needed:
         rows = np.array([shares[x] for x in xs])
         off = (_extension(tuple(xs), terms, prime) @ rows[:terms] % prime != rows[terms:]).any(0)

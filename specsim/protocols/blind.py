@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
 from math import ceil, comb
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -52,7 +52,7 @@ from specsim.protocols.base import AggregatorCount, AggregatorProtocol, PrivateA
 from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.costs import BLIND_SHARES, BLIND_THRESHOLD
 from specsim.protocols.fields import Bits, Flag, MessageBody, UInt8, UInt16, UInt32
-from specsim.protocols.roles import Conductor, Role
+from specsim.protocols.roles import Conductor, Role, wrong_channel
 
 _BYTES_PER_VALUE = 40  # fitted to the peak memory of runs with 3 to 20 aggregators
 _SECONDS_PER_MESSAGE = 1e-4
@@ -472,6 +472,11 @@ class Blind(AggregatorProtocol):
         if name == CLIENT:
             return BlindClient(context, name, setup)
         return (BlindUser if name in context.radios else BlindAggregator)(context, name, setup)
+
+    def objection(self, plan: Plan, sender: str, body: Any, earlier: Collection[Any]) -> str:
+        if not isinstance(body, Report):
+            return ""
+        return wrong_channel(plan, sender, body.channel, [each.channel for each in earlier])
 
     def messages(self, plan: Plan) -> int:
         n, steps = self.aggregators, sum(circuit.steps for circuit in self.circuits(plan))

@@ -44,7 +44,7 @@ class NetworkedRun(Referee):
         tie_orders, costs = episode.tie_orders, episode.secondary.costs
         context = Context(plan, network.nodes, radios, listener, tie_orders, episode.streams, costs)
         self.roles = {role.node.name: role for role in episode.protocol.roles(context)}
-        corrupt(network, scenario.liars, episode.streams)
+        corrupt(self.roles, clock, scenario.liars, episode.streams)
         Watchdog(network, episode.protocol, scenario.patience, self.fail)
         network.watchers.append(self._note_outage)
         if episode.observer:

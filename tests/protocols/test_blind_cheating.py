@@ -68,6 +68,13 @@ def test_exactly_the_honest_agree_wherever_the_errors_lie(prime):
         assert found == (honest if len(honest) >= terms + liars else set())
 
 
+@pytest.mark.parametrize("liar", [1, 7])
+@pytest.mark.parametrize("lie", [[], [9], [9, 9, 9], [9, 255]])
+def test_a_share_of_another_length_or_outside_the_field_is_just_wrong(liar, lie):
+    shares = {x: np.array(lie if x == liar else [9, 9], int) for x in range(1, 8)}
+    assert agreeing(shares, 5, 6, PRIME) == shares.keys() - {liar}
+
+
 def test_liars_that_collude_on_another_polynomial_do_not_pass():
     """Theirs meets the true one at four honest points, which is the most that it can."""
     shift = polynomials.with_roots([1, 2, 3, 4], PRIME)
