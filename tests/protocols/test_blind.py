@@ -261,6 +261,7 @@ def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch)
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *given: note(real(*given), *given))
 
+    monkeypatch.setattr(blind.Setup, "streams_kept", 0)
     spy(blind, "seal", lambda sealed, _, key, nonce: uses.append((key, nonce)) or sealed)
     spy(blind, "expand", lambda stream, key, nonce, *_: uses.append((key, nonce)) or stream)
     spy(ranking, "draw_pad", lambda pad, *_: pads.append(pad.tobytes()) or pad)
