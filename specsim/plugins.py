@@ -15,6 +15,7 @@ from specsim.core.errors import SettingError
 from specsim.core.settings import Settings
 from specsim.core.streams import Streams
 from specsim.core.units import Count, Decibels, Hertz, Probability, Seconds
+from specsim.experiment.features.analysis import Attack
 from specsim.network.chart import Chart
 from specsim.network.topology.base import Topology
 from specsim.protocols.base import PrivateAgainst, Protocol
@@ -31,6 +32,7 @@ from specsim.spectrum.recordings.formats.source import DataFile
 __all__ = [
     "Activity",
     "Algorithm",
+    "Attack",
     "Bandit",
     "Bits",
     "Bounds",

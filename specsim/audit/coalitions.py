@@ -1,12 +1,22 @@
 """Which coalitions are audited, and how a table names them."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from specsim.core.errors import InputError
 from specsim.experiment.features.analysis import EAVESDROPPER
 from specsim.experiment.scenarios import Selection
-from specsim.network.names import CLIENT, COMPARATOR, SERVER, numbered, role_and_number, role_of
-from specsim.protocols.base import Protocol
+from specsim.network.names import (
+    AGGREGATOR,
+    CLIENT,
+    COMPARATOR,
+    SERVER,
+    USER,
+    numbered,
+    role_and_number,
+    role_of,
+)
+from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.protocols.support import needed_by
@@ -66,6 +76,15 @@ def _aggregators(names: list[str], threshold: int, block: int = 1) -> list[Coali
     sizes = range(1, threshold + 1) if threshold <= _EVERY_SIZE_UP_TO else sorted({1, *edges})
     last = [1, threshold - 1] if block > 1 else [1]
     return [*(tuple(names[:size]) for size in sizes), *(tuple(names[-size:]) for size in last)]
+
+
+def is_covered(members: Sequence[str], declared: PrivateAgainst | None) -> bool:
+    """Whether the protocol declares that this coalition learns no sum."""
+    roles = [role_of(member) for member in members if member != EAVESDROPPER]
+    if declared is None or USER in roles or (CLIENT in roles and len(roles) > 1):
+        return False
+    only_relays = {AGGREGATOR, SERVER}.issuperset(roles)
+    return len(roles) <= (max(declared) if only_relays else declared.nodes)
 
 
 def aggregator_count(coalition: str) -> int:

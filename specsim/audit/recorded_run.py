@@ -1,5 +1,7 @@
 """Records one run with the arms shuffled, and gives each coalition's view of it."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,10 +15,12 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.protocols.base import Protocol
 from specsim.protocols.messages import Notice, Orders
-from specsim.protocols.roles import Conductor
+from specsim.protocols.roles import Conductor, Role
 from specsim.simulation import Observer, Reading
 from specsim.simulation.episode import Episode
-from specsim.simulation.run import start_selection
+from specsim.simulation.networked_run import NetworkedRun
+from specsim.simulation.outcome import Cause
+from specsim.simulation.run import Run, start_selection
 from specsim.simulation.world import SecondaryNetwork
 
 
@@ -28,25 +32,57 @@ def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParamete
 class RecordedRun(Observer):
     """Everything that happened in a run. Making the object simulates the run."""
 
-    def __init__(self, scenario: Selection, public: PublicParameters, streams: Streams) -> None:
+    def __init__(
+        self,
+        scenario: Selection,
+        public: PublicParameters,
+        streams: Streams,
+        one_round: bool = False,
+    ) -> None:
         self.public = public
         self.transmissions: list[Transmission] = []
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
         self._left_out: dict[int, int] = {}
+        self._first_epochs: list[int] = []
+        self._rejections: dict[str, dict[int, list[int]]] = defaultdict(dict)
+        self._choices: dict[str, Sequence[int]] = {}
+        self._one_round = one_round
+        self._roles: dict[str, Role] = {}
         self.channel_at = streams.generator("seating").permutation(public.plan.channels).tolist()
         secondary = SecondaryNetwork.alone(scenario, public.protocol, streams)
         self._episode = Episode(secondary, self, self.channel_at)
         self._arm = {name: place for place, name in enumerate(self._episode.names)}
-        run = start_selection(self._episode)
-        self._roles = run.roles
-        self.outcome = run.complete()
+        self._run: Run = start_selection(self._episode)
+        self._roles = self._run.roles
+        for name, role in self._roles.items():
+            self._note_output(name, role)
+        self.outcome = self._run.complete()
         self.truth = self._truth()
         self._traffic = self._tabulate()
         self._has_payload = np.array([not p.acknowledgement for p in self.transmissions], bool)
 
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
         self._started.append(active)
+        self._first_epochs.append(max((r.node.epoch for r in self._roles.values()), default=0))
+        if self._one_round and round_index and isinstance(self._run, NetworkedRun):
+            self._run.fail(Cause.GAVE_UP, "only the first round is wanted")
+
+    def _note_output(self, name: str, role: Role) -> None:
+        """A node knows what it announces, whether or not an attack can read how it found out."""
+        listener = role.listener
+
+        def round_ended(
+            rejected: Sequence[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
+        ) -> None:
+            self._rejections[name][len(self._started) - 1] = [*dropped, *rejected]
+            listener.round_ended(rejected, dropped, accepted)
+
+        def choose(*channels: int) -> None:
+            self._choices[name] = channels
+            listener.choose(*channels)
+
+        role.listener = listener._replace(round_ended=round_ended, choose=choose)
 
     def on_reading(self, reading: Reading) -> None:
         if (user := self.public.user_number.get(reading.user)) is not None:
@@ -92,6 +128,8 @@ class RecordedRun(Observer):
             keys={name: key for role in roles for name, key in role.keys.items()},
             own_sums={key: own for key, own in self.truth.sums.items() if user_of[key[1]] in users},
             tie_orders=[self._episode.tie_orders[index].tolist() for index in range(drawn)],
+            rejections={i: left for name in members for i, left in self._rejections[name].items()},
+            chosen=[channel for name in members for channel in self._choices.get(name, ())],
             left_out=self._left_out,
             first_reports=self._payloads(first, had_at),
             sensors=self._sensors,
@@ -141,12 +179,14 @@ class RecordedRun(Observer):
 
     def _payloads(self, rows: list[int], times: Floats) -> list[Payload]:
         """Each payload once, however often it was sent. `Orders` are taken apart."""
-        once: dict[tuple[str, str, int], Payload] = {}
+        once: dict[tuple[str, str, int, int], Payload] = {}
         for row, time in zip(rows, times[rows].tolist(), strict=True):
             packet = self.transmissions[row]
             source, target, whole = packet.source, packet.target, packet.body
+            index = max(bisect_right(self._first_epochs, packet.epoch) - 1, 0)
             for body in whole.orders.values() if isinstance(whole, Orders) else [whole]:
-                once.setdefault((source, target, id(body)), Payload(source, target, body, time))
+                if (key := (source, target, index, id(body))) not in once:
+                    once[key] = Payload(source, target, body, time, index)
         return list(once.values())
 
     def _truth(self) -> Truth:
@@ -160,7 +200,7 @@ class RecordedRun(Observer):
                     before = 0 if afresh else sums.get((index - 1, sensor), 0)
                     sums[index, sensor] = before + self._readings.get((index, sensor), 0)
         rejected = [[arm[name] for name in record.rejected] for record in outcome.history]
-        chosen = None if outcome.chosen is None else arm[outcome.chosen]
+        chosen = [arm[name] for name in outcome.selected]
         return Truth(plan, sums, rejected, chosen, self._left_out)
 
     def _tabulate(self) -> Packets:

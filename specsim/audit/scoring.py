@@ -25,8 +25,8 @@ class Truth:
     """By round and sensor, while the sensor's channel is active."""
     rejected: Sequence[Sequence[int]]
     """The channels that left in each finished round."""
-    chosen: int | None
-    """None if the run failed."""
+    chosen: Sequence[int]
+    """Empty if the run failed."""
     left_out: Mapping[int, int] = field(default_factory=dict)
     """The round in which each silent user was left out."""
 
@@ -69,6 +69,8 @@ class Score:
     totals_linked: int = 0
     rejections: int = 0
     rejections_known: float = 0.0
+    sums_read: int = 0
+    """Those that were seen without the help of ties."""
     location_errors: Sequence[float] = ()
     """In metres, for each user outside the coalition in each run."""
     prior_errors: Sequence[float] = ()
@@ -106,13 +108,16 @@ def score(claims: Claims, truth: Truth, own_users: Collection[int]) -> Score:
     radios = truth.plan.assignment
     own_sensors = {sensor for user in own_users for sensor in radios.channels_of[user].values()}
     own_channels = {c for c, team in enumerate(radios.sensors_of) if own_sensors.issuperset(team)}
+    named = _among_lowest(-claims.chosen, truth.plan.choose)[list(truth.chosen)]
+    sums = _score_sums(claims.sums, truth.sums, own_sensors)
     return Score(
         1,
-        truth.chosen is not None,
-        0.0 if truth.chosen is None else _among_lowest(-claims.chosen, 1)[truth.chosen].item(),
-        *_score_sums(claims.sums, truth.sums, own_sensors),
+        bool(truth.chosen),
+        named.sum().item() / truth.plan.choose,
+        *sums,
         *_score_sums(claims.totals, truth.totals, own_channels),
         *_score_order(claims.staying, truth),
+        0 if claims.from_ties else sums[1],
     )
 
 

@@ -4,13 +4,14 @@ An attacker knows the protocol, so it can run it on channels of its own and lear
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import ceil
 
 import numpy as np
 
 from specsim.audit.attacks import plaintext, share_reconstruction
-from specsim.audit.attacks.attacker import READERS, Attacker, Reader, understands
+from specsim.audit.attacks.attacker import READERS, Attacker, Reader, with_attacks
 from specsim.audit.attacks.inference import Claims, Knowledge
 from specsim.audit.attacks.label_linkage import LinkageCounts, Links, add_label_features
 from specsim.audit.attacks.location import locate
@@ -23,6 +24,7 @@ from specsim.audit.attacks.traffic_analysis import (
     measure,
 )
 from specsim.audit.coalitions import Coalition, coalitions_of
+from specsim.audit.own_messages import Reading, own_types, train_linear
 from specsim.audit.radio_map import radio_map, sums_show_location
 from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score, Truth, location_errors, score
@@ -31,6 +33,7 @@ from specsim.core.errors import InputError, listing
 from specsim.core.streams import Floats, Streams
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
+from specsim.experiment.features.analysis import Attack
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.protocols.blind import Blind
@@ -40,7 +43,8 @@ from specsim.spectrum.sensing import Sensing
 from specsim.spectrum.space import Scene
 
 _TRAINING_SEED = -1  # no experiment has it
-_MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
+_MIN_TRAINING_RUNS, _USUAL_TRAINING_RUNS, _MAX_TRAINING_RUNS = 6, 24, 400
+_TRAINING_CHANNELS = 180
 _MAX_TRAINING_ROUNDS = 12
 _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
@@ -69,7 +73,7 @@ class Training:
     """What one coalition learns from the training runs."""
 
     def __init__(self, readers: Sequence[Reader] = READERS) -> None:
-        self._readers = readers
+        self._readers = list(readers)
         self._values: Counter[Reader] = Counter()
         self._wrong: Counter[Reader] = Counter()
         self._linkage = LinkageCounts()
@@ -77,6 +81,8 @@ class Training:
         self._last: list[TrainingExample] = []
 
     def add_run(self, view: View, truth: Truth, links: Links) -> None:
+        if plaintext.trust_ranking in self._readers and not _is_ranked(view, truth):
+            self._readers.remove(plaintext.trust_ranking)
         known = self._read(view, truth)
         self._linkage.add(view, known, links, truth.active)
         if known.status.all():
@@ -95,11 +101,11 @@ class Training:
         """The readers that gave wrong sums. On easy channels they might be right by luck."""
         return [r for r in self._readers if self._wrong[r] > _MAX_WRONG_FRACTION * self._values[r]]
 
-    def attacker(self) -> Attacker:
+    def attacker(self, channels: int) -> Attacker:
         readers = [reader for reader in self._readers if reader not in self.unreliable]
         # A run has only one last round, but what shows within a round shows in the others too.
         last = fit(self._last) or fit(self._early + self._last, THIS_ROUND)
-        return Attacker(readers, self._linkage.linkage(), fit(self._early), last)
+        return Attacker(readers, self._linkage.linkage(channels), fit(self._early), last)
 
     def _read(self, view: View, truth: Truth) -> Knowledge:
         true = {(i, v) for table in (truth.sums, truth.totals) for (i, _), v in table.items()}
@@ -114,9 +120,21 @@ class Training:
         return known
 
 
-def training_runs_for(runs: int) -> int:
-    """More runs can show a fainter leak, so the attacker gets more training runs too."""
-    return min(max(runs // 2, _MIN_TRAINING_RUNS), _MAX_TRAINING_RUNS)
+def _is_ranked(view: View, truth: Truth) -> bool:
+    totals = (
+        [truth.totals[index, channel] for channel in leaving if (index, channel) in truth.totals]
+        for index, leaving in view.rejections.items()
+    )
+    return all(each == sorted(each) for each in totals)
+
+
+def training_runs_for(runs: int, channels: int) -> int:
+    """More runs can show a fainter leak, so the attacker gets more training runs too.
+
+    Each channel of a run is an example, so with many channels fewer runs teach as much.
+    """
+    least = min(max(ceil(_TRAINING_CHANNELS / channels), _MIN_TRAINING_RUNS), _USUAL_TRAINING_RUNS)
+    return min(max(runs // 2, least + least % 2), _MAX_TRAINING_RUNS)
 
 
 @dataclass(frozen=True)
@@ -128,6 +146,8 @@ class TrainedAttackers:
     attackers: dict[Coalition, Attacker]
     notes: list[str] = field(default_factory=list)
     """Where the audit falls short on this protocol."""
+    unmeasured: Sequence[Coalition] = ()
+    """Those that receive messages which no attack can read."""
 
     def scores(self, run: int) -> dict[Coalition, Score]:
         recording, claims = self._attack(run)
@@ -173,11 +193,15 @@ class TrainedAttackers:
         return scene, known.prior, estimates
 
 
+def attacks_of(scenario: Selection) -> Sequence[Attack]:
+    return scenario.audit.attacks if scenario.audit else ()
+
+
 def train_attackers(
     scenario: Selection,
     protocol: Protocol,
     coalitions: Sequence[Coalition],
-    training_runs: int = _MIN_TRAINING_RUNS,
+    training_runs: int = _USUAL_TRAINING_RUNS,
     readers: Sequence[Reader] = READERS,
 ) -> TrainedAttackers:
     """Training runs have the scenario's network, but neither its seed nor its channels."""
@@ -185,22 +209,34 @@ def train_attackers(
         note = "this protocol has no network, so there is nothing to see"
         return TrainedAttackers(scenario, protocol, dict.fromkeys(coalitions, Attacker()), [note])
     public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
-    trainings = {members: Training(readers) for members in coalitions}
-    unknown: set[str] = set()
+    own: dict[Reader, Attack] = {attack.read: attack for attack in attacks_of(scenario)}
+    trainings: dict[Coalition, Training] = {}
+    readings: dict[Coalition, Reading] = {}
     longest = 0.0
     for run in range(training_runs):
         recording = RecordedRun(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
+        if not trainings:
+            readings = (
+                train_linear(scenarios[1], public, coalitions) if own_types(recording) else {}
+            )
+            for each in coalitions:
+                linear = [readings[each].attack] if readings and readings[each].attack else []
+                trainings[each] = Training(with_attacks(readers, [*linear, *own]))
         if recording.outcome.selected:
             longest = max(longest, recording.outcome.duration_s)
-        everything = recording.view(public.nodes)
-        kinds = {type(payload.body) for payload in everything.payloads}
-        unknown |= {kind.__name__ for kind in kinds if not understands(kind)}
-        links = true_links(everything)
+        links = true_links(recording.view(public.nodes))
         for members, training in trainings.items():
             training.add_run(recording.view(members), recording.truth, links)
-    unreliable = {reader.__name__ for each in trainings.values() for reader in each.unreliable}
-    attackers = {members: training.attacker() for members, training in trainings.items()}
-    notes = _notes(protocol, unknown, unreliable)
+    attackers = {
+        members: training.attacker(public.plan.channels) for members, training in trainings.items()
+    }
+    unread = {each: _unread(readings[each], trainings[each], own) for each in readings}
+    unreliable = {
+        own[reader].type if reader in own else getattr(reader, "__name__", "the linear attack")
+        for each in trainings.values()
+        for reader in each.unreliable
+    }
+    notes = _notes(protocol, set().union(*unread.values()), unreliable)
     if (length := scenario.spectrum.length) and longest > length:
         notes.append(f"runs can outlast the {format_seconds(length)} of data, and then wrap round")
     if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
@@ -208,7 +244,14 @@ def train_attackers(
             "users in teams are located from their own sums only, so a coalition that links or "
             "ranks the teams' totals may locate them better than `location_error_m` says"
         )
-    return TrainedAttackers(scenario, protocol, attackers, notes)
+    return TrainedAttackers(scenario, protocol, attackers, notes, [c for c in unread if unread[c]])
+
+
+def _unread(reading: Reading, training: Training, own: Mapping[Reader, Attack]) -> set[str]:
+    """An attack that was left out for its wrong sums has read nothing."""
+    unreliable = training.unreliable
+    unread = reading.received if reading.attack in unreliable else reading.unread
+    return unread.difference(*(own[reader].reads for reader in own if reader not in unreliable))
 
 
 def _training_scenarios(scenario: Selection) -> list[Selection]:
@@ -230,8 +273,8 @@ def _notes(protocol: Protocol, unknown: set[str], unreliable: set[str]) -> list[
     notes = []
     if unknown:
         notes.append(
-            f"no attack can read the messages {listing(sorted(unknown))}, which got traffic "
-            "analysis only, so a low score does not show that they hide anything"
+            f"no attack can read the messages {listing(sorted(unknown))}, so whoever receives them "
+            "may learn more than is shown; an attack of your own in `audit.attacks` could tell"
         )
     if unreliable:
         notes.append(f"{listing(sorted(unreliable))} gave wrong sums in training and was not used")
@@ -242,12 +285,11 @@ def _notes(protocol: Protocol, unknown: set[str], unreliable: set[str]) -> list[
 
 def check_audit_cost(experiment: Experiment) -> list[str]:
     """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
-    training_runs = training_runs_for(experiment.runs.most)
-    seconds = (experiment.runs.most + training_runs) * sum(
-        _seconds_per_run(scenario, protocol)
-        for scenario in (point.scenario.as_selection("audit") for point in experiment.points)
-        for protocol in scenario.protocols
-    )
+    runs, seconds = experiment.runs.most, 0.0
+    for scenario in (point.scenario.as_selection("audit") for point in experiment.points):
+        training_runs = training_runs_for(runs, scenario.plan.channels)
+        each = sum(_seconds_per_run(scenario, protocol) for protocol in scenario.protocols)
+        seconds += (runs + training_runs) * each
     if seconds < _LONG_AUDIT_SECONDS:
         return []
     return [

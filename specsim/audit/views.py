@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from specsim.core.streams import Floats, Ints
+from specsim.crypto.field import PRIME
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Plan
 
@@ -65,6 +66,16 @@ class PublicParameters:
         before = [0, *accumulate(round_.readings for round_ in self.plan.rounds)]
         return [before[rounds.stop] - before[rounds.start] for rounds in self.rounds_in_sum]
 
+    def is_sum(self, round_index: int, value: int) -> bool:
+        low, high = self.sum_ranges[round_index]
+        return low <= value <= high
+
+    @cached_property
+    def modulus(self) -> int:
+        """That of the protocol's arithmetic. A plugin may state its own."""
+        own = getattr(self.protocol, "modulus", None)
+        return own if isinstance(own, int) and 1 < own <= 2**61 else PRIME
+
     @cached_property
     def widest_range(self) -> int:
         return max(high - low for low, high in self.sum_ranges)
@@ -118,6 +129,7 @@ class Payload(NamedTuple):
     body: Any
     time: float
     """When a member first had it."""
+    round: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +144,10 @@ class View:
     """The sums of the members who are users, by round and sensor."""
     tie_orders: Sequence[Sequence[int]]
     """The order that breaks ties in each round, if a member drew it."""
+    rejections: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """The channels that left in each round, in the order in which a member announced them."""
+    chosen: Sequence[int] = ()
+    """The choice, if a member announced it."""
     left_out: Mapping[int, int] = field(default_factory=dict)
     """The round in which each silent user was left out. Outages are taken to be public."""
     first_reports: Sequence[Payload] = ()

@@ -9,14 +9,18 @@ from specsim.audit.coalitions import short_name
 from specsim.cli.console import out, print_note
 from specsim.core.text import printable
 from specsim.study.analysis import audit_table
+from specsim.study.analysis.audit_findings import findings
 from specsim.study.results import Results
 from specsim.study.storage.manifest import written_values
 
 
 def show_audit(results: Results) -> None:
-    """A table for each sweep point, and then the notes."""
+    """The findings, a table for each sweep point, and then the notes."""
     table, axes = results.audit, results.axes
     assert table is not None
+    for sentence in findings(table):
+        out.print(printable(sentence))
+    out.print()
     totals, legend = audit_table.has_totals(table), audit_table.legend(table)
     points = table.groupby(list(axes), sort=False, dropna=False) if axes else [((), table)]
     for values, rows in points:

@@ -26,6 +26,7 @@ def list_(plugins: Plugins = None) -> None:
     """List the bundled files and the installed types."""
     from specsim.bandits.algorithms import ALGORITHMS
     from specsim.bandits.policies import POLICIES
+    from specsim.experiment.features.analysis import ATTACKS
     from specsim.network.topology.base import TOPOLOGIES
     from specsim.protocols.base import PROTOCOLS
     from specsim.spectrum.detectors import DETECTORS
@@ -35,9 +36,10 @@ def list_(plugins: Plugins = None) -> None:
     for heading, folder in _BUNDLED_FOLDERS.items():
         _section(heading, {name: _first_line(path) for name, path in bundled(folder).items()})
     of_spectrum = (CHANNEL_MODELS, FILE_FORMATS, DETECTORS)
-    for registry in (*of_spectrum, TOPOLOGIES, ALGORITHMS, PROTOCOLS, POLICIES):
+    for registry in (*of_spectrum, TOPOLOGIES, ALGORITHMS, PROTOCOLS, POLICIES, ATTACKS):
         kinds = {name: _description(registry, name) for name in registry.names()}
-        _section(f"Types of {registry.noun}", kinds)
+        if kinds:
+            _section(f"Types of {registry.noun}", kinds)
 
 
 def _first_line(path: Path) -> str:

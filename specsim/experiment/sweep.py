@@ -1,7 +1,7 @@
 """The points of a sweep. They are built when asked for, so a large sweep takes little memory."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -44,15 +44,21 @@ class Point:
 
     def key(self, method: LabelledKind) -> str:
         """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
-        code = [each.code.digest for each in self.plugins(method)]
+        code = [
+            each.code.digest for each in self.plugins(method, apart=self.scenario.analysis_keys)
+        ]
         settings = [self._common_digest, method.model_dump(mode="json"), *code]
         return digest(settings, self.checksums)
 
-    def plugins(self, *methods: LabelledKind) -> list[Plugin]:
-        """Those that runs of these methods use."""
+    def plugins(self, *methods: LabelledKind, apart: Sequence[str] = ()) -> list[Plugin]:
+        """Those that runs of these methods use, without those of the keys `apart`."""
         if not self.plugin_by_class:
             return []
-        keys = [key for key in type(self.scenario).model_fields if key != self.scenario.method_key]
+        keys = [
+            key
+            for key in type(self.scenario).model_fields
+            if key not in (self.scenario.method_key, *apart)
+        ]
         common = [getattr(self.scenario, key) for key in keys]
         return [self.plugin_by_class[kind] for kind in plugin_classes([*common, *methods])]
 

@@ -35,6 +35,7 @@ ABILITIES = (
         "set choose to 1",
         lambda plan: plan.choose > 1,
         {"choose": 2},
+        audited=True,
         ignores_network=True,
     ),
     Ability(

@@ -1,11 +1,7 @@
 """Protocols with one flaw each. No attack is told of them."""
 
-from dataclasses import dataclass
-
 from specsim.crypto.field import PRIME
-from specsim.network.names import CLIENT
 from specsim.protocols.messages import Batch, Share
-from specsim.protocols.plain import Plain, PlainClient, PlainUser
 from specsim.protocols.secret_sharing import Aggregator, SharingClient, SharingUser
 from specsim.protocols.threshold import Threshold
 from tests.audit.rig import THRESHOLD
@@ -137,28 +133,3 @@ class Eager(Aggregator):
     def receive(self, sender, body):
         self.shares.append(body)
         self.forward()
-
-
-@dataclass
-class Whisper:
-    label: int
-    text: str
-
-    size = 12
-
-
-class _Whisperer(PlainUser):
-    def report(self):
-        self.node.send(CLIENT, Whisper(self.order.label, str(self.total)))
-
-
-class _Listener(PlainClient):
-    def receive(self, sender, body):
-        self.collect(body.label, int(body.text))
-
-
-class Whispering(Plain):
-    """Its sums travel in a message that the audit does not know."""
-
-    def roles(self, context):
-        return [_Listener(context, CLIENT), *(_Whisperer(context, u) for u in context.plan.users)]

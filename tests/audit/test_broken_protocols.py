@@ -92,11 +92,3 @@ def test_dummies_that_differ_in_any_way_show_who_is_out(protocol, coalition):
 def test_ties_that_are_broken_by_label_show_an_aggregator_who_leaves():
     learned = found(broken(client=flaws.LabelsBreakTies), "aggregator-1", TIED)
     assert learned.order_recovered > 0.7
-
-
-def test_unknown_messages_get_traffic_analysis_and_a_note():
-    audit = Audit(flaws.Whispering(type="whispering"), "eavesdropper", training_runs=6)
-    assert audit.on()["eavesdropper"].order_recovered == ALL_BUT_THE_LAST
-    [note] = audit.trained.notes
-    assert "Whisper" in note
-    assert "traffic analysis only" in note

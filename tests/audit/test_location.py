@@ -14,7 +14,7 @@ from specsim.audit.attacks.location import locate
 from specsim.audit.radio_map import radio_map
 from specsim.audit.recorded_run import public_parameters
 from specsim.audit.scoring import Score
-from specsim.audit.training import TrainedAttackers
+from specsim.audit.training import train_attackers
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.report import location_map
@@ -30,7 +30,7 @@ SPACE = {
 
 def scored(setting, label, coalition, runs):
     members = tuple(coalition.split("+"))
-    attackers = TrainedAttackers(setting, setting.protocol(label), {members: Attacker()})
+    attackers = train_attackers(setting, setting.protocol(label), [members], training_runs=1)
     return Score.total(attackers.scores(run)[members] for run in range(runs))
 
 
@@ -57,12 +57,12 @@ def test_the_error_as_a_fraction_of_the_priors(label, coalition, least, most):
 @pytest.mark.parametrize("algorithm", ["successive-rejects", "sequential-halving", "uniform"])
 def test_the_client_knows_every_place_and_that_of_blind_only_the_first(algorithm):
     run = record("additive", algorithm=algorithm)
-    ranking = [*chain(*run.truth.rejected), run.truth.chosen][::-1]
+    ranking = [*chain(*run.truth.rejected), *run.truth.chosen][::-1]
     places = Attacker().attack(run.view(["client"])).places
     assert places == {channel: range(place, place + 1) for place, channel in enumerate(ranking)}
     run = record({"type": "blind", "aggregators": 5}, algorithm=algorithm)
     places = Attacker().attack(run.view(["client"])).places
-    assert places == dict.fromkeys(range(6), range(1, 6)) | {run.truth.chosen: range(1)}
+    assert places == dict.fromkeys(range(6), range(1, 6)) | {run.truth.chosen[0]: range(1)}
 
 
 def test_a_members_own_position_is_not_scored():

@@ -45,7 +45,6 @@ def test_it_takes_the_threshold_to_open_the_sums_of_any_assignment(radios):
 @pytest.mark.parametrize(
     ("protocol", "members", "changes"),
     [
-        ("plain", ["client"], {"users": 14, "fusion": "median"}),
         ("centralized", ["server", "comparator"], {"users": 2}),
         ({"type": "paillier", "key_bits": 128}, ["server", "comparator"], {"users": 8}),
     ],
@@ -54,6 +53,13 @@ def test_those_who_read_the_reports_have_every_sum(protocol, members, changes):
     run = record(protocol, sensing=FLAWED, protocols=[protocol], **changes)
     found = scores(run, *members)
     assert (found.sums_linked, found.totals_linked) == (found.sums, found.totals)
+
+
+@pytest.mark.parametrize("radios", [{"users": 14, "fusion": "median"}, {"users": 2}])
+def test_the_client_of_plain_has_every_sum_of_any_assignment(radios):
+    audit = Audit("plain", "client", training_runs=2, sensing=FLAWED, protocols=["plain"], **radios)
+    found = audit.on(runs=2)["client"]
+    assert (found.sums_linked, found.totals_linked) == (1, 1)
 
 
 def test_the_comparator_recognises_a_larger_team_by_its_odd_total():

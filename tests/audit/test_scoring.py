@@ -13,7 +13,7 @@ from tests.audit.rig import THRESHOLD, TIED, Audit, assert_blind
 
 PLAN = Plan(4, dealt(4), 10, [Round(1, 2), Round(1, 1)], 30.0, False)
 SUMS = {(0, 0): 0, (0, 1): 0, (0, 2): 1, (0, 3): 1, (1, 2): 1, (1, 3): 2}
-TRUTH = Truth(PLAN, SUMS, [[0, 1], [2]], 3)
+TRUTH = Truth(PLAN, SUMS, [[0, 1], [2]], [3])
 
 
 def scored(sums=(), staying=None, chosen=(1, 1, 1, 1), truth=TRUTH, own=()):
@@ -35,7 +35,7 @@ def test_knowing_all_scores_one():
 
 
 def test_a_fixed_opinion_scores_chance_over_all_permutations():
-    truths = [Truth(PLAN, {}, [[a, b], [c]], d) for a, b, c, d in permutations(range(4))]
+    truths = [Truth(PLAN, {}, [[a, b], [c]], [d]) for a, b, c, d in permutations(range(4))]
     opinion = {"staying": [[0, 1, 1, 3], [2, 1, 0, 0]], "chosen": [0, 2, 2, 1]}
     total = Score.total(scored(truth=truth, **opinion) for truth in truths)
     assert total.named / total.decided == pytest.approx(0.25)

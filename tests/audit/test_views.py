@@ -94,7 +94,7 @@ def test_attacks_import_nothing_that_holds_a_run():
 def test_arms_are_shuffled_so_that_a_constant_guess_scores_chance():
     runs = [record("local", run, idle=[1, 0, 0]) for run in range(90)]
     assert {run.outcome.chosen for run in runs} == {"ch1"}
-    wins = Counter(run.truth.chosen for run in runs)
+    wins = Counter(run.truth.chosen[0] for run in runs)
     assert all(18 <= wins[arm] <= 42 for arm in range(3))
 
 

@@ -92,9 +92,8 @@ def test_backups_in_no_order_agree_with_plain_and_are_named_in_the_summary(monke
     assert " ".join(str(results).split()).count("its backups are unordered") == 1
 
 
-@pytest.mark.parametrize("changes", [{"choose": 2}, {"algorithm": "successive-elimination"}])
-def test_the_audit_refuses_what_it_cannot_score(changes):
+def test_the_audit_refuses_what_it_cannot_score():
     from tests.running import run_audit
 
-    with pytest.raises(InputError, match=f"^{next(iter(changes))}: .*audit"):
-        run_audit(specsim.load(settings(**changes)), jobs=1)
+    with pytest.raises(InputError, match="^algorithm: .*audit"):
+        run_audit(specsim.load(settings(algorithm="successive-elimination")), jobs=1)

@@ -21,15 +21,16 @@ from specsim.audit.attacks.label_linkage import LinkageModel, add_label_features
 from specsim.audit.attacks.traffic_analysis import TrafficModel, measure
 from specsim.audit.views import View
 from specsim.core.streams import Floats
-from specsim.protocols import blind, messages, ring
 
 Reader = Callable[[View, Knowledge], None]
 """An attack that needs no training. It adds what it reads from a view to the knowledge."""
 
+_GUESSERS = ties.follow_tie_order, ties.bound_by_own_fate, ties.play_tie_orders
 READERS: tuple[Reader, ...] = (
     plaintext.read_decisions,
     plaintext.read_own_state,
-    plaintext.read_clear_sums,
+    plaintext.read_own_output,
+    plaintext.trust_ranking,
     plaintext.read_ring,
     plaintext.link_lineups,
     plaintext.open_ciphertexts,
@@ -46,10 +47,7 @@ READERS: tuple[Reader, ...] = (
     blind_shares.open_ties,
     blind_shares.open_places,
     blind_shares.open_verdicts,
-    ties.read_departures,
-    ties.bound_by_own_fate,
-    ties.follow_tie_order,
-    ties.play_tie_orders,
+    *_GUESSERS,
 )
 
 _RELIABLE_R_SQUARED = 0.9
@@ -57,10 +55,9 @@ _CERTAIN = 1000.0
 _DIGITS = 9
 
 
-def understands(kind: type) -> bool:
-    """Whether the readers know this kind of message, or one that it extends."""
-    modules = {module.__name__ for module in (messages, ring, blind)}
-    return any(base.__module__ in modules for base in kind.mro())
+def with_attacks(readers: Sequence[Reader], more: Sequence[Reader]) -> list[Reader]:
+    """The attacks on ties come last, since they build on what the others have found."""
+    return sorted([*readers, *more], key=_GUESSERS.__contains__)
 
 
 def deduce(view: View, readers: Sequence[Reader] = READERS) -> Knowledge:
@@ -97,6 +94,7 @@ class Attacker:
             staying.round(_DIGITS),
             (chosen / (chosen.max() or 1)).round(_DIGITS),
             known.claimed_places(),
+            known.from_ties,
         )
 
     def _predictions(self, view: View, known: Knowledge) -> Floats:

@@ -35,6 +35,8 @@ class Claims:
     """By channel: highest for those that the attack names."""
     places: Mapping[int, range] = field(default_factory=dict)
     """By channel, where it may stand in the final ranking. Place 0 is the chosen channel's."""
+    from_ties: bool = False
+    """Whether its sums rest on what the rejections say about ties."""
 
 
 class Knowledge:
@@ -46,7 +48,7 @@ class Knowledge:
         rounds = range(len(plan.rounds))
         self.teams = teams_by_round(plan, left_out or {})
         """By round and channel, the sensors that count."""
-        self.counts = [*plan.active_counts(), 1]
+        self.counts = [*plan.active_counts(), plan.choose]
         self.status = np.zeros((len(rounds) + 1, plan.channels), np.int8)
         """IN, OUT or UNKNOWN at the start of each round, and after the last."""
         self.status[0] = IN
@@ -66,8 +68,11 @@ class Knowledge:
         """The labels under which cover traffic went."""
         self.verdicts: dict[int, set[int]] = {}
         """The labels that left, by round."""
-        self.departures: dict[int, int] = {}
-        """The round in which each channel left, in the order of leaving, from the first to go."""
+        self.departures: Mapping[int, Sequence[int]] = {}
+        """The channels that left, by round, if a member announced them."""
+        self.ranked = False
+        """Whether each round's departures are in the order of their totals, lowest first."""
+        self.from_ties = False
         self.ties: dict[int, list[int]] = {}
         """Each channel's rank among equal sums, by round."""
         self.extra_features: dict[str, dict[tuple[int, int], float]] = {}
@@ -87,7 +92,8 @@ class Knowledge:
     def values(self) -> set[tuple[int, int]]:
         """Every (round, value) that is held to be a sum or a total."""
         tables = (self.sums, self.totals, self.labelled)
-        return {(i, v) for table in tables for i, row in enumerate(table) for v in row.values()}
+        held = {(i, v) for table in tables for i, row in enumerate(table) for v in row.values()}
+        return held | self.at_least.keys() | {claimed[:2] for claimed in self.unlinked_sums}
 
     def claimed_totals(self) -> list[ClaimedSum]:
         named = _owned(self.totals)
@@ -99,16 +105,19 @@ class Knowledge:
                 if self.totals[index][channel] in unlinked:
                     unlinked.remove(self.totals[index][channel])
             named += [ClaimedSum(index, value, None) for value in unlinked]
+        values, by_round = Counter(c[:2] for c in named), Counter(c.round for c in named)
         for (index, value), count in self.at_least.items():
-            values = [claimed.value for claimed in named if claimed.round == index]
-            further = min(count - values.count(value), self.counts[index] - len(values))
+            further = min(count - values[index, value], self.counts[index] - by_round[index])
             named += [ClaimedSum(index, value, None)] * further
+            by_round[index] += max(further, 0)
         return named
 
     def claimed_sums(self) -> list[ClaimedSum]:
         if self.plan.scale == 1:
             return self.claimed_totals()
-        return _owned(self.sums) + self.unlinked_sums
+        linked = _owned(self.sums)
+        loose = Counter(self.unlinked_sums) - Counter(c._replace(owner=None) for c in linked)
+        return [*linked, *loose.elements()]
 
     def claimed_places(self) -> dict[int, range]:
         """For the channels of whose place anything is known."""
@@ -117,8 +126,9 @@ class Knowledge:
             channel: range(counts[status == OUT].max(initial=0), counts[status == IN].min())
             for channel, status in enumerate(self.status.T)
         }
-        for place, channel in zip(reversed(range(channels)), self.departures, strict=False):
-            places[channel] = range(place, place + 1)
+        for index, leaving in self.departures.items() if self.ranked else ():
+            for place, channel in zip(reversed(range(counts[index])), leaving, strict=False):
+                places[channel] = range(place, place + 1)
         return {channel: own for channel, own in places.items() if 0 < len(own) < channels}
 
     def conclude(self) -> None:

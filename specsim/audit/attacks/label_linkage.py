@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import log
 
 from specsim.audit.attacks.inference import IN, Knowledge
 from specsim.audit.views import View
@@ -14,7 +15,8 @@ QuasiIdentifier = tuple[str, int, int]
 Links = Sequence[Mapping[int, int]]
 """For each round, the channel behind each label."""
 
-_MIN_OBSERVATIONS = 20
+_LEAST_ODDS = 1e7
+"""Against so many labels meaning one channel by chance. There are thousands of identifiers."""
 _MIN_FRACTION = 0.9
 
 
@@ -81,12 +83,10 @@ class LinkageCounts:
             rounds = zip(links, active[:-1], strict=False)
             self._in_order.append(all(link == dict(enumerate(arms)) for link, arms in rounds))
 
-    def linkage(self) -> LinkageModel:
-        channels = {}
+    def linkage(self, among: int) -> LinkageModel:
+        channels, fewest = {}, 1 + log(_LEAST_ODDS, max(among, 2))
         for identifier, seen in self._channels.items():
             [(channel, count)] = seen.most_common(1)
-            if count >= max(_MIN_OBSERVATIONS, _MIN_FRACTION * seen.total()):
+            if count >= max(fewest, _MIN_FRACTION * seen.total()):
                 channels[identifier] = channel
-        return LinkageModel(
-            channels, len(self._in_order) >= _MIN_OBSERVATIONS and all(self._in_order)
-        )
+        return LinkageModel(channels, len(self._in_order) >= fewest and all(self._in_order))

@@ -4,7 +4,7 @@ from collections import Counter
 
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import View
-from specsim.protocols.messages import Ciphertext, Lineup, Order, Result, Sum, Verdict
+from specsim.protocols.messages import Ciphertext, Lineup, Order, Verdict
 from specsim.protocols.ring import Loser, RingOrder, Token
 
 
@@ -21,6 +21,21 @@ def read_own_state(view: View, known: Knowledge) -> None:
             known.mark(last + 1, radios.channel_of[sensor], OUT)
 
 
+def read_own_output(view: View, known: Knowledge) -> None:
+    known.departures, active = view.rejections, set(range(known.plan.channels))
+    for index, leaving in sorted(view.rejections.items()):
+        known.mark(index + 1, leaving, OUT)
+        if view.rejections.keys() >= set(range(index)):
+            active.difference_update(leaving)
+            known.mark(index + 1, active, IN)
+    known.mark(len(known.plan.rounds), view.chosen, IN)
+
+
+def trust_ranking(view: View, known: Knowledge) -> None:
+    """Rejections come lowest total first, unless the training runs show otherwise."""
+    known.ranked = True
+
+
 def read_decisions(view: View, known: Knowledge) -> None:
     for _, user, order in view.read(Order):
         if user not in view.public.user_number:
@@ -32,15 +47,6 @@ def read_decisions(view: View, known: Knowledge) -> None:
             known.mark(order.round, own, OUT)
     for _, _, verdict in view.read(Verdict):
         known.verdicts.setdefault(verdict.round, {*verdict.rejected, *verdict.missing})
-    for _, _, result in view.read(Result):
-        known.mark(len(known.plan.rounds), result.channels[0], IN)
-
-
-def read_clear_sums(view: View, known: Knowledge) -> None:
-    number = view.public.user_number
-    for user, _, report in view.read(Sum):
-        if user in number:
-            known.sums[report.round][view.sensor(user, report)] = report.value
 
 
 def read_ring(view: View, known: Knowledge) -> None:

@@ -1,22 +1,12 @@
 """What rejections say about sums, to those who are shown no other's sum."""
 
+from math import comb
+
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import View
-from specsim.protocols.messages import Verdict
-from specsim.protocols.ring import Loser
 
 _LEAST_ODDS = 500
 """The odds against chance at which a tie is claimed. It takes six channels, which give 720."""
-
-
-def read_departures(view: View, known: Knowledge) -> None:
-    """Whoever drew the tie orders and gets the rejections is told them lowest sum first."""
-    left = {loser.channel: loser.round for _, _, loser in view.read(Loser)}
-    for _, _, verdict in view.read(Verdict):
-        for label in (*verdict.missing, *verdict.rejected):
-            if (channel := known.channel_of[verdict.round].get(label)) is not None:
-                left.setdefault(channel, verdict.round)
-    known.departures = {channel: index for channel, index in left.items() if index in known.ties}
 
 
 def follow_tie_order(view: View, known: Knowledge) -> None:
@@ -28,6 +18,8 @@ def follow_tie_order(view: View, known: Knowledge) -> None:
     public = view.public
     if public.protocol.noise or public.plan.reading_range != (0, 1) or any(known.labelled):
         return
+    if known.at_least or any(known.totals):
+        return  # it has no need to guess
     guesses = {
         (index, sensor): public.readings_in_sum[index]
         for tied_in, channels in _tied_channels(known).items()
@@ -37,27 +29,32 @@ def follow_tie_order(view: View, known: Knowledge) -> None:
     }
     if all(known.sums[i].get(sensor, value) == value for (i, sensor), value in guesses.items()):
         for (index, sensor), value in guesses.items():
+            known.from_ties |= sensor not in known.sums[index]
             known.sums[index][sensor] = value
 
 
 def _tied_channels(known: Knowledge) -> dict[int, list[int]]:
     """By round, going back from the choice for as long as the tie order explains who left."""
-    tied = [channel for channel in range(known.plan.channels) if channel not in known.departures]
-    if len(tied) != 1:
+    if not known.departures.keys() & known.ties.keys() >= set(range(len(known.plan.rounds))):
         return {}
-    by_round, odds = {}, 1
-    for channel, index in reversed(known.departures.items()):
+    tied, by_round, odds = known.having(len(known.plan.rounds), IN), {}, 1
+    steps = [
+        (index, group)
+        for index, leaving in sorted(known.departures.items())
+        for group in ([[channel] for channel in leaving] if known.ranked else [leaving])
+    ]
+    for index, group in reversed(steps):
         ranks = known.ties[index]
-        if any(ranks[other] < ranks[channel] for other in tied):
+        if any(ranks[other] < ranks[channel] for other in tied for channel in group):
             break
-        by_round[index] = tied = [*tied, channel]
-        odds *= len(tied)
+        by_round[index] = tied = [*tied, *group]
+        odds *= comb(len(tied), len(group))
     return by_round if odds >= _LEAST_ODDS else {}
 
 
 def play_tie_orders(view: View, known: Knowledge) -> None:
     """Who would stay if all channels tied. It helps one who has the tie orders and no verdicts."""
-    if len(known.ties) < len(known.plan.rounds) or known.departures:
+    if len(known.ties) < len(known.plan.rounds) or len(known.departures) == len(known.plan.rounds):
         return
     channels = range(known.plan.channels)
     active, stays = list(channels), known.extra_features.setdefault("stays if all tie", {})

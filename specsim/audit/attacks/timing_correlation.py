@@ -15,7 +15,7 @@ def link_late_shares(view: View, known: Knowledge) -> None:
     lone = [each for each in view.payloads if isinstance(each.body, Batch)]
     lone = [each for each in lone if len(each.body.labels) == 1]
     users = view.public.node_users
-    for aggregator, _, batch, time in lone:
+    for aggregator, _, batch, time, _ in lone:
         data, node = view.data, view.public.nodes.index(aggregator)
         left = data.sent[(data.source == node) & (data.arrived == time)]
         if len(left) == 1:

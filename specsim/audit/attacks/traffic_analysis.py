@@ -206,10 +206,9 @@ def _of_payloads(view: View, shape: tuple[int, int]) -> Iterator[tuple[str, Floa
     """Every number in the first message of each kind to and from a user, whatever the kind."""
     number = view.public.user_number
     bodies: dict[tuple[str, type], dict[tuple[int, int], Any]] = {}
-    for source, target, body, _ in view.payloads:
-        index = getattr(body, "round", None)
+    for source, target, body, _, index in view.payloads:
         for way, node in (("sent", source), ("received", target)):
-            if node in number and isinstance(index, int) and 0 <= index < shape[0]:
+            if node in number:
                 bodies.setdefault((way, type(body)), {}).setdefault((index, number[node]), body)
     for (way, kind), by_cell in bodies.items():
         for attribute in _fields(kind):

@@ -1,15 +1,32 @@
 """The keys that change what is said about runs, and not the runs."""
 
-from typing import Annotated, ClassVar
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from specsim.core.errors import SettingError, suggest
-from specsim.core.settings import Settings
+from specsim.core.registry import Registry
+from specsim.core.settings import Kind, Settings
 from specsim.core.units import PositiveSeconds
 from specsim.experiment.features.comparison import Comparison
 
 EAVESDROPPER = "eavesdropper"
+
+
+class Attack(Kind, ABC):
+    """An attack of the user's own, which the audit tries beside those that are built in."""
+
+    reads: ClassVar[Sequence[str]] = ()
+    """The names of the types of message that it takes apart. They then count as measured."""
+
+    @abstractmethod
+    def read(self, view: Any, known: Any) -> None:
+        """Add to a coalition's `Knowledge` what follows from its `View` of one run."""
+
+
+ATTACKS = Registry("specsim.attacks", "attack", Attack)  # type: ignore[type-abstract]
 
 
 class Audit(Settings):
@@ -17,6 +34,8 @@ class Audit(Settings):
 
     coalitions: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] = ()
     """Groups of nodes, or `eavesdropper`, that pool what they saw."""
+    attacks: tuple[Annotated[Attack, ATTACKS], ...] = ()
+    """Attacks of your own, which are tried beside those that are built in."""
 
 
 class Analysis(Comparison):

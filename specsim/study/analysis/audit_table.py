@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 NO_PROOF = "A zero means that no attack here succeeded; it is no proof."
+NOT_MEASURED = "not measured"
 
 
 class Leak(str):
@@ -23,16 +24,21 @@ def has_totals(table: DataFrame) -> bool:
     return not table.totals_seen.equals(table.sums_seen)
 
 
+def is_measured(row: Any) -> bool:
+    """Whether the attacks could read all that the coalition received. Older audits do not say."""
+    return bool(getattr(row, "measured", True))
+
+
 def legend(table: DataFrame) -> dict[str, str]:
     """The headings of the scores, with their meanings."""
     sums = "sums (and channel totals)" if has_totals(table) else "sums"
     meanings = {
-        "choice": "runs in which the coalition names the chosen user, with the 95% interval.",
+        "choice": "runs in which the coalition names the choice, with the 95% interval.",
         "order": "rejections that it knows, beyond guessing.",
         "seen": f"others' {sums} that it recovers.",
         "linked": "those that it also ties to their owner.",
     }
-    if "location_error_m" in table and table.location_error_m.notna().any():
+    if "location_error_m" in table and table.location_prior_m.notna().any():
         meanings["located"] = (
             "median error in the others' positions, from linked sums and from what it knows of "
             "the ranking (and the error of a guess)."
@@ -51,7 +57,7 @@ def scores(row: Any, totals: bool) -> dict[str, str]:
         return Leak(text) if leaks else text
 
     def with_total(sums: float, total: float) -> str:
-        text = f"{score(sums)} ({score(total)})" if totals else score(sums)
+        text = f"{score(sums)} ({score(total)})" if totals and not isnan(total) else score(sums)
         return cell(text, sums > 0 or total > 0)
 
     cells = {
@@ -61,7 +67,9 @@ def scores(row: Any, totals: bool) -> dict[str, str]:
         "linked": with_total(row.sums_linked, row.totals_linked),
         "located": "-",
     }
-    if row.failed < row.runs:
+    if not is_measured(row):
+        cells["choice"] = cells["located"] = NOT_MEASURED
+    if not isnan(row.names_choice):
         interval = f"{100 * row.names_choice_low:.0f}-{row.names_choice_high:.0%}"
         text = f"{score(row.names_choice)} ({interval})"
         cells["choice"] = cell(text, row.names_choice_low > row.chance)
@@ -72,6 +80,8 @@ def scores(row: Any, totals: bool) -> dict[str, str]:
 
 
 def score(fraction: float) -> str:
+    if isnan(fraction):
+        return NOT_MEASURED
     return "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
 
 

@@ -5,20 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import astuple
 from functools import partial
+from math import nan
 from operator import call
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from specsim.audit.coalitions import Coalition, coalitions_of
+from specsim.audit.coalitions import Coalition, coalitions_of, is_covered
 from specsim.audit.scoring import Score
 from specsim.audit.training import (
     TrainedAttackers,
+    attacks_of,
     check_audit_cost,
     train_attackers,
     training_runs_for,
 )
 from specsim.core.errors import InputError
+from specsim.core.registry import plugin_of
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
@@ -33,6 +36,7 @@ from specsim.study.storage.records import Cell, Record
 from specsim.study.storage.store import Store
 
 _SECONDS_PER_RUN = 0.03  # a first guess, which the queue corrects
+_FRACTIONS = "sums_seen", "sums_linked", "order_recovered", "totals_seen", "totals_linked"
 
 
 class _Subject(NamedTuple):
@@ -43,6 +47,17 @@ class _Subject(NamedTuple):
     scenario: Selection
     protocol: Protocol
     coalitions: list[Coalition]
+    training_runs: int
+
+    @property
+    def key(self) -> str:
+        """Attackers that differ in any of these are other attackers, with scores of their own."""
+        attacks = [
+            [each.model_dump(mode="json"), plugin_of(type(each)).code.digest]
+            for each in attacks_of(self.scenario)
+        ]
+        run = self.point.key(self.protocol)
+        return json.dumps(["audit", run, self.coalitions, self.training_runs, attacks])
 
     def job(self, work: Callable[..., Any], *arguments: object) -> Job[Any]:
         return Job.of(partial(work, *arguments), self.point, self.protocol, _SECONDS_PER_RUN)
@@ -73,14 +88,11 @@ def run_audit(experiment: Experiment, runner: Runner) -> Results:
 
 def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
     """Train attackers where runs are lacking, and score those runs. Each subject gets a cell."""
-    store, training_runs, cells = runner.store, training_runs_for(runs), []
+    store = runner.store
     with store.transaction():
-        for each in subjects:
-            # Attackers that differ in any of these are other attackers, with a series of their own.
-            key = json.dumps(
-                ["audit", each.point.key(each.protocol), each.coalitions, training_runs]
-            )
-            cells.append(Cell(each.place, each.protocol.label, store.series(key), runs, False))
+        cells = [
+            Cell(it.place, it.protocol.label, store.series(it.key), runs, False) for it in subjects
+        ]
     lacking = {
         cell.series: each
         for each, cell in zip(subjects, cells, strict=True)
@@ -89,19 +101,21 @@ def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
     runner.enqueue(cells)
     scoring: dict[int, Job[Record]] = {}
     if lacking:
-        runner.watcher.expect(len(lacking) * training_runs)
+        training_runs = sum(each.training_runs for each in lacking.values())
+        runner.watcher.expect(training_runs)
         jobs = (
-            (it.job(train_attackers, it.scenario, it.protocol, it.coalitions, training_runs),)
+            (it.job(train_attackers, it.scenario, it.protocol, it.coalitions, it.training_runs),)
             for it in lacking.values()
         )
-        seconds = len(lacking) * (training_runs + runs) * _SECONDS_PER_RUN
+        seconds = (training_runs + len(lacking) * runs) * _SECONDS_PER_RUN
         with closing(runner.workers.map(call, jobs, seconds)) as answers:
             for series, attackers in zip(lacking, answers, strict=True):
                 scoring[series] = lacking[series].job(_score, attackers)
                 store.set_fact(f"audit notes {series}", attackers.notes)
+                store.set_fact(f"audit unmeasured {series}", [*map("+".join, attackers.unmeasured)])
                 if positions := attackers.positions(run=0):
                     store.set_fact(f"audit map {series}", positions)
-                runner.watcher.advance(training_runs)
+                runner.watcher.advance(lacking[series].training_runs)
     runner.work_off(lambda cell: scoring[cell.series])
     return cells
 
@@ -115,8 +129,10 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     subjects: list[_Subject] = []
     for index, point in enumerate(experiment.points):
         scenario = point.scenario.as_selection("audit")
+        training_runs = training_runs_for(experiment.runs.most, scenario.plan.channels)
         for each in scenario.protocols:
-            subjects.append(_Subject(index, point, scenario, each, coalitions_of(scenario, each)))
+            coalitions = coalitions_of(scenario, each)
+            subjects.append(_Subject(index, point, scenario, each, coalitions, training_runs))
     if not any(each.coalitions for each in subjects):
         raise InputError(
             "audit.coalitions: no protocol has all the members of any of them on its network; "
@@ -139,10 +155,11 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
     for (stored,) in store.details(cell, "scores"):
         for coalition, counts in json.loads(stored).items():
             scores.setdefault(coalition, []).append(Score(*counts))
+    plan, declared = subject.scenario.plan, subject.protocol.private_against
     for coalition, by_run in scores.items():
         score = Score.total(by_run)
         fractions, choice = score.fractions(), wilson(score.named, score.decided)
-        yield subject.point.values | {
+        row = {
             "protocol": cell.label,
             "coalition": coalition,
             "runs": score.runs,
@@ -150,8 +167,21 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
             "names_choice": fractions.pop("names_choice"),
             "names_choice_low": choice.low,
             "names_choice_high": choice.high,
-            "chance": 1 / subject.scenario.plan.channels,
+            "chance": plan.choose / plan.channels,
             **fractions,
+            "measured": coalition not in store.fact(f"audit unmeasured {cell.series}"),
+            "contradicts": score.sums_read > 0 and is_covered(coalition.split("+"), declared),
             "note": "; ".join(store.fact(f"audit notes {cell.series}")),
             **(score.medians() if subject.scenario.in_space else {}),
         }
+        yield subject.point.values | (row if row["measured"] else _only_leaks(row))
+
+
+def _only_leaks(row: dict[str, Any]) -> dict[str, Any]:
+    """Where messages went unread, a leak is still a leak, but finding none says nothing."""
+    empty = [name for name in _FRACTIONS if not row[name]]
+    if not row["names_choice_low"] > row["chance"]:
+        empty += ["names_choice", "names_choice_low", "names_choice_high"]
+    if "location_error_m" in row and not row["location_error_m"] < row["location_prior_m"]:
+        empty.append("location_error_m")
+    return row | dict.fromkeys(empty, nan)

@@ -1,12 +1,14 @@
 """What each coalition learns: a heat map, and a curve over the number of colluding aggregators."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
 
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
@@ -14,10 +16,11 @@ from specsim.report.figures import drawing
 from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks, shared_legend
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import MUTED, in_column, literal, styled
-from specsim.study.analysis.audit_table import has_totals, score
+from specsim.study.analysis.audit_table import NOT_MEASURED, has_totals, is_measured, score
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
+_HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": MUTED, "hatch": "/////", "lw": 0}
 
 
 @styled
@@ -40,14 +43,20 @@ def audit_heat_map(
         ax, len(measures), 2, heights, title, sharex=True, sharey=True
     )
     numbered = len(coalitions) * len(protocols) <= _MAX_NUMBERED_CELLS and len(protocols) <= 12
+    unread = [row for row in table.itertuples() if not is_measured(row)]
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
         fractions = table.pivot(index="coalition", columns="protocol", values=column)
         cells = fractions.reindex(index=coalitions, columns=protocols).to_numpy(float)
         drawing.heat_cells(panel, cells, Normalize(0, 1), _cell_text if numbered else None)
+        for row in (row for row in unread if np.isnan(getattr(row, column))):
+            corner = protocols.index(row.protocol) - 0.5, coalitions.index(row.coalition) - 0.5
+            panel.add_patch(Rectangle(corner, 1, 1, gid=NOT_MEASURED, **_HATCHED))
         panel.set_title(literal(heading))
         name_ticks(panel.xaxis, protocols, most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         drawing.slant_names(panel)
+    if unread:
+        shared_legend(axes[-1] if ax else figure, [Patch(label=NOT_MEASURED, **_HATCHED)])
     if in_column():  # the cells may be too small for their numbers
         percent_ticks(drawing.colour_bar(axes, aspect=45))
     return figure
@@ -69,11 +78,12 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     handles = []
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
         most = rows.groupby("size")[["names_choice", linked]].max()
+        name = f"{label} ({NOT_MEASURED})" if most[linked].isna().any() else label
         # Lines often coincide, so each is drawn thinner than the one beneath it.
         weight = (1.7 - rank / table.protocol.nunique()) * (0.65 if in_column() else 1)
         options = styles[str(label)]._asdict()
         options.update(linewidth=1.6 * weight, markersize=5 * weight)
-        handles += choice.plot(most.index, most.names_choice, label=literal(label), **options)
+        handles += choice.plot(most.index, most.names_choice, label=literal(name), **options)
         sums.plot(most.index, most[linked], **options)
     chance = choice.axhline(table.chance.iloc[0], color=MUTED, linewidth=1, linestyle=":")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):

@@ -14,7 +14,7 @@ from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
 from specsim.report.style import GREY, INK, RED, font_size, in_column, styled
-from specsim.study.analysis.audit_table import locates, metres
+from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, locates, metres
 from specsim.study.results import Results
 
 _MAX_LARGE_MARKS = 60
@@ -42,6 +42,8 @@ def location_map(
         coalition = drawing.paragraph(f"{label}: {members}", 29)
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
         heading = f"{coalition}\n{error}\n(medians of all runs)"
+        if np.isnan(best.location_error_m) and not is_measured(best):
+            heading = f"{coalition}\n{NOT_MEASURED}"
         panel.set_title(heading, size=font_size(8), weight="normal")
     drawing.name_axes(axes, "x (m)", "y (m)")
     drawing.shared_legend(axes[-1] if ax else figure, handles)

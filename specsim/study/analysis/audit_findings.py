@@ -1,0 +1,121 @@
+"""What an audit found, in at most five sentences, and what the protocols declare."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from specsim.audit.coalitions import short_name
+from specsim.protocols.base import PrivateAgainst
+from specsim.study.analysis.audit_table import has_totals, is_measured, locates, metres, score
+from specsim.study.analysis.display import joined
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_SENTENCES = 5
+
+
+def findings(table: DataFrame) -> list[str]:
+    """The gravest come first. In a sweep, a leak at any point counts."""
+    rows = list(table.itertuples())
+    sentences = [*contradictions(table), *_unmeasured(rows), _linked(rows)]
+    sentences += _location(rows) + _unnamed(rows, has_totals(table)) + _eavesdropper(rows)
+    return sentences[:_MOST_SENTENCES]
+
+
+def contradictions(table: DataFrame) -> list[str]:
+    """A sentence if a coalition reads sums that its protocol declares to be kept from it."""
+    rows = _smallest(row for row in table.itertuples() if getattr(row, "contradicts", False))
+    cases = [
+        f"{row.protocol} declares that it keeps the sums from {_party(row)}, which "
+        f"{'sees' if _size(row) == 1 else 'together see'} {score(row.sums_seen)} of them"
+        for row in rows
+    ]
+    return [f"The audit contradicts a declaration: {'; '.join(cases)}."] if cases else []
+
+
+def kept_from(declared: PrivateAgainst | None) -> str:
+    """Whom a protocol declares to keep the sums from. It completes "it keeps the sums from"."""
+    if declared is None:
+        return "not declared"
+    aggregators, nodes = declared
+    of_any_kind = "any one node" if nodes == 1 else f"any {nodes} nodes"
+    relays = (
+        "any one aggregator or server" if aggregators == 1 else f"any {aggregators} aggregators"
+    )
+    if aggregators <= nodes:
+        return of_any_kind if nodes else "nobody"
+    return f"{relays}, or {of_any_kind}" if nodes else f"{relays}, but not the node that compares"
+
+
+def _unmeasured(rows: list[Any]) -> list[str]:
+    unread = _smallest(row for row in rows if not is_measured(row))
+    if not unread:
+        return []
+    names = joined(row.protocol for row in unread)
+    return [f"No attack can read some messages of {names}, so their privacy is not measured."]
+
+
+def _linked(rows: list[Any]) -> str:
+    leaks = _smallest(row for row in rows if row.sums_linked > 0)
+    unclear = {row.protocol for row in [*leaks, *(row for row in rows if not is_measured(row))]}
+    others = dict.fromkeys(row.protocol for row in rows if row.protocol not in unclear)
+    if not leaks:
+        return "No attack tied a sum to its user, for any audited coalition."
+    rest = f"; no audited coalition does in {joined(others)}" if others else ""
+    return f"The fewest parties that tie sums to their users are {_by(_party, leaks)}{rest}."
+
+
+def _unnamed(rows: list[Any], totals: bool) -> list[str]:
+    seen = _smallest(
+        row for row in rows if _size(row) == 1 and row.totals_seen > 0 and not row.sums_linked > 0
+    )
+    what = "teams' totals" if totals else "sums, without their users' names,"
+    return [f"The {what} are seen by {_by(_party, seen)}."] if seen else []
+
+
+def _location(rows: list[Any]) -> list[str]:
+    located = [row for row in rows if hasattr(row, "location_error_m") and locates(row)]
+    best = _smallest(located, lambda row: (row.location_error_m, _size(row)))
+    if not best:
+        return []
+    cases = _by(lambda row: f"{metres(row.location_error_m)} for {_party(row)}", best)
+    guess = metres(best[0].location_prior_m)
+    return [f"A guess misses the radios by {guess}, and the least median error is {cases}."]
+
+
+def _eavesdropper(rows: list[Any]) -> list[str]:
+    own = [row for row in rows if row.coalition == "eavesdropper"]
+    if leaks := _smallest(row for row in own if row.names_choice_low > row.chance):
+        names = joined(row.protocol for row in leaks)
+        return [f"An eavesdropper names the choice more often than chance in {names}."]
+    return (
+        ["An eavesdropper was not shown to name the choice more often than chance."] if own else []
+    )
+
+
+def _size(row: Any) -> int:
+    return int(row.coalition.count("+")) + 1
+
+
+def _smallest(rows: Iterable[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
+    """For each protocol, its smallest coalition among these, and of those the one that has most."""
+    by_protocol: dict[str, list[Any]] = {}
+    for row in rows:
+        by_protocol.setdefault(row.protocol, []).append(row)
+    key = key or (lambda row: (_size(row), -row.sums_linked, -row.sums_seen))
+    return [min(own, key=key) for own in by_protocol.values()]
+
+
+def _party(row: Any) -> str:
+    names = short_name(row.coalition).split("+")
+    return " with ".join(name if name[-1].isdigit() else f"the {name}" for name in names)
+
+
+def _by(words: Callable[[Any], str], rows: Iterable[Any]) -> str:
+    """Such as `the client in plain; the comparator in additive and threshold`."""
+    protocols: dict[str, list[str]] = {}
+    for row in rows:
+        protocols.setdefault(words(row), []).append(row.protocol)
+    return "; ".join(f"{text} in {joined(names)}" for text, names in protocols.items())

@@ -1,0 +1,129 @@
+"""The audit of protocols that it knows nothing about."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import specsim
+from specsim.cli.app import main
+from specsim.study.analysis.audit_findings import findings
+from tests.audit import own_protocols as own
+from tests.audit.rig import TIED, Audit, assert_blind, assert_every_sum_linked
+from tests.running import run_audit
+
+FOUR = {"type": "bernoulli", "idle": [0.8, 0.6, 0.5, 0.3]}
+TEAMS = {
+    "users_per_channel": 3,
+    "sensing": {"detector": {"type": "fixed", "detection": 0.9, "false_alarm": 0.1}},
+}
+
+
+def table_of(protocol, *coalitions, attacks=(), **settings):
+    audit = {"coalitions": [each.split("+") for each in coalitions], "attacks": attacks}
+    written = {"runs": 2, "budget": 100, "channels": FOUR, "protocols": [protocol], "audit": audit}
+    return run_audit(specsim.load(written | settings), jobs=1).audit.set_index(
+        "coalition", drop=False
+    )
+
+
+def test_plugins_in_a_loose_file_get_exact_answers_on_two_workers(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(own.__file__, "loose.py")
+    two, three = ["aggregator-1", "aggregator-2"], ["client", "user-1", "user-2"]
+    threshold = {"type": "threshold", "aggregators": 3, "threshold": 2}
+    written = TEAMS | {"runs": 2, "budget": 400, "channels": FOUR, "algorithm": "uniform"}
+    written["protocols"] = ["clear", "masked", "shamir", threshold]
+    written["audit"] = {"coalitions": [["client"], three, two[:1], two]}
+    Path("own.yaml").write_text(json.dumps(written))
+    with pytest.raises(SystemExit, match="0"):
+        main(["audit", "own.yaml", "--plugin", "loose.py", "--jobs", "2", "--no-report"])
+    table = pd.read_csv("results/own/audit.csv").set_index(["protocol", "coalition"])
+    expected = {
+        ("clear", "client"): (1, 1),
+        ("masked", "client"): (0, 1),
+        ("masked", "+".join(three)): (1 / 10, 1),
+        **{(name, "aggregator-1"): (0, 0) for name in ("shamir", "threshold")},
+        **{(name, "+".join(two)): (1, 1) for name in ("shamir", "threshold")},
+    }
+    assert {
+        key: tuple(table.loc[key, ["sums_linked", "totals_linked"]]) for key in expected
+    } == expected
+    assert table.measured.all()
+    assert list(table.index[table.contradicts]) == [("clear", "client")]
+    assert "The audit contradicts a declaration: clear declares" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("protocol", [own.Clear(), own.Growth()])
+def test_what_holds_in_the_first_round_is_carried_into_the_later_ones(protocol):
+    audit = Audit(protocol, "client", training_runs=2)
+    assert_every_sum_linked(audit.on(runs=2)["client"])
+    assert_every_sum_linked(audit.on(TIED, runs=1)["client"])
+
+
+def test_a_list_whose_places_shift_is_read_in_the_first_round_only():
+    audit = Audit(own.Shamir(), "client", "aggregator-2", training_runs=2)
+    found = audit.on(runs=2)
+    assert found["client"].sums_linked == 6 / 20
+    assert found["aggregator-2"].sums_seen == 0
+    assert not audit.trained.notes
+
+
+def test_sums_that_arrive_shuffled_are_found_and_linked_by_the_number_beside_them():
+    assert_every_sum_linked(Audit(own.Shuffled(), "client", training_runs=2).on(runs=2)["client"])
+
+
+def test_numbers_that_only_look_like_small_sums_are_not_claimed():
+    audit = Audit(
+        own.Clear(), "user-1", "eavesdropper", training_runs=2, budget=6, algorithm="uniform"
+    )
+    assert not any(
+        reader for reader in audit.trained.attackers["user-1",].readers if hasattr(reader, "bare")
+    )
+    assert_blind(audit.on()["eavesdropper"])
+
+
+@pytest.mark.parametrize("modulus", [2**32, 65537])
+def test_a_protocol_may_state_its_modulus(modulus):
+    audit = Audit(
+        own.Masked(modulus=modulus), "client", training_runs=2, idle=FOUR["idle"], **TEAMS
+    )
+    found = audit.trained.scores(0)["client",]
+    assert (found.sums_seen, found.totals_linked) == (0, found.totals)
+
+
+def test_what_no_attack_can_read_is_not_measured_and_a_node_still_knows_its_output():
+    table = table_of(own.Spelt(), "client", "eavesdropper", "user-1")
+    client = table.loc["client"]
+    assert table.measured.tolist() == [False, True, True]
+    assert client[["sums_seen", "sums_linked", "totals_seen"]].isna().all()
+    assert (client.names_choice, client.order_recovered) == (1, 1)
+    assert "Undeclared" in client.note
+    assert "not measured" in findings(table)[0]
+
+
+@pytest.mark.parametrize(("offset", "reads"), [(0, True), (1, False)])
+def test_an_attack_of_the_users_own_measures_them_unless_it_is_wrong(offset, reads):
+    client = table_of(own.Spelt(), "client", attacks=[own.ReadText(offset=offset)]).loc["client"]
+    assert (client.measured, client.contradicts, client.sums_linked == 1) == (reads,) * 3
+    assert ("read-text gave wrong sums" in client.note) != reads
+
+
+def test_ties_contradict_no_declaration():
+    tied = {"type": "bernoulli", "idle": TIED}
+    server = table_of("centralized", "server", channels=tied).loc["server"]
+    assert (server.sums_linked, server.contradicts) == (1, False)
+
+
+@pytest.mark.parametrize("protocol", ["plain", "additive", {"type": "blind", "aggregators": 5}])
+def test_a_choice_of_several_is_scored_against_its_own_chance(protocol):
+    blind = "aggregator-1" if protocol != "plain" else "client"
+    found = Audit(protocol, "client", blind, training_runs=2, choose=2).on(runs=2)
+    assert found["client"].names_choice == 1
+    if protocol != "plain":
+        assert (found[blind].names_choice, found[blind].order_recovered) == (
+            pytest.approx(2 / 6),
+            0,
+        )
