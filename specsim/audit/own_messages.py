@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import fields, is_dataclass, replace
+from math import inf
 from typing import NamedTuple
 
 from specsim.audit.attacks.attacker import deduce
@@ -10,7 +11,7 @@ from specsim.audit.attacks.numbers import numbers_by_round
 from specsim.audit.coalitions import Coalition
 from specsim.audit.recorded_run import RecordedRun
 from specsim.audit.scoring import Truth
-from specsim.audit.views import PublicParameters, View
+from specsim.audit.views import PublicParameters
 from specsim.core.modules import package_of
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
@@ -47,29 +48,30 @@ def _is_known(kind: type) -> bool:
 def train_linear(
     scenario: Selection, public: PublicParameters, coalitions: Sequence[Coalition]
 ) -> dict[Coalition, Reading]:
-    """All messages together must hold the sums. If no attack finds them there, it can read none."""
-    scenario, everybody = _undisturbed(scenario), ()
-    samples: dict[Coalition, list[Sample]] = {each: [] for each in (*coalitions, everybody)}
+    """A team's messages must hold its total. If no attack finds it there, it can read nothing."""
+    scenario, team = _undisturbed(scenario), ()
+    samples: dict[Coalition, list[Sample]] = {each: [] for each in (*coalitions, team)}
     wanted, types, opened, run = dict.fromkeys(samples, _WHOLE_RUNS), set[str](), False, 0
     while lacking := [members for members, count in wanted.items() if run < count]:
         recording = RecordedRun(scenario, public, Streams(_SEED, run), run >= _WHOLE_RUNS)
         types |= own_types(recording)
         secrets = _secrets(recording.truth)
         for members in lacking if secrets else ():
-            view = recording.view(members) if members else _all_messages(recording)
+            view = recording.view(members or public.plan.teams[0])
+            if not members:
+                view = replace(view, own_sums={})
+                opened = opened or (not run and bool(deduce(view).values()))
             samples[members].append(Sample(numbers_by_round(view)[: len(secrets)], secrets))
-            opened |= not (members or run) and bool(deduce(view).values())
         if (run := run + 1) == _WHOLE_RUNS:
             wanted = {members: samples_needed(own, public) for members, own in samples.items()}
-    opened = opened or bool(learn(samples[everybody], public))
-    opaque = types & _opaque(samples[everybody], public) if opened else types
+    opened = opened or bool(learn(samples[team], public))
     readings = {}
     for members in coalitions:
-        attack, received = learn(samples[members], public), _received(samples[members], members)
-        received = types & received if samples[members] else types
-        readings[members] = Reading(
-            attack, received, received & (opaque if attack.complete else types)
-        )
+        attack, sizes = learn(samples[members], public), _largest(samples[members], members)
+        received = types.intersection(map(_message, sizes)) if samples[members] else types
+        opaque = {_message(field) for field, size in sizes.items() if _is_foreign(size, public)}
+        unread = received & opaque if opened and attack.complete else received
+        readings[members] = Reading(attack, received, unread)
     return readings
 
 
@@ -79,11 +81,7 @@ def _undisturbed(scenario: Selection) -> Selection:
     settings = {name: getattr(scenario, name) for name in Selection.model_fields}
     settings["sensing"] = scenario.sensing.model_copy(update={"detector": detector})
     settings["topology"] = TOPOLOGIES.build({"type": "mesh", "link": {"delay": "1us"}})
-    return Selection.model_construct(**settings | {"outages": ()})
-
-
-def _all_messages(recording: RecordedRun) -> View:
-    return replace(recording.view(recording.public.nodes), own_sums={}, tie_orders=[])
+    return Selection.model_construct(**settings | {"outages": (), "space": None})
 
 
 def _secrets(truth: Truth) -> list[dict[Owner, int]]:
@@ -96,21 +94,22 @@ def _secrets(truth: Truth) -> list[dict[Owner, int]]:
     return rounds
 
 
-def _received(samples: Sequence[Sample], members: Collection[str]) -> set[str]:
-    slots = (slot for each in samples[:_WHOLE_RUNS] for own in each.numbers for slot in own)
-    return {slot.message for slot in slots if slot.source not in members}
-
-
-def _opaque(samples: Sequence[Sample], public: PublicParameters) -> set[str]:
-    """The types that hold something other than small integers and elements of the field."""
-    largest: dict[str, int] = {}
+def _largest(samples: Sequence[Sample], members: Collection[str]) -> dict[str, float]:
+    """The largest number in each field that comes from outside. What is no integer is infinite."""
+    largest: dict[str, float] = {}
     for numbers in (own for each in samples[:_WHOLE_RUNS] for own in each.numbers):
         for slot, value in numbers.items():
-            size = _FAR * public.modulus if value is None else abs(value)
-            largest[slot.field] = max(largest.get(slot.field, 0), size)
-    small, modulus = _FAR * max(public.widest_range, public.plan.channels, 32), public.modulus
-    return {
-        field.partition(".")[0]
-        for field, size in largest.items()
-        if small < size < modulus / _FAR or size >= modulus * _FAR
-    }
+            if slot.source not in members:
+                size = inf if value is None else abs(value)
+                largest[slot.field] = max(largest.get(slot.field, 0), size)
+    return largest
+
+
+def _is_foreign(size: float, public: PublicParameters) -> bool:
+    """Whether numbers of this size are neither small nor taken modulo the attack's modulus."""
+    small = _FAR * max(public.widest_range, public.plan.channels, 32)
+    return small < size < public.modulus / _FAR or size >= public.modulus * _FAR
+
+
+def _message(field: str) -> str:
+    return field.partition(".")[0]

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -45,7 +45,7 @@ class RecordedRun(Observer):
         self._started: list[Sequence[str]] = []
         self._left_out: dict[int, int] = {}
         self._first_epochs: list[int] = []
-        self._rejections: dict[str, dict[int, list[int]]] = defaultdict(dict)
+        self._rejections: dict[str, dict[int, Collection[int]]] = defaultdict(dict)
         self._choices: dict[str, Sequence[int]] = {}
         self._one_round = one_round
         self._roles: dict[str, Role] = {}
@@ -73,9 +73,11 @@ class RecordedRun(Observer):
         listener = role.listener
 
         def round_ended(
-            rejected: Sequence[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
+            rejected: Collection[int], dropped: Sequence[int] = (), accepted: Sequence[int] = ()
         ) -> None:
-            self._rejections[name][len(self._started) - 1] = [*dropped, *rejected]
+            left = [*dropped, *rejected]
+            ranked = isinstance(rejected, Sequence)
+            self._rejections[name][len(self._started) - 1] = left if ranked else set(left)
             listener.round_ended(rejected, dropped, accepted)
 
         def choose(*channels: int) -> None:

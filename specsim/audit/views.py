@@ -1,6 +1,6 @@
 """All that an attack is given: a coalition's view, and the public parameters."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -13,6 +13,8 @@ from specsim.core.streams import Floats, Ints
 from specsim.crypto.field import PRIME
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Plan
+from specsim.protocols.encoding import LARGEST_SUM, Encoding
+from specsim.protocols.secret_sharing import SharingProtocol
 
 Body = TypeVar("Body")
 
@@ -69,6 +71,13 @@ class PublicParameters:
     def is_sum(self, round_index: int, value: int) -> bool:
         low, high = self.sum_ranges[round_index]
         return low <= value <= high
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        """What the elements of secret sharing mean. Other protocols have neither pads nor seats."""
+        if isinstance(self.protocol, SharingProtocol):
+            return self.protocol.encoding(self.plan)
+        return Encoding(self.plan, pad_bits=0, seats=1, limit=LARGEST_SUM)
 
     @cached_property
     def modulus(self) -> int:
@@ -144,8 +153,8 @@ class View:
     """The sums of the members who are users, by round and sensor."""
     tie_orders: Sequence[Sequence[int]]
     """The order that breaks ties in each round, if a member drew it."""
-    rejections: Mapping[int, Sequence[int]] = field(default_factory=dict)
-    """The channels that left in each round, in the order in which a member announced them."""
+    rejections: Mapping[int, Collection[int]] = field(default_factory=dict)
+    """The channels that left in each round, if a member announced them. A set has no order."""
     chosen: Sequence[int] = ()
     """The choice, if a member announced it."""
     left_out: Mapping[int, int] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from specsim.crypto.field import PRIME
 from specsim.protocols.messages import Batch, Share
+from specsim.protocols.pads import UserPads
 from specsim.protocols.secret_sharing import Aggregator, SharingClient, SharingUser
 from specsim.protocols.threshold import Threshold
 from tests.audit.rig import THRESHOLD
@@ -30,7 +31,7 @@ class _User(SharingUser):
 
     def report(self):
         order = self.order
-        values = self.split(self.total if order.active else self.dummy)
+        values = self.split(self.secret)
         shares = [Share(order.round, order.label, order.senders, value) for value in values]
         self.node.send_alike(self.aggregators, shares)
 
@@ -69,7 +70,7 @@ class _ShortShare(Share):
 class ShortDummies(_User):
     def report(self):
         order = self.order
-        kind, value = (Share, self.total) if order.active else (_ShortShare, self.dummy)
+        kind, value = Share if order.active else _ShortShare, self.secret
         shares = [kind(order.round, order.label, order.senders, v) for v in self.split(value)]
         self.node.send_alike(self.aggregators, shares)
 
@@ -97,9 +98,34 @@ class BackwardDummies(_User):
             super().report()
         else:
             shares = [
-                Share(order.round, order.label, order.senders, v) for v in self.split(self.dummy)
+                Share(order.round, order.label, order.senders, v) for v in self.split(self.secret)
             ]
             self.node.send_alike(self.aggregators[::-1], shares[::-1])
+
+
+class _ZeroPads(UserPads):
+    def draw(self, bits):
+        return 0
+
+
+class _OnePad(UserPads):
+    pad = None
+
+    def draw(self, bits):
+        self.pad = super().draw(bits) if self.pad is None else self.pad
+        return self.pad
+
+
+class ZeroPads(SharingUser):
+    kind = _ZeroPads
+
+    def receive(self, sender, body):
+        self.pads.__class__ = self.kind
+        super().receive(sender, body)
+
+
+class OnePadForAllRounds(ZeroPads):
+    kind = _OnePad
 
 
 class Unshuffled(SharingClient):

@@ -17,6 +17,7 @@ TIED = [1.0] * 6
 CHANCE = approx(1 / 6)
 ALL_BUT_THE_LAST = approx(4 / 5)
 
+TOLD = {"hide_rejections": False}
 SMALL = {"aggregators": 4, "threshold": 3}
 THRESHOLD = {"type": "threshold", **SMALL}
 PACKED = {"type": "packed", **SMALL}

@@ -79,9 +79,8 @@ def test_numbers_that_only_look_like_small_sums_are_not_claimed():
     audit = Audit(
         own.Clear(), "user-1", "eavesdropper", training_runs=2, budget=6, algorithm="uniform"
     )
-    assert not any(
-        reader for reader in audit.trained.attackers["user-1",].readers if hasattr(reader, "bare")
-    )
+    readers = audit.trained.attackers["user-1",].readers
+    assert {each.field for r in readers for each in getattr(r, "bare", ())} <= {"Declared.total"}
     assert_blind(audit.on()["eavesdropper"])
 
 

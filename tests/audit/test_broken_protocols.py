@@ -9,6 +9,7 @@ from tests.audit.rig import (
     ALL_BUT_THE_LAST,
     APART,
     TIED,
+    TOLD,
     Audit,
     aggregators,
     assert_every_sum_linked,
@@ -26,7 +27,8 @@ def test_one_polynomial_for_all_gives_one_aggregator_everything(idle):
 
 
 @pytest.mark.parametrize(
-    "protocol", [broken(flaws.OnePolynomialEach), broken(flaws.OneMaskEach, base=Additive)]
+    "protocol",
+    [broken(flaws.OnePolynomialEach, **TOLD), broken(flaws.OneMaskEach, base=Additive, **TOLD)],
 )
 def test_randomness_that_a_user_reuses_opens_its_sums_once_it_sends_a_dummy(protocol):
     learned = found(protocol, "aggregator-2", training_runs=4)
@@ -76,10 +78,10 @@ def test_forwarding_at_once_lets_an_eavesdropper_name_the_comparators_sums():
     [
         (broken(flaws.ShortDummies), "eavesdropper"),
         (broken(flaws.ShortDummies), "aggregator-1"),
-        (broken(flaws.HastyDummies), "eavesdropper"),
+        (broken(flaws.HastyDummies, **TOLD), "eavesdropper"),
         (broken(flaws.FreeDummies), "eavesdropper"),
         (broken(flaws.BackwardDummies), "eavesdropper"),
-        (broken(client=flaws.ActiveFirst), "aggregator-1"),
+        (broken(client=flaws.ActiveFirst, **TOLD), "aggregator-1"),
     ],
     ids=["size", "size at an aggregator", "no wait", "no cpu time", "send order", "label range"],
 )
@@ -87,6 +89,15 @@ def test_dummies_that_differ_in_any_way_show_who_is_out(protocol, coalition):
     learned = found(protocol, coalition, cpu={"split": "50us"}, training_runs=10)
     assert learned.order_recovered > 0.7
     assert learned.names_choice >= 0.25
+
+
+def test_pads_do_not_save_a_user_that_reuses_its_polynomial():
+    assert found(broken(flaws.OnePolynomialEach), "aggregator-2", training_runs=4).sums_linked > 0.1
+
+
+@pytest.mark.parametrize("user", [flaws.ZeroPads, flaws.OnePadForAllRounds])
+def test_pads_that_are_not_fresh_show_the_client_who_leaves(user):
+    assert found(broken(user), "client", training_runs=12).order_recovered > 0.5
 
 
 def test_ties_that_are_broken_by_label_show_an_aggregator_who_leaves():

@@ -19,7 +19,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.report import location_map
 from specsim.report.contents import figure_specs
-from tests.audit.rig import record, scenario
+from tests.audit.rig import TOLD, record, scenario
 from tests.running import run_audit
 
 SPACE = {
@@ -39,7 +39,7 @@ def scored(setting, label, coalition, runs):
     [
         ("plain", "client", 0, 0.5),
         ("threshold", "comparator+aggregator-1", 0, 0.5),
-        ("threshold", "client", 0, 0.5),  # from the ranking alone
+        ("threshold", "client", 0.9, 0.99),  # from the choice
         ("threshold", "comparator", 1, 1),
         ("blind", "eavesdropper+aggregator-1+aggregator-2", 1, 1),
         ("blind", "client+eavesdropper+aggregator-1+aggregator-2", 0.85, 0.99),  # from the choice
@@ -55,8 +55,8 @@ def test_the_error_as_a_fraction_of_the_priors(label, coalition, least, most):
 
 
 @pytest.mark.parametrize("algorithm", ["successive-rejects", "sequential-halving", "uniform"])
-def test_the_client_knows_every_place_and_that_of_blind_only_the_first(algorithm):
-    run = record("additive", algorithm=algorithm)
+def test_a_client_that_is_told_knows_every_place_and_that_of_blind_only_the_first(algorithm):
+    run = record({"type": "additive", **TOLD}, algorithm=algorithm)
     ranking = [*chain(*run.truth.rejected), *run.truth.chosen][::-1]
     places = Attacker().attack(run.view(["client"])).places
     assert places == {channel: range(place, place + 1) for place, channel in enumerate(ranking)}

@@ -62,6 +62,18 @@ def test_the_client_of_plain_has_every_sum_of_any_assignment(radios):
     assert (found.sums_linked, found.totals_linked) == (1, 1)
 
 
+def test_for_a_median_the_comparator_has_every_sum_and_an_aggregator_gives_it_the_names():
+    coalitions = "comparator", "comparator+aggregator-1", aggregators(2), aggregators(3), "client"
+    median = {"fusion": "median", "users_per_channel": 3, "sensing": FLAWED}
+    audit = Audit(THRESHOLD, *coalitions, training_runs=2, protocols=[THRESHOLD], **median)
+    alone, helped, too_few, enough, client = audit.on(runs=1).values()
+    assert (alone.sums_seen, alone.totals_seen, alone.sums_linked, client.sums_seen) == (1, 1, 0, 0)
+    assert_blind(too_few)
+    assert_every_sum_linked(helped)
+    assert_every_sum_linked(enough)
+    assert not audit.trained.notes
+
+
 def test_the_comparator_recognises_a_larger_team_by_its_odd_total():
     def linked(users):
         runs = [record(THRESHOLD, run, users=users, sensing=FLAWED) for run in range(3)]

@@ -5,9 +5,9 @@ import pytest
 from specsim.audit.attacks.attacker import Attacker
 from specsim.audit.scoring import score
 from specsim.protocols.messages import Batch
-from tests.audit.rig import TIED, record, scenario
+from tests.audit.rig import TIED, TOLD, record, scenario
 
-MOSTLY_IDLE = [1.0] * 8 + [0.6, 0.5, 0.4, 0.3]
+ADDITIVE = {"type": "additive", **TOLD}
 
 
 def claims_of(run, member):
@@ -17,10 +17,10 @@ def claims_of(run, member):
 @pytest.mark.parametrize(
     ("protocol", "member", "settings"),
     [
-        ("additive", "client", {}),
-        ("additive", "client", {"algorithm": "uniform"}),
-        ("additive", "client", {"algorithm": "sequential-halving"}),
-        ("additive", "client", {"users_per_channel": 2}),
+        (ADDITIVE, "client", {}),
+        (ADDITIVE, "client", {"algorithm": "uniform"}),
+        (ADDITIVE, "client", {"algorithm": "sequential-halving"}),
+        (ADDITIVE, "client", {"users_per_channel": 2}),
         ("ring", "server", {}),
     ],
 )
@@ -35,13 +35,19 @@ def test_whoever_drew_the_tie_order_finds_the_always_idle_users(protocol, member
     assert claimed == idle
 
 
+@pytest.mark.parametrize("algorithm", ["successive-rejects", "sequential-halving", "uniform"])
+def test_hidden_rejections_leave_the_attack_on_ties_nothing(algorithm):
+    run = record("threshold", idle=[1.0] * 12 + [0.5, 0.3], budget=1200, algorithm=algorithm)
+    assert not claims_of(run, "client").sums
+
+
 def test_ties_at_zero_are_mistaken_for_idle_and_earn_nothing():
-    run = record("additive", idle=[0.0] * 6)
+    run = record(ADDITIVE, idle=[0.0] * 6)
     assert score(claims_of(run, "client"), run.truth, ()).fractions()["sums_seen"] == 0
 
 
 def test_five_tied_channels_are_too_few_to_tell_from_chance():
-    assert not claims_of(record("additive", idle=[1.0] * 5), "client").sums
+    assert not claims_of(record(ADDITIVE, idle=[1.0] * 5), "client").sums
 
 
 @pytest.mark.parametrize("protocol", ["plain", {"type": "blind", "aggregators": 5}])

@@ -13,6 +13,7 @@ from tests.audit.rig import (
     PACKED,
     THRESHOLD,
     TIED,
+    TOLD,
     Audit,
     aggregators,
     assert_blind,
@@ -36,6 +37,7 @@ AUDITS = {
         "eavesdropper",
         "comparator+eavesdropper",
     ),
+    "told": (THRESHOLD | TOLD, "client"),
     "packed": (PACKED, aggregators(2), "client+aggregator-4"),
     "packed-2": (PACKED | {"threshold": 4, "secrets_per_block": 2}, aggregators(2), aggregators(3)),
 }
@@ -103,8 +105,15 @@ def test_one_aggregator_gives_the_comparator_the_names(audit, protocol):
 
 
 @pytest.mark.parametrize("protocol", ["threshold", "additive"])
-def test_the_client_has_the_order_and_only_the_sums_that_tie(audit, protocol, idle):
+def test_the_client_has_the_choice_and_no_sum_even_if_all_tie(audit, protocol, idle):
+    """It drew the tie orders, so it can foresee the rejections as far as those decide them."""
     found = audit(protocol)["client"]
+    assert (found.names_choice, found.sums_seen) == (1, 0)
+    assert found.order_recovered == 1 if idle == TIED else found.order_recovered < 0.35
+
+
+def test_a_client_that_is_told_the_rejections_has_the_sums_that_tie(audit, idle):
+    found = audit("told")["client"]
     assert (found.names_choice, found.order_recovered) == (1, 1)
     assert found.sums_seen == found.sums_linked == (idle == TIED)
 

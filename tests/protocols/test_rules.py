@@ -95,5 +95,5 @@ def test_backups_in_no_order_agree_with_plain_and_are_named_in_the_summary(monke
 def test_the_audit_refuses_what_it_cannot_score():
     from tests.running import run_audit
 
-    with pytest.raises(InputError, match="^algorithm: .*audit"):
+    with pytest.raises(InputError, match=r"^algorithm: .*audit"):
         run_audit(specsim.load(settings(algorithm="successive-elimination")), jobs=1)

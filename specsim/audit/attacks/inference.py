@@ -1,7 +1,7 @@
 """The facts that a coalition has gathered, what follows from them, and what it then claims."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ class Knowledge:
         """The labels under which cover traffic went."""
         self.verdicts: dict[int, set[int]] = {}
         """The labels that left, by round."""
-        self.departures: Mapping[int, Sequence[int]] = {}
+        self.departures: Mapping[int, Collection[int]] = {}
         """The channels that left, by round, if a member announced them."""
         self.ranked = False
         """Whether each round's departures are in the order of their totals, lowest first."""

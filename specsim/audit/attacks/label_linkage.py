@@ -29,8 +29,9 @@ def quasi_identifiers(view: View, known: Knowledge) -> Iterator[tuple[QuasiIdent
         for label, rank in enumerate(notice.tie_order):
             yield ("tie rank", notice.round, rank), label
     arrivals: dict[int, dict[int, None]] = defaultdict(dict)
+    seats = view.public.encoding.seats
     for _, _, batch in view.read(Batch):
-        arrivals[batch.round] |= dict.fromkeys(batch.labels)
+        arrivals[batch.round] |= dict.fromkeys(label // seats for label in batch.labels)
     for index, labels in arrivals.items():
         yield from ((("arrival", index, place), label) for place, label in enumerate(labels))
 

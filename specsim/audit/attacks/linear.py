@@ -172,7 +172,7 @@ def _solve(
         return
     for owner, solution in zip(owners, table[:, 1 + len(slots) :].T.tolist(), strict=True):
         weights = {slots[c - 1]: w for c, w in zip(pivots, solution, strict=False) if c and w}
-        if weights and not any(solution[len(pivots) :]):
+        if any(slot.source for slot in weights) and not any(solution[len(pivots) :]):
             yield Affine(owner, solution[0], weights)
 
 

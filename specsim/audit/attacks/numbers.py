@@ -24,10 +24,6 @@ class Slot(NamedTuple):
     place: Place
     """Which message of its type between these two nodes, and the position in that field."""
 
-    @property
-    def message(self) -> str:
-        return self.field.partition(".")[0]
-
 
 Numbers = dict[Slot, int | None]
 """None stands for what is no integer, such as `bytes`."""

@@ -12,6 +12,7 @@ import numpy as np
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.attacks.lattice_reduction import Lattice
 from specsim.audit.attacks.share_reconstruction import (
+    decoded,
     group_shares,
     label_counts,
     record_total,
@@ -22,7 +23,8 @@ from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import PRIME, signed
-from specsim.protocols.secret_sharing import COVER, Shares
+from specsim.protocols.encoding import COVER
+from specsim.protocols.secret_sharing import Shares
 
 MAX_BLOCK = 16
 """Reducing the lattice of a larger one takes too long."""
@@ -49,7 +51,7 @@ def solve_blocks(view: View, known: Knowledge) -> None:
         else:
             continue
         for place in elements.keys() & range(len(labels)):
-            record_total(known, index, labels[place], elements[place])
+            record_total(known, index, labels[place], decoded(view.public, index, elements[place]))
             channel = known.channel_of[index].get(labels[place])
             if channel is not None and elements[place] == COVER:
                 known.mark(index, channel, OUT)

@@ -33,7 +33,7 @@ def read_own_output(view: View, known: Knowledge) -> None:
 
 def trust_ranking(view: View, known: Knowledge) -> None:
     """Rejections come lowest total first, unless the training runs show otherwise."""
-    known.ranked = True
+    known.ranked = all(isinstance(each, list) for each in view.rejections.values())
 
 
 def read_decisions(view: View, known: Knowledge) -> None:
@@ -41,7 +41,8 @@ def read_decisions(view: View, known: Knowledge) -> None:
         if user not in view.public.user_number:
             continue
         if order.senders:
-            known.mark(order.round, view.channel(user, order), IN if order.active else OUT)
+            if not (order.active and view.public.encoding.pad_bits):
+                known.mark(order.round, view.channel(user, order), IN if order.active else OUT)
         else:  # it is dismissed
             own = known.plan.assignment.channels_of[view.public.user_number[user]]
             known.mark(order.round, own, OUT)

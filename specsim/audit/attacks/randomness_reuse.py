@@ -5,10 +5,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from specsim.audit.attacks.inference import Knowledge
-from specsim.audit.attacks.share_reconstruction import record_sums, shares_of_users, sums_are_small
+from specsim.audit.attacks.share_reconstruction import (
+    decode_all,
+    record_sums,
+    shares_of_users,
+    sums_are_small,
+)
 from specsim.audit.views import View
 from specsim.crypto.field import PRIME, signed
-from specsim.protocols.secret_sharing import COVER
+from specsim.protocols.encoding import COVER
 
 
 class _ObservedShare(NamedTuple):
@@ -23,10 +28,11 @@ def compare_shares(view: View, known: Knowledge) -> None:
     if not sums_are_small(view.public):
         return
     by_aggregator: dict[int, list[_ObservedShare]] = defaultdict(list)
-    for sensor, position, share in shares_of_users(view):
-        seen = _ObservedShare(2 * share.value % PRIME, share.round, sensor, share.value)
-        by_aggregator[position].append(seen)
-    width = 2 * view.public.widest_range + 1
+    for (index, sensor), own in shares_of_users(view).items():
+        for position, share in own.items():
+            seen = _ObservedShare(2 * share.value % PRIME, index, sensor, share.value)
+            by_aggregator[position].append(seen)
+    width = 2 * (view.public.widest_range + 1) << view.public.encoding.pad_bits
     for shares in by_aggregator.values():
         for cluster in _clusters(sorted(shares), width):
             _open(cluster, view, known)
@@ -50,13 +56,17 @@ def _open(cluster: list[_ObservedShare], view: View, known: Knowledge) -> None:
     # No channel is out in the first round, and none comes back, so the earliest share is real.
     real = min(cluster, key=lambda seen: seen.round)
     masks = [seen.value - COVER for seen in cluster if (seen.doubled - real.doubled) % 2]
-    if known.plan.compares_totals:  # or else a sum is shared with a weight
+    if pad_bits := view.public.encoding.pad_bits:
+        # The cluster is sorted, so once every pad has come, the first dummy has none.
+        masks = masks if len(set(masks)) == 1 << pad_bits else []
+    elif known.plan.compares_totals:  # or else a sum is shared with a weight
         masks += [s.value - view.own_sums[s[1:3]] for s in cluster if s[1:3] in view.own_sums]
     if masks:
-        record_sums(known, {(s.round, s.sensor): (s.value - masks[0]) % PRIME for s in cluster})
+        elements = {(s.round, s.sensor): (s.value - masks[0]) % PRIME for s in cluster}
+        record_sums(known, decode_all(view.public, elements))
     elif known.plan.users_per_channel == 1:
         shifted: dict[int, dict[int, int]] = defaultdict(dict)
-        for seen in cluster:
+        for seen in (seen for seen in cluster if not (seen.doubled - real.doubled) % 2):
             shifted[seen.round][seen.sensor] = signed((seen.value - real.value) % PRIME)
         for index, totals in shifted.items():
             known.shifted[index] = max(known.shifted[index], totals, key=len)

@@ -7,20 +7,24 @@ are held get combined, even too few: that opens a protocol whose polynomials are
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
-from specsim.audit.attacks.inference import IN, OUT, Knowledge
+from specsim.audit.attacks.inference import IN, OUT, ClaimedSum, Knowledge
 from specsim.audit.views import PublicParameters, View
 from specsim.crypto import reed_solomon
-from specsim.crypto.field import PRIME, signed
+from specsim.crypto.field import PRIME
 from specsim.crypto.sharing import ShamirSharing
 from specsim.network.names import number_of
 from specsim.protocols.additive import Additive
+from specsim.protocols.encoding import COVER
 from specsim.protocols.messages import Batch, Notice, Order, Share
 from specsim.protocols.packed import MaskedOrder
-from specsim.protocols.secret_sharing import COVER, Shares, SharingProtocol
+from specsim.protocols.secret_sharing import Shares, SharingProtocol
 
 SMALL_BOUND = PRIME >> 24
+
+Opened = dict[tuple[int, int], int]
+"""A sum or `COVER`, by round and by sensor or label."""
 
 
 def sharing_of(view: View) -> SharingProtocol | None:
@@ -28,56 +32,80 @@ def sharing_of(view: View) -> SharingProtocol | None:
     return protocol if isinstance(protocol, SharingProtocol) else None
 
 
-def is_sum(public: PublicParameters, round_index: int, element: int) -> bool:
-    low, high = public.sum_ranges[round_index]
-    return low <= signed(element) <= high
+def decoded(public: PublicParameters, round_index: int, element: int) -> int | None:
+    """The sum without its pads, `COVER` for a dummy, or None for anything else."""
+    value, _ = public.encoding.decode(element)
+    return value if value in (None, COVER) or public.is_sum(round_index, value or 0) else None
 
 
 def sums_are_small(public: PublicParameters) -> bool:
     """Whether a random element is unlikely to pass for a sum."""
-    return public.widest_range < SMALL_BOUND
+    return public.widest_range << public.encoding.pad_bits < SMALL_BOUND
 
 
-def shares_of_users(view: View) -> Iterator[tuple[int, int, Share]]:
-    """Each share with the numbers of its sensor and of its aggregator."""
-    number = view.public.user_number
+@lru_cache(maxsize=1)
+def shares_of_users(view: View) -> dict[tuple[int, int], dict[int, Share]]:
+    """By round and sensor, and then by the number of the aggregator."""
+    number, held = view.public.user_number, defaultdict[tuple[int, int], dict[int, Share]](dict)
     for user, aggregator, share in view.read(Share):
         if user in number:
-            yield view.sensor(user, share), number_of(aggregator), share
+            held[share.round, view.sensor(user, share)][number_of(aggregator)] = share
+    return dict(held)
+
+
+def _labels(view: View) -> Iterator[tuple[int, int, int]]:
+    """Rounds, labels and sensors. The client, a user and any aggregator see whose a label is."""
+    for _, user, order in view.read(Order):
+        if order.senders:
+            yield order.round, order.label, view.sensor(user, order)
+    for (index, sensor), shares in shares_of_users(view).items():
+        yield index, next(iter(shares.values())).label, sensor
 
 
 def read_labels(view: View, known: Knowledge) -> None:
-    """The client, a user and any aggregator see which label is whose."""
     if (protocol := sharing_of(view)) is None:
         return
-    for _, user, order in view.read(Order):
-        if order.senders:
-            known.channel_of[order.round][order.label] = view.channel(user, order)
-    for sensor, _, share in shares_of_users(view):
-        channel = known.plan.assignment.channel_of[sensor]
-        known.channel_of[share.round][share.label] = channel
-        if not protocol.cover_traffic:
-            known.mark(share.round, channel, IN)
+    channel_of, seats = known.plan.assignment.channel_of, view.public.encoding.seats
+    for index, label, sensor in _labels(view):
+        known.channel_of[index][label // seats] = channel_of[sensor]
+    for index, sensor in () if protocol.cover_traffic else shares_of_users(view):
+        known.mark(index, channel_of[sensor], IN)
 
 
 def rebuild_sums(view: View, known: Knowledge) -> None:
     """Reconstruct each user's own sum from the shares that it sent."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
-    held: dict[tuple[int, int], Shares] = defaultdict(dict)
-    for sensor, position, share in shares_of_users(view):
-        held[share.round, sensor][position] = share.value
-    opened = {key: _combine(view.public, protocol, key[0], points) for key, points in held.items()}
-    record_sums(known, {key: element for key, element in opened.items() if element is not None})
+    held = {key: {x: s.value for x, s in own.items()} for key, own in shares_of_users(view).items()}
+    record_sums(known, _open(view.public, protocol, held))
 
 
 def rebuild_totals(view: View, known: Knowledge) -> None:
-    """Reconstruct each label's total, as the comparator does."""
+    """Reconstruct each label's total, and decide, as the comparator does."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
-    for (index, label), points in group_shares(view, protocol).items():
-        if (element := _combine(view.public, protocol, index, points)) is not None:
-            record_total(known, index, label, element)
+    opened = _open(view.public, protocol, group_shares(view, protocol))
+    for (index, label), value in (
+        _medians(view, known, opened) if known.plan.median else opened
+    ).items():
+        record_total(known, index, label, value)
+    for _, _, notice in view.read(Notice):
+        if len(totals := known.labelled[notice.round]) == notice.active:
+            rejected, _ = notice.rule.apply(totals, notice.tie_order, notice.wanted)
+            known.verdicts.setdefault(notice.round, set(rejected))
+
+
+def _medians(view: View, known: Knowledge, opened: Opened) -> Opened:
+    """For a median, each label has one user's sum, and a team has `seats` labels in a row."""
+    encoding, sensors = view.public.encoding, {row[:2]: row[2] for row in _labels(view)}
+    record_sums(known, {(k[0], sensors[k]): value for k, value in opened.items() if k in sensors})
+    teams: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for (index, label), value in opened.items():
+        teams[index, label // encoding.seats].append(value)
+        if value != COVER:
+            known.unlinked_sums.append(ClaimedSum(index, value, None))
+    whole = {key: encoding.median(own) for key, own in teams.items() if len(own) == encoding.seats}
+    return {key: value for key, value in whole.items() if value is not None}
 
 
 def unmask(view: View, known: Knowledge) -> None:
@@ -87,11 +115,12 @@ def unmask(view: View, known: Knowledge) -> None:
     if not masks or (protocol := sharing_of(view)) is None:
         return
     opened = {}
-    for sensor, position, share in shares_of_users(view):
-        if (key := (share.round, sensor)) in masks and key not in opened:
+    for key, shares in shares_of_users(view).items():
+        if key in masks:
+            position, share = next(iter(shares.items()))
             scale = pow(position, -(share.label % protocol.block), PRIME)
             opened[key] = (share.value - masks[key][position - 1]) * scale % PRIME
-    record_sums(known, opened)
+    record_sums(known, decode_all(view.public, opened))
 
 
 def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int], Shares]:
@@ -104,7 +133,7 @@ def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int],
     if protocol.block * view.public.plan.users_per_channel > 1:
         parts: dict[tuple[int, int, int], list[int]] = defaultdict(list)
         scheme = protocol.scheme()
-        for _, position, share in shares_of_users(view):
+        for position, share in chain(*map(dict.items, shares_of_users(view).values())):
             group, whole = scheme.group(share)
             values = parts[share.round, group, position]
             values.append(share.value)
@@ -119,35 +148,46 @@ def label_counts(view: View) -> dict[int, int]:
     return counts | {notice.round: len(notice.tie_order) for _, _, notice in view.read(Notice)}
 
 
-def record_total(known: Knowledge, index: int, label: int, element: int) -> None:
-    if element == COVER:
+def decode_all(public: PublicParameters, elements: Mapping[tuple[int, int], int]) -> Opened:
+    values = {key: decoded(public, key[0], element) for key, element in elements.items()}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def record_total(known: Knowledge, index: int, label: int, value: int | None) -> None:
+    if value == COVER:
         known.dummies[index].add(label)
-    elif is_sum(known.public, index, element):
-        known.labelled[index][label] = signed(element)
+    elif value is not None:
+        known.labelled[index][label] = value
 
 
-def record_sums(known: Knowledge, opened: Mapping[tuple[int, int], int]) -> None:
+def record_sums(known: Knowledge, opened: Opened) -> None:
     """Of a rejected channel's users the first shares the reserved value, and the others zero."""
     plan = known.plan
-    for (index, sensor), element in opened.items():
+    for (index, sensor), value in opened.items():
         channel = plan.assignment.channel_of[sensor]
         team = known.teams[index][channel] or [sensor]
         first = opened.get((index, team[0]), COVER)
-        if element == COVER:
+        if value == COVER:
             known.mark(index, channel, OUT)
-        elif is_sum(known.public, index, element) and (element or first != COVER):
-            known.sums[index][sensor] = signed(element) // plan.weight(len(team))
+        elif plan.median:
+            known.sums[index][sensor] = value
+        elif value or first != COVER:
+            known.sums[index][sensor] = value // plan.weight(len(team))
 
 
-def _combine(
-    public: PublicParameters, protocol: SharingProtocol, index: int, points: Shares
-) -> int | None:
-    threshold = protocol.shares_per_sum
-    if len(points) >= threshold or sums_are_small(public):
-        for element in _reconstructions(points, threshold, isinstance(protocol, Additive)):
-            if element == COVER or is_sum(public, index, element):
-                return element
-    return None
+def _open(
+    public: PublicParameters, protocol: SharingProtocol, held: Mapping[tuple[int, int], Shares]
+) -> Opened:
+    threshold, additive, opened = protocol.shares_per_sum, isinstance(protocol, Additive), {}
+    fewest = 1 if sums_are_small(public) else threshold
+    for key, points in held.items():
+        for element in (
+            _reconstructions(points, threshold, additive) if len(points) >= fewest else ()
+        ):
+            if (value := decoded(public, key[0], element)) is not None:
+                opened[key] = value
+                break
+    return opened
 
 
 def _reconstructions(points: Shares, threshold: int, additive: bool) -> Iterator[int]:

@@ -41,7 +41,7 @@ def _tied_channels(known: Knowledge) -> dict[int, list[int]]:
     steps = [
         (index, group)
         for index, leaving in sorted(known.departures.items())
-        for group in ([[channel] for channel in leaving] if known.ranked else [leaving])
+        for group in ([[channel] for channel in leaving] if known.ranked else [list(leaving)])
     ]
     for index, group in reversed(steps):
         ranks = known.ties[index]

@@ -24,4 +24,5 @@ def link_late_shares(view: View, known: Knowledge) -> None:
             senders = [user for user in users[data.source[just_in]].tolist() if user >= 0]
             channels = {channel for user in senders for channel in channels_of[user]}
             if len(channels) == 1:
-                known.channel_of[batch.round].setdefault(batch.labels[0], channels.pop())
+                label = batch.labels[0] // view.public.encoding.seats
+                known.channel_of[batch.round].setdefault(label, channels.pop())
