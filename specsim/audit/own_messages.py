@@ -81,7 +81,8 @@ def _undisturbed(scenario: Selection) -> Selection:
     settings = {name: getattr(scenario, name) for name in Selection.model_fields}
     settings["sensing"] = scenario.sensing.model_copy(update={"detector": detector})
     settings["topology"] = TOPOLOGIES.build({"type": "mesh", "link": {"delay": "1us"}})
-    return Selection.model_construct(**settings | {"outages": (), "space": None})
+    settings["outages"], settings["space"] = (), None
+    return Selection.model_construct(**settings)
 
 
 def _secrets(truth: Truth) -> list[dict[Owner, int]]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -48,7 +48,7 @@ class RecordedRun(Observer):
         self._rejections: dict[str, dict[int, Collection[int]]] = defaultdict(dict)
         self._choices: dict[str, Sequence[int]] = {}
         self._one_round = one_round
-        self._roles: dict[str, Role] = {}
+        self._roles: Mapping[str, Role] = {}
         self.channel_at = streams.generator("seating").permutation(public.plan.channels).tolist()
         secondary = SecondaryNetwork.alone(scenario, public.protocol, streams)
         self._episode = Episode(secondary, self, self.channel_at)

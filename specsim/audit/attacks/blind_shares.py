@@ -89,7 +89,8 @@ def open_places(view: View, known: Knowledge) -> None:
         return
     held: dict[int, Parts] = defaultdict(dict)
     for aggregator, _, step in view.read(Step):
-        if step.step == setup.circuits[step.round].digits:
+        circuit = setup.circuits[step.round]
+        if step.step == circuit.checked + circuit.digits:
             held[step.round][number_of(aggregator)] = step.shares
     for index, roster in _rosters(view).items():
         if len(held[index]) < setup.quorum or len(roster) < _FEWEST_TELLING:
@@ -105,7 +106,8 @@ def open_places(view: View, known: Knowledge) -> None:
 
 def _mask_terms(view: View, setup: Setup, index: int, users: int) -> Iterator[Ints]:
     """What each key that is held adds to the masks of the places."""
-    m, before = setup.threshold, comb(users, 2) * (2 * setup.circuits[index].digits - 1)
+    m, circuit = setup.threshold, setup.circuits[index]
+    before = circuit.checked * circuit.pad_length + comb(users, 2) * (2 * circuit.digits - 1)
     for group in groups(m, len(setup.aggregators)):
         if key := view.keys.get(f"mask {group}"):
             stream = expand(key, setup.nonce(index), (before + users) * m, setup.prime)

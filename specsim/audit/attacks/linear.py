@@ -112,7 +112,7 @@ class LinearAttack:
             known.at_least |= Counter((index, value) for value in held.values())
             for slot, value in held.items() if each.channel_field else ():
                 channel = numbers.get(slot._replace(field=str(each.channel_field)))
-                if channel in range(known.plan.channels):
+                if channel is not None and 0 <= channel < known.plan.channels:
                     known.totals[index][channel] = value
         known.unlinked_sums += [ClaimedSum(index, value, None) for value in sums.elements()]
 

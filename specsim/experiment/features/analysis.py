@@ -39,7 +39,7 @@ class Audit(Settings):
 
 
 class Analysis(Comparison):
-    analysis_keys: ClassVar[tuple[str, ...]] = ("audit", "deadline")
+    analysis_keys: ClassVar[tuple[str, ...]] = (*Comparison.analysis_keys, "audit", "deadline")
 
     deadline: PositiveSeconds | None = None
     """The summary then gives the fraction of runs that were decided within this time."""
