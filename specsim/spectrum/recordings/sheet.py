@@ -133,7 +133,7 @@ class Sheet:
 
     def has_a_series(self) -> bool:
         """Whether the columns after the first are numbered, dated or untitled."""
-        kinds = {"" if content(it) == "stamp" else " ".join(words(it)) for it in self.titles[1:]}
+        kinds = {" ".join(words(it)) if content(it) == "text" else "" for it in self.titles[1:]}
         return len(kinds) <= 1 and "trace" not in "".join(kinds)
 
     def having(self, *roles: str) -> list[int]:

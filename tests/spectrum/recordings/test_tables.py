@@ -41,6 +41,7 @@ def with_first_column(title, cells):
         with_first_column("GPS Longitude", [9.1, 9.3, 9.2, 9.0]),
         with_first_column("x", [48.10001, 48.10003, 48.10002, 48.1]),
         "time,a,b\n10:00:03,1,0\n10:00:02,0,0\n10:00:01,1,1\n10:00:00,1,0\n",
+        "channel,1E+00,2,3,4\na,1,1,0,1\nb,0,1,0,0\n",
         "channel,1,2,3,4\na,1,1,0,1\nb,0,1,0,0\n",
         with_first_column("Time (s)", "5555"),
         with_first_column("frame", "1234"),
@@ -237,6 +238,11 @@ def test_an_untitled_first_column_may_be_frequencies_or_times(tmp_path, header, 
     assert levels(table(tmp_path, text, "power", threshold=-80, layout="rows")) == cells.tolist()
     turned = table(tmp_path, text, "power", threshold=-80, layout="columns")
     assert (turned.names[0], levels(turned)) == (str(first), cells.T.tolist())
+
+
+def test_a_layout_turns_a_table_whatever_its_titles(tmp_path):
+    found = table(tmp_path, "channel,morning,noon\n11,1,0\n12,1,1\n", layout="columns")
+    assert (found.names, found.idle.tolist()) == (("ch11", "ch12"), [0.5, 1])
 
 
 def test_an_untitled_log_is_no_table(tmp_path):

@@ -50,7 +50,7 @@ class Columns:
         self._stems = [re.split(r"[\W\d_]", sheet.title(it))[0] for it in range(sheet.width)]
         self._alike = Counter(zip(sheet.roles, self._stems, strict=True))
         distinct = len({row.cells[0] for row in sheet.body}) == len(sheet.body)
-        by_row = distinct and sheet.width > 2 and sheet.has_a_series()
+        by_row = layout == "columns" or (distinct and sheet.width > 2 and sheet.has_a_series())
         named, unnamed = by_row and self._lists_channels(0), by_row and self._may_list_channels()
         if unnamed and not layout:
             problem = "its first column may hold times, or the frequency or channel of each row."
