@@ -1,5 +1,5 @@
 description: >-
-  The median withstands a minority of lying radios, but it needs each radio's own sum, which secret sharing hides.
+  The median withstands a minority of lying radios, in the clear and under secret sharing, where the mean does not.
 
   Five radios sense each of four synthetic channels. Some of those on ch1 always report it idle.
 seed: 1
@@ -13,8 +13,9 @@ sensing:
 users_per_channel: 5
 liars:
   - {node: "user-[1-5]", count: 1, reports: idle}
+protocols:
+  - plain
+  - {type: threshold, aggregators: 3, threshold: 2}
 sweep:
-  fusion, protocols:
-    - [mean, {label: secret, value: [{type: threshold, aggregators: 3, threshold: 2}]}]
-    - [median, {label: clear, value: [plain]}]
+  fusion: [mean, median]
   liars.0.count: [0, 1, 2, 3]

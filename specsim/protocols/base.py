@@ -17,7 +17,7 @@ from specsim.network.names import AGGREGATOR, numbered, role_of
 from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.costs import OPERATIONS
 from specsim.protocols.roles import Role
-from specsim.protocols.support import Ability, needed_by
+from specsim.protocols.support import ADDS_IN_SECRET, Ability, needed_by
 
 AggregatorCount = Annotated[Count, Field(le=MAX_AGGREGATORS)]
 
@@ -57,6 +57,7 @@ class Protocol(LabelledKind, ABC):
     takes_median: ClassVar[bool] = False
     drops_users: ClassVar[bool] = False
     continues: ClassVar[bool] = False
+    adds_in_secret: ClassVar[bool] = False
     meets_liars: ClassVar[bool] = True
     orders_choice: ClassVar[bool] = False
 
@@ -122,6 +123,18 @@ class Protocol(LabelledKind, ABC):
         """This stands apart from `check`, so that no override of that can leave it out."""
         for ability in needed_by(plan):
             self.require(ability)
+        if self.noise and self.noise.shared:
+            self._check_shared_noise(plan)
+
+    def _check_shared_noise(self, plan: Plan) -> None:
+        """A user's part of the noise protects it only inside the total of its whole team."""
+        self.require(ADDS_IN_SECRET, "noise", "shared")
+        if plan.median:
+            message = "a median shows each user's sum, with only a part of the noise"
+            raise SettingError(f"{message}; set fusion to mean", "noise", "shared")
+        if plan.continues:
+            message = "a team that goes on without a user lacks that user's part of the noise"
+            raise SettingError(f"{message}; set on_silent_user to drop", "noise", "shared")
 
     def objection(self, plan: Plan, sender: str, body: Any, earlier: Collection[Any]) -> str:
         """Why a real node must refuse this body, after those that its sender sent in the round."""

@@ -12,6 +12,7 @@ class Local(Plain):
     """The algorithm computed in one place, with no network."""
 
     networked = False
+    adds_in_secret = True  # as the reference for those that do
     operations: ClassVar = {}
 
     def nodes(self, plan: Plan) -> list[str]:

@@ -73,6 +73,7 @@ class Paillier(RelayedProtocol):
         COMPARATOR: ("paillier_decrypt", "compare"),
     }
     adds_users = True
+    adds_in_secret = True
     weighs_teams = True
 
     key_bits: Annotated[Count, Field(ge=128, le=8192, multiple_of=16)] = 2048

@@ -440,6 +440,7 @@ class SharingProtocol(AggregatorProtocol):
         (COMPARATOR, CLIENT): (Verdict, PaddedVerdict, Complaint),
     }
     adds_users = True
+    adds_in_secret = True
     weighs_teams = True
     follows_assignment = True
     takes_median = True

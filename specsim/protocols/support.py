@@ -108,6 +108,13 @@ MEETS_LIARS = Ability(
     lambda plan: False,  # no role knows who lies, so the plan does not say
     {"liars": ["aggregator-1"]},
 )
+ADDS_IN_SECRET = Ability(
+    "adds_in_secret",
+    "keep each user's sum from every node while it adds up a team, as shared noise needs",
+    "remove `shared`",
+    lambda plan: False,  # noise is a setting of the protocol
+    {"users_per_channel": 3},
+)
 ORDERS_CHOICE = Ability(
     "orders_choice",
     "list its chosen channels best first",
@@ -117,7 +124,7 @@ ORDERS_CHOICE = Ability(
 )
 """A protocol that lacks it gets a warning, and is not refused."""
 
-SUPPORT = (*ABILITIES, MEETS_LIARS, ORDERS_CHOICE)
+SUPPORT = (*ABILITIES, MEETS_LIARS, ADDS_IN_SECRET, ORDERS_CHOICE)
 
 
 def needed_by(plan: Plan) -> list[Ability]:

@@ -73,10 +73,11 @@ class Episode:
         noise, plan, span = self.protocol.noise, self.scenario.plan, self.scenario.spectrum.span
         if noise is None:
             return None
-        sensors = self._assignment.sensors
+        sensors, sizes = self._assignment.sensors, [len(team) for team in self._assignment.teams]
+        teams = np.repeat(sizes, sizes)
 
         def draw(generator: np.random.Generator, rounds: range) -> Ints:
-            return noise.draw(generator, (len(rounds), sensors), span)
+            return noise.draw(generator, (len(rounds), sensors), span, teams)
 
         return RoundTable(self.streams, "noise", plan.bounds.rounds, sensors, draw)
 

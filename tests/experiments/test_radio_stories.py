@@ -76,7 +76,8 @@ def test_spare_radios_help_only_if_a_channel_goes_on_without_a_silent_one():
     assert found["continue", 36, 3600] > found["continue", 12, 1200] > found["drop", 36, 3600]
 
 
-def test_two_liars_of_five_fool_the_secret_mean_and_three_the_median():
-    found = correct_runs("privacy-against-robustness", {}, runs=2)
-    assert [found["mean", "secret", liars] for liars in (0, 2)] == [2, 0]
-    assert [found["median", "clear", liars] for liars in (2, 3)] == [2, 0]
+def test_two_liars_of_five_fool_the_secret_mean_and_three_the_secret_median():
+    changes = {"protocols": [{"type": "threshold", "aggregators": 3, "threshold": 2}]}
+    found = correct_runs("privacy-against-robustness", changes, runs=2)
+    assert [found["mean", liars] for liars in (0, 2)] == [2, 0]
+    assert [found["median", liars] for liars in (2, 3)] == [2, 0]
