@@ -2,7 +2,7 @@
 
     uv run python benchmarks/selection.py [--quick]
 
-The case is the paper's channels, `lan` and default settings, except that `blind` is 3-of-5. Every
+The case is the paper's channels, `lan` and default settings. Every
 run is timed between two yardsticks, in processor time, and the median ratio is shown. Where the
 compiled engine covers a case, the engines take turns, and the goals are the compiled engine's.
 """
@@ -21,7 +21,6 @@ import specsim
 from specsim import engine, simulation
 from specsim.study.execution.engines import load_engine
 
-SETTINGS = {"blind": {"aggregators": 5, "threshold": 3}}
 # protocol, channel model, channels, budget, the most yardsticks, the least gain, repeats
 GOALS = [
     ("local", "bernoulli", 100, 100_000, 4_000, None, 101),
@@ -33,7 +32,7 @@ GOALS = [
     ("threshold", "markov", 100, 100_000, None, 5, 5),
     ("threshold", "recording", 100, 100_000, None, 5, 5),
     ("blind", "bernoulli", 8, 2_000, 60_000, None, 15),
-    ("blind", "bernoulli", 100, 100_000, 5_000_000, None, 3),
+    ("blind", "bernoulli", 100, 100_000, 3_500_000, None, 3),
 ]
 LARGE_GOALS = [
     ("threshold", "bernoulli", 400, 100_000, None, 12, 3),
@@ -71,7 +70,7 @@ def scenario_of(protocol, model, count, budget):
             "recording": {"file": str(file), "width": "100kHz", "threshold": "-80dBm"},
         }
         settings = {"budget": budget, "sensing": {"slot": "10ms"}}
-        settings["protocols"] = [{"type": protocol} | SETTINGS.get(protocol, {})]
+        settings["protocols"] = [protocol]
         settings["channels"] = {"type": model} | channels[model]
         return specsim.load(settings).points[0].scenario
 

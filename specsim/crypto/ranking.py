@@ -101,15 +101,16 @@ def draw_pad(circuit: Circuit, generator: np.random.Generator | None = None) -> 
 
 def encode(circuit: Circuit, total: int | None, pad: Ints) -> Ints:
     """A vector for each digit, highest first, and the pad. Without a sum, the vectors are zero."""
-    vectors = np.zeros((circuit.digits, circuit.base), np.int64)
+    secrets = np.zeros(circuit.digits * circuit.base + len(pad), np.int64)
+    secrets[len(secrets) - len(pad) :] = pad
     if total is not None:
         if not circuit.lowest <= total <= circuit.highest:
             raise ValueError(f"the sum {total} is not from {circuit.lowest} to {circuit.highest}")
         rest = total - circuit.lowest
-        for vector in vectors[::-1]:
+        for place in reversed(range(circuit.digits)):
             rest, digit = divmod(rest, circuit.base)
-            vector[digit] = 1
-    return np.concatenate([vectors.ravel(), pad])
+            secrets[place * circuit.base + digit] = 1
+    return secrets
 
 
 def tie_bits(tie_order: Ints) -> Ints:

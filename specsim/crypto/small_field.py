@@ -72,8 +72,9 @@ def agreeing(shares: Mapping[int, Ints], terms: int, needed: int, prime: int) ->
 
 def dot_products(left: Ints, right: Ints) -> Ints:
     """Of every row with every row. Floats are far quicker, and exact for elements this small."""
-    products: Floats = left.astype(float) @ right.astype(float).swapaxes(-1, -2)
-    return products.astype(np.int64)
+    # Row by row, since for one product of matrices BLAS starts threads that cost more than it does.
+    products: Floats = left.astype(float)[:, None] @ right.astype(float).T
+    return products[:, 0].astype(np.int64)
 
 
 def to_bytes(elements: Ints, prime: int) -> bytes:

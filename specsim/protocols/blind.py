@@ -8,8 +8,10 @@
 6. Result. The client combines their shares into verdicts, which only the users' pads can read.
    Those of the last round have no pads, and tell the client the chosen channels in order.
 
-With `tolerate_liars`, the aggregators first check that their shares of the reports fit together,
-and nobody acts on a step or a result before enough senders agree on it.
+The client also knows the tie orders, so where sums tie, the choice tells it something of them.
+
+A wrong share can give the sums away. With `tolerate_liars`, the aggregators first check that their
+shares of the reports fit together, and nobody acts on a step or a result before enough agree on it.
 
 The arithmetic is in `specsim.crypto.ranking`.
 A radio with several channels acts as one user for each.
@@ -324,7 +326,7 @@ class BlindAggregator(Role):
     def _open(self, heard: Shares) -> Ints | None:
         """What the present step gives, or None while it must wait for more."""
         setup = self.setup
-        if setup.liars and self._step == 0:
+        if setup.liars and self._step == 0:  # the check, which only has to be passed
             return heard[self.x] if setup.fits(self, self.x, heard) else None
         return setup.combine(self, trusted) if (trusted := setup.trusted(self, heard)) else None
 

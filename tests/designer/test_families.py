@@ -47,6 +47,13 @@ def test_only_blind_is_private_against_nodes():
     assert protocols(found) == {"blind (m=3, N=5)", "blind (m=3, N=6)"}
 
 
+@pytest.mark.parametrize("liar", ["aggregator-1", {"node": "user-1", "deceives": "aggregator-1"}])
+def test_against_wrong_shares_blind_gets_enough_aggregators_to_survive_them(liar):
+    found = space(liars=[liar], **{"design.private_against": {"nodes": 2}})
+    sizes = ["N=5", "N=6", "N=7, e=1", "N=8, e=1", "N=9, e=2", "N=10, e=2"]
+    assert protocols(found) == {f"blind (m=3, {size})" for size in sizes}
+
+
 def test_what_is_written_stays_and_outages_bring_a_standby():
     found = space(
         protocols=[{"type": "threshold", "aggregators": 7}],
