@@ -254,6 +254,18 @@ def test_m_aggregators_read_a_sum_and_fewer_lack_a_mask_key():
     assert scenario.protocols[0].private_against == (2, 2)
 
 
+def test_the_tie_order_and_the_choice_show_the_client_some_sums():
+    """With one reading each, a channel that would have won a tie against the choice was busy."""
+    scenario, named = scenario_of(SMALL, [0.5] * 8, budget=8, algorithm="uniform"), []
+    for number in range(10):
+        secondary = SecondaryNetwork.alone(scenario, scenario.protocols[0], Streams(0, number))
+        built = start_selection(Episode(secondary, tap := Tap()))
+        chosen = built.complete().chosen
+        ties = {f"ch{c}": rank for c, rank in enumerate(built.roles["client"].tie_order, 1)}
+        named += [each.total for each in tap.readings if ties[each.channel] > ties[chosen]]
+    assert set(named) == {0}
+
+
 def test_no_stream_or_pad_serves_twice_across_rounds_and_selections(monkeypatch):
     uses, pads = [], []
 
