@@ -23,7 +23,7 @@ SAME_WITHOUT_NETWORK = frozenset(
     | {"sensing.slot", "sensing.detector", "sensing.reward", "sensing.retune"}
     | {"space.area", "space.positions", "space.transmitters"}
     | {"space.path_loss", "space.shadowing", "space.noise"}
-    | {"topology", "outages", "patience", "cpu", "energy", "use", "deadline", "audit"}
+    | {"topology", "outages", "patience", "cpu", "energy", "use", "deadline", "audit", "target"}
 )
 
 

@@ -15,7 +15,7 @@ _LINK = "delay jitter loss rate"
 
 _ALLOWED = {
     "experiment.scenarios.Selection": "seed channels sensing budget algorithm choose tolerance "
-    "merge_phases topology outages patience deadline audit",
+    "merge_phases topology outages patience deadline audit target baseline",
     "experiment.features.analysis.Audit": "coalitions",
     "protocols.plain.Plain": "label noise",
     "protocols.additive.Additive": _SHARING,

@@ -60,6 +60,11 @@ class Results(StoredStudy):
         return _frame(*tables.rounds(self))
 
     @cached_property
+    def selections(self) -> DataFrame:
+        """With `use`, a row for each selection of each network in each run."""
+        return _frame(*tables.selections(self))
+
+    @cached_property
     def nodes(self) -> DataFrame:
         """What each node sent and computed, as means over the runs."""
         return _frame(*tables.nodes(self))
@@ -74,13 +79,13 @@ class Results(StoredStudy):
         return _frame(*tables.summary(self))
 
     def verdict(self) -> list[str]:
-        """What the results say, in plain sentences."""
+        """Any warnings, and then the answer in at most five sentences."""
         return findings.verdict(self)
 
     def to_latex(
         self, columns: Sequence[str] | None = None, labels: Mapping[str, str] | None = None
     ) -> str:
-        """The printed summary as a booktabs table, with units and 95% intervals.
+        """The summary as a booktabs table, with units and 95% intervals.
 
         `columns` chooses among its headings. `labels` renames protocols, swept values and headings.
         """

@@ -73,7 +73,7 @@ def test_results_hold_the_selection_and_the_confidence(tmp_path):
     assert set(results.runs.selected) == {"ch3|ch2"}
     assert list(results.runs.confident) == [None] * 6 + [True] * 6
     assert list(results.summary().confident.fillna(-1)) == [-1, -1, 1, 1]
-    assert "found the best 2 channels in 100% of runs" in " ".join(results.verdict())
+    assert "100% of runs found the best 2 channels" in " ".join(results.verdict())
 
 
 def choose_in_order_of_name(client, sender, body):

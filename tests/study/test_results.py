@@ -41,7 +41,7 @@ def test_names_stay_text(tmp_path):
 
 def test_the_terminal_table_reads_no_markup():
     label = "[bold]x[/] :smile:"
-    table = str(run(small(runs=1, protocols=[{"type": "local", "label": label}]))).split("\n\n")[1]
+    table = str(run(small(runs=1, protocols=[{"type": "local", "label": label}]))).split("\n\n")[2]
     assert table.splitlines()[-1].startswith(label)
 
 
@@ -85,25 +85,17 @@ def test_the_verdict_says_a_thing_once():
     twins = ["plain", {"type": "plain", "label": "twin"}]
     results = run(small(channels=channels, protocols=twins, topology="ideal", deadline="1s"))
     assert results.verdict() == [
-        "The channel chosen most often is ch1 (in 100% of runs). "
-        "It is idle 100% of the time, and no channel is better.",
-        "twin chose the same channel as plain in every run that finished.",
-        "twin sends the same bytes as plain, and takes about as long.",
-        "plain and twin each chose the best channel within 1 s in 100% of runs "
-        "(95% CI 61% to 100%), and decided in time, rightly or not, in 100%.",
+        "The best channel is ch1, which is idle 100% of the time, and 100% of runs found it "
+        "within 1 s.",
+        "twin chose as plain did in every run that finished.",
+        "twin sends about as many bytes as plain, and takes about as long.",
     ]
-
-
-def test_a_time_ratio_a_hair_below_one_does_not_read_as_a_gain():
-    results = run(specsim.load("design-cellular", {"runs": 5, "protocols": ["threshold"]}))
-    assert 0.995 < results.summary().fault_duration_ratio[0] < 0.9995
-    assert any("took about as long with the faults" in each for each in results.verdict())
 
 
 def test_a_sweep_over_equal_channels_claims_no_accuracy():
     equal = {"type": "bernoulli", "idle": [0.5, 0.5]}
     verdict = run(small(runs=1, channels=equal, sweep={"budget": [10, 20]})).verdict()
-    assert verdict[0].startswith("All channels tie")
+    assert verdict[0].startswith("All 2 channels tie")
     assert "found the best" not in " ".join(verdict)
 
 

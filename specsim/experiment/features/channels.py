@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from specsim.core.assignment import Assignment, dealt
-from specsim.core.errors import SettingError, under
+from specsim.core.errors import SettingError, suggest, under
 from specsim.core.settings import LabelledKind, Settings
 from specsim.core.units import Whole, format_seconds
 from specsim.spectrum.model import CHANNEL_MODELS, ChannelModel, Spectrum
@@ -20,7 +20,7 @@ class Channels(Settings, ABC):
 
     method_key: ClassVar[str]
     method_column: ClassVar[str]
-    analysis_keys: ClassVar[tuple[str, ...]] = ()
+    analysis_keys: ClassVar[tuple[str, ...]] = ("baseline",)
     """The keys that change what is said about runs, and not the runs."""
     chooses_once: ClassVar[bool] = False
     """Whether a run ends in one choice, which is either correct or wrong."""
@@ -31,15 +31,17 @@ class Channels(Settings, ABC):
     """What happens on the channels."""
     sensing: Sensing = Field(default_factory=Sensing)
     """How users take readings."""
+    baseline: str | None = None
+    """The label of the protocol or policy with which the others are compared, run for run. The
+    default is the first `plain` protocol."""
 
     @property
     @abstractmethod
     def methods(self) -> Sequence[LabelledKind]: ...
 
     @property
-    def baseline(self) -> LabelledKind | None:
-        """The method with which the others are compared."""
-        return None
+    def baseline_method(self) -> LabelledKind | None:
+        return next((each for each in self.methods if each.label == self.baseline), None)
 
     @property
     def readings_per_round(self) -> list[int]:
@@ -79,6 +81,10 @@ class Channels(Settings, ABC):
                 message = f"the label '{method.label}' is taken; give each its own `label`"
                 raise SettingError(message, self.method_key, index)
             labels.add(method.label)
+        if self.baseline is not None and self.baseline not in labels:
+            advice = suggest(self.baseline, [method.label for method in self.methods])
+            message = f"no {self.method_column} is labelled '{self.baseline}'; {advice}"
+            raise SettingError(message, "baseline")
         if len(self.spectrum.names) < 2:
             raise SettingError("one channel leaves nothing to choose; give two or more", "channels")
         assignment = self.who_senses

@@ -7,27 +7,36 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from specsim.core.errors import SettingError, suggest, under
+from specsim.core.units import Probability
 from specsim.experiment.features.search import Search
 from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.encoding import LARGEST_SUM
+
+USUAL_TARGET = 0.9
 
 
 class Comparison(Search):
     method_key: ClassVar[str] = "protocols"
     method_column: ClassVar[str] = "protocol"
+    analysis_keys: ClassVar[tuple[str, ...]] = (*Search.analysis_keys, "target")
 
     protocols: Annotated[tuple[Annotated[Protocol, PROTOCOLS], ...], Field(min_length=1)] = Field(
         default_factory=lambda: tuple(map(PROTOCOLS.build, ["plain", "additive", "threshold"]))
     )
     """The protocols to compare. The default is `plain`, `additive` and `threshold`."""
+    target: Annotated[Probability, Field(gt=0, lt=1)] | None = None
+    """The fraction of runs that must be correct, and in time, for the summary to call a protocol
+    good enough. A sweep's default is 90%."""
 
     @property
     def methods(self) -> tuple[Protocol, ...]:
         return self.protocols
 
     @property
-    def baseline(self) -> Protocol | None:
-        """The first plain protocol, and by preference one without noise."""
+    def baseline_method(self) -> Protocol | None:
+        """By default the first plain protocol, and by preference one without noise."""
+        if self.baseline is not None:
+            return self.protocol(self.baseline)
         plain = [each for each in self.protocols if each.type == "plain"]
         return min(plain, key=lambda each: each.noise is not None, default=None)
 

@@ -1,7 +1,7 @@
 """How numbers, swept values and channels are written for people."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import isnan
 
 from specsim.spectrum.evidence import Evidence
@@ -50,6 +50,12 @@ def number(value: float) -> str:
     if isnan(value):
         return "-"
     return f"{value:,.0f}" if abs(value) >= 99.5 else f"{value:.3g}"
+
+
+def span(values: Iterable[float], write: Callable[[float], str]) -> str:
+    """The least and the greatest, or one of them if they read alike."""
+    known = [value for value in values if not isnan(value)]
+    return " to ".join(dict.fromkeys(map(write, (min(known), max(known))))) if known else "-"
 
 
 def size(count: float) -> str:

@@ -130,10 +130,12 @@ def _judge(runs: CellRuns, _: Fields) -> Found:
     return {"judged_by": "regret" if by_regret else "throughput"}
 
 
+def _baseline(runs: CellRuns, _: Fields) -> Found:
+    return {"baseline": runs.baseline.label if runs.baseline else None}
+
+
 def _pairing(runs: CellRuns, _: Fields) -> Found:
-    if not (runs.baseline and runs.pairs):
-        return {"baseline": None, "pairs": 0}
-    return {"baseline": runs.baseline.label, "pairs": runs.pairs.finished().count()}
+    return {"pairs": runs.pairs.finished().count() if runs.pairs else 0}
 
 
 def _agreement(runs: CellRuns, _: Fields) -> Found:
@@ -154,6 +156,12 @@ def _difference(runs: CellRuns, fields: Fields) -> Found:
     if not runs.pairs:
         return dict.fromkeys(fields, Estimate())
     return _means(fields, runs.pairs.finished().differences(*fields))
+
+
+def _gain(runs: CellRuns, fields: Fields) -> Found:
+    if not runs.pairs:
+        return dict.fromkeys(fields, Estimate())
+    return _means(fields, runs.pairs.differences(*fields))
 
 
 def _ratio(runs: CellRuns, fields: Fields) -> Found:
@@ -198,6 +206,7 @@ TROUBLE = Estimator(
 )
 CHOICE = Estimator(_choice, "the most common one")
 JUDGE = Estimator(_judge)
+BASELINE = Estimator(_baseline)
 PAIRING = Estimator(_pairing)
 AGREEMENT = Estimator(_agreement, interval="Wilson")
 DIFFERENCE_OF_FRACTIONS = Estimator(
@@ -205,6 +214,7 @@ DIFFERENCE_OF_FRACTIONS = Estimator(
     interval="Wald, after adding one pair in favour of each protocol",
 )
 DIFFERENCE = Estimator(_difference, interval="Paired Student's t")
+GAIN = Estimator(_gain, interval="Paired Student's t")
 RATIO = Estimator(_ratio)
 FAULT_FREE_RATIO = Estimator(_fault_free_ratio)
 FAULT_RATIO = Estimator(_fault_ratio)

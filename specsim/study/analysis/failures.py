@@ -12,7 +12,7 @@ from specsim.study.storage.store import Store
 _WORDS: dict[str, str] = {
     Cause.NODE_DOWN: "a node was down",
     Cause.CUT_OFF: "nodes were cut off",
-    Cause.WRONG_SHARES: "aggregators sent wrong shares",
+    Cause.WRONG_SHARES: "nodes sent wrong shares",
     Cause.LOST_OR_SLOW: "messages were lost or slower than `patience`",
     Cause.DEADLOCK: "the protocol was deadlocked",
     Cause.GAVE_UP: "the protocol gave up",
@@ -38,8 +38,9 @@ def describe(store: Store, cells: list[Cell], status: str) -> str:
             examples.setdefault(cause, reason)
     (commonest, _), *others = ranked = counts.most_common()
     reason = examples[commonest]
-    example = f"(for example, {reason})" if counts.total() > 1 else f"({reason})"
+    example = f" (for example, {reason})" if counts.total() > 1 else f" ({reason})"
+    example *= len({cell.point for cell in cells}) == 1  # one point's would mislead about the rest
     if not others:
-        return f", because {_WORDS[commonest]} {example}"
+        return f", because {_WORDS[commonest]}{example}"
     first, *rest = (f"{count:,} because {_WORDS[cause]}" for cause, count in ranked)
-    return f": {joined([f'{first} {example}', *rest])}"
+    return f": {joined([f'{first}{example}', *rest])}"

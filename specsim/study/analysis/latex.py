@@ -69,12 +69,20 @@ def as_latex(
         return "% These results hold no runs.\n"
     keys, chosen = len(table.keys), _chosen(table, columns)
     places = [keys + table.columns.index(column) for column in chosen]
-    cells = [
-        [*(escaped(names.get(key, key)) for key in row[:keys]), *(_value(row[at]) for at in places)]
+    rows = [
+        [*(names.get(key, key) for key in row[:keys]), *(row[at] for at in places)]
         for row in table.rows
     ]
-    titles = [names.get(key, key) for key in table.keys] + [_title(it, names) for it in chosen]
-    sides = "l" * keys + "r" * len(chosen)
+    in_words = zip(table.keys, table.headings, strict=False)
+    titles = [names.get(key, names.get(words, words)) for key, words in in_words]
+    return tabular([*titles, *(_title(column, names) for column in chosen)], rows, keys)
+
+
+def tabular(titles: Sequence[str], rows: Sequence[Sequence[str]], keys: int) -> str:
+    """Of plain texts. The first `keys` columns are set left, and all but their last group rows."""
+    cells = [[*map(escaped, row[:keys]), *map(_value, row[keys:])] for row in rows]
+    sides = "l" * keys + "r" * (len(titles) - keys)
+    groups = [tuple(row[: max(keys - 1, 0)]) for row in cells]
     lines = [
         r"% This table needs \usepackage{booktabs}.",
         rf"\begin{{tabular}}{{{sides}}}",
@@ -83,7 +91,7 @@ def as_latex(
         r"\midrule",
     ]
     for place, row in enumerate(cells):
-        if place and len(study.labels) > 1 and row[: keys - 1] != cells[place - 1][: keys - 1]:
+        if place and len(set(groups)) < len(groups) and groups[place] != groups[place - 1]:
             lines.append(r"\addlinespace")
         lines.append(_row(row))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
@@ -97,7 +105,7 @@ def _chosen(table: SummaryTable, wanted: Sequence[str] | None) -> list[Column]:
     known |= {name: column for column in table.columns for name in (column.name, column.heading)}
     names = [wanted] if isinstance(wanted, str) else wanted
     for name in names:
-        if name not in known and name not in table.keys:
+        if name not in known and name not in (*table.keys, *table.headings):
             advice = suggest(name, [column.name for column in table.columns])
             raise InputError(f"the table has no column '{name}'; {advice}")
     return [known[name] for name in names if name in known]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Literal, NamedTuple
 
 from specsim.core.units import format_seconds
@@ -29,6 +29,7 @@ BOOLEAN = Unit("true or false", str)
 NUMBER = Unit("number", number)
 FRACTION = Unit("fraction", percent)
 FINE_FRACTION = Unit("fraction", "{:.1%}".format)
+POINTS = Unit("fraction", lambda difference: f"{100 * difference:+.1f}")
 SECONDS = Unit("seconds", format_seconds, "s")
 BYTES = Unit("bytes", size)
 JOULES = Unit("joules", joules, "J")
@@ -57,7 +58,9 @@ class Metric:
     printed_when: Callable[[Mapping[str, Any]], object] = lambda row: True
     prints_interval: bool = False
     is_cost: bool = False
-    """Costs are printed after outcomes, in a table of their own if the terminal is narrow."""
+    """Costs are printed after outcomes."""
+    of_all_selections: bool = False
+    """Where runs select more than once, it is printed in place of those of the first selection."""
 
     @cached_property
     def columns(self) -> list[str]:
@@ -149,6 +152,15 @@ def _fault_effect(cost: str, words: str, title: str, heading: str = "") -> Metri
     )
 
 
+def _gain(score: str, unit: Unit, method: str) -> Metric:
+    meaning = f"This {method}'s {score} minus the baseline's, run for run."
+    return _derived(f"{score}_diff", unit, meaning, by.GAIN, of=score)
+
+
+def _of_all(name: str, unit: Unit, meaning: str, heading: str, **more: Any) -> Metric:
+    return _of_use(name, unit, meaning, heading=heading, of_all_selections=True, **more)
+
+
 def _by_name(*metrics: Metric) -> dict[str, Metric]:
     return {each.name: each for each in metrics}
 
@@ -219,7 +231,7 @@ OF_PROTOCOLS = _by_name(
         heading="correct",
         prints_interval=True,
     ),
-    _derived("baseline", TEXT, "The protocol with which this one is compared.", by.PAIRING),
+    _derived("baseline", TEXT, "The protocol with which this one is compared.", by.BASELINE),
     _derived("pairs", NUMBER, "The number of runs that both protocols finished.", by.PAIRING),
     _derived(
         "agreement",
@@ -233,10 +245,13 @@ OF_PROTOCOLS = _by_name(
     ),
     _derived(
         "correct_diff",
-        NUMBER,
-        "This protocol's fraction of correct runs minus the baseline's, over all runs.",
+        POINTS,
+        "This protocol's fraction of correct runs minus the baseline's, run for run.",
         by.DIFFERENCE_OF_FRACTIONS,
         of="correct",
+        heading="points vs {baseline}",
+        printed_when=lambda row: abs(row["correct_diff"]) > 0,
+        prints_interval=True,
     ),
     _derived(
         "in_time",
@@ -353,7 +368,13 @@ OF_PROTOCOLS = _by_name(
     ),
     _CPU,
     Metric(
-        "compute_s", SECONDS, "The simulated time of computation, added up over all nodes.", by.MEAN
+        "compute_s",
+        SECONDS,
+        "The simulated time of computation, added up over all nodes.",
+        by.MEAN,
+        heading="computing",
+        printed_when=itemgetter("compute_s"),
+        is_cost=True,
     ),
     Metric(
         "liars",
@@ -370,11 +391,25 @@ OF_PROTOCOLS = _by_name(
         prints_interval=True,
     ),
     _of_use(
+        "hopping_throughput",
+        FINE_FRACTION,
+        "the throughput of a client that never selects, and tries all channels in random order.",
+        title="Throughput of hopping",
+        heading="hopping gets",
+    ),
+    _gain("throughput", FRACTION, "protocol"),
+    _of_use(
         "collisions",
         FRACTION,
         "the fraction of slots in which the client transmitted while the channel was busy.",
         title="Collisions",
         heading="collisions",
+    ),
+    _of_use(
+        "hopping_collisions",
+        FRACTION,
+        "the collisions of the client that never selects.",
+        heading="hopping collides",
     ),
     _of_use("no_channel_s", SECONDS, "the time for which the client had no channel."),
     _of_use(
@@ -389,27 +424,49 @@ OF_PROTOCOLS = _by_name(
         "the expected throughput of a client that switches at once to a random channel.",
     ),
     _of_use("random_collisions", FRACTION, "the expected collisions of that client."),
-    _of_use("selections", NUMBER, "the number of selections."),
-    _of_use("failed_selections", NUMBER, "the number of selections that failed."),
-    _of_use(
+    _of_all("selections", NUMBER, "the number of selections.", "selections"),
+    _of_all(
+        "failed_selections", NUMBER, "the number of selections that failed.", "selections failed"
+    ),
+    _of_all(
         "correct_selections",
         FRACTION,
         "the fraction of all selections that were correct. A failed one is not.",
+        "selections correct",
         title="Correct selections",
     ),
-    _of_use("total_messages", NUMBER, "the messages of all selections.", title="All messages"),
-    _of_use("total_bytes", BYTES, "the bytes of all selections.", title="All bytes"),
-    _of_use("total_energy_j", JOULES, "the energy of all selections.", title="All energy"),
-    _of_use(
-        "hopping_throughput",
-        FRACTION,
-        "the throughput of a client that never selects, and tries all channels in random order.",
-        title="Throughput of hopping",
+    *(
+        _of_all(
+            f"total_{name}",
+            unit,
+            f"the {words} of all selections.",
+            f"{words} in all",
+            title=f"All {words}",
+            is_cost=True,
+        )
+        for name, unit, words in (
+            ("messages", NUMBER, "messages"),
+            ("bytes", BYTES, "bytes"),
+            ("energy_j", JOULES, "energy"),
+        )
     ),
-    _of_use("hopping_collisions", FRACTION, "the collisions of that client."),
-    _of_use("clashes", FRACTION, "the fraction of slots lost to other networks.", title="Clashes"),
+    _of_use(
+        "clashes",
+        FRACTION,
+        "the fraction of slots lost to other networks.",
+        title="Clashes",
+        heading="clashes",
+        printed_when=itemgetter("clashes"),
+    ),
     _of_use("fairness", NUMBER, "Jain's index of the networks' throughputs.", title="Fairness"),
-    _of_use("handoffs", NUMBER, "how often the client changed channel.", title="Handoffs"),
+    _of_use(
+        "handoffs",
+        NUMBER,
+        "how often the client changed channel.",
+        title="Handoffs",
+        heading="handoffs",
+        printed_when=itemgetter("handoffs"),
+    ),
     _of_use("vacates", NUMBER, "how often a busy verdict stopped a transmission.", title="Vacates"),
     _of_use("false_vacates", NUMBER, "how many of those were on a channel with no primary user."),
     _of_use(
@@ -417,9 +474,15 @@ OF_PROTOCOLS = _by_name(
         SECONDS,
         "the mean time from a primary user's return to the last slot that collided with it.",
         title="Time to vacate",
+        heading="time to vacate",
     ),
     _of_use("vacate_max_s", SECONDS, "the longest such time.", title="Longest time to vacate"),
-    _of_use("late_vacates", NUMBER, "how many of those times exceeded `move_time`."),
+    _of_use(
+        "late_vacates",
+        NUMBER,
+        "how many of those times exceeded `move_time`.",
+        heading="late vacates",
+    ),
     _of_use("all_barred", FRACTION, "the fraction of slots in which every channel was barred."),
     Metric(
         "cause",
@@ -539,6 +602,9 @@ OF_POLICIES = _by_name(
         printed_when=lambda row: row["judged_by"] == "throughput",
         prints_interval=True,
     ),
+    _derived("baseline", TEXT, "The policy with which this one is compared.", by.BASELINE),
+    _gain("regret", NUMBER, "policy"),
+    _gain("throughput", FRACTION, "policy"),
     _derived(
         "judged_by",
         TEXT,

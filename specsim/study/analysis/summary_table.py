@@ -1,20 +1,39 @@
-"""The summary for people: in a terminal, and in a notebook. The page and LaTeX share its table."""
+"""The summary for people: in a terminal, and in a notebook. The page and LaTeX share its tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from io import StringIO
 from math import isnan
-from textwrap import fill
+from textwrap import fill, wrap
 from typing import Any, NamedTuple
 
 from specsim.core.text import printable
 from specsim.study.analysis import estimators
+from specsim.study.analysis.display import key_in_words, size
 from specsim.study.analysis.findings import verdict
+from specsim.study.analysis.grid import (
+    Grid,
+    Row,
+    cheapest,
+    falls_short,
+    is_enough,
+    selects_again,
+    sent,
+)
 from specsim.study.analysis.metrics import Metric
 from specsim.study.analysis.stored_study import StoredStudy
 
 _MAX_ROWS = 200
 _UNLIMITED = 1_000_000
+_FEW_ROWS = 12
+_FIRST = (
+    *("throughput", "hopping_throughput", "regret", "guarantee", "success", "correct", "runs"),
+    *("correct_selections", "total_bytes", "collisions", "failed_selections", "clashes"),
+    *("pulls_median", "energy_j", "duration_median_s", "bytes", "target", "correct_diff"),
+    *("finished", "confident", "confident_wrong", "compute_s", "total_energy_j", "late_vacates"),
+)
+"""The metrics that a short table takes first. The others follow for as long as they fit."""
 
 
 class Column(NamedTuple):
@@ -52,7 +71,7 @@ class Column(NamedTuple):
         if self._is_symmetric:
             return f"{write(value)} ± {write(high - value)}"
         low, high = (write(end).removesuffix("%") for end in (row[f"{name}_low"], high))
-        return f"{write(value)} ({low}-{high})"
+        return f"{write(value)} ({low}{' to ' if low[0] in '+-' else '-'}{high})"
 
 
 class SummaryTable(NamedTuple):
@@ -63,7 +82,23 @@ class SummaryTable(NamedTuple):
 
     @property
     def headings(self) -> list[str]:
-        return [*self.keys, *(column.heading for column in self.columns)]
+        keys = (key_in_words(key, self.keys) for key in self.keys)
+        return [*keys, *(column.heading for column in self.columns)]
+
+
+class ShortTable(NamedTuple):
+    """The table that follows the answer."""
+
+    keys: int
+    """How many columns lead each row and name it."""
+    meanings: dict[str, str]
+    """Of each heading."""
+    rows: list[list[str]]
+
+    def laid_out(self) -> str:
+        table = [list(self.meanings), *self.rows[:_MAX_ROWS]]
+        safe = [[printable(text).replace("\n", "\\n") for text in row] for row in table]
+        return _laid_out(safe, self.keys)
 
 
 def summary_table(study: StoredStudy) -> SummaryTable:
@@ -72,7 +107,14 @@ def summary_table(study: StoredStudy) -> SummaryTable:
     if study.complete and not study.until:  # the title then gives the number of runs
         printed.remove(study.metrics["runs"])
     printed.sort(key=lambda metric: metric.is_cost)
-    texts = {cell: _texts(row, printed) for cell, row in study.summaries.items()}
+    summaries = Grid(study).rows
+    again = any(map(selects_again, summaries))
+    of_one = [each for each in printed if not each.of_all_selections]
+    of_all = [each for each in printed if each.source == "usage" or each.name == "runs"]
+    texts = {
+        row["cell"]: _texts(row, of_all if again and "selections" in row else of_one)
+        for row in summaries
+    }
     found = dict.fromkeys(column for row in texts.values() for column in row)
     columns = sorted(found, key=lambda column: printed.index(column.metric))
     rows = []
@@ -92,26 +134,115 @@ def _texts(row: Mapping[str, Any], metrics: Sequence[Metric]) -> dict[Column, st
     return {column: column.text(row) for column in columns}
 
 
+class _Strip(NamedTuple):
+    """A column of a short table."""
+
+    heading: str
+    meaning: str
+    texts: Sequence[str]
+
+    @property
+    def width(self) -> int:
+        return _least_width(self.heading, self.texts[:_MAX_ROWS]) + 2
+
+
+def short_table(study: StoredStudy, width: int = 80) -> ShortTable:
+    """The columns that matter most and fit. A long sweep sets its methods side by side."""
+    grid, full = Grid(study), summary_table(study)
+    texts = list(zip(*full.rows, strict=True))
+    strips = {
+        column.metric.name: _Strip(column.heading, column.meaning, own)
+        for column, own in zip(full.columns, texts[len(full.keys) :], strict=True)
+    }
+    room = width + 2  # the last column has no gap after it
+    if len(grid.rows) > _FEW_ROWS and len(grid.settings) > 1 and len(grid.methods) > 1:
+        side_by_side = list(_side_by_side(grid))
+        if sum(each.width for each in side_by_side) <= room:
+            return _joined(side_by_side, len(grid.keys))
+    named = [*grid.varied, study.method_column]
+    if len(study.labels) == 1 and grid.varied:  # the title names it
+        named.pop()
+    keys = [_Strip(key_in_words(key, named), "", texts[full.keys.index(key)]) for key in named]
+    if not study.has_policies and grid.varied and any(map(is_enough, grid.rows)):
+        strips["target"] = _against_target(grid)
+    room -= sum(each.width for each in keys)
+    taken = set[str]()
+    for name in sorted(strips, key=lambda name: (*_FIRST, name).index(name)):
+        if _tells(name, strips[name]) and (strips[name].width <= room or not taken):
+            taken.add(name)
+            room -= strips[name].width
+    return _joined([*keys, *(strips[name] for name in strips if name in taken)], len(keys))
+
+
+def _tells(name: str, strip: _Strip) -> bool:
+    """The answer gives the ratios, and a column in which nothing went wrong can be left out."""
+    if name == "failed_selections":
+        return set(strip.texts) != {"0"}
+    if name in ("finished", "agreement"):
+        return bool(set(strip.texts) - {"100%", "-"})
+    return not name.endswith("_ratio") and not (
+        name.endswith(("bytes", "messages")) and set(strip.texts) <= {"0", "0 B"}
+    )
+
+
+def _joined(strips: Sequence[_Strip], keys: int) -> ShortTable:
+    rows = zip(*(each.texts for each in strips), strict=True)
+    found = {each.heading: each.meaning for each in strips[keys:]}
+    named = {"swept " * (each.heading in found) + each.heading: "" for each in strips[:keys]}
+    return ShortTable(keys, named | found, list(map(list, rows)))
+
+
+def _against_target(grid: Grid) -> _Strip:
+    picks = {pick["cell"] for own in grid.settings.values() if (pick := cheapest(own))}
+
+    def word(row: Row) -> str:
+        if row["cell"] in picks and len(grid.methods) > 1:
+            return "cheapest"
+        return "yes" if is_enough(row) else "no" if falls_short(row) else "unsure"
+
+    meaning = "Whether the 95% interval lies above `target`. The cheapest sends the fewest bytes."
+    return _Strip("meets target", meaning, list(map(word, grid.rows)))
+
+
+def _side_by_side(grid: Grid) -> Iterator[_Strip]:
+    """A row for each setting. Methods that decide alike are told apart by their times."""
+    settings, metrics = list(grid.settings.values()), grid.study.metrics
+    for key in grid.keys:
+        values = [own[0]["point"].written[key] for own in settings]
+        yield _Strip(key_in_words(key, grid.keys), "", values)
+
+    def strip(metric: Metric, whose: str, rows: Iterable[Row | None]) -> _Strip:
+        texts = [metric.unit.write(row[metric.name]) if row else "-" for row in rows]
+        return _Strip(f"{whose}{metric.heading}", metric.meaning_in_summary, texts)
+
+    untimed = grid.measure == "success" and not any("in_time" in row for row in grid.rows)
+    shown = metrics["correct" if untimed else grid.measure]
+    if grid.measure == "success" and all(len({r["success"] for r in own}) == 1 for own in settings):
+        yield strip(shown, "", (own[0] for own in settings))
+        time = "compute_s" if "running-time" in grid.study.figures else "duration_median_s"
+        shown = replace(metrics[time], heading="time")
+    for method, rows in grid.methods.items():
+        at = {row["setting"]: row for row in rows}
+        yield strip(shown, f"{method} ", map(at.get, grid.settings))
+        if all("hopping_throughput" in row for row in rows) and method == list(grid.methods)[-1]:
+            yield strip(metrics["hopping_throughput"], "", (own[0] for own in settings))
+    if grid.measure == "success" and any(picks := list(map(cheapest, settings))):
+        meaning = "Of the methods that are shown to meet `target`, the one with the fewest bytes."
+        names = [pick["method"] if pick else "-" for pick in picks]
+        yield _Strip("cheapest on target", meaning, names)
+        if any(pick and sent(pick) for pick in picks):
+            yield _Strip("its bytes", "", [size(sent(pick)) if pick else "-" for pick in picks])
+
+
 def as_text(study: StoredStudy, width: int = 80, notes: Sequence[str] = ()) -> str:
-    """Nothing is cut to fit: a table that is too wide becomes two, of outcomes and of costs."""
-    summary, blocks = summary_table(study), [_title(study)]
-    headings, rows, keys = summary.headings, summary.rows, len(summary.keys)
-    cut = keys + sum(not column.metric.is_cost for column in summary.columns)
-    table = [[printable(text).replace("\n", "\\n") for text in row] for row in [headings, *rows]]
-    table = table[: _MAX_ROWS + 1]
-    fitting = (_laid_out(table, keys, gap) for gap in (2, 1))
-    if rows and (whole := next((t for t in fitting if _width(t) <= width), None)):
-        blocks.append(whole)
-    elif rows and not study.has_policies:
-        blocks.append(_laid_out([row[:cut] for row in table], keys))
-        blocks.append(_laid_out([row[:keys] + row[cut:] for row in table], keys))
-    elif rows:
-        blocks.append(_laid_out(table, keys))
-    if len(rows) > _MAX_ROWS:
-        blocks.append(f"The full summary has {len(rows) - _MAX_ROWS:,} more rows.")
-    for sentences in (verdict(study), notes):
-        lines = (fill(printable(each), width, break_on_hyphens=False) for each in sentences)
-        blocks.append("\n".join(lines))
+    """The warnings, the answer and one table."""
+    said = (fill(printable(it), width, break_on_hyphens=False) for it in (*notes, *verdict(study)))
+    blocks = [fill(printable(_title(study)), width, break_on_hyphens=False), "\n".join(said)]
+    if study.summaries:
+        table = short_table(study, width)
+        blocks.append(table.laid_out())
+        if len(table.rows) > _MAX_ROWS:
+            blocks.append(f"The full summary has {len(table.rows) - _MAX_ROWS:,} more rows.")
     return "\n\n".join(filter(None, blocks))
 
 
@@ -122,23 +253,22 @@ def _title(study: StoredStudy) -> str:
     runs = " to ".join(dict.fromkeys(f"{count:,}" for count in (counts[0], counts[-1])))
     points = f" at each of {len(study.points):,} points" if len(study.points) > 1 else ""
     noun = "run" if runs == "1" else "runs"
-    return f"{study.name}: {runs} {noun} of each {study.method_column}{points}"
+    whose = study.labels[0] if len(study.labels) == 1 else f"each {study.method_column}"
+    return f"{study.name}: {runs} {noun} of {whose}{points}"
 
 
-def _laid_out(table: Sequence[Sequence[str]], keys: int, gap: int = 2) -> str:
-    """The first `keys` columns are set left. The rest are set right, with wrapped headings."""
+def _laid_out(table: Sequence[Sequence[str]], keys: int) -> str:
+    """The first `keys` columns are set left. The rest are set right. Headings are wrapped."""
     from rich.box import Box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text  # which rich never reads as markup
 
     rule = Box("    \n    \n -  \n" + "    \n" * 5, ascii=True)
-    drawn = Table(box=rule, show_edge=False, padding=(0, gap - 1, 0, 0), pad_edge=False)
+    drawn = Table(box=rule, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
     for place, (heading, *cells) in enumerate(zip(*table, strict=True)):
-        if place >= keys:
-            width = max(map(len, [*cells, *heading.split()]))
-            parts = heading.replace(" (", "\n(").split("\n")
-            heading = "\n".join(fill(part, width, break_on_hyphens=False) for part in parts)
+        parts = heading.replace(" (", "\n(").split("\n")
+        heading = "\n".join(fill(part, _least_width(heading, cells)) for part in parts)
         drawn.add_column(Text(heading), justify="left" if place < keys else "right", no_wrap=True)
     for row in table[1:]:
         drawn.add_row(*map(Text, row))
@@ -147,15 +277,14 @@ def _laid_out(table: Sequence[Sequence[str]], keys: int, gap: int = 2) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def _width(text: str) -> int:
-    return max(map(len, text.splitlines()))
+def _least_width(heading: str, cells: Sequence[str]) -> int:
+    return max(map(len, [*cells, *wrap(heading, 1, break_long_words=False)]))
 
 
 def as_html(study: StoredStudy) -> str:
-    summary = summary_table(study)
-    headings, rows = summary.headings, summary.rows
+    _, headings, rows = short_table(study) if study.summaries else ShortTable(0, {}, [])
 
-    def tagged(tag: str, texts: Sequence[str]) -> str:
+    def tagged(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{escape(printable(text))}</{tag}>" for text in texts)
 
     body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows[:_MAX_ROWS])
@@ -163,7 +292,8 @@ def as_html(study: StoredStudy) -> str:
     more = [f"summary() has {unshown:,} more rows."] if unshown > 0 else []
     return (
         # These classes keep Jupyter from reading a `$` in a name as mathematics.
-        f'<div class="tex2jax_ignore mathjax_ignore"><table>{tagged("caption", [_title(study)])}'
+        f'<div class="tex2jax_ignore mathjax_ignore">{tagged("p", [*study.notes, *verdict(study)])}'
+        f"<table>{tagged('caption', [_title(study)])}"
         f"<thead><tr>{tagged('th', headings)}</tr></thead><tbody>{body}</tbody></table>"
-        f"{tagged('p', [*more, *verdict(study), *study.notes])}</div>"
+        f"{tagged('p', more)}</div>"
     )

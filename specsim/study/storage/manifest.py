@@ -113,7 +113,7 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
             if is_new := evidence not in (None, *recordings) and len(recordings) < MAX_RECORDINGS:
                 recordings.append(evidence)
             descriptions.append(_description(point, with_waterfall=is_new))
-            baseline = point.scenario.baseline
+            baseline = point.scenario.baseline_method
             for each in point.scenario.methods:
                 series = store.series(point.key(each))
                 cells.append(Cell(index, each.label, series, runs, each is baseline))

@@ -149,6 +149,14 @@ class Pairs(_Runs):
         """The pairs in which it was true only in the cell, only in the baseline, and all pairs."""
         return self.counts(f"a.{field} > b.{field}", f"a.{field} < b.{field}", "1")
 
+    def successes_gained_and_lost(self, own: float | None, theirs: float | None) -> list[int]:
+        """As `gained_and_lost`, for being correct within these deadlines."""
+        a, b = (
+            f"({side}.correct AND {f'{side}.duration_s <= {float(within)}' if within else 1})"
+            for side, within in (("a", own), ("b", theirs))
+        )
+        return self.counts(f"{a} > {b}", f"{a} < {b}", "1")
+
     def differences(self, *fields: str) -> list[Moments]:
         return self.moments(*(f"a.{field} - b.{field}" for field in fields))
 

@@ -37,8 +37,13 @@ class StoredAlgorithm(StoredKind, extra="allow"):
         return stated if isinstance(stated, float) else None
 
 
+class StoredDetector(StoredKind):
+    false_alarm: Any = 0
+    """A probability, or several. A plugin may mean something else by it."""
+
+
 class StoredSensing(Stored):
-    detector: StoredKind
+    detector: StoredDetector
     reward: str | None = None
 
 
@@ -71,6 +76,23 @@ class StoredProtocol(StoredMethod):
         return self.needed or (self.threshold or self.aggregators) + self.tolerate_liars
 
 
+class StoredRegulation(Stored):
+    sense_every: float | None = None
+    non_occupancy: float = 0.0
+    heartbeat: bool = False
+
+
+class StoredCoexistence(Stored):
+    networks: int
+
+
+class StoredUse(Stored):
+    sense_every: float | None = None
+    confirm: int = 1
+    regulation: StoredRegulation | None = None
+    coexistence: StoredCoexistence | None = None
+
+
 def _typed(raw: Any) -> Any:
     return {"type": raw} if isinstance(raw, str) else raw
 
@@ -88,6 +110,7 @@ class StoredScenario(Stored):
     choose: int = 1
     tolerance: float = 0.0
     deadline: float | None = None
+    target: float | None = None
     users_per_channel: int = 1
     users: int | None = None
     assignment: Stored | None = None
@@ -97,7 +120,25 @@ class StoredScenario(Stored):
     liars: tuple[Stored, ...] = ()
     space: Stored | None = None
     energy: Stored | None = None
-    use: Stored | None = None
+    use: StoredUse | None = None
+
+    @property
+    def networks(self) -> int:
+        return self.use.coexistence.networks if self.use and self.use.coexistence else 1
+
+    @property
+    def false_bars(self) -> float:
+        """How many false verdicts a client would reach in `non_occupancy`, on an idle channel."""
+        use, given = self.use, self.sensing.detector.false_alarm
+        if not (use and (rules := use.regulation)) or rules.heartbeat:
+            return 0.0
+        rates = (
+            given.values() if isinstance(given, dict) else given if type(given) is list else [given]
+        )
+        rate = max((each for each in rates if isinstance(each, int | float)), default=0)
+        return float(
+            rate**use.confirm * rules.non_occupancy / (use.sense_every or rules.sense_every or 1)
+        )
 
     def protocol(self, label: str) -> StoredProtocol:
         return next(each for each in self.protocols if each.label == label)

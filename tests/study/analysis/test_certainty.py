@@ -49,7 +49,10 @@ def test_sixteen_idle_sweeps_against_fifteen_are_no_certainty(shared):
 
 def test_ties_are_named_in_order_of_headroom(tied):
     results = study(tied)
-    assert "are 100.15MHz (10.4 dB), 100.05MHz (10.0 dB), 100.25MHz (3.0 dB)." in said(results)
+    assert results.verdict()[0] == (
+        "3 channels tie for the best, as each is idle 100% of the time; the quietest is 100.15MHz, "
+        "10.4 dB below the threshold, ahead of 100.05MHz (10.0 dB), 100.25MHz (3.0 dB)."
+    )
     assert results.points[0].evidence.low_hz[1] == 100.1e6
 
 
@@ -58,7 +61,7 @@ def test_every_protocol_finds_the_quietest_channel(tied):
     protocols = [{"type": name, **small.get(name, {})} for name in PROTOCOLS.names()]
     results = study(tied, runs=1, protocols=protocols, sensing={"reward": "headroom"})
     assert set(results.runs["chosen"]) == {"100.15MHz"}
-    assert "It has a mean headroom of 10.4 dB" in said(results)
+    assert "which has a mean headroom of 10.4 dB" in said(results)
 
 
 def test_a_sweep_of_the_reward_senses_each(tied):

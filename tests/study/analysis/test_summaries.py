@@ -53,7 +53,7 @@ def test_a_choice_is_scored_by_the_channels_of_its_moment(channels, best, best_i
     assert not results.runs.regret.any()
     row = results.summary().iloc[0]
     assert (row.best, row.best_idle, row.chosen_idle) == (best, best_idle, best_idle)
-    assert f"in 100% of runs (the best was most often {best})" in said(results)
+    assert f"{best} was most often the best; the channels change, and 100%" in said(results)
     trace = results.traces[0].trace
     assert trace.best == max(trace.channels, key=lambda channel: channel.mean).name == best
 
@@ -100,7 +100,7 @@ def test_success_is_being_correct_and_in_time():
     row = timed.summary().iloc[0]
     assert row.success == (runs.correct & (runs.duration_s <= deadline)).mean()
     assert 0 < row.success_low < row.success < min(row.success_high, row.correct, row.in_time)
-    assert f"in {row.success:.0%} of runs (95% CI" in said(timed)
+    assert f"{row.success:.0%} of runs found it within" in said(timed)
     assert "success" in str(timed)
 
 
@@ -172,4 +172,4 @@ def test_a_store_without_fault_free_runs_says_that_its_ratios_include_the_faults
             store.execute(f"ALTER TABLE runs DROP COLUMN fault_free_{cost}")
     old = specsim.read(tmp_path)
     assert old.summary().fault_free_duration_ratio.isna().all()
-    assert "That includes the effect of the faults" in said(old)
+    assert "With the faults, additive" in said(old)

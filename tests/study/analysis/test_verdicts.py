@@ -1,7 +1,5 @@
 """Verdicts on channels whose slots depend on one another, and on a short recording."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -43,9 +41,7 @@ def test_policies_are_judged_by_throughput_where_slots_are_dependent():
     first, stay = results.summary().to_dict("records")
     assert (first["regret"], first["throughput"]) == (0, pytest.approx(0.75, abs=0.04))
     assert stay["throughput"] > 0.88
-    assert re.search(
-        r"stay-while-idle has the highest mean throughput: [\d.]+%\. Reg", said(results)
-    )
+    assert "highest mean throughput is that of stay-while-idle" in said(results)
     assert f"{stay['throughput']:.1%} ± " in str(results)
     names = report.final_regret(results).axes[0].get_yticklabels()
     assert [name.get_text() for name in names] == ["stay-while-idle", "always-first"]
@@ -56,7 +52,7 @@ def test_regret_decides_where_slots_are_independent():
     results = specsim.run(
         {"channels": channels, "horizon": 200, "runs": 3, "policies": POLICIES}, jobs=1
     )
-    assert "always-first has the least mean regret: 0." in said(results)
+    assert "least mean regret is that of always-first (0)." in said(results)
     assert results.runs["throughput"].iloc[0] == pytest.approx(0.8)
 
 
@@ -68,7 +64,7 @@ def test_confident_and_wrong_stands_beside_the_stated_confidence(holds):
     results = specsim.run(settings | {"budget": 3000, "runs": 25}, jobs=1)
     wrong = (results.runs["confident"] & ~results.runs["correct"]).mean()
     assert results.summary()["confident_wrong"].item() == wrong
-    assert f"confident and wrong in {wrong:.0%} of runs" in said(results)
+    assert f"{wrong:.0%} of runs ended confident and wrong" in said(results)
     assert "a confidence of 90% allows 10%" in said(results)
     assert ("does not hold" not in said(results)) == holds
 

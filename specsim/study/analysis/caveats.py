@@ -1,0 +1,102 @@
+"""The warnings that stand above a study's answer, because they change what it is worth."""
+
+from collections.abc import Iterator
+
+from specsim.study.analysis.display import number, percent
+from specsim.study.analysis.grid import Grid, Row, Rows, selects_again
+from specsim.study.analysis.phrases import which
+from specsim.study.analysis.wrapping import wrapped_round
+from specsim.study.storage.queries import Sample
+
+_FAR_FEWER = 1 / 3
+_MANY_BARS = 0.1  # a lone channel is then barred for a tenth of the time
+
+
+def warnings(grid: Grid) -> Iterator[str]:
+    study, rows = grid.study, grid.rows
+    if not study.complete:
+        yield "The study was cut short. Run the same command again to finish it."
+    if study.audit_differs:
+        yield "The audit covers other protocols or sweep values than these runs."
+    if not rows:
+        return
+    if {it.scenario.channels.type for it in study.points if it.drifts is None} & {
+        "changing",
+        "daily",
+    }:
+        yield (
+            "These runs were scored by the last model or by the day's average, and not by the "
+            "channels at the time of each choice. Run the experiment again to correct that."
+        )
+    if study.has_policies:
+        if any(not row["point"].timeless and "throughput" not in row for row in rows):
+            yield "Slots depend on one another. Run the experiment again to judge by throughput."
+        return
+    if any(selects_again(row) and "correct_selections" not in row for row in rows):
+        yield "Only the first selection of each run was scored. Run the experiment again for all."
+    yield from wrapped_round((Sample.of(study.store, r["cell"]), r["point"].length) for r in rows)
+    point = min(study.points, key=lambda point: point.effective_fraction or 1)
+    if (fraction := point.effective_fraction) and fraction <= _FAR_FEWER:
+        budget, where = point.scenario.budget, " at the worst point" * (len(study.points) > 1)
+        yield (
+            f"Successive readings are so correlated that{where} the budget of {budget:,} is worth "
+            f"about {number(float(f'{budget * fraction:.2g}'))} independent readings."
+        )
+    stating = [row for row in rows if "confident" in row]
+    if stating and breaks_confidence(worst := least_sound(stating)):
+        yield f"{confident_and_wrong(grid, worst)}, so the confidence does not hold."
+    yield from _false_alarm_trap(grid)
+    widest = max(row["correct_high"] - row["correct_low"] for row in rows) / 2
+    if study.until and widest > study.until:
+        yield (
+            f"The runs reached their limit with the fraction correct known to within "
+            f"{widest:.2%}, and not the {study.until:.2%} that was asked for."
+        )
+
+
+def _false_alarm_trap(grid: Grid) -> Iterator[str]:
+    """False alarms are calls that hold a channel for `non_occupancy`, as in Erlang's loss model."""
+    trapped = [
+        row
+        for row in grid.rows
+        if "all_barred" in row
+        and row["point"].scenario.false_bars >= _MANY_BARS
+        and (row["all_barred"] >= 0.01 or row["throughput"] < 0.5)
+    ]
+    if trapped:
+        worst = max(trapped, key=lambda row: (row["all_barred"], -row["throughput"]))
+        barred = f"every channel was barred for {percent(worst['all_barred'])} of the time, and "
+        yield (
+            f"False alarms bar channels for the whole of `non_occupancy`{grid.where(trapped)}, "
+            f"which is the Erlang B trap: {'at worst, ' * (len(trapped) > 1)}"
+            f"{barred * (worst['all_barred'] >= 0.01)}the throughput was "
+            f"{percent(worst['throughput'])}. Raise `use.confirm`."
+        )
+
+
+def _allowed(row: Row) -> float | None:
+    """The fraction of runs that may be confident and wrong. A plugin need not state it."""
+    stated: float | None = row["point"].scenario.algorithm.stated_confidence
+    return None if stated is None else 1 - stated
+
+
+def breaks_confidence(row: Row) -> bool:
+    return (allowed := _allowed(row)) is not None and row["confident_wrong_low"] > allowed
+
+
+def least_sound(rows: Rows) -> Row:
+    return max(
+        rows, key=lambda r: (breaks_confidence(r), r["confident_wrong"] - (_allowed(r) or 0))
+    )
+
+
+def confident_and_wrong(grid: Grid, row: Row) -> str:
+    wrong, low, high = (percent(row[f"confident_wrong{end}"]) for end in ("", "_low", "_high"))
+    worst = which(grid, [row], grid.rows) * bool(row["confident_wrong"])
+    beside = ""
+    if (allowed := _allowed(row)) is not None:
+        beside = f", where a confidence of {percent(1 - allowed)} allows {percent(allowed)}"
+    return (
+        f"{'Up to ' * bool(worst)}{wrong} of runs ended confident and wrong "
+        f"({f'{worst}; ' * bool(worst)}95% CI {low} to {high}){beside}"
+    )
