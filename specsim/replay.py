@@ -131,6 +131,11 @@ def _holds_results(source: str) -> bool:
 
 def _stored(folder: Path) -> Experiment:
     results = read(folder)
+    if results.store.fact("emulated"):
+        raise InputError(
+            f"the runs of {folder} were emulated, so they cannot be replayed; trace "
+            f"{folder / 'experiment.yaml'} to see a simulated one"
+        )
     _refuse_other_software(folder, software())  # before loading, as its settings may be outdated
     try:
         settings = parse_yaml(results.experiment_yaml, str(folder)).data

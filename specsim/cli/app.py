@@ -13,6 +13,7 @@ from specsim.cli.calibrate import calibrate
 from specsim.cli.catalogue import list_, new, schema
 from specsim.cli.inspect import inspect
 from specsim.cli.studies import audit, check, design, report, run
+from specsim.cli.testbed import deploy, emulate, node
 from specsim.cli.trace import trace
 from specsim.core.errors import InputError, PluginError
 from specsim.core.text import printable
@@ -25,7 +26,8 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, design, report, check, list_, new, inspect, audit, trace, calibrate, schema):
+_SIMULATING = run, design, report, check, list_, new, inspect, audit, trace, calibrate, schema
+for command in (*_SIMULATING, emulate, deploy, node):
     app.command(command.__name__.rstrip("_"))(command)
 
 

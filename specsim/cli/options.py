@@ -20,6 +20,8 @@ RunCount = Annotated[
 ]
 Seed = Annotated[str | None, Option("--seed", metavar="N", help="Replace the experiment's seed.")]
 Force = Annotated[bool, Option("--force", help="Replace another experiment's results in --out.")]
+Fresh = Annotated[bool, Option("--fresh", help="Discard the stored runs, and make them all again.")]
+NoReport = Annotated[bool, Option("--no-report", help="Draw no figures and no page.")]
 EngineChoice = Annotated[
     Engine,
     Option("--engine", case_sensitive=False, help="What makes the runs. The results are the same."),
@@ -73,10 +75,8 @@ class StudyOptions:
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None
-    fresh: Annotated[
-        bool, Option("--fresh", help="Discard the stored runs, and make them all again.")
-    ] = False
-    no_report: Annotated[bool, Option("--no-report", help="Draw no figures and no page.")] = False
+    fresh: Fresh = False
+    no_report: NoReport = False
     formats: Formats = None
     style: FigureStyle = Style.WIDE
     plugins: Plugins = None

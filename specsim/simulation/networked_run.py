@@ -40,7 +40,7 @@ class NetworkedRun(Referee):
             name: Radio(_opaque(own.sense), _opaque(own.wait), _opaque(own.sense_in_turn))
             for name, own in self._radios.items()
         }
-        listener = DecisionListener(*map(_opaque, self.listener))
+        listener = DecisionListener(*[_opaque(it) for it in self.listener._asdict().values()])
         tie_orders, costs = episode.tie_orders, episode.secondary.costs
         context = Context(plan, network.nodes, radios, listener, tie_orders, episode.streams, costs)
         self.roles = {role.node.name: role for role in episode.protocol.roles(context)}

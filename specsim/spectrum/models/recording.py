@@ -267,12 +267,18 @@ def _partly_recorded(
         )
 
 
+def states_of(block: PowerBlock, threshold: float) -> States:
+    """A channel with a value that is no number is a gap, unless its other bins make it busy."""
+    found = classify(block.decibels, threshold)
+    found[(found == IDLE) & (block.unknown > 0)] = GAP
+    return found
+
+
 def _states(blocks: Iterator[PowerBlock], states: States, threshold: float) -> tuple[States, int]:
     """Fills `states`, and counts the values that were no number."""
     filled = unknown = 0
     for block in blocks:
-        found = classify(block.decibels, threshold)
-        found[(found == IDLE) & (block.unknown > 0)] = GAP
+        found = states_of(block, threshold)
         states[filled : filled + len(found), 0] = found
         filled += len(found)
         unknown += int(block.unknown.sum())

@@ -20,17 +20,24 @@ from specsim.study.storage.store import Store
 _MIN_STEP = 20
 
 
-def run_experiment(experiment: Experiment, runner: Runner, engine: str = "auto") -> Results:
+def run_experiment(
+    experiment: Experiment, runner: Runner, engine: str = "auto", emulator: RunSource | None = None
+) -> Results:
+    """An `emulator` makes the runs in place of an engine. No seed can replay those."""
     engines = Engines(experiment, engine)
     for note in engines.notes():
         runner.watcher.notify(note)
     store = runner.open(partial(claimed, experiment))
     cells = register(experiment, runner, experiment.runs.most)
-    cells = _fill(experiment.runs, cells, runner, engines.job)
+    if emulator:
+        store.set_fact("emulated", True)
+    cells = _fill(experiment.runs, cells, runner, emulator or engines.job)
     runner.finish()
+    replays = partial(replay, store, experiment, cells)
     if runner.folder is None:
-        return Results(store, None, lambda: replay(store, experiment, cells))
-    replay(store, experiment, cells)
+        return Results(store, None, None if emulator else replays)
+    if not emulator:
+        replays()
     results = Results(store, runner.folder)
     write_tables(runner.folder, results)
     return results

@@ -1,0 +1,165 @@
+"""One run with a process for each node, on loopback.
+
+The supervisor forks the nodes, tells them when to start, suspends those that are down, and watches
+for a stall. Afterwards the simulator's `Referee` goes through what the roles read and decided.
+"""
+
+import multiprocessing
+import os
+import signal
+import socket
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+
+from specsim.core.errors import listing
+from specsim.core.streams import Streams
+from specsim.experiment.scenarios import Selection
+from specsim.protocols.base import Protocol
+from specsim.simulation.episode import Episode
+from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome
+from specsim.simulation.referee import Referee
+from specsim.simulation.watchdog import Watchdog
+from specsim.simulation.world import SecondaryNetwork
+from specsim.testbed.emulated_node import FINISH, READING, STATUS, Event, Status, live
+from specsim.testbed.keys import SecretStreams, certify, write_private
+from specsim.testbed.routes import Routes, targets_of
+from specsim.testbed.station import Part, poll_interval
+
+_SECONDS_TO_ANSWER = 60.0
+_LEAD_PER_NODE = 0.003
+_STALL = "stall"
+
+
+class Supervisor(ExitStack):
+    """Leaving the `with` block kills every node."""
+
+    def __init__(self, scenario: Selection, protocol: Protocol, run: int) -> None:
+        super().__init__()
+        self._world = partial(
+            SecondaryNetwork.alone, scenario, protocol, Streams(scenario.seed, run)
+        )
+        self._episode = Episode(self._world())
+        self._clock = self._episode.world.new_clock()
+        self._view = self._episode.secondary.connect(self._clock, self._episode.streams)
+        """A simulated network that carries nothing, and is kept in step with the real one."""
+        self.pids: dict[str, int] = {}
+        self.latest: dict[str, Status] = {}
+        self._pipes: dict[Connection, str] = {}
+        self._events: list[Event] = []
+        self._ended = False
+
+    def start(self, routes: Routes) -> None:
+        """Fork the nodes, and wait until all their connections are up."""
+        episode, forking = self._episode, multiprocessing.get_context("fork")
+        plan, protocol, names = episode.scenario.plan, episode.protocol, episode.secondary.nodes
+        keys, _ = protocol.deal(plan, SecretStreams()), episode.sampler
+        with ExitStack() as starting:
+            folder = Path(starting.enter_context(TemporaryDirectory(prefix="specsim-")))
+            sockets = {
+                it: starting.enter_context(socket.create_server(("127.0.0.1", 0))) for it in names
+            }
+            for name, files in certify(names).items():
+                write_private(folder / name, files)
+                targets = {to: sockets[to].getsockname() for to in targets_of(name, names, routes)}
+                part = Part(
+                    name, plan, protocol, routes, keys.get(name, {}), targets, folder / name
+                )
+                ours, theirs = map(self.enter_context, forking.Pipe())
+                process = forking.Process(target=live, args=(part, episode, sockets[name], theirs))
+                process.start()
+                for action in (process.close, process.join, process.kill):
+                    self.callback(action)
+                theirs.close()
+                self._pipes[ours], self.pids[name] = name, process.pid or 0
+            while silent := [name for name in names if name not in self.latest]:
+                if not self._hear(_SECONDS_TO_ANSWER) or len(self._pipes) < len(names):
+                    raise OSError(f"the processes of {listing(silent)} did not start")
+
+    def run(self) -> Outcome:
+        scenario, env, view = self._episode.scenario, self._clock.env, self._view
+        view.watchers.append(self._note_outage)
+        self._episode.secondary.outages.apply(view)
+        Watchdog(view, self._episode.protocol, scenario.patience, self._stall, self._undelivered)
+        origin = monotonic() + _LEAD_PER_NODE * len(self.pids)
+        self._tell(origin, self.pids)
+        self._poll()
+        while not self._ended:
+            self._hear(origin + env.peek() - monotonic())
+            if (elapsed := monotonic() - origin) > env.now:
+                env.run(elapsed)
+        for pid in self.pids.values():
+            os.kill(pid, signal.SIGCONT)
+        self._tell(FINISH, self.pids)
+        while self._pipes and self._hear(_SECONDS_TO_ANSWER):
+            pass
+        statuses = [self.latest[name] for name in self.pids]
+        return _Hindsight(Episode(self._world()), self._events, statuses).complete()
+
+    def _tell(self, order: float | str, names: Iterable[str]) -> None:
+        for pipe in [pipe for pipe, name in self._pipes.items() if name in names]:
+            with suppress(OSError):  # its death shows when the pipe is read
+                pipe.send(order)
+
+    def _hear(self, seconds: float) -> bool:
+        ready = wait(self._pipes, max(0.0, seconds))
+        for pipe in [pipe for pipe in self._pipes if pipe in ready]:
+            node = self._view.nodes[self._pipes[pipe]]
+            try:
+                status = pipe.recv()
+            except (EOFError, OSError):
+                self._view.take_down(self._pipes.pop(pipe))
+                continue
+            if isinstance(status, Exception):
+                raise status
+            self.latest[node.name] = status
+            self._events += status.events
+            self._ended |= any(event.call in ("choose", "fail") for event in status.events)
+            node.heard_at, node.occupied_until = status.heard_at, status.occupied_until
+            node.tamper = (lambda _, body: body) if status.lies else None
+        return bool(ready)
+
+    def _poll(self) -> None:
+        self._tell(STATUS, [name for name, node in self._view.nodes.items() if node.up])
+        self._clock.after(poll_interval(self._episode.scenario.patience), self._poll)
+
+    def _note_outage(self, name: str, up: bool) -> None:
+        """A node stops its own role. Its process goes on until the frames in flight are out."""
+        topology, node = self._episode.scenario.topology, self._view.nodes[name]
+        links = [link.plain for link in (topology.link, *topology.links)]
+        flight = max(link.delay for link in links) + max(link.jitter for link in links)
+        self._clock.after(
+            0 if up else flight,
+            lambda: os.kill(self.pids[name], signal.SIGCONT if node.up else signal.SIGSTOP),
+        )
+
+    def _undelivered(self) -> bool:
+        return any(status.undelivered for status in self.latest.values())
+
+    def _stall(self, *failure: str) -> None:
+        self._events.append(Event(self._clock.elapsed, _STALL, list(failure)))
+        self._ended = True
+
+
+class _Hindsight(Referee):
+    """All processes read one monotonic clock, so their events can be put in order."""
+
+    def __init__(self, episode: Episode, events: list[Event], statuses: list[Status]) -> None:
+        super().__init__(episode, episode.world.new_clock())
+        self._statuses = statuses
+        calls: dict[str, Callable[..., None]] = self.listener._asdict()
+        calls |= {READING: self.add_reading, _STALL: self.fail}
+        for time, call, arguments in sorted(events, key=attrgetter("time")):
+            self._clock.at(time, partial(calls[call], *arguments))
+
+    @property
+    def _has_liars(self) -> bool:
+        return any(status.lies for status in self._statuses)
+
+    def _close(self) -> tuple[Sequence[NodeCost], tuple[NodeEnergy, ...]]:
+        return [status.cost for status in self._statuses], ()

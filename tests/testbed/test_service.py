@@ -1,0 +1,170 @@
+"""Deployed nodes, each a process of its own."""
+
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import numpy as np
+
+from specsim.bandits.algorithms.rules import keep_top
+from specsim.protocols.messages import Notice, Share, Sum
+from specsim.testbed.wire import LENGTH, MAX_FRAME, Frame, Signal, encode
+from tests.testbed.site import THRESHOLD, Site, until
+
+BLIND = {"type": "blind", "aggregators": 3, "threshold": 2}
+
+
+def test_threshold_outlives_its_spare_aggregators_and_takes_a_restarted_one_back(tmp_path):
+    with Site(tmp_path, THRESHOLD) as site:
+        site.start("client", "--selections", "2")  # first, since any order will do
+        site.start_all()
+        assert site.result() == (0, ["ch2", "ch2"])
+        site.kill("aggregator-1")
+        assert site.select() == (0, ["ch2"])
+
+        site.kill("aggregator-2")
+        plan = site.folder / "client" / "node.yaml"
+        patient = plan.read_text()
+        plan.write_text(patient.replace("patience: 30.0", "patience: 1.0"))
+        site.start("client")
+        until(lambda: "listens" in site.log("client"))
+        started = time.monotonic()
+        assert site.result() == (1, [])
+        assert time.monotonic() - started < 10
+        assert (
+            "round 1: no progress for 1 s; it needs 2 aggregators and had 1 of 3; "
+            "down: aggregator-1, aggregator-2"
+        ) in site.log("client")
+
+        plan.write_text(patient)
+        site.start("aggregator-1")
+        assert site.select() == (0, ["ch2"])
+        assert not any("refused" in site.log(name) for name in site.names)
+
+
+def test_a_node_that_restarts_stays_out_of_its_selection_so_no_nonce_repeats(tmp_path):
+    with Site(tmp_path, BLIND, patience="2s") as site:
+        shutil.copytree(site.folder / "client", tmp_path / "copy")
+        site.start_all(without=["user-3"])
+        site.start("client")
+        until(lambda: site.latest("user-1"))
+        site.kill("user-1")
+        site.start("user-1")
+        site.start("user-3")
+        assert site.result() == (1, [])
+        assert "restarted meanwhile, or has served a later selection: user-1" in site.log("client")
+        first = site.latest("aggregator-1")
+        shutil.rmtree(site.folder / "client")
+        (tmp_path / "copy").rename(site.folder / "client")
+        assert site.select() == (0, ["ch2"])
+        assert site.latest("aggregator-1") == site.latest("user-1") > first > 0
+
+
+def test_what_a_node_must_refuse_is_refused_and_the_selection_finishes(tmp_path):
+    with Site(tmp_path, THRESHOLD) as site, Site(tmp_path / "other", THRESHOLD) as other:
+        site.start_all(without=["user-3"])
+        site.start("client")
+        until(lambda: site.latest("aggregator-1"))
+        own, serials = site.folder / "user-1", iter(range(1000, 2000))
+
+        def message(content, epoch=1):
+            return Frame(
+                Signal.MESSAGE, site.latest("client"), epoch, next(serials), content
+            ).to_bytes()
+
+        def refuses(data, cause, folder=own):
+            with suppress(OSError):
+                site.write("aggregator-1", data, folder)
+            until(lambda: cause in site.log("aggregator-1"))
+
+        share = encode(Share(0, 0, 3, 5))
+        refuses(message(share), "refused a connection", other.folder / "user-3")
+        with socket.create_connection(("127.0.0.1", site.ports["aggregator-1"])) as plain:
+            plain.sendall(b"no handshake at all\n")
+            until(lambda: site.log("aggregator-1").count("refused a connection") == 2)
+        refuses(LENGTH.pack(MAX_FRAME + 1), "over the limit of 16 MiB")
+        refuses(LENGTH.pack(3) + b"abc", "it is no frame")
+        refuses(message(b"\xff garbage", epoch=9), "it is no message")
+        refuses(message(encode(Notice(0, [0], 1, keep_top(1), 1)), 9), "may not send a Notice")
+        refuses(message(share), "aggregator-2: its role may not", site.folder / "aggregator-2")
+        refuses(Frame(Signal.POLL, 2**64 - 1).to_bytes(), "only the client starts")
+        refuses(message(encode(Share(0, 0, 1, 5))), "miscounts", site.folder / "user-3")
+        # The share that the round lacks, from a user that has sent its own.
+        refuses(message(share), "user-1: it sends more shares than it has channels")
+        site.start("user-3")
+        assert site.result() == (0, ["ch2"])
+
+
+def test_a_sum_in_another_users_name_is_refused(tmp_path):
+    with Site(tmp_path, "plain") as site:
+        site.start_all(without=["user-3"])
+        site.start("client")
+        until(lambda: site.latest("user-1"))
+        frame = Frame(Signal.MESSAGE, site.latest("client"), 1, 99, encode(Sum(0, 2, 10**6)))
+        site.write("client", frame.to_bytes(), site.folder / "user-1")
+        until(lambda: "user-1: it reports in the name of another user" in site.log("client"))
+        site.start("user-3")
+        assert site.result() == (0, ["ch2"])
+
+
+def rtl_power_lines(levels, stamp=None):
+    """A hop of four bins for each channel of 1 MHz."""
+    for second, sweep in enumerate(levels):
+        when = stamp or f"2020-01-01, 00:{second // 60:02}:{second % 60:02}"
+        for channel, level in enumerate(sweep):
+            low = 100_000_000 + channel * 1_000_000
+            yield f"{when}, {low}, {low + 1_000_000}, 250000.00, 8" + f", {level:.2f}" * 4 + "\n"
+
+
+def successive_rejects(idle, readings):
+    """All the channels that the plain algorithm can choose on these sweeps, however ties fall."""
+    endings, taken = {frozenset(range(idle.shape[1]))}, 0
+    for count in readings:
+        taken += count
+        sums = idle[:taken].sum(0)
+        endings = {
+            active - {channel}
+            for active in endings
+            for channel in active
+            if sums[channel] == min(sums[list(active)])
+        }
+    return {channel for (channel,) in endings}
+
+
+def select_through_pipes(site, file):
+    site.start_all(without=site.scenario.plan.users)
+    for user in site.scenario.plan.users:
+        cat = site.enter_context(subprocess.Popen(["cat", file], stdout=subprocess.PIPE))
+        site.callback(cat.kill)
+        site.start(user, "--readings", "-", stdin=cat.stdout.fileno())
+    return site.select()
+
+
+def test_piped_users_choose_by_the_sweeps_that_they_are_fed(tmp_path):
+    idle = np.random.default_rng(1).random((200, 3)) < [0.9, 0.3, 0.1]
+    idle[:40] = idle[:40, ::-1]  # so the best channel of the whole file is the wrong answer
+    file = tmp_path / "scan.csv"
+    file.write_text("".join(rtl_power_lines(np.where(idle, -90, -40))))
+    channels = {"type": "recording", "file": file, "width": "1MHz"}
+    with Site(tmp_path, BLIND, channels=channels, budget=60, users=2) as site:
+        [best] = successive_rejects(idle, site.scenario.readings_per_round)
+        assert best == 2
+        assert select_through_pipes(site, file) == (0, ["102.5MHz"])
+
+
+def test_piped_users_choose_as_the_plain_algorithm_does_on_a_real_recording(tmp_path, shared):
+    file = shared("recordings/rtl_power_fm_120sweeps.csv")
+    channels = {
+        "type": "recording",
+        "file": file,
+        "band": "80.4MHz:81.4MHz",
+        "width": "200kHz",
+        "threshold": -12.4,
+    }
+    with Site(tmp_path, THRESHOLD, channels=channels, budget=200) as site:
+        grid = site.scenario.channels.occupancy()
+        [best] = successive_rejects(grid.states[:, 0], site.scenario.readings_per_round)
+        assert 0 < grid.idle[best] < 1
+        assert select_through_pipes(site, file) == (0, [grid.names[best]])
