@@ -26,7 +26,8 @@ def test_it_runs_and_has_what_its_figures_need(name):
     results = specsim.run(experiment, jobs=1)
     assert len(results.runs) == sum(len(point.scenario.methods) for point in experiment.points)
     assert results.runs["regret"].notna().any()
-    assert results.verdict()
+    assert 1 <= sum(not each.startswith("Warning: ") for each in results.verdict()) <= 5
+    assert max(map(len, str(results).splitlines())) <= 80
     for asked in experiment.figures:
         figure = getattr(report, asked.replace("-", "_"))(results)
         assert any(ax.has_data() for ax in figure.axes)

@@ -60,7 +60,8 @@ def sentences(grid: Grid) -> Iterator[str]:
         yield f"The channel chosen most often is {clauses(grid, grouped(leads, _judged))}."
     if point.evidence and _one_spectrum(grid):
         chosen = lead["chosen"] and not tie(grid)
-        channel = point.names.index(lead["chosen"]) if chosen else point.best[0]
+        best = point.evidence.quietest_first(point.best)[0]
+        channel = point.names.index(lead["chosen"]) if chosen else best
         yield chance_on_the_air(
             point.evidence, point.names, point.means, channel, binary=point.binary
         )

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from specsim.simulation.outcome import Cause
+from specsim.simulation.outcome import Cause, SelectionRecord
 from specsim.study.analysis.display import joined
 from specsim.study.storage.queries import Sample
-from specsim.study.storage.records import Cell
+from specsim.study.storage.records import Cell, selections_in
 from specsim.study.storage.store import Store
 
-_WORDS: dict[str, str] = {
+WORDS: dict[str, str] = {
     Cause.NODE_DOWN: "a node was down",
     Cause.CUT_OFF: "nodes were cut off",
     Cause.WRONG_SHARES: "nodes sent wrong shares",
@@ -28,6 +28,16 @@ def by_cause(store: Store, cell: Cell, status: str) -> Iterator[tuple[str, int, 
         yield cause, count, runs.with_cause(cause).commonest("reason")[0]
 
 
+def of_selections(store: Store, cell: Cell) -> Counter[str]:
+    """With `use`, how many of all selections failed, by cause."""
+    return Counter(each.cause for each in selections(store, cell) if each.status == "failed")
+
+
+def selections(store: Store, cell: Cell) -> Iterator[SelectionRecord]:
+    for (stored,) in store.details(cell, "selections"):
+        yield from selections_in(stored) if stored else ()
+
+
 def describe(store: Store, cells: list[Cell], status: str) -> str:
     """The end of a sentence such as "plain failed in 3 of 9 runs"."""
     counts: Counter[str] = Counter()
@@ -41,6 +51,6 @@ def describe(store: Store, cells: list[Cell], status: str) -> str:
     example = f" (for example, {reason})" if counts.total() > 1 else f" ({reason})"
     example *= len({cell.point for cell in cells}) == 1  # one point's would mislead about the rest
     if not others:
-        return f", because {_WORDS[commonest]}{example}"
-    first, *rest = (f"{count:,} because {_WORDS[cause]}" for cause, count in ranked)
+        return f", because {WORDS[commonest]}{example}"
+    first, *rest = (f"{count:,} because {WORDS[cause]}" for cause, count in ranked)
     return f": {joined([f'{first}{example}', *rest])}"

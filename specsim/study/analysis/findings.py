@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import ceil
 from operator import itemgetter
+from typing import Any
 
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
@@ -139,19 +140,25 @@ def _comparison(grid: Grid) -> Iterator[str]:
             f"{names(paired, 'label')} chose as {paired[0]['baseline']} did in every run that "
             "finished."
         )
-    elif others:
+    elif any(row["runs"] > 1 for row in others):
         what = grid.measure.replace("success", "accuracy")
         yield f"Run for run, no method is shown to differ from {reference} in {what}."
 
 
 def _trouble(grid: Grid) -> Iterator[str]:
     for status, verb in (("failed", "failed"), ("degraded", "ended degraded")):
-        if rows := [row for row in grid.rows if row[status]]:
-            labels = {row["label"] for row in rows}
-            runs = sum(row["runs"] for row in grid.rows if row["label"] in labels)
-            why = failures.describe(grid.study.store, [row["cell"] for row in rows], status)
-            count = sum(row[status] for row in rows)
-            yield f"{names(rows, 'label')} {verb} in {count:,} of {runs:,} runs{why}."
+        totals: list[dict[str, Any]] = [
+            {"method": label, "setting": ()}
+            | {it: sum(row[it] for row in own) for it in (status, "runs")}
+            for label, own in grouped(grid.rows, itemgetter("label")).items()
+        ]
+        if hit := [each | {"rate": each[status] / each["runs"]} for each in totals if each[status]]:
+            cells = [row["cell"] for row in grid.rows if row[status]]
+            often = f"{hit[0][status]:,} of {hit[0]['runs']:,}"
+            if len(hit) > 1:
+                often = f"{extremes(grid, hit, itemgetter('rate'), percent)} of their"
+            why = failures.describe(grid.study.store, cells, status)
+            yield f"{names(hit)} {verb} in {often} runs{why}."
 
 
 def _price(rows: Rows) -> Iterator[str]:

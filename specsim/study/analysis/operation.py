@@ -1,9 +1,11 @@
 """What came of `use`, over the whole time and beside a client that hops and never selects."""
 
+from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
 from specsim.core.units import format_seconds
+from specsim.study.analysis import failures
 from specsim.study.analysis.choice import all_tie
 from specsim.study.analysis.display import number, percent, size, span
 from specsim.study.analysis.grid import Grid, Rows, sent
@@ -44,13 +46,22 @@ def of_all_selections(grid: Grid) -> Iterator[str]:
     if not rows:
         return
     cost = f", which send {span(map(sent, rows), size)} in all" * any(map(sent, rows))
-    failed = extremes(grid, rows, lambda row: row["failed_selections"] / row["selections"], percent)
     yield (
         f"A run makes {span((row['selections'] for row in rows), number)} selections{cost}; "
         f"{_span(rows, 'correct_selections')} of them are correct"
-        f"{' (all channels tie)' * all_tie(grid)}"
-        f"{f', and {failed} fail' * any(row['failed_selections'] for row in rows)}."
+        f"{' (all channels tie)' * all_tie(grid)}{_failed(grid, rows)}."
     )
+
+
+def _failed(grid: Grid, rows: Rows) -> str:
+    causes = Counter[str]()
+    for row in filter(itemgetter("failed_selections"), rows):
+        causes += failures.of_selections(grid.study.store, row["cell"])
+    if not causes:
+        return ""
+    often = extremes(grid, rows, lambda row: row["failed_selections"] / row["selections"], percent)
+    [(cause, _)] = causes.most_common(1)
+    return f", and {often} fail, {'mostly ' * (len(causes) > 1)}because {failures.WORDS[cause]}"
 
 
 def of_neighbours(grid: Grid) -> Iterator[str]:

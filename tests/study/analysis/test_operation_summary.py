@@ -1,0 +1,61 @@
+"""With `use`, a summary describes all selections, beside a client that never selects."""
+
+import pytest
+
+import specsim
+from specsim.study.analysis.display import size
+
+CHANNELS = {"type": "bernoulli", "idle": [1, 0]}
+
+
+def run(**changes):
+    settings = {"channels": CHANNELS, "budget": 4, "runs": 2, "protocols": ["plain"]}
+    return specsim.run(settings | changes, jobs=1)
+
+
+def said(results):
+    return " ".join(results.verdict())
+
+
+def test_selecting_more_often_is_seen_to_cost_more():
+    results = run(use={"for": "12s"}, sweep={"use.reselect_every": ["12s", "4s", "1s"]})
+    one = results.summary().bytes[0]
+    for text in (str(results), results.to_latex(), results._repr_html_()):
+        assert all(size(count * one) in text for count in (1, 3, 12))
+    assert f"1 to 12 selections, which send {size(one)} to {size(12 * one)}" in said(results)
+
+
+def test_selections_that_fail_after_the_first_are_not_hidden():
+    use, down = {"for": "32s", "reselect_every": "2s"}, [{"node": "user-2", "from": "1s"}]
+    results = run(use=use, outages=down, patience="1s")
+    assert list(results.runs.failed_selections) == [15, 15]
+    assert "6% of them are correct, and 94% fail, because a node was down." in said(results)
+    assert "100%" not in str(results).split("\n\n")[2] + results.to_latex()
+
+
+@pytest.mark.parametrize("more", [{}, {"reselect_every": "5s"}, {"sense_every": "100ms"}])
+def test_the_hopping_client_stands_beside_ours(more):
+    results = run(use={"for": "10s"} | more)
+    hopping = results.summary().hopping_throughput.item()
+    assert f"a hopping client, which never selects, gets {hopping:.0%}" in results.verdict()[0]
+    assert f"{hopping:.1%}" in str(results)
+    assert f"{100 * hopping:.1f}" in results.to_latex()
+
+
+@pytest.mark.parametrize(
+    ("idle", "false_alarm", "confirm", "trapped"),
+    [(1, 0.1, 1, True), (1, 0.1, 6, False), (0.5, 0, 1, False)],
+    ids=["false alarms", "confirmed", "true alarms"],
+)
+def test_the_erlang_trap_is_named_when_false_alarms_spring_it(idle, false_alarm, confirm, trapped):
+    detector = {"type": "fixed", "detection": 1, "false_alarm": false_alarm}
+    rules = {"sense_every": "200ms", "non_occupancy": "1min"}
+    results = run(
+        runs=1,
+        channels={"type": "bernoulli", "idle": [idle, idle]},
+        sensing={"detector": detector},
+        use={"for": "1min", "confirm": confirm, "regulation": rules},
+    )
+    first = results.verdict()[0]
+    assert ("Erlang B trap" in first and "`use.confirm`" in first) == trapped
+    assert (results.summary().throughput.item() < 0.5) == (confirm == 1)
