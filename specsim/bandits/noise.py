@@ -44,7 +44,7 @@ class Noise(Settings):
         success = -math.expm1(-self.epsilon / span)
         if self.shared:
             part = partial(generator.negative_binomial, 1 / np.asarray(teams), success, shape)
-            return part() - part()
+            return np.asarray(part() - part())
         return generator.geometric(success, shape) - generator.geometric(success, shape)
 
     def bound(self, span: int) -> float:

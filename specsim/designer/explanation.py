@@ -212,9 +212,11 @@ def _beyond_the_file(scenario: Selection) -> Iterator[str]:
 def _cautions(space: SearchSpace, candidate: Candidate) -> Iterator[str]:
     protocol, privacy = candidate.protocol, space.question.private_against
     if str(privacy) and not (protocol.private_against and protocol.private_against.nodes):
+        hidden = getattr(protocol, "hide_rejections", False)
+        ranking = "" if hidden else ", and the client or server learns how they rank"
         yield (
-            "Whoever compares the sums still sees them, and the client or server learns how they "
-            "rank; to rule that out, ask for `private_against: {nodes: ...}`."
+            f"Whoever compares the sums still sees them{ranking}; "
+            "to rule that out, ask for `private_against: {nodes: ...}`."
         )
     if str(privacy) and not getattr(protocol, "cover_traffic", True):
         yield (

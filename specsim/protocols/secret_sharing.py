@@ -16,7 +16,7 @@ Beyond the paper, `pads.py` hides from the client who leaves, and `encoding.py` 
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from math import ceil
+from functools import partial
 from operator import attrgetter
 from typing import Annotated, Any, ClassVar
 
@@ -30,7 +30,7 @@ from specsim.crypto.field import PRIME
 from specsim.network.names import AGGREGATOR, CLIENT, COMPARATOR, USER, node_name, number_of
 from specsim.protocols.base import AggregatorProtocol
 from specsim.protocols.context import Context, Plan
-from specsim.protocols.encoding import COVER, LARGEST_SUM, Encoding
+from specsim.protocols.encoding import COVER, Encoding, check_median, encoding_for
 from specsim.protocols.messages import (
     Batch,
     Complaint,
@@ -44,8 +44,6 @@ from specsim.protocols.messages import (
 )
 from specsim.protocols.pads import ClientPads, ComparatorPads, UserPads
 from specsim.protocols.roles import Conductor, Role, User
-
-_MOST_LABELS = 2**16
 
 Shares = dict[int, int]
 """The shares of one sum, by the number of the aggregator that sent each."""
@@ -123,10 +121,12 @@ class SharingClient(Conductor):
         self.node.send_alike(self.comparators, [notice] * len(self.comparators))
 
         senders = self.count_reports(sending)
+        shuffler = partial(self._streams.generator, "seats", index, self._repeats)
+        seating = self.encoding.seating(teams, self.channel_of_label, shuffler)
         # Orders leave in order of channel: in label order, their timing would give the labels away.
         orders = {
             (c, user): Order(index, label, readings, afresh, c in active, senders, team, seat)
-            for c, user, label, team, seat in self._seat(sending)
+            for c, user, label, team, seat in seating
         }
         self._pads.hand_on(orders)
         self.send_orders(sending, self.scheme.prepare(self, list(orders.values())))
@@ -141,20 +141,6 @@ class SharingClient(Conductor):
         else:
             ranks = self._ranks[self.round_index]
         return sorted(sending, key=ranks.tolist().__getitem__)
-
-    def _seat(self, sending: Sequence[int]) -> Iterator[tuple[int, str, int, int, int]]:
-        """Each channel and user, with its label, that label's number of users, and its place."""
-        label = {channel: label for label, channel in enumerate(self.channel_of_label)}
-        seats = self.encoding.seats
-        if seats == 1:
-            for channel in sending:
-                for seat, user in enumerate(team := self.teams[channel]):
-                    yield channel, user, label[channel], len(team), seat
-            return
-        shuffled = self._streams.generator("seats", self.round_index, self._repeats).permutation
-        for channel in sending:
-            for seat, user in zip(shuffled(seats).tolist(), self.teams[channel], strict=True):
-                yield channel, user, label[channel] * seats + seat, 1, 0
 
     def _dismiss_idle_users(self) -> None:
         """An order with no senders asks for nothing.
@@ -488,16 +474,7 @@ class SharingProtocol(AggregatorProtocol):
         return [COMPARATOR, node_name(COMPARATOR, 2)][: self.comparators]
 
     def encoding(self, plan: Plan) -> Encoding:
-        seats = plan.users_per_channel if plan.median else 1
-        pad_bits = plan.users_per_channel // seats
-        low, high = plan.reading_range
-        noise = self.noise.bound(high - low) if self.noise else 0
-        largest = plan.scale * (high * plan.bounds.readings + noise * plan.bounds.rounds)
-        # A client cannot check a padded verdict, so the comparator checks the sums closely.
-        limit = ceil(largest + 1) << pad_bits
-        if self.hide_rejections and self.cover_traffic and limit <= LARGEST_SUM:
-            return Encoding(plan, pad_bits, seats, limit)
-        return Encoding(plan, 0, seats, LARGEST_SUM)
+        return encoding_for(plan, self.noise, padded=self.hide_rejections and self.cover_traffic)
 
     def notes(self, plan: Plan) -> Iterator[str]:
         if self.hide_rejections and not self.encoding(plan).pad_bits:
@@ -556,16 +533,4 @@ class SharingProtocol(AggregatorProtocol):
             patience = format_seconds(plan.patience)
             raise SettingError(f"the run would fail first; keep it below {patience}", "grace")
         if plan.median:
-            self._check_median(plan)
-
-    def _check_median(self, plan: Plan) -> None:
-        refusal = f"{self.type} cannot take a median"
-        reason = "since the comparator would know a channel by the size of its team"
-        if plan.continues:
-            advice = "set on_silent_user to drop, or fusion to mean"
-            raise SettingError(f"{refusal} of the users that are left, {reason}; {advice}")
-        if len(plan.assignment.team_sizes) > 1:
-            advice = "give each channel the same number of users, or set fusion to mean"
-            raise SettingError(f"{refusal} of unequal teams, {reason}; {advice}")
-        if plan.assignment.sensors > _MOST_LABELS:
-            raise SettingError(f"{refusal} of over {_MOST_LABELS:,} sums; use fewer users")
+            check_median(plan, self.type)

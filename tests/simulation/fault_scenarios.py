@@ -224,6 +224,11 @@ def draw_case(seed):
     if link["rate"] and draw.random() < 0.25:
         link["duty_cycle"] = draw.choice([0.01, 0.1, 0.5])
         link["duty_window"] = draw.choice([0, 0.1, 10])
+    whole_totals = settings.get("fusion") != "median" and not scenario.plan.continues
+    takes_noise = whole_totals and not scenario.algorithm.states_confidence
+    if able.adds_in_secret and takes_noise and draw.random() < 0.15:
+        noise = {"noise": {"epsilon": 0.5, "shared": True}}
+        settings["protocols"] = [protocol | noise, {"type": "local"} | noise]
     return Case(seed, settings, must_finish, guarded)
 
 
