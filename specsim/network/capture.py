@@ -36,11 +36,11 @@ class Transmission:
 
 
 class PacketCapture:
-    """Reports each transmission to its listeners once, when its fate is known."""
+    """Reports each transmission to its listener once, when its fate is known."""
 
-    def __init__(self, clock: Clock, *listeners: Callable[[Transmission], None]) -> None:
+    def __init__(self, clock: Clock, listener: Callable[[Transmission], None]) -> None:
         self._clock = clock
-        self.listeners = list(listeners)
+        self._listener = listener
         self._unsettled: dict[Transmission, None] = {}
 
     def open(self, message: Message, sent: float) -> Transmission:
@@ -66,8 +66,7 @@ class PacketCapture:
         if record is not None and record in self._unsettled:
             del self._unsettled[record]
             record.ended, record.fate = self._clock.elapsed, fate
-            for listener in self.listeners:
-                listener(record)
+            self._listener(record)
 
     def forget(self, record: Transmission | None) -> None:
         """Discard the record of an attempt that was withdrawn before it left its sender."""

@@ -49,10 +49,29 @@ def test_a_relay_receives_and_transmits_at_the_rate_of_each_hop():
 def test_retries_cost_their_sender_and_a_node_that_is_down_pays_nothing(network):
     rig = Rig(mesh(rate=8000, **network), outages=[{"node": "b", "until": 5}])
     rig.send("a", "b")
-    airtime = rig.run().network.airtime
+    airtime = rig.run().stop().network.airtime
     assert airtime.transmitting["a"] == pytest.approx(0.1 * len(rig.attempts))
     assert airtime.receiving["b"] == pytest.approx(0.1)
     assert len(rig.attempts) > 3
+
+
+@pytest.mark.parametrize("end", [7.3, 21.7, 60])
+def test_the_fast_path_counts_the_airtime_of_what_its_log_shows(end):
+    flapping = {"node": ["a", "b"], "mtbf": 2, "mttr": 0.5}
+    rig = Rig(mesh(rate=80_000, delay=0.2, jitter=0.1, loss=0.2), outages=[flapping])
+    for tag in range(1200):
+        rig.send("a", "b", at=tag // 40)
+        rig.send("b", "a", at=tag // 40, size=20)
+    airtime = rig.run(end).stop().network.airtime
+
+    def was_up(node, time):
+        return [True, *(up for at, name, up in rig.changes if name == node and at <= time)][-1]
+
+    for node in "ab":
+        sent = sum(each.size for each in rig.log if each.source == node)
+        heard = sum(e.size for e in rig.log if e.target == node and was_up(node, e.ended))
+        assert airtime.transmitting[node] == pytest.approx(sent / 10_000)
+        assert airtime.receiving[node] == pytest.approx(heard / 10_000)
 
 
 def test_a_role_overrides_the_common_powers_key_by_key():

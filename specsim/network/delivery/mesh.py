@@ -5,10 +5,12 @@ sent. So an attempt costs one SimPy event, an acknowledgement none, and a retry 
 when it will expire.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
+from operator import attrgetter
 from typing import Any
 
 from simpy.events import NORMAL
@@ -20,6 +22,8 @@ from specsim.network.delivery.retry import RoundTrip
 from specsim.network.links import PlainLink
 from specsim.network.node import Body, Message, Node
 from specsim.network.timers import BareEvent
+
+_MOST_UNCOUNTED = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +53,63 @@ class _Targets(dict[str, tuple[Node, _Lane]]):
 class MeshPacket(Message, BareEvent):
     """One attempt, which is also the event of its arrival."""
 
-    __slots__ = ("arrives_at", "callbacks", "lane", "record")
+    __slots__ = ("answered", "arrives_at", "callbacks", "lane", "record")
 
+    answered: bool
+    """Whether it reached a node that was up, which then sent an acknowledgement."""
     arrives_at: float
-    callbacks: list[Callable[[Any], None]]
+    callbacks: list[Callable[[Any], None]] | None
+    """Empty if it was withdrawn. SimPy sets None when it has arrived or been lost."""
     lane: _Lane
     record: Transmission | None
+
+
+class _Meter:
+    """Counts the bytes on the air in batches, which is cheaper than at each arrival.
+
+    A frame is heard if its receiver is up when it ends. So `count` must be called whenever a node
+    goes down or comes back, before `down` changes.
+    """
+
+    def __init__(self, header: int) -> None:
+        self.down: set[str] = set()
+        self.bytes: Counter[tuple[str, str, bool]] = Counter()
+        """By sender, receiver, and whether the receiver was up."""
+        self._header = header
+        self._attempts: list[MeshPacket] = []
+        self._answered: list[MeshPacket] = []
+        self._frames: Counter[tuple[Node, Node, int]] = Counter()
+        self._acknowledgements: Counter[tuple[Node, Node]] = Counter()
+        self._room = _MOST_UNCOUNTED
+
+    def add(self, attempts: Sequence[Any], now: float) -> None:
+        self._attempts += attempts
+        if len(self._attempts) > self._room:
+            self._collect(now)
+
+    def count(self, now: float) -> None:
+        """Bring `bytes` up to date. An infinite `now` takes in what is still in flight."""
+        self._collect(now)
+        for (source, target, size), times in self._frames.items():
+            self.bytes[source.name, target.name, target.name not in self.down] += size * times
+        for (source, target), times in self._acknowledgements.items():
+            heard = source.name not in self.down
+            self.bytes[target.name, source.name, heard] += self._header * times
+        self._frames.clear()
+        self._acknowledgements.clear()
+
+    def _collect(self, now: float) -> None:
+        """Let go of the frames that have ended. A lost acknowledgement ends when it is sent."""
+        ended = [each for each in self._attempts if each.callbacks is None]
+        self._attempts = [each for each in self._attempts if each.callbacks]
+        if now == inf:
+            ended, self._attempts = ended + self._attempts, []
+        self._frames.update(map(attrgetter("source", "target", "size"), ended))
+        answered = self._answered + [each for each in ended if each.answered]
+        self._answered = [each for each in answered if now <= each.acknowledged_at < inf]
+        over = [each for each in answered if not now <= each.acknowledged_at < inf]
+        self._acknowledgements.update(map(attrgetter("source", "target"), over))
+        self._room = 2 * len(self._attempts) + _MOST_UNCOUNTED
 
 
 class MeshNetwork(Network):
@@ -83,9 +138,7 @@ class MeshNetwork(Network):
         # All messages share these callback lists, so emptying them silences what is in flight.
         self._on_arrival: list[Callable[[Any], None]] = [self._arrive]
         self._on_loss: list[Callable[[Any], None]] = [self._lose]
-        if self.airtime:  # It reads the capture, so that other runs pay nothing for it.
-            self.capture = self.capture or PacketCapture(self.clock)
-            self.capture.listeners.append(self._add_airtime)
+        self._meter = _Meter(header) if self.airtime else None
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         size = bodies[0].size + self.header
@@ -101,7 +154,8 @@ class MeshNetwork(Network):
             message = blank(MeshPacket)
             message.source, message.target, message.lane = source, target, lane
             message.body, message.size, message.epoch = body, size, epoch
-            message.attempt, message.delivered, message.acknowledged_at = 0, False, inf
+            message.attempt, message.acknowledged_at = 0, inf
+            message.delivered = message.answered = False
             message.record = capture.open(message, left_at) if capture else None
             message.left_at = left_at = left_at + size * lane.seconds_per_byte
             flight = next(lane.delays)
@@ -116,6 +170,8 @@ class MeshNetwork(Network):
         self._free_at[source] = source.transmitting_until = left_at
         source.messages += len(targets)
         source.bytes += size * len(targets)
+        if self._meter:
+            self._meter.add(outbox[len(outbox) - len(targets) :], now)
 
     def give_up(self, node: Node) -> None:
         if self._free_at[node] > self._env.now:
@@ -123,8 +179,14 @@ class MeshNetwork(Network):
 
     def went_down(self, node: Node) -> None:
         self._held[node] = self._withdraw(node)
+        if self._meter:
+            self._meter.count(self._env.now)
+            self._meter.down.add(node.name)
 
     def came_back(self, node: Node, down_since: float) -> None:
+        if self._meter:
+            self._meter.count(self._env.now)
+            self._meter.down.remove(node.name)
         for message in self._held.pop(node):
             self._send_again(message, message.attempt)
         for sent in self.outboxes[node]:
@@ -135,15 +197,26 @@ class MeshNetwork(Network):
 
     def stop(self) -> None:
         super().stop()
+        if meter := self._meter:
+            self._meter = None
+            meter.count(inf)
+            self.add_airtime(meter.bytes)
         self._on_arrival.clear()
         self._on_loss.clear()
+
+    def add_airtime(self, sent: Mapping[tuple[str, str, bool], int]) -> None:
+        """From the bytes by sender, receiver, and whether the receiver was up, in any order."""
+        assert self.airtime is not None
+        for (source, target, heard), size in sorted(sent.items()):
+            _, lane = self.find_lane(self.first_of_group[source], target)
+            self.airtime.add(source, target, size * lane.seconds_per_byte, heard)
 
     def _arrive(self, message: MeshPacket) -> None:
         target = message.target
         if not target.up:
             self._lose(message, "receiver down")
             return
-        now = message.arrives_at
+        now, message.answered = message.arrives_at, True
         target.bytes += self.header
         message.acknowledged_at = acknowledged_at = now + next(message.lane.acknowledgements)
         if acknowledged_at == inf:
@@ -185,8 +258,8 @@ class MeshNetwork(Network):
         while outbox and outbox[-1].left_at > now:
             message = outbox.pop()
             assert isinstance(message, MeshPacket)
-            message.callbacks = []
             self._count(message, -1)
+            message.callbacks, message.size = [], 0  # so that the meter counts none of it
             if self.capture:
                 self.capture.forget(message.record)
             unsent.append(message)
@@ -204,12 +277,6 @@ class MeshNetwork(Network):
         self._env.timeout(message.acknowledged_at - now).callbacks.append(
             lambda _: capture.settle(record, "delivered" if source.up else "receiver down")
         )
-
-    def _add_airtime(self, record: Transmission) -> None:
-        assert self.airtime is not None
-        lanes, _ = self._senders[self.nodes[record.source]]
-        target, lane = lanes[record.target]
-        self.airtime.add(record.source, target.name, record.size * lane.seconds_per_byte, target.up)
 
     def find_lane(self, source: str, target: str) -> tuple[Node, _Lane]:
         """The target's node, and the lane to it. `source` is the first of its group."""
