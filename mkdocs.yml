@@ -53,6 +53,7 @@ nav:
       - background/algorithms.md
       - background/protocols.md
       - background/blind.md
+      - background/operation.md
       - background/search.md
       - background/p-best.md
       - background/privacy.md

@@ -140,6 +140,19 @@ ON_ONE_PATH = {
             {"node": "client", "from": "4s", "until": "4.2s"},
         ],
     ),
+    "use-frames": selection(
+        ["local", "plain"],
+        channels=MARKOV,
+        choose=2,
+        space={"speed": 20, "shadowing": 4},
+        use={
+            "for": "4s",
+            "reselect_every": "1.5s",
+            "reselect_on": "no-backup",
+            "regulation": {"sense_every": "100ms", "closing_time": "50ms", "non_occupancy": "0.5s"},
+            "coexistence": {"networks": 2},
+        },
+    ),
     "use-once": selection(["plain"], use={"for": "0.9s"}, sensing={"slot": "15ms"}),
     "sweep": selection(PAIR, sweep={"budget": [60, 90], "topology.link.loss": [0, "5%"]}),
 }

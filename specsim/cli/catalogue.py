@@ -18,6 +18,7 @@ _BUNDLED_FOLDERS = {
     "Channels": "channels",
     "Channel plans": "channels/plans",
     "Topologies": "topologies",
+    "Regulations": "regulations",
     "Tables of costs (cpu)": "cpus",
 }
 

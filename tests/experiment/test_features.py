@@ -31,9 +31,9 @@ def test_the_notes_of_all_features_are_gathered():
     notes = scenario(
         tolerance=0.6,
         space={},
-        use={"for": 10, "sense_every": "25ms"},
+        use={"for": 10, "sense_every": "25ms", "reselect_gap": 5},
         energy={"transmit": "1W"},
         topology={"type": "mesh"},
     ).notes()
-    for words in ("within `tolerance`", "whole slots", "without a `rate`"):
+    for words in ("within `tolerance`", "whole slots", "`reselect_gap`", "without a `rate`"):
         assert sum(words in note for note in notes) == 1

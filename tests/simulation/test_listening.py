@@ -41,10 +41,10 @@ def test_the_client_listens_with_the_detector_s_errors():
 
 @pytest.mark.parametrize(("takes_busy", "error"), [([0.2] * 4, 1e-9), ([0, 0.1, 0.5, 1], 0.02)])
 def test_the_random_and_hopping_clients_are_means_over_all_orders(takes_busy, error):
-    client = Listening(np.full(4, 0.9), np.array(takes_busy))
+    client = Listening(np.full(4, 0.9), np.array(takes_busy), choose=2)
     states = np.tile(np.tril(np.ones((5, 4), np.int64), -1), (2000, 1))
     each = [client.in_order(states[:, order], order) for order in map(list, permutations(range(4)))]
-    found = client.at_random(states, [2, 4], np.random.default_rng(0))
+    found = client.at_random(states, np.random.default_rng(0))
     assert found == pytest.approx(np.mean(each, 0).cumsum(0)[[1, 3]], rel=error)
 
 

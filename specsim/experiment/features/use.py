@@ -69,7 +69,7 @@ class Use(Settings):
     reselect_below: Annotated[Probability, Field(gt=0, lt=1)] | None = None
     """Also select when the throughput, averaged over half of `reselect_gap`, falls below this."""
     reselect_gap: Annotated[PositiveSeconds, NULL_IS_DEFAULT] = 60.0
-    """The least time from the start of any selection to that of a triggered one."""
+    """The least time between the starts of two selections that those keys trigger."""
     regulation: Regulation | None = None
     """The rules of the band: a bundled name, a file, or its keys."""
     coexistence: Coexistence | None = None
@@ -98,13 +98,17 @@ class Use(Settings):
             raise SettingError(f"it must last from 1 to {MAX_BUDGET:,} slots", "for")
         if (self.reselect_every or slot) < slot:
             raise SettingError("that is less than one slot; give a longer time", "reselect_every")
-        if self._gives("reselect_gap") and not (self.reselect_on or self.reselect_below):
-            message = "it does nothing without `reselect_on` or `reselect_below`; give one"
-            raise SettingError(f"{message}, or remove it", "reselect_gap")
         if self.frame:
             self._check_frames(round(self.frame / slot), slot)
         elif key := next(filter(self._gives, _NEED_FRAMES), None):
             raise SettingError("it needs frames; give `sense_every` too, such as 1s", key)
+
+    def notes(self, slot: float) -> Iterator[str]:
+        if self._gives("reselect_gap") and not (self.reselect_on or self.reselect_below):
+            yield "warning: `reselect_gap` does nothing without `reselect_on` or `reselect_below`"
+        frame = self.frame
+        if frame and abs((whole := round(frame / slot) * slot) - frame) > frame / 100:
+            yield f"warning: a frame is whole slots, so it lasts {format_seconds(whole)}"
 
     def _gives(self, key: str) -> bool:
         return bool(getattr(self, key) != Use.model_fields[key].default)
@@ -149,6 +153,5 @@ class Operation(Deployment):
 
     def _notes(self) -> Iterator[str]:
         yield from super()._notes()
-        frame = self.use.frame if self.use else None
-        if frame and abs((whole := round(frame / self.slot) * self.slot) - frame) > frame / 100:
-            yield f"warning: a frame is whole slots, so it lasts {format_seconds(whole)}"
+        if self.use:
+            yield from self.use.notes(self.slot)

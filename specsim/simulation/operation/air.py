@@ -89,10 +89,11 @@ class Lane:
     def score(self, start: int, end: int) -> tuple[int, int, int]:
         """Of these slots of a burst, how many got through, collided and clashed."""
         states, clashed = self.primary.states(start, end), 0
-        for since, until in reversed(self._shared):
-            if until <= start:
-                break
-            clashed += states.count(IDLE, max(since - start, 0), until - start)
+        if self._shared and self._shared[-1][1] > start:
+            for since, until in reversed(self._shared):
+                if until <= start:
+                    break
+                clashed += states.count(IDLE, max(since - start, 0), until - start)
         collided = states.count(BUSY) if BUSY in states else 0
         return end - start - collided - clashed, collided, clashed
 

@@ -81,30 +81,30 @@ class Client:
             self._move_to(first, now)
         return first != own
 
-    def cycle(self, now: int) -> Iterator[int]:
-        radio, timing, report = self.radio, self._timing, self._report
+    def cycle(self, now: int) -> Generator[int, None, None]:
+        radio, report, luck = self.radio, self._report, self._luck
+        frame, confirm, _, check, _, non_occupancy = self._timing
+        start = max(now, self._tuned_at)
         while True:
-            now = max(now, self._tuned_at)
-            yield now + 1
-            if radio.finish_burst() and self._luck and self._luck() < 0.5:
-                now = self._step_aside(now)
-                yield now + 1
-            own, start = self._channel, now
-            usable = own is not None and not (timing.non_occupancy and own in self.bars.at(now))
-            idle, now = own is not None and usable and radio.reads_idle(own, now), now + 1
-            if usable and not idle:
-                idle, now = yield from self._confirm(now, timing.confirm)
-            vacated = not idle
-            if vacated:
+            yield start + 1
+            if radio.finish_burst() and luck and luck() < 0.5:
+                start = self._step_aside(start)
+                yield start + 1
+            own, now = self._channel, start + 1
+            if own is None or (non_occupancy and own in self.bars.at(start)):
+                idle = False
+            elif not (idle := radio.reads_idle(own, start)):
+                idle, now = yield from self._confirm(now, confirm)
+            if vacated := not idle:
                 idle, start, now = yield from self._vacate(start, now)
-            if idle and self._checked < timing.check:
+            if idle and self._checked < check:
                 self._checked += 1
             elif idle and self._channel is not None:
-                radio.transmit(self._channel, now, start + timing.frame)
+                radio.transmit(self._channel, now, start + frame)
                 self._transmitting = True
             if report:
                 report(now, vacated, not idle)
-            now = max(now, start + timing.frame)
+            start = start + frame if start + frame > now else now
 
     def _confirm(self, now: int, readings: int) -> Generator[int, None, tuple[bool, int]]:
         """After one busy reading. It returns whether a further one was idle, and the time."""
@@ -148,9 +148,11 @@ class Client:
 
     def _backups(self, own: int | None, now: int) -> Iterator[int]:
         """The other channels that it may use: in order, or shuffled if it is sticky."""
-        left, barred, luck = list(self._selected), self.bars.at(now), self._luck
-        while left:
-            channel = left.pop(int(luck() * len(left)) if luck else 0)
+        selected, barred, luck = self._selected, self.bars.at(now), self._luck
+        swapped: dict[int, int] = {}  # a Fisher-Yates shuffle that pays only for what is drawn
+        for first in range(count := len(selected)):
+            place = first + int(luck() * (count - first)) if luck else first
+            channel, swapped[place] = selected[swapped.get(place, place)], swapped.get(first, first)
             if channel != own and channel not in barred:
                 yield channel
 

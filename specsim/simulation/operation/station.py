@@ -2,22 +2,21 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import cache, partial
 from math import inf
 
 import numpy as np
-from simpy.events import NORMAL
 
 from specsim.core.streams import one_by_one
 from specsim.experiment.features.use import Use
 from specsim.experiment.scenarios import Selection
-from specsim.network.timers import BareEvent
+from specsim.simulation.operation.agenda import Agenda
 from specsim.simulation.operation.air import Air, Overheard, PrimaryUser
 from specsim.simulation.operation.client import Bars, Client, Timing
 from specsim.simulation.operation.follower import Follower
 from specsim.simulation.operation.steady import Listening, SteadyClient, periods
-from specsim.simulation.operation.transceiver import OnBurst, Tally, Transceiver
+from specsim.simulation.operation.transceiver import Errors, OnBurst, Tally, Transceiver
 from specsim.simulation.operation.triggers import Triggers
 from specsim.simulation.world import SecondaryNetwork, World
 from specsim.spectrum.model import grid_slot
@@ -29,19 +28,22 @@ class Band:
     def __init__(self, world: World, scenario: Selection, use: Use) -> None:
         self.world, self.use, self.slot = world, use, scenario.slot
         self.slots = round(use.duration / self.slot)
+        self.agenda = Agenda(world, self.slot, self.slots)
         self.selecting: dict[int, int] = {}
         """The slot in which each selection that is under way began, by network and oldest first."""
         self._longest_burst = round(((use.frame or 0) + use.rules.closing_time) / self.slot) + 2
         primary = cache(lambda channel: PrimaryUser(world.activity, channel, self.slot, self.slots))
-        self.air, self.hopping_air = Air(primary, self._horizon), Air(primary, self._horizon)
+        self.hears = bool(use.coexistence and use.coexistence.hear and use.networks > 1)
+        self.air = Air(primary, partial(self._horizon, self.selecting if self.hears else {}))
+        self.hopping_air = Air(primary, partial(self._horizon, {}))
 
     @property
     def now(self) -> int:
         """The first slot whose middle is still to come."""
         return min(grid_slot(self.world.elapsed, self.slot), self.slots)
 
-    def _horizon(self) -> int:
-        return next(iter(self.selecting.values()), self.now) - self._longest_burst
+    def _horizon(self, listening_since: dict[int, int]) -> int:
+        return next(iter(listening_since.values()), self.agenda.slot) - self._longest_burst
 
 
 class Station(ABC):
@@ -70,7 +72,7 @@ class SteadyStation(Station):
         listening = None
         if band.use.listen:
             detection, false_alarm = secondary.client_rates()
-            listening = Listening(1 - false_alarm, 1 - detection)
+            listening = Listening(1 - false_alarm, 1 - detection, secondary.scenario.choose)
         on_burst = partial(follower.on_burst, 0) if follower.follows_bursts else None
         self._client = SteadyClient(band.world.activity, band.slot, listening, on_burst)
         self.tally = self._client.tally
@@ -81,11 +83,11 @@ class SteadyStation(Station):
     def finish(self) -> dict[str, Sequence[float]]:
         band, follower, totals = self._band, self._follower, np.zeros((3, 2))
         self._client.take((), band.slots)
-        choose, rng = self._secondary.scenario.choose, self._secondary.streams.generator("orders")
+        rng = self._secondary.streams.generator("orders")
         period, cuts = (band.use.reselect_every or band.use.duration) / band.slot, follower.edges
         for start, end in periods(band.slots, period):
             edges = [start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]
-            for first, outcomes in zip(edges, self._client.references(edges, choose, rng)):  # noqa: B905
+            for first, outcomes in zip(edges, self._client.references(edges, rng)):  # noqa: B905
                 totals += outcomes
                 follower.on_references(first, outcomes)
         return dict(zip(("oracle", "random", "hopping"), totals.tolist(), strict=True))
@@ -97,8 +99,7 @@ class FramedStation(Station):
     ) -> None:
         self._band, self._secondary, self._triggers = band, secondary, triggers
         use, network, rivals = band.use, secondary.streams.network, band.use.coexistence
-        self._hears = bool(rivals and rivals.hear and rivals.networks > 1)
-        if self._hears:
+        if band.hears:
             secondary.overheard = Overheard(band.world.activity, band.air, network)
         own, hopping = (
             partial(call, network) if follower.follows_bursts else None
@@ -144,14 +145,11 @@ class FramedStation(Station):
         luck, rules = one_by_one(streams.generator("frames", name).random).__next__, band.use.rules
         detection, false_alarm = (rates.tolist() for rates in self._secondary.client_rates())
 
-        def reads_idle(channel: int, idle: bool) -> bool:
-            return bool(luck() >= (false_alarm if idle else detection)[channel])
-
         errs = not rules.heartbeat and (min(detection) < 1 or max(false_alarm) > 0)
         move_time = round(rules.move_time / band.slot, 6) if rules.move_time else inf
-        detector = reads_idle if errs else None
+        detector = Errors(luck, (detection, false_alarm)) if errs else None
         radio = Transceiver(
-            air, streams.network, band.slots, detector, self._hears, move_time, on_burst
+            air, streams.network, band.slots, detector, band.hears, move_time, on_burst
         )
         timing = Timing.of(band.use, band.slot, scenario.sensing.retune)
         bars = Bars(len(detection), band.slots)
@@ -163,28 +161,12 @@ class _Driver:
 
     def __init__(self, band: Band, client: Client) -> None:
         self.client, self._band = client, band
-        self._alarm: _Alarm | None = None
+        self._cycle: Generator[int, None, None] | None = None
 
     def take(self, selected: Sequence[int]) -> None:
         now = self._band.now
-        if now < self._band.slots and (self.client.take(selected, now) or self._alarm is None):
-            if self._alarm:
-                self._alarm.callbacks.clear()
-            self._alarm = _Alarm(self._band, self.client.cycle(now))
-
-
-class _Alarm(BareEvent):
-    """Wakes a cycle in each slot that it asks for. It costs half as much as a SimPy process."""
-
-    __slots__ = ("_env", "_origin", "_slot", "_slots", "_steps", "callbacks")
-
-    def __init__(self, band: Band, steps: Iterator[int]) -> None:
-        self._env, self._origin = band.world.env, band.world.origin
-        self._slot, self._slots, self._steps = band.slot, band.slots, steps
-        self._ring(self)
-
-    def _ring(self, _: object) -> None:
-        self.callbacks = [self._ring]
-        if (slot := next(self._steps)) < self._slots:
-            delay = self._origin + slot * self._slot - self._env.now
-            self._env.schedule(self, NORMAL, delay if delay > 0 else 0)  # type: ignore[arg-type]
+        if now < self._band.slots and (self.client.take(selected, now) or self._cycle is None):
+            if self._cycle:
+                self._cycle.close()
+            self._cycle = self.client.cycle(now)
+            self._band.agenda.add(self._cycle)

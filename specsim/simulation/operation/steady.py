@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import pairwise, starmap
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,48 +13,63 @@ from specsim.spectrum.model import Activity
 
 _CELLS_PER_BLOCK = 1 << 20
 _NEGLIGIBLE = 1e-12
+_SAMPLE = 10_000
 
 
-class Listening(NamedTuple):
+class Listening:
     """In each slot a client tries channels in turn, and transmits on the first that it takes.
 
     The methods take a row of states for each slot. They give the expected number of slots that get
     through and that collide.
     """
 
-    takes_idle: Floats
-    """By channel, the chance that it takes an idle one when it tries it."""
-    takes_busy: Floats
+    def __init__(self, takes_idle: Floats, takes_busy: Floats, choose: int) -> None:
+        """By channel, the chances that it takes one that it tries."""
+        self.takes_idle, self.takes_busy, self.choose = takes_idle, takes_busy, choose
+        self._is_uneven = np.ptp(takes_idle) or np.ptp(takes_busy)
+        self._by_count = np.full((len(takes_idle) + 1, 2, 2), np.nan)
 
     def in_order(self, states: Ints, channels: Sequence[int] | Ints) -> Floats:
         """A row for each column of `states`. Its channel may differ from slot to slot."""
         outcomes, silent = np.zeros((len(channels), 2)), np.ones(len(states))
         for outcome, state, channel in zip(outcomes, states.T, channels, strict=True):
-            on_idle = silent * state * self.takes_idle[channel]
-            on_busy = silent * (1 - state) * self.takes_busy[channel]
-            outcome[:] = on_idle.sum(), on_busy.sum()
-            silent -= on_idle + on_busy
+            taking = silent * np.where(state, self.takes_idle[channel], self.takes_busy[channel])
+            outcome[:] = (taking * state).sum(), (taking * (1 - state)).sum()
+            silent -= taking
         return outcomes
 
-    def at_random(self, states: Ints, tries: Sequence[int], rng: np.random.Generator) -> Floats:
-        """A row for each number of tries. Where channels are heard unequally, orders are drawn."""
-        if np.ptp(self.takes_idle) or np.ptp(self.takes_busy):
-            orders = rng.permuted(np.indices(states.shape)[1], axis=1)
-            by_try = self.in_order(np.take_along_axis(states, orders, 1), orders.T)
-        else:
-            by_try = self._without_replacement(states)
-        return by_try.cumsum(0)[np.subtract(tries, 1)]
+    def at_random(self, states: Ints, rng: np.random.Generator) -> Floats:
+        """A row for trying `choose` channels, and one for trying all.
 
-    def _without_replacement(self, states: Ints) -> Floats:
-        """Only the number of idle channels matters."""
-        channels, takes_idle, takes_busy = states.shape[1], self.takes_idle[0], self.takes_busy[0]
+        Only the number of idle channels matters, unless they are heard unequally. Then it is an
+        estimate.
+        """
+        if self._is_uneven:
+            sample = rng.permutation(len(states))[:_SAMPLE, None]
+            orders = rng.permuted(np.indices((len(sample), states.shape[1]))[1], axis=1)
+            by_try = self.in_order(states[sample, orders], orders.T) * len(states) / len(sample)
+            return np.array([by_try[: self.choose].sum(0), by_try.sum(0)])
         slots = np.bincount(states.sum(1))
-        counts, outcomes = np.flatnonzero(slots), np.zeros((channels, 2))
-        silent = slots[None, counts].astype(float)  # row j: it has passed over j idle channels
-        for tried, outcome in enumerate(outcomes):
+        counts = np.flatnonzero(slots)
+        if len(new := counts[np.isnan(self._by_count[counts, 0, 0])]):
+            self._by_count[new] = self._without_replacement(new).T
+        outcomes: Floats = self._by_count[counts].T @ slots[counts]
+        return outcomes
+
+    def _without_replacement(self, counts: Ints) -> Floats:
+        """`at_random` of one slot, for each of these numbers of idle channels."""
+        channels, takes_idle, takes_busy = (
+            len(self.takes_idle),
+            self.takes_idle[0],
+            self.takes_busy[0],
+        )
+        outcomes = np.zeros((2, 2, len(counts)))
+        silent = np.ones((1, len(counts)))  # row j: it has passed over j idle channels
+        for tried in range(channels):
             on_idle = silent * (counts - np.arange(len(silent))[:, None]) / (channels - tried)
             on_busy = silent - on_idle
-            outcome[:] = on_idle.sum() * takes_idle, on_busy.sum() * takes_busy
+            still_trying = outcomes if tried < self.choose else outcomes[1]
+            still_trying += [on_idle.sum(0) * takes_idle, on_busy.sum(0) * takes_busy]
             silent = np.zeros((len(silent) + 1, len(counts)))
             silent[1:] += on_idle * (1 - takes_idle)
             silent[:-1] += on_busy * (1 - takes_busy)
@@ -106,9 +120,7 @@ class SteadyClient:
             outcomes += self._listening.in_order(np.transpose(states), channels)
         return outcomes
 
-    def references(
-        self, edges: Sequence[int], tries: int, rng: np.random.Generator
-    ) -> Iterator[Floats]:
+    def references(self, edges: Sequence[int], rng: np.random.Generator) -> Iterator[Floats]:
         """For the slots between each two edges: an oracle, a random and a hopping client, by row.
 
         The oracle holds the channels that are most idle from the first edge to the last.
@@ -124,12 +136,13 @@ class SteadyClient:
             return
         table = lru_cache(1)(lambda first, count: activity.table(first * slot, slot, count))
         blocks = _blocks(edges[0], edges[-1], len(channels))
-        most_idle = np.argsort(-sum(table(*each).sum(0) for each in blocks), kind="stable")[:tries]
+        most_idle = np.argsort(-sum(table(*each).sum(0) for each in blocks), kind="stable")
+        most_idle = most_idle[: listening.choose]
         for start, end in spans:
             outcomes = np.zeros((3, 2))
             for states in starmap(table, _blocks(start, end, len(channels))):
                 outcomes[0] += listening.in_order(states[:, most_idle], most_idle).sum(0)
-                outcomes[1:] += listening.at_random(states, [tries, len(channels)], rng)
+                outcomes[1:] += listening.at_random(states, rng)
             yield outcomes
 
 

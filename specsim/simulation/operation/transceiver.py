@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 from specsim.simulation.operation.air import BUSY, IDLE, Air, Burst, Lane
 
@@ -10,6 +11,14 @@ Score = Callable[[int, int], Sequence[float]]
 """Of the slots from one to another, how many got through, collided and clashed."""
 OnBurst = Callable[[int, int, int, Score], None]
 """It is told the channel, the first slot and the end of a burst that is over, and its score."""
+
+
+class Errors(NamedTuple):
+    """Those of a detector."""
+
+    luck: Callable[[], float]
+    alarms: tuple[list[float], list[float]]
+    """The chance of reading busy, by the true state and the channel."""
 
 
 @dataclass(slots=True)
@@ -35,15 +44,14 @@ class Transceiver:
         air: Air,
         network: int,
         slots: int,
-        reads_idle: Callable[[int, bool], bool] | None = None,
+        errors: Errors | None = None,
         hears: bool = False,
         move_time: float = inf,
         on_burst: OnBurst | None = None,
     ) -> None:
-        """`reads_idle(channel, is_idle)` is the detector, unless that never errs."""
         self.tally = Tally()
         self._air, self._network, self._slots = air, network, slots
-        self._detector, self._hears, self._move_time = reads_idle, hears, move_time
+        self._errors, self._hears, self._move_time = errors, hears, move_time
         self._on_burst = on_burst
         self._lane: Lane | None = None
         """Where it last transmitted."""
@@ -55,8 +63,10 @@ class Transceiver:
     def reads_idle(self, channel: int, slot: int) -> bool:
         lane = self._air[channel]
         heard = self._hears and lane.since <= slot < lane.until
-        idle = not heard and lane.primary.is_idle(slot) == IDLE
-        return self._detector(channel, idle) if self._detector else idle
+        state = BUSY if heard else lane.primary.is_idle(slot)
+        if self._errors is None:
+            return state == IDLE
+        return self._errors.luck() >= self._errors.alarms[state][channel]
 
     def transmit(self, channel: int, start: int, end: int) -> None:
         if end > self._slots:

@@ -5,6 +5,7 @@ from math import exp, inf
 import simpy
 
 from specsim.experiment.features.use import Use
+from specsim.network.timers import Timer
 from specsim.simulation.world import World
 
 
@@ -14,21 +15,22 @@ class Triggers:
     def __init__(self, use: Use, world: World, first: float) -> None:
         self._use, self._world, self._first = use, world, first
         self._clock = world.new_clock()
-        self._last = first
+        self._last, self._last_triggered = first, -inf
+        self._vacated = False
+        """Whether the client has had to leave its channel since the last selection began."""
         self._waiting: simpy.Event | None = None
+        self._timer: Timer | None = None
         self._throughput, self._at, self._through = 1.0, inf, 0.0
 
     def next_selection(self) -> simpy.Event:
         """Call it after each selection. The event's value is the trigger, or "" at the end."""
-        use, now = self._use, self._world.elapsed
-        self._waiting = waiting = self._world.env.event()
-        due = inf
+        use, due = self._use, inf
+        self._waiting = self._world.env.event()
         if period := use.reselect_every:
             periods = int((self._last - self._first) / period + 1e-9) + 1
-            due = max(now, self._first + periods * period)
-        trigger, due = ("schedule", due) if due < use.duration else ("", use.duration)
-        self._clock.at(self._clock.origin + due, lambda: self._fire(waiting, trigger, due))
-        return waiting
+            due = max(self._world.elapsed, self._first + periods * period)
+        self._fire_at(*((due, "schedule") if due < use.duration else (use.duration, "")))
+        return self._waiting
 
     def note_frame(self, now: float, through: float, vacated: bool, stranded: bool) -> None:
         """`through` is the time for which the client has got through so far."""
@@ -39,12 +41,25 @@ class Triggers:
                 self._throughput = recent + (self._throughput - recent) * exp(-weight)
             self._at, self._through = now, through
             trigger = "throughput" if self._throughput < use.reselect_below else ""
-        if use.reselect_on and (stranded if use.reselect_on == "no-backup" else vacated):
+        self._vacated |= vacated
+        if use.reselect_on and (stranded if use.reselect_on == "no-backup" else self._vacated):
             trigger = use.reselect_on
-        if trigger and self._waiting and self._last + use.reselect_gap <= now < use.duration:
-            self._fire(self._waiting, trigger, now)
+        if (
+            trigger
+            and self._waiting
+            and self._last_triggered + use.reselect_gap <= now < use.duration
+        ):
+            self._last_triggered = now
+            self._fire_at(now, trigger)
 
-    def _fire(self, waiting: simpy.Event, trigger: str, now: float) -> None:
-        if waiting is self._waiting:
-            self._waiting, self._last = None, now
-            waiting.succeed(trigger)
+    def _fire_at(self, time: float, trigger: str) -> None:
+        """It replaces whatever was due."""
+
+        def fire() -> None:
+            assert self._waiting is not None
+            self._waiting.succeed(trigger)
+            self._waiting, self._last, self._vacated = None, time, False
+
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._clock.at(self._clock.origin + time, fire)

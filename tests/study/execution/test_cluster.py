@@ -94,6 +94,17 @@ def test_a_study_waits_whenever_no_worker_is_there(cluster, monkeypatch):
     assert repeatable(results) == repeatable(run(small(runs=100), jobs=1))
 
 
+def test_operations_run_on_a_cluster(cluster):
+    cluster.resize(1)
+    use = {"for": 3, "regulation": "dfs-fcc", "reselect_every": 1, "coexistence": {"networks": 2}}
+    there, here = (
+        run(small(runs=2, use=use), **where)
+        for where in ({"scheduler": cluster.address}, {"jobs": 1})
+    )
+    assert there.selections.equals(here.selections)
+    assert repeatable(there) == repeatable(here)
+
+
 def test_a_cluster_survives_a_killed_worker_and_needs_no_files(cluster, tmp_path):
     file = tmp_path / "idle.csv"
     file.write_text("channel,idle\na,0.5\nb,0.6\n")
