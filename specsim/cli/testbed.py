@@ -71,7 +71,16 @@ def deploy(
         channels = listing(node.channels[channel] for channel in senses.get(node.name, ()))
         rows.append([str(out / node.name), "{}:{}".format(*node.address), channels])
     _print_table(rows, 3)
-    print_note("\ncopy each folder to its own machine only, and run it there with `specsim node`")
+    user = next(node.readings for node in nodes if node.readings)
+    if user["type"] == "recording":
+        print_note(
+            f"a channel is busy above {user['threshold']:.1f} dB, unless a user has --threshold"
+        )
+    else:
+        print_note(
+            "these channels have no frequencies, so --readings takes a table of them, not a scan"
+        )
+    print_note("copy each folder to its own machine only, and run it there with `specsim node`")
 
 
 def node(
@@ -118,7 +127,7 @@ def node(
 
     logging.basicConfig(format="%(message)s", level=logging.INFO, force=True)
     try:
-        asyncio.run(station.serve(select if own.name == "client" else None))
+        asyncio.run(station.serve(select()) if own.name == "client" else station.serve())
     except KeyboardInterrupt:
         raise Exit(130) from None
 

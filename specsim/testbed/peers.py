@@ -73,7 +73,7 @@ class Peers:
             except OSError as error:
                 if isinstance(error, SSLError) and not complained:
                     complained = True
-                    log.warning("refused what answers at %s's address: %s", peer, _cause(error))
+                    log.warning("no TLS with what answers at %s's address: %s", peer, _cause(error))
             self.connected.pop(peer, None)
             wanted.clear()
             await asyncio.sleep(_FIRST_PAUSE)

@@ -112,7 +112,9 @@ class Receiver:
     def is_sensing(self) -> bool:
         return self._sensing is not None and not self._sensing.done()
 
-    def start(self) -> None:
+    def start(self, on_end: Callable[[Exception], None]) -> None:
+        """`on_end` is told when a round needs a sweep that cannot be had."""
+        self._on_end = on_end
         threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -140,7 +142,7 @@ class Receiver:
             epoch, sums = node.epoch, np.zeros(len(channels), np.int64)
             for _ in range(readings):
                 if isinstance(states := await self._queue.get(), Exception):
-                    network.clock.after(0, partial(_raise, states))
+                    self._on_end(states)
                     return
                 sums += states
                 network.progress_at = network.clock.now
@@ -162,7 +164,3 @@ class Receiver:
                 readings, lambda sums: then({channel: sums[channel] for channel in own})
             ),
         )
-
-
-def _raise(error: Exception) -> None:
-    raise error

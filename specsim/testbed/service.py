@@ -9,30 +9,35 @@ import asyncio
 import os
 import socket
 import time
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Collection, Coroutine, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from specsim.core.errors import InputError, listing
 from specsim.network.names import CLIENT
 from specsim.protocols.context import DecisionListener
+from specsim.protocols.roles import Conductor, Role
 from specsim.simulation.watchdog import Watchdog
 from specsim.testbed.deployment import NodeFile
 from specsim.testbed.peers import Reply, log
 from specsim.testbed.readings import Receiver
-from specsim.testbed.station import Part, Station, WireNetwork, poll_interval
+from specsim.testbed.station import ANY_EPOCH, Part, Station, WireNetwork, poll_interval
 from specsim.testbed.wire import Frame, Signal
 
 LATEST = "latest-selection"
 _POLLS_MISSED = 5
-
-
-class SelectionError(OSError):
-    """A selection that failed. The message says why."""
+_STALLS = {
+    Signal.SENSING: "waiting for readings",
+    Signal.OUT: "restarted meanwhile, or has served a later selection",
+}
 
 
 def _ignore(*_: object) -> None:
     pass
+
+
+_DEAF = DecisionListener(*[_ignore] * len(DecisionListener._fields))
 
 
 class DeployedNode(Station):
@@ -43,34 +48,29 @@ class DeployedNode(Station):
         except ValueError:
             raise InputError(f"{noted} is damaged, so nonces could repeat; deploy again") from None
         self.node, self._receiver, self._reported = node, receiver, 0.0
+        self._errors: asyncio.Queue[Exception] = asyncio.Queue()
 
-    async def serve(self, work: Callable[[], Coroutine[Any, Any, None]] | None = None) -> None:
-        """Until the work is done, or for ever."""
-        loop, (host, port) = asyncio.get_running_loop(), self.node.address
-        self._crashed: asyncio.Future[None] = loop.create_future()
-        loop.set_exception_handler(self._crash)
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    async def serve(self, *work: Coroutine[Any, Any, None]) -> None:
+        """Until the work is done or an error stops it, which may be never."""
+
+        async def until_error() -> None:
+            raise await self._errors.get()
+
+        tasks = list(map(asyncio.create_task, [self._listen(), until_error(), *work]))
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        next(task for task in tasks if task.done()).result()
+
+    async def _listen(self) -> None:
+        host, port = self.node.address
         try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listening = socket.create_server((host, port), family=family)
         except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-            raise OSError(f"{self.part.name} cannot listen on {host}:{port}: {cause}") from None
+            raise OSError(f"{self.part.name} cannot listen: {error.strerror}") from None
         log.info("%s listens on %s:%d", self.part.name, host, port)
         if self._receiver:
-            self._receiver.start()
-        jobs = [self.peers.serve(listening), *([work()] if work else [])]
-        waiting = [self._crashed, *map(asyncio.create_task, jobs)]
-        done, _ = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
-        self._crashed.cancel()
-        done.pop().result()
-
-    def _crash(self, _: object, context: dict[str, Any]) -> None:
-        """Bad readings and a full disk end the node. Any other error may be a peer's doing."""
-        error = context.get("exception")
-        if isinstance(error, InputError | OSError) and not self._crashed.done():
-            self._crashed.set_exception(error)
-        elif error:
-            log.warning("%s", repr(error))
+            self._receiver.start(self._errors.put_nowait)
+        await self.peers.serve(listening)
 
     async def take(self, peer: str, frame: Frame, reply: Reply) -> None:
         if frame.signal != Signal.POLL:
@@ -78,28 +78,20 @@ class DeployedNode(Station):
         elif peer != CLIENT:
             log.warning("refused a frame from %s: only the client starts a selection", peer)
         else:
-            if frame.selection > self.latest:
-                self.join(
-                    frame.selection, DecisionListener(*[_ignore] * len(DecisionListener._fields))
-                )
+            try:
+                if frame.selection > self.latest:
+                    self.begin(*self.join(frame.selection, _DEAF), frame.epoch)
+                elif frame.selection == self.latest:
+                    self.advance(max(self.epoch, frame.epoch))
+            except Exception as error:
+                self._errors.put_nowait(error)
             reply(self._answer(frame.selection))
 
-    def join(self, selection: int, listener: DecisionListener) -> WireNetwork:
-        noted = self.part.folder / LATEST
-        with open(
-            draft := noted.with_suffix(".new"), "w", opener=partial(os.open, mode=0o600)
-        ) as file:
-            file.write(str(selection))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(noted)
-        if os.name == "posix":  # the new name must outlast a power cut too
-            os.fsync(folder := os.open(noted.parent, os.O_RDONLY))
-            os.close(folder)
+    def join(self, selection: int, listener: DecisionListener) -> tuple[WireNetwork, Role]:
+        _write_durably(self.part.folder / LATEST, str(selection))
         network = WireNetwork(self.part, self.peers, selection)
         radio = self._receiver.radio(network) if self._receiver else None
-        self.begin(network, network.make_role(radio, listener))
-        return network
+        return network, network.make_role(radio, listener)
 
     def _answer(self, selection: int) -> Frame:
         if not (self.network and self.network.selection == selection):
@@ -108,6 +100,18 @@ class DeployedNode(Station):
         sensing = self._receiver and self._receiver.is_sensing
         signal = Signal.SENSING if sensing else Signal.IDLE
         return Frame(signal, selection, serial=self._reported > before)
+
+
+def _write_durably(path: Path, text: str) -> None:
+    (draft := path.with_suffix(".new")).touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    if os.name == "posix":  # the new name must outlast a power cut too
+        os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+        os.close(folder)
 
 
 class DeployedClient(DeployedNode):
@@ -153,31 +157,41 @@ class DeployedClient(DeployedNode):
             note_verdicts=note_verdicts,
         )
         # The clock keeps the numbers rising even if this folder is put back from a copy.
-        network = self.join(max(self.latest + 1, time.time_ns()), listener)
+        network, role = self.join(max(self.latest + 1, time.time_ns()), listener)
+
+        def announce() -> None:
+            self.advance(role.node.epoch)
+            self._poll(self.part.targets)
+            role.forget()
+
+        if conducts := isinstance(role, Conductor):
+            role.node.on_epoch = announce
+        self.begin(network, role, 0 if conducts else ANY_EPOCH)
         Watchdog(network, self.part.protocol, plan.patience, stall, lambda: True)
-        self._poll(network)
+        self._watch(network)
         result = await ended
         network.clock.stop()
         network.stop()
         if isinstance(result, str):
-            raise SelectionError(f"the selection failed in round {len(rounds) or 1}: {result}")
+            raise OSError(f"the selection failed in round {len(rounds) or 1}: {result}")
         return [names[channel] for channel in result]
 
-    def _poll(self, network: WireNetwork) -> None:
+    def _poll(self, peers: Iterable[str]) -> None:
+        for peer in peers if self.network else ():
+            self.peers.write(peer, Frame(Signal.POLL, self.latest, self.epoch))
+
+    def _watch(self, network: WireNetwork) -> None:
         interval = poll_interval(network.part.plan.patience)
+        self._poll(self.part.targets)
         for peer in self.part.targets:
-            self.peers.write(peer, Frame(Signal.POLL, network.selection))
             signal, when = self._answers.get(peer, (Signal.OUT, 0.0))
-            recent = network.clock.now - when < _POLLS_MISSED * interval
-            network.nodes[peer].up = (
-                recent and signal != Signal.OUT and peer in self.peers.connected
-            )
-        network.clock.after(interval, partial(self._poll, network))
+            serving = signal != Signal.OUT and peer in self.peers.connected
+            network.nodes[peer].up = serving and network.clock.now - when < _POLLS_MISSED * interval
+        network.clock.after(interval, partial(self._watch, network))
 
     def connected(self, peer: str) -> None:
-        """The poll goes first, since a node reads nothing of a selection that it has not joined."""
-        if self.network:
-            self.peers.write(peer, Frame(Signal.POLL, self.network.selection))
+        """The poll goes first, since a node reads nothing of an epoch until it is told of it."""
+        self._poll([peer])
         super().connected(peer)
 
     async def take(self, peer: str, frame: Frame, reply: Reply) -> None:
@@ -190,9 +204,3 @@ class DeployedClient(DeployedNode):
             if frame.serial:  # it came at some time since the poll before
                 earliest = now - poll_interval(network.part.plan.patience)
                 network.progress_at = max(network.progress_at, earliest)
-
-
-_STALLS = {
-    Signal.SENSING: "waiting for readings",
-    Signal.OUT: "restarted meanwhile, or has served a later selection",
-}

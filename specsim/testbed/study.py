@@ -46,7 +46,7 @@ class EmulatedExperiment(Experiment):
     def of(cls, experiment: Experiment) -> "EmulatedExperiment":
         """Refuses what cannot be emulated."""
         if os.name != "posix":
-            raise InputError("emulation suspends processes, which takes Linux or macOS")
+            raise InputError("emulation suspends processes, which Windows cannot do")
         notes = {**dict.fromkeys(experiment.notes), _NOTE: None}
         for index, point in enumerate(experiment.points):
             scenario = point.scenario.as_selection("emulate")

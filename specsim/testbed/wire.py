@@ -38,7 +38,7 @@ class Signal(IntEnum):
     MESSAGE = 1
     ACKNOWLEDGEMENT = 2
     POLL = 3
-    """From the client: this selection is under way."""
+    """From the client: this selection is under way, and has reached this epoch."""
     IDLE = 4
     """This and the next two answer a poll. Their `serial` is 1 after progress since the last."""
     SENSING = 5

@@ -26,6 +26,15 @@ def until(condition, seconds=10):
         time.sleep(0.01)
 
 
+def rtl_power_lines(levels, stamp=None):
+    """A hop of four bins for each channel of 1 MHz."""
+    for second, sweep in enumerate(levels):
+        when = stamp or f"2020-01-01, 00:{second // 60:02}:{second % 60:02}"
+        for channel, level in enumerate(sweep):
+            low = 100_000_000 + channel * 1_000_000
+            yield f"{when}, {low}, {low + 1_000_000}, 250000.00, 8" + f", {level:.2f}" * 4 + "\n"
+
+
 class Site(ExitStack):
     def __init__(self, folder, protocol, **changes):
         super().__init__()

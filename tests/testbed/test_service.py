@@ -11,7 +11,7 @@ import numpy as np
 from specsim.bandits.algorithms.rules import keep_top
 from specsim.protocols.messages import Notice, Share, Sum
 from specsim.testbed.wire import LENGTH, MAX_FRAME, Frame, Signal, encode
-from tests.testbed.site import THRESHOLD, Site, until
+from tests.testbed.site import THRESHOLD, Site, rtl_power_lines, until
 
 BLIND = {"type": "blind", "aggregators": 3, "threshold": 2}
 
@@ -63,7 +63,8 @@ def test_a_node_that_restarts_stays_out_of_its_selection_so_no_nonce_repeats(tmp
 
 
 def test_what_a_node_must_refuse_is_refused_and_the_selection_finishes(tmp_path):
-    with Site(tmp_path, THRESHOLD) as site, Site(tmp_path / "other", THRESHOLD) as other:
+    both = THRESHOLD | {"aggregators": 2}  # so the selection needs the one that is sent all this
+    with Site(tmp_path, both) as site, Site(tmp_path / "other", both) as other:
         site.start_all(without=["user-3"])
         site.start("client")
         until(lambda: site.latest("aggregator-1"))
@@ -86,11 +87,12 @@ def test_what_a_node_must_refuse_is_refused_and_the_selection_finishes(tmp_path)
             until(lambda: site.log("aggregator-1").count("refused a connection") == 2)
         refuses(LENGTH.pack(MAX_FRAME + 1), "over the limit of 16 MiB")
         refuses(LENGTH.pack(3) + b"abc", "it is no frame")
-        refuses(message(b"\xff garbage", epoch=9), "it is no message")
-        refuses(message(encode(Notice(0, [0], 1, keep_top(1), 1)), 9), "may not send a Notice")
+        refuses(message(b"\xff garbage"), "it is no message")
+        refuses(message(encode(Notice(0, [0], 1, keep_top(1), 1))), "may not send a Notice")
         refuses(message(share), "aggregator-2: its role may not", site.folder / "aggregator-2")
         refuses(Frame(Signal.POLL, 2**64 - 1).to_bytes(), "only the client starts")
         refuses(message(encode(Share(0, 0, 1, 5))), "miscounts", site.folder / "user-3")
+        site.write("aggregator-1", message(share, epoch=9), own)  # which would end the round
         # The share that the round lacks, from a user that has sent its own.
         refuses(message(share), "user-1: it sends more shares than it has channels")
         site.start("user-3")
@@ -109,13 +111,14 @@ def test_a_sum_in_another_users_name_is_refused(tmp_path):
         assert site.result() == (0, ["ch2"])
 
 
-def rtl_power_lines(levels, stamp=None):
-    """A hop of four bins for each channel of 1 MHz."""
-    for second, sweep in enumerate(levels):
-        when = stamp or f"2020-01-01, 00:{second // 60:02}:{second % 60:02}"
-        for channel, level in enumerate(sweep):
-            low = 100_000_000 + channel * 1_000_000
-            yield f"{when}, {low}, {low + 1_000_000}, 250000.00, 8" + f", {level:.2f}" * 4 + "\n"
+def test_a_user_whose_readings_end_says_so_and_the_client_names_it(tmp_path):
+    with Site(tmp_path, "plain", users=1, patience="1s") as site:
+        site.table.write_text("ch1,ch2,ch3\n0,1,0\n1,1,0\n")
+        site.start_all()
+        assert site.select() == (1, [])
+        assert site.result("user-1") == (2, [])
+        assert "they have ended" in site.log("user-1")
+        assert "down: user-1" in site.log("client")
 
 
 def successive_rejects(idle, readings):
