@@ -41,6 +41,7 @@ USE = (
     *("throughput", "collisions", "no_channel_s", "oracle_throughput", "oracle_collisions"),
     *("random_throughput", "random_collisions", "selections", "failed_selections"),
 )
+FRAMES = ("throughput", "collisions", "clashes", "hopping_throughput", "vacates", "total_bytes")
 ROUNDS = ("run", "round", "start_s", "end_s", "active", "rejected")
 NODES = ("node", "role", "messages", "retransmissions", "bytes", "compute_s", *cases.OPERATIONS)
 LEARNING = ("run", "seed", "regret", "guarantee")
@@ -169,7 +170,8 @@ def study(settings):
             yield label, {"regret": regrets, "runs": runs[label], "curve": curves[label]}
         return
     columns = (*settings.get("sweep", ()), "run", "seed", *OUTCOME)
-    runs = digests("protocol", results.runs, columns + (USE if "use" in settings else ()))
+    of_use = FRAMES if "vacates" in results.runs else USE if "use" in settings else ()
+    runs = digests("protocol", results.runs, columns + of_use)
     rounds = digests("protocol", results.rounds, ROUNDS)
     nodes = digests("protocol", results.nodes, NODES)
     for label, rows in rows_by("protocol", results.runs).items():
