@@ -16,6 +16,8 @@ LARGEST_SUM = 2**59
 COVER = 2**60
 """What a rejected channel shares in place of a sum, so that its silence does not show."""
 _MOST_LABELS = 2**16
+_LEAST_LIMIT = 2**40
+"""Room for a model that understates its readings. One random element in a million is this small."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def encoding_for(plan: Plan, noise: Noise | None, padded: bool) -> Encoding:
     # A client cannot check a padded verdict, so the comparator checks the sums closely.
     limit = ceil(largest + 1) << pad_bits
     if padded and limit <= LARGEST_SUM:
-        return Encoding(plan, pad_bits, seats, limit)
+        return Encoding(plan, pad_bits, seats, max(limit, _LEAST_LIMIT))
     return Encoding(plan, 0, seats, LARGEST_SUM)
 
 

@@ -170,6 +170,7 @@ def test_an_element_is_twice_the_sum_or_the_dummy_plus_the_pad():
     decode = built.protocols[0].encoding(built.plan).decode
     assert [decode(e) for e in (14, 15, PRIME - 6, PRIME - 5)] == [(7, 0), (7, 1), (-3, 0), (-3, 1)]
     assert [decode(COVER + extra)[0] for extra in (-1, 0, 1, 2)] == [None, COVER, COVER, None]
+    assert [decode(element)[0] for element in (2 * 10**9, 2**50)] == [10**9, None]
 
 
 @pytest.mark.parametrize(("policy", "leaks"), [("drop", False), ("continue", True)])
