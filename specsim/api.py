@@ -66,6 +66,7 @@ def design(
     scheduler: str | None = None,
     report: bool = True,
     fresh: bool = False,
+    force: bool = False,
 ) -> Design:
     """Find the cheapest design that meets the experiment's `design`.
 
@@ -73,12 +74,12 @@ def design(
     target, the answer's `winner` is None.
     """
     space = SearchSpace(read_raw(experiment).changed(overrides))
-    with Runner(jobs, out, False, scheduler, fresh, _Warner()) as runner:
+    with Runner(jobs, out, force, scheduler, fresh, _Warner()) as runner:
         found = _raising_as_plugins_do(lambda: run_design(space, runner))
         if report and runner.folder:
-            from specsim.report.writer import write_design_figure
+            from specsim.report.writer import write_design_report
 
-            write_design_figure(found)
+            write_design_report(found)
     return found
 
 

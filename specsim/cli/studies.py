@@ -1,9 +1,9 @@
 """`specsim run`, `audit`, `design`, `report` and `check`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -58,31 +58,34 @@ def _carry_out(
     folder = study.out or default_folder(loaded, print_note)
     with running(study, folder, force) as runner:
         show(results := work(loaded, runner))
-        page = None if study.no_report else _write_report(results, study.formats, study.style)
+        page = None if study.no_report else _write_report(results, study.formats, style=study.style)
     print_note(f"\nresults are in {folder}" + (f"; open {page}" if page else ""))
 
 
 @with_study_options
-def design(study: StudyOptions) -> None:
+def design(study: StudyOptions, force: options.Force = False) -> None:
     """Find the cheapest design that meets an experiment's `design`."""
     from specsim.cli import console
     from specsim.cli.progress import running
     from specsim.designer.families import SearchSpace
+    from specsim.designer.folder import default_folder
     from specsim.designer.runner import run_design
     from specsim.experiment.experiment import read_raw
 
     changes = overrides(study.settings, seed=study.seed)
     space = SearchSpace(read_raw(study.experiment).changed(changes))
-    folder = study.out or Path("results", f"{space.name}-design")
-    with running(study, folder, open_ended=True) as runner:
-        found = run_design(space, runner)
+    folder = study.out or default_folder(space.name, console.print_note)
+    with running(study, folder, force, open_ended=True) as runner:
+        found, page = run_design(space, runner), ""
         print(found.as_text(console.out.width), flush=True)
         if not study.no_report:
-            from specsim.report.writer import write_design_figure
+            from specsim.report.writer import write_design_report
 
-            write_design_figure(found, _with_png(study.formats), study.style)
+            page = (
+                f"; open {write_design_report(found, _with_png(study.formats), style=study.style)}"
+            )
     winner = f"; the winner is {folder / 'design.yaml'}" if found.winner else ""
-    console.print_note(f"\nresults are in {folder}{winner}")
+    console.print_note(f"\nresults are in {folder}{winner}{page}")
     if found.winner is None:
         raise Exit(NOTHING_MEETS_THE_TARGET)
 
@@ -94,13 +97,33 @@ def report(
     label: Annotated[
         list[str] | None, Option(metavar="OLD=NEW", help="Rename this in the figures. Repeatable.")
     ] = None,
+    panels: Annotated[
+        list[str] | None,
+        Option(metavar="NAMES", help="Draw only these panels, in the figures that have them."),
+    ] = None,
+    log: Annotated[
+        bool, Option("--log", help="Draw sweeps and error rates on a logarithmic axis.")
+    ] = False,
 ) -> None:
-    """Draw the figures and the page again from stored results."""
-    from specsim.cli.console import print_note
+    """Draw the figures and the page again from stored results, or from a design's folder."""
+    from specsim.cli.console import out, print_note
+    from specsim.designer.folder import holds_design, read_answer
+    from specsim.report.writer import write_design_report
     from specsim.study import read
-    from specsim.study.storage.folder import locked
+    from specsim.study.storage.folder import as_folder, locked
+    from specsim.study.storage.store import STORE_NAME
 
-    labels = _renamings(label or [])
+    look: dict[str, Any] = {"style": style, "labels": _renamings(label or [])}
+    if holds_design(folder := as_folder(folder)) and not (folder / STORE_NAME).exists():
+        if panels or log:
+            raise InputError("--panels and --log do not apply to the figure of a design")
+        with locked(folder, print_note):
+            answer = read_answer(folder)
+            print(answer.as_text(out.width, answer.notes), flush=True)
+            print_note(f"\nopen {write_design_report(answer, _with_png(formats), **look)}")
+        return
+    # A panel such as `budget=200, deadline=1s` has commas of its own.
+    names = [it for each in panels or () for it in ([each] if "=" in each else each.split(","))]
     with locked(read(folder).folder or folder, print_note):
         results = read(folder)  # as they are now that nobody else writes
         for note in results.notes:
@@ -111,7 +134,7 @@ def report(
 
             print()
             show_audit(results)
-        print_note(f"\nopen {_write_report(results, formats, style, labels)}")
+        print_note(f"\nopen {_write_report(results, formats, panels=names, log=log, **look)}")
 
 
 def check(
@@ -167,16 +190,11 @@ def _with_png(formats: options.Formats) -> list[str]:
     return ["png", *map(str, formats or ())]
 
 
-def _write_report(
-    results: "Results",
-    formats: options.Formats,
-    style: Style,
-    labels: Mapping[str, str] | None = None,
-) -> Path:
+def _write_report(results: "Results", formats: options.Formats, **look: Any) -> Path:
     from specsim.report import write_report
 
     assert results.folder is not None
-    return write_report(results, results.folder, _with_png(formats), style=style, labels=labels)
+    return write_report(results, results.folder, _with_png(formats), **look)
 
 
 def _show(results: "Results") -> None:

@@ -1,6 +1,7 @@
 """What a search found, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from specsim.study.analysis.display import joined
 from specsim.study.analysis.metrics import OF_PROTOCOLS
 from specsim.study.analysis.wrapping import wrapped_round
 
+_MOST_SENTENCES = 5
 _MOST_REASONS = 3
 _ROUNDING = 1e-9
 _COSTS = {
@@ -36,23 +38,36 @@ _SUPERLATIVES = {
 }
 
 
+class Explanation(NamedTuple):
+    asked: str
+    findings: list[str]
+    caveats: list[str]
+    effort: str
+
+
 def explain(
     space: SearchSpace, search: Search, trials: Trials, answer: Finding | None
-) -> list[str]:
-    """Paragraphs: the answer, what to know about it, and how it was found."""
+) -> Explanation:
+    caveats: list[Iterable[str]] = []
     if answer is None:
-        parts = [_no_candidate(space)]
+        findings = list(_no_candidate(space))
     else:
         candidate = answer.candidate
         if answer.verdict is Judgement.WINNER:
-            parts = [_winner(space, search, answer), _near_misses(space, search, answer)]
+            findings = list(_winner(space, search, answer))
+            caveats.append(_near_misses(space, search, answer))
         else:
-            parts = [_closest(space, answer), _limits(trials, answer)]
-        parts += [_beyond_the_file(candidate.scenario), _cautions(space, candidate)]
+            findings = [*_closest(space, answer), *_limits(trials, answer)]
+        caveats += [_beyond_the_file(candidate.scenario), _cautions(space, candidate)]
         sample = trials.sample(candidate, answer.tally.runs)
-        parts.append(wrapped_round([(sample, candidate.scenario.spectrum.length)]))
-    parts.append(_effort(space, search, trials))
-    return list(filter(None, map(" ".join, parts)))
+        caveats.append(wrapped_round([(sample, candidate.scenario.spectrum.length)]))
+    best, goal = _SUPERLATIVES[space.question.minimize], _goal(space, answer)
+    return Explanation(
+        f"Which design has the {best}, of those that are {goal}?",
+        findings[:_MOST_SENTENCES],
+        list(filter(None, map(" ".join, [findings[_MOST_SENTENCES:], *caveats]))),
+        " ".join(_effort(space, search, trials)),
+    )
 
 
 def _percent(fraction: float) -> str:
@@ -60,8 +75,11 @@ def _percent(fraction: float) -> str:
     return f"{100 * fraction:.{4 if fraction < 0.99 else 5}g}%"
 
 
-def _goal(space: SearchSpace, candidate: Candidate) -> str:
-    deadline, privacy = candidate.scenario.deadline, str(space.question.private_against)
+def _goal(space: SearchSpace, found: Finding | None) -> str:
+    deadline, privacy = (
+        found and found.candidate.scenario.deadline,
+        str(space.question.private_against),
+    )
     within = f" within {format_seconds(deadline)}" if deadline else ""
     goal = f"correct{within} in {_percent(space.question.success)} of runs"
     return f"{goal}, and private against {privacy}" if privacy else goal
@@ -80,9 +98,7 @@ def _costs(found: Finding) -> str:
 def _winner(space: SearchSpace, search: Search, found: Finding) -> Iterator[str]:
     tally, best = found.tally, _SUPERLATIVES[space.question.minimize]
     yield f"The winner is {found.candidate}."
-    yield f"Of the designs found to be {_goal(space, found.candidate)}, it has the {best}."
-    if space.question.minimize != "nodes":
-        yield f"Designs that would save less than {WORTH_SAVING:.0%} more were not pursued."
+    yield f"Of the designs found to be {_goal(space, found)}, it has the {best}."
     yield _costs(found)
     least = search.attempt.lower_limit(tally.successes, tally.runs)
     yield (
@@ -111,7 +127,7 @@ def _near_misses(space: SearchSpace, search: Search, winner: Finding) -> Iterato
 
 def _closest(space: SearchSpace, found: Finding) -> Iterator[str]:
     success, target = found.tally.success, space.question.success
-    yield f"No design was found to be {_goal(space, found.candidate)}."
+    yield f"No design was found to be {_goal(space, found)}."
     yield (
         f"The closest is {found.candidate}, which succeeded in {success.value:.1%} of "
         f"{found.tally.runs:,} fresh runs (95% CI {success.low:.1%} to {success.high:.1%})."
@@ -249,6 +265,8 @@ def _effort(space: SearchSpace, search: Search, trials: Trials) -> Iterator[str]
     if space.families:
         tried = f"{len(search.findings):,} of {len(space):,} candidates"
         yield f"The search tried {tried}, in {trials.runner.runs:,} runs."
+        if space.question.minimize != "nodes":
+            yield f"It does not pursue savings of less than {WORTH_SAVING:.0%}."
     if space.raw.axes:
         yield "With a `sweep`, it varies only what is swept, and not m, N or the budget by itself."
     if refuted := sum(each.verdict is Judgement.UNCONFIRMED for each in search.findings.values()):

@@ -10,12 +10,18 @@ from math import log
 
 from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.errors import InputError
+from specsim.core.libraries import libraries
+from specsim.core.registry import plugin_classes, plugin_of
+from specsim.core.version import __version__
+from specsim.core.yamlfile import dump_yaml
 from specsim.designer.candidates import Candidate, Family
 from specsim.designer.variants import completed, usual_protocols, variants
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.overrides import RawExperiment
+from specsim.experiment.config.resolved import standing_alone
 from specsim.experiment.config.tree import ConfigNode, from_python
 from specsim.experiment.experiment import refuse_too_many_points, study_keys
+from specsim.experiment.recipe import Recipe, origins
 from specsim.experiment.scenarios import Scenario, Selection
 from specsim.experiment.sweep import Points
 from specsim.protocols.base import Protocol
@@ -31,11 +37,12 @@ class SearchSpace:
             raise raw.tree.error(("design",), f"this key is missing; add it, as in `{example}`")
         refuse_too_many_points(raw)
         self.raw, self.name, self.question = raw, study.name, study.design
+        self.description = study.description
         self.families: list[Family] = []
         self.invalid: Counter[str] = Counter()
         """How many combinations were skipped, by reason."""
         self.not_private: list[Protocol] = []
-        self._points = Points(raw)
+        self._points = Points(replace(raw, tree=raw.tree.without(["baseline"])))  # each runs alone
         if raw.axes:
             self._add_sweep()
         else:
@@ -44,6 +51,20 @@ class SearchSpace:
 
     def __len__(self) -> int:
         return sum(map(len, self.families))
+
+    def recipe(self) -> Recipe:
+        """The question as it was written, since a default that is filled in is not searched."""
+        about = {"name": self.name, "description": self.description or None}
+        asked = {"design": self.question.model_dump(mode="json")}
+        written = self._points.base.plain()
+        if not _is_given(self.raw.tree, "protocols"):
+            del written["protocols"]
+        yaml = dump_yaml(standing_alone(about | written | asked, self._points))
+        versions = {"specsim": __version__, **libraries()}
+        scenarios = [family[len(family) - 1].scenario for family in self.families]
+        kinds = dict.fromkeys([*self._points.plugins, *plugin_classes(scenarios)])
+        plugins = {kind: plugin_of(kind) for kind in kinds}
+        return Recipe(yaml, self._points.checksums, versions, origins(plugins))
 
     def _at(self, index: int) -> Candidate:
         """The sweep point, still with all its protocols."""

@@ -1,11 +1,13 @@
-"""What `specsim.design` returns."""
+"""What `specsim.design` returns, and the part of it that its folder keeps."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from io import StringIO
+from math import inf, isnan, log
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -13,9 +15,17 @@ from typing import TYPE_CHECKING, Any
 from specsim.core.text import printable
 from specsim.experiment import Experiment
 from specsim.experiment.config.question import Question
+from specsim.experiment.recipe import Recipe
+from specsim.study.analysis.metrics import OF_PROTOCOLS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+Row = dict[str, Any]
+
+RUNS_AGAINST_LUCK = 100
+"""With fewer, a candidate can easily look better than the winner."""
+_NEAREST, _MOST_RIVALS = 3, 6
 
 
 class Judgement(StrEnum):
@@ -31,22 +41,31 @@ class Judgement(StrEnum):
     UNDECIDED = "undecided"
 
 
-@dataclass(frozen=True, repr=False)
-class Design:
-    """The answer to an experiment's `design`."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Answer:
+    """It needs neither input files nor plugins. Release 0.2 kept no question and no recipe."""
 
     name: str
-    question: Question
-    winner: Experiment | None
-    """The winner alone, with the seed and the runs that confirmed it. None if there is none."""
-    closest: Experiment | None
-    """What came closest, if there is no winner."""
+    description: str = ""
+    question: Question | None = None
+    asked: str = ""
+    """The question in a sentence."""
+    findings: list[str]
+    """The answer, in at most five sentences."""
+    caveats: Sequence[str] = ()
+    effort: str = ""
+    notes: Sequence[str] = ()
+    """Those of the experiment that was found."""
     runs: int
     """How many runs the answer rests on."""
-    paragraphs: list[str]
-    rows: list[dict[str, Any]]
+    rows: list[Row]
     cost_column: str
+    recipe: Recipe | None = None
     folder: Path | None
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return list(filter(None, [" ".join(self.findings), *self.caveats, self.effort]))
 
     @cached_property
     def candidates(self) -> DataFrame:
@@ -55,13 +74,86 @@ class Design:
 
         return DataFrame(self.rows)
 
+    @cached_property
+    def contenders(self) -> list[Row]:
+        """The winner or the closest, its nearest rivals, and the nearest of each other protocol.
+
+        Near a winner are those of about its cost, and first the cheaper ones that had many runs.
+        Without a winner, they are those that surely succeed most often.
+        """
+        cost, found = self.cost_column, (Judgement.WINNER, Judgement.CLOSEST)
+        if not (best := next((row for row in self.rows if row["verdict"] in found), {})):
+            return []
+
+        def distance(row: Row) -> tuple[float, ...]:
+            if best["verdict"] == Judgement.CLOSEST:
+                return (-row["success_low"],)
+            measured = max(row["runs"], row["local_runs"]) >= RUNS_AGAINST_LUCK
+            apart = abs(log(row[cost] / best[cost])) if row[cost] > 0 < best[cost] else inf
+            return not (measured and row[cost] < best[cost]), apart
+
+        ranked = sorted((row for row in self.rows if row is not best), key=distance)
+        nearest = _first_of_each("design", ranked)[:_NEAREST]
+        shown = {row["protocol"] for row in (best, *nearest)}
+        others = [row for row in _first_of_each("protocol", ranked) if row["protocol"] not in shown]
+        return [best, *(nearest + others)[:_MOST_RIVALS]]
+
+    def as_table(self, rows: Iterable[Row]) -> list[list[str]]:
+        """These candidates as text, below a row of headings."""
+        cost = OF_PROTOCOLS[self.cost_column]
+        table = [["design", "budget", cost.heading or cost.title.lower(), "success", "verdict"]]
+        for row in rows:
+            spent = "-" if isnan(row[cost.name]) else cost.unit.write(row[cost.name])
+            success = "-" if isnan(row["success"]) else f"{row['success']:.1%}"
+            verdict = row["reason"] or row["verdict"]
+            table.append([row["design"], f"{row['budget']:,}", spent, success, verdict])
+        return table
+
     def as_text(self, width: int = 80, notes: Sequence[str] = ()) -> str:
         def wrapped(paragraph: str) -> str:
             lines = printable(paragraph).splitlines()
             return "\n".join(fill(line, width, break_on_hyphens=False) for line in lines)
 
-        return "\n\n".join(map(wrapped, [*self.paragraphs, *notes]))
+        answer, *others = map(wrapped, [*self.paragraphs, *notes])
+        table = [_laid_out(self.as_table(self.contenders), width)] if self.rows[1:] else []
+        return "\n\n".join([answer, *table, *others])
 
     def __repr__(self) -> str:
-        found = self.winner or self.closest
-        return self.as_text(notes=found.notes if found else ())
+        return self.as_text(notes=self.notes)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Design(Answer):
+    """The answer to an experiment's `design`."""
+
+    winner: Experiment | None
+    """The winner alone, with the seed and the runs that confirmed it. None if there is none."""
+    closest: Experiment | None
+    """What came closest, if there is no winner."""
+
+
+def _first_of_each(column: str, rows: Iterable[Row]) -> list[Row]:
+    firsts: dict[str, Row] = {}
+    for row in rows:
+        firsts.setdefault(row[column], row)
+    return list(firsts.values())
+
+
+def _laid_out(table: list[list[str]], width: int) -> str:
+    """The names and the verdicts wrap, and the numbers between them do not."""
+    from rich.box import Box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rule = Box("    \n    \n -  \n" + "    \n" * 5, ascii=True)
+    drawn, (name, *numbers, verdict) = Table(box=rule, show_edge=False, padding=0), table[0]
+    drawn.add_column(name, overflow="fold")
+    for heading in numbers:
+        drawn.add_column(f" {heading}", justify="right", no_wrap=True)
+    drawn.add_column(verdict, overflow="fold")
+    for row in table[1:]:
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
+    text = StringIO()
+    Console(file=text, width=width, color_system=None, force_jupyter=False).print(drawn)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

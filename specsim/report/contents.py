@@ -1,7 +1,8 @@
 """Which figures a report has, and what their captions say."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from inspect import signature
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from specsim.report.figures.summary.measures import main_measures
 from specsim.report.figures.summary.sweeps import sweep_axes
 from specsim.report.figures.waterfall import draw_waterfall
 from specsim.simulation.tracing.trace import Trace, evenly
-from specsim.study.analysis.display import as_settings, channel_name
+from specsim.study.analysis.display import as_settings, channel_name, joined
 from specsim.study.results import PlottedRun, Results
 from specsim.study.storage.manifest import StoredPoint
 
@@ -22,34 +23,45 @@ MAX_FAILED = 3
 MAX_MEASURES = 4
 MAX_POINTS = 3
 
+# A caption is also the text for those who cannot see the figure, so it first says what is shown.
 _CAPTIONS = {
-    "comparison": "The lines are 95% intervals. A failed run counts as not correct, and has no "
-    "time.",
-    "cost-by-role": "Each bar is the mean over a role's nodes and over all runs. Brackets give the "
-    "number of nodes.",
-    "regret": "Mean regret, with a band of one standard deviation over runs. A per-step guarantee "
-    "covers the choice of one slot, and does not hold against someone who watches many.",
-    "final-regret": "Regret at the horizon with 95% intervals, and each policy's guarantee. "
+    "comparison": "How often each protocol finished and was correct, with its time and traffic. "
+    "The lines are 95% intervals. A failed run counts as not correct, and has no time.",
+    "cost-by-role": "What one node of each role sends and computes in a run, under each protocol. "
+    "Each bar is a mean over the role's nodes, whose number is in brackets, and over all runs.",
+    "regret": "Each policy's mean regret over time, with a band of one standard deviation over "
+    "runs. A per-step guarantee covers the choice of one slot, and does not hold against someone "
+    "who watches many.",
+    "final-regret": "Each policy's regret at the horizon, with 95% intervals and its guarantee. "
     "Where slots may be dependent, policies are ranked by their throughput.",
-    "availability": "The marks show the fraction of runs that finished, with 95% intervals. A line "
-    "is the chance that enough aggregators are up at one moment, which is exact if each is up or "
-    "down for a whole run.",
-    "trade-off": "Error against epsilon, with 95% intervals. Protocols without noise are flat "
-    "lines. The time and the bytes are those of the first sweep point.",
-    "running-time": "Running time against the number of channels.",
-    "table-of-costs": "The measured costs of each protocol.",
-    "error-bound": "Error against budget, with the published bound.",
-    "audit": "What each party, or coalition, can work out.",
+    "availability": "The runs that finished against the availability of each aggregator, with 95% "
+    "intervals, which are set slightly apart. A line is the chance that enough aggregators are up "
+    "at one moment, which is exact if each is up or down for a whole run.",
+    "trade-off": "The runs with a wrong choice against epsilon, with 95% intervals. Protocols "
+    "without noise are flat lines. The time and the bytes are those of the first sweep point.",
+    "running-time": "The running time of one selection under each protocol, by the number of "
+    "channels or the data set. The protocol's computation is above, and the simulator's is below.",
+    "table-of-costs": "How each protocol's messages, bytes and computation grow with the number "
+    "of channels, and which outages it survives.",
+    "error-bound": "The runs that miss the best channel against the budget, for each algorithm, "
+    "with 95% intervals and the published bound.",
+    "audit": "What each party, or coalition, can work out under each protocol. A blank cell was "
+    "not audited, and a hatched one was not measured.",
     "collusion": "What aggregators learn as more of them pool their shares.",
-    "location-map": "Each panel shows the audited coalition that locates the users best, or the "
-    "largest if none can. With no sums, the best guess is the middle. The errors are medians over "
-    "all runs.",
+    "location-map": "True and estimated positions of the users in one run, for the audited "
+    "coalition that locates them best, or the largest if none can. A coalition places a user by "
+    "its sums or by what it knows of the ranking and the choice, and in the middle if it knows "
+    "nothing. The errors are medians over all runs.",
 }
 _SPACE = (
     "The primary users' transmitters and the users in one run. A line leads from a user to the "
     "nearest transmitter of each channel that it senses. Its detection there includes shadowing."
 )
-_BASE_UNITS = "Bands and bars are 95% intervals. A numeric axis is in base units, such as seconds."
+_INTERVALS = "Bands and bars are 95% intervals, and bars at one value are set slightly apart."
+DESIGN_CAPTION = (
+    "The success of the contenders against their cost, with 95% intervals, the target and the "
+    "answer. Protocols are set slightly apart. Below are the costs of all that were tried."
+)
 
 
 class FigureSpec(NamedTuple):
@@ -57,8 +69,11 @@ class FigureSpec(NamedTuple):
     name: str
     """Its file is named after this."""
     caption: str
-    draw: Callable[..., Figure]
+    draw: "partial[Figure]"
     """It takes `style` and `labels`."""
+
+    def takes(self, option: str) -> bool:
+        return option in self.draw.keywords or option in signature(self.draw).parameters
 
     def of_point(self, results: Results, point: int, remark: str = "") -> "FigureSpec":
         """The same, with a name and a caption that say which sweep point it shows."""
@@ -153,24 +168,31 @@ def _points(results: Results) -> Iterator[FigureSpec]:
 def _ratios_sentence(results: Results, point: int) -> str:
     if results.points[point].has_faults:
         return " The effect of the faults is from some runs that were also made without them."
-    if any(cell.baseline for cell in results.cells if cell.point == point):
-        return " Brackets give the mean cost as a multiple of plain's, in runs that both finished."
+    if baseline := results.baselines.get(point):
+        return (
+            f" Brackets give the mean cost as a multiple of that of {baseline.label}, in runs that "
+            "both finished."
+        )
     return ""
 
 
 def _sweeps(results: Results) -> Iterator[FigureSpec]:
-    swept = len(sweep_axes(results))
-    if swept == 1:
-        yield FigureSpec("sweep", "sweep", _BASE_UNITS, partial(report.sweep_curves, results))
-    for measure in main_measures(results.summary())[:MAX_MEASURES] if swept > 1 else ():
-        if swept == 2:
+    if not (swept := sweep_axes(results)):
+        return
+    across, *others = (axis.titles[axis.keys[0]] for axis in swept)
+    measures, method = main_measures(results.summary()), results.method_column
+    against = f"against {across}, for each {joined([method, *others])}. {_INTERVALS}"
+    if not others:
+        shown = joined(each.title[0].lower() + each.title[1:] for each in measures)
+        caption = f"{shown[0].upper()}{shown[1:]} {against}"
+        yield FigureSpec("sweep", "sweep", caption, partial(report.sweep_curves, results))
+    for measure in measures[:MAX_MEASURES] if others else ():
+        if len(others) == 1:
             draw = partial(report.heat_map, results, measure=measure.column)
-            caption = f"{measure.title}, over both sweep axes."
+            caption = f"{measure.title} by {across} and {others[0]}, for each {method}."
             yield FigureSpec("sweep", f"heat-map-{measure.column}", caption, draw)
         draw = partial(report.sweep_curves, results, measure=measure.column)
-        yield FigureSpec(
-            "sweep", f"sweep-{measure.column}", f"{measure.title}. {_BASE_UNITS}", draw
-        )
+        yield FigureSpec("sweep", f"sweep-{measure.column}", f"{measure.title} {against}", draw)
 
 
 def _runs(results: Results) -> Iterator[FigureSpec]:
@@ -183,14 +205,17 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
         chosen = [earliest[label] for label in results.labels if label in earliest][:most]
         for stored in chosen:
             trace, suffix = stored.trace, _suffix(stored.trace, kind)
-            which = f"A {kind} run of {stored.protocol}"
+            which = f"a {kind} run of {stored.protocol}"
             which += f" ({trace.reason})." if trace.reason else "."
             which += _choice_sentence(results, stored) + _point_sentence(results, stored.point)
-            yield FigureSpec(
-                kind, f"time-series-{suffix}", which, partial(report.time_series, trace)
+            caption = (
+                f"The estimates, the true channel states and any traffic over time, in {which}"
             )
+            draw = partial(report.time_series, trace, panels=None)
+            yield FigureSpec(kind, f"time-series-{suffix}", caption, draw)
             if trace.use and kind == "typical":
-                yield FigureSpec(kind, f"use-{suffix}", which, partial(report.channel_use, trace))
+                caption = f"The client's throughput, collisions and channel over time, in {which}"
+                yield FigureSpec(kind, f"use-{suffix}", caption, partial(report.channel_use, trace))
         if kind == "typical" and chosen and chosen[0].trace.space:
             caption = _SPACE + _point_sentence(results, chosen[0].point)
             yield FigureSpec(kind, "space", caption, partial(report.space_map, chosen[0].trace))

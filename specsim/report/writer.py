@@ -3,23 +3,31 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from itertools import count
 from pathlib import Path
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from specsim.core.errors import InputError, suggest
-from specsim.designer.folder import FIGURE_NAME
-from specsim.designer.result import Design
-from specsim.report.contents import figure_specs
+from specsim.designer.folder import FIGURE_NAME, PAGE_NAME
+from specsim.designer.result import Answer
+from specsim.report.contents import DESIGN_CAPTION, FigureSpec, figure_specs
 from specsim.report.figures.design import cost_against_success
+from specsim.report.figures.drawing import NoSuchPanelError
 from specsim.report.figures.paper.table import costs_table
+from specsim.report.figures.summary.measures import ERROR
 from specsim.report.page.layout import Download
-from specsim.report.page.render import PageImage, render_page
+from specsim.report.page.of_design import render_design
+from specsim.report.page.of_study import render_page
+from specsim.report.page.render import PageImage
 from specsim.report.style import DPI, check_style
+from specsim.study.analysis.display import key_in_words
 from specsim.study.analysis.export import write_csv
+from specsim.study.analysis.metrics import OF_NODES, OF_POLICIES, OF_PROTOCOLS
 from specsim.study.results import Results
 from specsim.study.storage.folder import FIGURE_LIST, figures_written
 
@@ -27,6 +35,8 @@ from specsim.study.storage.folder import FIGURE_LIST, figures_written
 FORMATS = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _COSTS = "table-of-costs"
 _MAX_NAME_LENGTH = 80
+_METRICS = (*OF_PROTOCOLS.values(), *OF_POLICIES.values(), *OF_NODES.values())
+_TITLES = [ERROR.title, *(each.title for each in _METRICS if each.title)]
 
 
 def write_report(
@@ -36,40 +46,31 @@ def write_report(
     *,
     style: str = "wide",
     labels: Mapping[str, str] | None = None,
+    panels: Sequence[str] = (),
+    log: bool = False,
 ) -> Path:
     """Write `figures/` and `report.html`, and return the page's path.
 
-    Formats that an earlier report wrote there are drawn again too, so that none goes stale.
-    `style` and `labels` are for the files in `figures/`. The page keeps its wide figures, and the
-    names that its tables use.
+    Formats that an earlier report wrote there are drawn again too, so that none goes stale. The
+    other options are for the files in `figures/`. The page shows its usual figures, with the names
+    that its tables use, and its links save those files. A figure draws those of `panels` that it
+    has, or else its usual ones.
     """
-    check_style(style)
-    _check_labels(results, labels or {})
-    for name in formats:
-        if name not in FORMATS:
-            raise InputError(f"figures cannot be written as '{name}'; {suggest(name, FORMATS)}")
-    page, figures = Path(folder) / "report.html", _FigureFolder(Path(folder))
-    formats = [name for name in FORMATS if name in {*formats, *figures.earlier_formats}]
+    _check_labels(labels or {}, _names_in(results) if labels else ())
+    earlier = {name.rpartition(".")[2] for name in figures_written(Path(folder))}
+    painter = _Painter([*formats, *(earlier & FORMATS.keys())], style, labels, panels, log)
     images: list[PageImage] = []
     skipped = []
     for spec in figure_specs(results):
         try:
-            figure = spec.draw()
+            name = _file_name(spec.name, [image.name for image in images])
+            images.append(painter.image(spec._replace(name=name)))
         except InputError as error:
             skipped.append((spec.section, f"No {spec.name} figure: {error}."))
-            continue
-        name = _file_name(spec.name, [image.name for image in images])
-        png = _encoded(figure, "png")
-        if restyled := style != "wide" or bool(labels):
-            figure = spec.draw(style=style, labels=labels)
-        downloads = []
-        for each in formats:
-            content = png if each == "png" and not restyled else _encoded(figure, each)
-            figures.add(f"{name}.{each}").write_bytes(content)
-            if content is not png:
-                downloads.append(Download(f"{name}.{each}", content))
-        images.append(PageImage(spec.section, name, spec.caption, png, downloads))
-    costs = None
+    painter.check_panels()
+    page, figures, costs = Path(folder) / "report.html", _FigureFolder(Path(folder)), None
+    for file in (file for image in images for file in image.downloads):
+        figures.add(file.name).write_bytes(file.content)
     if any(image.name == _COSTS for image in images):
         costs = costs_table(results)
         write_csv(figures.add(f"{_COSTS}.csv"), list(costs.columns), costs.itertuples(index=False))
@@ -79,27 +80,104 @@ def write_report(
     return page
 
 
-def write_design_figure(
-    design: Design, formats: Iterable[str] = ("png",), style: str = "wide"
-) -> None:
-    """Draw cost against success into the design's folder, unless no candidate finished a run."""
-    assert design.folder is not None
-    with suppress(InputError):
-        figure = cost_against_success(design, style=style)
-        for each in formats:
-            (design.folder / f"{FIGURE_NAME}.{each}").write_bytes(_encoded(figure, each))
+def write_design_report(
+    design: Answer,
+    formats: Sequence[str] = ("png",),
+    *,
+    style: str = "wide",
+    labels: Mapping[str, str] | None = None,
+) -> Path:
+    """Write the figure and the page into the design's folder, and return the page's path."""
+    folder = design.folder
+    assert folder is not None
+    _check_labels(labels or {}, ["Success", *_TITLES, *(row["protocol"] for row in design.rows)])
+    earlier = [each for each in FORMATS if (folder / f"{FIGURE_NAME}.{each}").is_file()]
+    painter, images = _Painter([*formats, *earlier], style, labels), []
+    if design.question is None and "png" in earlier:  # it cannot be drawn again
+        kept = Download(name := f"{FIGURE_NAME}.png", (folder / name).read_bytes())
+        caption = "The success of the candidates against their cost."
+        images.append(PageImage("results", FIGURE_NAME, caption, kept.content, [kept]))
+    with suppress(InputError):  # no candidate finished a run
+        draw = partial(cost_against_success, design)
+        images.append(painter.image(FigureSpec("results", FIGURE_NAME, DESIGN_CAPTION, draw)))
+        for file in images[0].downloads:
+            (folder / file.name).write_bytes(file.content)
+    page = folder / PAGE_NAME
+    page.write_text(render_design(design, images), encoding="utf-8", errors="backslashreplace")
+    return page
 
 
-def _check_labels(results: Results, labels: Iterable[str]) -> None:
-    """A misspelt name would rename nothing, and nobody would be told."""
-    names = [*results.labels, *results.axes]
-    for point in results.points if labels else ():
+class _Painter:
+    """Draws each figure for the page, and again for its files if they are to look different."""
+
+    def __init__(
+        self,
+        formats: Sequence[str],
+        style: str,
+        labels: Mapping[str, str] | None,
+        panels: Sequence[str] = (),
+        log: bool = False,
+    ) -> None:
+        check_style(style)
+        for name in formats:
+            if name not in FORMATS:
+                raise InputError(f"figures cannot be written as '{name}'; {suggest(name, FORMATS)}")
+        self._formats = [name for name in FORMATS if name in formats]
+        self._look = {"style": style, "labels": labels} if style != "wide" or labels else {}
+        self._panels, self._log = [panels] if isinstance(panels, str) else list(panels), log
+        self._drawn: set[str] = set()
+        self._offered: dict[str, None] = {}
+
+    def image(self, spec: FigureSpec) -> PageImage:
+        pixels = _pixels(usual := spec.draw())
+        figure = self._restyled(spec) or usual
+        files = []
+        for each in self._formats:
+            if each == "png":
+                content = _png(pixels if figure is usual else _pixels(figure))
+            else:
+                figure.savefig(vectors := BytesIO(), format=each, metadata=FORMATS[each])
+                content = vectors.getvalue()
+            files.append(Download(f"{spec.name}.{each}", content))
+        # The page also holds the files, so the copy that it shows has 256 colours, to be small.
+        shown = pixels.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+        return PageImage(spec.section, spec.name, spec.caption, _png(shown), files)
+
+    def _restyled(self, spec: FigureSpec) -> Figure | None:
+        options = self._look | ({"log": True} if self._log and spec.takes("log") else {})
+        panels = self._panels.copy() if spec.takes("panels") else []
+        while panels:
+            try:
+                figure = spec.draw(panels=panels, **options)
+            except NoSuchPanelError as error:
+                panels = [each for each in panels if each != error.name]
+                self._offered |= dict.fromkeys(error.known)
+            else:
+                self._drawn.update(panels)
+                return figure
+        return spec.draw(**options) if options else None
+
+    def check_panels(self) -> None:
+        for name in self._panels:
+            if name not in self._drawn:
+                raise InputError(f"no figure has a panel '{name}'; {suggest(name, self._offered)}")
+
+
+def _names_in(results: Results) -> list[str]:
+    names = [*results.labels, *results.axes, *_TITLES]
+    names += [key_in_words(key, results.axes) for key in results.axes]
+    for point in results.points:
         names += [*point.names, *(each for each in point.values.values() if isinstance(each, str))]
+    return names
+
+
+def _check_labels(labels: Iterable[str], names: Sequence[str]) -> None:
+    """A misspelt name would rename nothing, and nobody would be told."""
     for name in labels:
         if name not in names:
             advice = suggest(name, dict.fromkeys(names))
             raise InputError(
-                f"no protocol, policy, channel or swept key is named '{name}'; {advice}"
+                f"no protocol, policy, channel, swept key or measure is named '{name}'; {advice}"
             )
 
 
@@ -110,15 +188,18 @@ def _file_name(wanted: str, taken: Iterable[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _encoded(figure: Figure, format: str) -> bytes:
-    content = BytesIO()
+def _pixels(figure: Figure) -> Image.Image:
+    """`savefig` would draw it twice."""
     _spare_measuring(figure)
-    if format == "png":
-        figure.set_dpi(max(figure.dpi, DPI))
-        # `savefig` would draw it twice.
-        FigureCanvasAgg(figure).print_png(content)  # type: ignore[no-untyped-call]
-    else:
-        figure.savefig(content, format=format, metadata=FORMATS[format])
+    figure.set_dpi(max(figure.dpi, DPI))
+    buffer, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    image = Image.frombuffer("RGBA", size, buffer).convert("RGB")
+    image.info["dpi"] = figure.dpi, figure.dpi
+    return image
+
+
+def _png(image: Image.Image) -> bytes:
+    image.save(content := BytesIO(), "png", dpi=image.info["dpi"], compress_level=4)
     return content.getvalue()
 
 
@@ -144,7 +225,6 @@ class _FigureFolder:
         self._folder.mkdir(parents=True, exist_ok=True)
         self._earlier = figures_written(results)
         self._written: list[str] = []
-        self.earlier_formats = {name.rpartition(".")[2] for name in self._earlier}
 
     def add(self, name: str) -> Path:
         with self._index.open("a") as index:

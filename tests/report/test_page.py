@@ -1,10 +1,19 @@
+import re
+import shlex
+from hashlib import sha256
+from html import unescape
+
 import pandas as pd
 import pytest
 
-from specsim import InputError, load
+from specsim import InputError, load, read
+from specsim.cli import main
+from specsim.core.plugin_file import plugin_file
 from specsim.report import write_report
 from specsim.report.page import tables
+from specsim.report.page.of_study import render_page
 from specsim.report.writer import _file_name
+from specsim.study.analysis.display import size
 from tests import running
 from tests.report.studies import CHANNELS, results_of, written
 from tests.running import run_audit
@@ -78,3 +87,56 @@ def test_an_unknown_format_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(InputError, match="did you mean 'pdf'"):
         write_report(results_of("text"), tmp_path, ["pdff"])
     assert not list(tmp_path.iterdir())
+
+
+PLUGIN = """
+from specsim.protocols.plain import Plain
+
+
+class Mine(Plain):
+    pass
+"""
+
+
+def test_the_command_on_the_page_names_the_plugin_and_repeats_the_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private" / "my file.py").write_text(PLUGIN)
+    settings = {"runs": 2, "budget": 8, "channels": CHANNELS, "protocols": ["mine"]}
+    with plugin_file(tmp_path / "private" / "my file.py"):
+        first = running.run(load(settings), jobs=1)
+    page = unescape(render_page(first, [], [], None))
+    assert "private/" not in page
+    assert sha256(PLUGIN.encode()).hexdigest() in page
+    assert "not on PyPI" in page
+    command, listing = (
+        re.search(f'id="{it}">(.*?)</pre>', page, re.S)[1] for it in ("commands", "listing")
+    )
+    (tmp_path / "experiment.yaml").write_text(listing)
+    (tmp_path / "my file.py").write_text(PLUGIN)
+    with pytest.raises(SystemExit):
+        main([*shlex.split(command)[1:], "--no-report", "--out", "again"])
+    assert list(read("again").runs.bytes) == list(first.runs.bytes)
+
+
+def test_the_costs_of_faults_follow_from_the_table_of_runs():
+    results = results_of("faulty")
+    both = results.runs.query("status != 'failed'").dropna(subset="fault_free_bytes")
+    sums = both.groupby("protocol")[["bytes", "fault_free_bytes"]].sum()
+    stated = results.summary().set_index("protocol").fault_bytes_ratio.dropna()
+    assert dict(sums["bytes"] / sums["fault_free_bytes"]) == pytest.approx(dict(stated))
+    shown = {row.name: row.cells[-1] for row in tables.repeats(results).rows}
+    assert shown == dict(both.groupby("protocol").fault_free_bytes.mean().map(size))
+
+
+def test_panels_and_log_reach_the_figures_that_have_them(tmp_path):
+    results = running.run(load(written("text") | {"sweep": {"budget": [8, 900]}}), jobs=1)
+    with pytest.raises(InputError, match="no figure has a panel 'eror'; did you mean 'error'"):
+        write_report(results, tmp_path, [], panels=["eror"])
+    assert not list(tmp_path.iterdir())
+    write_report(results, tmp_path, ["svg"], panels=["error", "states"], log=True)
+    sweep, series = (
+        (tmp_path / "figures" / f"{it}.svg").read_text() for it in ("sweep", "time-series-local")
+    )
+    assert ("none seen" in sweep, "Runs correct" in sweep) == (True, False)
+    assert series.count('id="axes_') == 1

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 import specsim
 from specsim.report.contents import figure_specs
 from specsim.report.page.layout import Download
-from specsim.report.page.render import PageImage, render_page
+from specsim.report.page.of_study import render_page
+from specsim.report.page.render import PageImage
 from specsim.report.style import DPI, WIDTH
+from specsim.study.analysis.summary_table import summary_table
 from tests.report.studies import CHANNELS, ODD, results_of, written
 from tests.running import run_audit
 
@@ -91,7 +93,7 @@ def test_users_text_stays_text_and_nothing_is_fetched(show, tab):
     assert page.inner_text("h1") == "<b>$x$ & =y"
     assert texts(page, "#verdict p") == results.verdict()
     assert ODD[0] in page.inner_text("#verdict")
-    assert texts(page, "#results tbody th") == list(ODD[:2])
+    assert texts(page, "#answer tbody th") == list(ODD[:2])
     assert page.text_content("#listing") == results.experiment_yaml
     assert page.locator("b, script").count() == 0
     assert set(page.evaluate("[...document.images].map(image => image.naturalWidth)")) == {1080}
@@ -100,11 +102,47 @@ def test_users_text_stays_text_and_nothing_is_fetched(show, tab):
 def test_it_says_what_it_is_about_and_what_its_headings_mean(show):
     page = show(widest())
     assert texts(page, ".description") == ["Does <b>delay</b> matter?"]
-    assert f"Not secure: plain. Secure: {'x' * 60}." in page.inner_text("#secure")
-    assert texts(page, "#protocols tbody tr:last-child td")[:4] == ["threshold", "yes", "5", "0"]
-    assert texts(page, "#numbers .group")[0] == "topology.link.delay = 1 ms"
-    explained = ", ".join(texts(page, "#numbers dt")).split(", ")
-    assert sorted(explained) == sorted(texts(page, "#numbers thead th:not(.name)"))
+    assert f"plain: nobody. {'x' * 60}: any 5 aggregators" in page.inner_text("#secure")
+    assert texts(page, "#protocols tbody tr:last-child td")[2:4] == ["5", "0"]
+    assert texts(page, "#numbers .group")[0] == "link delay = 1 ms"
+    explained = ", ".join(texts(page, "#numbers dl:first-of-type dt")).split(", ")
+    assert explained == [column.heading for column in summary_table(widest()).columns]
+
+
+@pytest.mark.parametrize(("width", "media"), [(1366, "screen"), (PHONE, "screen"), (A4, "print")])
+def test_the_answer_and_its_table_are_on_the_first_screen(show, width, media):
+    page = show(results_of("availability"), width, media)
+    for part in ("#verdict", "#answer table"):
+        box = page.locator(part).first.bounding_box()
+        assert box["y"] + box["height"] < 800
+    assert "`" not in page.inner_text("main")
+
+
+def test_a_table_is_saved_as_it_is_shown_and_a_figure_with_its_caption(show, tmp_path):
+    page = show(results_of("one axis"))
+    headings, *rows = (it.split("\t") for it in page.locator("#answer tr").all_inner_texts())
+    budgets = [group.removeprefix("budget = ") for group, *cells in rows if not cells]
+    rows = [row for row in rows if row[1:]]
+    shown = [["budget", *headings], *([budgets[at // 2], *row] for at, row in enumerate(rows))]
+    saved = pd.read_csv(save(page, "answer.csv", tmp_path), dtype=str)
+    assert [list(saved.columns), *saved.to_numpy().tolist()] == shown
+    latex = save(page, "answer.tex", tmp_path).read_text()
+    assert " & ".join(shown[-1]).replace("%", r"\%").replace("-", "--") in latex
+    caption = page.get_attribute("#figure-sweep img", "alt")
+    assert caption.startswith("Runs correct, ")
+    assert "against budget, for each protocol" in caption
+    assert r"\caption{Runs correct, " in save(page, "sweep.tex", tmp_path).read_text()
+
+
+def test_on_paper_no_row_is_parted_from_the_heading_of_its_group(show):
+    protocols = [{"type": "local", "label": f"p{number}"} for number in range(16)]
+    settings = {"runs": 1, "protocols": protocols, "sweep": {"budget": [8, 12]}}
+    results = specsim.run(written("text") | settings, jobs=1)
+    blocks = """[...document.querySelectorAll('#numbers tbody')].map(block =>
+        [getComputedStyle(block).breakInside, block.rows[0].innerText.trim()])"""
+    headings = [f"budget = {budget}{more}" for budget in (8, 12) for more in ("", " (continued)")]
+    assert show(results, A4, "print").evaluate(blocks)[:4] == [["avoid", it] for it in headings]
+    assert not show(results).locator(".continued").first.is_visible()
 
 
 def test_every_link_works_and_a_saved_table_is_the_whole_summary(show, tmp_path):
@@ -144,7 +182,8 @@ def test_on_paper_no_column_is_lost(show):
         "[...document.querySelectorAll('th, td, img')].map(e => e.getBoundingClientRect().right)"
     )
     assert max(page.evaluate(edges)) <= A4 + 0.5
-    assert len(texts(page, "#numbers thead th:not(.name)")) == 14
+    printed = set(texts(page, "#numbers thead th"))
+    assert printed >= {column.heading for column in summary_table(widest()).columns}
 
 
 def test_a_recording_shows_its_channels_and_can_be_rerun_elsewhere(show, tmp_path):
@@ -172,6 +211,7 @@ def test_a_recording_shows_its_channels_and_can_be_rerun_elsewhere(show, tmp_pat
     drawn = waterfall.draw().axes[0].images[0].get_array()
     assert list(drawn[2]) == pytest.approx([-90, -40] * 4, abs=0.1)
 
+    assert page.inner_text("h1").endswith(": scan.csv")
     assert "private folder" not in page.content()
     assert page.inner_text("#commands") == "specsim run experiment.yaml"
     shutil.move(scan, tmp_path)
@@ -195,6 +235,7 @@ def test_an_audit_has_its_legend_and_its_warning(show):
     assert texts(page, "#audit thead th") == ["coalition", "choice", "order", "seen", "linked"]
     assert texts(page, "#audit tr:has(th:text-is('client')) .leak")[-2:] == ["100%", "100%"]
     assert texts(page, "#audit tr:has(th:text-is('eavesdropper')) td:not(.leak)")[-1] == "0%"
+    assert "client" in page.inner_text("#verdict")
     assert "it is no proof" in page.inner_text("#audit")
     assert "beyond guessing" in page.inner_text("#audit dl")
     assert page.inner_text("#commands") == "specsim audit experiment.yaml --runs 1"

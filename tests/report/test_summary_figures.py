@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,9 @@ from matplotlib.colors import to_hex
 
 from specsim import InputError, report, run
 from specsim.report.contents import figure_specs
+from specsim.report.figures.lookup import styles_of
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import BLUE, GREY, ORANGE
+from specsim.report.style import BLUE, GREY, ORANGE, line_styles
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
 
@@ -22,7 +25,7 @@ def test_the_comparison_shows_the_runs():
     assert widths(panel(figure, "Runs finished")) == [1, 0, 1]
     assert widths(panel(figure, "Runs correct")) == pytest.approx(list(runs["correct"].mean()))
     assert widths(panel(figure, "Bytes in a run"))[2] == pytest.approx(runs["bytes"].mean().iloc[2])
-    time = panel(figure, "Median time to decide (s)")
+    time = panel(figure, "Median time to decide")
     assert widths(time)[0] == pytest.approx(runs["duration_s"].median()["plain"])
     assert time.texts[1].get_text() == "none finished"
     assert [to_hex(bar.get_facecolor()) for bar in time.patches] == [GREY, ORANGE, BLUE]
@@ -32,10 +35,10 @@ def test_the_comparison_shows_the_runs():
 
 def test_the_comparison_splits_the_time_and_has_the_deadline():
     figure = report.comparison(results_of("two axes"), point=5)
-    assert "topology.link.delay = 50 ms" in figure.get_suptitle()
+    assert "link delay = 50 ms" in figure.get_suptitle()
     rounds, delay = 3, 0.05
-    assert widths(panel(figure, "Mean time waiting (s)")) == pytest.approx([rounds * 2 * delay])
-    assert widths(panel(figure, "Mean time sensing (s)")) == pytest.approx([31 * 0.01])
+    assert widths(panel(figure, "Mean time waiting")) == pytest.approx([rounds * 2 * delay])
+    assert widths(panel(figure, "Mean time sensing")) == pytest.approx([31 * 0.01])
     assert widths(panel(figure, "Decided in time")) == [0]
 
 
@@ -106,7 +109,7 @@ def test_further_axes_become_curves_and_panels():
     results = results_of("three axes")
     figure = report.sweep_curves(results, measure="duration_s")
     assert len(figure.axes) == 2
-    curve = line(panel(figure, "seed = 2"), "merge_phases = False")
+    curve = line(panel(figure, "seed = 2"), "merge phases = False")
     runs = results.runs.query("seed == 2 and not merge_phases").groupby("budget")
     assert list(curve.get_ydata()) == pytest.approx(list(runs["duration_s"].mean()))
 
@@ -217,3 +220,38 @@ def test_a_caption_names_noise_as_a_cause_of_another_choice():
     results = run({"runs": 2, "budget": 60, "channels": channels, "protocols": ["local", noisy]}, 1)
     captions = {spec.name: spec.caption for spec in figure_specs(results)}
     assert captions["time-series-noisy"].endswith("with noise added.")
+
+
+def test_a_renamed_axis_keeps_its_unit_and_reads_as_the_tables_do():
+    labels = {"outages.0.availability": "Uptime", "Median time to decide": "Latency"}
+    results = results_of("availability")
+    (ax,) = report.sweep_curves(results, measure="duration_median_s", labels=labels).axes
+    assert (ax.get_xlabel(), ax.get_title("left")) == ("Uptime", "Latency")
+    assert (
+        ax.xaxis.get_major_formatter()(0.5) == results.points[0].written[results.axes[0]] == "50%"
+    )
+    assert ax.yaxis.get_major_formatter()(0.02) == "20 ms"
+
+
+def test_bars_at_one_value_stand_apart_by_more_than_their_width():
+    (ax,) = report.availability(results_of("availability")).axes
+    ax.figure.draw_without_rendering()
+    places = sorted(
+        it.get_transform().transform(it.get_segments()[0])[0, 0] for it in ax.collections
+    )
+    assert len(places) == 2  # plain has no aggregators
+    assert all(1 < (b - a) * 72 / ax.figure.dpi < 4 for a, b in pairwise(places))
+
+
+def test_a_protocol_keeps_its_colour_in_each_of_its_series():
+    results = results_of("noise and budget")
+    lines = [it for it in report.trade_off(results).axes[0].lines if "noisy" in it.get_label()]
+    assert {it.get_color() for it in lines} == {styles_of(results)["noisy"].color}
+    assert len({it.get_marker() for it in lines}) == 2
+
+
+def test_a_plugin_has_one_colour_whatever_stands_beside_it_and_none_of_a_built_in():
+    built_in = ["local", "plain", "additive", "threshold", "packed", "blind", "ring", "paillier"]
+    alone = line_styles({"mine": "mine"})["mine"].color
+    among = line_styles({name: name for name in [*built_in, "mine"]})
+    assert [name for name, style in among.items() if style.color == alone] == ["mine"]

@@ -39,7 +39,12 @@ def resolved(points: Points) -> dict[str, Any]:
     for point in points if points.axes else ():
         own = unswept(point, sections)
         fixed |= {name: _agreed(fixed[name], section) for name, section in own.items()}
-    settings: dict[str, Any] = with_files(_filled(fixed, points.base.plain()), portable)
+    return standing_alone(_filled(fixed, points.base.plain()), points)
+
+
+def standing_alone(fixed: dict[str, Any], points: Points) -> dict[str, Any]:
+    """These settings and the sweep of the points, with paths that hold in any folder."""
+    settings: dict[str, Any] = with_files(fixed, portable)
     if points.axes:
         settings["sweep"] = {axis.name: _values(axis, points) for axis in points.axes}
     return settings

@@ -1,7 +1,8 @@
 """What several figures share: panels, legends, and numbers and names on axes."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import ceil, log10
 from textwrap import fill
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Floats
@@ -36,6 +38,13 @@ from specsim.simulation.tracing.trace import evenly
 PanelChoice = Sequence[str | int] | str | int | None
 """Panels by their names, or by their places counted from 0. None means the usual ones."""
 _Part = TypeVar("_Part")
+_STEP_APART, _MOST_APART = 2.6, 16  # in points
+
+
+class NoSuchPanelError(InputError):
+    def __init__(self, name: str | int, known: Sequence[str]) -> None:
+        super().__init__(f"this figure has no panel '{name}'; choose from {listing(known)}")
+        self.name, self.known = name, known
 
 
 def panels(
@@ -98,20 +107,26 @@ def name_axes(axes: Sequence[Axes], x: str, y: str = "") -> None:
         ax.set_ylabel(fill(y, 24))
 
 
-def chosen(parts: Mapping[str, _Part], wanted: PanelChoice) -> dict[str, _Part]:
-    """Return the panels that are wanted, in that order. Case and spaces in names do not count."""
+def chosen(
+    parts: Mapping[str, _Part], wanted: PanelChoice, also: Mapping[str, str] | None = None
+) -> dict[str, _Part]:
+    """Return the panels that are wanted, in that order. Case and spaces in names do not count.
+
+    `also` gives further names for panels, such as with a swept key in place of its words.
+    """
 
     def plain(name: object) -> str:
         return "".join(str(name).lower().split())
 
     if wanted is None:
         return dict(parts)
-    names = {plain(name): name for name in parts}
+    names = {plain(other): name for other, name in (also or {}).items()}
+    names |= {plain(name): name for name in parts}
     names = dict(zip(map(str, range(len(parts))), parts, strict=True)) | names
     found = {}
     for each in [wanted] if isinstance(wanted, str | int) else wanted:
         if (name := each if each in parts else names.get(plain(each))) is None:
-            raise InputError(f"this figure has no panel '{each}'; choose from {listing(parts)}")
+            raise NoSuchPanelError(each, list(parts))
         found[str(name)] = parts[str(name)]
     if not found:
         raise InputError(f"`panels` is empty; choose from {listing(parts)}")
@@ -124,6 +139,17 @@ def name_quantity(figure: Figure, axes: Sequence[Axes], quantity: str) -> None:
         axes[0].set_ylabel(quantity)
     elif in_column() and isinstance(figure, StyledFigure):
         figure.supylabel(quantity)
+
+
+@contextmanager
+def set_apart(ax: Axes, rank: int, count: int) -> Iterator[None]:
+    """Move what is drawn meanwhile a little sideways, so that its bars hide no others."""
+    before = {*ax.lines, *ax.collections}
+    yield
+    step = min(_STEP_APART, _MOST_APART / count) * font_size(9) / 9
+    shift = ScaledTranslation((rank - (count - 1) / 2) * step / 72, 0, ax.figure.dpi_scale_trans)
+    for artist in {*ax.lines, *ax.collections} - before:  # only now, since the limits follow data
+        artist.set_transform(ax.transData + shift)
 
 
 def key(label: str, color: str = MUTED, **look: Any) -> Line2D:
@@ -164,7 +190,9 @@ def short_number(value: float, digits: int = 4) -> str:
     return f"{value:.{digits}g}"
 
 
-def number_ticks(axis: Axis, log: bool = False) -> None:
+def number_ticks(
+    axis: Axis, log: bool = False, write: Callable[[float], str] = short_number
+) -> None:
     """Set the limits first. Plain labels draw much faster than powers of ten."""
     if log:
         low, high = sorted(axis.get_view_interval())
@@ -172,7 +200,7 @@ def number_ticks(axis: Axis, log: bool = False) -> None:
         steps = LogLocator(subs=(1, 2, 5)) if decades < 2.2 else LogLocator(numticks=7)
         axis.set_major_locator(MaxNLocator(4) if decades < 0.7 else steps)
         axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: write(value)))
 
 
 def percent_ticks(axis: Axis) -> None:

@@ -8,6 +8,7 @@ from specsim.core.errors import InputError
 from specsim.report.figures.drawing import paragraph, short_number
 from specsim.report.inputs import InputNames
 from specsim.report.style import LineStyle, line_styles, renamed
+from specsim.study.analysis.display import key_in_words
 from specsim.study.results import Results
 from specsim.study.storage.manifest import StoredPoint
 
@@ -80,9 +81,14 @@ def value_texts(results: Results, key: str) -> dict[object, str]:
     return {point.values[key]: text(point) for point in results.points}
 
 
+def key_name(results: Results, key: str) -> str:
+    """A swept key in words. The caller's `labels` may rename the key or those words."""
+    return renamed(key if renamed(key) != key else key_in_words(key, results.axes))
+
+
 def values_text(results: Results, values: Mapping[str, object]) -> str:
     texts = {key: value_texts(results, key)[value] for key, value in values.items()}
-    return ", ".join(f"{renamed(key)} = {text}" for key, text in texts.items())
+    return ", ".join(f"{key_name(results, key)} = {text}" for key, text in texts.items())
 
 
 def at_point(title: str, results: Results, point: int) -> str:

@@ -13,12 +13,14 @@ import pandas as pd
 from specsim.report.inputs import InputNames
 from specsim.study.analysis.audit_table import Leak
 from specsim.study.analysis.export import write_rows
+from specsim.study.analysis.latex import tabular
 
 MAX_ROWS = 500
 MAX_SAVED_ROWS = 5000
 
 _PRINTED_WIDTH = 104
 """The characters that fit across A4, in the size that tables are printed in."""
+_ROWS_TOGETHER = 14
 _LONG_WORD = 20
 _LONG_TEXT = 32
 _NUMBER = re.compile("[-+<>\N{EN DASH}\N{MULTIPLICATION SIGN}]?(\\d.*)?")
@@ -29,6 +31,10 @@ class Download(NamedTuple):
 
     name: str
     content: bytes
+
+    @property
+    def format(self) -> str:
+        return self.name.rpartition(".")[2].upper()
 
 
 class PageRow(NamedTuple):
@@ -49,7 +55,10 @@ class PageTable:
     rows: Sequence[PageRow]
     title: str = ""
     whole: pd.DataFrame | None = None
-    """What the file holds, if that is more than the table shows."""
+    """A further file holds this, if there is more than the table shows."""
+    name_meaning: str = ""
+    ungrouped: Sequence[Sequence[str]] = ()
+    """The headings and the rows for its files, if each part of a group can have a column."""
 
     @property
     def headers(self) -> list[str]:
@@ -59,7 +68,8 @@ class PageTable:
     def legend(self) -> dict[str, str]:
         """Columns of one meaning share an entry."""
         alike = groupby(self.columns, key=self.columns.__getitem__)
-        legend = {", ".join(headings): meaning for meaning, headings in alike if meaning}
+        legend = {self.name: self.name_meaning} if self.name_meaning else {}
+        legend |= {", ".join(headings): meaning for meaning, headings in alike if meaning}
         if any(isinstance(cell, Leak) for row in self.rows for cell in row.cells):
             legend["bold red"] = "A leak: more than guessing would give."
         return legend
@@ -68,24 +78,44 @@ class PageTable:
     def caption(self) -> str:
         count = len(self.rows)
         held = "them all" if count <= MAX_SAVED_ROWS else f"the first {MAX_SAVED_ROWS:,}"
-        cut = f"These are the first {MAX_ROWS} of {count:,} rows, and the file has {held}."
+        cut = f"These are the first {MAX_ROWS} of {count:,} rows, and the files have {held}."
         return cut if count > MAX_ROWS else ""
 
-    def download(self, inputs: InputNames) -> Download:
-        if self.whole is None:
-            first = 0 if any(row.group for row in self.rows) else 1
-            columns = ["sweep point", *self.headers][first:]
-            rows: Iterable[Any] = ([row.group, row.name, *row.cells][first:] for row in self.rows)
-        else:
-            columns, rows = list(self.whole.columns), self.whole.itertuples(index=False)
-        named = ([inputs.in_text(it) if isinstance(it, str) else it for it in row] for row in rows)
-        write_rows(text := StringIO(), columns, islice(named, MAX_SAVED_ROWS))
-        return Download(f"{self.stem}.csv", text.getvalue().encode(errors="backslashreplace"))
+    def downloads(self, inputs: InputNames) -> dict[str, Download]:
+        """By the text of their links."""
+
+        def named(rows: Iterable[Iterable[Any]]) -> list[list[Any]]:
+            kept = islice(rows, MAX_SAVED_ROWS)
+            return [[inputs.in_text(it) if isinstance(it, str) else it for it in r] for r in kept]
+
+        def as_csv(columns: Sequence[str], rows: list[list[Any]]) -> str:
+            write_rows(text := StringIO(), columns, rows)
+            return text.getvalue()
+
+        first = 0 if any(row.group for row in self.rows) else 1
+        grouped = ([row.group, row.name, *row.cells][first:] for row in self.rows)
+        headers, *rows = self.ungrouped or [["where", *self.headers][first:], *grouped]
+        shown, keys = named(rows), len(headers) - len(self.columns)
+        stem = self.stem if self.whole is None else f"{self.stem}-shown"
+        texts = {
+            "CSV": (f"{stem}.csv", as_csv(headers, shown)),
+            "LaTeX": (f"{stem}.tex", tabular(headers, shown, keys)),
+        }
+        if self.whole is not None:
+            whole = as_csv(list(self.whole.columns), named(self.whole.itertuples(index=False)))
+            texts["CSV with all its data"] = f"{self.stem}.csv", whole
+        return {
+            link: Download(name, text.encode(errors="backslashreplace"))
+            for link, (name, text) in texts.items()
+        }
 
     @property
-    def groups(self) -> list[tuple[str, list[PageRow]]]:
-        shown = groupby(self.rows[:MAX_ROWS], key=lambda row: row.group)
-        return [(group, list(rows)) for group, rows in shown]
+    def blocks(self) -> Iterator[tuple[str, bool, list[PageRow]]]:
+        """Rows that stay together on paper, with their group, and whether they continue it."""
+        for group, members in groupby(self.rows[:MAX_ROWS], key=lambda row: row.group):
+            rows = list(members)
+            for start in range(0, len(rows), _ROWS_TOGETHER):
+                yield group, start > 0, rows[start : start + _ROWS_TOGETHER]
 
     @property
     def parts(self) -> Iterator[list[int]]:

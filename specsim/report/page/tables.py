@@ -1,7 +1,8 @@
 """The tables of the page."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from specsim.audit.coalitions import short_name
 from specsim.report.page.layout import PageRow, PageTable
 from specsim.spectrum.evidence import Evidence
 from specsim.study.analysis import audit_table
+from specsim.study.analysis.audit_findings import kept_from
 from specsim.study.analysis.display import (
     as_settings,
     frequencies,
@@ -18,10 +20,12 @@ from specsim.study.analysis.display import (
     percent_with_interval,
 )
 from specsim.study.analysis.failures import by_cause
-from specsim.study.analysis.summary_table import summary_table
+from specsim.study.analysis.metrics import OF_PROTOCOLS
+from specsim.study.analysis.summary_table import short_table, summary_table
 from specsim.study.results import Results
 from specsim.study.storage.manifest import written_values
 from specsim.study.storage.queries import Sample
+from specsim.study.storage.records import COST_FIELDS
 
 _COSTS = {
     "channels": "The number of channels, K, at which the costs are given.",
@@ -35,9 +39,16 @@ _COSTS = {
     "survives": "The outages under which it finished.",
     "stopped_by": "The outages that stopped it.",
 }
+_REPEATS = {
+    "runs": "Some runs were made again without their outages and liars. These finished both times. "
+    "`runs.csv` has each repeat, in the columns that begin with `fault_free_`.",
+    **{
+        f"{cost} {how}": "" for cost in ("time", "messages", "bytes") for how in ("with", "without")
+    },
+}
 _PRIVACY = {
     "type": "",
-    "secure": "Whether it declares that no aggregator, on its own, learns a sum.",
+    "sums are kept from": "",
     "aggregators": "How many aggregators can collude and learn no sum. A server that relays "
     "encrypted sums counts as one, for as long as the cipher holds.",
     "nodes": "The same when comparators count too. It is 0 if one node sees the sums, even "
@@ -46,17 +57,55 @@ _PRIVACY = {
 }
 
 
+def answer(results: Results) -> PageTable:
+    """The table of the terminal."""
+    table = short_table(results)
+    headings = list(table.meanings)
+    return _grouped("answer", headings[: table.keys], table.meanings, table.rows, results)
+
+
 def summary(results: Results) -> PageTable:
     table = summary_table(results)
-    keys = len(table.keys)
-    # With one protocol, the last swept key names the rows.
-    name = keys - 2 if len(results.labels) == 1 and keys > 1 else keys - 1
-    rows = []
-    for row in table.rows:
-        shared = {key: row[at] for at, key in enumerate(table.keys) if at != name}
-        rows.append(PageRow(as_settings(shared), row[name], row[keys:]))
-    columns = {column.heading: column.meaning for column in table.columns}
-    return PageTable("summary", table.keys[name], columns, rows, whole=results.summary())
+    keys = table.headings[: len(table.keys)]
+    meanings = {column.heading: column.meaning for column in table.columns}
+    return replace(
+        _grouped("summary", keys, meanings, table.rows, results), whole=results.summary()
+    )
+
+
+def _grouped(
+    stem: str,
+    keys: Sequence[str],
+    meanings: Mapping[str, str],
+    texts: Sequence[Sequence[str]],
+    results: Results,
+) -> PageTable:
+    """The last key names the rows, or with one protocol the last swept key. Others head groups."""
+    alone = len(results.labels) == 1 and keys[-1] == results.method_column
+    name, rows = len(keys) - 1 - (alone and len(keys) > 1), []
+    for row in texts:
+        shared = (f"{key} = {row[at]}" for at, key in enumerate(keys) if at != name)
+        rows.append(PageRow(", ".join(shared), row[name], row[len(keys) :]))
+    columns = {heading: meaning for heading, meaning in meanings.items() if heading not in keys}
+    return PageTable(stem, keys[name], columns, rows, ungrouped=[[*keys, *columns], *texts])
+
+
+def repeats(results: Results) -> PageTable:
+    """The means behind the costs of faults, over the runs that finished with them and without."""
+    costs, rows = [OF_PROTOCOLS[name] for name in COST_FIELDS], []
+    for cell, row in results.summaries.items():
+        if row.get("fault_pairs"):
+            both = Sample.of(results.store, cell).finished().repeated_without_faults()
+            cells = [
+                cost.unit.write(mean)
+                for cost in costs
+                for mean, _, _ in both.moments(cost.name, f"fault_free_{cost.name}")
+            ]
+            where = as_settings(results.points[cell.point].written)
+            rows.append(PageRow(where, cell.label, [f"{row['fault_pairs']:,}", *cells]))
+    return PageTable(
+        "repeats", "protocol", _REPEATS, rows, "Mean costs with and without the faults"
+    )
 
 
 def failures(results: Results) -> PageTable:
@@ -86,8 +135,8 @@ def privacy(results: Results) -> PageTable:
     for point in results.points:
         for each in point.scenario.protocols:
             declared = each.private_against
-            secure = "not declared" if not declared else "yes" if declared.aggregators else "no"
-            row = each.type, secure, *map(str, declared or "--"), "yes" if each.noise else "no"
+            counts, noise = map(str, declared or "--"), "yes" if each.noise else "no"
+            row = each.type, kept_from(declared), *counts, noise
             first.setdefault((each.label, *row), f"From {as_settings(point.written)}")
     changes = len({label for label, *_ in first}) < len(first)
     rows = [PageRow(at if changes else "", label, cells) for (label, *cells), at in first.items()]
@@ -119,11 +168,6 @@ def audit(results: Results, table: pd.DataFrame) -> PageTable:
             scores = audit_table.scores(row, totals)
             rows.append(PageRow(group, name, [scores[heading] for heading in columns]))
     return PageTable("audit", "coalition", columns, rows, whole=table)
-
-
-def inputs(results: Results) -> PageTable:
-    rows = [PageRow("", path, [digest]) for path, digest in results.checksums.items()]
-    return PageTable("inputs", "file", {"SHA-256": ""}, rows, "Input files")
 
 
 def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, list[str]]]:

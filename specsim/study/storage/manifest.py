@@ -13,6 +13,7 @@ from specsim.core.registry import plugin_classes
 from specsim.core.units import REWARD_UNIT, BaseUnit
 from specsim.core.version import __version__
 from specsim.experiment import Experiment, Point
+from specsim.experiment.recipe import origins
 from specsim.experiment.scenarios import Scenario
 from specsim.protocols.base import Protocol
 from specsim.spectrum.evidence import Evidence, Waterfall
@@ -134,6 +135,7 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
         "versions": {"specsim": __version__, **libraries()},
         "checksums": experiment.checksums,
         "code": experiment.code,
+        "plugins": origins(experiment.points.plugins),
     }
 
 

@@ -24,6 +24,10 @@ class StoredKind(Stored):
     type: str
 
 
+class StoredChannels(StoredKind):
+    file: Any = None
+
+
 class StoredAlgorithm(StoredKind, extra="allow"):
     @property
     def name(self) -> str:
@@ -101,7 +105,7 @@ class StoredScenario(Stored):
     """The keys mean what they do in an experiment. Those of the other kind of study are empty."""
 
     seed: int
-    channels: StoredKind
+    channels: StoredChannels
     sensing: StoredSensing
     protocols: tuple[StoredProtocol, ...] = ()
     policies: tuple[StoredMethod, ...] = ()

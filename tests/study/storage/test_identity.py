@@ -151,8 +151,11 @@ def test_a_design_never_rests_on_runs_of_other_software(tmp_path, upgrade):
     first = specsim.design(question, 1, tmp_path, report=False)
     with closing(sqlite3.connect(tmp_path / "design.sqlite")) as db, db:
         db.execute("UPDATE runs SET bytes = 1")
-    upgrade()
-    again = specsim.design(question, 1, tmp_path, report=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=f"made with {upgrade()} "):
+        specsim.design(question, 1, tmp_path, report=False)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    again = specsim.design(question, 1, tmp_path, report=False, force=True)
     assert list(again.candidates.bytes) == list(first.candidates.bytes)
 
 

@@ -18,7 +18,7 @@ from specsim.report.style import BLUE, Options, line_styles, literal, styled
 from specsim.study.results import Results
 
 _FIRST = ("successive-rejects", "sequential-halving", "uniform")
-"""These look the same in every figure."""
+"""These have the same markers in every figure."""
 _BOUND: Options = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
 _MAX_PANELS = 12
 

@@ -1,6 +1,7 @@
 """What the paper's figures share: runs by sweep point, and growth with the number of channels."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import nan
 
 import numpy as np
@@ -9,8 +10,9 @@ from matplotlib.axes import Axes
 
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, value_texts, with_points
-from specsim.report.style import LineStyle, literal, renamed
+from specsim.report.figures.lookup import key_name, require_runs, value_texts, with_points
+from specsim.report.figures.summary.measures import Measure
+from specsim.report.style import LineStyle, literal
 from specsim.study.results import Results
 
 _COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
@@ -38,14 +40,21 @@ def facets(
     keys = list(filter(differs, results.axes))
     texts = {key: value_texts(results, key) for key in keys}
     found: dict[str, list[int]] = {}
+    by_key = {}
     for point in places:
         values = {key: results.points[point].values[key] for key in keys}
-        parts = (
-            texts[key][value] if isinstance(value, str) else f"{renamed(key)} = {texts[key][value]}"
-            for key, value in values.items()
+        name, with_keys = (
+            ", ".join(
+                texts[key][value]
+                if isinstance(value, str)
+                else f"{title(key)} = {texts[key][value]}"
+                for key, value in values.items()
+            )
+            for title in (partial(key_name, results), str)
         )
-        found.setdefault(", ".join(parts), []).append(point)
-    found = drawing.chosen(found, panels)
+        found.setdefault(name, []).append(point)
+        by_key[with_keys] = name
+    found = drawing.chosen(found, panels, by_key)
     if len(found) > most:
         raise InputError(
             f"it would take {len(found)} panels, and has room for {most}; "
@@ -72,4 +81,4 @@ def growth(ax: Axes, rows: pd.DataFrame, column: str, styles: Mapping[str, LineS
     drawing.number_ticks(ax.xaxis, log=True)
     if rows["K"].nunique() <= _MAX_TICKS:
         ax.set_xticks(rows["K"].unique())
-    drawing.number_ticks(ax.yaxis, log=ax.get_yscale() == "log")
+    Measure.of(column).ticks(ax.yaxis, log=ax.get_yscale() == "log")

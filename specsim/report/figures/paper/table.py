@@ -18,9 +18,10 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import styles_of, with_points
 from specsim.report.figures.paper.sweep_points import cases, exponent, growth
 from specsim.report.style import GRID, INK, font_size, in_column, literal, styled
+from specsim.study.analysis.display import size
 from specsim.study.results import Results
 
-_GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation (s)"}
+_GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation"}
 _WIDTHS = {
     "Protocol": 12,
     "Nodes": 8,
@@ -128,7 +129,7 @@ def _cells(row: Mapping[Any, Any]) -> list[str]:
         literal(row["protocol"], 14),
         f"K + {beside}" if beside > 0 else str(row["nodes"]),
         fitted(f"{row['messages']:,.0f}", "messages"),
-        fitted(drawing.short_number(float(f"{row['bytes']:.3g}")), "bytes"),
+        fitted(size(row["bytes"]), "bytes"),
         fitted(format_seconds(row["compute_s"]), "compute"),
         *(
             fill(row[name].replace(" ", "~").replace(",~", ", "), 24).replace("~", " ")

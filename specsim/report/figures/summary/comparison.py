@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
+from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, styles_of, summary_at
 from specsim.report.figures.summary.measures import Measure, further_columns
 from specsim.report.style import INK, MUTED, Options, font_size, in_column, literal, styled
+from specsim.study.analysis.display import number
 from specsim.study.results import Results
 
-_WAITING = Measure("waiting_s", "Mean time waiting (s)")
+_WAITING = Measure("waiting_s", "Mean time waiting", form=format_seconds)
 _TIMES = ("duration_median_s", "duration_p95_s", "sensing_s", _WAITING.column)
 _OF_USE = ("throughput", "collisions")
 _APART = (
@@ -79,7 +81,7 @@ def bars(
         floor = sizes.min() / 3
         ax.set(xscale="log", xlim=(floor, floor * (high.max() / floor) ** (1.4 * room)))
     else:
-        floor, top = 0, 1.2 if measure.is_fraction else 1.45 * np.nan_to_num(high.max())
+        floor, top = 0, 1.22 if measure.is_fraction else 1.55 * np.nan_to_num(high.max())
         ax.set_xlim(0, room * (top or 1))
         ax.locator_params("x", nbins=4)
     if measure.is_fraction:
@@ -99,7 +101,7 @@ def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
         return "none finished" if measure.column in _TIMES else "no value"
     if pd.isna(ratio) or not value or row["protocol"] == row["baseline"] or row.get("has_faults"):
         return measure.text(value)
-    return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{measure.text(ratio)})"
+    return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{number(ratio)})"
 
 
 def _reference_lines(ax: Axes, rows: pd.DataFrame, column: str) -> None:

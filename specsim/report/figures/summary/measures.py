@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
 from specsim.study.analysis.display import percent
-from specsim.study.analysis.metrics import FRACTION, OF_POLICIES, OF_PROTOCOLS, Metric
+from specsim.study.analysis.metrics import FRACTION, NUMBER, OF_POLICIES, OF_PROTOCOLS, Metric
 
 _TRAFFIC = ("bytes", "messages")
 """They are zero under `local`, which is no reason to give up a logarithmic scale."""
@@ -24,13 +24,15 @@ class Measure(NamedTuple):
     title: str
     is_fraction: bool = False
     form: Callable[[float], str] | None = None
+    """How the tables write a value. Ticks do so too, so a new title cannot lose the unit."""
     log: bool = False
     """Whether a fraction is drawn on a logarithmic axis. Other measures choose by themselves."""
 
     @classmethod
     def of(cls, name: str, metrics: Mapping[str, Metric] = OF_PROTOCOLS) -> "Measure":
         metric = metrics[name]
-        return cls(name, metric.axis_title, is_fraction=metric.unit.name == FRACTION.name)
+        form = None if metric.unit is NUMBER else metric.unit.write
+        return cls(name, metric.title or name, metric.unit.name == FRACTION.name, form)
 
     def text(self, value: float) -> str:
         if not np.isfinite(value):
@@ -76,9 +78,12 @@ class Measure(NamedTuple):
 
     def ticks(self, axis: Axis, log: bool) -> None:
         if log or not self.is_fraction:
-            drawing.number_ticks(axis, log)
+            drawing.number_ticks(axis, log, self._tick)
         if self.is_fraction:
             drawing.percent_ticks(axis)
+
+    def _tick(self, value: float) -> str:
+        return self.form(value) if self.form and value else drawing.short_number(value)
 
     def curve(self, ax: Axes, x: ArrayLike, rows: pd.DataFrame, band: bool, **look: Any) -> Line2D:
         """Plot the values, with their intervals as a band or as bars.
@@ -138,7 +143,9 @@ def further_columns(summary: pd.DataFrame) -> list[str]:
     metrics, numbers = _metrics_in(summary), summary.select_dtypes("number").columns
     printed = (name for name, metric in metrics.items() if metric.source and metric.heading)
     usual = (*_FIRST_PANELS, "messages")
-    return [name for name in printed if name in numbers and name not in usual]
+    return [
+        name for name in printed if name in numbers and name not in usual and summary[name].any()
+    ]
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:

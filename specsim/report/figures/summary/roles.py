@@ -43,7 +43,7 @@ def cost_by_role(
     """Traffic, energy and operations of one node in one run, as means over a role's nodes."""
     table = costs_by_role(results, point)
     parts = {
-        name: Measure(name, metric.title, form=metric.unit.write if metric.unit.symbol else None)
+        name: Measure.of(name, OF_NODES)
         for name, metric in OF_NODES.items()
         if metric.title and (name in ("messages", "bytes") or np.any(table.get(name, 0) > 0))
     } | {_OPERATIONS.column: _OPERATIONS}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from math import ceil
 from numbers import Real
 from textwrap import fill
@@ -13,16 +14,17 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
+from specsim.core.units import BaseUnit
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, styles_of, value_texts
+from specsim.report.figures.lookup import key_name, require_runs, styles_of, value_texts
 from specsim.report.figures.summary.measures import Measure, main_measures, measure_of, with_errors
 from specsim.report.style import (
     LineStyle,
     font_size,
     in_column,
+    level_styles,
     line_styles,
     literal,
-    renamed,
     styled,
 )
 from specsim.simulation.tracing.trace import evenly
@@ -39,7 +41,9 @@ class SweepAxis:
     levels: tuple[Level, ...]
     texts: Mapping[str, Mapping[object, str]]
     """How each value of each key is written."""
-    unit: str
+    titles: Mapping[str, str]
+    """What each key is called."""
+    unit: BaseUnit
     """That of the first key's numbers. It is empty if they have none, or several."""
 
     @property
@@ -53,11 +57,10 @@ class SweepAxis:
     def names(self) -> list[str]:
         return [", ".join(self._written(level).values()) for level in self.levels]
 
-    def title(self, on_a_scale: bool = False) -> str:
-        """Names carry their units, but the numbers on a scale are bare."""
-        first, *others = map(renamed, self.keys)
-        if self.numbers and on_a_scale and self.unit and first == self.keys[0]:
-            first += f" ({self.unit})"
+    @property
+    def title(self) -> str:
+        """The ticks carry the unit."""
+        first, *others = (self.titles[key] for key in self.keys)
         if others and self.numbers:
             return literal(f"{first}, in step with {', '.join(others)}", 70)
         return literal(", ".join([first, *others]), 70)
@@ -71,19 +74,21 @@ class SweepAxis:
         place = {level: index for index, level in enumerate(self.levels)}
         return [place[level] for level in zip(*(rows[key] for key in self.keys), strict=True)]
 
-    def describe(self, place: int) -> str:
+    def describe(self, place: int, in_words: bool = True) -> str:
         shown = self._written(self.levels[place]).items()
-        return ", ".join(f"{renamed(key)} = {text}" for key, text in shown)
+        return ", ".join(f"{self.titles[key] if in_words else key} = {text}" for key, text in shown)
 
     def scale(self, ax: Axes) -> None:
         """Set up the x axis. A level stands at its number, or else at its index."""
         if numbers := self.numbers:
             log = len(numbers) > 2 and drawing.spans_decades(numbers, 15)
             ax.set_xscale("log" if log else "linear")
+            ax.set_xmargin(0.07)  # for the bars that are set apart
             ax.autoscale(axis="x")
             if not log:
                 ax.locator_params("x", nbins=5, integer=all(map(float.is_integer, numbers)))
-            drawing.number_ticks(ax.xaxis, log)
+            write = self.unit.written if self.unit.symbol else drawing.short_number
+            drawing.number_ticks(ax.xaxis, log, lambda tick: write(round(float(tick), 15)))
         else:
             ax.set_xlim(-0.5, len(self.levels) - 0.5)
             self.name_ticks(ax, room=36)
@@ -101,9 +106,9 @@ def sweep_axes(results: Results) -> list[SweepAxis]:
     def levels(keys: Sequence[str]) -> tuple[Level, ...]:
         return tuple({tuple(point.values[key] for key in keys): 0 for point in results.points})
 
-    def unit(key: str) -> str:
+    def unit(key: str) -> BaseUnit:
         symbol, *others = {point.units[key].symbol for point in results.points}
-        return "" if others or symbol == "%" else symbol  # a scale shows fractions as they are
+        return BaseUnit("" if others else symbol)
 
     groups: list[list[str]] = []
     for key in (key for key in results.axes if len(levels([key])) > 1):
@@ -113,7 +118,8 @@ def sweep_axes(results: Results) -> list[SweepAxis]:
         else:
             groups.append([key])
     texts = {key: value_texts(results, key) for keys in groups for key in keys}
-    found = [SweepAxis(tuple(keys), levels(keys), texts, unit(keys[0])) for keys in groups]
+    titles = {key: key_name(results, key) for key in texts}
+    found = [SweepAxis(tuple(keys), levels(keys), texts, titles, unit(keys[0])) for keys in groups]
     return sorted(found, key=lambda each: (each.numbers is None, -len(each.levels)))
 
 
@@ -160,7 +166,7 @@ def sweep_curves(
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
     for own in () if across.numbers else axes[: -drawing.columns_of(axes)]:
         own.tick_params(labelbottom=False)
-    drawing.name_axes(axes, across.title(on_a_scale=True))
+    drawing.name_axes(axes, across.title)
     if others or len(parts) == 1:
         drawing.name_quantity(figure, axes, title or parts[0][0])
     if in_column() and not others and len(parts) == 1:
@@ -185,7 +191,10 @@ def _curve_for_each_level(
     """With one protocol, colour is free to show another axis."""
     names = [axis.describe(place) for place in range(len(axis.levels))]
     renamed = summary.assign(**{column: [names[at] for at in axis.places(summary)]})
-    return renamed, line_styles({name: name for name in names})
+    if axis.keys == ("algorithm",):  # they have their colours in other figures too
+        types = (str(value) for (value,) in axis.levels)
+        return renamed, line_styles(dict(zip(names, types, strict=True)))
+    return renamed, level_styles(names)
 
 
 def _named(label: str, summary: pd.DataFrame, most: int = 48) -> str:
@@ -207,7 +216,11 @@ def _facets(
     groups = sorted(set(of_rows))
     parts = []
     named = {", ".join(map(SweepAxis.describe, others, places)): places for places in groups}
-    wanted = list(drawing.chosen(named, panels).values())
+    by_key = {
+        ", ".join(map(SweepAxis.describe, others, places, repeat(False))): name
+        for name, places in named.items()
+    }
+    wanted = list(drawing.chosen(named, panels, by_key).values())
     for places in (wanted[at] for at in evenly(len(wanted), MAX_PANELS)):
         table = summary[[own == places for own in of_rows]]
         lines = (each.describe(at) for each, at in zip(others, places, strict=True))
@@ -240,7 +253,8 @@ def _curves(
         )
         sizes = {"lw": 1.1 * scale * thickness**1.5, "ms": 3.8 * scale * thickness}
         band = bool(numbers) and len(x) > 1 and (len(styles) <= _MAX_BANDS or len(x) > _MAX_MARKED)
-        measure.curve(ax, x, rows, band, label=literal(label, 32), **sizes, **own._asdict())
+        with drawing.set_apart(ax, *((rank, len(styles)) if numbers and not band else (0, 1))):
+            measure.curve(ax, x, rows, band, label=literal(label, 32), **sizes, **own._asdict())
 
 
 @styled
@@ -266,7 +280,8 @@ def heat_map(
     title, most = literal(shown.title), 2 if len(across.levels) > 5 else 3
     figure, axes = drawing.wrapped_panels(ax, len(groups), most, heights, title, sharey=True)
     columns = drawing.columns_of(axes)
-    numbered = len(across.levels) * columns <= 16 and len(up.levels) <= 12
+    longest = max(map(len, map(shown.text, values)), default=0)
+    numbered = len(across.levels) * columns * max(longest, 5) <= 84 and len(up.levels) <= 12
     for (label, table), own in zip(groups.items(), axes, strict=True):
         cells = np.full((len(up.levels), len(across.levels)), np.nan)
         cells[up.places(table), across.places(table)] = table[shown.column].astype(float)
@@ -275,7 +290,7 @@ def heat_map(
         across.name_ticks(own, room=80 // columns)
         drawing.name_ticks(own.yaxis, up.names, most=12, length=22)
         own.set_title(fill(_named(label, summary, 70 // columns), 75 // columns))
-    drawing.name_axes(axes, across.title(), up.title())
+    drawing.name_axes(axes, across.title, up.title)
     bar = drawing.colour_bar(axes, aspect=14 * ceil(len(axes) / columns))
     bar.set_label_text(title if in_column() else "")
     shown.ticks(bar, log)

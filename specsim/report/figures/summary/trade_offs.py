@@ -1,7 +1,7 @@
 """What more aggregators buy, and what noise costs beside secret sharing."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import require_runs, styles_of, values_text, with_points
 from specsim.report.figures.summary.comparison import bars, name_rows
 from specsim.report.figures.summary.measures import ERROR, Measure, with_errors
-from specsim.report.style import PALETTE, LineStyle, literal, renamed, styled
+from specsim.report.style import LineStyle, literal, renamed, styled
 from specsim.study.results import Results
 
 
@@ -36,10 +36,11 @@ def _series(results: Results, cases: pd.DataFrame) -> Iterator[tuple[str, pd.Dat
         others = [key for key in results.axes if rows.groupby("x")[key].nunique().max() > 1]
         for values, group in rows.groupby(others, sort=False) if others else [((), rows)]:
             found.append((values_text(results, dict(zip(others, values, strict=True))), group))
-    styles, repeated = styles_of(results), len(found) > cases["protocol"].nunique()
-    for (detail, rows), colour in zip(found, cycle(PALETTE)):
-        style = styles[rows["protocol"].iloc[0]]
-        yield detail, rows.sort_values("x"), style._replace(color=colour) if repeated else style
+    styles, seen = styles_of(results), Counter[str]()
+    for detail, rows in found:
+        label = rows["protocol"].iloc[0]
+        yield detail, rows.sort_values("x"), styles[label].variant(seen[label])
+        seen[label] += 1
 
 
 @styled
@@ -56,8 +57,8 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
         raise InputError("it needs an outage of `aggregator-*` that has `availability` or `mtbf`")
     figure, (ax,) = drawing.panels(ax, 1, 1, 3.8, "How many aggregators are enough")
     fractions = np.linspace(max(0, cases["x"].min() - 0.05), 1, 200)
-    handles = []
-    for detail, rows, style in _series(results, cases):
+    handles, series, finished = [], list(_series(results, cases)), Measure.of("finished")
+    for rank, (detail, rows, style) in enumerate(series):
         label = rows["protocol"].iloc[0]
         quorums = {(each.quorum, each.aggregators) for each in rows["settings"]}
         for needed, total in sorted(quorums):
@@ -67,9 +68,11 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
         name = f"{renamed(label)} ({names[0]})" if len(names) == 1 and names[0] != label else label
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
         look = style._asdict() | {"linestyle": "", "mfc": "none", "ms": 5.5, "mew": 1.2}
-        handles.append(Measure.of("finished").curve(ax, rows["x"], rows, False, label=text, **look))
+        with drawing.set_apart(ax, rank, len(series)):
+            handles.append(finished.curve(ax, rows["x"], rows, False, label=text, **look))
     handles.append(drawing.key("binomial: at least\nm of N are up", lw=1.1))
-    ax.set(xlabel="Availability of each aggregator", ylabel="Runs finished", ylim=(-0.03, 1.03))
+    ax.set_xlabel(literal("Availability of each aggregator"))
+    ax.set(ylabel=literal(finished.title), ylim=(-0.03, 1.03))
     drawing.percent_ticks(ax.xaxis)
     drawing.percent_ticks(ax.yaxis)
     drawing.legend_beside(ax, handles)
@@ -104,9 +107,10 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
     )
     drawing.joined_panels(top, spare)
     error = ERROR._replace(log=log)
-    for detail, rows, style in _series(results, noisy):
+    for rank, (detail, rows, style) in enumerate(series := list(_series(results, noisy))):
         label = literal(f"{renamed(rows['protocol'].iloc[0])} {detail}", 44)
-        error.curve(top, rows["x"], rows, False, label=label, **style._asdict())
+        with drawing.set_apart(top, rank, len(series)):
+            error.curve(top, rows["x"], rows, False, label=label, **style._asdict())
     _flat_lines(top, exact, results)
     top.set(
         xscale="log", xlabel="ε for one reading (lower is more private)", title=literal(error.title)
