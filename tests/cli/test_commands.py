@@ -29,17 +29,18 @@ def test_quickstart_tells_its_story_in_80_columns(call):
     story = " ".join(said.split())
     assert status == 0
     assert max(map(len, said.splitlines())) <= 80
-    assert "additive and threshold chose the same channel as plain" in story
-    assert "times the bytes of plain" in story
-    assert "additive stalled" in story
-    assert "threshold kept going" in story
+    assert len(said.splitlines()) <= 18  # and two lines say where the results are
+    assert "additive and threshold chose as plain did" in story
+    assert "times as many bytes as plain" in story
+    assert "The faults make additive take" in story
+    assert "hardly slow plain and threshold" in story
 
 
 @pytest.mark.usefixtures("blank_figures")
 def test_survey_names_its_channel_and_is_reported_after_a_move(call):
     _, said, _ = call("run survey --runs 1 --set protocols=[plain] --no-report")
     Path("results/survey").rename("moved")
-    assert f"chosen most often is {specsim.read('moved').runs.chosen[0]}" in said
+    assert f"The best channel is {specsim.read('moved').runs.chosen[0]}" in said
     assert call("report moved")[0] == 0
     assert Path("moved/report.html").exists()
 

@@ -395,7 +395,7 @@ OF_PROTOCOLS = _by_name(
         FINE_FRACTION,
         "the throughput of a client that never selects, and tries all channels in random order.",
         title="Throughput of hopping",
-        heading="hopping gets",
+        heading="hopping throughput",
     ),
     _gain("throughput", FRACTION, "protocol"),
     _of_use(
@@ -409,7 +409,7 @@ OF_PROTOCOLS = _by_name(
         "hopping_collisions",
         FRACTION,
         "the collisions of the client that never selects.",
-        heading="hopping collides",
+        heading="hopping collisions",
     ),
     _of_use("no_channel_s", SECONDS, "the time for which the client had no channel."),
     _of_use(

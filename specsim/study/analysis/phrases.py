@@ -1,7 +1,7 @@
 """The parts that sentences about many methods and settings are made of. Each stays short."""
 
 from collections.abc import Callable, Iterable, Mapping
-from math import isnan
+from math import floor, isnan, log10
 
 from specsim.core.errors import listing
 from specsim.study.analysis.display import joined
@@ -66,15 +66,16 @@ def gaps(grid: Grid, gains: Rows, reference: str, measure: str) -> str:
     verbs, ways = _VERBS[measure]
     ahead = [row for row in gains if row["gain"].low > 0]
     behind = [row for row in gains if row["gain"].high < 0]
-    parts = []
+    parts: list[str] = []
     for rows, way in zip((ahead, behind), ways, strict=True):
         if rows:
             methods = grouped(rows, lambda row: row["method"])
             places = {grid.where(own) for own in methods.values()}
             widest = max(rows, key=lambda row: abs(row["gain"].value))
             goal = "correct" + " and in time" * ("in_time" in widest)
+            claim = f"{names(rows)} {verbs[len(methods) > 1]} {way.format(goal)} than {reference}"
             parts.append(
-                f"{names(rows)} {verbs[len(methods) > 1]} {way.format(goal)} than {reference}"
+                f"{f'but {way.format(goal)}' if parts and names(rows) == names(ahead) else claim}"
                 f"{places.pop() if len(places) == 1 else ' at some points'}, by "
                 f"{'up to ' * (len(rows) > 1)}"
                 f"{_amount(widest['gain'], measure, which(grid, [widest], rows))}"
@@ -85,5 +86,6 @@ def gaps(grid: Grid, gains: Rows, reference: str, measure: str) -> str:
 def _amount(gain: Estimate, measure: str, whose: str) -> str:
     scale, unit = (1, "") if measure == "regret" else (100, " points")
     sizes = [abs(gain.value) * scale, *sorted(abs(end) * scale for end in gain[1:])]
-    value, low, high = (f"{each:.2g}" if each < 10 else f"{each:,.0f}" for each in sizes)
+    digits = min(6, max(int(sizes[1] < 10), -floor(log10(sizes[2] - sizes[1] or 1)), 0))
+    value, low, high = (f"{each:,.{digits}f}" for each in sizes)  # enough to tell the ends apart
     return f"{value}{unit} ({f'{whose}; ' * bool(whose)}95% CI {low} to {high})"

@@ -62,7 +62,7 @@ def test_a_difference_is_found_in_pairs_though_the_intervals_overlap():
     local, noisy = results.summary().itertuples()
     assert noisy.correct_diff_high < 0
     assert noisy.correct_high > local.correct_low
-    gap = f"by {-100 * noisy.correct_diff:.2g} points"
+    gap = f"by {-100 * noisy.correct_diff:.1f} points"
     assert f"noisy is correct less often than local, {gap}" in said(results)
 
 
