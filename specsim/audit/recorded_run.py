@@ -114,8 +114,9 @@ class RecordedRun(Observer):
             arrived=np.where(received | listens, everything.arrived, np.nan),
         )
         # In order of what was seen, since the simulator's own order follows the packets' fates.
-        rows = np.lexsort((seen.size, seen.target, seen.source, seen.time))
-        rows = rows[(sent | received | listens)[rows]]
+        rows = np.flatnonzero(sent | received | listens)
+        own = seen.rows(rows)
+        rows = rows[np.lexsort((own.size, own.target, own.source, own.time))]
         opened = rows[((sent | received) & self._has_payload)[rows]]
         had_at = np.where(sent, everything.sent, everything.arrived)
         roles = [self._roles[name] for name in members if name in self._roles]
@@ -181,15 +182,32 @@ class RecordedRun(Observer):
 
     def _payloads(self, rows: list[int], times: Floats) -> list[Payload]:
         """Each payload once, however often it was sent. `Orders` are taken apart."""
-        once: dict[tuple[str, str, int, int], Payload] = {}
-        for row, time in zip(rows, times[rows].tolist(), strict=True):
+        numbers, messages = self._messages
+        firsts = np.array(rows, int)[np.sort(np.unique(numbers[rows], return_index=True)[1])]
+        return [
+            Payload(source, target, body, time, index)
+            for number, time in zip(numbers[firsts].tolist(), times[firsts].tolist(), strict=True)
+            for source, target, body, index in messages[number]
+        ]
+
+    @cached_property
+    def _messages(self) -> tuple[Ints, list[list[tuple[str, str, object, int]]]]:
+        """The number of each packet's message, and each message's ends, bodies and round."""
+        numbers, messages = np.zeros(len(self.transmissions), int), []
+        known: dict[tuple[str, str, int, int], int] = {}
+        for row in np.flatnonzero(self._has_payload).tolist():
             packet = self.transmissions[row]
             source, target, whole = packet.source, packet.target, packet.body
             index = max(bisect_right(self._first_epochs, packet.epoch) - 1, 0)
-            for body in whole.orders.values() if isinstance(whole, Orders) else [whole]:
-                if (key := (source, target, index, id(body))) not in once:
-                    once[key] = Payload(source, target, body, time, index)
-        return list(once.values())
+            numbers[row] = number = known.setdefault((source, target, index, id(whole)), len(known))
+            if number == len(messages):
+                bodies = whole.orders.values() if isinstance(whole, Orders) else [whole]
+                messages.append([(source, target, body, index) for body in bodies])
+        return numbers, messages
+
+    @property
+    def conductors(self) -> list[str]:
+        return [name for name, role in self._roles.items() if isinstance(role, Conductor)]
 
     def _truth(self) -> Truth:
         plan, outcome, arm = self.public.plan, self.outcome, self._arm

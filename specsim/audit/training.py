@@ -10,7 +10,7 @@ from math import ceil
 
 import numpy as np
 
-from specsim.audit.attacks import plaintext, share_reconstruction
+from specsim.audit.attacks import plaintext, randomness_reuse, share_reconstruction
 from specsim.audit.attacks.attacker import READERS, Attacker, Reader, with_attacks
 from specsim.audit.attacks.inference import Claims, Knowledge
 from specsim.audit.attacks.label_linkage import LinkageCounts, Links, add_label_features
@@ -48,6 +48,12 @@ _TRAINING_CHANNELS = 180
 _MAX_TRAINING_ROUNDS = 12
 _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
+_SEARCHES = (
+    share_reconstruction.rebuild_sums,
+    share_reconstruction.rebuild_totals,
+    randomness_reuse.compare_shares,
+)
+"""The costly readers, which training gives up on if they find nothing at first."""
 _MAX_MESSAGES = 500_000
 _MAX_USER_ROUNDS = 100_000
 _MAX_TRANSMITTERS = 2_000
@@ -60,12 +66,12 @@ _SECONDS_PER_VIEW = 2e-3
 _LONG_AUDIT_SECONDS = 60
 
 
-def true_links(everything: View) -> Links:
-    """Find the channel behind each label, from the view of all nodes together."""
-    known = Knowledge(everything.public)
-    known.ties = {index: list(order) for index, order in enumerate(everything.tie_orders)}
-    plaintext.link_lineups(everything, known)
-    share_reconstruction.read_labels(everything, known)
+def true_links(conductor: View) -> Links:
+    """Find the channel behind each label, from the view of whoever gave the labels out."""
+    known = Knowledge(conductor.public)
+    known.ties = {index: list(order) for index, order in enumerate(conductor.tie_orders)}
+    plaintext.link_lineups(conductor, known)
+    share_reconstruction.read_labels(conductor, known)
     return known.channel_of
 
 
@@ -76,14 +82,24 @@ class Training:
         self._readers = list(readers)
         self._values: Counter[Reader] = Counter()
         self._wrong: Counter[Reader] = Counter()
+        self._runs = self._transparent = 0
         self._linkage = LinkageCounts()
         self._early: list[TrainingExample] = []
         self._last: list[TrainingExample] = []
+
+    @property
+    def is_done(self) -> bool:
+        """Whether it deduced everything on both kinds of channels, so has nothing to learn."""
+        return self._transparent == self._runs >= 2
 
     def add_run(self, view: View, truth: Truth, links: Links) -> None:
         if plaintext.trust_ranking in self._readers and not _is_ranked(view, truth):
             self._readers.remove(plaintext.trust_ranking)
         known = self._read(view, truth)
+        self._runs += 1
+        self._transparent += bool(known.status.all()) and truth.totals == {
+            claimed[::2]: claimed.value for claimed in known.claimed_totals()
+        }
         self._linkage.add(view, known, links, truth.active)
         if known.status.all():
             return  # it knows every rejection without studying the traffic
@@ -111,6 +127,8 @@ class Training:
         true = {(i, v) for table in (truth.sums, truth.totals) for (i, _), v in table.items()}
         known, before = Knowledge(view.public, view.left_out), set[tuple[int, int]]()
         for reader in self._readers:
+            if self._runs >= 2 and reader in _SEARCHES and not self._values[reader]:
+                continue  # the scored runs still try it
             reader(view, known)
             new = known.values() - before
             before |= new
@@ -224,9 +242,10 @@ def train_attackers(
                 trainings[each] = Training(with_attacks(readers, [*linear, *own]))
         if recording.outcome.selected:
             longest = max(longest, recording.outcome.duration_s)
-        links = true_links(recording.view(public.nodes))
+        links = true_links(recording.view(recording.conductors))
         for members, training in trainings.items():
-            training.add_run(recording.view(members), recording.truth, links)
+            if not training.is_done:
+                training.add_run(recording.view(members), recording.truth, links)
     attackers = {
         members: training.attacker(public.plan.channels) for members, training in trainings.items()
     }

@@ -42,6 +42,11 @@ class PublicParameters:
         return {name: number for number, name in enumerate(self.plan.users)}
 
     @cached_property
+    def first_sensor(self) -> dict[str, int]:
+        sensors = (next(iter(own.values())) for own in self.plan.assignment.channels_of)
+        return dict(zip(self.plan.users, sensors, strict=True))
+
+    @cached_property
     def node_users(self) -> Ints:
         """For each node, its number among the users, or -1."""
         return np.array([self.user_number.get(name, -1) for name in self.nodes])
@@ -171,8 +176,7 @@ class View:
         """The sensor that this message to or from a user is about."""
         if id(body) in self.sensors:
             return self.sensors[id(body)]
-        channels = self.public.plan.assignment.channels_of[self.public.user_number[user]]
-        return next(iter(channels.values()))
+        return self.public.first_sensor[user]
 
     def channel(self, user: str, body: object) -> int:
         return self.public.plan.assignment.channel_of[self.sensor(user, body)]

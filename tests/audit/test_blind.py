@@ -55,6 +55,7 @@ def test_too_few_are_at_chance_and_with_the_client_they_see_no_sum(idle):
     "settings",
     [
         {},
+        {"protocol": BLIND | {"aggregators": 7, "tolerate_liars": 1}, "liars": ["aggregator-1"]},
         {"idle": TIED},
         {"users": 2, "algorithm": "sequential-halving", "budget": 2000},
         {"protocol": BLIND | {"noise": {"epsilon": 0.5}}},
@@ -108,6 +109,15 @@ def test_a_planted_fault_gives_too_few_everything(monkeypatch, fault, coalition,
     assert deduced(coalition)[column] < 0.5
     fault(monkeypatch)
     assert deduced(coalition)[column] == 1
+
+
+def test_the_check_for_liars_shows_too_few_nothing_and_missing_masks_are_still_found(monkeypatch):
+    checking = BLIND | {"aggregators": 7, "tolerate_liars": 1}
+    audit = Audit(checking, TOO_FEW, training_runs=4)
+    assert_blind(audit.on(runs=1)[TOO_FEW])
+    assert not audit.trained.notes
+    no_masks(monkeypatch)
+    assert deduced("aggregator-1", protocol=checking)["order_recovered"] == 1
 
 
 def test_rejected_users_that_do_not_wait_show_the_eavesdropper_who_is_out(monkeypatch):

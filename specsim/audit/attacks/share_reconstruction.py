@@ -7,13 +7,14 @@ are held get combined, even too few: that opens a protocol whose polynomials are
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
+from operator import mul
 
 from specsim.audit.attacks.inference import IN, OUT, ClaimedSum, Knowledge
 from specsim.audit.views import PublicParameters, View
 from specsim.crypto import reed_solomon
 from specsim.crypto.field import PRIME
-from specsim.crypto.sharing import ShamirSharing
+from specsim.crypto.sharing import weights_at_zero
 from specsim.network.names import number_of
 from specsim.protocols.additive import Additive
 from specsim.protocols.encoding import COVER
@@ -22,6 +23,7 @@ from specsim.protocols.packed import MaskedOrder
 from specsim.protocols.secret_sharing import Shares, SharingProtocol
 
 SMALL_BOUND = PRIME >> 24
+_PROBES = 100
 
 Opened = dict[tuple[int, int], int]
 """A sum or `COVER`, by round and by sensor or label."""
@@ -35,7 +37,7 @@ def sharing_of(view: View) -> SharingProtocol | None:
 def decoded(public: PublicParameters, round_index: int, element: int) -> int | None:
     """The sum without its pads, `COVER` for a dummy, or None for anything else."""
     value, _ = public.encoding.decode(element)
-    return value if value in (None, COVER) or public.is_sum(round_index, value or 0) else None
+    return value if value is None or value == COVER or public.is_sum(round_index, value) else None
 
 
 def sums_are_small(public: PublicParameters) -> bool:
@@ -178,30 +180,28 @@ def record_sums(known: Knowledge, opened: Opened) -> None:
 def _open(
     public: PublicParameters, protocol: SharingProtocol, held: Mapping[tuple[int, int], Shares]
 ) -> Opened:
-    threshold, additive, opened = protocol.shares_per_sum, isinstance(protocol, Additive), {}
-    fewest = 1 if sums_are_small(public) else threshold
-    for key, points in held.items():
-        for element in (
-            _reconstructions(points, threshold, additive) if len(points) >= fewest else ()
-        ):
+    threshold, additive = protocol.shares_per_sum, isinstance(protocol, Additive)
+
+    def value_of(key: tuple[int, int]) -> int | None:
+        for element in _reconstructions(held[key], threshold, additive):
             if (value := decoded(public, key[0], element)) is not None:
-                opened[key] = value
-                break
-    return opened
+                return value
+        return None
+
+    keys = [key for key, points in held.items() if len(points) >= threshold]
+    too_few = [key for key, points in held.items() if len(points) < threshold]
+    probes = too_few[:: 1 + len(too_few) // _PROBES]
+    if sums_are_small(public) and any(value_of(key) is not None for key in probes):
+        keys += too_few
+    return {key: value for key in keys if (value := value_of(key)) is not None}
 
 
 def _reconstructions(points: Shares, threshold: int, additive: bool) -> Iterator[int]:
     if additive:
         yield sum(points.values()) % PRIME
         return
-    first = dict(sorted(islice(points.items(), threshold)))
-    yield _shamir(len(first)).combine(first)
+    yield sum(map(mul, weights_at_zero(tuple(points)[:threshold], PRIME), points.values())) % PRIME
     if len(points) > threshold and (
         corrected := reed_solomon.decode(points, threshold, threshold + 1)
     ):
         yield corrected[0]
-
-
-@lru_cache(maxsize=256)
-def _shamir(shares: int) -> ShamirSharing:
-    return ShamirSharing(shares, shares)

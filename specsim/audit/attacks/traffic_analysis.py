@@ -7,6 +7,9 @@ model that is fitted on training runs picks the features that predict a rejectio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, lru_cache
+from itertools import compress
+from numbers import Real
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,8 +116,11 @@ def measure(view: View, known: Knowledge) -> Features:
         raw[name] = table[:, plan.assignment.channel_of]
     tables = np.array(list(raw.values()))
     # Against its own first round, a user's distance from the others drops out.
-    ranks = _ranks(np.round(np.concatenate([tables, tables - tables[:, :1]]), _TIME_DIGITS))
-    now = _by_channel(ranks, plan)
+    tables = np.round(np.concatenate([tables, tables - tables[:, :1]]), _TIME_DIGITS)
+    # Under cover traffic, most measurements are the same for all users.
+    varies = np.diff(np.nan_to_num(tables, nan=-1e300), axis=-1).any(axis=(1, 2))
+    now = np.zeros((len(tables), shape[0], plan.channels))
+    now[varies] = _by_channel(_ranks(tables[varies]), plan)
     following = np.concatenate([now[:, 1:], np.zeros_like(now[:, :1])], axis=1)
     rounds_left = np.maximum(np.arange(shape[0])[::-1], 1)[:, None]
     later = following[:, ::-1].cumsum(axis=1)[:, ::-1] / rounds_left
@@ -211,11 +217,15 @@ def _of_payloads(view: View, shape: tuple[int, int]) -> Iterator[tuple[str, Floa
             if node in number:
                 bodies.setdefault((way, type(body)), {}).setdefault((index, number[node]), body)
     for (way, kind), by_cell in bodies.items():
+        cells, own = tuple(np.array(list(by_cell)).T), by_cell.values()
         for attribute in _fields(kind):
-            values = {cell: getattr(body, attribute) for cell, body in by_cell.items()}
-            numbers = {c: v for c, v in values.items() if isinstance(v, int | float) and v < 1e300}
-            if numbers:
-                table, name = _table(numbers, shape), f"{kind.__name__}.{attribute} {way}"
+            values = [np.nan if v is None else v for v in map(attrgetter(attribute), own)]
+            if (
+                all(issubclass(t, Real) for t in set(map(type, values)))
+                and not max(map(abs, values)) > 1e300
+            ):
+                table, name = np.full(shape, np.nan), f"{kind.__name__}.{attribute} {way}"
+                table[cells] = values
                 yield name, table
                 yield f"repeated {name}", 1.0 * (np.diff(table, axis=0, prepend=np.nan) == 0)
 
@@ -276,7 +286,10 @@ def fit(examples: Sequence[TrainingExample], when: str | None = None) -> Traffic
     if not examples:
         return TrafficModel()
     names, table = _aligned(examples)
-    table *= [when in (None, measured) for _, measured in names]
+    useful = table.any(axis=0) & [when in (None, measured) for _, measured in names]
+    if not useful.any():
+        return TrafficModel()
+    names, table = list(compress(names, useful)), table[:, useful]
     stayed = np.concatenate([each.stayed for each in examples])
     freedom, spread = len(stayed) - len(examples), stayed @ stayed
     rest, unexplained = table.copy(), stayed.copy()
