@@ -66,6 +66,16 @@ def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:
         too_few = protocol.aggregator_names[: protocol.threshold - 1]
         groups = [(EAVESDROPPER, *too_few), (CLIENT, EAVESDROPPER, *too_few)]
         groups += _aggregators(protocol.aggregator_names, protocol.threshold)
+    else:
+        declared = protocol.private_against
+        if names := [node for node in nodes if role_of(node) == AGGREGATOR]:
+            groups = _aggregators(
+                names, min(len(names), max(declared) + 1 if declared else len(names))
+            )
+        others = [node for node in nodes if role_of(node) not in (CLIENT, USER)]
+        groups += (
+            [tuple(others[: declared.nodes])] if others and declared and declared.nodes else []
+        )
     return [(EAVESDROPPER,), *alone, *_PAIRS, *groups]
 
 

@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 
 import specsim
+from specsim.audit.coalitions import coalitions_of, is_covered
 from specsim.cli.app import main
+from specsim.plugins import PrivateAgainst
 from specsim.study.analysis.audit_findings import findings
 from tests.audit import own_protocols as own
-from tests.audit.rig import TIED, Audit, assert_blind, assert_every_sum_linked
+from tests.audit.rig import TIED, Audit, assert_blind, assert_every_sum_linked, scenario
 from tests.running import run_audit
 
 FOUR = {"type": "bernoulli", "idle": [0.8, 0.6, 0.5, 0.3]}
@@ -108,6 +110,17 @@ def test_an_attack_of_the_users_own_measures_them_unless_it_is_wrong(offset, rea
     client = table_of(own.Spelt(), "client", attacks=[own.ReadText(offset=offset)]).loc["client"]
     assert (client.measured, client.contradicts, client.sums_linked == 1) == (reads,) * 3
     assert ("read-text gave wrong sums" in client.note) != reads
+
+
+def test_the_default_coalitions_put_a_declaration_to_the_test():
+    class Boastful(own.Shamir):
+        private_against = property(lambda self: PrivateAgainst(aggregators=2, nodes=0))
+
+    protocol = Boastful()
+    found = coalitions_of(scenario(), protocol)
+    covered = [each for each in found if is_covered(each, protocol.private_against)]
+    assert max(covered, key=len) == ("aggregator-1", "aggregator-2")
+    assert ("client",) not in covered
 
 
 def test_ties_contradict_no_declaration():

@@ -60,7 +60,7 @@ def test_too_few_are_at_chance_and_with_the_client_they_see_no_sum(idle):
         {"users": 2, "algorithm": "sequential-halving", "budget": 2000},
         {"protocol": BLIND | {"noise": {"epsilon": 0.5}}},
     ],
-    ids=["apart", "tied", "several channels", "signed sums"],
+    ids=["apart", "a liar", "tied", "several channels", "signed sums"],
 )
 def test_any_m_aggregators_see_all(settings):
     assert set(deduced("aggregator-2+aggregator-4+aggregator-5", **settings).values()) == {1}

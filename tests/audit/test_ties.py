@@ -41,6 +41,14 @@ def test_hidden_rejections_leave_the_attack_on_ties_nothing(algorithm):
     assert not claims_of(run, "client").sums
 
 
+@pytest.mark.parametrize("protocol", ["additive", {"type": "blind", "aggregators": 5}])
+def test_with_one_reading_a_channel_the_choice_and_the_tie_order_give_sums_away(protocol):
+    runs = [record(protocol, run, budget=6, algorithm="uniform") for run in range(6)]
+    claims = [(claim, run.truth) for run in runs for claim in claims_of(run, "client").sums]
+    assert claims
+    assert all(truth.sums[index, owner] == value for (index, value, owner), truth in claims)
+
+
 def test_ties_at_zero_are_mistaken_for_idle_and_earn_nothing():
     run = record(ADDITIVE, idle=[0.0] * 6)
     assert score(claims_of(run, "client"), run.truth, ()).fractions()["sums_seen"] == 0

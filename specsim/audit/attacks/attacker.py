@@ -25,7 +25,12 @@ from specsim.core.streams import Floats
 Reader = Callable[[View, Knowledge], None]
 """An attack that needs no training. It adds what it reads from a view to the knowledge."""
 
-_GUESSERS = ties.follow_tie_order, ties.bound_by_own_fate, ties.play_tie_orders
+_GUESSERS = (
+    ties.follow_tie_order,
+    ties.compare_with_choice,
+    ties.bound_by_own_fate,
+    ties.play_tie_orders,
+)
 READERS: tuple[Reader, ...] = (
     plaintext.read_decisions,
     plaintext.read_own_state,

@@ -74,17 +74,20 @@ def _tallies(sums: Sequence[ClaimedSum], public: PublicParameters) -> dict[int, 
     latest: dict[int, dict[int, _Tally]] = defaultdict(dict)
     for index, value, sensor in sorted(sums, key=lambda claimed: claimed.round):
         if sensor is not None:
-            latest[sensor][public.rounds_in_sum[index].start] = _tally(index, value, public)
+            latest[sensor][public.rounds_in_sum[index].start] = _tally(index, value, public, sensor)
     return {
         sensor: _Tally._make(map(sum, zip(*own.values(), strict=True)))
         for sensor, own in latest.items()
     }
 
 
-def _tally(index: int, idle: int, public: PublicParameters) -> _Tally:
+def _tally(index: int, idle: int, public: PublicParameters, sensor: int | None = None) -> _Tally:
     noise, rounds = public.protocol.noise, public.plan.rounds
     draws = sum(rounds[each].readings > 0 for each in public.rounds_in_sum[index])
     variance = draws * 2 / noise.epsilon**2 if noise else 0.0
+    if noise and noise.shared and sensor is not None:
+        radios = public.plan.assignment
+        variance /= len(radios.teams[radios.channel_of[sensor]])
     return _Tally(public.readings_in_sum[index], idle, variance)
 
 

@@ -1,5 +1,6 @@
 """What rejections say about sums, to those who are shown no other's sum."""
 
+from itertools import product
 from math import comb
 
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
@@ -50,6 +51,25 @@ def _tied_channels(known: Knowledge) -> dict[int, list[int]]:
         by_round[index] = tied = [*tied, *group]
         odds *= comb(len(tied), len(group))
     return by_round if odds >= _LEAST_ODDS else {}
+
+
+def compare_with_choice(view: View, known: Knowledge) -> None:
+    """A channel that would have won a tie against a chosen one had a lower sum.
+
+    That gives both sums away if they have only two possible values.
+    """
+    public, last = view.public, len(known.plan.rounds) - 1
+    low, high = public.sum_ranges[last]
+    if high - low != 1 or last not in known.ties or known.plan.drops_silent_users:
+        return
+    ranks, chosen = known.ties[last], known.having(last + 1, IN)
+    losers = (
+        set(known.having(last, IN)).difference(chosen) if len(chosen) == known.plan.choose else ()
+    )
+    known.from_ties |= not known.values()
+    for winner, loser in product(chosen, losers):
+        if ranks[loser] > ranks[winner]:
+            known.totals[last] |= {winner: high, loser: low}
 
 
 def play_tie_orders(view: View, known: Knowledge) -> None:

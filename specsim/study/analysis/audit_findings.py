@@ -54,7 +54,7 @@ def _unmeasured(rows: list[Any]) -> list[str]:
     if not unread:
         return []
     names = joined(row.protocol for row in unread)
-    return [f"No attack can read some messages of {names}, so their privacy is not measured."]
+    return [f"No attack can read some messages of {names}, so what those reveal is not measured."]
 
 
 def _linked(rows: list[Any]) -> str:
@@ -63,16 +63,16 @@ def _linked(rows: list[Any]) -> str:
     others = dict.fromkeys(row.protocol for row in rows if row.protocol not in unclear)
     if not leaks:
         return "No attack tied a sum to its user, for any audited coalition."
-    rest = f"; no audited coalition does in {joined(others)}" if others else ""
-    return f"The fewest parties that tie sums to their users are {_by(_party, leaks)}{rest}."
+    rest = f"; and by no audited coalition in {joined(others)}" if others else ""
+    return f"Sums are tied to their users by as few as {_by(_party, leaks)}{rest}."
 
 
 def _unnamed(rows: list[Any], totals: bool) -> list[str]:
     seen = _smallest(
         row for row in rows if _size(row) == 1 and row.totals_seen > 0 and not row.sums_linked > 0
     )
-    what = "teams' totals" if totals else "sums, without their users' names,"
-    return [f"The {what} are seen by {_by(_party, seen)}."] if seen else []
+    what = "Teams' totals" if totals else "Sums without names"
+    return [f"{what} are seen by {_by(_party, seen)}."] if seen else []
 
 
 def _location(rows: list[Any]) -> list[str]:

@@ -156,6 +156,7 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
         for coalition, counts in json.loads(stored).items():
             scores.setdefault(coalition, []).append(Score(*counts))
     plan, declared = subject.scenario.plan, subject.protocol.private_against
+    unmeasured = store.fact(f"audit unmeasured {cell.series}")
     for coalition, by_run in scores.items():
         score = Score.total(by_run)
         fractions, choice = score.fractions(), wilson(score.named, score.decided)
@@ -169,7 +170,7 @@ def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any
             "names_choice_high": choice.high,
             "chance": plan.choose / plan.channels,
             **fractions,
-            "measured": coalition not in store.fact(f"audit unmeasured {cell.series}"),
+            "measured": coalition not in unmeasured or fractions["sums_linked"] == 1,
             "contradicts": score.sums_read > 0 and is_covered(coalition.split("+"), declared),
             "note": "; ".join(store.fact(f"audit notes {cell.series}")),
             **(score.medians() if subject.scenario.in_space else {}),
