@@ -142,4 +142,4 @@ def test_every_point_of_a_sweep_is_drawn_so_that_a_later_leak_shows():
     covered, bare = (image.get_array().item() for image in orders)
     assert [covered, bare] == results.audit.order_recovered.tolist()
     assert covered < bare
-    assert "cover_traffic = False" in specs["audit-point-1"].caption
+    assert "cover traffic of additive = False" in specs["audit-point-1"].caption
