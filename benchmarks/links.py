@@ -57,7 +57,8 @@ def ns_py(env: simpy.Environment, sink: Sink, batch: int) -> Send:
 def specsim(env: simpy.Environment, sink: Sink, batch: int, **extras: int) -> Send:
     link = {"rate": RATE, "delay": DELAY, **extras}
     topology = TOPOLOGIES.build({"type": "mesh", "header": 0, "link": link})
-    network = topology.connect(NetworkContext(Clock(env), ["a", "b"], Streams(0, 0), patience=30))
+    context = NetworkContext(Clock(env), ["a", "b"], Streams(0, 0), patience=30, steady=True)
+    network = topology.connect(context)
     nodes = network.nodes
     nodes["b"].on_message = sink.put
     sender, targets, bodies = nodes["a"], ["b"] * batch, [Payload()] * batch

@@ -38,11 +38,13 @@ class Allowance:
 
     def spend(self, now: float, airtime: float, limit: DutyLimit) -> None:
         """A transmission of this length ends now."""
-        if not limit.window:
-            self.silent_until = now + airtime * (1 / limit.fraction - 1)
+        fraction, window = limit
+        if not window:
+            self.silent_until = now + airtime * (1 / fraction - 1)
+        elif window > self._longest_window:
+            self._longest_window = window
         self._total += airtime
         self._sent.append((now, self._total))
-        self._longest_window = max(self._longest_window, limit.window)
         while self._sent[0][0] < now - self._longest_window:
             _, self._forgotten = self._sent.popleft()
 
@@ -51,15 +53,18 @@ class Allowance:
 
         A message that is longer than the allowance ends when the last of its parts could.
         """
-        start, allowed = max(now, self.silent_until), limit.fraction * limit.window
+        fraction, window = limit
+        start, allowed = now if now > self.silent_until else self.silent_until, fraction * window
         if not (allowed and airtime):
             return start
-        whole_windows = max(0, ceil((airtime - _ROUNDING) / allowed) - 1)
+        whole_windows = (
+            ceil((airtime - _ROUNDING) / allowed) - 1 if airtime > allowed + _ROUNDING else 0
+        )
         rest = airtime - whole_windows * allowed
         # So much of all the airtime so far must have left the window when that rest ends.
         expired = self._total + rest - allowed - _ROUNDING
         if expired > self._forgotten:
             index = bisect_left(self._sent, expired, hi=len(self._sent) - 1, key=itemgetter(1))
             end, total = self._sent[index]
-            start = max(start, end - (total - expired) + limit.window - rest)
-        return start + whole_windows * (limit.window - allowed)
+            start = max(start, end - (total - expired) + window - rest)
+        return start + whole_windows * (window - allowed)

@@ -1,12 +1,14 @@
 """Timers that can be cancelled, which SimPy's cannot, and events that cost less than SimPy's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count
 from math import inf, ulp
+from typing import Any
 
 import simpy
+from simpy.events import NORMAL
 
 MIN_SLEEP = 0.05
 
@@ -23,6 +25,12 @@ class BareEvent:
     _ok = True
 
 
+class _Alarm(BareEvent):
+    __slots__ = ("callbacks",)
+
+    callbacks: Sequence[Callable[[Any], None]]
+
+
 @dataclass(slots=True, eq=False)
 class Timer:
     """`callback` is None once the timer has expired or been cancelled."""
@@ -37,7 +45,7 @@ class Timer:
 class Clock:
     """Timers that stop together, such as those of one selection.
 
-    They share one SimPy timeout. It never sleeps for more than an eighth of the time that has
+    They share one SimPy event. It never sleeps for more than an eighth of the time that has
     passed, so what `stop` leaves in a host's environment is short.
 
     Times are the environment's. `origin` is the one from which the experiment counts.
@@ -49,7 +57,8 @@ class Clock:
         self.origin: float = env.now if origin is None else origin
         self._timers: list[tuple[float, int, Timer]] = []
         self._serials = count()
-        self._timeout: simpy.Event | None = None
+        self._alarm = _Alarm()
+        self._on_alarm = [self._wake]
         self._wakes_at = inf
         self._stopped = False
 
@@ -79,20 +88,20 @@ class Clock:
 
     def stop(self) -> None:
         self._stopped = True
-        self._timeout = None
+        self._alarm.callbacks = ()
         self._timers.clear()
 
     def _sleep_towards(self, when: float) -> None:
         now = self.env.now
-        if when > now + MIN_SLEEP:
-            when = min(when, now + max(MIN_SLEEP, ulp(now), (now - self.started) / 8))
+        if when > now + MIN_SLEEP and when > now + (eighth := (now - self.started) / 8):
+            when = min(when, now + max(MIN_SLEEP, ulp(now), eighth))
         self._wakes_at = when
-        self._timeout = simpy.Timeout(self.env, when - now if when > now else 0)
-        self._timeout.callbacks.append(self._wake)
+        self._alarm.callbacks = ()
+        self._alarm = alarm = _Alarm()
+        alarm.callbacks = self._on_alarm
+        self.env.schedule(alarm, NORMAL, when - now if when > now else 0)  # type: ignore[arg-type]
 
-    def _wake(self, timeout: simpy.Event) -> None:
-        if timeout is not self._timeout:
-            return
+    def _wake(self, _: _Alarm) -> None:
         timers = self._timers
         while timers and not self._stopped:
             when, _, timer = timers[0]

@@ -163,8 +163,17 @@ class SecondaryNetwork:
         scenario, transport = self.scenario, self._transport
         airtime = Airtime() if scenario.energy and transport is None else None
         moved = {scenario.plan.users[at]: tuple(self.scene.radios[at]) for at in self._walkers}
+        steady = not (scenario.outages or self.world.hosted)
         context = NetworkContext(
-            clock, self.nodes, streams, scenario.patience, capture, airtime, self._allowances, moved
+            clock,
+            self.nodes,
+            streams,
+            scenario.patience,
+            capture,
+            airtime,
+            self._allowances,
+            moved,
+            steady,
         )
         if transport is None:
             return scenario.network.connect(context, scenario.outages)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Airtime, Allowance
@@ -38,6 +38,8 @@ class NetworkContext:
     """What each site has used of its duty cycle. It carries over to the next selection."""
     moved: Mapping[str, Position] = field(default_factory=dict)
     """Where the radios that walk now stand."""
+    steady: bool = False
+    """A promise that no node, site or link will go down, and that there will be no partition."""
 
 
 class Network(ABC):
@@ -155,80 +157,75 @@ class Network(ABC):
 
 
 class Attempt:
-    """A message or its acknowledgement, sent once. To a transport it is a `Packet`."""
+    """A message or its acknowledgement, sent once."""
 
-    __slots__ = ("_network", "is_ack", "message", "record", "size", "source", "target")
+    __slots__ = ("is_ack", "message", "record", "size")
 
-    def __init__(self, network: PacketNetwork[Any], message: Message, is_ack: bool) -> None:
-        self._network = network
-        self.message = message
-        self.is_ack = is_ack
-        self.record: Transmission | None = None
-        if is_ack:
-            self.source, self.target = message.target.name, message.source.name
-            self.size = network.header
-        else:
-            self.source, self.target = message.source.name, message.target.name
-            self.size = message.size
+    message: Message
+    is_ack: bool
+    size: int
+    record: Transmission | None
 
-    def deliver(self) -> None:
-        self._network.arrive(self)
+    @property
+    def source(self) -> str:
+        return (self.message.target if self.is_ack else self.message.source).name
 
-    def drop(self) -> None:
-        self._network.lose(self, "lost")
+    @property
+    def target(self) -> str:
+        return (self.message.source if self.is_ack else self.message.target).name
 
 
 PacketType = TypeVar("PacketType", bound=Attempt)
 
 
 class PacketNetwork(Network, Generic[PacketType]):
-    """Every attempt and acknowledgement is a packet of its own, which a subclass carries."""
+    """Every attempt and acknowledgement is a packet, which a subclass carries."""
 
-    def __init__(self, context: NetworkContext, header: int, packet: type[PacketType]) -> None:
+    def __init__(self, context: NetworkContext, header: int) -> None:
         super().__init__(context, header)
-        self._packet = packet
         self.barriers: list[Barrier] = []
         self._stopped = False
 
     @abstractmethod
-    def _launch(self, packet: PacketType) -> None:
+    def _launch(self, message: Message, record: Transmission | None, now: float) -> None:
         """Send an attempt, and see that the message is retried unless it is acknowledged."""
 
     @abstractmethod
-    def _hand_over(self, packet: PacketType) -> None:
-        """Send a packet once."""
+    def _acknowledge(self, packet: PacketType, record: Transmission | None, now: float) -> None:
+        """Send one acknowledgement of an attempt that has arrived."""
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
-        size = bodies[0].size + self.header
-        for name, body in zip(targets, bodies, strict=True):
+        if self._stopped:
+            return
+        size, now, capture = bodies[0].size + self.header, self._env.now, self.capture
+        outbox = self.outboxes[source]
+        for name, body in zip(targets, bodies):  # noqa: B905 (`strict` makes the call slower)
             message = Message(source, self.nodes[name], body, size, source.epoch)
-            self.outboxes[source].append(message)
-            self._attempt(message)
+            outbox.append(message)
+            source.messages += 1
+            source.bytes += size
+            self._launch(message, capture.open(message, now) if capture else None, now)
 
     def stop(self) -> None:
         self._stopped = True
         super().stop()
 
-    def arrive(self, packet: Attempt) -> None:
-        if self._stopped:
-            return
-        message, now = packet.message, self._env.now
+    def arrive(self, packet: PacketType, now: float) -> None:
+        message, capture = packet.message, self.capture
         receiver = message.source if packet.is_ack else message.target
         if self.barriers and self._barred(packet.source, packet.target):
             self.lose(packet, "lost")
         elif not receiver.up:
             self.lose(packet, "receiver down")
         elif packet.is_ack:
-            if self.capture:
-                self.capture.settle(packet.record, "delivered")
+            if capture:
+                capture.settle(packet.record, "delivered")
             if now < message.acknowledged_at:
                 message.acknowledged_at = now
         else:
-            ack = self._packet(self, message, True)
             receiver.bytes += self.header
-            if self.capture:
-                ack.record = self.capture.arrived(packet.record, message.delivered, self.header)
-            self._hand_over(ack)
+            record = capture and capture.arrived(packet.record, message.delivered, self.header)
+            self._acknowledge(packet, record, now)
             receiver.accept(message, now)
 
     def lose(self, packet: Attempt, fate: Fate) -> None:
@@ -260,14 +257,10 @@ class PacketNetwork(Network, Generic[PacketType]):
         return [name for name in self.nodes if name in isolated]
 
     def _attempt(self, message: Message) -> None:
-        if self._stopped:
-            return
-        packet = self._packet(self, message, False)
-        message.left_at = self._env.now
-        self._count(message, 1)
-        if self.capture:
-            packet.record = self.capture.open(message, message.left_at)
-        self._launch(packet)
+        if not self._stopped:
+            self._count(message, 1)
+            now = self._env.now
+            self._launch(message, self.capture and self.capture.open(message, now), now)
 
     def _retry(self, message: Message) -> None:
         message.attempt += 1

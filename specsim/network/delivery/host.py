@@ -4,6 +4,7 @@ from functools import partial
 from math import inf
 from typing import Protocol
 
+from specsim.network.capture import Transmission
 from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
 from specsim.network.delivery.retry import retry_timeout
 from specsim.network.node import Message
@@ -41,7 +42,26 @@ class Transport(Protocol):
         """About how many seconds the packet and a short answer take, with no queueing."""
 
 
-class HostNetwork(PacketNetwork[Attempt]):
+class HostPacket(Attempt):
+    """To a transport it is a `Packet`."""
+
+    __slots__ = ("_network",)
+
+    def __init__(
+        self, network: "HostNetwork", message: Message, is_ack: bool, record: Transmission | None
+    ) -> None:
+        self._network = network
+        self.message, self.is_ack, self.record = message, is_ack, record
+        self.size = network.header if is_ack else message.size
+
+    def deliver(self) -> None:
+        self._network.arrive(self, self._network.clock.now)
+
+    def drop(self) -> None:
+        self._network.lose(self, "lost")
+
+
+class HostNetwork(PacketNetwork[HostPacket]):
     """The transport need not say what it has queued or lost, and nothing can be taken back.
 
     So a sender's wait starts again whenever something new arrives anywhere: while a queue is
@@ -49,24 +69,30 @@ class HostNetwork(PacketNetwork[Attempt]):
     """
 
     def __init__(self, context: NetworkContext, header: int, transport: Transport) -> None:
-        super().__init__(context, header, Attempt)
+        super().__init__(context, header)
         self._transport = transport
         self._news_at = -inf
 
-    def arrive(self, packet: Attempt) -> None:
+    def arrive(self, packet: HostPacket, now: float) -> None:
+        if self._stopped:
+            return
         message = packet.message
         before = message.delivered, message.acknowledged_at
-        super().arrive(packet)
+        super().arrive(packet, now)
         if (message.delivered, message.acknowledged_at) != before:
-            self._news_at = self._env.now
+            self._news_at = now
 
-    def _launch(self, packet: Attempt) -> None:
-        message, round_trip = packet.message, self._transport.round_trip(packet)
+    def _launch(self, message: Message, record: Transmission | None, now: float) -> None:
+        packet = HostPacket(self, message, False, record)
+        round_trip = self._transport.round_trip(packet)
         timeout = retry_timeout(round_trip, message.attempt, self._patience)
-        message.source.after(timeout, partial(self._expire, message, timeout, self._env.now))
+        message.source.after(timeout, partial(self._expire, message, timeout, now))
         self._hand_over(packet)
 
-    def _hand_over(self, packet: Attempt) -> None:
+    def _acknowledge(self, packet: HostPacket, record: Transmission | None, now: float) -> None:
+        self._hand_over(HostPacket(self, packet.message, True, record))
+
+    def _hand_over(self, packet: HostPacket) -> None:
         """Send once the role has returned, since a transport may deliver at once."""
         self.clock.after(0.0, partial(self._transport.send, packet))
 
