@@ -65,10 +65,12 @@ def test_what_holds_in_the_first_round_is_carried_into_the_later_ones(protocol):
     assert_every_sum_linked(audit.on(TIED, runs=1)["client"])
 
 
-def test_a_list_whose_places_shift_is_read_in_the_first_round_only():
-    audit = Audit(own.Shamir(), "client", "aggregator-2", training_runs=2)
+def test_a_list_of_the_active_channels_is_followed_as_it_closes_up():
+    two = "aggregator-1+aggregator-3"
+    audit = Audit(own.Shamir(), "client", "aggregator-2", two, training_runs=2)
     found = audit.on(runs=2)
-    assert found["client"].sums_linked == 6 / 20
+    assert_every_sum_linked(found["client"])
+    assert_every_sum_linked(found[two])
     assert found["aggregator-2"].sums_seen == 0
     assert not audit.trained.notes
 

@@ -9,13 +9,13 @@ active, and go on to later rounds with whatever holds there too.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, product
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from specsim.audit.attacks.inference import IN, ClaimedSum, Knowledge
-from specsim.audit.attacks.numbers import Numbers, Slot, numbers_by_round
+from specsim.audit.attacks.numbers import Numbers, Slot, numbers_by_round, rank_of
 from specsim.audit.views import PublicParameters, View
 from specsim.core.streams import Ints
 from specsim.crypto.field import signed, times_small
@@ -49,14 +49,18 @@ class Affine:
     """Whether it holds after the first round."""
     adds: bool = False
     """Whether it gives only what a round adds to the sum."""
-    misleads: bool = False
-    """Whether it gives a plausible value also for a channel that is out."""
+    shifts: bool = False
+    """Whether its positions are in lists of the active channels, which close up as those leave."""
+    when_out: Literal["nothing", "stale", "anything"] = "nothing"
+    """What it gives for a channel that is out. A stale value is zero or the last sum."""
 
     def values(self, rounds: Sequence[Numbers], public: PublicParameters) -> dict[int, int]:
         """By round, where its numbers are there and give a plausible value."""
         found: dict[int, int] = {}
         for index, numbers in enumerate(rounds if self.goes_on else rounds[:1]):
-            terms = [w * n for s, w in self.weights.items() if (n := numbers.get(s)) is not None]
+            slots = (_shifted(slot, numbers) if self.shifts else slot for slot in self.weights)
+            held = zip(self.weights.values(), map(numbers.get, slots), strict=True)
+            terms = [weight * number for weight, number in held if number is not None]
             grows = self.adds and index > 0 and not public.plan.rounds[index].afresh
             if terms and (before := found.get(index - 1) if grows else 0) is not None:
                 value = signed(
@@ -65,6 +69,14 @@ class Affine:
                 if public.is_sum(index, value):
                     found[index] = value
         return found
+
+
+def _shifted(slot: Slot, numbers: Numbers) -> Slot:
+    return slot._replace(place=(*slot.place[:-1], numbers.get(rank_of(slot.place[-1]))))
+
+
+def _is_stale(values: Mapping[int, int], index: int) -> bool:
+    return values[index] in (0, values.get(index - 1))
 
 
 class Bare(NamedTuple):
@@ -95,9 +107,8 @@ class LinearAttack:
             channel = number if is_channel else known.plan.assignment.channel_of[number]
             values = each.values(rounds, view.public)
             for index, value in values.items():
-                # A user that is out may go on with zero or with its last sum, but with no new one.
-                is_new = value not in (0, values.get(index - 1))
-                if not each.misleads or is_new or known.status[index, channel] == IN:
+                is_new = each.when_out == "stale" and not _is_stale(values, index)
+                if each.when_out == "nothing" or is_new or known.status[index, channel] == IN:
                     (known.totals if is_channel else known.sums)[index][number] = value
         for index, numbers in enumerate(rounds if self.bare else ()):
             self._read_bare(index, numbers, known)
@@ -119,14 +130,14 @@ class LinearAttack:
 
 def samples_needed(samples: Sequence[Sample], public: PublicParameters) -> int:
     """How many the attack wants in all, to judge by these first ones."""
-    unknowns = max(map(len, _systems(_columns(samples, public.modulus), public)), default=0)
+    unknowns = max(map(len, _systems(_columns(samples, public), public)), default=0)
     return unknowns + SURPLUS + len(samples)
 
 
 def learn(samples: Sequence[Sample], public: PublicParameters) -> LinearAttack:
     if len(samples) < SURPLUS:
         return LinearAttack([], [], complete=False)
-    columns, functions = _columns(samples, public.modulus), dict[Owner, Affine]()
+    columns, functions = _columns(samples, public), dict[Owner, Affine]()
     complete = len(columns) <= min(_MAX_UNKNOWNS, len(samples) - SURPLUS)
     for slots in _systems(columns, public):
         for each in _solve({slot: columns[slot] for slot in slots}, samples, public.modulus):
@@ -134,10 +145,12 @@ def learn(samples: Sequence[Sample], public: PublicParameters) -> LinearAttack:
     return LinearAttack(list(functions.values()), list(_find_bare(samples, public)), complete)
 
 
-def _columns(samples: Sequence[Sample], modulus: int) -> dict[Slot, tuple[int, ...]]:
+def _columns(samples: Sequence[Sample], public: PublicParameters) -> dict[Slot, tuple[int, ...]]:
     """The first round's slots that vary, with their values. What is missing counts as zero."""
     firsts = [each.numbers[0] for each in samples]
-    slots = dict.fromkeys(slot for numbers in firsts for slot in numbers)
+    seen, modulus = dict.fromkeys(slot for numbers in firsts for slot in numbers), public.modulus
+    # Elimination prefers the first columns, and a user's own messages keep their places best.
+    slots = sorted(seen, key=lambda s: (bool(s.source), s.source not in public.user_number))
     columns = {slot: tuple((each.get(slot) or 0) % modulus for each in firsts) for slot in slots}
     return {slot: column for slot, column in columns.items() if len(set(column)) > 1}
 
@@ -183,15 +196,20 @@ def _times(elements: Ints, factors: Ints, modulus: int) -> Ints:
 
 def _extended(function: Affine, samples: Sequence[Sample], public: PublicParameters) -> Affine:
     """What a function of the first round gives in the later ones: sums, their growth or neither."""
-    for each in (function, replace(function, adds=True)):
-        pairs = [
-            (value, sample.secrets[index].get(each.owner))
-            for sample in samples
-            for index, value in each.values(sample.numbers, public).items()
-        ]
-        if all(true in (value, None) for value, true in pairs):
-            return replace(each, misleads=any(true is None for _, true in pairs))
-    return replace(function, goes_on=False)
+    best, most = replace(function, goes_on=False), len(samples)
+    for shifts, adds in product((False, True), repeat=2):
+        each, right, stale = replace(function, shifts=shifts, adds=adds), [], []
+        for sample in samples:
+            values = each.values(sample.numbers, public)
+            for index, value in values.items():
+                if (true := sample.secrets[index].get(each.owner)) is None:
+                    stale.append(_is_stale(values, index))
+                else:
+                    right.append(value == true)
+        if all(right) and len(right) > most:
+            most = len(right)
+            best = replace(each, when_out="stale" if all(stale) else "anything") if stale else each
+    return best
 
 
 def _by_field(

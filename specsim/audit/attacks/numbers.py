@@ -29,12 +29,23 @@ Numbers = dict[Slot, int | None]
 """None stands for what is no integer, such as `bytes`."""
 
 
+def rank_of(channel: object) -> Slot:
+    """Its place among the active channels, as far as the coalition's own output shows."""
+    return Slot("", "", "rank", (channel,))
+
+
 def numbers_by_round(view: View) -> list[Numbers]:
     """All that the members sent and received, and their own sums and keys."""
     keys = {Slot("", "", name, at): number for name, at, number in _walk(view.keys, "keys", ())}
     rounds = [dict(keys) for _ in view.public.plan.rounds]
     for (index, sensor), value in view.own_sums.items():
         rounds[index][Slot("", "", "own sum", (sensor,))] = value
+    active = list(range(view.public.plan.channels))
+    for index, numbers in enumerate(rounds):
+        numbers |= {rank_of(channel): rank for rank, channel in enumerate(active)}
+        active = [
+            channel for channel in active if channel not in view.rejections.get(index, active)
+        ]
     earlier: Counter[tuple[object, ...]] = Counter()
     for source, target, body, _, index in view.payloads:
         earlier[key := (index, source, target, type(body))] += 1
