@@ -86,7 +86,7 @@ def frame_cost(**settings):
 def peak_memory(hours):
     tracemalloc.start()
     use = {"for": hours * 3600, "sense_every": 10, "reselect_every": None}
-    usage(coexistence={"networks": 2}, **use)
+    usage(detector=NOISY, coexistence={"networks": 2}, **use)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
@@ -107,9 +107,9 @@ def speed():
         growth = 10 * frame_cost(**large) / frame_cost(**small)
         print(f"ten times {name} takes {growth:.1f} times as long")
         yield growth <= MOST_GROWTH
-    short, long = peak_memory(10), peak_memory(100)
-    print(f"the peak memory is {short / 1e6:.2f} MB for 10 h, and {long / 1e6:.2f} MB for 100 h")
-    yield long < 1.5 * short
+    short, long = peak_memory(20), peak_memory(200)
+    print(f"the peak memory is {short / 1e6:.2f} MB for 20 h, and {long / 1e6:.2f} MB for 200 h")
+    yield long < 1.2 * short
 
 
 if __name__ == "__main__":
