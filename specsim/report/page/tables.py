@@ -19,7 +19,8 @@ from specsim.study.analysis.display import (
     percent,
     percent_with_interval,
 )
-from specsim.study.analysis.failures import by_cause
+from specsim.study.analysis.failures import by_cause, of_selections, selections
+from specsim.study.analysis.grid import Grid, selects_again
 from specsim.study.analysis.metrics import OF_PROTOCOLS
 from specsim.study.analysis.summary_table import short_table, summary_table
 from specsim.study.results import Results
@@ -93,7 +94,7 @@ def _grouped(
 def repeats(results: Results) -> PageTable:
     """The means behind the costs of faults, over the runs that finished with them and without."""
     costs, rows = [OF_PROTOCOLS[name] for name in COST_FIELDS], []
-    for cell, row in results.summaries.items():
+    for cell, row in () if _selects_again(results) else results.summaries.items():
         if row.get("fault_pairs"):
             both = Sample.of(results.store, cell).finished().repeated_without_faults()
             cells = [
@@ -108,7 +109,30 @@ def repeats(results: Results) -> PageTable:
     )
 
 
+def _selects_again(results: Results) -> bool:
+    """If so, the tables count selections, since a run's own columns are those of its first."""
+    return any(selects_again(row) and "correct_selections" in row for row in Grid(results).rows)
+
+
+def _failed_selections(results: Results) -> PageTable:
+    rows = []
+    for row in Grid(results).rows:
+        cell, point = row["cell"], row["point"]
+        made = round(row.get("selections", 1) * cell.runs * point.scenario.networks)
+        causes = (
+            of_selections(results.store, cell).most_common()
+            if "selections" in row
+            else (found[:2] for found in by_cause(results.store, cell, "failed"))
+        )
+        where = as_settings(point.written)
+        rows += [PageRow(where, cell.label, [f"{made:,}", f"{n:,}", it]) for it, n in causes]
+    columns = dict.fromkeys(["selections", "failed", "cause"], "")
+    return PageTable("failures", "protocol", columns, rows, "Failed selections, by cause")
+
+
 def failures(results: Results) -> PageTable:
+    if _selects_again(results):
+        return _failed_selections(results)
     rows = [
         PageRow(
             as_settings(results.points[cell.point].written),
@@ -186,12 +210,18 @@ def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, l
     else:
         yield "mean", "", list(map(number, point.means))
     cells = [cell for cell in results.cells if cell.point == index]
-    if not results.has_policies and (runs := sum(cell.runs for cell in cells)):
-        chosen = Counter[str]()
+    if not results.has_policies and any(cell.runs for cell in cells):
+        chosen = Counter[str | None]()
+        again = _selects_again(results) and point.scenario.use
         for cell in cells:
-            chosen.update(dict(Sample.of(results.store, cell).tally("chosen")))
-        meaning = "The runs that chose it, over all protocols."
-        yield "chosen in", meaning, [percent(chosen[name] / runs) for name in point.names]
+            if again:
+                chosen.update(
+                    next(iter(it.selected), None) for it in selections(results.store, cell)
+                )
+            else:
+                chosen.update(dict(Sample.of(results.store, cell).tally("chosen")))
+        meaning = f"The {'selections' if again else 'runs'} that chose it, over all protocols."
+        yield "chosen in", meaning, [percent(chosen[name] / chosen.total()) for name in point.names]
 
 
 def _evidence_columns(evidence: Evidence) -> Iterator[tuple[str, str, list[str]]]:

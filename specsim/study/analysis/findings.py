@@ -60,7 +60,11 @@ def _of_selections(grid: Grid) -> Iterator[str]:
     yield from (*operation.of_neighbours(grid), *_computing(grid))
     # The target leads only where it picks something, and comes last where every run was right.
     picks = met and (any(map(sent, rows)) or len(grid.methods) == 1)
-    idle = not picks and all(row["success"] == row["finished"] for row in rows)
+    idle = (
+        not picks
+        and any(row["success"] for row in rows)
+        and all(row["success"] == row["finished"] for row in rows)
+    )
     yield from (*enough * picks, *_confidence(grid), *_comparison(grid))
     yield from enough * (not picks and not idle)
     yield from (*_trouble(grid), *_slowdown(rows), *_price(rows))
@@ -132,7 +136,7 @@ def _confidence(grid: Grid) -> Iterator[str]:
 def _comparison(grid: Grid) -> Iterator[str]:
     reference = grid.reference
     others = [row for row in grid.rows if row["method"] != reference]
-    paired = [row for row in grid.rows if row["baseline"] and not row["cell"].baseline]
+    paired = _paired(grid.rows)
     if found := comparison(grid):
         yield found
     elif paired and all(row["agreement"] == 1 for row in paired):
@@ -140,9 +144,15 @@ def _comparison(grid: Grid) -> Iterator[str]:
             f"{names(paired, 'label')} chose as {paired[0]['baseline']} did in every run that "
             "finished."
         )
-    elif any(row["runs"] > 1 for row in others):
+    elif any(row["runs"] > 1 and row["finished"] for row in others):
         what = grid.measure.replace("success", "accuracy")
         yield f"Run for run, no method is shown to differ from {reference} in {what}."
+
+
+def _paired(rows: Rows) -> Rows:
+    """Those that have the first baseline. A sweep may have others."""
+    baseline = next((row["baseline"] for row in rows if row["baseline"]), "")
+    return [row for row in rows if row["baseline"] == baseline != row["label"]]
 
 
 def _trouble(grid: Grid) -> Iterator[str]:
@@ -163,7 +173,7 @@ def _trouble(grid: Grid) -> Iterator[str]:
 
 def _price(rows: Rows) -> Iterator[str]:
     """The price of a protocol is measured where nothing fails."""
-    rows = [row for row in rows if row["baseline"] and not row["cell"].baseline]
+    rows = _paired(rows)
     apart = [row for row in rows if row.get("fault_free_pairs")]
     prefix = "fault_free_" * bool(apart)
     if rows := [row for row in apart or rows if row[f"{prefix}bytes_ratio"] > 0]:
@@ -215,9 +225,11 @@ def _of_policies(grid: Grid) -> Iterator[str]:
         }
         rivals = listing(dict.fromkeys(row["method"] for row in close), 3)
         tie = f"; the paired runs do not tell it apart from {rivals}" * bool(close)
+        if close and grid.keys:
+            tie = f"; the paired runs leave the lead open{grid.where(close)}"
         yield (
             f"Of the policies with {_SCOPES.get(scope, f'{scope} privacy')}, the {best} is that of "
-            f"{clauses(grid, scored)}{tie}{' at some points' * bool(close and grid.keys)}."
+            f"{clauses(grid, scored)}{tie}."
         )
     if grid.measure == "throughput":
         yield "Throughput ranks them, as regret is blind to a policy that foresees idle slots."

@@ -20,8 +20,6 @@ from specsim.study.analysis.estimators import CellRuns, Estimator
 class Unit(NamedTuple):
     name: str
     write: Callable[[Any], str]
-    symbol: str = ""
-    """An axis has it after its title."""
 
 
 TEXT = Unit("text", str)
@@ -30,9 +28,9 @@ NUMBER = Unit("number", number)
 FRACTION = Unit("fraction", percent)
 FINE_FRACTION = Unit("fraction", "{:.1%}".format)
 POINTS = Unit("fraction", lambda difference: f"{100 * difference:+.1f}")
-SECONDS = Unit("seconds", format_seconds, "s")
+SECONDS = Unit("seconds", format_seconds)
 BYTES = Unit("bytes", size)
-JOULES = Unit("joules", joules, "J")
+JOULES = Unit("joules", joules)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +69,6 @@ class Metric:
     def is_boolean(self) -> bool:
         """Whether each run's value is true or false."""
         return self.unit is BOOLEAN or self.summary is by.FRACTION
-
-    @property
-    def axis_title(self) -> str:
-        title = self.title or self.name
-        return f"{title} ({self.unit.symbol})" if self.title and self.unit.symbol else title
 
     @property
     def meaning_in_summary(self) -> str:
@@ -117,7 +110,7 @@ def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metri
             "effect of any faults.",
             by.RATIO,
             of=cost,
-            title=f"{title} vs plain",
+            title=f"{title} vs the baseline",
             heading=f"{words} vs {{baseline}}",
             printed_when=lambda row: printed and row["baseline"] and "has_faults" not in row,
             is_cost=True,
@@ -130,7 +123,7 @@ def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metri
             by.FAULT_FREE_RATIO,
             of=cost,
             when=_has_faults,
-            title=f"{title} vs plain, without faults",
+            title=f"{title} vs the baseline, without faults",
             heading=f"fault-free {words} vs {{baseline}}",
             printed_when=lambda row: printed and row["baseline"],
             is_cost=True,
@@ -239,7 +232,7 @@ OF_PROTOCOLS = _by_name(
         "Of the runs that both protocols finished, the fraction in which they chose the same "
         "channels, in any order.",
         by.AGREEMENT,
-        title="Runs that agree with plain",
+        title="Runs that agree with the baseline",
         heading="agrees with {baseline}",
         printed_when=lambda row: row["baseline"],
     ),
@@ -372,6 +365,7 @@ OF_PROTOCOLS = _by_name(
         SECONDS,
         "The simulated time of computation, added up over all nodes.",
         by.MEAN,
+        title="Computing in a run",
         heading="computing",
         printed_when=itemgetter("compute_s"),
         is_cost=True,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from html import escape
 from io import StringIO
-from math import isnan
+from math import isnan, nan
 from textwrap import fill, wrap
 from typing import Any, NamedTuple
 
@@ -212,7 +212,8 @@ def _side_by_side(grid: Grid) -> Iterator[_Strip]:
         yield _Strip(key_in_words(key, grid.keys), "", values)
 
     def strip(metric: Metric, whose: str, rows: Iterable[Row | None]) -> _Strip:
-        texts = [metric.unit.write(row[metric.name]) if row else "-" for row in rows]
+        values = (row[metric.name] if row else nan for row in rows)
+        texts = ["-" if isnan(value) else metric.unit.write(value) for value in values]
         return _Strip(f"{whose}{metric.heading}", metric.meaning_in_summary, texts)
 
     untimed = grid.measure == "success" and not any("in_time" in row for row in grid.rows)

@@ -3,6 +3,7 @@
 import pytest
 
 import specsim
+from specsim.report.page import tables
 from specsim.study.analysis.display import size
 
 CHANNELS = {"type": "bernoulli", "idle": [1, 0]}
@@ -30,6 +31,7 @@ def test_selections_that_fail_after_the_first_are_not_hidden():
     results = run(use=use, outages=down, patience="1s")
     assert list(results.runs.failed_selections) == [15, 15]
     assert "6% of them are correct, and 94% fail, because a node was down." in said(results)
+    assert [row.cells for row in tables.failures(results).rows] == [["32", "30", "node-down"]]
     assert "100%" not in str(results).split("\n\n")[2] + results.to_latex()
 
 
