@@ -29,7 +29,7 @@ _UNLIMITED = 1_000_000
 _FEW_ROWS = 12
 _FIRST = (
     *("throughput", "hopping_throughput", "regret", "guarantee", "success", "correct", "runs"),
-    *("correct_selections", "total_bytes", "collisions", "failed_selections", "clashes"),
+    *("correct_selections", "total_bytes", "failed_selections", "collisions", "clashes"),
     *("pulls_median", "energy_j", "duration_median_s", "bytes", "target", "correct_diff"),
     *("finished", "confident", "confident_wrong", "compute_s", "total_energy_j", "late_vacates"),
 )

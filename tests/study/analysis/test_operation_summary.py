@@ -3,6 +3,7 @@
 import pytest
 
 import specsim
+from specsim import report
 from specsim.report.page import tables
 from specsim.study.analysis.display import size
 
@@ -61,3 +62,15 @@ def test_the_erlang_trap_is_named_when_false_alarms_spring_it(idle, false_alarm,
     first = results.verdict()[0]
     assert ("Erlang B trap" in first and "`use.confirm`" in first) == trapped
     assert (results.summary().throughput.item() < 0.5) == (confirm == 1)
+
+
+def test_the_figures_leave_out_the_first_selection_and_draw_the_hopping_client():
+    use = {"for": "2s", "sense_every": "100ms"}
+    results = run(use=use, sweep={"use.reselect_every": ["500ms", "1s"]})
+    for figure in (report.comparison(results), report.sweep_curves(results)):
+        titles = {ax.get_title("left") or ax.get_title() for ax in figure.axes}
+        assert {"Correct selections", "All bytes"} <= titles
+        assert not {"Runs correct", "Bytes in a run"} & titles
+        hopping = results.summary().hopping_throughput.mean()
+        drawn = (line.get_xydata() for line in figure.axes[0].lines)
+        assert any(abs(points - hopping).min() < 1e-9 for points in drawn if len(points))

@@ -12,7 +12,7 @@ from matplotlib.patheffects import withStroke
 from specsim.core.units import format_seconds
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, styles_of, summary_at
-from specsim.report.figures.summary.measures import Measure, further_columns
+from specsim.report.figures.summary.measures import Measure, further_columns, operation_columns
 from specsim.report.style import INK, MUTED, Options, font_size, in_column, literal, styled
 from specsim.study.analysis.display import number
 from specsim.study.results import Results
@@ -45,6 +45,8 @@ def comparison(
     names += further_columns(rows)
     if results.points[point].has_faults:
         names += [name for name in _APART if rows[name].notna().any()]
+    if whole := operation_columns(rows):
+        names = whole if panels is None else whole + names
     shown = drawing.chosen(dict.fromkeys(names), panels)
     title, heights = at_point("Protocols compared", results, point), (0.3, 0.62 + 0.22 * len(rows))
     figure, axes = drawing.wrapped_panels(ax, len(shown), 2, heights, title, sharey=True)
@@ -105,7 +107,10 @@ def _bar_text(row: Mapping[Any, float], measure: Measure) -> str:
 
 
 def _reference_lines(ax: Axes, rows: pd.DataFrame, column: str) -> None:
-    for name, dashes in (("oracle", "--"), ("random", ":")):
+    other = "hopping" if f"hopping_{column}" in rows else "random"  # which older results have
+    for name, dashes in (("oracle", "--"), (other, ":")):
+        if f"{name}_{column}" not in rows:  # a client with frames has no oracle
+            continue
         fraction = rows[f"{name}_{column}"].mean()
         ax.axvline(fraction, color=MUTED, lw=1, ls=dashes, label=f"{name} {fraction:.0%}")
     placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}

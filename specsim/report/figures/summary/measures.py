@@ -112,6 +112,10 @@ _FIRST_PANELS = (
     *("correct", "success", "confident", "confident_wrong", "pulls_median", "finished", "in_time"),
     *("throughput", "collisions", "duration_median_s", "bytes", "energy_j", "regret"),
 )
+_OF_OPERATION = (
+    *("throughput", "collisions", "correct_selections", "total_bytes", "total_energy_j"),
+    *("vacate_mean_s", "clashes"),
+)
 _TRIVIAL = {"finished": 1, "confident_wrong": 0, "bytes": 0, "regret": 0, "messages": 0}
 ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 
@@ -142,10 +146,19 @@ def further_columns(summary: pd.DataFrame) -> list[str]:
     """Any other number that runs measure and the summary prints gets a panel after the usual."""
     metrics, numbers = _metrics_in(summary), summary.select_dtypes("number").columns
     printed = (name for name, metric in metrics.items() if metric.source and metric.heading)
-    usual = (*_FIRST_PANELS, "messages")
+    of_use = (name for name, metric in metrics.items() if metric.source == "usage")
+    usual = (*_FIRST_PANELS, "messages", "compute_s", *of_use)
     return [
         name for name in printed if name in numbers and name not in usual and summary[name].any()
     ]
+
+
+def operation_columns(summary: pd.DataFrame) -> list[str]:
+    """Where runs select more than once, these replace the columns of the first selection."""
+    if "selections" not in summary or not (summary["selections"] > 1).any():
+        return []
+    present = [name for name in _OF_OPERATION if name in summary]
+    return present[:3] + [name for name in present[3:] if summary[name].any()]
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:
@@ -154,6 +167,8 @@ def main_measures(summary: pd.DataFrame) -> list[Measure]:
         by_throughput = (summary["judged_by"] == "throughput").any()
         names = ["throughput", "regret"] if by_throughput else ["regret"]
         return [Measure.of(name, OF_POLICIES) for name in names + further_columns(summary)]
+    if names := operation_columns(summary):
+        return list(map(Measure.of, names))
     names = [
         name
         for name in (*_FIRST_PANELS, *further_columns(summary), "messages")

@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from specsim.core.errors import InputError
 from specsim.core.units import BaseUnit
@@ -19,6 +20,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import key_name, require_runs, styles_of, value_texts
 from specsim.report.figures.summary.measures import Measure, main_measures, measure_of, with_errors
 from specsim.report.style import (
+    MUTED,
     LineStyle,
     font_size,
     in_column,
@@ -148,7 +150,8 @@ def sweep_curves(
     across, *others = swept
     measures = [measure_of(summary, measure)] if measure else main_measures(summary)
     styles, column = styles_of(results), results.method_column
-    if len(styles) == 1 and others and len(others[-1].levels) <= _MAX_CURVES:
+    beside: list[Line2D] = []
+    if by_level := len(styles) == 1 and bool(others) and len(others[-1].levels) <= _MAX_CURVES:
         summary, styles = _curve_for_each_level(summary, others.pop(), column)
     if others:
         title, parts = _facets(summary, others, measures[0]._replace(log=log), panels)
@@ -161,6 +164,8 @@ def sweep_curves(
     figure, axes = drawing.wrapped_panels(ax, len(parts), 3 if others else 2, heights, title)
     for (heading, each, table), own in zip(parts, axes, strict=True):
         _curves(own, table, across, each, column, styles)
+        if f"hopping_{each.column}" in table:
+            beside = _hopping(own, table, across, f"hopping_{each.column}", by_level)
         each.scale(own, summary)
         across.scale(own)
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
@@ -172,9 +177,19 @@ def sweep_curves(
     if in_column() and not others and len(parts) == 1:
         axes[0].set_title("")
     handles = [drawing.key(_named(k, summary), **v._asdict()) for k, v in styles.items()]
-    handles += [key for _, each, table in parts for key in each.keys(table)][:1]
+    handles += beside + [key for _, each, table in parts for key in each.keys(table)][:1]
     drawing.shared_legend(figure if ax is None else axes[0], handles)
     return figure
+
+
+def _hopping(
+    ax: Axes, table: pd.DataFrame, across: SweepAxis, column: str, by_level: bool
+) -> list[Line2D]:
+    """The client that never selects is the same beside every protocol. This returns its key."""
+    style, labels = LineStyle(MUTED, "_", ":"), table["protocol"].unique()
+    styles = dict.fromkeys(labels if by_level else labels[:1], style)
+    _curves(ax, table, across, Measure.of(column), "protocol", styles)
+    return [drawing.key("hopping client", **style._asdict())]
 
 
 def _chosen_measures(
