@@ -67,7 +67,7 @@ def test_a_new_metric_appears_everywhere(add, tmp_path):
             for ax in figure.axes
             for text in (ax.get_title("left"), ax.get_title(), ax.get_ylabel())
         }
-        assert "End of the first round (s)" in titles
+        assert "End of the first round" in titles
 
 
 @pytest.mark.parametrize("fixture", ["format-1", "format-2"])
