@@ -23,6 +23,7 @@ nav:
       - guides/radios.md
       - guides/backups.md
       - guides/transmit.md
+      - guides/testbed.md
       - guides/faults.md
       - guides/failing-radios.md
       - guides/trace.md

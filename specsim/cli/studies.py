@@ -31,7 +31,8 @@ def run(
     """Run an experiment, or add the runs that its results still lack."""
     from specsim.study.execution.experiment import run_experiment
 
-    _carry_out(partial(run_experiment, engine=engine), _show, study, runs, force)
+    loaded = _load(study.experiment, overrides(study.settings, runs=runs, seed=study.seed))
+    carry_out(partial(run_experiment, engine=engine), show_summary, study, loaded, force)
 
 
 @with_study_options
@@ -40,21 +41,21 @@ def audit(study: StudyOptions, runs: options.RunCount = None, force: options.For
     from specsim.cli.audit_display import show_audit
     from specsim.study.execution.audit import run_audit
 
-    _carry_out(run_audit, show_audit, study, runs, force)
+    loaded = _load(study.experiment, overrides(study.settings, runs=runs, seed=study.seed))
+    carry_out(run_audit, show_audit, study, loaded, force)
 
 
-def _carry_out(
+def carry_out(
     work: "Callable[[Experiment, Runner], Results]",
     show: "Callable[[Results], None]",
     study: StudyOptions,
-    runs: str | None,
+    loaded: "Experiment",
     force: bool,
 ) -> None:
     from specsim.cli.console import print_note
     from specsim.cli.progress import running
     from specsim.study.storage.folder import default_folder
 
-    loaded = _load(study.experiment, overrides(study.settings, runs=runs, seed=study.seed))
     folder = study.out or default_folder(loaded, print_note)
     with running(study, folder, force) as runner:
         show(results := work(loaded, runner))
@@ -128,7 +129,7 @@ def report(
         results = read(folder)  # as they are now that nobody else writes
         for note in results.notes:
             print_note(note)
-        _show(results)
+        show_summary(results)
         if results.audit is not None:
             from specsim.cli.audit_display import show_audit
 
@@ -197,7 +198,7 @@ def _write_report(results: "Results", formats: options.Formats, **look: Any) -> 
     return write_report(results, results.folder, _with_png(formats), **look)
 
 
-def _show(results: "Results") -> None:
+def show_summary(results: "Results") -> None:
     from specsim.cli.console import out
     from specsim.study.analysis.summary_table import as_text
 

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from specsim.cli import options
 from specsim.cli.options import StudyOptions, overrides
+from specsim.cli.studies import carry_out, show_summary
 from specsim.core.errors import InputError, listing
 from specsim.core.text import printable
 
@@ -26,26 +27,21 @@ def emulate(
     plugins: options.Plugins = None,
 ) -> None:
     """Run an experiment in real time, with a process for each node on this machine."""
-    from specsim.cli import console
-    from specsim.cli.progress import running
+    from specsim.cli.console import print_note
     from specsim.experiment import load
-    from specsim.study.analysis.summary_table import as_text
-    from specsim.study.storage.folder import default_folder
+    from specsim.study import Results
     from specsim.testbed.study import EmulatedExperiment, beside_simulation, run_emulation
+
+    def show(results: Results) -> None:
+        show_summary(results)
+        print()
+        _print_table(list(beside_simulation(loaded, results)), 2)
 
     loaded = EmulatedExperiment.of(load(experiment, overrides(settings, runs=runs, seed=seed)))
     for note in loaded.notes:
-        console.print_note(note)
-    folder, page = out or default_folder(loaded, console.print_note), ""
-    with running(StudyOptions(experiment, jobs=1, fresh=fresh), folder, force) as runner:
-        results = run_emulation(loaded, runner)
-        print(as_text(results, console.out.width), flush=True)
-        _print_table(list(beside_simulation(loaded, results)), 2)
-        if not no_report:
-            from specsim.report import write_report
-
-            page = f"; open {write_report(results, folder)}"
-    console.print_note(f"\nresults are in {folder}{page}")
+        print_note(note)
+    study = StudyOptions(experiment, out, jobs=1, fresh=fresh, no_report=no_report)
+    carry_out(run_emulation, show, study, loaded, force)
 
 
 def deploy(
@@ -134,16 +130,6 @@ def node(
 
 def _print_table(rows: list[list[str]], names: int) -> None:
     """The first row has the headings, and the first `names` columns are set left."""
-    from rich.box import SIMPLE_HEAD
-    from rich.table import Column, Table
+    from specsim.study.analysis.summary_table import ShortTable
 
-    from specsim.cli.console import out
-
-    sides = enumerate(rows[0])
-    columns = (
-        Column(it, justify="left" if at < names else "right", overflow="fold") for at, it in sides
-    )
-    table = Table(*columns, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for row in rows[1:]:
-        table.add_row(*map(printable, row))
-    out.print(table)
+    print(ShortTable(names, dict.fromkeys(rows[0], ""), rows[1:]).laid_out(), flush=True)

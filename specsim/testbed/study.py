@@ -32,6 +32,7 @@ from specsim.testbed.routes import Routes, routes_of
 MAX_NODES = 64
 COMPARED = "selected", "messages", "retransmissions", "payload", "bytes", "duration_s"
 """The `payload` is that of first transmissions, without headers. Only the store has it."""
+_SUFFIX = "-emulated"
 _NOTE = "These runs were emulated: each node was a process on one machine, and times were measured."
 
 
@@ -41,6 +42,10 @@ class EmulatedExperiment(Experiment):
     @cached_property
     def identity(self) -> str:
         return digest(["emulated", super().identity], {})
+
+    def to_yaml(self) -> str:
+        """Under its own name, since `specsim run` would simulate it."""
+        return Experiment.to_yaml(replace(self, name=self.name.removesuffix(_SUFFIX)))
 
     @classmethod
     def of(cls, experiment: Experiment) -> "EmulatedExperiment":
@@ -58,7 +63,7 @@ class EmulatedExperiment(Experiment):
                 notes["`cpu` is ignored in an emulation, where computing takes its real time."] = (
                     None
                 )
-        named = replace(experiment, name=f"{experiment.name}-emulated", notes=tuple(notes))
+        named = replace(experiment, name=experiment.name + _SUFFIX, notes=tuple(notes))
         return cls(**vars(named))
 
 
@@ -146,10 +151,10 @@ def beside_simulation(experiment: Experiment, results: Results) -> Iterator[list
         ]
         measured = list(results.store.read(cell, *COMPARED))
         same = sum(ours[0] == theirs[0] for ours, theirs in zip(measured, expected, strict=True))
-        name = f"{cell.label} {as_settings(results.points[cell.point].written)}".strip()
+        where = as_settings(results.points[cell.point].written)
         for rows, start in [
-            (measured, [name, "measured", f"{same} of {cell.runs}"]),
-            (expected, ["", "simulated", ""]),
+            (measured, [cell.label, "measured", f"{same} of {cell.runs}"]),
+            (expected, [where, "simulated", ""]),
         ]:
             _, *counts, seconds = zip(*rows, strict=True)
             means = [f"{round(fmean(column), 1):,.10g}" for column in counts]
