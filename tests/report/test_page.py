@@ -11,6 +11,7 @@ from specsim.cli import main
 from specsim.core.plugin_file import plugin_file
 from specsim.report import write_report
 from specsim.report.page import tables
+from specsim.report.page.layout import keyed_table
 from specsim.report.page.of_study import render_page
 from specsim.report.writer import _file_name
 from specsim.study.analysis.display import size
@@ -140,3 +141,13 @@ def test_panels_and_log_reach_the_figures_that_have_them(tmp_path):
     )
     assert ("none seen" in sweep, "Runs correct" in sweep) == (True, False)
     assert series.count('id="axes_') == 1
+
+
+def test_no_group_of_a_table_is_made_for_a_single_row():
+    def shape(*texts):
+        table = keyed_table("t", ["a", "b"], {"x": ""}, [text.split() for text in texts])
+        return table.headers, [row.group for row in table.rows]
+
+    assert shape("1 p 0", "1 q 0") == (["b", "x"], ["a = 1"] * 2)
+    assert shape("1 p 0", "2 p 0") == (["a", "x"], ["b = p"] * 2)
+    assert shape("1 p 0", "2 q 0") == (["a", "b", "x"], ["", ""])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -138,6 +138,28 @@ class PageTable:
     def numeric(self) -> list[bool]:
         columns = zip(*(row.cells for row in self.rows[:MAX_ROWS]), strict=True)
         return [all(map(_NUMBER.fullmatch, column)) for column in columns]
+
+
+def keyed_table(
+    stem: str, keys: Sequence[str], meanings: Mapping[str, str], texts: Sequence[Sequence[str]]
+) -> PageTable:
+    """Rows that begin with these keys. One key names them, and the others head their groups.
+
+    It is the last key that leaves several rows in a group. Without one, all keys are columns.
+    """
+    columns = {heading: meaning for heading, meaning in meanings.items() if heading not in keys}
+    for name in reversed(range(len(keys))):
+        others = [(at, key) for at, key in enumerate(keys) if at != name]
+        rows = [
+            PageRow(
+                ", ".join(f"{key} = {row[at]}" for at, key in others), row[name], row[len(keys) :]
+            )
+            for row in texts
+        ]
+        if any(one.group == following.group for one, following in pairwise(rows)):
+            return PageTable(stem, keys[name], columns, rows, ungrouped=[[*keys, *columns], *texts])
+    rows = [PageRow("", name, cells) for name, *cells in texts]
+    return PageTable(stem, keys[0], dict.fromkeys(keys[1:], "") | columns, rows)
 
 
 def is_long(text: str) -> bool:

@@ -124,6 +124,8 @@ def _estimates(trace: Trace, ax: Axes) -> None:
     ax.margins(y=0.08)
     ax.grid(False, axis="y")
     ax.set_ylabel("Estimated idle fraction" if trace.binary else "Estimated mean reading")
+    if trace.binary:
+        drawing.percent_ticks(ax.yaxis)
     legend_beside(ax, handles, labelspacing=0.3)
 
 
