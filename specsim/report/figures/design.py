@@ -116,7 +116,7 @@ def _name_the_answer(ax: Axes, best: Row, measure: Measure) -> None:
     if pd.isna(cost := best[measure.column]):
         return
     place = cost, best["success"]
-    ax.plot(*place, "o", ms=12, mfc="none", mec=INK, label=best["verdict"])
+    ax.plot(*place, "o", ms=font_size(11), mfc="none", mec=INK, label=best["verdict"])
     design = renamed(best["protocol"]) + best["design"].removeprefix(best["protocol"])
     name = f"{design}, budget {best['budget']:,}: {measure.text(cost)}"
     ax.annotate(

@@ -32,7 +32,8 @@ class Measure(NamedTuple):
     def of(cls, name: str, metrics: Mapping[str, Metric] = OF_PROTOCOLS) -> "Measure":
         metric = metrics[name]
         form = None if metric.unit is NUMBER else metric.unit.write
-        return cls(name, metric.title or name, metric.unit.name == FRACTION.name, form)
+        title = metric.title or metric.heading.capitalize() or name
+        return cls(name, title, metric.unit.name == FRACTION.name, form)
 
     def text(self, value: float) -> str:
         if not np.isfinite(value):
