@@ -1,14 +1,14 @@
 """The tables of the page."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from specsim.audit.coalitions import short_name
-from specsim.report.page.layout import PageRow, PageTable
+from specsim.report.page.layout import PageRow, PageTable, keyed_table
 from specsim.spectrum.evidence import Evidence
 from specsim.study.analysis import audit_table
 from specsim.study.analysis.audit_findings import kept_from
@@ -62,33 +62,14 @@ def answer(results: Results) -> PageTable:
     """The table of the terminal."""
     table = short_table(results)
     headings = list(table.meanings)
-    return _grouped("answer", headings[: table.keys], table.meanings, table.rows, results)
+    return keyed_table("answer", headings[: table.keys], table.meanings, table.rows)
 
 
 def summary(results: Results) -> PageTable:
     table = summary_table(results)
     keys = table.headings[: len(table.keys)]
     meanings = {column.heading: column.meaning for column in table.columns}
-    return replace(
-        _grouped("summary", keys, meanings, table.rows, results), whole=results.summary()
-    )
-
-
-def _grouped(
-    stem: str,
-    keys: Sequence[str],
-    meanings: Mapping[str, str],
-    texts: Sequence[Sequence[str]],
-    results: Results,
-) -> PageTable:
-    """The last key names the rows, or with one protocol the last swept key. Others head groups."""
-    alone = len(results.labels) == 1 and keys[-1] == results.method_column
-    name, rows = len(keys) - 1 - (alone and len(keys) > 1), []
-    for row in texts:
-        shared = (f"{key} = {row[at]}" for at, key in enumerate(keys) if at != name)
-        rows.append(PageRow(", ".join(shared), row[name], row[len(keys) :]))
-    columns = {heading: meaning for heading, meaning in meanings.items() if heading not in keys}
-    return PageTable(stem, keys[name], columns, rows, ungrouped=[[*keys, *columns], *texts])
+    return replace(keyed_table("summary", keys, meanings, table.rows), whole=results.summary())
 
 
 def repeats(results: Results) -> PageTable:
