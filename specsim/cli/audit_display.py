@@ -41,7 +41,7 @@ def _table(rows: pd.DataFrame, headings: list[str], totals: bool) -> Table:
     for label, own in rows.groupby("protocol", sort=False):
         for place, row in enumerate(own.itertuples()):
             name = "" if place else printable(str(label))
-            coalition = printable(short_name(str(row.coalition)))
+            coalition = printable(short_name(str(row.coalition))).replace("+", " + ")
             scores = audit_table.scores(row, totals)
             cells = (_styled(scores[heading]) for heading in headings)
             table.add_row(Text(name), Text(coalition), *cells)
