@@ -286,7 +286,7 @@ def fit(examples: Sequence[TrainingExample], when: str | None = None) -> Traffic
     if not examples:
         return TrafficModel()
     names, table = _aligned(examples)
-    useful = table.any(axis=0) & [when in (None, measured) for _, measured in names]
+    useful = table.any(axis=0) & np.array([when in (None, measured) for _, measured in names])
     if not useful.any():
         return TrafficModel()
     names, table = list(compress(names, useful)), table[:, useful]
