@@ -3,6 +3,7 @@
 from math import inf
 
 from specsim.core.compiled import inlined
+from specsim.engine.airtime import count_frame, note_acknowledgement
 from specsim.engine.state import NONE, RETRY, Record, State
 from specsim.engine.timers import after, push
 from specsim.network.delivery.retry import retry_timeout
@@ -61,6 +62,12 @@ def arrive(state: State, number: int) -> bool:
     if heard:
         target.bytes += run.header
         packet.acknowledged_at = run.now + _draw(state, 2 * packet.lane + 1)
+    if run.metered:
+        count_frame(state, packet.source, packet.target, packet.size)
+        if heard and packet.acknowledged_at < inf:
+            note_acknowledgement(state, packet)
+        elif heard:  # an acknowledgement that is lost ends at once
+            count_frame(state, packet.target, packet.source, run.header)
     if packet.acknowledged_at == inf:
         _after_loss(state, number)
     if not heard or packet.delivered:

@@ -3,6 +3,7 @@
 from math import inf
 
 from specsim.core.compiled import compiled_in_place, inlined
+from specsim.engine.airtime import count_acknowledgements, count_frame
 from specsim.engine.delivery import arrive, came_back, give_up, recycle, send_again, withdraw
 from specsim.engine.roles import check_quiet, give_orders, receive, report
 from specsim.engine.state import (
@@ -59,7 +60,9 @@ def _next_timer(state: State) -> int:
     kind, node, subject = take_due_timer(state)
     if kind == SENSED:
         run.sensed += 1
-        state.nodes[node].sensing, state.nodes[node].ended_at = False, run.now
+        user = state.nodes[node]
+        user.sensing, user.ended_at = False, run.now
+        user.sensing_s += state.rounds[user.epoch].readings * run.slot
     if kind in (SENSED, WAITED):
         report(state, node)
     elif kind == RETRY:
@@ -87,6 +90,7 @@ def add_timer(state: State, time: float, node: int, callback: int) -> None:
 def switch(state: State, number: int, up: bool) -> None:
     """`Network.bring_up` and `take_down`."""
     node = state.nodes[number]
+    count_acknowledgements(state, state.run.now)
     if up:
         down_since = node.changed_at
         resume(state, number)
@@ -98,6 +102,12 @@ def switch(state: State, number: int, up: bool) -> None:
 
 @compiled_in_place
 def stop(state: State) -> None:
-    """`Network.stop`."""
+    """`Network.stop`. What is still in flight has been on the air."""
     for number in range(len(state.nodes)):
         give_up(state, state.nodes[number])
+    if state.run.metered:
+        count_acknowledgements(state, inf)
+        for place in range(state.run.arrivals):
+            packet = state.packets[state.arrivals[place].packet]
+            if not packet.withdrawn:
+                count_frame(state, packet.source, packet.target, packet.size)

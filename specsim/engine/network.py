@@ -14,7 +14,9 @@ import simpy
 
 from specsim.core.streams import LONGEST_BLOCK, Floats, blocks
 from specsim.engine import loop
+from specsim.engine.airtime import bytes_on_air
 from specsim.engine.state import (
+    ANSWER,
     ARRIVAL,
     CALLBACK,
     CALLED_BACK,
@@ -57,6 +59,7 @@ class CompiledNetwork(Clock):
         run["users"], run["aggregators"], run["needed"] = users, aggregators, needed
         run["margin"], run["header"], run["short"] = self._margin, mesh.header, True
         run["wakes_at"] = run["timeout_at"] = inf
+        run["metered"] = metered = mesh.airtime is not None
         self.nodes = nodes = np.zeros(len(mesh.nodes), NODE)
         nodes["up"] = True
         nodes["oldest"] = nodes["newest"] = NONE
@@ -77,6 +80,8 @@ class CompiledNetwork(Clock):
             np.empty((len(self._blocks), 2 * self._margin + LONGEST_BLOCK)),
             np.zeros((aggregators, users), np.int64),
             np.zeros((users, needed), np.int64),
+            np.zeros(0, ANSWER),
+            np.zeros((aggregators + 2, len(nodes) * metered, 2, 2), np.int64),
         )
 
     @property
@@ -112,6 +117,8 @@ class CompiledNetwork(Clock):
 
     def stop(self) -> None:
         loop.stop(self.state)
+        if self.run["metered"]:
+            self.mesh.add_airtime(bytes_on_air(self.state, list(self.numbers)))
         del self.state  # the network refers to itself, and would hold the arrays for a long time
 
     def _switch(self, name: str, up: bool) -> None:

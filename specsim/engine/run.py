@@ -20,6 +20,7 @@ from specsim.protocols.encoding import COVER
 from specsim.protocols.messages import Batch, Notice, Order, PaddedVerdict, Share, Sum, Verdict
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.protocols.threshold import Threshold
+from specsim.simulation.energy import networked_energy
 from specsim.simulation.episode import Episode
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.radio import spans_between
@@ -86,7 +87,9 @@ class CompiledRun:
             self._count_readings()
         network.stop()
         arms = [] if self._failure else reference.selected
-        return reference.outcome(network.now, arms, self._failure, self._costs())
+        sensing_s = dict(zip(network.numbers, network.nodes["sensing_s"].tolist(), strict=True))
+        energy = networked_energy(self._episode.scenario.energy, network.mesh, sensing_s)
+        return reference.outcome(network.now, arms, self._failure, self._costs(), energy)
 
     def _end_round(self) -> None:
         """Sense, share and decide as the roles did meanwhile, and check it as they are checked."""

@@ -28,15 +28,15 @@ def _record(times: str = "", numbers: str = "", flags: str = "") -> np.dtype[Any
 RUN = _record(
     times="now wakes_at timeout_at progress_at slot patience grace",
     numbers="users aggregators needed header order_size report_size batch_size bytes_per_share "
-    "serial timeout_serial arrivals timers paused free first_free margin callback "
+    "serial timeout_serial arrivals timers paused answers free first_free margin callback "
     "sensed reported unread rebuilt compared",
-    flags="waking short has_notice decided",
+    flags="metered waking short has_notice decided",
 )
-"""`arrivals`, `timers` and `paused` count what is in those arrays. See `roles` for the rest."""
+"""`arrivals` to `answers` count what is in those arrays. See `roles` for the rest."""
 ROUND = _record(numbers="readings active senders notice_size verdict_size")
 NODE = _record(
     times="heard_at changed_at occupied_until transmitting_until free_at work_left "
-    "began_at ended_at quiet_since",
+    "began_at ended_at quiet_since sensing_s",
     numbers="messages retransmissions bytes reports "
     "epoch generation group oldest newest order received forwarded shares",
     flags="up sensing overdue",
@@ -51,6 +51,7 @@ PACKET = _record(
 ARRIVAL = _record(times="time", numbers="serial packet")
 TIMER = _record(times="time", numbers="serial kind node generation subject")
 """The `subject` is a packet to retry, or the number of a Python callback."""
+ANSWER = _record(times="time", numbers="sender receiver")
 LANE = _record(times="seconds_per_byte max_delay round_trip")
 STOCK = _record(numbers="next end")
 
@@ -78,6 +79,10 @@ class State(NamedTuple):
     """For each aggregator, the users whose shares it got in this round, in order."""
     holders: Any
     """For each user, the first aggregators whose shares of its sum the comparator got."""
+    answers: Any
+    """With `energy`, the acknowledgements that are not yet in `aired`, and when each ends."""
+    aired: Any
+    """With `energy`, bytes by the two ends, the direction, and whether the receiver was up."""
 
 
 def with_room(state: State) -> State:
@@ -97,4 +102,6 @@ def with_room(state: State) -> State:
         state = state._replace(timers=longer(state.timers))
     if run["paused"] + margin > len(state.paused):
         state = state._replace(paused=longer(state.paused))
+    if 2 * run["answers"] >= len(state.answers):
+        state = state._replace(answers=longer(state.answers))
     return state

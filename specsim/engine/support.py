@@ -12,11 +12,15 @@ _MOST_LINK_RULES = 8
 
 _SHARING = "label noise aggregators cover_traffic hide_rejections grace"
 _LINK = "delay jitter loss rate"
+_POWERS = "transmit receive sense"
 
 _ALLOWED = {
     "experiment.scenarios.Selection": "seed channels sensing budget algorithm choose tolerance "
-    "merge_phases topology outages patience deadline audit target baseline",
+    "merge_phases topology outages patience deadline audit target baseline energy",
     "experiment.features.analysis.Audit": "coalitions",
+    "experiment.features.costs.PowersByRole": f"{_POWERS} default client user aggregator "
+    "comparator server relay",
+    "experiment.features.costs.Powers": _POWERS,
     "protocols.plain.Plain": "label noise",
     "protocols.additive.Additive": _SHARING,
     "protocols.threshold.Threshold": f"{_SHARING} threshold",

@@ -93,6 +93,8 @@ def draw_settings(draw, seed):
     }
     if draw.random() < 0.15:
         settings["sensing"] = {"detector": {"type": "fixed", "detection": 0.9, "false_alarm": 0.1}}
+    if draw.random() < 0.5:
+        settings["energy"] = {"transmit": 0.12, "receive": 0.04, "user": {"sense": 0.03}}
     return settings
 
 

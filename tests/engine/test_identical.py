@@ -45,7 +45,8 @@ def test_they_agree_when_arrays_grow_and_random_numbers_run_out():
     channels = {"type": "bernoulli", "idle": [0.8] + [0.7] * 39}
     outages = [{"node": "aggregator-*", "count": 3, "mtbf": 2, "mttr": 1}]
     network = mesh(delay=0.02, jitter=0.01, loss=0.1, rate=1e6)
-    outcome = compare(scenario(channels=channels, budget=600, topology=network, outages=outages))
+    keys = {"budget": 600, "outages": outages, "energy": {"transmit": 2, "receive": 1}}
+    outcome = compare(scenario(channels=channels, topology=network, **keys))
     assert outcome.status == "ok"
     assert outcome.retransmissions > 1000
 
