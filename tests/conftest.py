@@ -1,6 +1,5 @@
 import gc
 import os
-from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -21,14 +20,20 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture(autouse=True)
+def engine_not_yet_loaded(monkeypatch):
+    """Small studies stay on SimPy, whichever tests ran before in this process."""
+    monkeypatch.setattr("specsim.study.execution.engines._is_loaded", lambda: False)
+
+
 @pytest.fixture
 def blank_figures(monkeypatch):
     """A report builds its figures but writes blank ones, since rendering takes most of its time."""
-    from matplotlib.figure import Figure
+    from PIL import Image
 
-    blank = BytesIO()
-    Figure(figsize=(1, 1)).savefig(blank, format="png")
-    monkeypatch.setattr("specsim.report.writer._encoded", lambda figure, format: blank.getvalue())
+    blank = Image.new("RGB", (100, 100), "white")
+    blank.info["dpi"] = 100, 100
+    monkeypatch.setattr("specsim.report.writer._pixels", lambda figure: blank)
 
 
 @pytest.fixture(scope="session")

@@ -147,6 +147,7 @@ def check(
     engine: options.EngineChoice = Engine.AUTO,
 ) -> None:
     """Validate an experiment, and estimate its runs, messages and time on its engine."""
+    from specsim.cli.console import print_note
     from specsim.core.units import format_seconds
     from specsim.study.execution.engines import Engines
     from specsim.study.execution.estimate import NoEstimateError, processor_seconds, workload
@@ -164,7 +165,7 @@ def check(
     for line in Engines(loaded, engine).describe():
         print(f"engine:   {printable(line)}", flush=True)
     try:
-        seconds = float(f"{processor_seconds(loaded, engine=engine):.1g}")
+        seconds = float(f"{processor_seconds(loaded, engine=engine, notify=print_note):.1g}")
         print(f"time:     {most}about {format_seconds(seconds)} on one core")
     except NoEstimateError as reason:
         print(f"time:     cannot tell, since {printable(str(reason))}")

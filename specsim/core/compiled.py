@@ -1,7 +1,9 @@
 """Loops that numba compiles when they are first called, so that importing them costs nothing."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache, wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from specsim.core.code import function_digest
@@ -10,6 +12,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _unregistered: list[Callable[..., Any]] = []
+_only_from_disk = ContextVar("only_from_disk", default=False)
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
@@ -28,13 +31,49 @@ def compiled_in_place(loop: Callable[P, R]) -> Callable[P, R]:
     return _lazily(loop, allocates=False)
 
 
+class _NotOnDiskError(Exception):
+    pass
+
+
+def try_without_compiling(work: Callable[[], object]) -> bool:
+    """Do the work if its loops are on disk already. Otherwise stop it at the first that is not."""
+    from numba.core import event
+
+    class Refuser(event.Listener):
+        """What is on disk may be for another processor, or another version of numba."""
+
+        def on_start(self, event: object) -> None:
+            raise _NotOnDiskError
+
+        def on_end(self, event: object) -> None: ...
+
+    token = _only_from_disk.set(True)
+    try:
+        with event.install_listener("numba:compile", Refuser()):
+            work()
+    except _NotOnDiskError:
+        return False
+    finally:
+        _only_from_disk.reset(token)
+    return True
+
+
 def _lazily(loop: Callable[P, R], allocates: bool) -> Callable[P, R]:
     @wraps(loop)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        result: R = _compile(loop, allocates)(*args, **kwargs)
+        dispatcher = _compile(loop, allocates)
+        if _only_from_disk.get() and not _has_index(dispatcher):
+            raise _NotOnDiskError
+        result: R = dispatcher(*args, **kwargs)
         return result
 
     return call
+
+
+def _has_index(dispatcher: Any) -> bool:
+    """A quick look, since numba takes half a second to find that it has nothing to load."""
+    folder = dispatcher.stats.cache_path
+    return bool(folder) and any(Path(folder).glob(f"*.{dispatcher.py_func.__qualname__}-*.nbi"))
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
-from specsim.study.execution.engines import SearchEngines
+from specsim.study.execution.engines import Payoff, search_kind
 from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.runner import Runner
 from specsim.study.storage.queries import Sample
@@ -45,14 +45,14 @@ class Trials:
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
         self._tallies: dict[tuple[str, float | None, int], Tally] = {}
-        self._engines = SearchEngines()
+        self._payoff = Payoff()
 
     def make(self, candidates: Iterable[Candidate], runs: int) -> None:
         cells = []
         for candidate in candidates:
             cells.append(cell := self.cell(candidate, runs))
             new = runs - self.store.count(cell.series)
-            self._engines.expect(candidate.scenario, candidate.protocol, new)
+            self._payoff.expect(candidate.scenario, candidate.protocol, new)
         self.runner.enqueue(cells)
         self.runner.work_off(self._job)
 
@@ -90,5 +90,6 @@ class Trials:
 
     def _job(self, cell: Cell) -> Job[Record]:
         candidate = self._candidates[cell.series]
-        kind = self._engines.kind(candidate.scenario, candidate.protocol)
+        notify = self.runner.watcher.notify
+        kind = search_kind(self._payoff, candidate.scenario, candidate.protocol, notify)
         return simulator(kind, candidate.point, candidate.protocol)

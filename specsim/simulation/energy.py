@@ -1,6 +1,7 @@
 """Each node's energy: the time that its radio was on, times the power that it drew."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from specsim.experiment.features.costs import PowersByRole
 from specsim.network.delivery.base import Network
@@ -18,13 +19,14 @@ def networked_energy(
     roles = {node: role_of(node) for node in network.nodes}
     for site in network.chart.sites if network.chart else ():
         roles.setdefault(site, "relay")
+    watts = cache(powers.watts)
     return tuple(
         NodeEnergy(
             name,
             role,
-            airtime.transmitting[name] * powers.watts(role, "transmit"),
-            airtime.receiving[name] * powers.watts(role, "receive"),
-            sensing_s.get(name, 0.0) * powers.watts(role, "sense"),
+            airtime.transmitting[name] * watts(role, "transmit"),
+            airtime.receiving[name] * watts(role, "receive"),
+            sensing_s.get(name, 0.0) * watts(role, "sense"),
         )
         for name, role in roles.items()
     )

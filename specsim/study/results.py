@@ -55,6 +55,11 @@ class Results(StoredStudy):
         return _frame(*tables.runs(self))
 
     @cached_property
+    def engines(self) -> DataFrame:
+        """Which engine made each run of a protocol."""
+        return _frame(*tables.engines(self))
+
+    @cached_property
     def rounds(self) -> DataFrame:
         """A row for each round of each run."""
         return _frame(*tables.rounds(self))

@@ -4,6 +4,7 @@ import json
 import sys
 from importlib.metadata import distribution
 from pydoc import locate
+from types import FunctionType
 
 import pytest
 from pydantic import create_model
@@ -12,10 +13,13 @@ import specsim
 from specsim.cli.app import app
 from specsim.cli.studies import check
 from specsim.core.choices import Engine
+from specsim.core.compiled import compiled, try_without_compiling
 from specsim.core.errors import InputError
 from specsim.engine import obstacle, support
 from specsim.protocols.threshold import Threshold
-from specsim.study.execution.engines import CompiledStudy, Engines
+from specsim.study.execution import engines
+from specsim.study.execution.engines import Engines
+from specsim.study.storage.records import Cell
 from tests.scenarios import FOUR_CHANNELS, mesh, scenario, settings
 
 LARGE = {"channels": {"type": "bernoulli", "idle": [0.5] * 100}, "budget": 100_000, "runs": 100}
@@ -30,6 +34,7 @@ def obstacle_in(built):
     [
         ({}, None),
         ({"protocols": ["threshold", "ring"], "users_per_channel": 1}, None),
+        ({"energy": {"transmit": 1, "default": {"sense": 1}, "user": {"receive": 1}}}, None),
         ({"protocols": ["packed"]}, "`protocols: packed`"),
         ({"protocols": [{"type": "additive", "comparators": 2}]}, "`protocols.comparators`"),
         ({"algorithm": "accepts-and-rejects"}, "`algorithm: accepts-and-rejects`"),
@@ -128,9 +133,50 @@ def test_a_large_study_is_compiled_where_the_engine_covers_it():
         "simpy for ring, since the compiled engine does not cover `protocols: ring`",
     ]
     assert Engines(experiment, "simpy").describe() == ["simpy, since you asked for it"]
-    built = experiment.points[0].scenario
-    kinds = [Engines(experiment).kind(built, built.protocols[1], runs) for runs in (1, 100)]
-    assert [isinstance(kind, CompiledStudy) for kind in kinds] == [False, True]
+
+
+def engine_for(runs, notify=print):
+    """When so many runs are lacking of a large study."""
+    chosen = Engines(specsim.load(settings(**LARGE, protocols=["threshold"])))
+    cell = Cell(0, "threshold", 0, LARGE["runs"], False)
+    chosen.expect([(cell, range(cell.runs - runs, cell.runs))], notify)
+    return chosen.kind(*chosen._method_of(cell)).engine
+
+
+@pytest.mark.parametrize(
+    ("loaded", "on_disk", "least"), [(True, True, 1), (False, True, 2), (False, False, 16)]
+)
+def test_the_engine_takes_over_once_it_saves_what_its_start_costs(
+    monkeypatch, loaded, on_disk, least
+):
+    """A run takes about 1 s on SimPy, as do loading the engine and a sixteenth of compiling it."""
+    notes = []
+    monkeypatch.setattr(engines, "_is_loaded", lambda: loaded)
+    monkeypatch.setattr(engines, "_load_if_compiled", lambda: on_disk)
+    monkeypatch.setattr(engines, "load_engine", lambda: notes.append("compiled"))
+    assert {engine_for(runs, notes.append) for runs in range(1, least)} <= {"simpy"}
+    assert notes == []
+    assert engine_for(least, notes.append) == "compiled"
+    assert [note.split()[0] for note in notes] == ([] if on_disk else ["waiting", "compiled"])
+
+
+def seven():
+    return 7
+
+
+def test_a_look_for_compiled_code_compiles_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    results = []
+
+    def in_a_new_process():
+        results.append(compiled(FunctionType(seven.__code__, globals()))())
+
+    assert not try_without_compiling(in_a_new_process)
+    in_a_new_process()
+    assert try_without_compiling(in_a_new_process)
+    next(tmp_path.rglob("*.nbc")).unlink()
+    assert not try_without_compiling(in_a_new_process)
+    assert results == [7, 7]
 
 
 def test_processor_times_that_are_plotted_together_come_from_one_engine():
@@ -143,7 +189,7 @@ def test_a_small_study_does_without_numba(monkeypatch):
     monkeypatch.setattr("specsim.engine.simulate", None)
     assert len(specsim.run(settings(runs=2)).runs) == 2
     assert Engines(specsim.load("quickstart")).describe() == [
-        "simpy, since the study is too small to gain from compiling"
+        "simpy, since the study is too small to gain from the compiled engine"
     ]
 
 

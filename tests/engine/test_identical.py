@@ -126,5 +126,10 @@ def test_a_folder_can_hold_runs_of_both_engines(tmp_path, monkeypatch):
     specsim.run(experiment | {"runs": 2}, out=tmp_path, report=False, engine="simpy")
     mixed = specsim.run(experiment | {"runs": 4}, out=tmp_path, report=False, engine="compiled")
     assert set(made) == {2, 3}
+    stored = specsim.read(tmp_path).engines
+    assert set(zip(stored.run, stored.engine, strict=True)) == {
+        *((run, "simpy") for run in (0, 1)),
+        *((run, "compiled") for run in (2, 3)),
+    }
     reference = specsim.run(experiment | {"runs": 4}, engine="simpy")
     assert mixed.runs.drop(columns="cpu_s").equals(reference.runs.drop(columns="cpu_s"))

@@ -48,6 +48,17 @@ def runs(study: StoredStudy) -> Table:
     return _columns(study, names), rows()
 
 
+def engines(study: StoredStudy) -> Table:
+    """It is no column of `runs`, since it can change when a run is repeated."""
+    stored = column(study.store, "engine")
+    rows = (
+        [*lead, *row]
+        for cell, lead in _cells(study, not study.has_policies)
+        for row in study.store.read(cell, "run", stored)
+    )
+    return _columns(study, ["run", "engine"]), rows
+
+
 def rounds(study: StoredStudy) -> Table:
     def rows() -> Rows:
         for cell, lead in _cells(study, not study.has_policies):

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from specsim.experiment import Experiment
 from specsim.study.execution.chunks import timed_run
-from specsim.study.execution.engines import CompiledStudy, Engines, load_engine
+from specsim.study.execution.engines import CompiledStudy, Engines, load_engine, prepare_engine
 from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.workers import prepare_worker
 from specsim.study.kinds import kind_of
+from specsim.study.storage.folder import Notify
 from specsim.study.storage.records import Record
 
 _PATIENCE_SECONDS = 15.0
@@ -64,7 +65,10 @@ def workload(experiment: Experiment) -> Workload:
 
 
 def processor_seconds(
-    experiment: Experiment, patience: float = _PATIENCE_SECONDS, engine: str = "auto"
+    experiment: Experiment,
+    patience: float = _PATIENCE_SECONDS,
+    engine: str = "auto",
+    notify: Notify = lambda note: None,
 ) -> float:
     """The time on one core. Trial runs correct the formula, which knows only simple cases."""
     every = list(_series(experiment, Engines(experiment, engine)))
@@ -76,6 +80,8 @@ def processor_seconds(
         if each.guess > patience and not each.predictable:
             raise NoEstimateError(f"a run of {each.label} looks too long to try")
         by_label[each.label].append(each)
+    if any(each.compiled for each in every):
+        prepare_engine(notify)
     with _stopwatch(patience) as time:
         timed = _sample(list(by_label.values()), time)
     return sum(_total(own, timed) for own in by_label.values())
@@ -86,7 +92,7 @@ def _series(experiment: Experiment, engines: Engines) -> Iterator[_Series]:
     for index, point in enumerate(experiment.points):
         scenario = point.scenario
         for method in scenario.methods:
-            kind = engines.kind(scenario, method, most)
+            kind = engines.kind(scenario, method)
             runs = most + kind.repeats(scenario, most)
             job = simulator(kind, point, method)
             predictable = not job.plugins and kind.is_predictable(scenario, method)
@@ -132,7 +138,7 @@ def _stopwatch(patience: float) -> Iterator[Callable[[_Series], float]]:
     def time(series: _Series) -> float:
         nonlocal deadline
         try:
-            if series.compiled:  # compiling the engine is no part of the trials
+            if series.compiled:  # loading the engine is no part of the trials
                 left = deadline - monotonic()
                 executor.submit(load_engine).result()
                 deadline = monotonic() + left

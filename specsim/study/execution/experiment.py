@@ -1,5 +1,6 @@
 """Runs what a store lacks of an experiment, and writes its tables."""
 
+from collections.abc import Callable
 from functools import partial
 
 from specsim.experiment import Experiment
@@ -31,7 +32,13 @@ def run_experiment(
     cells = register(experiment, runner, experiment.runs.most)
     if emulator:
         store.set_fact("emulated", True)
-    cells = _fill(experiment.runs, cells, runner, emulator or engines.job)
+
+    def make_runs() -> None:
+        if not emulator:
+            engines.expect(runner.lacking, runner.watcher.notify)
+        runner.work_off(emulator or engines.job)
+
+    cells = _fill(experiment.runs, cells, runner, make_runs)
     runner.finish()
     replays = partial(replay, store, experiment, cells)
     if runner.folder is None:
@@ -57,7 +64,9 @@ def register(experiment: Experiment, runner: Runner, runs: int) -> list[Cell]:
     return cells
 
 
-def _fill(runs: Runs, cells: list[Cell], runner: Runner, source: RunSource) -> list[Cell]:
+def _fill(
+    runs: Runs, cells: list[Cell], runner: Runner, make_runs: Callable[[], None]
+) -> list[Cell]:
     """The cells, each with the number of runs at which it stopped.
 
     `runs.until` is checked at fixed numbers of runs, so a resumed study stops alike.
@@ -69,7 +78,7 @@ def _fill(runs: Runs, cells: list[Cell], runner: Runner, source: RunSource) -> l
         going = [cell._replace(runs=wanted) for cell in going]
         stopped_at |= {cell.point: wanted for cell in going}
         runner.enqueue(going)
-        runner.work_off(source)
+        make_runs()
         # A point's cells stop together, and stay paired.
         unsettled = {cell.point for cell in going if _needs_more(runner.store, cell, runs)}
         going = [cell for cell in going if cell.point in unsettled]

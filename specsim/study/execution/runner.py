@@ -83,6 +83,11 @@ class Runner(ExitStack):
                 self._made += len(runs)
         self.watcher.expect(self._made - before)
 
+    @property
+    def lacking(self) -> Sequence[tuple[Cell, range]]:
+        """The runs that were enqueued, and are yet to be made."""
+        return self._lacking
+
     def work_off(self, source: RunSource) -> None:
         """Make and store the runs that were enqueued."""
         for cell, runs in self._lacking:

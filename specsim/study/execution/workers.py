@@ -89,7 +89,9 @@ class Workers(ExitStack):
         from joblib import Parallel, cpu_count, parallel_config
 
         self._count = self._jobs or cpu_count()
-        self.enter_context(parallel_config("loky", initializer=prepare_worker))
+        self.enter_context(
+            parallel_config("loky", initializer=prepare_worker, inner_max_num_threads=1)
+        )
         self.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
         self._parallel = self.enter_context(

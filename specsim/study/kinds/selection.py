@@ -27,6 +27,9 @@ _REPEATED_EVERY = 20
 
 
 class SelectionStudy(StudyKind[Selection, Protocol]):
+    engine = "simpy"
+    """It is stored with each run."""
+
     def __init__(self, compares_faults: bool = True) -> None:
         self._compares_faults = compares_faults
 
@@ -34,6 +37,7 @@ class SelectionStudy(StudyKind[Selection, Protocol]):
         started = thread_time()
         outcome = self.simulate(scenario, method, run)
         fields = measure(OF_PROTOCOLS, "outcome", outcome)
+        fields["engine"] = self.engine
         fields["selected"] = fields["selected"] or None  # as `chosen` is
         if outcome.usage:
             fields |= measure(OF_PROTOCOLS, "usage", outcome.usage)
