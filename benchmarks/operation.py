@@ -12,7 +12,7 @@ from statistics import fmean, median
 from time import process_time
 
 import specsim
-from benchmarks.selection import yardstick
+from benchmarks.breadth import yardstick
 from specsim.simulation import simulate
 
 CHANNELS = {"type": "markov", "mean_idle": [*range(2, 19, 2)], "mean_busy": [*range(18, 1, -2)]}
