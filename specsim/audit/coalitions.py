@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from specsim.core.errors import InputError
-from specsim.experiment.features.analysis import EAVESDROPPER
+from specsim.experiment.features.analysis import EAVESDROPPER, MONITOR, OUTSIDERS
 from specsim.experiment.scenarios import Selection
 from specsim.network.names import (
     AGGREGATOR,
@@ -31,6 +31,7 @@ _PAIRS = (
     (COMPARATOR, EAVESDROPPER),
     (SERVER, COMPARATOR),
     (SERVER, _USER),
+    (COMPARATOR, MONITOR),
 )
 _EVERY_SIZE_UP_TO = 8
 
@@ -40,7 +41,12 @@ def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
     _check_auditable(scenario)
     nodes = protocol.nodes(scenario.plan) if protocol.networked else []
     asked = scenario.audit.coalitions if scenario.audit else ()
-    present = {*nodes, EAVESDROPPER}
+    if not scenario.use and any(MONITOR in members for members in asked):
+        raise InputError(
+            "audit.coalitions: the monitor watches the client transmit, which it does only with "
+            "`use`; add that, such as `use: {for: 10min, reselect_every: 1min}`"
+        )
+    present = {*nodes, *(OUTSIDERS if scenario.use else [EAVESDROPPER])}
     chosen: dict[frozenset[str], Coalition] = {}
     for members in asked or _defaults(protocol, nodes):
         if present.issuperset(members):
@@ -76,7 +82,7 @@ def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:
         groups += (
             [tuple(others[: declared.nodes])] if others and declared and declared.nodes else []
         )
-    return [(EAVESDROPPER,), *alone, *_PAIRS, *groups]
+    return [(EAVESDROPPER,), (MONITOR,), *alone, *_PAIRS, *groups]
 
 
 def _aggregators(names: list[str], threshold: int, block: int = 1) -> list[Coalition]:
@@ -90,7 +96,7 @@ def _aggregators(names: list[str], threshold: int, block: int = 1) -> list[Coali
 
 def is_covered(members: Sequence[str], declared: PrivateAgainst | None) -> bool:
     """Whether the protocol declares that this coalition learns no sum."""
-    roles = [role_of(member) for member in members if member != EAVESDROPPER]
+    roles = [role_of(member) for member in members if member not in OUTSIDERS]
     if declared is None or USER in roles or (CLIENT in roles and len(roles) > 1):
         return False
     only_relays = {AGGREGATOR, SERVER}.issuperset(roles)

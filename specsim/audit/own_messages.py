@@ -53,7 +53,7 @@ def train_linear(
     samples: dict[Coalition, list[Sample]] = {each: [] for each in (*coalitions, team)}
     wanted, types, opened, run = dict.fromkeys(samples, _WHOLE_RUNS), set[str](), False, 0
     while lacking := [members for members, count in wanted.items() if run < count]:
-        recording = RecordedRun(scenario, public, Streams(_SEED, run), run >= _WHOLE_RUNS)
+        recording = RecordedRun.alone(scenario, public, Streams(_SEED, run), run >= _WHOLE_RUNS)
         types |= own_types(recording)
         secrets = _secrets(recording.truth)
         for members in lacking if secrets else ():

@@ -1,4 +1,4 @@
-"""Records one run with the arms shuffled, and gives each coalition's view of it."""
+"""Records one selection with the arms shuffled, and gives each coalition's view of it."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,7 +10,7 @@ import numpy as np
 from specsim.audit.scoring import Truth
 from specsim.audit.views import Packets, Payload, PublicParameters, View, teams_by_round
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.experiment.features.analysis import EAVESDROPPER
+from specsim.experiment.features.analysis import EAVESDROPPER, MONITOR
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.protocols.base import Protocol
@@ -19,7 +19,7 @@ from specsim.protocols.roles import Conductor, Role
 from specsim.simulation import Observer, Reading
 from specsim.simulation.episode import Episode
 from specsim.simulation.networked_run import NetworkedRun
-from specsim.simulation.outcome import Cause
+from specsim.simulation.outcome import Cause, Outcome
 from specsim.simulation.run import Run, start_selection
 from specsim.simulation.world import SecondaryNetwork
 
@@ -30,14 +30,10 @@ def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParamete
 
 
 class RecordedRun(Observer):
-    """Everything that happened in a run. Making the object simulates the run."""
+    """Everything that happened in a selection. It must `watch` the start, and be told the `end`."""
 
     def __init__(
-        self,
-        scenario: Selection,
-        public: PublicParameters,
-        streams: Streams,
-        one_round: bool = False,
+        self, secondary: SecondaryNetwork, public: PublicParameters, one_round: bool = False
     ) -> None:
         self.public = public
         self.transmissions: list[Transmission] = []
@@ -49,15 +45,37 @@ class RecordedRun(Observer):
         self._choices: dict[str, Sequence[int]] = {}
         self._one_round = one_round
         self._roles: Mapping[str, Role] = {}
-        self.channel_at = streams.generator("seating").permutation(public.plan.channels).tolist()
-        secondary = SecondaryNetwork.alone(scenario, public.protocol, streams)
-        self._episode = Episode(secondary, self, self.channel_at)
-        self._arm = {name: place for place, name in enumerate(self._episode.names)}
-        self._run: Run = start_selection(self._episode)
-        self._roles = self._run.roles
+        self.on_air: set[int] = set()
+        """The channels on which the client transmitted while this was its latest selection."""
+        self.start = secondary.world.elapsed
+        seating = secondary.streams.generator("seating")  # the same in all selections of a run
+        self.channel_at = seating.permutation(public.plan.channels).tolist()
+        self.episode = Episode(secondary, self, self.channel_at)
+        self._arm = {name: place for place, name in enumerate(self.episode.names)}
+
+    @classmethod
+    def alone(
+        cls,
+        scenario: Selection,
+        public: PublicParameters,
+        streams: Streams,
+        one_round: bool = False,
+    ) -> "RecordedRun":
+        """Simulate a run of one selection."""
+        recording = cls(
+            SecondaryNetwork.alone(scenario, public.protocol, streams), public, one_round
+        )
+        recording.watch(run := start_selection(recording.episode))
+        recording.end(run.complete())
+        return recording
+
+    def watch(self, run: Run) -> None:
+        self._run, self._roles = run, run.roles
         for name, role in self._roles.items():
             self._note_output(name, role)
-        self.outcome = self._run.complete()
+
+    def end(self, outcome: Outcome) -> None:
+        self.outcome = outcome
         self.truth = self._truth()
         self._traffic = self._tabulate()
         self._has_payload = np.array([not p.acknowledgement for p in self.transmissions], bool)
@@ -124,15 +142,16 @@ class RecordedRun(Observer):
         drawn = max((r.round_index + 1 for r in roles if isinstance(r, Conductor)), default=0)
         user_of = self.public.plan.assignment.user_of
         first, last = self._by_report(opened)
+        chosen = [channel for name in members for channel in self._choices.get(name, ())]
         return View(
             self.public,
             seen.rows(rows),
             self._payloads(last, had_at),
             keys={name: key for role in roles for name, key in role.keys.items()},
             own_sums={key: own for key, own in self.truth.sums.items() if user_of[key[1]] in users},
-            tie_orders=[self._episode.tie_orders[index].tolist() for index in range(drawn)],
+            tie_orders=[self.episode.tie_orders[index].tolist() for index in range(drawn)],
             rejections={i: left for name in members for i, left in self._rejections[name].items()},
-            chosen=[channel for name in members for channel in self._choices.get(name, ())],
+            chosen=chosen or (sorted(self.on_air) if MONITOR in members else []),
             left_out=self._left_out,
             first_reports=self._payloads(first, had_at),
             sensors=self._sensors,
@@ -193,7 +212,8 @@ class RecordedRun(Observer):
     @cached_property
     def _messages(self) -> tuple[Ints, list[list[tuple[str, str, object, int]]]]:
         """The number of each packet's message, and each message's ends, bodies and round."""
-        numbers, messages = np.zeros(len(self.transmissions), int), []
+        numbers = np.zeros(len(self.transmissions), int)
+        messages: list[list[tuple[str, str, object, int]]] = []
         known: dict[tuple[str, str, int, int], int] = {}
         for row in np.flatnonzero(self._has_payload).tolist():
             packet = self.transmissions[row]
@@ -230,6 +250,6 @@ class RecordedRun(Observer):
             np.array([place[packet.source] for packet in packets], np.int64),
             np.array([place[packet.target] for packet in packets], np.int64),
             np.array([packet.size for packet in packets], np.int64),
-            np.array([packet.sent for packet in packets]),
-            np.array([packet.ended if packet.fate in reached else np.nan for packet in packets]),
+            np.array([packet.sent for packet in packets]) - self.start,
+            np.array([p.ended if p.fate in reached else np.nan for p in packets]) - self.start,
         )

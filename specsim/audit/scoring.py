@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from statistics import median
@@ -14,6 +14,15 @@ from specsim.audit.attacks.inference import ClaimedSum, Claims
 from specsim.audit.views import teams_by_round
 from specsim.core.streams import Floats
 from specsim.protocols.context import Plan
+
+Errors = tuple[Sequence[float], Sequence[float]]
+"""In metres, for each user outside a coalition: the errors of its estimates, and of a guess."""
+
+
+def checkpoints(selections: int) -> list[int]:
+    """After how many selections the users are located, up to this: 1, 2, 5, 10 and so on."""
+    counts = (first * 10**power for power in range(len(str(selections))) for first in (1, 2, 5))
+    return [count for count in counts if count <= selections]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,21 +80,53 @@ class Score:
     rejections_known: float = 0.0
     sums_read: int = 0
     """Those that were seen without the help of ties."""
+    selections: int = 0
     location_errors: Sequence[float] = ()
     """In metres, for each user outside the coalition in each run."""
     prior_errors: Sequence[float] = ()
     """The same for a guess with no sums."""
+    earlier_errors: Sequence[Errors] = ()
+    """At those `checkpoints` that come before the last selection of every run."""
 
     @staticmethod
     def total(scores: Iterable["Score"]) -> "Score":
-        *counts, errors, priors = zip(*(vars(each).values() for each in scores), strict=True)
+        *counts, errors, priors, earlier = zip(*(vars(s).values() for s in scores), strict=True)
         totals: list[Any] = [*map(sum, counts), tuple(chain(*errors)), tuple(chain(*priors))]
+        by_checkpoint = (zip(*runs, strict=True) for runs in zip(*earlier, strict=False))
+        totals.append([(tuple(chain(*own)), tuple(chain(*guess))) for own, guess in by_checkpoint])
         return Score(*totals)
+
+    @staticmethod
+    def of_run(selections: Sequence["Score"], errors: Sequence[Errors]) -> "Score":
+        """A run's choices are much alike, so together they count as one trial."""
+        whole, (*earlier, last) = Score.total(selections), errors or [((), ())]
+        return replace(
+            whole,
+            runs=1,
+            decided=min(whole.decided, 1),
+            named=whole.named / (whole.decided or 1),
+            selections=len(selections),
+            location_errors=last[0],
+            prior_errors=last[1],
+            earlier_errors=earlier,
+        )
+
+    def curve(self) -> list[tuple[float, float, float]]:
+        """The number of selections, with the two `medians`. The last is the runs' mean number."""
+        counts = [
+            *checkpoints(self.selections)[: len(self.earlier_errors)],
+            self.selections / self.runs,
+        ]
+        errors = [*self.earlier_errors, (self.location_errors, self.prior_errors)]
+        return [
+            (n, _median(own), _median(guess))
+            for n, (own, guess) in zip(counts, errors, strict=True)
+        ]
 
     def medians(self) -> dict[str, float]:
         """The errors of location. They are NaN if there was nobody to locate."""
         errors = {"location_error_m": self.location_errors, "location_prior_m": self.prior_errors}
-        return {name: round(median(own), 1) if own else np.nan for name, own in errors.items()}
+        return {name: _median(own) for name, own in errors.items()}
 
     def fractions(self) -> dict[str, float]:
         """The scores as fractions from 0 to 1. `names_choice` is NaN if every run failed."""
@@ -97,6 +138,10 @@ class Score:
             "totals_seen": _fraction(self.totals_seen, self.totals),
             "totals_linked": _fraction(self.totals_linked, self.totals),
         }
+
+
+def _median(errors: Sequence[float]) -> float:
+    return round(median(errors), 1) if errors else np.nan
 
 
 def _fraction(part: float, whole: int) -> float:

@@ -5,16 +5,15 @@ An attacker knows the protocol, so it can run it on channels of its own and lear
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import ceil
 
 import numpy as np
 
 from specsim.audit.attacks import plaintext, randomness_reuse, share_reconstruction
 from specsim.audit.attacks.attacker import READERS, Attacker, Reader, with_attacks
-from specsim.audit.attacks.inference import Claims, Knowledge
+from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.attacks.label_linkage import LinkageCounts, Links, add_label_features
-from specsim.audit.attacks.location import locate
 from specsim.audit.attacks.packed_lattice import MAX_BLOCK
 from specsim.audit.attacks.traffic_analysis import (
     THIS_ROUND,
@@ -23,14 +22,15 @@ from specsim.audit.attacks.traffic_analysis import (
     fit,
     measure,
 )
+from specsim.audit.audited_run import AuditedRun
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.own_messages import Reading, own_types, train_linear
-from specsim.audit.radio_map import radio_map, sums_show_location
+from specsim.audit.radio_map import sums_show_location
 from specsim.audit.recorded_run import RecordedRun, public_parameters
-from specsim.audit.scoring import Score, Truth, location_errors, score
+from specsim.audit.scoring import Score, Truth
 from specsim.audit.views import View
 from specsim.core.errors import InputError, listing
-from specsim.core.streams import Floats, Streams
+from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
 from specsim.experiment.features.analysis import Attack
@@ -40,7 +40,6 @@ from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
-from specsim.spectrum.space import Scene
 
 _TRAINING_SEED = -1  # no experiment has it
 _MIN_TRAINING_RUNS, _USUAL_TRAINING_RUNS, _MAX_TRAINING_RUNS = 6, 24, 400
@@ -168,47 +167,20 @@ class TrainedAttackers:
     """Those that receive messages which no attack can read."""
 
     def scores(self, run: int) -> dict[Coalition, Score]:
-        recording, claims = self._attack(run)
-        number = recording.public.user_number
-        own = {members: {number[name] for name in members if name in number} for members in claims}
-        scores = {each: score(claims[each], recording.truth, own[each]) for each in claims}
-        if sums_show_location(self.scenario):
-            scene, prior, estimates = self._locate(run, recording, claims)
-            for members, found in estimates.items():
-                scores[members] = replace(
-                    scores[members],
-                    location_errors=location_errors(found, scene.radios, own[members]),
-                    prior_errors=location_errors(prior, scene.radios, own[members]),
-                )
-        return scores
+        return AuditedRun(self.scenario, self.protocol, self.attackers, run).scores
 
     def positions(self, run: int) -> dict[str, object] | None:
         """What a map of one run shows, as JSON. None if sums do not depend on location."""
         if not (self.scenario.space and sums_show_location(self.scenario)):
             return None
-        scene, _, estimates = self._locate(run, *self._attack(run))
+        audited = AuditedRun(self.scenario, self.protocol, self.attackers, run)
+        scene, estimates = audited.scene, audited.estimates
         return {
             "area": self.scenario.space.area,
             "transmitters": scene.transmitters.tolist(),
             "users": scene.radios.tolist(),
             "estimates": {"+".join(members): own.tolist() for members, own in estimates.items()},
         }
-
-    def _attack(self, run: int) -> tuple[RecordedRun, dict[Coalition, Claims]]:
-        public = public_parameters(self.scenario, self.protocol)
-        recording = RecordedRun(self.scenario, public, Streams(self.scenario.seed, run))
-        attackers = self.attackers.items()
-        return recording, {each: own.attack(recording.view(each)) for each, own in attackers}
-
-    def _locate(
-        self, run: int, recording: RecordedRun, claims: dict[Coalition, Claims]
-    ) -> tuple[Scene, Floats, dict[Coalition, Floats]]:
-        """The true scene, the guess with no sums, and each coalition's estimates."""
-        scene = self.scenario.scene(Streams(self.scenario.seed, run))
-        known = radio_map(self.scenario, scene, recording.channel_at)
-        public = recording.public
-        estimates = {each: locate(c.sums, c.places, public, known) for each, c in claims.items()}
-        return scene, known.prior, estimates
 
 
 def attacks_of(scenario: Selection) -> Sequence[Attack]:
@@ -224,15 +196,16 @@ def train_attackers(
 ) -> TrainedAttackers:
     """Training runs have the scenario's network, but neither its seed nor its channels."""
     if not protocol.networked:
-        note = "this protocol has no network, so there is nothing to see"
-        return TrainedAttackers(scenario, protocol, dict.fromkeys(coalitions, Attacker()), [note])
+        notes = ["this protocol has no network, so there are no messages to see"]
+        notes += _notes_on_use(scenario)
+        return TrainedAttackers(scenario, protocol, dict.fromkeys(coalitions, Attacker()), notes)
     public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
     own: dict[Reader, Attack] = {attack.read: attack for attack in attacks_of(scenario)}
     trainings: dict[Coalition, Training] = {}
     readings: dict[Coalition, Reading] = {}
     longest = 0.0
     for run in range(training_runs):
-        recording = RecordedRun(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
+        recording = RecordedRun.alone(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         if not trainings:
             readings = (
                 train_linear(scenarios[1], public, coalitions) if own_types(recording) else {}
@@ -255,7 +228,7 @@ def train_attackers(
         for each in trainings.values()
         for reader in each.unreliable
     }
-    notes = _notes(protocol, set().union(*unread.values()), unreliable)
+    notes = _notes(protocol, set().union(*unread.values()), unreliable) + _notes_on_use(scenario)
     if (length := scenario.spectrum.length) and longest > length:
         notes.append(f"runs can outlast the {format_seconds(length)} of data, and then wrap round")
     if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
@@ -302,13 +275,33 @@ def _notes(protocol: Protocol, unknown: set[str], unreliable: set[str]) -> list[
     return notes
 
 
+def _notes_on_use(scenario: Selection) -> list[str]:
+    use, notes = scenario.use, []
+    if use and use.coexistence and use.networks > 1:
+        notes.append(f"only the first of the {use.networks} networks is audited")
+        if use.coexistence.hear and sums_show_location(scenario):
+            notes.append(
+                "the attack takes the rivals that a user hears for primary users, so a better one "
+                "may locate more closely"
+            )
+    return notes
+
+
+def _most_selections(scenario: Selection) -> float:
+    if not (use := scenario.use):
+        return 1
+    triggered = use.duration / use.reselect_gap if use.reselect_on or use.reselect_below else 0
+    asked = ceil(use.duration / (use.reselect_every or use.duration)) + triggered
+    return min(asked, 1 + use.duration / (sum(scenario.readings_per_round) * scenario.slot))
+
+
 def check_audit_cost(experiment: Experiment) -> list[str]:
     """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
     runs, seconds = experiment.runs.most, 0.0
     for scenario in (point.scenario.as_selection("audit") for point in experiment.points):
         training_runs = training_runs_for(runs, scenario.plan.channels)
         each = sum(_seconds_per_run(scenario, protocol) for protocol in scenario.protocols)
-        seconds += (runs + training_runs) * each
+        seconds += (runs * _most_selections(scenario) + training_runs) * each
     if seconds < _LONG_AUDIT_SECONDS:
         return []
     return [

@@ -161,7 +161,7 @@ class View:
     rejections: Mapping[int, Collection[int]] = field(default_factory=dict)
     """The channels that left in each round, if a member announced them. A set has no order."""
     chosen: Sequence[int] = ()
-    """The choice, if a member announced it."""
+    """The choice, if a member announced it, or as much of it as the monitor saw in use."""
     left_out: Mapping[int, int] = field(default_factory=dict)
     """The round in which each silent user was left out. Outages are taken to be public."""
     first_reports: Sequence[Payload] = ()

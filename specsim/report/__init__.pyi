@@ -10,6 +10,7 @@ from .figures.run.topology_map import topology_map as topology_map
 from .figures.summary.audit import audit_heat_map as audit_heat_map
 from .figures.summary.audit import collusion as collusion
 from .figures.summary.comparison import comparison as comparison
+from .figures.summary.location import location_error as location_error
 from .figures.summary.location import location_map as location_map
 from .figures.summary.regret import final_regret as final_regret
 from .figures.summary.regret import regret as regret

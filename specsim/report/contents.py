@@ -48,6 +48,8 @@ _CAPTIONS = {
     "audit": "What each party, or coalition, can work out under each protocol. A blank cell was "
     "not audited, and a hatched one was not measured.",
     "collusion": "What aggregators learn as more of them pool their shares.",
+    "location-error": "The median error in the users' positions, as a coalition pools more and "
+    "more selections. A coalition is left out if it does just as a guess or a smaller one does.",
     "location-map": "True and estimated positions of the users in one run, for the audited "
     "coalition that locates them best, or the largest if none can. A coalition places a user by "
     "its sums or by what it knows of the ranking and the choice, and in the middle if it knows "
@@ -101,9 +103,10 @@ def figure_specs(results: Results) -> Iterator[FigureSpec]:
 
 def _audits(results: Results) -> Iterator[FigureSpec]:
     """Yield the figures of every sweep point, since any one of them may be the one that leaks."""
-    for name in ("audit", "collusion", "location-map"):
+    for name in ("audit", "collusion", "location-map", "location-error"):
         for point, stored in enumerate(results.points):
-            if name != "location-map" or stored.scenario.space:
+            space, use = stored.scenario.space, stored.scenario.use
+            if {"location-map": space, "location-error": space and use}.get(name, True):
                 yield _named("audit", name, results, point=point).of_point(results, point)
 
 

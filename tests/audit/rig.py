@@ -35,7 +35,9 @@ def aggregators(count):
 
 def record(protocol, run=0, **settings):
     setting, protocol = scenario(**settings), PROTOCOLS.build(protocol)
-    return RecordedRun(setting, public_parameters(setting, protocol), Streams(setting.seed, run))
+    return RecordedRun.alone(
+        setting, public_parameters(setting, protocol), Streams(setting.seed, run)
+    )
 
 
 class Audit:

@@ -10,7 +10,7 @@ import pytest
 import specsim
 from specsim.audit.attacks.attacker import Attacker
 from specsim.audit.attacks.inference import ClaimedSum
-from specsim.audit.attacks.location import locate
+from specsim.audit.attacks.location import Locator, Rivalry
 from specsim.audit.radio_map import radio_map
 from specsim.audit.recorded_run import public_parameters
 from specsim.audit.scoring import Score
@@ -90,7 +90,10 @@ def test_the_estimate_is_the_posterior_mean_that_rejection_sampling_finds():
     expected = places[(drawn == sums).all(axis=1)].mean(axis=0)
     claims = [ClaimedSum(0, value, sensor) for sensor, value in enumerate(sums)]
     public = public_parameters(setting, setting.protocol("plain"))
-    [found] = locate(claims, {}, public, radio_map(setting, scene, range(2)))
+    known = radio_map(setting, scene, range(2))
+    locator = Locator(public, known, Rivalry(public, known))
+    locator.add(claims, {})
+    [found] = locator.estimates()
     assert np.hypot(*(found - expected)) < 50 < np.hypot(*(expected - 1000)) / 4
 
 

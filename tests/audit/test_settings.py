@@ -112,7 +112,7 @@ def test_a_run_that_fails_has_no_choice_and_has_leaked_all_the_same():
 def test_local_has_nothing_to_see():
     audit = Audit("local", "eavesdropper")
     assert_blind(audit.on()["eavesdropper"])
-    assert audit.trained.notes == ["this protocol has no network, so there is nothing to see"]
+    assert audit.trained.notes == ["this protocol has no network, so there are no messages to see"]
 
 
 @pytest.mark.parametrize("name", sorted(set(PROTOCOLS.names()) - {"local"}))

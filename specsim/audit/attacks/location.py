@@ -1,12 +1,14 @@
 """Locates each user from its sums: far from a transmitter, it finds the channel idle more often.
 
 Where a sum is hidden, its place in the ranking stands in for it. The estimate is the posterior mean
-over a grid, from a uniform prior.
+over a grid, from a uniform prior. Shadowing lasts, so the evidence of all selections is pooled for
+each sensor before it is turned into places.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,9 @@ from specsim.core.streams import Floats, Ints
 
 _LEAST_VARIANCE = 0.25
 _FRACTIONS = np.linspace(0, 1, 201)
+_STRATA = np.arange(32)
+_MOST_RANKINGS = 10
+"""One stratum fits many bars only roughly, so more rankings than this mislead the attack."""
 _LEAST_LIKELIHOOD = 1e-6
 """As a fraction of the highest, so that one wrong sum cannot rule out the true place."""
 
@@ -45,28 +50,126 @@ class RadioMap:
 
 
 class _Tally(NamedTuple):
-    readings: int
-    idle: int
+    readings: float
+    idle: float
     noise_variance: float
 
 
-def locate(
-    sums: Sequence[ClaimedSum],
-    places: Mapping[int, range],
-    public: PublicParameters,
-    radio_map: RadioMap,
-) -> Floats:
-    """A row of x and y for each user, from the sums that are linked, or else from the places."""
-    radios = public.plan.assignment
-    by_level = dict(_likelihoods_of_places(places, public, radio_map))
-    for sensor, tally in _tallies(sums, public).items():
-        by_level[sensor] = _likelihood(tally, radio_map.reads_idle[radios.channel_of[sensor]])
-    estimates = np.tile(radio_map.prior, (radios.users, 1))
-    for user in {radios.user_of[sensor] for sensor in by_level}:
-        own = radios.channels_of[user].items()
-        logs = np.sum([_by_point(by_level[s], radio_map, c) for c, s in own if s in by_level], 0)
-        estimates[user] = np.average(radio_map.points, axis=0, weights=np.exp(logs - logs.max()))
-    return estimates
+class _Place(NamedTuple):
+    """From `first` to before `end`, in a ranking with this many other channels."""
+
+    first: int
+    end: int
+    others: int
+
+
+class Rivalry:
+    """What the places of a channel say about its chance of reading idle.
+
+    To reach a place, its sum must clear a bar that the other channels set. They stay as they are,
+    so the bars are unknown but the same in every selection: all lie in one of `_STRATA` equally
+    likely parts of their distributions. Without that, a channel that always won would seem ever
+    more idle, when it is only the best.
+    """
+
+    def __init__(self, public: PublicParameters, radio_map: RadioMap) -> None:
+        self._public, self._map = public, radio_map
+        self._rows = np.rint(radio_map.reads_idle * (len(_FRACTIONS) - 1)).astype(int)
+        self._known: dict[_Place, Floats] = {}
+
+    def logs(self, channel: int, places: Mapping[_Place, float]) -> Floats:
+        """The logarithm of the likelihood, by level, of taking each place so many times."""
+        plan = self._public.plan
+        by_choice = (0, plan.choose), (plan.choose, plan.channels)
+        ranked = sum(n for place, n in places.items() if place[:2] not in by_choice)
+        weight = _MOST_RANKINGS / max(ranked, _MOST_RANKINGS)
+        by_stratum = sum(weight * times * self._logs_of(place) for place, times in places.items())
+        logs: Floats = np.logaddexp.reduce(by_stratum, axis=1)[self._rows[channel]]
+        return logs
+
+    def _logs_of(self, place: _Place) -> Floats:
+        """A row for each chance of reading idle, and a column for each stratum."""
+        if place not in self._known:
+            inside = self._clears(place.end, place.others) - self._clears(place.first, place.others)
+            self._known[place] = np.log(self._reads @ inside.clip(_LEAST_LIKELIHOOD))
+        return self._known[place]
+
+    def _clears(self, places: int, others: int) -> Floats:
+        """By the fraction read and by stratum, the chance of taking one of the first `places`."""
+        from scipy.special import bdtr
+
+        chance = bdtr(min(places - 1, others), others, self._beaten) if places else 0 * _FRACTIONS
+        clears: Floats = (len(_STRATA) * chance[:, None] - _STRATA).clip(0, 1)
+        return clears
+
+    @cached_property
+    def _reads(self) -> Floats:
+        """A row for each chance of reading idle, and a column for each fraction that is read."""
+        readings, _, noise_variance = _tally(len(self._public.plan.rounds) // 2, 0, self._public)
+        readings = max(readings, 1)
+        variance = (readings * _FRACTIONS * (1 - _FRACTIONS) + noise_variance) / readings**2
+        reads: Floats = np.exp(
+            -(np.subtract.outer(_FRACTIONS, _FRACTIONS) ** 2) / (2 * variance[:, None] + 1e-9)
+        )
+        reads /= reads.sum(axis=1, keepdims=True)
+        return reads
+
+    @cached_property
+    def _beaten(self) -> Floats:
+        """By the fraction read, the chance that another channel, sensed anywhere, beats it."""
+        anywhere = np.take_along_axis(self._rows, self._map.levels, axis=1).ravel()
+        other = np.bincount(anywhere, minlength=len(_FRACTIONS)) @ self._reads / len(anywhere)
+        beaten: Floats = (1 - other.cumsum() + other / 2).clip(0, 1)
+        return beaten
+
+
+class Locator:
+    """One coalition's evidence. Its size does not grow with the number of selections."""
+
+    def __init__(self, public: PublicParameters, radio_map: RadioMap, rivalry: Rivalry) -> None:
+        self._public, self._map, self._rivalry = public, radio_map, rivalry
+        self._tallies = np.zeros((public.plan.assignment.sensors, len(_Tally._fields)))
+        self._places: dict[int, dict[_Place, float]] = defaultdict(dict)
+
+    def add(
+        self,
+        sums: Sequence[ClaimedSum],
+        places: Mapping[int, range],
+        barred: Collection[int] = (),
+        kept: float = 1,
+    ) -> None:
+        """One selection. Barred channels report nothing, and what came before weighs `kept`."""
+        radios, tallies = self._public.plan.assignment, _tallies(sums, self._public)
+        if kept < 1:
+            self._tallies *= kept
+            for sensor, seen in self._places.items():
+                self._places[sensor] = {place: times * kept for place, times in seen.items()}
+        for sensor, tally in tallies.items():
+            if radios.channel_of[sensor] not in barred:
+                self._tallies[sensor] += tally
+        others = len(radios.teams) - len(barred) - 1
+        for channel, own in places.items():
+            sensor, *mates = radios.sensors_of[channel]
+            if not (mates or sensor in tallies or channel in barred):
+                seen, place = self._places[sensor], _Place(own.start, own.stop, others)
+                seen[place] = seen.get(place, 0) + 1
+
+    def estimates(self) -> Floats:
+        """A row of x and y for each user."""
+        radios, known = self._public.plan.assignment, self._map
+        estimates = np.tile(known.prior, (radios.users, 1))
+        for user, own in enumerate(radios.channels_of):
+            by_level = {channel: self._logs(channel, sensor) for channel, sensor in own.items()}
+            if found := [_by_point(each, known, c) for c, each in by_level.items() if each]:
+                logs = np.sum(found, axis=0)
+                estimates[user] = np.average(known.points, 0, weights=np.exp(logs - logs.max()))
+        return estimates
+
+    def _logs(self, channel: int, sensor: int) -> list[Floats]:
+        """By level, the logarithms of the likelihoods of its sums and of its places, if any."""
+        tally, places = _Tally(*self._tallies[sensor]), self._places.get(sensor)
+        logs = [_logs_of_sums(tally, self._map.reads_idle[channel])] if tally.readings else []
+        return [*logs, self._rivalry.logs(channel, places)] if places else logs
 
 
 def _tallies(sums: Sequence[ClaimedSum], public: PublicParameters) -> dict[int, _Tally]:
@@ -91,47 +194,21 @@ def _tally(index: int, idle: int, public: PublicParameters, sensor: int | None =
     return _Tally(public.readings_in_sum[index], idle, variance)
 
 
-def _likelihood(tally: _Tally, reads_idle: Floats) -> Floats:
-    """Up to a factor. The sum is taken to be normal, of independent readings."""
+def _logs_of_sums(tally: _Tally, reads_idle: Floats) -> Floats:
+    """Up to a constant. The sum is taken to be normal, of independent readings."""
     mean = tally.readings * reads_idle
     variance = np.maximum(mean * (1 - reads_idle) + tally.noise_variance, _LEAST_VARIANCE)
-    logs = -((tally.idle - mean) ** 2 / variance + np.log(variance)) / 2
-    likelihood: Floats = np.exp(logs - logs.max())
-    return likelihood
+    logs: Floats = -((tally.idle - mean) ** 2 / variance + np.log(variance)) / 2
+    return logs
 
 
-def _likelihoods_of_places(
-    places: Mapping[int, range], public: PublicParameters, radio_map: RadioMap
-) -> Iterator[tuple[int, Floats]]:
-    """By level, for each lone sensor. Given its sum, each other is taken to beat it by itself."""
-    from scipy.special import bdtr
-
-    if not places:
-        return
-    readings, _, noise_variance = _tally(len(public.plan.rounds) // 2, 0, public)
-    readings = max(readings, 1)
-    variance = (readings * _FRACTIONS * (1 - _FRACTIONS) + noise_variance) / readings**2
-    # A row for each chance of reading idle, and a column for each fraction that is then read.
-    reads = np.exp(
-        -(np.subtract.outer(_FRACTIONS, _FRACTIONS) ** 2) / (2 * variance[:, None] + 1e-9)
-    )
-    reads /= reads.sum(axis=1, keepdims=True)
-    rows = np.rint(radio_map.reads_idle * (len(_FRACTIONS) - 1)).astype(int)
-    anywhere = np.take_along_axis(rows, radio_map.levels, axis=1).ravel()
-    of_another = np.bincount(anywhere, minlength=len(_FRACTIONS)) @ reads / len(anywhere)
-    beaten, others = (1 - of_another.cumsum() + of_another / 2).clip(0, 1), len(rows) - 1
-    for channel, own in places.items():
-        if len(team := public.plan.assignment.sensors_of[channel]) == 1:
-            better = bdtr(own.start - 1, others, beaten) if own.start else 0
-            chance = (bdtr(own.stop - 1, others, beaten) - better).clip(_LEAST_LIKELIHOOD)
-            yield team[0], (reads @ chance)[rows[channel]]
-
-
-def _by_point(by_level: Floats, radio_map: RadioMap, channel: int) -> Floats:
+def _by_point(by_level: Sequence[Floats], radio_map: RadioMap, channel: int) -> Floats:
     """The logarithm of a likelihood at each point of the grid, whatever the shadowing."""
     from scipy.ndimage import gaussian_filter1d
 
+    total = np.sum(by_level, axis=0)
+    likelihood = np.exp(total - total.max())
     # Even with no shadowing, a level is only known to within the spacing of levels and points.
-    shadowed = gaussian_filter1d(by_level, max(radio_map.shadowing, 1), mode="nearest")
+    shadowed = gaussian_filter1d(likelihood, max(radio_map.shadowing, 1), mode="nearest")
     logs: Floats = np.log(shadowed + _LEAST_LIKELIHOOD * shadowed.max())[radio_map.levels[channel]]
     return logs

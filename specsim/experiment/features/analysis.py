@@ -12,7 +12,8 @@ from specsim.core.settings import Kind, Settings
 from specsim.core.units import PositiveSeconds
 from specsim.experiment.features.comparison import Comparison
 
-EAVESDROPPER = "eavesdropper"
+EAVESDROPPER, MONITOR = OUTSIDERS = "eavesdropper", "monitor"
+"""The members of coalitions that are no nodes."""
 
 
 class Attack(Kind, ABC):
@@ -33,7 +34,7 @@ class Audit(Settings):
     """What `specsim audit` examines."""
 
     coalitions: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] = ()
-    """Groups of nodes, or `eavesdropper`, that pool what they saw."""
+    """Groups of nodes, `eavesdropper` or `monitor`, that pool what they saw."""
     attacks: tuple[Annotated[Attack, ATTACKS], ...] = ()
     """Attacks of your own, which are tried beside those that are built in."""
 
@@ -48,7 +49,7 @@ class Analysis(Comparison):
 
     def check(self) -> None:
         super().check()
-        members = [*self.nodes, EAVESDROPPER]
+        members = [*self.nodes, *OUTSIDERS]
         for index, coalition in enumerate(self.audit.coalitions if self.audit else ()):
             for place, member in enumerate(coalition):
                 if member not in members:

@@ -27,6 +27,9 @@ class Follower:
         is_first = not (secondary.selections or secondary.streams.network)
         return Episode(secondary, self._observer if is_first else None)
 
+    def on_start(self, episode: Episode, run: Run) -> None:
+        """A selection has its roles, none of which has acted yet."""
+
     def on_selection(
         self, record: SelectionRecord, episode: Episode, run: Run, outcome: Outcome
     ) -> None:

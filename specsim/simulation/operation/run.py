@@ -91,6 +91,7 @@ class Operator:
         secondary.barred = self.station.barred()
         episode = self._follower.next_episode(secondary)
         run = start_selection(episode)
+        self._follower.on_start(episode, run)
         outcome = yield from run.process()
         del band.selecting[network]
         self.log.append(SelectionRecord.of(outcome, network + 1, len(self.log) + 1, trigger, start))

@@ -20,7 +20,9 @@ def findings(table: DataFrame) -> list[str]:
     """The gravest come first. In a sweep, a leak at any point counts."""
     rows = list(table.itertuples())
     sentences = [*contradictions(table), *_unmeasured(rows), _linked(rows)]
-    sentences += _location(rows) + _unnamed(rows, has_totals(table)) + _eavesdropper(rows)
+    sentences += (
+        _location(rows) + _monitor(rows) + _unnamed(rows, has_totals(table)) + _eavesdropper(rows)
+    )
     return sentences[:_MOST_SENTENCES]
 
 
@@ -83,6 +85,20 @@ def _location(rows: list[Any]) -> list[str]:
     cases = _by(lambda row: f"{metres(row.location_error_m)} for {_party(row)}", best)
     guess = metres(best[0].location_prior_m)
     return [f"A guess misses the radios by {guess}, and the least median error is {cases}."]
+
+
+def _monitor(rows: list[Any]) -> list[str]:
+    own = [
+        row
+        for row in rows
+        if row.coalition == "monitor" and hasattr(row, "location_error_m") and row.selections > 1
+    ]
+    if not (best := min(filter(locates, own), key=lambda row: row.location_error_m, default=None)):
+        return []
+    return [
+        "A monitor, which sees only the channel in use, locates the radios to "
+        f"{metres(best.location_error_m)} after {best.selections:,.0f} selections."
+    ]
 
 
 def _eavesdropper(rows: list[Any]) -> list[str]:

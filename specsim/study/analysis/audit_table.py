@@ -32,8 +32,9 @@ def is_measured(row: Any) -> bool:
 def legend(table: DataFrame) -> dict[str, str]:
     """The headings of the scores, with their meanings."""
     sums = "sums (and channel totals)" if has_totals(table) else "sums"
+    trials = "selections" if (several := bool(selections(table))) else "runs"
     meanings = {
-        "choice": "runs in which the coalition names the choice, with the 95% interval.",
+        "choice": f"{trials} in which the coalition names the choice, with the 95% interval.",
         "order": "rejections that it knows, beyond guessing.",
         "seen": f"others' {sums} that it recovers.",
         "linked": "those that it also ties to their owner.",
@@ -41,13 +42,22 @@ def legend(table: DataFrame) -> dict[str, str]:
     if "location_error_m" in table and table.location_prior_m.notna().any():
         meanings["located"] = (
             "median error in the others' positions, from linked sums and from what it knows of "
-            "the ranking (and the error of a guess)."
+            f"the ranking{' in all selections' * several} (and the error of a guess)."
         )
     return meanings
 
 
 def extent(rows: DataFrame) -> str:
-    return f"{rows.runs.iloc[0]:,} runs; chance is {rows.chance.iloc[0]:.1%}"
+    each = f" of {count}" if (count := selections(rows)) else ""
+    return f"{rows.runs.iloc[0]:,} runs{each}; chance is {rows.chance.iloc[0]:.1%}"
+
+
+def selections(rows: DataFrame) -> str:
+    """Such as `60 selections`, for a mean run. It is empty for one, and in older audits."""
+    if "selections" not in rows or rows.selections.max() <= 1:
+        return ""
+    fewest, most = (f"{count:,.0f}" for count in (rows.selections.min(), rows.selections.max()))
+    return f"{most} selections" if fewest == most else f"{fewest} to {most} selections"
 
 
 def scores(row: Any, totals: bool) -> dict[str, str]:

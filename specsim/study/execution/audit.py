@@ -73,13 +73,14 @@ def run_audit(experiment: Experiment, runner: Runner) -> Results:
         register(experiment, runner, runs=0)
     cells = _fill(runner, subjects, experiment.runs.most)
     runner.finish()
+    scores = {cell: _totals(store, cell) for cell in cells}
     pairs = zip(subjects, cells, strict=True)
-    table = pd.DataFrame(row for subject, cell in pairs for row in _rows(store, subject, cell))
+    table = pd.DataFrame(row for it, cell in pairs for row in _rows(store, it, cell, scores[cell]))
     columns, rows = list(table.columns), table.astype(object).to_dict("split")["data"]
     with store.transaction():
         keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
         store.set_fact("audited", [store.series(key) for key in keys])
-        store.set_fact("audit maps", list(_maps(store, cells)))
+        store.set_fact("audit maps", list(_maps(store, scores)))
         store.set_fact("audit", {"audit": [columns, rows]})
     if folder:
         write_csv(folder / "audit.csv", columns, rows)
@@ -143,28 +144,36 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     return [each for each in subjects if each.coalitions]
 
 
-def _maps(store: Store, cells: list[Cell]) -> Iterator[dict[str, object]]:
-    for cell in cells:
-        if positions := store.fact(f"audit map {cell.series}"):
-            yield {"point": cell.point, "protocol": cell.label, **positions}
-
-
-def _rows(store: Store, subject: _Subject, cell: Cell) -> Iterator[dict[str, Any]]:
-    """A row for each coalition. Scores are added in the order of the runs, however they came."""
+def _totals(store: Store, cell: Cell) -> dict[str, Score]:
+    """By coalition. Scores are added in the order of the runs, however they came."""
     scores: dict[str, list[Score]] = {}
     for (stored,) in store.details(cell, "scores"):
         for coalition, counts in json.loads(stored).items():
             scores.setdefault(coalition, []).append(Score(*counts))
+    return {coalition: Score.total(by_run) for coalition, by_run in scores.items()}
+
+
+def _maps(store: Store, scores: dict[Cell, dict[str, Score]]) -> Iterator[dict[str, object]]:
+    for cell, own in scores.items():
+        if positions := store.fact(f"audit map {cell.series}"):
+            curves = {name: score.curve() for name, score in own.items() if score.location_errors}
+            yield {"point": cell.point, "protocol": cell.label, **positions, "curves": curves}
+
+
+def _rows(
+    store: Store, subject: _Subject, cell: Cell, scores: dict[str, Score]
+) -> Iterator[dict[str, Any]]:
+    """A row for each coalition."""
     plan, declared = subject.scenario.plan, subject.protocol.private_against
     unmeasured = store.fact(f"audit unmeasured {cell.series}")
-    for coalition, by_run in scores.items():
-        score = Score.total(by_run)
+    for coalition, score in scores.items():
         fractions, choice = score.fractions(), wilson(score.named, score.decided)
         row = {
             "protocol": cell.label,
             "coalition": coalition,
             "runs": score.runs,
             "failed": score.runs - score.decided,
+            "selections": score.selections / score.runs,
             "names_choice": fractions.pop("names_choice"),
             "names_choice_low": choice.low,
             "names_choice_high": choice.high,

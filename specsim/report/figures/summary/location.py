@@ -1,4 +1,4 @@
-"""A map of where the users were in one run, and where a coalition placed them."""
+"""Where a coalition places the users: a map of one run, and the error as selections add up."""
 
 from typing import Any
 
@@ -13,8 +13,14 @@ from specsim.audit.coalitions import short_name
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
-from specsim.report.style import GREY, INK, RED, font_size, in_column, styled
-from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, locates, metres
+from specsim.report.style import GREY, INK, RED, font_size, in_column, level_styles, literal, styled
+from specsim.study.analysis.audit_table import (
+    NOT_MEASURED,
+    is_measured,
+    locates,
+    metres,
+    selections,
+)
 from specsim.study.results import Results
 
 _MAX_LARGE_MARKS = 60
@@ -26,10 +32,7 @@ def location_map(
 ) -> Figure:
     """True and estimated positions in the first run, with a panel for each protocol."""
     table = audit_at(results, point)
-    maps = {each["protocol"]: each for each in results.audit_maps if each["point"] == point}
-    if not maps:
-        raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
-    maps = drawing.chosen(maps, panels)
+    maps = drawing.chosen(_maps(results, point), panels)
     heights = 0.6, 2.2 if in_column() else 3.1
     title = at_point("Where a coalition places the users in run 0", results, point)
     figure, axes = drawing.wrapped_panels(
@@ -48,6 +51,51 @@ def location_map(
     drawing.name_axes(axes, "x (m)", "y (m)")
     drawing.shared_legend(axes[-1] if ax else figure, handles)
     return figure
+
+
+@styled
+def location_error(
+    results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
+) -> Figure:
+    """The median error against the number of selections, with a panel for each protocol."""
+    if not selections(audit_at(results, point)):
+        raise InputError("each run has one selection; audit with `use.reselect_every` to get more")
+    maps = drawing.chosen(_maps(results, point), panels)
+    title = at_point("Location error as selections add up", results, point)
+    heights = 0.6, 2.4 if in_column() else 3.4
+    figure, axes = drawing.wrapped_panels(
+        ax, len(maps), 1 if in_column() else 3, heights, title, sharex=True, sharey=True
+    )
+    lines = {label: _distinct(drawn["curves"]) for label, drawn in maps.items()}
+    styles = level_styles(dict.fromkeys(name for own in lines.values() for name in own))
+    for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
+        for name, curve in lines[label].items():
+            panel.plot(*curve.T[:2], gid=name, ms=4, **styles[name]._asdict())
+        for curve in list(drawn["curves"].values())[:1]:
+            panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess")
+        panel.set(title=literal(label), xscale="log")
+    axes[0].set_ylim(bottom=0)
+    drawing.number_ticks(axes[0].xaxis, log=True)
+    drawing.name_axes(axes, "Selections", "Median error (m)")
+    keys = [*drawing.keys(styles), drawing.key("a guess", INK, ls=":")]
+    drawing.shared_legend(axes[-1] if ax else figure, keys)
+    return figure
+
+
+def _distinct(curves: dict[str, Any]) -> dict[str, Any]:
+    """Those that differ from a guess. Equal ones go by the name of their smallest coalition."""
+    names: dict[str, str] = {}
+    for name in sorted(curves, key=lambda name: name.count("+")):
+        if any(error != guess for _, error, guess in curves[name]):
+            names.setdefault(str(curves[name]), name)
+    return {short_name(name): np.array(curves[name]) for name in names.values()}
+
+
+def _maps(results: Results, point: int) -> dict[str, Any]:
+    maps = {each["protocol"]: each for each in results.audit_maps if each["point"] == point}
+    if not maps:
+        raise InputError("the audit located nobody; that takes `space` and the detector `energy`")
+    return maps
 
 
 def _best(rows: pd.DataFrame) -> Any:
