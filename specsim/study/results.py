@@ -47,7 +47,7 @@ class Results(StoredStudy):
             self._plotted = store.fact("plotted")
             self._audit = store.fact("audit") or {}
             self.audit_maps: list[dict[str, Any]] = store.fact("audit maps") or []
-            """For each point and protocol, the true and the estimated positions in run 0."""
+            """For each point and protocol, the positions in run 0, and the errors' `curves`."""
 
     @cached_property
     def runs(self) -> DataFrame:

@@ -69,8 +69,11 @@ def location_error(
     lines = {label: _distinct(drawn["curves"]) for label, drawn in maps.items()}
     styles = level_styles(dict.fromkeys(name for own in lines.values() for name in own))
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
-        for name, curve in lines[label].items():
-            panel.plot(*curve.T[:2], gid=name, ms=4, **styles[name]._asdict())
+        for rank, (name, curve) in enumerate(lines[label].items()):
+            # Lines often almost coincide, so each is drawn thinner than the one beneath it.
+            weight = (1.7 - rank / len(lines[label])) * (0.65 if in_column() else 1)
+            sizes = {"lw": 1.4 * weight, "ms": 4 * weight}
+            panel.plot(*curve.T[:2], gid=name, **sizes, **styles[name]._asdict())
         for curve in list(drawn["curves"].values())[:1]:
             panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess")
         panel.set(title=literal(label), xscale="log")
