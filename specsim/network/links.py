@@ -72,6 +72,13 @@ class Bursts(Settings):
             raise SettingError("a burst must end; 25% makes it last 4 frames on average", "end")
         return self
 
+    def losses(self, otherwise: float, draws: Iterator[float]) -> Iterator[bool]:
+        """Whether each frame is lost. The link begins in its stationary state."""
+        bad = next(draws) < self.start / (self.start + self.end)
+        for draw in draws:
+            yield draw < (self.loss if bad else otherwise)
+            bad ^= next(draws) < (self.end if bad else self.start)
+
 
 class Link(Settings):
     """One direction of a link. What is left out costs nothing and has no limit."""
@@ -123,15 +130,11 @@ class Link(Settings):
         return one_by_one(lambda count: plain.delay + plain.jitter * draw(generator, count))
 
     def losses(self, generator: np.random.Generator) -> Iterator[bool]:
-        """Whether each frame is lost. Bursts begin in their stationary state."""
-        draws, loss, bursts = one_by_one(generator.random), self.loss or 0.0, self.bursts
-        if bursts is None:
-            yield from (draw < loss for draw in draws)
-            return
-        bad = next(draws) < bursts.start / (bursts.start + bursts.end)
-        for draw in draws:
-            yield draw < (bursts.loss if bad else loss)
-            bad ^= next(draws) < (bursts.end if bad else bursts.start)
+        """Whether each frame is lost."""
+        loss = float(self.loss or 0)
+        if self.bursts is None:
+            return map(loss.__gt__, one_by_one(generator.random))
+        return self.bursts.losses(loss, one_by_one(generator.random))
 
 
 class LinkRule(Link):

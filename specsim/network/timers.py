@@ -1,6 +1,6 @@
 """Timers that can be cancelled, which SimPy's cannot, and events that cost less than SimPy's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count
@@ -12,12 +12,14 @@ from simpy.events import NORMAL
 
 MIN_SLEEP = 0.05
 
+Alarm = tuple[float, int, int, "Clock"]
+
 
 class BareEvent:
     """An object with `callbacks` that can be passed to `env.schedule` as it is.
 
-    A packet is its own event, because a `simpy.Timeout` for each would slow every run. This is
-    the only use of SimPy's private `_ok`, and the reason why its version has an upper bound.
+    A packet is its own event, because a `simpy.Timeout` for each would slow every run. SimPy's
+    private names are used only here and in `agenda`, and are why its version has an upper bound.
     """
 
     __slots__ = ()
@@ -25,10 +27,9 @@ class BareEvent:
     _ok = True
 
 
-class _Alarm(BareEvent):
-    __slots__ = ("callbacks",)
-
-    callbacks: Sequence[Callable[[Any], None]]
+def agenda(env: simpy.Environment) -> tuple[list[Any], Iterator[int]]:
+    """SimPy's heap of (time, priority, serial, event), and the serials that order equal times."""
+    return env._queue, env._eid
 
 
 @dataclass(slots=True, eq=False)
@@ -42,10 +43,10 @@ class Timer:
         self.callback = None
 
 
-class Clock:
+class Clock(BareEvent):
     """Timers that stop together, such as those of one selection.
 
-    They share one SimPy event. It never sleeps for more than an eighth of the time that has
+    The clock is the one SimPy event that they share. It never sleeps for more than an eighth of the time that has
     passed, so what `stop` leaves in a host's environment is short.
 
     Times are the environment's. `origin` is the one from which the experiment counts.
@@ -57,8 +58,10 @@ class Clock:
         self.origin: float = env.now if origin is None else origin
         self._timers: list[tuple[float, int, Timer]] = []
         self._serials = count()
-        self._alarm = _Alarm()
-        self._on_alarm = [self._wake]
+        self.callbacks = self._on_alarm = [self._wake]
+        self._alarm: Alarm | None = None
+        self._set: list[Alarm] = []
+        """The alarms in SimPy's heap, latest first. All but `_alarm` have been replaced."""
         self._wakes_at = inf
         self._stopped = False
 
@@ -68,7 +71,7 @@ class Clock:
 
     @property
     def elapsed(self) -> float:
-        return self.now - self.origin
+        return self.env.now - self.origin
 
     def at(self, when: float, callback: Callable[[], object]) -> Timer:
         timer = Timer(when, callback)
@@ -88,20 +91,37 @@ class Clock:
 
     def stop(self) -> None:
         self._stopped = True
-        self._alarm.callbacks = ()
+        self._alarm = None
         self._timers.clear()
 
     def _sleep_towards(self, when: float) -> None:
         now = self.env.now
-        if when > now + MIN_SLEEP and when > now + (eighth := (now - self.started) / 8):
-            when = min(when, now + max(MIN_SLEEP, ulp(now), eighth))
+        if when > now + MIN_SLEEP:
+            eighth = (now - self.started) / 8
+            longest = now + (eighth if eighth > MIN_SLEEP else MIN_SLEEP)
+            if when > longest:
+                when = longest if longest > now else min(when, now + ulp(now))
         self._wakes_at = when
-        self._alarm.callbacks = ()
-        self._alarm = alarm = _Alarm()
-        alarm.callbacks = self._on_alarm
-        self.env.schedule(alarm, NORMAL, when - now if when > now else 0)  # type: ignore[arg-type]
+        events, serials = agenda(self.env)
+        self._alarm = alarm = (
+            now + (when - now) if when > now else now,
+            NORMAL,
+            next(serials),
+            self,
+        )
+        # An earlier alarm that is set already will pass the wait on, so replacing one costs no event.
+        if not self._set or alarm[0] < self._set[-1][0]:
+            self._set.append(alarm)
+            heappush(events, alarm)
 
-    def _wake(self, _: _Alarm) -> None:
+    def _wake(self, _: "Clock") -> None:
+        self.callbacks, alarm = self._on_alarm, self._alarm
+        if self._set.pop() is not alarm:
+            if alarm and (not self._set or alarm < self._set[-1]):
+                self._set.append(alarm)
+                heappush(agenda(self.env)[0], alarm)
+            return
+        self._alarm = None
         timers = self._timers
         while timers and not self._stopped:
             when, _, timer = timers[0]

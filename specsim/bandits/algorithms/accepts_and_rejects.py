@@ -1,6 +1,6 @@
 """Successive Accepts and Rejects (Bubeck, Wang and Viswanathan, 2013) finds several channels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from specsim.bandits.algorithms.base import Algorithm, Bounds, Problem, Progress, Round, merged
@@ -27,9 +27,8 @@ class AcceptOrReject(Rule):
 class AcceptsAndRejects(Algorithm):
     """The phases of Successive Rejects, each of which accepts or rejects the clearest channel."""
 
-    def rounds(self, problem: Problem, progress: Progress) -> Iterator[Round]:
-        for phase in _phases(problem):
-            yield Round(phase.readings, AcceptOrReject(keep=phase.keep))
+    def rounds(self, problem: Problem, progress: Progress) -> Sequence[Round]:
+        return _phases(problem)
 
     def bounds(self, problem: Problem) -> Bounds:
         own = _phases(problem)
@@ -40,4 +39,5 @@ class AcceptsAndRejects(Algorithm):
 def _phases(problem: Problem) -> Sequence[Round]:
     largest = problem.largest_budget(lambda budget: phases(problem.channels, budget, 1))
     single = phases(problem.channels, largest, 1)
-    return merged(single) if problem.merge_phases else single
+    own = merged(single) if problem.merge_phases else single
+    return tuple(Round(phase.readings, AcceptOrReject(keep=phase.keep)) for phase in own)

@@ -1,12 +1,11 @@
 """A rule turns a round's sums into a decision. It is public, and travels to whoever compares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cache
 from numbers import Integral
 from traceback import extract_tb
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn, TypeGuard
 
 import numpy as np
 
@@ -18,17 +17,17 @@ class AlgorithmError(InputError):
     """An algorithm or its rule did what none may do."""
 
 
-@contextmanager
-def blamed_on(culprit: str) -> Iterator[None]:
+def blame(culprit: str, error: Exception) -> NoReturn:
     """Turn a crash in a user's code into a message with its place."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        frames = extract_tb(error.__traceback__)[2:]  # past this function and its caller
-        place = f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
-        raise AlgorithmError(f"{culprit} raised {type(error).__name__}: {error}{place}") from error
+    if isinstance(error, InputError):
+        raise error
+    frames = extract_tb(error.__traceback__)[1:]  # past the function that caught it
+    place = f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
+    raise AlgorithmError(f"{culprit} raised {type(error).__name__}: {error}{place}") from error
+
+
+def is_whole(number: object) -> TypeGuard[int]:
+    return type(number) is int or isinstance(number, Integral)  # the first is far quicker
 
 
 class Decision(NamedTuple):
@@ -58,14 +57,16 @@ class Rule(Settings, ABC):
         if spare <= 0:  # the others were dropped
             return Decision(0, len(sums))
         culprit = f"the rule {type(self).__name__}"
-        with blamed_on(culprit):
+        try:
             decision: object = self.decide(sums, wanted)
-        if not (isinstance(decision, Decision) and all(isinstance(n, Integral) for n in decision)):
+        except Exception as error:
+            blame(culprit, error)
+        if not (isinstance(decision, Decision) and all(map(is_whole, decision))):
             raise AlgorithmError(
                 f"{culprit} returned {decision!r}; return a Decision with whole numbers, "
                 "such as Decision(rejected=1)"
             )
-        rejected, accepted = map(int, decision)
+        rejected, accepted = int(decision.rejected), int(decision.accepted)
         if not (0 <= rejected <= spare and 0 <= accepted <= wanted):
             raise AlgorithmError(
                 f"{culprit} rejected {rejected} and accepted {accepted} of {len(sums)} channels, "

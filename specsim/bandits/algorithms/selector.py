@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 from typing import NoReturn
 
 from specsim.bandits.algorithms.base import (
@@ -14,7 +13,8 @@ from specsim.bandits.algorithms.base import (
     divide_up,
     merged,
 )
-from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blamed_on
+from specsim.bandits.algorithms.budget import Budget
+from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blame, is_whole
 from specsim.core.errors import InputError
 
 _MOST_IDLE_ROUNDS = 100
@@ -43,19 +43,24 @@ class AdaptiveSelector(Selector):
         self._culprit = f"the algorithm '{algorithm.type}'"
         self._problem = problem
         self._active = problem.channels
-        self._left = problem.users
+        self._users = problem.users
+        self._left = self._users.total
         self._count = self._readings = self._idle_rounds = 0
         self._progress = Progress(0, 0, 0, 0)
         self._update_progress(problem.channels, problem.choose)
-        with blamed_on(self._culprit):
+        try:
             self.bounds = Bounds(*map(int, algorithm.bounds(problem)))
             self._rounds = iter(algorithm.rounds(problem, self._progress))
+        except Exception as error:
+            blame(self._culprit, error)
 
     def next_round(self, active: int, wanted: int) -> Round:
         self._update_progress(active, wanted)
         self._count += 1
-        with blamed_on(self._culprit):
+        try:
             yielded = next(self._rounds, None)
+        except Exception as error:
+            blame(self._culprit, error)
         if yielded is None:
             self._refuse(
                 f"ended with {active} channels left, and {wanted} wanted; "
@@ -66,20 +71,23 @@ class AdaptiveSelector(Selector):
         return round_
 
     def _update_progress(self, active: int, wanted: int) -> None:
-        progress, left = self._progress, self._left
+        progress, sensors = self._progress, self._users.sensors
         progress.active, progress.wanted = active, wanted
-        progress.left = left.team_readings()
-        progress.affordable = left.total // left.cost(1, active)
+        progress.left = self._team_readings()
+        progress.affordable = self._left // sensors[active]
+
+    def _team_readings(self) -> int:
+        return Budget(self._left, self._users.sensors).team_readings()
 
     def _well_formed(self, yielded: object, wanted: int) -> Round:
         if not isinstance(yielded, Round):
             self._refuse(f"yielded {yielded!r}, which is not a Round")
         readings: object = yielded.readings
         keep: object = yielded.keep
-        if not (isinstance(readings, Integral) and int(readings) >= 0):
+        if not (is_whole(readings) and readings >= 0):
             self._refuse(f"asks for {readings!r} readings; give a whole number, 0 or more")
         if not isinstance(keep, Rule):
-            if not (isinstance(keep, Integral) and int(keep) >= wanted):
+            if not (is_whole(keep) and keep >= wanted):
                 self._refuse(f"keeps {keep!r} channels; give a Rule, or {wanted} or more")
             keep = int(keep)
         return Round(int(readings), keep, bool(yielded.afresh))
@@ -87,12 +95,13 @@ class AdaptiveSelector(Selector):
     def _charge(self, readings: int, active: int) -> None:
         if not (readings or self._readings):
             self._refuse("starts with no reading; raise `budget`")
-        if self._left.cost(readings, active) > self._left.total:
+        cost = self._users.cost(readings, active)
+        if cost > self._left:
             self._refuse(
                 f"exceeds the budget: it asks for {readings:,} readings of {active} channels, "
-                f"and {self._left.team_readings():,} of {self._problem.budget:,} are left"
+                f"and {self._team_readings():,} of {self._problem.budget:,} are left"
             )
-        self._left = self._left.less(readings, active)
+        self._left -= cost
         self._readings += readings
         self._idle_rounds = 0 if readings or active < self._active else self._idle_rounds + 1
         self._active = active

@@ -7,7 +7,7 @@ there Hoeffding's bounds are far too wide.
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from math import log
+from math import log, nan
 from typing import Annotated
 
 from pydantic import Field
@@ -26,6 +26,7 @@ from specsim.core.units import Probability
 
 _FIRST_READINGS = 16
 _BISECTIONS = 40
+_CLEAR = 1e-9  # far more than any rounding
 
 
 class Eliminate(Rule):
@@ -41,19 +42,28 @@ class Eliminate(Rule):
         last_in, first_out = self._lower(sums[wanted - 1]), self._upper(sums[wanted])
         if last_in + self.tolerance >= first_out:
             return Decision(accepted=wanted)
-        staying = bisect_left(sums, True, wanted, key=lambda own: self._upper(own) < last_in)
-        sure = bisect_left(sums, True, 0, wanted - 1, key=lambda own: self._lower(own) <= first_out)
+        staying = bisect_left(
+            sums, True, wanted, key=lambda own: self._upper(own, last_in) < last_in
+        )
+        sure = bisect_left(
+            sums, True, 0, wanted - 1, key=lambda own: self._lower(own, first_out) <= first_out
+        )
         return Decision(rejected=len(sums) - staying, accepted=sure)
 
-    def _lower(self, total: int) -> float:
-        return 1 - self._upper(self.readings - total)
+    def _lower(self, total: int, versus: float = nan) -> float:
+        return 1 - self._upper(self.readings - total, 1 - versus)
 
-    def _upper(self, total: int) -> float:
+    def _upper(self, total: int, versus: float = nan) -> float:
+        """With `versus`, the search ends once it is known on which side of that the bound lies."""
         mean = min(max(total / self.readings, 0.0), 1.0)  # wrong shares can give any sum
-        inside, outside = mean, 1.0
+        inside, outside, busy, radius = mean, 1.0, 1 - mean, self.radius
+        below, above = versus - _CLEAR, versus + _CLEAR
         for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
-            if middle < 1 and _divergence(mean, middle) < self.radius:
+            if outside < below or inside > above or middle == 1:
+                break
+            # The KL divergence of two Bernoulli distributions.
+            if (mean and mean * log(mean / middle)) + busy * log(busy / (1 - middle)) < radius:
                 inside = middle
             else:
                 outside = middle
@@ -95,9 +105,3 @@ def _slots_by_round() -> Iterator[int]:
     while True:
         yield slots
         slots = divide_up(3 * slots, 2)
-
-
-def _divergence(p: float, q: float) -> float:
-    """KL(p, q) of two Bernoulli distributions."""
-    idle = p * log(p / q) if p else 0.0
-    return idle + (1 - p) * log((1 - p) / (1 - q))

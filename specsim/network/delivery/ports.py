@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import islice, repeat
 from math import inf
 from typing import Any
 
@@ -16,11 +16,17 @@ from specsim.network.delivery.base import Attempt
 from specsim.network.links import DutyLimit, Link
 from specsim.network.timers import BareEvent, Clock, Timer
 
+_WITHIN_A_SITE = Link()
+
+IsLost = Callable[[int], bool]
+"""Draws whether a packet of so many bytes is lost."""
+Draws = tuple[Iterator[float], IsLost | None, IsLost | None]
+
 
 class RoutedPacket(Attempt, BareEvent):
     """An attempt, which turns into its acknowledgement. It is also the event of its next step."""
 
-    __slots__ = ("callbacks", "due", "hops", "port", "seconds", "way", "withdrawn")
+    __slots__ = ("callbacks", "damaged", "due", "hops", "port", "seconds", "way", "withdrawn")
 
     callbacks: list[Callable[[Any], None]]
     due: float
@@ -30,6 +36,7 @@ class RoutedPacket(Attempt, BareEvent):
     port: Port
     seconds: float
     """How long its port takes to send it."""
+    damaged: bool
     withdrawn: bool
 
 
@@ -58,9 +65,10 @@ class Port:
     seconds_per_byte: float
     acks_queue: bool
     limit: float
-    mtu: int | None
     delays: Iterator[float]
-    losses: Iterator[bool] | None
+    lost_on_leaving: IsLost | None
+    """Fates are drawn in the order of arrival, so early only where none overtakes another."""
+    lost_on_arrival: IsLost | None
     duty_limit: DutyLimit | None
     held: int = 0
 
@@ -94,36 +102,47 @@ class Ports(dict[Pair, Port]):
         self._streams = streams
         self._one_radio = one_radio
         self._duty_cycle = duty_cycle
-        self._draws: dict[object, tuple[Iterator[float], Iterator[bool] | None]] = {}
+        self._draws: dict[object, Draws] = {}
 
     def __missing__(self, ends: Pair) -> Port:
-        link = self._link(*ends)
+        link = _WITHIN_A_SITE if ends[0] == ends[1] else self._link(*ends)
         owner, duty_limit = link.medium or (ends[:1] if self._one_radio else ends), link.duty_limit
+        acks_queue = bool(link.medium or duty_limit) or not self._one_radio
         self[ends] = Port(
             *ends,
             self.transmitters[owner],
             self._duty_cycle(ends[0]) if duty_limit else None,
             8 / (link.rate or inf),
-            bool(link.medium or duty_limit) or not self._one_radio,
+            acks_queue,
             link.queue or inf,
-            link.mtu,
-            *self._draws_of(link, ends),
+            *self._draws_of(link, ends, acks_queue),
             duty_limit,
         )
         return self[ends]
 
-    def _draws_of(self, link: Link, ends: Pair) -> tuple[Iterator[float], Iterator[bool] | None]:
+    def _draws_of(self, link: Link, ends: Pair, acks_queue: bool) -> Draws:
         """Links that are alike share their generators, unless bursts give each a memory."""
         key = ends if link.bursts else link
         if (draws := self._draws.get(key)) is None:
             delays: Iterator[float] = repeat(link.delay or 0.0)
-            losses = None
+            is_lost = None
             if link.jitter:
                 delays = link.delays(self._streams.generator("flights", *ends))
             if link.loss or link.bursts:
-                losses = link.losses(self._streams.generator("losses", *ends))
-            draws = self._draws[key] = delays, losses
+                is_lost = _by_frames(
+                    link.losses(self._streams.generator("losses", *ends)), link.mtu
+                )
+            overtaking = link.jitter or (link.rate and not acks_queue)
+            draws = (delays, None, is_lost) if overtaking else (delays, is_lost, None)
+            self._draws[key] = draws
         return draws
+
+
+def _by_frames(losses: Iterator[bool], mtu: int | None) -> IsLost:
+    def is_lost(size: int) -> bool:
+        return sum(islice(losses, -(-size // mtu))) > 0 if mtu and size > mtu else next(losses)
+
+    return is_lost
 
 
 @dataclass(slots=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
-from itertools import islice
+from heapq import heappush
 from math import inf
 from typing import Any
 
@@ -20,6 +20,7 @@ from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE, RoundTrip
 from specsim.network.delivery.routing import Routes
 from specsim.network.links import Link
 from specsim.network.node import Message, Node
+from specsim.network.timers import agenda
 
 
 class Router:
@@ -45,7 +46,7 @@ class Router:
         self._duty_cycles: dict[str, DutyCycle] = {}
         self._clock = context.clock
         self._env = context.clock.env
-        self._schedule: Callable[..., None] = self._env.schedule
+        self._events, self._serials = agenda(self._env)
         self._ports = Ports(self._link, context.streams, chart.links is None, self._duty_cycle)
         self.ways = {site: Way(site, self._find_port) for site in chart.place.values()}
         self._ways_in_use: list[Way] = []
@@ -61,17 +62,13 @@ class Router:
         # All packets share these callback lists, so emptying them silences what is in flight.
         self._on_sent: list[Callable[[Any], None]] = [self._sent]
         self._on_hop: list[Callable[[Any], None]] = [self._end_hop]
-        self._on_local: list[Callable[[Any], None]] = [self._end_locally]
         self._stopped = False
 
     def forward(self, packet: RoutedPacket, site: str, now: float) -> None:
         """Send it on from a site that it has reached, or at which it starts."""
         port = packet.way[site]
         if port is None or packet.hops > self._max_hops:
-            if site == packet.way.goal:
-                self._propagate(packet, 0.0, now, self._on_local)
-            else:
-                self._drop(packet, now)
+            self._drop(packet, now)
             return
         packet.port = port
         packet.seconds = seconds = packet.size * port.seconds_per_byte
@@ -123,7 +120,7 @@ class Router:
 
     def stop(self) -> None:
         self._stopped = True
-        for callbacks in (self._on_sent, self._on_hop, self._on_local):
+        for callbacks in (self._on_sent, self._on_hop):
             callbacks.clear()
 
     @cached_property
@@ -135,7 +132,7 @@ class Router:
         if packet.record and not packet.hops:
             packet.record.sent = self._clock.elapsed
         packet.due, packet.callbacks = now + packet.seconds, self._on_sent
-        self._schedule(packet, NORMAL, packet.seconds)
+        heappush(self._events, (packet.due, NORMAL, next(self._serials), packet))
 
     def _sent(self, packet: RoutedPacket) -> None:
         if packet.withdrawn:
@@ -148,10 +145,13 @@ class Router:
             self._drop(packet, now)
         else:
             self._depart(packet, 0.0, now)
-        if port.transmitter.waiting:
+        waiting = port.transmitter.waiting
+        if not waiting:
+            port.transmitter.sending = None
+        elif self._down or waiting[0].withdrawn:
             self._send_next(port.transmitter, now)
         else:
-            port.transmitter.sending = None
+            self._send(waiting.popleft(), now)
 
     def _send_next(self, transmitter: Transmitter, now: float) -> None:
         transmitter.sending, down, diverted = None, self._down, []
@@ -175,14 +175,8 @@ class Router:
         port = packet.port
         if self._airtime:
             self._add_airtime(self._airtime, packet)
-        flight = unsent + next(port.delays)
-        # An acknowledgement does nothing by arriving, so one that is sure to needs no event.
-        if not packet.is_ack or port.losses or self._follows_acks or port.there != packet.way.goal:
-            self._propagate(packet, flight, now, self._on_hop)
-
-    def _propagate(
-        self, packet: RoutedPacket, seconds: float, now: float, then: list[Callable[[Any], None]]
-    ) -> None:
+        packet.due = now + (unsent + next(port.delays))
+        packet.damaged = port.lost_on_leaving is not None and port.lost_on_leaving(packet.size)
         if not packet.is_ack:
             message = packet.message
             if not packet.hops:
@@ -190,16 +184,17 @@ class Router:
                 del self.unsent[message.source][packet]
             if not message.attempt:
                 self._first_sent_at = now
+        elif port.there == packet.way.goal and not (
+            self._follows_acks or packet.damaged or port.lost_on_arrival
+        ):
+            return  # It is sure to arrive, and only its loss would change anything.
         packet.hops += 1
-        packet.due, packet.callbacks = now + seconds, then
-        self._schedule(packet, NORMAL, seconds)
+        packet.callbacks = self._on_hop
+        heappush(self._events, (packet.due, NORMAL, next(self._serials), packet))
 
     def _end_hop(self, packet: RoutedPacket) -> None:
-        port, damaged = packet.port, False
-        if port.losses:
-            damaged = next(port.losses)
-            if port.mtu and packet.size > port.mtu:
-                damaged |= sum(islice(port.losses, (packet.size - 1) // port.mtu)) > 0
+        port = packet.port
+        damaged = port.lost_on_arrival(packet.size) if port.lost_on_arrival else packet.damaged
         if damaged or (self._down and (port.here, port.there) in self._down):
             self._network.lose(packet, "lost")
         elif port.there == packet.way.goal:
@@ -208,9 +203,6 @@ class Router:
             if packet.record and port.there not in self._down:
                 packet.record.relays += (port.there,)
             self.forward(packet, port.there, packet.due)
-
-    def _end_locally(self, packet: RoutedPacket) -> None:
-        self._network.arrive(packet, packet.due)
 
     def _drop(self, packet: RoutedPacket, now: float) -> None:
         self._let_go(packet, now)
@@ -257,7 +249,7 @@ class Router:
     def _find_port(self, site: str, goal: str) -> Port | None:
         if not self.ways[goal]:
             self._ways_in_use.append(self.ways[goal])
-        following = None if site == goal else self.routes.next_hop(site, goal)
+        following = site if site == goal else self.routes.next_hop(site, goal)
         return None if following is None else self._ports[site, following]
 
     def _find_round_trip(self, site: str, goal: str) -> RoundTrip:
