@@ -37,12 +37,14 @@ class Episode:
         self.tie_orders = permutations(self.streams, "ties", plan.bounds.rounds, plan.channels)
         self.readings_by_round = scenario.readings_per_round
         """Those of an adaptive algorithm are added as its rounds begin."""
-        self.scene = secondary.scene if scenario.space else None
         self.barred = secondary.barred
         """The channels that a regulation keeps out. Their users report no idle reading."""
         self.alters_readings = bool(secondary.lying_users or self.barred or self.protocol.noise)
-        self._moved = plan.assignment.moved(channel_at) if channel_at else plan.assignment
-        self._assignment = plan.assignment if plan.assignment.is_default else self._moved
+        moved = plan.assignment.moved(channel_at) if channel_at else plan.assignment
+        self.scene = None
+        if scenario.space:  # Only the first selection of a run is ever shuffled.
+            self.scene = scenario.scene(self.streams, moved) if channel_at else secondary.scene
+        self._assignment = plan.assignment if plan.assignment.is_default else moved
         """Who senses which of the scenario's channels. Default teams differ only in name."""
 
     @cached_property
@@ -64,7 +66,7 @@ class Episode:
             self._assignment,
             self.secondary.overheard or (None if scenario.spectrum.iid else self.world.activity),
             plan.bounds.rounds if plan.adaptive else None,
-            self.scene.snr_of(self._moved) if self.scene and needs_space else None,
+            self.scene.snr if self.scene and needs_space else None,
         )
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import log10, pi
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag
@@ -18,6 +18,7 @@ from specsim.spectrum.plans import Channel
 MAX_PATHS = 10**7
 """The most pairs of a radio and a transmitter."""
 
+_DRAWS_AT_ONCE = 1 << 16
 _SPEED_OF_LIGHT = 299_792_458.0
 _THERMAL_NOISE = -174.0  # dBm in one hertz, at 290 K
 _NOISE_FIGURE = 7.0
@@ -70,6 +71,21 @@ def _form(written: Any) -> str:
     return "list" if isinstance(written, list | tuple) else "mapping"
 
 
+class Paths(NamedTuple):
+    """From each sensor's radio to each transmitter on its channel. No others are kept."""
+
+    sensor: Ints
+    radio: Ints
+    transmitter: Ints
+
+    @classmethod
+    def sensed(cls, assignment: Assignment, channel_of: Ints) -> Self:
+        teams = [assignment.sensors_of[channel] for channel in channel_of]
+        sensor = np.concatenate([np.arange(team.start, team.stop) for team in teams])
+        transmitter = np.repeat(np.arange(len(teams)), [len(team) for team in teams])
+        return cls(sensor, np.take(assignment.user_of, sensor), transmitter)
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     """The space of one run. A position is a row of x and y, in metres."""
@@ -80,17 +96,14 @@ class Scene:
     """The channel of each transmitter."""
     snr_at_1m: Floats
     """The ratio at one metre from each transmitter, in decibels."""
-    snr: Floats
-    """In decibels, with a row for each radio and a column for each channel."""
+    paths: Paths
     shadows: Floats
-    """What shadowing adds, in decibels, for each radio and each transmitter."""
+    """What shadowing adds on each path, in decibels."""
+    snr: Floats
+    """By sensor, in decibels."""
     client: Floats
     client_snr: Floats
     """By channel."""
-
-    def snr_of(self, assignment: Assignment) -> Floats:
-        """By sensor."""
-        return self.snr[assignment.user_of, assignment.channel_of]
 
 
 class Space(Settings):
@@ -128,7 +141,31 @@ class Space(Settings):
 
     def mean_snr(self, radios: Floats, transmitters: Floats, snr_at_1m: Floats) -> Floats:
         """In decibels and without shadowing, for each radio (a row) and each transmitter."""
-        across, up = (radios[:, axis, None] - transmitters[:, axis] for axis in (0, 1))
+        return self._between(radios[:, None], transmitters, snr_at_1m)
+
+    def sensors_snr(self, scene: Scene) -> Floats:
+        """What `snr` is for the scene's positions and shadows."""
+        sensor, radio, heard = scene.paths
+        mean = self._between(scene.radios[radio], scene.transmitters[heard], scene.snr_at_1m[heard])
+        return snr_by_channel((mean + scene.shadows)[None], sensor).ravel()
+
+    def shadows(
+        self, generator: np.random.Generator, shape: tuple[int, int], rows: Ints, columns: Ints
+    ) -> Floats:
+        """Some cells of a table by radio and transmitter, which is drawn a few rows at a time.
+
+        All of it is drawn, so that a path's shadow does not depend on which others are sensed.
+        """
+        (height, width), found = shape, np.zeros(len(rows))
+        step = _DRAWS_AT_ONCE // width + 1
+        for first in range(0, height if self.shadowing else 0, step):
+            block = generator.normal(0, self.shadowing, (min(step, height - first), width))
+            inside = (first <= rows) & (rows < first + step)
+            found[inside] = block[rows[inside] - first, columns[inside]]
+        return found
+
+    def _between(self, radios: Floats, transmitters: Floats, snr_at_1m: Floats) -> Floats:
+        across, up = (radios[..., axis] - transmitters[..., axis] for axis in (0, 1))
         metres = np.maximum(np.hypot(across, up), 1)
         return snr_at_1m - 10 * self.path_loss.exponent * np.log10(metres)
 
@@ -142,6 +179,7 @@ class Space(Settings):
         streams: Streams,
         users: Sequence[str],
         channels: Sequence[str],
+        assignment: Assignment,
         positions: Mapping[str, Position] | None = None,
         bands: Sequence[Channel] | None = None,
     ) -> Scene:
@@ -157,17 +195,23 @@ class Space(Settings):
         on = [bands[channel] if bands else None for channel in channel_of]
         snr_at_1m = np.array([each.power for each in listed], float)
         snr_at_1m -= [self.path_loss.first_metre(band) + self.noise_in(band) for band in on]
-        shadows = np.vstack(
-            [
-                generator(purpose).normal(0, self.shadowing, (rows, len(listed)))
-                for purpose, rows in (("shadowing", len(users)), ("client's shadowing", 1))
-            ]
+        paths, shape = Paths.sensed(assignment, channel_of), (len(users), len(listed))
+        shadows = self.shadows(generator("shadowing"), shape, paths.radio, paths.transmitter)
+        at_client = self.mean_snr(client, transmitters, snr_at_1m)
+        at_client += generator("client's shadowing").normal(0, self.shadowing, len(listed))
+        client_snr, unknown = snr_by_channel(at_client, channel_of)[0], np.empty(0)
+        scene = Scene(
+            radios,
+            transmitters,
+            channel_of,
+            snr_at_1m,
+            paths,
+            shadows,
+            unknown,
+            client[0],
+            client_snr,
         )
-        heard = self.mean_snr(np.vstack([radios, client]), transmitters, snr_at_1m) + shadows
-        snr = snr_by_channel(heard, channel_of)
-        return Scene(
-            radios, transmitters, channel_of, snr_at_1m, snr[:-1], shadows[:-1], client[0], snr[-1]
-        )
+        return replace(scene, snr=self.sensors_snr(scene))
 
     def check(self, radios: Sequence[str], channels: Sequence[str]) -> None:
         """`radios` are the names that may have a position."""

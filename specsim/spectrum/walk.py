@@ -6,7 +6,7 @@ from math import exp, sqrt
 import numpy as np
 
 from specsim.core.streams import Floats, SeekableRng, Streams
-from specsim.spectrum.space import Scene, Space, snr_by_channel
+from specsim.spectrum.space import Scene, Space
 
 
 class Walk:
@@ -28,11 +28,13 @@ class Walk:
         for user in walkers:
             radios[user] = self._walk(user, radios[user], metres)
         kept = exp(-metres / space.decorrelation)
-        fresh = self._fading.normal(0, space.shadowing, shadows[walkers].shape)
-        shadows[walkers] = kept * shadows[walkers] + sqrt(1 - kept**2) * fresh
-        heard = space.mean_snr(radios, scene.transmitters, scene.snr_at_1m) + shadows
-        snr = snr_by_channel(heard, scene.channel_of)
-        self._scene, self._time = replace(scene, radios=radios, shadows=shadows, snr=snr), time
+        _, radio, transmitter = scene.paths
+        moving, shape = np.isin(radio, walkers), (len(walkers), len(scene.transmitters))
+        rows = np.searchsorted(walkers, radio[moving])
+        fresh = space.shadows(self._fading, shape, rows, transmitter[moving])
+        shadows[moving] = kept * shadows[moving] + sqrt(1 - kept**2) * fresh
+        moved = replace(scene, radios=radios, shadows=shadows)
+        self._scene, self._time = replace(moved, snr=space.sensors_snr(moved)), time
         return self._scene
 
     def _walk(self, user: int, at: Floats, metres: float) -> Floats:

@@ -1,6 +1,7 @@
 """At 30 dBm, 40 dB at 1 m, exponent 3.5 and -104 dBm of noise, the ratio is 94 - 35 log10(d) dB."""
 
 import json
+import tracemalloc
 from math import log10
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.stats import chi2, ncx2
 
 import specsim
 from specsim import report
+from specsim.core.assignment import dealt
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
 from specsim.experiment import load
@@ -80,12 +82,12 @@ def test_the_transmitters_of_a_channel_add_up_and_shadowing_is_log_normal():
     users = [f"user-{n}" for n in range(4000)]
     written = {"positions": dict.fromkeys(users, (0, 100)), "transmitters": AT_ORIGIN}
     twice = Space.model_validate(written | {"transmitters": [*AT_ORIGIN, AT_ORIGIN[1]]})
-    scene = twice.draw(Streams(0, 0), users[:1], ["ch1", "ch2"])
-    assert scene.snr[0] == pytest.approx([24, 24 + 10 * log10(2)])
+    scene = twice.draw(Streams(0, 0), users[:1], ["ch1", "ch2"], dealt(2, 1, 1))
+    assert scene.snr == pytest.approx([24, 24 + 10 * log10(2)])
     shadowed = Space.model_validate(written | {"shadowing": "4dB"})
-    snr = shadowed.draw(Streams(0, 0), users, ["ch1", "ch2"]).snr
+    snr = shadowed.draw(Streams(0, 0), users, ["ch1", "ch2"], dealt(2, 4000, 4000)).snr
     assert (snr.mean(), snr.std()) == pytest.approx((24, 4), abs=0.15)
-    assert abs(np.corrcoef(snr.T)[0, 1]) < 0.06
+    assert abs(np.corrcoef(snr.reshape(2, -1))[0, 1]) < 0.06
 
 
 def test_a_scene_lasts_for_a_run_and_more_radios_move_nothing():
@@ -93,8 +95,19 @@ def test_a_scene_lasts_for_a_run_and_more_radios_move_nothing():
     few, more = scenario_of(space=space), scenario_of(space=space, users=5)
     snr = few.scene(Streams(0, 0)).snr
     assert (few.scene(Streams(0, 0, selection=3)).snr == snr).all()
-    assert (more.scene(Streams(0, 0)).snr[:2] == snr).all()
+    assert (more.scene(Streams(0, 0)).snr[[0, 3]] == snr).all()
     assert (few.scene(Streams(0, 1)).snr != snr).all()
+
+
+def test_a_scene_holds_only_the_paths_that_are_sensed():
+    channels = {"type": "bernoulli", "count": 1200, "idle": 0.5}
+    scenario = scenario_of(channels=channels, budget=2000, space={"shadowing": 4})
+    tracemalloc.start()
+    snr = scenario.scene(Streams(0, 0)).snr
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(snr) == 1200
+    assert peak < 1200 * 1200 * 8 / 4
 
 
 def test_a_distant_primary_user_is_hidden_from_every_protocol():
@@ -161,7 +174,7 @@ def snr_at(metres, channels, **space):
     names = scenario_of(channels=channels).spectrum.names
     space["transmitters"] = [{"channel": name, "at": [0, 0]} for name in reversed(names)]
     scenario = scenario_of(channels=channels, space=space | {"positions": {"user-1": [metres, 0]}})
-    return scenario.scene(Streams(0, 0)).snr[0]
+    return scenario.scene(Streams(0, 0), dealt(len(names), 1, 1)).snr
 
 
 def by_friis(kilometres, megahertz, width):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import model_validator
 
+from specsim.core.assignment import Assignment
 from specsim.core.errors import under
 from specsim.core.streams import Floats, Streams
 from specsim.core.units import format_seconds
@@ -48,19 +49,22 @@ class Deployment(Comparison):
             return self.topology.in_space(self.space.area, self.space.positions)
         return self.topology
 
-    def scene(self, streams: Streams) -> Scene:
-        """The `space` of one run."""
+    def scene(self, streams: Streams, assignment: Assignment | None = None) -> Scene:
+        """The `space` of one run, as its own users or those of `assignment` sense it."""
         assert self.space is not None
         users, positions = self.plan.users, None
         if isinstance(self.network, Geometric):
             chart = self.network.chart([CLIENT, *users], streams.lasting)
             positions = {user: chart.positions[chart.place[user]] for user in [CLIENT, *users]}
-        return self.space.draw(streams, users, self.spectrum.names, positions, self.spectrum.bands)
+        names, bands = self.spectrum.names, self.spectrum.bands
+        return self.space.draw(
+            streams, users, names, assignment or self.who_senses, positions, bands
+        )
 
     def detector_rates(self, streams: Streams, scene: Scene | None = None) -> tuple[Floats, Floats]:
         """Each sensor's chances of detection and of false alarm, by default as a run starts."""
         assignment, needs_space = self.who_senses, self.sensing.detector.needs_space
-        snr = (scene or self.scene(streams)).snr_of(assignment) if needs_space else None
+        snr = (scene or self.scene(streams)).snr if needs_space else None
         return self.sensing.rates(self.spectrum, assignment, snr)
 
     def check(self) -> None:
