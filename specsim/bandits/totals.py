@@ -42,8 +42,9 @@ class ArmTotals:
             self.active, self.sums = ranked[rejected:], sums[rejected:]
             return ranked[:rejected].tolist(), []
         rule = keep_top(keep) if isinstance(keep, int) else keep
-        decision = rule.checked(sums[::-1].tolist(), wanted)
-        accepted = named_as_accepted(ranked.tolist(), decision, wanted)
-        staying = slice(decision.rejected, count - len(accepted))
+        rejected, top = rule.checked(sums.tolist()[::-1], wanted)
+        labels = ranked.tolist()
+        accepted = named_as_accepted(labels, top, wanted)
+        staying = slice(rejected, count - len(accepted))
         self.active, self.sums = ranked[staying], sums[staying]
-        return ranked[: decision.rejected].tolist(), accepted
+        return labels[:rejected], accepted

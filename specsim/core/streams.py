@@ -32,7 +32,7 @@ class Streams:
         run = f"{self.run}/{self.network}" if self.network else self.run
         name = "\0".join(map(str, (self.seed, run, self.selection, *purpose)))
         digest = blake2b(name.encode(), digest_size=16).digest()
-        return np.random.Generator(np.random.PCG64(int.from_bytes(digest, "little")))
+        return np.random.Generator(np.random.PCG64(np.frombuffer(digest, "<u4")))
 
     @property
     def lasting(self) -> Streams:

@@ -46,8 +46,8 @@ class Timer:
 class Clock(BareEvent):
     """Timers that stop together, such as those of one selection.
 
-    The clock is the one SimPy event that they share. It never sleeps for more than an eighth of the time that has
-    passed, so what `stop` leaves in a host's environment is short.
+    They share one SimPy event, which is the clock itself. It never sleeps for more than an eighth
+    of the time that has passed, so what `stop` leaves in a host's environment is short.
 
     Times are the environment's. `origin` is the one from which the experiment counts.
     """
@@ -109,12 +109,12 @@ class Clock(BareEvent):
             next(serials),
             self,
         )
-        # An earlier alarm that is set already will pass the wait on, so replacing one costs no event.
+        # An earlier alarm will pass the wait on, so putting one off costs no event.
         if not self._set or alarm[0] < self._set[-1][0]:
             self._set.append(alarm)
             heappush(events, alarm)
 
-    def _wake(self, _: "Clock") -> None:
+    def _wake(self, _event: "Clock") -> None:
         self.callbacks, alarm = self._on_alarm, self._alarm
         if self._set.pop() is not alarm:
             if alarm and (not self._set or alarm < self._set[-1]):

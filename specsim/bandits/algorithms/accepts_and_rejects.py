@@ -21,7 +21,7 @@ class AcceptOrReject(Rule):
                 top += 1
             else:
                 last -= 1
-        return Decision(rejected=len(sums) - 1 - last, accepted=top)
+        return Decision(len(sums) - 1 - last, top)
 
 
 class AcceptsAndRejects(Algorithm):

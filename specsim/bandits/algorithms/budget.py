@@ -29,4 +29,8 @@ class Budget(NamedTuple):
 
         No round has fewer than two, so the default holds however the readings are spent.
         """
-        return self.total * active // self.sensors[active]
+        return team_readings(self.total, self.sensors, active)
+
+
+def team_readings(total: int, sensors: Sequence[int], active: int = 2) -> int:
+    return total * active // sensors[active]

@@ -51,37 +51,41 @@ class Rule(Settings, ABC):
         """Its bytes in a message: one to name it, and 8 for each number in its fields."""
         return 1 + 8 * sum(int(np.size(value)) for _, value in self)
 
-    def checked(self, sums: Sequence[int], wanted: int) -> Decision:
-        """The decision, which takes in all the channels once the answer is settled."""
+    def checked(self, sums: Sequence[int], wanted: int) -> tuple[int, int]:
+        """How many are rejected and accepted. That is all of them once the answer is settled."""
         spare = len(sums) - wanted
         if spare <= 0:  # the others were dropped
-            return Decision(0, len(sums))
-        culprit = f"the rule {type(self).__name__}"
+            return 0, len(sums)
         try:
             decision: object = self.decide(sums, wanted)
         except Exception as error:
-            blame(culprit, error)
+            blame(self._culprit, error)
         if not (isinstance(decision, Decision) and all(map(is_whole, decision))):
             raise AlgorithmError(
-                f"{culprit} returned {decision!r}; return a Decision with whole numbers, "
+                f"{self._culprit} returned {decision!r}; return a Decision with whole numbers, "
                 "such as Decision(rejected=1)"
             )
         rejected, accepted = int(decision.rejected), int(decision.accepted)
         if not (0 <= rejected <= spare and 0 <= accepted <= wanted):
             raise AlgorithmError(
-                f"{culprit} rejected {rejected} and accepted {accepted} of {len(sums)} channels, "
-                f"with {wanted} wanted; it may reject 0 to {spare}, and accept 0 to {wanted}"
+                f"{self._culprit} rejected {rejected} and accepted {accepted} of {len(sums)} "
+                f"channels, with {wanted} wanted; it may reject 0 to {spare}, "
+                f"and accept 0 to {wanted}"
             )
         settled = rejected == spare or accepted == wanted
-        return Decision(spare, wanted) if settled else Decision(rejected, accepted)
+        return (spare, wanted) if settled else (rejected, accepted)
+
+    @property
+    def _culprit(self) -> str:
+        return f"the rule {type(self).__name__}"
 
     def apply(
         self, sums: Mapping[int, int], tie_order: Sequence[int], wanted: int
     ) -> tuple[list[int], list[int]]:
         """The labels that are rejected, lowest first, and those accepted, highest first."""
         labels = ranked(sums, tie_order)
-        decision = self.checked([sums[label] for label in reversed(labels)], wanted)
-        return labels[: decision.rejected], named_as_accepted(labels, decision, wanted)
+        rejected, accepted = self.checked([sums[label] for label in reversed(labels)], wanted)
+        return labels[:rejected], named_as_accepted(labels, accepted, wanted)
 
 
 class KeepTop(Rule):
@@ -109,6 +113,6 @@ def ranked(sums: Mapping[int, int], tie_order: Sequence[int]) -> list[int]:
     return labels
 
 
-def named_as_accepted(ascending: list[int], decision: Decision, wanted: int) -> list[int]:
+def named_as_accepted(ascending: list[int], accepted: int, wanted: int) -> list[int]:
     """A last channel that is wanted is never named, since it is the only one left."""
-    return ascending[::-1][: decision.accepted] if wanted > 1 else []
+    return ascending[::-1][:accepted] if wanted > 1 else []

@@ -13,7 +13,7 @@ from specsim.bandits.algorithms.base import (
     divide_up,
     merged,
 )
-from specsim.bandits.algorithms.budget import Budget
+from specsim.bandits.algorithms.budget import team_readings
 from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blame, is_whole
 from specsim.core.errors import InputError
 
@@ -43,8 +43,7 @@ class AdaptiveSelector(Selector):
         self._culprit = f"the algorithm '{algorithm.type}'"
         self._problem = problem
         self._active = problem.channels
-        self._users = problem.users
-        self._left = self._users.total
+        self._left, self._sensors = problem.users
         self._count = self._readings = self._idle_rounds = 0
         self._progress = Progress(0, 0, 0, 0)
         self._update_progress(problem.channels, problem.choose)
@@ -71,13 +70,10 @@ class AdaptiveSelector(Selector):
         return round_
 
     def _update_progress(self, active: int, wanted: int) -> None:
-        progress, sensors = self._progress, self._users.sensors
+        progress = self._progress
         progress.active, progress.wanted = active, wanted
-        progress.left = self._team_readings()
-        progress.affordable = self._left // sensors[active]
-
-    def _team_readings(self) -> int:
-        return Budget(self._left, self._users.sensors).team_readings()
+        progress.left = team_readings(self._left, self._sensors)
+        progress.affordable = self._left // self._sensors[active]
 
     def _well_formed(self, yielded: object, wanted: int) -> Round:
         if not isinstance(yielded, Round):
@@ -90,16 +86,18 @@ class AdaptiveSelector(Selector):
             if not (is_whole(keep) and keep >= wanted):
                 self._refuse(f"keeps {keep!r} channels; give a Rule, or {wanted} or more")
             keep = int(keep)
+        elif type(readings) is int and type(yielded.afresh) is bool:
+            return yielded
         return Round(int(readings), keep, bool(yielded.afresh))
 
     def _charge(self, readings: int, active: int) -> None:
         if not (readings or self._readings):
             self._refuse("starts with no reading; raise `budget`")
-        cost = self._users.cost(readings, active)
+        cost = readings * self._sensors[active]
         if cost > self._left:
             self._refuse(
                 f"exceeds the budget: it asks for {readings:,} readings of {active} channels, "
-                f"and {self._team_readings():,} of {self._problem.budget:,} are left"
+                f"and {self._progress.left:,} of {self._problem.budget:,} are left"
             )
         self._left -= cost
         self._readings += readings

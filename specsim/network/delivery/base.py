@@ -224,7 +224,9 @@ class PacketNetwork(Network, Generic[PacketType]):
                 message.acknowledged_at = now
         else:
             receiver.bytes += self.header
-            record = capture and capture.arrived(packet.record, message.delivered, self.header)
+            record = None
+            if capture:
+                record = capture.arrived(packet.record, message.delivered, self.header)
             self._acknowledge(packet, record, now)
             receiver.accept(message, now)
 
@@ -260,7 +262,7 @@ class PacketNetwork(Network, Generic[PacketType]):
         if not self._stopped:
             self._count(message, 1)
             now = self._env.now
-            self._launch(message, self.capture and self.capture.open(message, now), now)
+            self._launch(message, self.capture.open(message, now) if self.capture else None, now)
 
     def _retry(self, message: Message) -> None:
         message.attempt += 1

@@ -108,15 +108,19 @@ class Ports(dict[Pair, Port]):
         link = _WITHIN_A_SITE if ends[0] == ends[1] else self._link(*ends)
         owner, duty_limit = link.medium or (ends[:1] if self._one_radio else ends), link.duty_limit
         acks_queue = bool(link.medium or duty_limit) or not self._one_radio
+        delays, lost_on_leaving, lost_on_arrival = self._draws_of(link, ends, acks_queue)
         self[ends] = Port(
-            *ends,
-            self.transmitters[owner],
-            self._duty_cycle(ends[0]) if duty_limit else None,
-            8 / (link.rate or inf),
-            acks_queue,
-            link.queue or inf,
-            *self._draws_of(link, ends, acks_queue),
-            duty_limit,
+            here=ends[0],
+            there=ends[1],
+            transmitter=self.transmitters[owner],
+            duty_cycle=self._duty_cycle(ends[0]) if duty_limit else None,
+            seconds_per_byte=8 / (link.rate or inf),
+            acks_queue=acks_queue,
+            limit=link.queue or inf,
+            delays=delays,
+            lost_on_leaving=lost_on_leaving,
+            lost_on_arrival=lost_on_arrival,
+            duty_limit=duty_limit,
         )
         return self[ends]
 
