@@ -70,7 +70,7 @@ class Search:
 
     def _verdict(self, found: Finding, limit: float) -> Judgement:
         hits, runs = found.expected, found.tally.runs
-        if found.local and self._is_inaccurate(found):
+        if found.local and found.local.runs >= runs and self._is_inaccurate(found):
             hits, runs = found.local.runs - found.local.wrong, found.local.runs
         success = hits / runs if runs > _ROUGH_RUNS else upper_limit(hits, runs, _RISK)
         if success < self._question.success:

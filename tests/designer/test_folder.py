@@ -106,3 +106,16 @@ def test_a_folder_of_release_0_2_opens_and_keeps_its_files(old):
     assert "The winner of small: additive (N=3)" in draw_again(old)
     assert before.items() <= files(old).items()
     assert specsim.load(old / "design.yaml").name == "small-winner"
+
+
+def test_a_candidate_whose_many_runs_rule_it_out_is_not_left_undecided():
+    outages = [{"node": "user-1", "availability": "80%"}]
+    channels, asked = {"type": "bernoulli", "idle": [0.6, 0.5]}, {"success": "90%", "max_runs": 200}
+    changes = {"budget": 20, "protocols": ["additive", "plain"], "patience": "50ms"}
+    changes |= {
+        "outages": outages,
+        "channels": channels,
+        "design": asked | {"minimize": "duration"},
+    }
+    rows = specsim.design(QUESTION | changes, 1).candidates.query("runs > 100")
+    assert set(rows.verdict) == {"closest", "misses the target"}

@@ -25,7 +25,7 @@ from specsim.report.style import (
 )
 
 _ENOUGH_RUNS = 30
-_NEAR = 2
+_NEAR = 1.5
 """A contender's cost is within this factor of the answer's."""
 
 
