@@ -87,6 +87,8 @@ def _check(scenario: Selection) -> None:
 
 
 class EmulatedStudy(SelectionStudy):
+    engine = "emulated"
+
     def __init__(self, routes: Routes) -> None:
         super().__init__(compares_faults=False)
         self._routes, self._statuses = routes, list[Status]()
@@ -123,6 +125,8 @@ def run_emulation(experiment: Experiment, runner: Runner) -> Results:
     seconds = sum(simulate(it, each, 0).duration_s for it in scenarios for each in it.protocols)
     total = format_seconds(float(f"{seconds * experiment.runs.most:.2g}"))
     runner.watcher.notify(f"the runs take real time: about {total} in all, or less with --runs")
+    if os.getloadavg()[0] > (os.cpu_count() or 1):
+        runner.watcher.notify("warning: this machine is busy, which lengthens the measured times")
     return run_experiment(experiment, runner, emulator=lambda cell: job(cell.point, cell.label))
 
 
