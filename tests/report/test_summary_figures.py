@@ -255,3 +255,8 @@ def test_a_plugin_has_one_colour_whatever_stands_beside_it_and_none_of_a_built_i
     alone = line_styles({"mine": "mine"})["mine"].color
     among = line_styles({name: name for name in [*built_in, "mine"]})
     assert [name for name, style in among.items() if style.color == alone] == ["mine"]
+
+
+def test_a_figure_of_one_measure_refuses_the_panel_of_another():
+    with pytest.raises(InputError, match="no panel 'bytes'"):
+        report.sweep_curves(results_of("one axis"), measure="correct", panels="bytes")

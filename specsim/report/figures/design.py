@@ -72,7 +72,9 @@ def cost_against_success(design: Answer, ax: Axes | None = None) -> Figure:
     top.set(ylabel=literal("Success"), ylim=(bottom - 0.04 * (1 - bottom), 1 + 0.2 * (1 - bottom)))
     top.set_yticks([tick for tick in top.get_yticks() if bottom - 1e-9 <= tick < 1.001])
     drawing.percent_ticks(top.yaxis)
-    _name_the_answer(top, best, measure)
+    labels = sorted({*near["protocol"], best["protocol"]})
+    with drawing.set_apart(top, labels.index(best["protocol"]), len(labels)):
+        _name_the_answer(top, best, measure)
     _all_costs(strip, rows, measure, styles, top.get_xlim())
     handles = top.get_legend_handles_labels()[0]
     if in_column() and ax is None:

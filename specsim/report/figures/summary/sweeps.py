@@ -156,7 +156,9 @@ def sweep_curves(
     if others:
         title, parts = _facets(summary, others, measures[0]._replace(log=log), panels)
     else:
-        if panels is not None and not measure:
+        if measure:
+            drawing.chosen({measure: measure}, panels)  # it has no other panel
+        elif panels is not None:
             measures = _chosen_measures(summary, measures, panels)
         title, parts = "", [(literal(m.title), m._replace(log=log), summary) for m in measures]
     margin = 0.8 + 0.06 * len(styles) + (0 if across.numbers else 0.5)
