@@ -23,6 +23,9 @@ nav:
       - guides/radios.md
       - guides/backups.md
       - guides/transmit.md
+      - guides/reselect.md
+      - guides/radar.md
+      - guides/rivals.md
       - guides/testbed.md
       - guides/faults.md
       - guides/failing-radios.md

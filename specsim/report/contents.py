@@ -55,6 +55,10 @@ _CAPTIONS = {
     "its sums or by what it knows of the ranking and the choice, and in the middle if it knows "
     "nothing. The errors are medians over all runs.",
 }
+_USE = (
+    "The primary users and the transmissions on each channel over time, with the selections, the "
+    "handoffs and the throughput below. A band is thinner where it fills less of the time."
+)
 _SPACE = (
     "The primary users' transmitters and the users in one run. A line leads from a user to the "
     "nearest transmitter of each channel that it senses. Its detection there includes shadowing."
@@ -211,14 +215,15 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
             which = f"a {kind} run of {stored.protocol}"
             which += f" ({trace.reason})." if trace.reason else "."
             which += _choice_sentence(results, stored) + _point_sentence(results, stored.point)
+            if trace.use:
+                draw = partial(report.channel_use, trace)
+                yield FigureSpec(kind, f"use-{suffix}", f"{_USE} This is {which}", draw)
+                which = f"the first selection of {which}"
             caption = (
                 f"The estimates, the true channel states and any traffic over time, in {which}"
             )
             draw = partial(report.time_series, trace, panels=None)
             yield FigureSpec(kind, f"time-series-{suffix}", caption, draw)
-            if trace.use and kind == "typical":
-                caption = f"The client's throughput, collisions and channel over time, in {which}"
-                yield FigureSpec(kind, f"use-{suffix}", caption, partial(report.channel_use, trace))
         if kind == "typical" and chosen and chosen[0].trace.space:
             caption = _SPACE + _point_sentence(results, chosen[0].point)
             yield FigureSpec(kind, "space", caption, partial(report.space_map, chosen[0].trace))

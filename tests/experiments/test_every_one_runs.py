@@ -8,6 +8,9 @@ from specsim.core.bundled import bundled
 
 SHORTER = {
     "audibert": {"budget": [600, 2000], "algorithm": "uniform"},
+    "how-often-to-reselect": {"use.for": "20s"},
+    "radar-returns": {"use.for": "3min"},
+    "three-networks": {"use.for": "2min"},
     "paper-channels": {"channels.count": [4, 8]},
     "paper-costs": {
         "protocols.paillier.key_bits": 128,

@@ -1,11 +1,16 @@
 from itertools import combinations, pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from specsim import report
 from specsim.report.figures.run.time_series import headline
+from specsim.simulation import simulate
+from specsim.simulation.tracing.recorder import record_trace
+from specsim.simulation.tracing.trace import Trace
 from tests.report.studies import legend, line, names, panel, results_of, tagged
+from tests.scenarios import scenario
 
 
 def stored(results, protocol, kind):
@@ -107,12 +112,48 @@ def test_the_title_names_a_better_channel_and_not_an_equal_one():
     assert headline(clear.model_copy(update={"chosen": "ch3"})).endswith("(best: ch1)")
 
 
-def test_channel_use_ends_at_the_columns_of_the_run():
+def filled(ax, gid):
+    """The area of the bands with this tag, by the shoelace formula."""
+    paths = [each.get_paths()[0] for each in ax.collections if each.get_gid() == gid]
+    sides = (path.vertices.T for path in paths)
+    return sum(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 for x, y in sides)
+
+
+def test_the_bands_of_an_operation_cover_the_time_in_the_columns_of_the_run():
     results = results_of("use")
     _, row = stored(results, "plain", "typical")
-    so_far, moments, held = report.channel_use(results).axes
-    for name, column in [("client", ""), ("oracle", "oracle_"), ("random", "random_")]:
-        assert line(so_far, name).get_ydata()[-1] == pytest.approx(row[f"{column}throughput"])
-    assert f"collided: {row.collisions:.1%}" in legend(moments)
-    (start, place), _ = tagged(held, "held").get_segments()[0]
-    assert (start, names(held.yaxis)[int(place)]) == (row.duration_s, row.chosen)
+    spectrum, events, below = report.channel_use(results).axes
+    whole = 10 * 0.5  # the seconds, and the thickness of a full band
+    assert filled(spectrum, "through") == pytest.approx(row.throughput * whole, rel=1e-4)
+    assert filled(spectrum, "collided") == pytest.approx(row.collisions * whole, rel=1e-4)
+    assert legend(below) == [
+        f"client: {row.throughput:.1%}",
+        f"oracle: {row.oracle_throughput:.1%}",
+        f"random: {row.random_throughput:.1%}",
+        f"collisions: {row.collisions:.1%}",
+    ]
+    start, place = line(spectrum, "chosen").get_xydata()[0]
+    assert (start, names(spectrum.yaxis)[int(place)]) == (row.duration_s, row.chosen)
+    assert names(events.yaxis)[0] == "Selections: 5"
+
+
+def test_a_crowded_operation_keeps_its_totals_and_drops_the_single_marks():
+    channels = {"type": "markov", "count": 5, "mean_idle": 4, "mean_busy": 2}
+    use = {"for": "20min", "sense_every": 1, "reselect_every": 30, "coexistence": {"networks": 2}}
+    built = scenario("local", channels=channels, sensing={"slot": 0.1}, choose=3, use=use)
+    usage = simulate(built, built.protocols[0], 0).usage
+    spectrum, events, below = report.channel_use(record_trace(built, built.protocols[0], 0)).axes
+    for tag, fraction in [("through", usage.throughput), ("clashed", usage.clashes)]:
+        assert filled(spectrum, tag) == pytest.approx(fraction * 20 * 0.72, rel=1e-3)
+    assert not spectrum.lines
+    assert "handoff" not in legend(spectrum)
+    assert names(events.yaxis)[0] == "Selections: 80"
+    assert below.get_xlabel() == "Simulated time (min)"
+
+
+def test_an_operation_of_the_first_release_shows_its_choices():
+    stored = Path(__file__).parents[1] / "simulation" / "tracing" / "trace-0.1.json"
+    spectrum, _, below = report.channel_use(Trace.model_validate_json(stored.read_text())).axes
+    assert names(spectrum.yaxis) == ["ch2"]
+    assert line(spectrum, "chosen").get_xdata() == pytest.approx([0.018])
+    assert legend(below)[0] == "client: 60.0%"

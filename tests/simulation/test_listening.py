@@ -72,5 +72,5 @@ def test_the_figures_show_the_backups_of_an_adaptive_run():
     trace = record_trace(built, built.protocols[0], 0)
     assert "chose ch2, ch1 in" in headline(trace)
     assert len(trace.channels[0].estimates) == trace.rounds
-    held = channel_use(trace).axes[-1]
-    assert [label.get_text() for label in held.get_yticklabels()] == ["ch1", "ch2"]
+    marks = {each.get_label(): each.get_ydata() for each in channel_use(trace).axes[0].lines}
+    assert (list(marks["chosen"]), list(marks["backup"])) == ([1], [0])

@@ -72,10 +72,6 @@ class Timeline(Follower):
         oracle, anyone, hopping = self._references.T
         shown, spans = self._shown_channels(), list(pairwise(self.edges))
         idle = [[activity.total(at, a * slot, slot, b - a) for a, b in spans] for at in shown]
-        chose = [each for each in usage.log if each.network == 1 and each.selected]
-        chose = [each for each in chose if each.end_s < use.duration]
-        chose = [chose[index] for index in evenly(len(chose), MAX_EVENTS)]
-        backups = MAX_BACKUPS if framed or use.listen else 0
         return UseTrace(
             edges_s=[edge * slot for edge in self.edges],
             throughput=self._fractions(through),
@@ -84,10 +80,6 @@ class Timeline(Follower):
             oracle_throughput=[] if framed else self._fractions(oracle),
             random_throughput=[] if framed else self._fractions(anyone),
             hopping_throughput=self._fractions(hopping + self._hopping[:, 0] / use.networks),
-            switches=[(each.end_s, each.selected[0]) for each in chose],
-            backups=[list(each.selected[1 : 1 + backups]) for each in chose],
-            listens=use.listen,
-            frame_s=use.frame,
             busy={
                 names[at]: self._fractions(self._sizes - own)
                 for at, own in zip(shown, np.array(idle), strict=True)
@@ -100,7 +92,6 @@ class Timeline(Follower):
         names, sent = self._scenario.spectrum.names, self._sent[number]
         log = [each for each in usage.log if each.network == number + 1]
         return NetworkUse(
-            throughput=self._fractions(sum(sent.values(), np.zeros_like(self._all))[:, 0]),
             channels={
                 names[at]: ChannelUse(*map(self._fractions, sent[at].T))
                 for at in shown

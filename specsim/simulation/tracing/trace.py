@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import zlib
-from typing import NamedTuple
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from specsim.core.errors import InputError
 
@@ -44,7 +45,7 @@ def evenly(count: int, most: int) -> list[int]:
 
 
 class _Stored(BaseModel):
-    """Results folders hold these as JSON: a field may be added with a default, never changed."""
+    """Results folders hold these as JSON: a field that is changed needs a migration."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -131,12 +132,11 @@ class SelectionSpan(NamedTuple):
 
 
 class NetworkUse(_Stored):
-    throughput: list[float]
-    channels: dict[str, ChannelUse]
+    channels: dict[str, ChannelUse] = {}
     """Those of `UseTrace.busy` on which it transmitted."""
-    handoff_counts: list[int]
+    handoff_counts: list[int] = []
     """By bin."""
-    handoffs: list[Handoff]
+    handoffs: list[Handoff] = []
     """It is empty if there were too many to keep."""
     selection_count: int
     selections: list[SelectionSpan]
@@ -153,18 +153,23 @@ class UseTrace(_Stored):
     oracle_throughput: list[float]
     """Like `random_throughput`, it is empty with frames."""
     random_throughput: list[float]
-    switches: list[tuple[float, str]]
-    """When the first network's selections ended, and what each chose first."""
-    backups: list[list[str]] = []
-    listens: bool = False
-    frame_s: float | None = None
     clashes: list[float] = []
     hopping_throughput: list[float] = []
     busy: dict[str, list[float]] = {}
     """The primary user's activity on all channels, or else on those that were used most."""
     network_count: int = 1
-    networks: list[NetworkUse] = []
+    networks: list[NetworkUse]
     """All of them, or else the first few."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_older_formats(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Formats 1 and 2 kept only what each selection chose, and when."""
+        if "switches" not in stored:
+            return stored
+        pairs = zip_longest(stored["switches"], stored.get("backups", []), fillvalue=())
+        spans = [(at, at, "schedule", "ok", (name, *backups)) for (at, name), backups in pairs]
+        return stored | {"networks": [{"selection_count": len(spans), "selections": spans}]}
 
 
 class Aggregators(NamedTuple):

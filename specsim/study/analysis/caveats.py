@@ -36,7 +36,8 @@ def warnings(grid: Grid) -> Iterator[str]:
         yield "Only the first selection of each run was scored. Run the experiment again for all."
     yield from wrapped_round((Sample.of(study.store, r["cell"]), r["point"].length) for r in rows)
     point = min(study.points, key=lambda point: point.effective_fraction or 1)
-    if (fraction := point.effective_fraction) and fraction <= _FAR_FEWER:
+    all_tie = len(point.best) == len(point.names)  # more readings could then tell nothing
+    if (fraction := point.effective_fraction) and fraction <= _FAR_FEWER and not all_tie:
         budget, where = point.scenario.budget, " at the worst point" * (len(study.points) > 1)
         yield (
             f"Successive readings are so correlated that{where} the budget of {budget:,} is worth "

@@ -155,6 +155,9 @@ def test_a_histogram_that_coarsens_equals_one_made_afterwards(times):
 def test_the_stored_form_of_the_first_release_opens():
     stored = json.loads((Path(__file__).parent / "trace-0.1.json").read_text())
     trace = Trace.from_bytes(zlib.compress(json.dumps(stored | {"later": 1}).encode()))
+    [(time, channel)] = stored["use"].pop("switches")
+    span = [time, time, "schedule", "ok", [channel]]
+    stored["use"]["networks"] = [{"selection_count": 1, "selections": [span]}]
     assert trace.model_dump(mode="json", exclude_unset=True) == stored
     assert trace.round.arrows[0].source == "client"
 

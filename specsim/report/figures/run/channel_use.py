@@ -1,83 +1,202 @@
-"""Throughput and collisions on the chosen channels, over time."""
+"""An operation over time: who used which channel, when they selected, and what got through."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError
+from specsim.core.streams import Floats
+from specsim.core.units import format_seconds
+from specsim.report import style
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import legend_beside
+from specsim.report.figures.drawing import key
 from specsim.report.figures.run.stored import of_one_run
-from specsim.report.style import BLUE, GREEN, GREY, GRID, INK, RED, SKY, literal
+from specsim.report.style import GREY, INK, RED, literal
 from specsim.simulation.tracing.trace import Trace, UseTrace
+
+_BUSY = "#c5ccd3"
+_OF_NETWORKS = [each for each in style.PALETTE if each not in (RED, style.ORANGE)] + [style.ORANGE]
+"""Collisions are red, which orange is close to."""
+_MOST_MARKS = 60
+"""More marks of one kind would hide the channels."""
+_THROUGHPUT_STEPS, _CROWDED_STEPS = 40, 100
+"""Over how many stretches of time the throughput is averaged, and the channels if they are busy
+with handoffs."""
 
 
 @of_one_run
 def channel_use(trace: Trace, ax: Axes | None) -> Figure:
-    """Throughput and collisions over time, against an oracle and a random choice."""
+    """The primary users' activity and the networks' transmissions, with the throughput below."""
     use = trace.use
     if use is None:
         raise InputError("the client never transmits here; add `use` to the experiment")
-    rows = sorted({name for _, name in use.switches}.union(*use.backups), key=drawing.natural_key)
-    ratios = [1.9, 1.0, min(0.45 + 0.14 * len(rows), 1.8)]
-    title = f"{literal(trace.protocol)}, run {trace.run}: using the chosen channel"
-    figure, (so_far, moments, held) = drawing.panels(
+    chosen = {name for own in use.networks for each in own.selections for name in each.selected}
+    rows = list(use.busy) or sorted(chosen, key=drawing.natural_key) or ["none"]
+    lanes = len(use.networks)
+    ratios = [min(0.5 + len(rows) * (0.17 + 0.04 * lanes), 5), 0.3 + 0.09 * lanes, 1.15]
+    who = f"{use.network_count} networks" if use.network_count > 1 else "one network"
+    if lanes < use.network_count:
+        who = f"the first {lanes} of {who}"
+    title = (
+        f"{literal(trace.protocol)}, run {trace.run}: {who} for {format_seconds(use.edges_s[-1])}"
+    )
+    figure, (spectrum, events, below) = drawing.panels(
         ax, 3, 1, sum(ratios) + 0.9, title, sharex=True, height_ratios=ratios
     )
-    _so_far(so_far, use)
-    _moment_by_moment(moments, use)
-    for own in (so_far, moments):
-        drawing.percent_ticks(own.yaxis)
-        legend_beside(own)
-    _channels_held(held, use, rows)
+    unit, seconds = _time_unit(use.edges_s[-1])
+    plot = _Plot(use, rows, seconds)
+    drawing.legend_beside(spectrum, [*plot.transmissions(spectrum), *plot.marks(spectrum)])
+    drawing.name_ticks(spectrum.yaxis, rows, most=32, length=16)
+    spectrum.set(ylabel="Channel", ylim=(len(rows) - 0.5, -0.5))
+    spectrum.grid(False)
+    plot.events(events)
+    plot.throughput(below)
+    below.set(xlabel=f"Simulated time ({unit})", xlim=(0, plot.edges[-1]))
     return figure
 
 
-def _so_far(ax: Axes, use: UseTrace) -> None:
-    widths, ends = np.diff(use.edges_s), use.edges_s[1:]
-    for name, fractions, colour, dashes in (
-        ("oracle", use.oracle_throughput, GREEN, "--"),
-        ("client", use.throughput, BLUE, "-"),
-        ("random", use.random_throughput, GREY, ":"),
-        ("hopping", use.hopping_throughput if use.frame_s or use.listens else [], INK, "-."),
-    ):
-        if not fractions:
-            continue
-        means = np.cumsum(widths * fractions) / ends
-        ax.plot(ends, means, color=colour, ls=dashes, label=f"{name}: {means[-1]:.1%}")
-    ax.set(ylabel="Throughput so far", ylim=(-0.03, 1.03))
+def _time_unit(duration: float) -> tuple[str, float]:
+    return ("h", 3600) if duration > 10_800 else ("min", 60) if duration > 300 else ("s", 1)
 
 
-def _moment_by_moment(ax: Axes, use: UseTrace) -> None:
-    through, collided = np.array(use.throughput), np.array(use.collisions)
-    below = np.zeros(len(through))
-    for name, fractions, colour in (
-        ("got through", through, BLUE),
-        ("collided", collided, RED),
-        (
-            "silent" if use.listens or use.frame_s else "no channel",
-            np.maximum(1 - through - collided, 0),
-            GRID,
-        ),
-    ):
-        label = f"{name}: {np.average(fractions, weights=np.diff(use.edges_s)):.1%}"
-        ax.stairs(
-            below + fractions, use.edges_s, baseline=below, fill=True, color=colour, label=label
+class _Steps:
+    """The trace's bins of time, merged into at most `most`."""
+
+    def __init__(self, edges: Floats, most: int) -> None:
+        self._widths = np.diff(edges)
+        self._firsts = np.unique(np.arange(most) * len(self._widths) // most)
+        self.edges = np.append(edges[self._firsts], edges[-1])
+
+    def means(self, by_bin: ArrayLike) -> Floats:
+        sums: Floats = np.add.reduceat(self._widths * np.asarray(by_bin), self._firsts, axis=-1)
+        return sums / np.diff(self.edges)
+
+
+class _Plot:
+    """Each network has its own colour, and its own lane within every row."""
+
+    def __init__(self, use: UseTrace, rows: list[str], seconds: float) -> None:
+        self.use, self.seconds = use, seconds
+        self.row = {name: row for row, name in enumerate(rows)}
+        self.edges = np.array(use.edges_s) / seconds
+        self.handoffs = sum(sum(own.handoff_counts) for own in use.networks)
+        crowded = self.handoffs > _CROWDED_STEPS * len(use.networks)
+        self.steps = _Steps(self.edges, _CROWDED_STEPS if crowded else len(self.edges))
+        self.lane = 0.72 / len(use.networks) if use.network_count > 1 else 0.5
+        offsets = (np.arange(len(use.networks)) - (len(use.networks) - 1) / 2) * self.lane
+        self.networks = list(zip(use.networks, offsets, _OF_NETWORKS, strict=False))
+
+    def transmissions(self, ax: Axes) -> list[Artist]:
+        """A band is as thick as the fraction of the time for which the network transmitted."""
+        if not self.use.busy:
+            return []
+        shades = LinearSegmentedColormap.from_list("busy", ["white", _BUSY])
+        borders, busy = (
+            np.arange(len(self.row) + 1) - 0.5,
+            self.steps.means([*self.use.busy.values()]),
         )
-        below = below + fractions
-    ax.set(ylabel="Slots", ylim=(0, 1))
+        ax.pcolormesh(self.steps.edges, borders, busy, cmap=shades, vmin=0, vmax=1, rasterized=True)
+        ax.hlines(borders[1:-1], 0, self.edges[-1], colors="white", lw=1.2)
+        legend: list[Artist] = [Patch(color=_BUSY, label="primary user")]
+        for number, (own, offset, colour) in enumerate(self.networks, 1):
+            for name, sent in own.channels.items():
+                parts = self.lane * self.steps.means(sent)
+                top = self.row[name] + offset - parts.sum(0) / 2
+                for part, fill, tag in zip(parts, (colour, RED, INK), sent._fields, strict=True):
+                    top = self._band(ax, top, part, fill, tag)
+            label = f"network {number}" if self.use.network_count > 1 else "transmission"
+            legend.append(Patch(color=colour, label=label))
+        legend.append(Patch(color=RED, label="collision"))
+        return [*legend, Patch(color=INK, label="clash")] if any(self.use.clashes) else legend
 
+    def marks(self, ax: Axes) -> list[Artist]:
+        """Single collisions, handoffs and choices, where they are few enough to tell apart."""
+        brief, moves, first, backups = [], [], [], []
+        middles = (self.edges[:-1] + self.edges[1:]) / 2
+        for own, offset, colour in self.networks:
+            y = {name: row + offset for name, row in self.row.items()}
+            for name, sent in own.channels.items():
+                brief += [(middles[at], y[name]) for at in np.flatnonzero(sent.collided)]
+            for time, left, taken in own.handoffs:
+                if left in y and taken in y:
+                    moves.append((time / self.seconds, y[left], y[taken], colour))
+            for each in own.selections:
+                places = [(each.end_s / self.seconds, y.get(name, -9)) for name in each.selected]
+                first += places[:1]
+                backups += places[1:]
+        legend: list[Artist] = []
+        if 0 < len(brief) <= _MOST_MARKS:  # their bands may be too thin to see
+            ax.plot(*np.transpose(brief), "|", color=RED, ms=7, mew=1.4, gid="collisions")
+        if 0 < len(moves) <= _MOST_MARKS:
+            times, lefts, takens, colours = zip(*moves, strict=True)
+            ax.vlines(times, lefts, takens, colors=colours, lw=0.7, gid="handoffs")
+            legend.append(key("handoff", self.networks[0][2], ls="", marker="|", ms=9, mew=0.7))
+        if len(first + backups) <= _MOST_MARKS or not self.use.busy:
+            for places, label, face in ((first, "chosen", INK), (backups, "backup", "white")):
+                if places:
+                    look: style.Options = {
+                        "color": INK,
+                        "mfc": face,
+                        "ms": style.font_size(7) / 2,
+                        "mew": 0.7,
+                    }
+                    legend += ax.plot(*np.transpose(places), "o", label=label, **look)
+        return legend
 
-def _channels_held(ax: Axes, use: UseTrace, rows: list[str]) -> None:
-    times = [*(time for time, _ in use.switches), use.edges_s[-1]]
-    places = [rows.index(name) for _, name in use.switches]
-    ax.hlines(places, times[:-1], times[1:], colors=BLUE, lw=5 if len(rows) < 15 else 2, gid="held")
-    spans = zip(use.backups, times, times[1:], strict=False)
-    if backups := [(rows.index(name), start, end) for own, start, end in spans for name in own]:
-        heights, starts, ends = np.transpose(backups)
-        ax.hlines(heights, starts, ends, colors=SKY, lw=2, label="backup")
-    ax.plot(times[:-1], places, "|", color=INK, ms=7, mew=0.8, label="decision")
-    drawing.name_ticks(ax.yaxis, rows or ["none"], most=10, length=16)
-    ax.set(xlim=(0, use.edges_s[-1]), ylim=(max(len(rows), 1) - 0.4, -0.6))
-    ax.set(xlabel="Simulated time (s)", ylabel="Channel")
-    legend_beside(ax)
+    def events(self, ax: Axes) -> None:
+        """When the networks selected, and how often they handed off."""
+        most = (
+            self.handoffs
+            and self.steps.means([own.handoff_counts for own in self.use.networks]).max()
+        )
+        failures = []
+        for own, offset, colour in self.networks:
+            spans = np.array([(each.start_s, each.end_s - each.start_s) for each in own.selections])
+            lane = (offset - 0.4 * self.lane, 0.8 * self.lane)
+            ax.broken_barh(spans / self.seconds, lane, color=colour, lw=0.4, gid="selections")
+            failed = (each for each in own.selections if each.status == "failed")
+            failures += [(each.end_s / self.seconds, offset) for each in failed]
+            if most:
+                heights = self.lane * self.steps.means(own.handoff_counts) / most
+                self._band(ax, 1 + offset - heights / 2, heights, colour, "handoffs")
+        selections = sum(own.selection_count for own in self.use.networks)
+        names = [f"Selections: {selections:,}", f"Handoffs: {self.handoffs:,}"]
+        drawing.name_ticks(ax.yaxis, names if self.use.busy else names[:1])
+        ax.set(ylim=(1.5, -0.5))
+        ax.grid(False)
+        if failures:
+            ax.plot(*np.transpose(failures), "x", color=RED, label="failed", clip_on=False)
+            drawing.legend_beside(ax)
+
+    def throughput(self, ax: Axes) -> None:
+        use, steps = self.use, _Steps(self.edges, _THROUGHPUT_STEPS)
+        ours = "client" if use.network_count == 1 else "mean"
+        # Without frames, a client that does not listen hops exactly as the random one chooses.
+        hopping = [] if use.hopping_throughput == use.random_throughput else use.hopping_throughput
+        for name, fractions, colour, dashes, width in (
+            (ours, use.throughput, style.BLUE if use.network_count == 1 else INK, "-", 1.6),
+            ("hopping", hopping, GREY, "--", 1.1),
+            ("oracle", use.oracle_throughput, style.GREEN, "--", 1.1),
+            ("random", use.random_throughput, GREY, ":", 1.1),
+            ("collisions", use.collisions, RED, "-", 1.1),
+        ):
+            if fractions:
+                [mean] = _Steps(self.edges, 1).means(fractions)
+                label = f"{name}: {mean:.1%}" if mean >= 0.001 else f"{name}: {100 * mean:.1g}%"
+                look: style.Options = {"color": colour, "ls": dashes, "lw": width}
+                ax.stairs(steps.means(fractions), steps.edges, baseline=None, label=label, **look)
+        ax.set(ylabel="Throughput", ylim=(-0.04, 1.04))
+        drawing.percent_ticks(ax.yaxis)
+        drawing.legend_beside(ax)
+
+    def _band(self, ax: Axes, top: Floats, thickness: Floats, colour: str, tag: str) -> Floats:
+        """Return its lower edge."""
+        if thickness.any():
+            sides = np.repeat([top, top + thickness], 2, axis=1)  # `stairs` is ten times slower
+            times = np.repeat(self.steps.edges, 2)[1:-1]
+            ax.fill_between(times, *sides, color=colour, lw=0, gid=tag)
+        return top + thickness
