@@ -113,6 +113,9 @@ class Usage:
     all_barred: float | None = None
     log: tuple[SelectionRecord, ...] = field(repr=False)
     """Every selection, network by network."""
+    costs: tuple[NodeCost, ...] = field(repr=False)
+    """Like `energy`, each node's over all selections. As means, its counts need not be whole."""
+    energy: tuple[NodeEnergy, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)

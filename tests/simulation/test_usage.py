@@ -53,6 +53,18 @@ def test_a_client_that_is_down_does_not_transmit():
     assert (used.no_channel_s, used.throughput) == (4, 0.6)
 
 
+@pytest.mark.parametrize(
+    ("more", "hopping"), [({}, 0.35), ({"listen": True}, 0.7), ({"sense_every": "1s"}, 0.69)]
+)
+def test_the_hopping_client_is_down_whenever_ours_is(more, hopping):
+    use, down = {"for": "10s", "reselect_every": "5s"} | more, {"node": "client"}
+    used = usage(use=use, outages=[down | {"from": "4s", "until": "7s"}])
+    assert used.hopping_throughput == pytest.approx(hopping, abs=0.004)
+    used = usage(use=use, outages=[down])
+    assert (used.hopping_throughput, used.hopping_collisions) == (0, 0)
+    assert used.oracle_throughput in (1, None)
+
+
 def test_on_steady_channels_throughput_is_the_idle_share_of_the_choice():
     for run in outcomes("local", runs=3, budget=1000, use={"for": "10min"}):
         share = {"ch1": 0.8, "ch3": 0.7}[run.chosen]

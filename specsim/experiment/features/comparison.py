@@ -26,7 +26,8 @@ class Comparison(Search):
     """The protocols to compare. The default is `plain`, `additive` and `threshold`."""
     target: Annotated[Probability, Field(gt=0, lt=1)] | None = None
     """The fraction of runs that must be correct, and in time, for the summary to call a protocol
-    good enough. A sweep's default is 90%."""
+    good enough. A sweep's default is 90%. With `use` it is the least throughput, and has no
+    default."""
 
     @property
     def methods(self) -> tuple[Protocol, ...]:

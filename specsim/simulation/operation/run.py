@@ -1,13 +1,15 @@
 """One run of a protocol: a single selection or, with `use`, all the selections of all networks."""
 
-from collections.abc import Generator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import simpy
 
-from specsim.core.streams import Streams
+from specsim.core.streams import Floats, Streams
 from specsim.experiment.scenarios import Selection
 from specsim.network.names import CLIENT
 from specsim.protocols.base import Protocol
@@ -15,7 +17,7 @@ from specsim.simulation.episode import Episode
 from specsim.simulation.operation.follower import Follower
 from specsim.simulation.operation.station import Band, FramedStation, Station, SteadyStation
 from specsim.simulation.operation.triggers import Triggers
-from specsim.simulation.outcome import Outcome, SelectionRecord, Usage
+from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome, SelectionRecord, Usage
 from specsim.simulation.run import start_selection
 from specsim.simulation.tracing.observer import Observer
 from specsim.simulation.world import SecondaryNetwork, World
@@ -38,9 +40,9 @@ def operate(
     """The outcome of the first selection, with the `usage` of the whole time."""
     assert scenario.use is not None
     world = World(scenario.spectrum, streams)
-    band, env = Band(world, scenario, scenario.use), world.env
+    band, env, bill = Band(world, scenario, scenario.use), world.env, Bill(scenario.use.networks)
     networks = [
-        Operator(band, SecondaryNetwork(world, scenario, protocol, own), follower)
+        Operator(band, SecondaryNetwork(world, scenario, protocol, own), follower, bill)
         for own in (replace(streams, network=number) for number in range(scenario.use.networks))
     ]
 
@@ -48,18 +50,45 @@ def operate(
         processes = [env.process(each.process()) for each in networks]
         firsts = yield env.all_of(processes)
         first: Outcome = firsts[processes[0]]
-        return replace(first, usage=_usage(band, networks))
+        return replace(first, usage=_usage(band, networks, bill))
 
     return world.run(env.process(whole()))
+
+
+class Bill:
+    """What each node has spent on all selections so far, as a mean over the networks."""
+
+    def __init__(self, networks: int) -> None:
+        self._networks = networks
+        self._costs: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(4))
+        self._joules: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(3))
+        self._operations: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+
+    def add(self, outcome: Outcome) -> None:
+        for cost in outcome.costs:
+            self._costs[cost[:2]] += cost[2:-1]
+            self._operations[cost[:2]].update(cost.operations)
+        for spent in outcome.energy:
+            self._joules[spent[:2]] += spent[2:]
+
+    def costs(self) -> Iterator[NodeCost]:
+        for node, own in self._costs.items():
+            operations = {name: n / self._networks for name, n in self._operations[node].items()}
+            yield NodeCost._make([*node, *own / self._networks, operations])
+
+    def energy(self) -> Iterator[NodeEnergy]:
+        return (NodeEnergy(*node, *own / self._networks) for node, own in self._joules.items())
 
 
 class Operator:
     """One network in operation. It runs one selection at a time, and hands each to its client."""
 
-    def __init__(self, band: Band, secondary: SecondaryNetwork, follower: Follower) -> None:
+    def __init__(
+        self, band: Band, secondary: SecondaryNetwork, follower: Follower, bill: Bill
+    ) -> None:
         self.log: list[SelectionRecord] = []
         self.slots_with_channel = 0
-        self._band, self._secondary, self._follower = band, secondary, follower
+        self._band, self._secondary, self._follower, self._bill = band, secondary, follower, bill
         streams, use = secondary.streams, band.use
         self._start = use.stagger * streams.generator("start").random() if streams.network else 0.0
         self._triggers = Triggers(use, band.world, self._start)
@@ -95,6 +124,7 @@ class Operator:
         outcome = yield from run.process()
         del band.selecting[network]
         self.log.append(SelectionRecord.of(outcome, network + 1, len(self.log) + 1, trigger, start))
+        self._bill.add(outcome)
         self._follower.on_selection(self.log[-1], episode, run, outcome)
         if outcome.selected:
             self._selected = [self._place[name] for name in outcome.selected]
@@ -120,7 +150,7 @@ class Operator:
         self._holds_since = now if holds else None
 
 
-def _usage(band: Band, networks: Sequence[Operator]) -> Usage:
+def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
     count, slot, slots = len(networks), band.slot, band.slots * len(networks)
     references = [each.station.finish() for each in networks]
     tallies = [each.station.tally for each in networks]
@@ -163,5 +193,7 @@ def _usage(band: Band, networks: Sequence[Operator]) -> Usage:
         total_messages=each(sum(record.messages for record in log)),
         total_bytes=each(sum(record.bytes for record in log)),
         log=log,
+        costs=tuple(bill.costs()),
+        energy=tuple(bill.energy()),
         **more,
     )

@@ -55,7 +55,8 @@ class Station(ABC):
     def take(self, selected: Sequence[int]) -> None:
         """The client has these channels from now on. It has none while it is down."""
 
-    def set_running(self, running: bool) -> None:  # noqa: B027
+    @abstractmethod
+    def set_running(self, running: bool) -> None:
         """The network has started or come back, or else its client has gone down."""
 
     def barred(self) -> frozenset[int]:
@@ -76,18 +77,25 @@ class SteadyStation(Station):
         on_burst = partial(follower.on_burst, 0) if follower.follows_bursts else None
         self._client = SteadyClient(band.world.activity, band.slot, listening, on_burst)
         self.tally = self._client.tally
+        self._running_from: dict[int, bool] = {}
 
     def take(self, selected: Sequence[int]) -> None:
         self._client.take(selected, self._band.now)
+
+    def set_running(self, running: bool) -> None:
+        self._running_from[self._band.now] = running
 
     def finish(self) -> dict[str, Sequence[float]]:
         band, follower, totals = self._band, self._follower, np.zeros((3, 2))
         self._client.take((), band.slots)
         rng = self._secondary.streams.generator("orders")
-        period, cuts = (band.use.reselect_every or band.use.duration) / band.slot, follower.edges
+        period = (band.use.reselect_every or band.use.duration) / band.slot
+        cuts, running = sorted({*follower.edges, *self._running_from}), False
         for start, end in periods(band.slots, period):
             edges = [start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]
             for first, outcomes in zip(edges, self._client.references(edges, rng)):  # noqa: B905
+                running = self._running_from.get(first, running)
+                outcomes[-1] *= running  # the hopping client is down whenever ours is
                 totals += outcomes
                 follower.on_references(first, outcomes)
         return dict(zip(("oracle", "random", "hopping"), totals.tolist(), strict=True))

@@ -47,13 +47,15 @@ def verdict(study: StoredStudy) -> list[str]:
 
 def _of_selections(grid: Grid) -> Iterator[str]:
     rows, single = grid.rows, len(grid.study.points) == 1
-    asked = (not single or rows[0]["point"].scenario.target) and not choice.all_tie(grid)
-    enough, met = list(_enough(grid) if asked else ()), any(map(is_enough, rows))
+    asked = grid.has_target and (not single or rows[0]["point"].scenario.target)
     yield from operation.sentences(grid)
+    if asked and grid.measure == "throughput":
+        yield from islice(_enough(grid), 1)
+    asked = asked and grid.measure == "success" and not choice.all_tie(grid)
+    enough, met = list(_enough(grid) if asked else ()), any(map(is_enough, rows))
     if any(map(selects_again, rows)):
         yield from (*operation.of_all_selections(grid), *operation.of_neighbours(grid))
         yield from filter(None, [comparison(grid)])
-        yield from enough * (met and all("correct_selections" in row for row in rows))
         return
     leads = single or choice.tie(grid)
     yield from choice.sentences(grid) if leads else ()
@@ -81,9 +83,10 @@ def _computing(grid: Grid) -> Iterator[str]:
 
 def _enough(grid: Grid) -> Iterator[str]:
     rows, goal = grid.rows, choice.goal(grid.rows)
-    runs = "selections" if any(map(selects_again, rows)) else "runs"
-    targets = span(map(target, rows), percent)
-    aim = f"{goal} in at least {targets} of {runs}"
+    targets, of_runs = span(map(target, rows), percent), grid.measure == "success"
+    verb, aim = "find", f"{goal} in at least {targets} of runs"
+    if not of_runs:
+        verb, aim = "reach", f"a throughput of at least {targets}"
     picks = [pick for own in grid.settings.values() if (pick := cheapest(own))]
     if not picks:
         found = extremes(grid, rows, lambda row: success(row).value, percent)
@@ -91,14 +94,19 @@ def _enough(grid: Grid) -> Iterator[str]:
         outcome = f"which is not shown to meet the target of {targets}"
         if all(map(falls_short, rows)):
             outcome = f"which misses the target of {targets}"
-        elif runs == "runs" and max(row["runs"] for row in rows) < needed:
+        elif of_runs and max(row["runs"] for row in rows) < needed:
             outcome = f"but it takes {needed:,} runs to show that they meet the target of {targets}"
-        yield f"{found} of {runs} found {goal}, {outcome}."
+        yield (
+            f"{found} of runs found {goal}, {outcome}."
+            if of_runs
+            else f"The throughput is {found}, {outcome}."
+        )
     elif len(grid.methods) == 1:
-        yield f"{rows[0]['method']} finds {aim}{grid.where(picks)}{_unmet(grid, picks)}."
+        does = "finds" if of_runs else "reaches"
+        yield f"{rows[0]['method']} {does} {aim}{grid.where(picks)}{_unmet(grid, picks)}."
     else:
         way = "cheapest" if any(map(sent, rows)) else "quickest"
-        yield f"The {way} way to find {aim} is {_picks(grid, picks)}{_unmet(grid, picks)}."
+        yield f"The {way} way to {verb} {aim} is {_picks(grid, picks)}{_unmet(grid, picks)}."
         secure = (list(filter(is_secure, own)) for own in grid.settings.values())
         if (private := [pick for own in secure if (pick := cheapest(own))]) and private != picks:
             yield f"The cheapest secure way is {_picks(grid, private)}."

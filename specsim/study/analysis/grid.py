@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from specsim.experiment.features.comparison import USUAL_TARGET
 from specsim.study.analysis.display import joined, key_in_words
-from specsim.study.analysis.statistics import Estimate, mean_interval, paired_difference, wilson
+from specsim.study.analysis.statistics import Estimate, mean_interval, paired_difference
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage.queries import Pairs
 
@@ -58,6 +58,11 @@ class Grid:
         """The column by which methods are compared."""
         if all("throughput" in row and row.get("judged_by") != "regret" for row in rows):
             self.measure = "throughput"
+        judged = self.measure == "throughput" and all(it.scenario.target for it in study.points)
+        self.has_target = not study.has_policies and (
+            judged or not any("throughput" in row for row in rows)
+        )
+        """With `use` it goes by the throughput, for which no target is usual."""
 
     def merit(self, row: Row) -> float:
         return float(-row["regret"] if self.measure == "regret" else row[self.measure])
@@ -140,13 +145,9 @@ def target(row: Row) -> float:
 
 
 def success(row: Row) -> Estimate:
-    """How often its selections are correct. Those of one run need not be independent."""
-    if not (selects_again(row) and "correct_selections" in row):
-        return Estimate(row["success"], row["success_low"], row["success_high"])
-    value, low, high = (row[f"correct_selections{end}"] for end in ("", "_low", "_high"))
-    count = round(row["runs"] * (row["selections"] if row["runs"] > 1 else 1))
-    least = wilson(value * count, count)  # runs that happen to be alike prove no certainty
-    return Estimate(value, min(least.low, low), max(least.high, high))
+    """What is held against the target."""
+    name = "throughput" if "throughput" in row else "success"
+    return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
 
 
 def is_enough(row: Row) -> bool:

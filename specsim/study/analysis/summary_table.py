@@ -28,9 +28,10 @@ _MAX_ROWS = 200
 _UNLIMITED = 1_000_000
 _FEW_ROWS = 12
 _FIRST = (
-    *("throughput", "hopping_throughput", "regret", "guarantee", "success", "correct", "runs"),
+    *("throughput", "hopping_throughput", "throughput_target"),
+    *("regret", "guarantee", "success", "correct", "runs"),
     *("correct_selections", "total_bytes", "failed_selections", "collisions", "clashes"),
-    *("pulls_median", "energy_j", "duration_median_s", "bytes", "target", "correct_diff"),
+    *("pulls_median", "energy_j", "duration_median_s", "bytes", "success_target", "correct_diff"),
     *("finished", "confident", "confident_wrong", "compute_s", "total_energy_j", "late_vacates"),
 )
 """The metrics that a short table takes first. The others follow for as long as they fit."""
@@ -163,8 +164,8 @@ def short_table(study: StoredStudy, width: int = 80) -> ShortTable:
     if len(study.labels) == 1 and grid.varied:  # the title names it
         named.pop()
     keys = [_Strip(key_in_words(key, named), "", texts[full.keys.index(key)]) for key in named]
-    if not study.has_policies and grid.varied and any(map(is_enough, grid.rows)):
-        strips["target"] = _against_target(grid)
+    if grid.has_target and grid.varied and any(map(is_enough, grid.rows)):
+        strips[f"{grid.measure}_target"] = _against_target(grid)
     room -= sum(each.width for each in keys)
     taken = set[str]()
     for name in sorted(strips, key=lambda name: (*_FIRST, name).index(name)):
@@ -200,7 +201,10 @@ def _against_target(grid: Grid) -> _Strip:
             return "cheapest"
         return "yes" if is_enough(row) else "no" if falls_short(row) else "unsure"
 
-    meaning = "Whether the 95% interval lies above `target`. The cheapest sends the fewest bytes."
+    meaning = (
+        f"Whether the 95% interval of the {grid.measure} lies above `target`. "
+        "The cheapest sends the fewest bytes."
+    )
     return _Strip("meets target", meaning, list(map(word, grid.rows)))
 
 
@@ -225,9 +229,9 @@ def _side_by_side(grid: Grid) -> Iterator[_Strip]:
     for method, rows in grid.methods.items():
         at = {row["setting"]: row for row in rows}
         yield strip(shown, f"{method} ", map(at.get, grid.settings))
-        if all("hopping_throughput" in row for row in rows) and method == list(grid.methods)[-1]:
-            yield strip(metrics["hopping_throughput"], "", (own[0] for own in settings))
-    if grid.measure == "success" and any(picks := list(map(cheapest, settings))):
+    if all("hopping_throughput" in row for row in grid.rows):  # outages do not reach `local`
+        yield strip(metrics["hopping_throughput"], "", (max(own, key=sent) for own in settings))
+    if grid.has_target and any(picks := list(map(cheapest, settings))):
         meaning = "Of the methods that are shown to meet `target`, the one with the fewest bytes."
         names = [pick["method"] if pick else "-" for pick in picks]
         yield _Strip("cheapest on target", meaning, names)

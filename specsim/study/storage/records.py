@@ -35,13 +35,14 @@ class Record(NamedTuple):
 def pack_outcome(outcome: Outcome, channels: Sequence[str]) -> dict[str, bytes]:
     place = {name: index for index, name in enumerate(channels)}
     rounds = [(start, end, active, len(gone)) for start, end, active, gone in outcome.history]
+    spent = outcome.usage or outcome
     details = {
         "rounds": np.array(rounds, _ROUND).tobytes(),
         "rejections": np.array([place[name] for name in outcome.rejected], "<u2").tobytes(),
-        "costs": zlib.compress(json.dumps(outcome.costs, default=dict).encode(), 1),
+        "costs": zlib.compress(json.dumps(spent.costs, default=dict).encode(), 1),
     }
-    if outcome.energy:
-        details["energy"] = zlib.compress(json.dumps(outcome.energy).encode(), 1)
+    if spent.energy:
+        details["energy"] = zlib.compress(json.dumps(spent.energy).encode(), 1)
     if outcome.usage:
         details["selections"] = zlib.compress(json.dumps(outcome.usage.log).encode(), 1)
     return details

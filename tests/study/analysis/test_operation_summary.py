@@ -27,6 +27,29 @@ def test_selecting_more_often_is_seen_to_cost_more():
     assert f"1 to 12 selections, which send {size(one)} to {size(12 * one)}" in said(results)
 
 
+@pytest.mark.parametrize("more", [{}, {"sense_every": "1s", "coexistence": {"stagger": 0}}])
+def test_the_nodes_add_up_to_the_cost_of_all_selections(more):
+    power = {"transmit": 1, "receive": 2, "sense": 3}
+    link = {"type": "mesh", "link": {"rate": "1Mbps"}}
+    once = run(energy=power, topology=link).nodes
+    results = run(energy=power, topology=link, use={"for": "6s", "reselect_every": "2s"} | more)
+    for name in ("messages", "bytes", "energy_j"):
+        assert results.nodes[name].sum() == pytest.approx(results.runs[f"total_{name}"].mean())
+    numbers = once.select_dtypes("number")
+    assert results.nodes[numbers.columns].to_numpy() == pytest.approx(3 * numbers.to_numpy())
+
+
+def test_an_operation_meets_a_target_by_its_throughput_alone():
+    channels = [{"type": "bernoulli", "idle": [idle] * 2} for idle in (0.4, 0.9)]
+    case = {"use": {"for": "20s", "reselect_every": "2s"}, "sweep": {"channels": channels}}
+    assert "target" not in str(run(runs=5, **case))
+    results = run(runs=5, target="80%", **case)
+    assert (results.summary().correct_selections == 1).all()
+    assert "plain reaches a throughput of at least 80% at channels" in said(results)
+    assert [row.cells[-1] for row in tables.answer(results).rows] == ["no", "yes"]
+    assert "which misses the target of 95%." in said(run(runs=5, target="95%", **case))
+
+
 def test_selections_that_fail_after_the_first_are_not_hidden():
     use, down = {"for": "32s", "reselect_every": "2s"}, [{"node": "user-2", "from": "1s"}]
     results = run(use=use, outages=down, patience="1s")
