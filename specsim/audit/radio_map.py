@@ -28,9 +28,13 @@ def radio_map(scenario: Selection, scene: Scene, channel_at: Sequence[int]) -> R
     ratios = np.linspace(-SNR_LIMIT, SNR_LIMIT, 2 * SNR_LIMIT * _LEVELS_PER_DECIBEL + 1)
     detection, false_alarm = scenario.sensing.detector.for_slot(scenario.slot).rates_at(ratios)
     idle = scenario.spectrum.means[channels, None]
+    count = sum(scenario.readings_per_round)
+    worth = [scenario.spectrum.effective_readings(each, scenario.slot, count) for each in channels]
+    occupancy = idle * (1 - idle) * (count / np.array(worth)[:, None] - 1)
     return RadioMap(
         points,
         levels=np.rint((snr + SNR_LIMIT) * _LEVELS_PER_DECIBEL).astype(np.int64),
         shadowing=space.shadowing * _LEVELS_PER_DECIBEL,
         reads_idle=idle * (1 - false_alarm) + (1 - idle) * (1 - detection),
+        bursts=occupancy * (detection - false_alarm) ** 2,
     )

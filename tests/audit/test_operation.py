@@ -143,6 +143,18 @@ def test_sums_of_several_selections_count_as_one_longer_sum_and_barred_ones_not_
     assert estimates(40, [6, 0], barred={1}) == pytest.approx(estimates(40, [6]))
 
 
+def test_the_attacker_expects_the_variance_of_a_sum_on_a_bursty_channel():
+    channels = {"type": "markov", "mean_idle": ["0.3s"] * 2, "mean_busy": ["0.2s"] * 2}
+    setting = scenario(channels=channels, algorithm="uniform", space=SQUARE, sensing=ENERGY)
+    known = radio_map(setting, setting.scene(Streams(0, 0)), range(2))
+    paths = (setting.spectrum.unfold(Streams(0, run)) for run in range(400))
+    idle = [path.readings(0, 0, setting.slot, 100).sum() for path in paths]
+    sums = np.random.default_rng(0).binomial(idle, 0.9)  # beside the transmitter
+    chance, bursts = known.reads_idle[0, -1], known.bursts[0, -1]
+    assert 100 * (chance * (1 - chance) + bursts) == pytest.approx(sums.var(), rel=0.2)
+    assert known.bursts[0, 0] == pytest.approx(0, abs=1e-6)
+
+
 def test_radios_that_have_moved_far_are_located_where_they_are_by_the_last_selection_alone():
     space = SQUARE | {"speed": "200m/s"}
     written = {"users": 2, "algorithm": "uniform", "budget": 900, "sensing": ENERGY}

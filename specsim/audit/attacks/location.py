@@ -41,6 +41,8 @@ class RadioMap:
     """Its standard deviation, in levels."""
     reads_idle: Floats
     """By channel and level, the chance that a reading says idle."""
+    bursts: Floats
+    """Likewise, what the primary user's long spells add to a sum's variance, for each reading."""
 
     @property
     def prior(self) -> Floats:
@@ -107,7 +109,10 @@ class Rivalry:
         """A row for each chance of reading idle, and a column for each fraction that is read."""
         readings, _, noise_variance = _tally(len(self._public.plan.rounds) // 2, 0, self._public)
         readings = max(readings, 1)
-        variance = (readings * _FRACTIONS * (1 - _FRACTIONS) + noise_variance) / readings**2
+        rows, place = np.unique(self._rows, return_inverse=True)
+        bursts = np.bincount(place.ravel(), self._map.bursts.ravel()) / np.bincount(place.ravel())
+        each = _FRACTIONS * (1 - _FRACTIONS) + np.interp(_FRACTIONS, _FRACTIONS[rows], bursts)
+        variance = (readings * each + noise_variance) / readings**2
         reads: Floats = np.exp(
             -(np.subtract.outer(_FRACTIONS, _FRACTIONS) ** 2) / (2 * variance[:, None] + 1e-9)
         )
@@ -168,7 +173,7 @@ class Locator:
     def _logs(self, channel: int, sensor: int) -> list[Floats]:
         """By level, the logarithms of the likelihoods of its sums and of its places, if any."""
         tally, places = _Tally(*self._tallies[sensor]), self._places.get(sensor)
-        logs = [_logs_of_sums(tally, self._map.reads_idle[channel])] if tally.readings else []
+        logs = [_logs_of_sums(tally, self._map, channel)] if tally.readings else []
         return [*logs, self._rivalry.logs(channel, places)] if places else logs
 
 
@@ -194,10 +199,14 @@ def _tally(index: int, idle: int, public: PublicParameters, sensor: int | None =
     return _Tally(public.readings_in_sum[index], idle, variance)
 
 
-def _logs_of_sums(tally: _Tally, reads_idle: Floats) -> Floats:
-    """Up to a constant. The sum is taken to be normal, of independent readings."""
-    mean = tally.readings * reads_idle
-    variance = np.maximum(mean * (1 - reads_idle) + tally.noise_variance, _LEAST_VARIANCE)
+def _logs_of_sums(tally: _Tally, radio_map: RadioMap, channel: int) -> Floats:
+    """Up to a constant. The sum is taken to be normal."""
+    reads_idle = radio_map.reads_idle[channel]
+    mean, each = (
+        tally.readings * reads_idle,
+        reads_idle * (1 - reads_idle) + radio_map.bursts[channel],
+    )
+    variance = np.maximum(tally.readings * each + tally.noise_variance, _LEAST_VARIANCE)
     logs: Floats = -((tally.idle - mean) ** 2 / variance + np.log(variance)) / 2
     return logs
 
