@@ -72,7 +72,7 @@ def location_error(
         for rank, (name, curve) in enumerate(lines[label].items()):
             # Lines often almost coincide, so each is drawn thinner than the one beneath it.
             weight = (1.7 - rank / len(lines[label])) * (0.65 if in_column() else 1)
-            sizes = {"lw": 1.4 * weight, "ms": 4 * weight}
+            sizes: dict[str, Any] = {"lw": 1.4 * weight, "ms": 4 * weight}
             panel.plot(*curve.T[:2], gid=name, **sizes, **styles[name]._asdict())
         for curve in list(drawn["curves"].values())[:1]:
             panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess")
