@@ -5,9 +5,10 @@ from dataclasses import fields, is_dataclass, replace
 from math import inf
 from typing import NamedTuple
 
+from specsim.audit.attacks import linear
 from specsim.audit.attacks.attacker import deduce
 from specsim.audit.attacks.linear import LinearAttack, Owner, Sample, learn, samples_needed
-from specsim.audit.attacks.numbers import numbers_by_round
+from specsim.audit.attacks.numbers import KEYS, numbers_by_round
 from specsim.audit.coalitions import Coalition
 from specsim.audit.recorded_run import RecordedRun
 from specsim.audit.scoring import Truth
@@ -16,7 +17,8 @@ from specsim.core.modules import package_of
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
 from specsim.network.topology.base import TOPOLOGIES
-from specsim.protocols.messages import Sum
+from specsim.protocols.base import Protocol
+from specsim.protocols.messages import Order, Orders, Sum
 from specsim.spectrum.detectors import DETECTORS
 
 _SEED = -2  # neither an experiment nor the other training runs have it
@@ -37,18 +39,28 @@ class Reading(NamedTuple):
 def own_types(recording: RecordedRun) -> set[str]:
     """The types of message that the special attacks do not know, or know only a part of."""
     kinds = {type(packet.body) for packet in recording.transmissions}
+    if _built_in(type(recording.public.protocol)).__module__ == Protocol.__module__:
+        # A protocol that is written from scratch may put anything into a type that it borrows.
+        return {kind.__name__ for kind in kinds - {Order, Orders}}
     return {kind.__name__ for kind in kinds if not _is_known(kind)}
 
 
 def _is_known(kind: type) -> bool:
-    base = next((each for each in kind.mro() if package_of(each.__module__) == "specsim"), None)
+    base = _built_in(kind)
     return base is not Sum and is_dataclass(base) and fields(kind) == fields(base)
+
+
+def _built_in(kind: type) -> type:
+    return next((each for each in kind.mro() if package_of(each.__module__) == "specsim"), object)
 
 
 def train_linear(
     scenario: Selection, public: PublicParameters, coalitions: Sequence[Coalition]
 ) -> dict[Coalition, Reading]:
-    """A team's messages must hold its total. If no attack finds it there, it can read nothing."""
+    """A team's messages are the control, since they must hold its total.
+
+    If no attack finds it there, or they hold numbers that are not linear, nothing counts as read.
+    """
     scenario, team = _undisturbed(scenario), ()
     samples: dict[Coalition, list[Sample]] = {each: [] for each in (*coalitions, team)}
     wanted, types, opened, run = dict.fromkeys(samples, _WHOLE_RUNS), set[str](), False, 0
@@ -64,13 +76,16 @@ def train_linear(
             samples[members].append(Sample(numbers_by_round(view)[: len(secrets)], secrets))
         if (run := run + 1) == _WHOLE_RUNS:
             wanted = {members: samples_needed(own, public) for members, own in samples.items()}
+    loose = linear.unexplained(samples[team], public, public.plan.teams[0])
     opened = opened or bool(learn(samples[team], public))
+    is_linear = opened and types.isdisjoint(_message(slot.field) for slot in loose)
     readings = {}
     for members in coalitions:
         attack, sizes = learn(samples[members], public), _largest(samples[members], members)
         received = types.intersection(map(_message, sizes)) if samples[members] else types
         opaque = {_message(field) for field, size in sizes.items() if _is_foreign(size, public)}
-        unread = received & opaque if opened and attack.complete else received
+        has_keys = KEYS in map(_message, sizes)  # whose streams the attack cannot make
+        unread = received & opaque if is_linear and attack.complete and not has_keys else received
         readings[members] = Reading(attack, received, unread)
     return readings
 

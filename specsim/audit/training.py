@@ -30,6 +30,7 @@ from specsim.audit.recorded_run import RecordedRun, public_parameters
 from specsim.audit.scoring import Score, Truth
 from specsim.audit.views import View
 from specsim.core.errors import InputError, listing
+from specsim.core.registry import is_plugin
 from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
 from specsim.experiment import Experiment
@@ -43,7 +44,7 @@ from specsim.spectrum.sensing import Sensing
 
 _TRAINING_SEED = -1  # no experiment has it
 _MIN_TRAINING_RUNS, _USUAL_TRAINING_RUNS, _MAX_TRAINING_RUNS = 6, 24, 400
-_TRAINING_CHANNELS = 180
+_MANY_ROUNDS = 24
 _MAX_TRAINING_ROUNDS = 12
 _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
@@ -145,13 +146,15 @@ def _is_ranked(view: View, truth: Truth) -> bool:
     return all(each == sorted(each) for each in totals)
 
 
-def training_runs_for(runs: int, channels: int) -> int:
+def training_runs_for(runs: int, scenario: Selection, protocol: Protocol) -> int:
     """More runs can show a fainter leak, so the attacker gets more training runs too.
 
-    Each channel of a run is an example, so with many channels fewer runs teach as much.
+    Few runs of many rounds teach what shows in every round, as the built-in protocols' leaks do.
+    A plugin's may show only once a run.
     """
-    least = min(max(ceil(_TRAINING_CHANNELS / channels), _MIN_TRAINING_RUNS), _USUAL_TRAINING_RUNS)
-    return min(max(runs // 2, least + least % 2), _MAX_TRAINING_RUNS)
+    repeats = len(scenario.plan.rounds) >= _MANY_ROUNDS and not is_plugin(type(protocol))
+    least = _MIN_TRAINING_RUNS if repeats else _USUAL_TRAINING_RUNS
+    return min(max(runs // 2, least), _MAX_TRAINING_RUNS)
 
 
 @dataclass(frozen=True)
@@ -297,16 +300,18 @@ def _most_selections(scenario: Selection) -> float:
 
 def check_audit_cost(experiment: Experiment) -> list[str]:
     """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
-    runs, seconds = experiment.runs.most, 0.0
+    runs, seconds, most = experiment.runs.most, 0.0, 0
     for scenario in (point.scenario.as_selection("audit") for point in experiment.points):
-        training_runs = training_runs_for(runs, scenario.plan.channels)
-        each = sum(_seconds_per_run(scenario, protocol) for protocol in scenario.protocols)
-        seconds += (runs * _most_selections(scenario) + training_runs) * each
+        for protocol in scenario.protocols:
+            training_runs = training_runs_for(runs, scenario, protocol)
+            selections = runs * _most_selections(scenario) + training_runs
+            seconds += selections * _seconds_per_run(scenario, protocol)
+            most = max(most, training_runs)
     if seconds < _LONG_AUDIT_SECONDS:
         return []
     return [
         f"this audit takes about {format_seconds(float(f'{seconds:.1g}'))} on one core, and starts "
-        f"with {training_runs} training runs of each protocol; list fewer `audit.coalitions` "
+        f"with up to {most} training runs of each protocol; list fewer `audit.coalitions` "
         "to make it quicker"
     ]
 

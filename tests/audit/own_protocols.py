@@ -18,6 +18,7 @@ from specsim.plugins import (
     User,
     lowest,
 )
+from specsim.protocols.messages import Share
 
 PRIME = 2**61 - 1
 
@@ -154,7 +155,7 @@ class Adder(Role):
         self.totals, self.heard = {}, 0
 
     def receive(self, sender, body):
-        senders, value = body.content
+        senders, value, *_ = body.content
         self.totals[body.channel] = (self.totals.get(body.channel, 0) + value) % PRIME
         self.heard += 1
         if self.heard == senders:
@@ -220,3 +221,39 @@ class Shuffled(Shamir):
 
     def slope(self, user):
         return 0
+
+
+class Leaky(Shamir):
+    """Beside its shares, a user sends one aggregator its sum, in a form that is not linear."""
+
+    form: str = "pad"
+
+    def report(self, user):
+        generator = user.streams.generator(f"leak {user.node.name}", user.order.round)
+        random, total = int(generator.integers(1, PRIME)), user.total
+        leak = {
+            "pad": [2 * total + random % 2],
+            "product": [random, random * (total + 1) % PRIME],
+            "xor": [random % 256, random % 256 ^ total],
+        }[self.form]
+        slope = self.slope(user)
+        for x, name in enumerate(self.weights, 1):
+            content = [user.order.senders, (total + slope * x) % PRIME, *leak * (x == 1)]
+            user.node.send(name, Undeclared(user.order.label, content))
+
+
+class Keyed(Masked):
+    """Its client holds a key, from which the masks might come."""
+
+    def deal(self, plan, streams):
+        return {name: {"key": b"shared"} for name in self.nodes(plan)}
+
+
+class Borrowing(Clear):
+    """It sends its sums in the type that `threshold` has for shares."""
+
+    def report(self, user):
+        user.node.send("client", Share(user.order.round, user.order.label, 1, user.total + 999))
+
+    def open(self, body):
+        return body.label, body.value

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 import specsim
+from specsim import report
 from specsim.audit.coalitions import coalitions_of, is_covered
 from specsim.cli.app import main
 from specsim.plugins import PrivateAgainst
@@ -54,6 +56,10 @@ def test_plugins_in_a_loose_file_get_exact_answers_on_two_workers(tmp_path, monk
         key: tuple(table.loc[key, ["sums_linked", "totals_linked"]]) for key in expected
     } == expected
     assert table.measured.all()
+    for draw in (report.audit_heat_map, report.collusion):
+        texts = [each.get_text() for each in draw(specsim.read("results/own")).findobj(Text)]
+        assert {"†shamir", "threshold"} <= set(texts)
+        assert any(text.startswith("† not built in") for text in texts)
     assert list(table.index[table.contradicts]) == [("clear", "client")]
     assert "The audit contradicts a declaration: clear declares" in capsys.readouterr().out
 
@@ -105,6 +111,22 @@ def test_what_no_attack_can_read_is_not_measured_and_a_node_still_knows_its_outp
     assert (client.names_choice, client.order_recovered) == (1, 1)
     assert "Undeclared" in client.note
     assert "not measured" in findings(table)[0]
+
+
+@pytest.mark.parametrize("form", ["pad", "product", "xor"])
+def test_a_leak_that_is_not_linear_does_not_pass_for_privacy(form):
+    audit = Audit(own.Leaky(form=form), "aggregator-1", training_runs=1, algorithm="uniform")
+    assert audit.trained.unmeasured == [("aggregator-1",)]
+
+
+def test_masks_are_not_trusted_against_a_coalition_with_keys():
+    audit = Audit(own.Keyed(), "client", training_runs=1, algorithm="uniform", users_per_channel=2)
+    assert audit.trained.unmeasured == [("client",)]
+
+
+def test_a_borrowed_type_of_message_is_read_like_any_other():
+    audit = Audit(own.Borrowing(), "client", training_runs=1, algorithm="uniform")
+    assert_every_sum_linked(audit.on(runs=1)["client"])
 
 
 @pytest.mark.parametrize(("offset", "reads"), [(0, True), (1, False)])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from specsim.audit.training import train_attackers, training_runs_for
 from specsim.protocols.additive import Additive
 from tests.audit import broken as flaws
 from tests.audit.broken import broken
@@ -13,6 +14,7 @@ from tests.audit.rig import (
     Audit,
     aggregators,
     assert_every_sum_linked,
+    scenario,
 )
 
 
@@ -103,3 +105,12 @@ def test_pads_that_are_not_fresh_show_the_client_who_leaves(user):
 def test_ties_that_are_broken_by_label_show_an_aggregator_who_leaves():
     learned = found(broken(client=flaws.LabelsBreakTies), "aggregator-1", TIED)
     assert learned.order_recovered > 0.7
+
+
+def test_a_leak_that_shows_once_a_run_is_found_among_many_channels():
+    protocol, tied = broken(client=flaws.LabelsBreakTies), [1.0] * 30
+    settings = {"algorithm": "uniform", "budget": 300}
+    setting = scenario(tied, **settings)
+    runs = training_runs_for(2, setting, protocol)
+    trained = train_attackers(setting, protocol, [("aggregator-1",)], runs)
+    assert trained.scores(0)["aggregator-1",].fractions()["names_choice"] == 1

@@ -109,3 +109,11 @@ def test_two_whole_reports_give_the_comparator_the_sum_of_the_radio_that_was_lef
     view = run.view(["comparator"])
     assert deduce(view).sums[0][0] == run.truth.sums[0, 0]
     assert 0 not in deduce(view, [r for r in READERS if r is not subtract_reports]).sums[0]
+
+
+def test_shared_noise_leaves_single_sums_only_to_those_who_can_reconstruct_them():
+    protocol = THRESHOLD | {"noise": {"epsilon": 0.3, "shared": True}}
+    run = record(protocol, users_per_channel=3, sensing=FLAWED)
+    too_few = scores(run, "comparator", "aggregator-1", "aggregator-2").fractions()
+    assert (too_few["totals_linked"], too_few["sums_seen"]) == (1, 0)
+    assert scores(run, *aggregators(3).split("+")).fractions()["sums_linked"] == 1

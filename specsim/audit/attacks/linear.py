@@ -7,7 +7,7 @@ active, and go on to later rounds with whatever holds there too.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import Literal, NamedTuple
@@ -140,9 +140,30 @@ def learn(samples: Sequence[Sample], public: PublicParameters) -> LinearAttack:
     columns, functions = _columns(samples, public), dict[Owner, Affine]()
     complete = len(columns) <= min(_MAX_UNKNOWNS, len(samples) - SURPLUS)
     for slots in _systems(columns, public):
-        for each in _solve({slot: columns[slot] for slot in slots}, samples, public.modulus):
-            functions.setdefault(each.owner, _extended(each, samples, public))
+        for what, constant, weights in _relations(slots, columns, samples, public.modulus):
+            if isinstance(what, Owner) and any(slot.source for slot in weights):
+                function = Affine(what, constant, weights)
+                functions.setdefault(what, _extended(function, samples, public))
     return LinearAttack(list(functions.values()), list(_find_bare(samples, public)), complete)
+
+
+def unexplained(
+    samples: Sequence[Sample], public: PublicParameters, senders: Collection[str]
+) -> set[Slot]:
+    """What `senders` send that no chain of affine relations ties to a sum or to what they got.
+
+    Such a number may be any function of a sum, so finding nothing in it shows nothing.
+    """
+    columns = _columns(samples, public)
+    loose = {slot for slot in columns if slot.source in senders}
+    relations = [
+        {what, *weights}
+        for slots in _systems(columns, public)
+        for what, _, weights in _relations(slots, columns, samples, public.modulus)
+    ]
+    while tied := [each for each in relations if each & loose and each - loose]:
+        loose = loose.difference(*tied)
+    return loose
 
 
 def _columns(samples: Sequence[Sample], public: PublicParameters) -> dict[Slot, tuple[int, ...]]:
@@ -164,13 +185,19 @@ def _systems(columns: Mapping[Slot, object], public: PublicParameters) -> list[l
     return [slots for slots in local if len(slots) <= _MAX_UNKNOWNS]
 
 
-def _solve(
-    columns: Mapping[Slot, Sequence[int]], samples: Sequence[Sample], modulus: int
-) -> Iterator[Affine]:
-    """Gauss-Jordan elimination, with a column on the right for each secret."""
-    owners, slots = list(samples[0].secrets[0]), list(columns)
+def _relations(
+    slots: Sequence[Slot],
+    columns: Mapping[Slot, Sequence[int]],
+    samples: Sequence[Sample],
+    modulus: int,
+) -> Iterator[tuple[Slot | Owner, int, dict[Slot, int]]]:
+    """Each slot and secret that is an affine function of the slots, with constant and weights.
+
+    This is Gauss-Jordan elimination, with a column on the right for each secret.
+    """
+    owners = list(samples[0].secrets[0]) if samples else []
     secrets = [[each.secrets[0][owner] % modulus for each in samples] for owner in owners]
-    table = np.array([[1] * len(samples), *columns.values(), *secrets], np.int64).T.copy()
+    table = np.array([[1] * len(samples), *map(columns.get, slots), *secrets], np.int64).T.copy()
     pivots: list[int] = []
     for column in range(1 + len(slots)):
         rank = len(pivots)
@@ -183,10 +210,11 @@ def _solve(
             pivots.append(column)
     if len(pivots) + SURPLUS > len(samples):
         return
-    for owner, solution in zip(owners, table[:, 1 + len(slots) :].T.tolist(), strict=True):
-        weights = {slots[c - 1]: w for c, w in zip(pivots, solution, strict=False) if c and w}
-        if any(slot.source for slot in weights) and not any(solution[len(pivots) :]):
-            yield Affine(owner, solution[0], weights)
+    names: list[Slot | Owner] = [*slots, *owners]
+    for what, solution in zip(names, table[:, 1:].T.tolist(), strict=True):
+        if not any(solution[len(pivots) :]):
+            terms = zip(pivots, solution, strict=False)
+            yield what, solution[0], {slots[c - 1]: w for c, w in terms if c and w}
 
 
 def _times(elements: Ints, factors: Ints, modulus: int) -> Ints:

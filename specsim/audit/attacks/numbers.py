@@ -12,6 +12,7 @@ from specsim.audit.views import View
 from specsim.bandits.algorithms import Rule
 
 Place = tuple[object, ...]
+KEYS = "keys"
 
 
 class Slot(NamedTuple):
@@ -36,7 +37,7 @@ def rank_of(channel: object) -> Slot:
 
 def numbers_by_round(view: View) -> list[Numbers]:
     """All that the members sent and received, and their own sums and keys."""
-    keys = {Slot("", "", name, at): number for name, at, number in _walk(view.keys, "keys", ())}
+    keys = {Slot("", "", name, at): number for name, at, number in _walk(view.keys, KEYS, ())}
     rounds = [dict(keys) for _ in view.public.plan.rounds]
     for (index, sensor), value in view.own_sums.items():
         rounds[index][Slot("", "", "own sum", (sensor,))] = value

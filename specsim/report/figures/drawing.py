@@ -173,7 +173,7 @@ def shared_legend(owner: Figure | Axes, handles: Sequence[Artist]) -> None:
     if isinstance(owner, Axes):
         owner.legend(handles=handles)
     else:
-        longest = max(len(str(handle.get_label())) for handle in handles)
+        longest = max(len(line) for each in handles for line in str(each.get_label()).split("\n"))
         columns = max(1, min(len(handles), 100 // (longest + 8)))
         owner.legend(handles=handles, loc="outside lower center", ncols=columns)
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 NO_PROOF = "A zero means that no attack here succeeded; it is no proof."
 NOT_MEASURED = "not measured"
+PLUGIN_CAVEAT = "not built in, so a 0 may hide a leak that is not linear"
 
 
 class Leak(str):
@@ -27,6 +28,11 @@ def has_totals(table: DataFrame) -> bool:
 def is_measured(row: Any) -> bool:
     """Whether the attacks could read all that the coalition received. Older audits do not say."""
     return bool(getattr(row, "measured", True))
+
+
+def plugins(table: DataFrame) -> list[str]:
+    """The protocols for which the audit has no attacks of its own. Older audits do not say."""
+    return list(table.protocol[~table.built_in].unique()) if "built_in" in table else []
 
 
 def legend(table: DataFrame) -> dict[str, str]:
@@ -104,6 +110,8 @@ def metres(distance: float) -> str:
 
 
 def notes(table: DataFrame) -> Iterator[str]:
+    if own := plugins(table):
+        yield f"{', '.join(own)}: {PLUGIN_CAVEAT}"
     for label, rows in table.groupby("protocol", sort=False):
         yield from (f"{label}: {note}" for note in rows.note.dropna().unique() if note)
         one_a_point = rows[rows.coalition == rows.coalition.iloc[0]]

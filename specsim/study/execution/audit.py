@@ -21,7 +21,7 @@ from specsim.audit.training import (
     training_runs_for,
 )
 from specsim.core.errors import InputError
-from specsim.core.registry import plugin_of
+from specsim.core.registry import is_plugin, plugin_of
 from specsim.experiment import Experiment, Point
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
@@ -130,8 +130,8 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     subjects: list[_Subject] = []
     for index, point in enumerate(experiment.points):
         scenario = point.scenario.as_selection("audit")
-        training_runs = training_runs_for(experiment.runs.most, scenario.plan.channels)
         for each in scenario.protocols:
+            training_runs = training_runs_for(experiment.runs.most, scenario, each)
             coalitions = coalitions_of(scenario, each)
             subjects.append(_Subject(index, point, scenario, each, coalitions, training_runs))
     if not any(each.coalitions for each in subjects):
@@ -180,6 +180,7 @@ def _rows(
             "chance": plan.choose / plan.channels,
             **fractions,
             "measured": coalition not in unmeasured or fractions["sums_linked"] == 1,
+            "built_in": not is_plugin(type(subject.protocol)),
             "contradicts": score.sums_read > 0 and is_covered(coalition.split("+"), declared),
             "note": "; ".join(store.fact(f"audit notes {cell.series}")),
             **(score.medians() if subject.scenario.in_space else {}),

@@ -16,7 +16,14 @@ from specsim.report.figures import drawing
 from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks, shared_legend
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import MUTED, in_column, literal, styled
-from specsim.study.analysis.audit_table import NOT_MEASURED, has_totals, is_measured, score
+from specsim.study.analysis.audit_table import (
+    NOT_MEASURED,
+    PLUGIN_CAVEAT,
+    has_totals,
+    is_measured,
+    plugins,
+    score,
+)
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
@@ -52,11 +59,11 @@ def audit_heat_map(
             corner = protocols.index(row.protocol) - 0.5, coalitions.index(row.coalition) - 0.5
             panel.add_patch(Rectangle(corner, 1, 1, gid=NOT_MEASURED, **_HATCHED))
         panel.set_title(literal(heading))
-        name_ticks(panel.xaxis, protocols, most=16, length=18)
+        name_ticks(panel.xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         drawing.slant_names(panel)
-    if unread:
-        shared_legend(axes[-1] if ax else figure, [Patch(label=NOT_MEASURED, **_HATCHED)])
+    if keys := [Patch(label=NOT_MEASURED, **_HATCHED)] * bool(unread) + _footnote(table):
+        shared_legend(axes[-1] if ax else figure, keys)
     if in_column():  # the cells may be too small for their numbers
         percent_ticks(drawing.colour_bar(axes, aspect=45))
     return figure
@@ -78,7 +85,7 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     handles = []
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
         most = rows.groupby("size")[["names_choice", linked]].max()
-        name = f"{label} ({NOT_MEASURED})" if most[linked].isna().any() else label
+        name = _marked(str(label), table) + f" ({NOT_MEASURED})" * bool(most[linked].isna().any())
         # Lines often coincide, so each is drawn thinner than the one beneath it.
         weight = (1.7 - rank / table.protocol.nunique()) * (0.65 if in_column() else 1)
         options = styles[str(label)]._asdict()
@@ -91,8 +98,18 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
         panel.locator_params("x", integer=True, min_n_ticks=1)
         percent_ticks(panel.yaxis)
     chance.set_label("chance")
-    shared_legend(sums if ax else figure, [*handles, chance])
+    shared_legend(sums if ax else figure, [*handles, chance, *_footnote(table)])
     return figure
+
+
+def _marked(protocol: str, table: pd.DataFrame) -> str:
+    """The mark comes first, where cutting a long name short leaves it."""
+    return f"†{protocol}" if protocol in plugins(table) else protocol
+
+
+def _footnote(table: pd.DataFrame) -> list[Patch]:
+    label = drawing.paragraph(f"† {PLUGIN_CAVEAT}", 32)
+    return [Patch(visible=False, label=label)] if plugins(table) else []
 
 
 def _sum_measures(table: pd.DataFrame) -> dict[str, str]:
