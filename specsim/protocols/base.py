@@ -27,7 +27,7 @@ class PrivateAgainst(NamedTuple):
 
     A sum counts as learnt even if its owner stays unknown. This says nothing about the choice or
     the traffic, about what a server infers from the order of rejection, such as sums that tie, or
-    about coalitions that include the client or a user.
+    about coalitions that include a user, or the client and another node.
     """
 
     aggregators: int

@@ -13,6 +13,7 @@ from typing import Any
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
 from specsim.study.analysis import caveats, choice, failures, operation
+from specsim.study.analysis.audit_findings import kept_from
 from specsim.study.analysis.display import number, percent, size, span
 from specsim.study.analysis.grid import (
     Grid,
@@ -22,7 +23,7 @@ from specsim.study.analysis.grid import (
     falls_short,
     grouped,
     is_enough,
-    is_secure,
+    privacy,
     selects_again,
     sent,
     success,
@@ -107,9 +108,14 @@ def _enough(grid: Grid) -> Iterator[str]:
     else:
         way = "cheapest" if any(map(sent, rows)) else "quickest"
         yield f"The {way} way to {verb} {aim} is {_picks(grid, picks)}{_unmet(grid, picks)}."
-        secure = (list(filter(is_secure, own)) for own in grid.settings.values())
+        secure = (list(filter(privacy, own)) for own in grid.settings.values())
         if (private := [pick for own in secure if (pick := cheapest(own))]) and private != picks:
-            yield f"The cheapest secure way is {_picks(grid, private)}."
+            whom = {kept_from(privacy(pick)) for pick in private}
+            against = whom.pop() if len(whom) == 1 else "some nodes"
+            yield (
+                f"The cheapest private way is {_picks(grid, private)}. "
+                f"It declares that it keeps the sums from {against}."
+            )
 
 
 def _picks(grid: Grid, picks: Rows) -> str:

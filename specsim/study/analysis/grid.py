@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from specsim.experiment.features.comparison import USUAL_TARGET
+from specsim.protocols.base import PrivateAgainst
 from specsim.study.analysis.display import joined, key_in_words
 from specsim.study.analysis.statistics import Estimate, mean_interval, paired_difference
 from specsim.study.analysis.stored_study import StoredStudy
@@ -158,9 +159,10 @@ def falls_short(row: Row) -> bool:
     return success(row).high < target(row)
 
 
-def is_secure(row: Row) -> bool:
+def privacy(row: Row) -> PrivateAgainst | None:
+    """What its protocol declares, if that keeps the sums from anybody."""
     declared = row["point"].scenario.protocol(row["cell"].label).private_against
-    return bool(declared and declared.aggregators)
+    return declared if declared and any(declared) else None
 
 
 def sent(row: Row) -> float:

@@ -8,6 +8,8 @@ import pytest
 
 import specsim
 from specsim.core.errors import InputError
+from specsim.plugins import PrivateAgainst
+from specsim.protocols.plain import Plain
 from specsim.study.analysis.grid import Grid
 from specsim.study.analysis.summary_table import short_table
 from tests.study.samples import small
@@ -45,6 +47,19 @@ def test_a_sweep_names_the_cheapest_protocol_that_meets_the_target():
     table = short_table(results)
     column = list(table.meanings).index("meets target")
     assert [row[column] for row in table.rows] == ["no", "no", "cheapest", "no", "yes", "cheapest"]
+
+
+class Boastful(Plain):
+    private_against = property(lambda self: PrivateAgainst(aggregators=0, nodes=1))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "whom"),
+    [("additive", "but not the node that compares"), (Boastful(), "any one node")],
+)
+def test_the_cheapest_private_way_says_against_whom(protocol, whom):
+    results = run(runs=4, target="30%", channels=CERTAIN, budget=4, protocols=["plain", protocol])
+    assert re.search(f"The cheapest private way is .* keeps the sums from .*{whom}", said(results))
 
 
 @pytest.mark.parametrize(("target", "needed"), [(None, 35), ("80%", 16)])
