@@ -1,6 +1,7 @@
 """Messages a second over a rate-limited link, beside ns.py's Port and Wire.
 
 The same paced sender drives each. specsim also acknowledges every message, and ns.py does not.
+As in a study without `outages`, specsim knows that no node will fail.
 Rounds alternate, and count processor time. The exit status is 1 if the goal is missed.
 """
 
@@ -97,8 +98,8 @@ def main() -> int:
         print(f"{batch} at a time; ns.py: {statistics.median(r[0] for r in rounds):,.0f} a second")
         for index, name in enumerate(ours, 1):
             ratio = statistics.median(r[index] / r[0] for r in rounds)
-            print(f"  {name:20}{ratio:5.1f} times" + (f" (goal {GOAL})" if index == 1 else ""))
-            missed |= index == 1 and ratio < GOAL
+            print(f"  {name:20}{ratio:5.1f} times (goal {GOAL})")
+            missed |= ratio < GOAL
     return int(missed)
 
 

@@ -77,7 +77,7 @@ class Clock(BareEvent):
         timer = Timer(when, callback)
         heappush(self._timers, (when, next(self._serials), timer))
         if when < self._wakes_at and not self._stopped:
-            self._sleep_towards(when)
+            self._sleep_towards(when, self.env.now)
         return timer
 
     def after(self, delay: float, callback: Callable[[], object]) -> Timer:
@@ -94,8 +94,7 @@ class Clock(BareEvent):
         self._alarm = None
         self._timers.clear()
 
-    def _sleep_towards(self, when: float) -> None:
-        now = self.env.now
+    def _sleep_towards(self, when: float, now: float) -> None:
         if when > now + MIN_SLEEP:
             eighth = (now - self.started) / 8
             longest = now + (eighth if eighth > MIN_SLEEP else MIN_SLEEP)
@@ -103,20 +102,16 @@ class Clock(BareEvent):
                 when = longest if longest > now else min(when, now + ulp(now))
         self._wakes_at = when
         events, serials = agenda(self.env)
-        self._alarm = alarm = (
-            now + (when - now) if when > now else now,
-            NORMAL,
-            next(serials),
-            self,
-        )
+        due = now + (when - now) if when > now else now  # as SimPy rounds a delay
+        self._alarm = alarm = due, NORMAL, next(serials), self
         # An earlier alarm will pass the wait on, so putting one off costs no event.
-        if not self._set or alarm[0] < self._set[-1][0]:
+        if not self._set or due < self._set[-1][0]:
             self._set.append(alarm)
             heappush(events, alarm)
 
     def _wake(self, _event: "Clock") -> None:
         self.callbacks, alarm = self._on_alarm, self._alarm
-        if self._set.pop() is not alarm:
+        if (rung := self._set.pop()) is not alarm:
             if alarm and (not self._set or alarm < self._set[-1]):
                 self._set.append(alarm)
                 heappush(agenda(self.env)[0], alarm)
@@ -127,7 +122,7 @@ class Clock(BareEvent):
             when, _, timer = timers[0]
             callback = timer.callback
             if callback is not None and when > self._wakes_at:
-                self._sleep_towards(when)
+                self._sleep_towards(when, rung[0])
                 return
             heappop(timers)
             if callback is not None:

@@ -54,8 +54,9 @@ class Rig:
         self.arrivals, self.log, self.changes = [], [], []
         nodes, streams = list(nodes), Streams(seed, 0)
         capture = PacketCapture(self.clock, self.log.append) if watched else None
+        airtime = Airtime() if watched else None
         context = NetworkContext(
-            self.clock, nodes, streams, patience, capture, Airtime() if watched else None
+            self.clock, nodes, streams, patience, capture, airtime, steady=not outages
         )
         outages = [Outage.model_validate(outage) for outage in outages]
         if not hasattr(topology, "send"):

@@ -52,3 +52,18 @@ def test_simpy_runs_a_bare_event_as_one_of_its_own():
     env.schedule(event, delay=2)
     env.run()
     assert seen == [(2, event)]
+
+
+def test_a_wait_that_is_put_off_costs_no_event_and_keeps_its_place_among_equal_times():
+    env, order = simpy.Environment(), []
+    clock = Clock(env)
+    clock.at(0.04, lambda: order.append("timer"))
+    env.timeout(0.04).callbacks.append(lambda _: order.append("earlier"))
+    for step in range(1, 20):
+        env.run(step / 1024)
+        clock.after(0, list)
+    env.run(0.03)
+    env.timeout(0.04 - 0.03).callbacks.append(lambda _: order.append("later"))
+    assert len(env._queue) <= 4
+    env.run()
+    assert order == ["earlier", "timer", "later"]

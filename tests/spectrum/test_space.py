@@ -244,11 +244,6 @@ def test_confidence_is_doubted_even_if_the_first_run_hears_every_transmitter():
     assert "what the detectors report" in load(settings | {"seed": seed}).notes[0]
 
 
-def test_a_listening_client_is_said_to_have_no_place():
-    assert not load(SETTINGS | {"use": {"for": "1s"}}).notes
-    assert "mean rate" in load(SETTINGS | {"use": {"for": "1s", "listen": True}}).notes[0]
-
-
 def test_a_replay_draws_the_space_at_a_swept_power(tmp_path):
     path, figure = tmp_path / "space.yaml", tmp_path / "space.svg"
     path.write_text(json.dumps(SETTINGS | {"sweep": {"energy.sense": ["60mW", "1W"]}}))

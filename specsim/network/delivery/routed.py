@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from heapq import heappush
 from math import inf
 from typing import Any
@@ -39,7 +39,7 @@ class Router:
         self._link = cache(link)
         self.routes = Routes(chart, self._link)
         self._down = self.routes.down
-        self._chart = chart
+        self._intact_routes = cache(partial(Routes, chart, self._link))
         self._network = network
         self._context = context
         self._airtime = context.airtime
@@ -122,10 +122,6 @@ class Router:
         self._stopped = True
         for callbacks in (self._on_sent, self._on_hop):
             callbacks.clear()
-
-    @cached_property
-    def _intact_routes(self) -> Routes:
-        return Routes(self._chart, self._link)
 
     def _send(self, packet: RoutedPacket, now: float) -> None:
         packet.port.transmitter.sending = packet
@@ -254,8 +250,8 @@ class Router:
 
     def _find_round_trip(self, site: str, goal: str) -> RoundTrip:
         """With everything up, and nothing queued."""
-        out = [self._link(*hop).plain for hop in self._intact_routes.path(site, goal)]
-        back = [self._link(*hop).plain for hop in self._intact_routes.path(goal, site)]
+        out = [self._link(*hop).plain for hop in self._intact_routes().path(site, goal)]
+        back = [self._link(*hop).plain for hop in self._intact_routes().path(goal, site)]
         return RoundTrip.over(out, back)
 
 

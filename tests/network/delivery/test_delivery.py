@@ -117,6 +117,8 @@ TOPOLOGIES = st.sampled_from(
     [
         mesh(**ROUGH),
         mesh(**ROUGH, medium="air", queue=2, mtu=100),
+        mesh(**ROUGH | {"jitter": 0}, medium="air", mtu=100, duty_cycle=0.5),
+        {"type": "star", "link": ROUGH | {"jitter": 0}},
         {"type": "star", "hub": "a", "link": ROUGH | {"queue": 1}},
         {"type": "graph", "link": ROUGH, "links": [*map(list, ["ab", "bc", "cd", "da"])]},
     ]
@@ -124,10 +126,10 @@ TOPOLOGIES = st.sampled_from(
 FLAPPING = [{"node": "*", "mtbf": 1, "mttr": 0.3}]
 
 
-@given(TOPOLOGIES, st.integers(0, 10**6), st.floats(0.1, 5))
-def test_counters_equal_the_capture_and_watching_changes_nothing(topology, seed, end):
+@given(TOPOLOGIES, st.integers(0, 10**6), st.floats(0.1, 5), st.sampled_from([FLAPPING, []]))
+def test_counters_equal_the_capture_and_watching_changes_nothing(topology, seed, end, outages):
     watched, unwatched = (
-        busy_rig(topology, seed, FLAPPING, watching).run(end).stop() for watching in (True, False)
+        busy_rig(topology, seed, outages, watching).run(end).stop() for watching in (True, False)
     )
     assert watched.arrivals == unwatched.arrivals
     for name, node in unwatched.nodes.items():
