@@ -268,7 +268,7 @@ def _notes(protocol: Protocol, unknown: set[str], unreliable: set[str]) -> list[
     notes = []
     if unknown:
         notes.append(
-            f"no attack can read the messages {listing(sorted(unknown))}, so whoever receives them "
+            f"no attack can read all of {listing(sorted(unknown))}, so whoever gets such messages "
             "may learn more than is shown; an attack of your own in `audit.attacks` could tell"
         )
     if unreliable:
