@@ -18,7 +18,7 @@ class BulkSharing:
     def split(self, secrets: Ints) -> Ints:
         """A row of shares for each secret."""
         randomness = random_elements(len(secrets), self._needed - 1, PRIME, self._generator)
-        shares = np.empty((len(secrets), self._count), np.int64)
+        shares = np.zeros((len(secrets), self._count), np.int64)
         _split(self._shamir, secrets, randomness, shares)
         return shares
 
@@ -50,11 +50,12 @@ def _split(shamir: bool, secrets: Ints, randomness: Ints, shares: Ints) -> None:
     for row in range(len(secrets)):
         secret = secrets[row] % PRIME
         if shamir:
+            for term in range(randomness.shape[1]):  # Horner's rule, at all places side by side
+                for place in range(shares.shape[1]):
+                    value = _reduced(shares[row, place] + randomness[row, term])
+                    shares[row, place] = _times(value, place + 1)
             for place in range(shares.shape[1]):
-                value = 0
-                for term in range(randomness.shape[1]):
-                    value = _times(_reduced(value + randomness[row, term]), place + 1)
-                shares[row, place] = _reduced(value + secret)
+                shares[row, place] = _reduced(shares[row, place] + secret)
         else:
             for place in range(randomness.shape[1]):
                 shares[row, place] = randomness[row, place]

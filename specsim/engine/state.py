@@ -90,11 +90,13 @@ def with_room(state: State) -> State:
     run, margin = state.run, int(state.run["margin"])
 
     def longer(array: Any) -> Any:
-        return np.concatenate([array, np.zeros(len(array) + margin, array.dtype)])
+        grown = np.zeros(2 * len(array) + margin, array.dtype)
+        grown.view("u1")[: array.nbytes] = array.view("u1")  # far quicker than field by field
+        return grown
 
     if run["free"] < margin:
         had, packets = len(state.packets), longer(state.packets)
-        packets["newer"][had:] = [*range(had + 1, len(packets)), run["first_free"]]
+        packets["newer"][had:] = np.append(np.arange(had + 1, len(packets)), run["first_free"])
         run["first_free"] = had
         run["free"] += len(packets) - had
         state = state._replace(packets=packets, arrivals=longer(state.arrivals))
