@@ -157,7 +157,7 @@ class Window:
     index: int
     start: float
     end: float = inf
-    packets: list[PacketRecord] = field(default_factory=list)
+    packets: list[Transmission] = field(default_factory=list)
     omitted: int = 0
     outages: OutageIntervals = field(default_factory=OutageIntervals)
 
@@ -167,9 +167,14 @@ class Window:
         if own == self.index or (own is None and self.start <= sent.sent < self.end):
             if len(self.packets) == MAX_PACKETS:
                 self.omitted += 1
-                return
-            times, ends = (sent.sent, sent.ended), (sent.source, sent.target)
-            self.packets.append(PacketRecord(*times, *ends, sent.kind, sent.attempt, sent.fate))
+            else:
+                self.packets.append(sent)
+
+    def arrows(self) -> list[PacketRecord]:
+        return sorted(
+            PacketRecord(it.sent, it.ended, it.source, it.target, it.kind, it.attempt, it.fate)
+            for it in self.packets
+        )
 
     def add_outage(self, name: str, since: float, until: float) -> None:
         self.outages.add(name, max(since, self.start), until)
@@ -250,7 +255,7 @@ class Recorder(Observer):
             index=window.index,
             start_s=window.start,
             end_s=window.end,
-            arrows=sorted(window.packets),
+            arrows=window.arrows(),
             omitted=window.omitted,
             outages=window.outages.intervals(),
         )
