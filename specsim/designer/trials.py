@@ -45,7 +45,7 @@ class Trials:
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
         self._tallies: dict[tuple[str, float | None, int], Tally] = {}
-        self._payoff = Payoff()
+        self._payoff = Payoff(with_repeats=False)
 
     def make(self, candidates: Iterable[Candidate], runs: int) -> None:
         cells = []

@@ -84,12 +84,14 @@ class Payoff:
     A study that does not know its length ahead thus starts the engine once that would have paid.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, with_repeats: bool = True) -> None:
+        self._with_repeats = with_repeats
         self._saved = 0.0
         self._on_disk: bool | None = None
 
     def expect(self, scenario: Selection, protocol: Protocol, runs: int) -> None:
         if runs > 0 and self._saved < _TO_COMPILE and not engine.obstacle(scenario, protocol):
+            runs += SelectionStudy().repeats(scenario, runs) if self._with_repeats else 0
             self._saved += runs * max(0, _saving(scenario, protocol))
 
     def why_not(self, scenario: Selection, protocol: Protocol) -> str:
