@@ -4,7 +4,7 @@
 
 Figures are processor times in yardsticks, the time of one bare SimPy timeout, which is taken before
 and after each trial. Words choose the rows whose names hold them. Each seed draws other pairs of
-features. The exit status is 1 if a row takes more than is asked. Linux and macOS.
+features. The exit status is 1 if a case fails, or takes more than is asked. Linux and macOS.
 """
 
 import json
@@ -40,7 +40,6 @@ from benchmarks.features import (
 )
 from specsim.study.execution.engines import prepare_engine
 
-TRIAL_SECONDS = 0.1
 TRIALS = 3
 DRAWN = 3
 
@@ -48,6 +47,10 @@ HEADINGS = (
     "Case | Small: Python | `select_channel` | command | Large: channels | Python | "
     "`select_channel` | command | Asked | Goal"
 )
+
+
+class FailedError(Exception):
+    """The work failed, so its time would mislead."""
 
 
 class Ways(NamedTuple):
@@ -99,13 +102,13 @@ def once(work: Callable[[], object]) -> float:
     return in_yardsticks(partial(seconds, work))
 
 
-def per_run(prepare: Callable[[int], Callable[[], object]]) -> float:
+def per_run(prepare: Callable[[int], Callable[[], object]], trial_seconds: float) -> float:
     """`prepare(runs)` gives the work. A long run is timed once, and short ones several times."""
     runs, first = 1, once(prepare(1))
-    if (took := first * yardstick()) > TRIALS * TRIAL_SECONDS:
+    if (took := first * yardstick()) > TRIALS * trial_seconds:
         return first
-    while took < TRIAL_SECONDS / 2:
-        runs = int(runs * TRIAL_SECONDS / took) + 1
+    while took < trial_seconds / 2:
+        runs = int(runs * trial_seconds / took) + 1
         took = seconds(prepare(runs))
     return median(once(prepare(runs)) for _ in range(TRIALS)) / runs
 
@@ -122,7 +125,7 @@ def command(
         def work() -> None:
             done = start([sys.executable, "-m", "specsim", *words], capture_output=True)
             if done.returncode:
-                sys.exit(f"specsim {' '.join(words)} failed:\n{done.stderr}")
+                raise FailedError(done.stderr)
 
         return in_yardsticks(partial(seconds, work, clock))
 
@@ -133,7 +136,7 @@ def study(settings: dict[str, Any], runs: int) -> Callable[[], None]:
     def work() -> None:
         store = specsim.run(experiment, jobs=1).store
         if failed := store.execute("SELECT reason FROM runs WHERE status = 'failed'"):
-            sys.exit(f"a run failed, so its time would mislead: {failed[0][0]}")
+            raise FailedError(failed[0][0])
 
     return work
 
@@ -152,8 +155,8 @@ def embedded(settings: dict[str, Any], runs: int) -> Callable[[], None]:
 def every_way(settings: dict[str, Any]) -> Ways:
     one_selection = not settings.keys() & {"use", "policies"}
     return Ways(
-        per_run(partial(study, settings)),
-        per_run(partial(embedded, settings)) if one_selection else None,
+        per_run(partial(study, settings), 0.1),  # long enough to hide the start of a study
+        per_run(partial(embedded, settings), 0.03) if one_selection else None,
         command("run", "--runs", "1", settings=settings),
     )
 
@@ -190,7 +193,7 @@ def design_row() -> Row:
         python = once(partial(specsim.design, settings, jobs=1))
         return Ways(python, None, command("design", "--jobs", "1", settings=settings))
 
-    return Row(both_ways(3), 12, both_ways(12))
+    return Row(both_ways(2), 5, both_ways(5))
 
 
 def write_table(path: Path, megabytes: float) -> None:
@@ -276,16 +279,19 @@ def main() -> int:
     print(f"| {HEADINGS} |\n|---|{'--:|' * HEADINGS.count('|')}")
     missed = []
     for name, measure in cases(arguments.seed):
-        if any(word in name for word in arguments.words or [""]):
+        if not any(word in name for word in arguments.words or [""]):
+            continue
+        try:
             small, channels, large, asked, goal = measure()
-            figures = map(shown, [*small, channels, *large, asked, goal])
-            print(f"| {name} | {' | '.join(figures)} |", flush=True)
-            if asked and large.python > asked:
-                missed.append(name)
+        except FailedError as error:
+            missed.append(f"{name} failed: {error}")
+            continue
+        figures = map(shown, [*small, channels, *large, asked, goal])
+        print(f"| {name} | {' | '.join(figures)} |", flush=True)
+        if asked and large.python > asked:
+            missed.append(f"{name} takes more than is asked")
     print(f"\nOne yardstick took {median(yardstick() for _ in range(9)) * 1e6:.2f} µs.")
-    print(f"{with_children():.0f} s of processor time", file=sys.stderr)
-    if missed:
-        print(f"slower than asked: {', '.join(missed)}", file=sys.stderr)
+    print(*missed, f"{with_children():.0f} s of processor time", sep="\n", file=sys.stderr)
     return bool(missed)
 
 

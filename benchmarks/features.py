@@ -36,6 +36,10 @@ def protocol(name: str, **keys: Any) -> dict[str, Any]:
     return {"protocols": [{"type": name, **keys}]}
 
 
+def adaptive(algorithm: str) -> dict[str, Any]:
+    return protocol("local") | {"algorithm": algorithm}
+
+
 def operation(**use: Any) -> dict[str, Any]:
     use = {"for": "20min", "sense_every": 1, "reselect_every": "5min"} | use
     return protocol("local") | {"channels": "markov", "choose": 3, "use": use}
@@ -60,18 +64,16 @@ WITH_GOALS = [
     Feature("`star`", STAR, PAPER, 1_300_000, 900_000),
     Feature("`lora`", {"topology": "lora", "patience": "1h"}, PAPER, 1_300_000, 900_000),
     Feature("`blind`", protocol("blind"), PAPER, 3_500_000, 2_000_000),
+    Feature("`lora-eu868`", {"topology": "lora-eu868", "patience": "10h"}, asked=350_000),
+    Feature("`accepts-and-rejects`", adaptive("accepts-and-rejects"), asked=2_650),
+    Feature("`successive-elimination`", adaptive("successive-elimination"), asked=1_650),
 ]
 NEW_PROCESS = Feature("20 runs in a new process", {}, PAPER, 100_000, 60_000)
 OTHERS = [
     Feature("`additive`", protocol("additive")),
     Feature("`packed`", protocol("packed")),
-    Feature("`accepts-and-rejects`", protocol("local") | {"algorithm": "accepts-and-rejects"}),
-    Feature(
-        "`successive-elimination`", protocol("local") | {"algorithm": "successive-elimination"}
-    ),
     Feature("`markov`", {"channels": "markov"}),
     Feature("`space`", SPACE),
-    Feature("`lora-eu868`", {"topology": "lora-eu868", "patience": "10h"}),
     Feature("Loss and outages", {"topology": "cellular", "outages": [FLAPPING]}),
     Feature("`cpu`", {"cpu": "small-device"}),
     Feature("The median", TEAMS | {"fusion": "median"}, (15, 20_000)),
