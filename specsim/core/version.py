@@ -4,4 +4,4 @@ __version__ = "0.3.0.dev0"
 
 # Goes up when a change makes the same seed give another run, which tells apart the development
 # builds that share a `__version__`.
-SIMULATION_VERSION = 8
+SIMULATION_VERSION = 9

@@ -60,8 +60,9 @@ _USE = (
     "handoffs and the throughput below. A band is thinner where it fills less of the time."
 )
 _SPACE = (
-    "The primary users' transmitters and the users in one run. A line leads from a user to the "
-    "nearest transmitter of each channel that it senses. Its detection there includes shadowing."
+    "The primary users' transmitters and the users at the start of one run. A line leads from a "
+    "user to the nearest transmitter of each channel that it senses. Its detection there includes "
+    "shadowing."
 )
 _INTERVALS = "Bands and bars are 95% intervals, and bars at one value are set slightly apart."
 DESIGN_CAPTION = (
@@ -213,12 +214,13 @@ def _runs(results: Results) -> Iterator[FigureSpec]:
         for stored in chosen:
             trace, suffix = stored.trace, _suffix(stored.trace, kind)
             which = f"a {kind} run of {stored.protocol}"
-            which += f" ({trace.reason})." if trace.reason else "."
-            which += _choice_sentence(results, stored) + _point_sentence(results, stored.point)
+            where = _point_sentence(results, stored.point)
             if trace.use:
-                draw = partial(report.channel_use, trace)
-                yield FigureSpec(kind, f"use-{suffix}", f"{_USE} This is {which}", draw)
+                caption = f"{_USE} This is {which}.{where}"
+                yield FigureSpec(kind, f"use-{suffix}", caption, partial(report.channel_use, trace))
                 which = f"the first selection of {which}"
+            which += f" ({trace.reason})." if trace.reason else "."
+            which += _choice_sentence(results, stored) + where
             caption = (
                 f"The estimates, the true channel states and any traffic over time, in {which}"
             )
@@ -243,6 +245,7 @@ def _packet_count(stored: PlottedRun) -> int:
 def _network(trace: Trace, kind: str, where: str) -> Iterator[FigureSpec]:
     suffix = _suffix(trace, kind)
     which = "the round that failed" if trace.status == "failed" else "the first round"
+    which += " of the first selection" * bool(trace.use)
     caption = f"The messages of {trace.protocol} in {which}. A dot is an arrival.{where}"
     if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):
         yield FigureSpec(kind, f"sequence-{suffix}", caption, partial(report.sequence_chart, trace))

@@ -143,8 +143,9 @@ def test_a_crowded_operation_keeps_its_totals_and_drops_the_single_marks():
     built = scenario("local", channels=channels, sensing={"slot": 0.1}, choose=3, use=use)
     usage = simulate(built, built.protocols[0], 0).usage
     spectrum, events, below = report.channel_use(record_trace(built, built.protocols[0], 0)).axes
+    minutes = 20 - np.mean([each.start_s for each in usage.log if each.selection == 1]) / 60
     for tag, fraction in [("through", usage.throughput), ("clashed", usage.clashes)]:
-        assert filled(spectrum, tag) == pytest.approx(fraction * 20 * 0.72, rel=1e-3)
+        assert filled(spectrum, tag) == pytest.approx(fraction * minutes * 0.72, rel=1e-3)
     assert not spectrum.lines
     assert "handoff" not in legend(spectrum)
     assert names(events.yaxis)[0] == "Selections: 80"

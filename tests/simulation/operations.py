@@ -44,11 +44,12 @@ def recounted(scenario):
         sent[network, channel, start:end] += 1
     assert sent.sum(1).max() <= 1, "a client has one radio"
     alone = sent.sum(0) == 1
-    through, collided, clashed = (
-        (sent * where).sum((1, 2)) / slots for where in (idle * alone, 1 - idle, idle * ~alone)
-    )
+    counts = [(sent * where).sum((1, 2)) for where in (idle * alone, 1 - idle, idle * ~alone)]
     used = seen.usage
-    expected = through.mean(), collided.mean(), clashed.mean()
+    own = np.array(
+        [slots - round(it.start_s / scenario.slot) for it in used.log if it.selection == 1]
+    )
+    expected, through = np.sum(counts, 1) / own.sum(), counts[0] / own
     assert (used.throughput, used.collisions, used.clashes) == pytest.approx(expected)
     if through.any():
         assert used.fairness == pytest.approx(through.mean() ** 2 / (through**2).mean())

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from specsim.report import channel_use
+from specsim.report.figures.run.space_map import space_map
 from specsim.report.figures.run.time_series import headline
 from specsim.simulation.operation.steady import Listening
 from specsim.simulation.tracing.recorder import record_trace
@@ -64,6 +65,15 @@ def test_a_client_that_is_far_from_a_transmitter_misses_it(senses):
 
     near, far = (0, 0.9 * 0.7) if "listen" in senses else (0.27 * 0.7 / 2, 0.9 * 0.7 / 2)
     assert (collisions([5, 5]), collisions([1e5, 0])) == pytest.approx((near, far), abs=0.015)
+
+
+@pytest.mark.parametrize("listen", [True, False])
+def test_the_map_shows_a_client_that_senses(listen):
+    space, use = {"positions": {"client": [30, 40]}}, {"for": 1, "listen": listen}
+    built = scenario("local", space=space, use=use)
+    [ax] = space_map(record_trace(built, built.protocols[0], 0)).axes
+    marks = [each.get_xydata().tolist() for each in ax.lines if each.get_label() == "client"]
+    assert marks == [[[30, 40]]] * listen
 
 
 def test_the_figures_show_the_backups_of_an_adaptive_run():

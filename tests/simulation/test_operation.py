@@ -221,6 +221,14 @@ def test_networks_in_step_clash_even_if_they_hear_and_staggered_ones_part():
     assert (apart.clashes, apart.fairness < 1) == (0, True)
 
 
+def test_a_network_that_starts_late_is_scored_from_its_start():
+    use = {"for": 100, "sense_every": 0.1, "coexistence": {"stagger": 90}}
+    used = usage(use, channels={"type": "bernoulli", "idle": [1] * 3}, choose=2, budget=3)
+    assert max(each.start_s for each in used.log) > 30
+    assert used.hopping_throughput == pytest.approx(0.9, abs=0.01)  # a tenth is for readings
+    assert used.no_channel_s < 0.1
+
+
 def test_sticky_clients_draw_again_until_they_part():
     use = {"for": 100, "reselect_every": 5, "coexistence": {"stagger": 0, "hear": False}}
     channels = {"type": "bernoulli", "idle": [1, 1, 1, 0]}
@@ -258,9 +266,10 @@ def test_a_trace_adds_up_to_the_columns(use):
     built = scenario("plain", channels=markov(2, 1, 4), choose=2, use=use)
     used, traced = Bursts(built).usage, record_trace(built, built.protocols[0], 0).use
     for name in ("throughput", "collisions", "clashes", "hopping_throughput"):
-        assert np.mean(getattr(traced, name)) == pytest.approx(getattr(used, name), abs=1e-5)
+        mean = np.average(getattr(traced, name), weights=traced.running)
+        assert mean == pytest.approx(getattr(used, name), abs=1e-5)
     by_channel = [np.mean(own, 1) for each in traced.networks for own in each.channels.values()]
-    totals = np.sum(by_channel, 0) / traced.network_count
+    totals = np.sum(by_channel, 0) / np.mean(traced.running or 1)
     assert totals == pytest.approx([used.throughput, used.collisions, used.clashes], abs=1e-5)
     assert np.mean([len(each.handoffs) for each in traced.networks]) == pytest.approx(used.handoffs)
     for name, own in traced.networks[0].channels.items():

@@ -83,7 +83,7 @@ class Client:
 
     def cycle(self, now: int) -> Generator[int, None, None]:
         radio, report, luck = self.radio, self._report, self._luck
-        frame, confirm, _, check, _, non_occupancy = self._timing
+        frame, _, _, check, _, non_occupancy = self._timing
         start = max(now, self._tuned_at)
         while True:
             yield start + 1
@@ -94,7 +94,7 @@ class Client:
             if own is None or (non_occupancy and own in self.bars.at(start)):
                 idle = False
             elif not (idle := radio.reads_idle(own, start)):
-                idle, now = yield from self._confirm(now, confirm)
+                idle, now = yield from self._confirm(now)
             if vacated := not idle:
                 idle, start, now = yield from self._vacate(start, now)
             if idle and self._checked < check:
@@ -106,9 +106,9 @@ class Client:
                 report(now, vacated, not idle)
             start = start + frame if start + frame > now else now
 
-    def _confirm(self, now: int, readings: int) -> Generator[int, None, tuple[bool, int]]:
+    def _confirm(self, now: int) -> Generator[int, None, tuple[bool, int]]:
         """After one busy reading. It returns whether a further one was idle, and the time."""
-        channel = self._channel
+        channel, readings = self._channel, self._timing.confirm
         assert channel is not None
         for slot in range(now, now + readings - 1):
             yield slot + 1
@@ -134,9 +134,8 @@ class Client:
             start = max(now, self._tuned_at)
             yield (now := start + 1)
             idle = radio.reads_idle(backup, start)
-            if not idle:  # one reading is enough to pass a channel over, but not to bar it
-                readings = timing.confirm if timing.non_occupancy else 1
-                idle, now = yield from self._confirm(now, readings)
+            if not idle and timing.non_occupancy:  # one reading passes it over, but cannot bar it
+                idle, now = yield from self._confirm(now)
             if idle or self._selected is not selected:
                 return idle, start, now
         return False, start, now

@@ -87,7 +87,8 @@ class Operator:
         self, band: Band, secondary: SecondaryNetwork, follower: Follower, bill: Bill
     ) -> None:
         self.log: list[SelectionRecord] = []
-        self.slots_with_channel = 0
+        self.slots = self.slots_with_channel = 0
+        """From its start to the end."""
         self._band, self._secondary, self._follower, self._bill = band, secondary, follower, bill
         streams, use = secondary.streams, band.use
         self._start = use.stagger * streams.generator("start").random() if streams.network else 0.0
@@ -105,6 +106,7 @@ class Operator:
     def process(self) -> Generator[simpy.Event, Any, Outcome]:
         if self._start:
             yield self._band.world.env.timeout(self._start)
+        self.slots = self._band.slots - self._band.now
         self.station.set_running(True)
         self._secondary.watch_outages(self._note_outage)
         first = yield from self._select("start")
@@ -151,7 +153,7 @@ class Operator:
 
 
 def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
-    count, slot, slots = len(networks), band.slot, band.slots * len(networks)
+    count, slot, slots = len(networks), band.slot, sum(each.slots for each in networks)
     references = [each.station.finish() for each in networks]
     tallies = [each.station.tally for each in networks]
     log = tuple(record for each in networks for record in each.log)
@@ -179,14 +181,14 @@ def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
         more["all_barred"] = sum(own.station.all_barred for own in networks) / slots
     if energy := [record.energy_j for record in log if record.energy_j is not None]:
         more["total_energy_j"] = each(sum(energy))
-    squares = sum(tally.through**2 for tally in tallies)
+    shares = [own.station.tally.through / own.slots for own in networks if own.slots]
     return Usage(
         throughput=total("through") / slots,
         collisions=total("collided") / slots,
         clashes=total("clashed") / slots,
         no_channel_s=each(slots - sum(own.slots_with_channel for own in networks)) * slot,
         handoffs=each(total("handoffs")),
-        fairness=total("through") ** 2 / (count * squares) if squares else 1.0,
+        fairness=fmean(shares) ** 2 / fmean(it**2 for it in shares) if any(shares) else 1.0,
         selections=each(len(log)),
         failed_selections=each(sum(record.status == "failed" for record in log)),
         correct_selections=fmean(bool(record.correct) for record in log),

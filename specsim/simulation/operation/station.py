@@ -131,10 +131,8 @@ class FramedStation(Station):
     def finish(self) -> dict[str, Sequence[float]]:
         for driver in (self._own, self._hopping):
             driver.client.radio.stop(self._band.slots)
-        self.all_barred, hopping = (
-            self._own.client.bars.all_barred,
-            self._hopping.client.radio.tally,
-        )
+        self.all_barred = self._own.client.bars.all_barred
+        hopping = self._hopping.client.radio.tally
         return {"hopping": (hopping.through, hopping.collided)}
 
     def _report(self, now: int, vacated: bool, stranded: bool) -> None:
@@ -152,7 +150,6 @@ class FramedStation(Station):
         band, streams, scenario = self._band, self._secondary.streams, self._secondary.scenario
         luck, rules = one_by_one(streams.generator("frames", name).random).__next__, band.use.rules
         detection, false_alarm = (rates.tolist() for rates in self._secondary.client_rates())
-
         errs = not rules.heartbeat and (min(detection) < 1 or max(false_alarm) > 0)
         move_time = round(rules.move_time / band.slot, 6) if rules.move_time else inf
         detector = Errors(luck, (detection, false_alarm)) if errs else None

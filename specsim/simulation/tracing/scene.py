@@ -29,9 +29,11 @@ def trace_space(scenario: Selection, streams: Streams) -> SpaceTrace | None:
     sensed = zip(
         scenario.who_senses.user_of, scenario.who_senses.channel_of, detection, strict=True
     )
+    client_senses = scenario.use and (scenario.use.listen or scenario.use.frame)
     return SpaceTrace(
         area=space.area,
         radios=dict(zip(users, scene.radios.tolist(), strict=True)),
+        client=scene.client.tolist() if client_senses else None,
         transmitters=[TransmitterTrace(names[channel], at, reach) for channel, at, reach in placed],
         senses=[(users[user], names[channel], chance) for user, channel, chance in sensed],
     )

@@ -20,6 +20,7 @@ from specsim.simulation.tracing.trace import (
     UseTrace,
     evenly,
 )
+from specsim.spectrum.model import grid_slot
 
 MAX_BINS = 600
 MAX_CHANNELS = 32
@@ -68,7 +69,9 @@ class Timeline(Follower):
     def trace(self, usage: Usage, streams: Streams) -> UseTrace:
         use, slot, framed = self._use, self._scenario.slot, self._use.frame is not None
         names, activity = self._scenario.spectrum.names, self._scenario.spectrum.unfold(streams)
-        through, collided, clashed = self._all.T / use.networks
+        starts = [[grid_slot(each.start_s, slot)] for each in usage.log if each.selection == 1]
+        running = np.diff(np.maximum(self.edges, starts)).sum(0) / self._sizes
+        through, collided, clashed = self._all.T / running
         oracle, anyone, hopping = self._references.T
         shown, spans = self._shown_channels(), list(pairwise(self.edges))
         idle = [[activity.total(at, a * slot, slot, b - a) for a, b in spans] for at in shown]
@@ -79,12 +82,13 @@ class Timeline(Follower):
             clashes=self._fractions(clashed),
             oracle_throughput=[] if framed else self._fractions(oracle),
             random_throughput=[] if framed else self._fractions(anyone),
-            hopping_throughput=self._fractions(hopping + self._hopping[:, 0] / use.networks),
+            hopping_throughput=self._fractions(hopping + self._hopping[:, 0] / running),
             busy={
                 names[at]: self._fractions(self._sizes - own)
                 for at, own in zip(shown, np.array(idle), strict=True)
             },
             network_count=use.networks,
+            running=running.tolist() if use.networks > 1 else None,
             networks=[self._network(number, usage, shown) for number in range(len(self._sent))],
         )
 

@@ -104,6 +104,8 @@ class SpaceTrace(_Stored):
 
     area: tuple[float, float]
     radios: dict[str, tuple[float, float]]
+    client: tuple[float, float] | None = None
+    """Its position matters only if it senses."""
     transmitters: list[TransmitterTrace]
     senses: list[tuple[str, str, float]]
     """Each user, with each channel that it senses and its probability of detection there."""
@@ -148,7 +150,7 @@ class UseTrace(_Stored):
 
     edges_s: list[float]
     throughput: list[float]
-    """Like `collisions`, `clashes` and the references, the mean over all networks."""
+    """Like `collisions`, `clashes` and the references, the mean over the `running` networks."""
     collisions: list[float]
     oracle_throughput: list[float]
     """Like `random_throughput`, it is empty with frames."""
@@ -158,6 +160,8 @@ class UseTrace(_Stored):
     busy: dict[str, list[float]] = {}
     """The primary user's activity on all channels, or else on those that were used most."""
     network_count: int = 1
+    running: list[float] | None = None
+    """If there are several networks, how many have started, as a mean over each bin."""
     networks: list[NetworkUse]
     """All of them, or else the first few."""
 

@@ -46,8 +46,9 @@ def of_all_selections(grid: Grid) -> Iterator[str]:
     if not rows:
         return
     cost = f", which send {span(map(sent, rows), size)} in all" * any(map(sent, rows))
+    who = "Each network" if any(row["point"].scenario.networks > 1 for row in rows) else "A run"
     yield (
-        f"A run makes {span((row['selections'] for row in rows), number)} selections{cost}; "
+        f"{who} makes {span((row['selections'] for row in rows), number)} selections{cost}; "
         f"{_span(rows, 'correct_selections')} of them are correct"
         f"{' (all channels tie)' * all_tie(grid)}{_failed(grid, rows)}."
     )

@@ -185,7 +185,7 @@ class _Plot:
             ("collisions", use.collisions, RED, "-", 1.1),
         ):
             if fractions:
-                [mean] = _Steps(self.edges, 1).means(fractions)
+                mean = np.average(fractions, weights=np.diff(self.edges) * (use.running or 1))
                 label = f"{name}: {mean:.1%}" if mean >= 0.001 else f"{name}: {100 * mean:.1g}%"
                 look: style.Options = {"color": colour, "ls": dashes, "lw": width}
                 ax.stairs(steps.means(fractions), steps.edges, baseline=None, label=label, **look)

@@ -42,6 +42,9 @@ def space_map(trace: Trace, ax: Axes | None) -> Figure:
     colours = dict(zip(channels, cycle(PALETTE)))
     drawing.outline_area(ax, space.area)
     handles = [*_transmitters(ax, space, colours), _radios(ax, space)]
+    if space.client:
+        look: Options = {"color": INK, "mec": "white", "mew": 0.5, "zorder": 4}
+        handles += ax.plot(*space.client, "*", ms=font_size(13), label="client", **look)
     handles += _assignment(ax, space, colours)
     ax.margins(0.06)
     ax.set_aspect("equal", adjustable="datalim" if in_column() else "box")

@@ -38,16 +38,16 @@ _TIME = "Simulated time (s)"
 def headline(trace: Trace) -> str:
     """Return a title that says how the run ended."""
     time = format_seconds(trace.duration_s)
+    whose = f"{renamed(trace.protocol)}, run {trace.run}{', first selection' * bool(trace.use)}"
     if trace.chosen is None:
-        return f"{renamed(trace.protocol)}, run {trace.run}: failed after {time}"
+        return f"{whose}: failed after {time}"
     means: dict[str | None, float] = {channel.name: channel.mean for channel in trace.channels}
-    chose = f"{renamed(trace.protocol)}, run {trace.run}: chose"
     if trace.backups:
         channels = listing([renamed(name) for name in (trace.chosen, *trace.backups)], most=6)
-        return f"{chose} {channels} in {time}"
+        return f"{whose}: chose {channels} in {time}"
     is_best = means.get(trace.chosen) == means.get(trace.best)
     rival = "" if is_best else f" (best: {renamed(trace.best)})"
-    return f"{chose} {renamed(trace.chosen)} in {time}{rival}"
+    return f"{whose}: chose {renamed(trace.chosen)} in {time}{rival}"
 
 
 @of_one_run
