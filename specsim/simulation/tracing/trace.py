@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from itertools import zip_longest
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,7 +171,7 @@ class UseTrace(_Stored):
         """Formats 1 and 2 kept only what each selection chose, and when."""
         if "switches" not in stored:
             return stored
-        pairs = zip_longest(stored["switches"], stored.get("backups", []), fillvalue=())
+        pairs = zip(stored["switches"], stored.get("backups") or repeat([]), strict=False)
         spans = [(at, at, "schedule", "ok", (name, *backups)) for (at, name), backups in pairs]
         return stored | {"networks": [{"selection_count": len(spans), "selections": spans}]}
 
