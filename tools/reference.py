@@ -30,6 +30,9 @@ EXPLAINED_AT = {
 }
 """The settings whose types have a page of their own."""
 
+ROLES = ("default", "client", "user", "aggregator", "comparator", "server", "relay")
+COST = re.compile(r"`?\b(time|duration_s|messages|bytes)\b`?")
+
 
 def table(headings, rows):
     """A Markdown table, without the columns that are empty."""
@@ -48,21 +51,23 @@ def code(names):
 def keys():
     schema = json_schema()
     top = schema["properties"]
-    sections = {key: list(_nested(key, top[key], schema["$defs"], set())) for key in top}
-    rows = [
-        (f"[`{key}`](#{key})" if sections[key] else f"`{key}`", *_described(top[key]))
-        for key in top
-    ]
+    shown = {}
+    sections = {key: list(_nested(key, top[key], schema["$defs"], shown)) for key in top}
+    rows = []
+    for key, section in sections.items():
+        written, meaning = _described(key, top[key])
+        rows.append((f"[{written}](#{key})" if section else written, meaning))
     parts = [part for section in sections.values() for part in section]
     learning = [key for key in top if key not in schema["anyOf"][1]["properties"]]
     note = f"An experiment with `policies` takes only {code(learning)}."
-    return "\n\n".join([table(("Key", "Default", "Meaning"), rows), note, *parts])
+    return "\n\n".join([table(("Key", "Meaning"), rows), note, *parts])
 
 
-def _described(setting):
-    default = setting.get("default")
-    shown = "" if default in (None, "", [], {}) else json.dumps(default).replace('"', "")
-    return shown and code([re.sub(r"\.0\b", "", shown)]), setting.get("description", "")
+def _described(key, setting):
+    """The key as it would be written with its default, and its meaning."""
+    if (default := setting.get("default")) not in (None, "", [], {}):
+        key += ": " + re.sub(r'"|\.0\b', "", json.dumps(default))
+    return code([key]), setting.get("description", "")
 
 
 def _mappings(setting, definitions, kind=None):
@@ -85,28 +90,33 @@ def _nested(path, setting, definitions, shown):
     """The section on a setting's own keys, and those on theirs. No row is `shown` twice."""
     found = list(_mappings(setting, definitions))
     kinds = {kind: mapping["description"].split("\n\n")[0] for kind, mapping in found if kind}
-    takers, inner = defaultdict(dict), {}
+    takers, inner, roles = defaultdict(dict), {}, {}
     for kind, mapping in found:
         for key, each in mapping["properties"].items():
-            if key != "type":
-                takers[key, *_described(each)][kind] = True
+            if key in ROLES:
+                roles[key] = True
+            elif key != "type":
+                takers[key, *_described(key, each)][kind] = True
                 inner.setdefault(key, []).append(each)
     new = {row: types for row, types in takers.items() if row not in shown}
     if not new:
         return
-    shown.update(new)
+    shown.update(dict.fromkeys(new, path))
     yield f"{'###' if '.' in path else '##'} `{path}`"
     if path in EXPLAINED_AT:
         yield f"The [types]({EXPLAINED_AT[path]}) are {code(kinds)}."
     elif kinds:
         yield table(("Type", "What it is"), [(code([kind]), kinds[kind]) for kind in kinds])
-    if repeated := [row[0] for row in takers if row not in new]:
-        yield f"It takes {code(repeated)} as above, and these keys:"
+    if repeated := [row for row in takers if row not in new]:
+        source = code(dict.fromkeys(shown[row] for row in repeated))
+        yield f"It takes {code(row[0] for row in repeated)} as in {source}, and these keys:"
     rows = [
-        (code([key]), _some(types, kinds), *about)
-        for (key, *about), types in sorted(new.items(), key=lambda row: -len(row[1]))
+        (written, _some(types, kinds), meaning)
+        for (_, written, meaning), types in sorted(new.items(), key=lambda row: -len(row[1]))
     ]
-    yield table(("Key", "Types", "Default", "Meaning"), rows)
+    yield table(("Key", "Types", "Meaning"), rows)
+    if roles:
+        yield f"To give a role its own values, put them under one of {code(roles)}."
     for key, settings in inner.items():
         yield from _nested(f"{path}.{key}", {"anyOf": settings}, definitions, shown)
 
@@ -122,13 +132,24 @@ def _some(types, kinds):
 def commands():
     """Each option is explained under the first command that takes it."""
     parts, shown = [], set()
+    schema = json_schema()
+    of_files = {
+        "--" + key.replace("_", "-")
+        for kind, mapping in _mappings(schema["properties"]["channels"], schema["$defs"])
+        if kind in ("recording", "table")
+        for key in mapping["properties"]
+    }
     for name, command in get_command(app).commands.items():
         rows = {(_usage(each, Context(command)), each.help): each for each in command.params}
         usage = " ".join(["specsim", name, *(row[0] for row in rows if row[0][0] != "-")])
         repeated = [rows[row].opts[0] for row in rows if row in shown and row[0].startswith("-")]
         also = f" It also takes {code(repeated)}." if repeated else ""
         parts += [f"## `{name}`", f"`{usage}`", f"{command.help}{also}"]
-        if new := [(code([row[0]]), row[1]) for row in rows if row not in shown]:
+        as_keys = [row for row in rows if name == "inspect" and rows[row].opts[0] in of_files]
+        if as_keys:
+            options = code(row[0] for row in as_keys)
+            parts.append(f"These options stand for [keys](keys.md#channels): {options}.")
+        if new := [(code([row[0]]), row[1]) for row in rows if row not in {*shown, *as_keys}]:
             parts.append(table(("You write", "Meaning"), new))
         shown.update(rows)
     return "\n\n".join(parts)
@@ -144,24 +165,30 @@ def _usage(parameter, context):
 
 
 def columns(metrics):
-    rows = [
-        (
-            code([each.name]),
-            each.meaning,
-            each.summary.interval if each.summary and not each.source else "",
-        )
-        for each in metrics
-    ]
+    """Columns that differ only in the cost that they measure share a row."""
+    alike = defaultdict(list)
+    for each in metrics:
+        interval = each.summary.interval if each.summary and not each.source else ""
+        alike[COST.sub("cost", each.meaning), interval].append(each)
+    rows = []
+    for (shared, interval), group in alike.items():
+        meaning = (shared if group[1:] else group[0].meaning).removeprefix("With `use`, ")
+        rows.append((code(each.name for each in group), meaning[0].upper() + meaning[1:], interval))
     return table(("Column", "Meaning", "Interval"), rows)
+
+
+def of_protocols(wanted):
+    return columns(each for each in OF_PROTOCOLS.values() if wanted(each.source))
 
 
 def summaries(metrics):
     """How the summary has the columns of the runs."""
-    names = defaultdict(list)
+    names = defaultdict(dict)
     for each in metrics:
         if each.source and each.summary:
-            names[each.summary.meaning, each.summary.interval].append(each.name)
-    rows = [(code(columns), *how) for how, columns in names.items()]
+            name = "those of `use`" if each.source == "usage" else code([each.name])
+            names[each.summary.meaning, each.summary.interval][name] = True
+    rows = [(", ".join(columns), *how) for how, columns in names.items()]
     return table(("Of these columns", "The summary has", "Interval"), rows)
 
 
@@ -177,10 +204,9 @@ def support():
 TABLES = {
     "keys": keys,
     "commands": commands,
-    "columns-of-runs": lambda: columns(each for each in OF_PROTOCOLS.values() if each.source),
-    "columns-of-summary": lambda: columns(
-        each for each in OF_PROTOCOLS.values() if not each.source
-    ),
+    "columns-of-runs": lambda: of_protocols(lambda source: source and source != "usage"),
+    "columns-of-use": lambda: of_protocols(lambda source: source == "usage"),
+    "columns-of-summary": lambda: of_protocols(lambda source: not source),
     "summaries": lambda: summaries(OF_PROTOCOLS.values()),
     "columns-of-policies": lambda: columns(OF_POLICIES.values()),
     "summaries-of-policies": lambda: summaries(OF_POLICIES.values()),
