@@ -30,6 +30,21 @@ EXPLAINED_AT = {
 }
 """The settings whose types have a page of their own."""
 
+KEYS_EXPLAINED_AT = {
+    "runs": "../guides/sweeps.md#runs-until-a-precision",
+    "design.private_against": "../guides/design.md",
+    "channels.plan": "channels.md#channel-plans",
+    "channels.changes": "channels.md#models",
+    "algorithm": "../background/algorithms.md#stopping-when-confident",
+    "protocols.noise": "../guides/noise.md",
+    "use.regulation": "../background/operation.md#regulation",
+    "cpu": "experiments.md#costs-of-computation",
+    "energy": "networks.md#energy",
+    "audit": "../guides/audit.md",
+    "policies": "../background/differential-privacy.md#the-policies",
+}
+"""The settings whose keys are all explained on another page, and so are only named."""
+
 ROLES = ("default", "client", "user", "aggregator", "comparator", "server", "relay")
 COST = re.compile(r"`?\b(time|duration_s|messages|bytes)\b`?")
 
@@ -56,6 +71,8 @@ def keys():
     rows = []
     for key, section in sections.items():
         written, meaning = _described(key, top[key])
+        # The schema leaves out a description that the setting's class has too.
+        meaning = meaning or next(_mappings(top[key], schema["$defs"]))[1]["description"]
         rows.append((f"[{written}](#{key})" if section else written, meaning))
     parts = [part for section in sections.values() for part in section]
     learning = [key for key in top if key not in schema["anyOf"][1]["properties"]]
@@ -107,6 +124,21 @@ def _nested(path, setting, definitions, shown):
         yield f"The [types]({EXPLAINED_AT[path]}) are {code(kinds)}."
     elif kinds:
         yield table(("Type", "What it is"), [(code([kind]), kinds[kind]) for kind in kinds])
+    if path in KEYS_EXPLAINED_AT:
+        names = {}
+        for key, written, _ in takers:
+            names.setdefault(key, written)
+        start = "[Its keys]({}) are" if len(names) > 1 else "[Its key]({}) is"
+        yield f"{start.format(KEYS_EXPLAINED_AT[path])} {', '.join(names.values())}."
+    else:
+        yield from _explained(takers, new, kinds, shown)
+    if roles:
+        yield f"To give a role its own values, put them under one of {code(roles)}."
+    for key, settings in inner.items():
+        yield from _nested(f"{path}.{key}", {"anyOf": settings}, definitions, shown)
+
+
+def _explained(takers, new, kinds, shown):
     if repeated := [row for row in takers if row not in new]:
         source = code(dict.fromkeys(shown[row] for row in repeated))
         yield f"It takes {code(row[0] for row in repeated)} as in {source}, and these keys:"
@@ -115,10 +147,6 @@ def _nested(path, setting, definitions, shown):
         for (_, written, meaning), types in sorted(new.items(), key=lambda row: -len(row[1]))
     ]
     yield table(("Key", "Types", "Meaning"), rows)
-    if roles:
-        yield f"To give a role its own values, put them under one of {code(roles)}."
-    for key, settings in inner.items():
-        yield from _nested(f"{path}.{key}", {"anyOf": settings}, definitions, shown)
 
 
 def _some(types, kinds):
