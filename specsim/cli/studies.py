@@ -115,14 +115,18 @@ def report(
     from specsim.study.storage.store import STORE_NAME
 
     look: dict[str, Any] = {"style": style, "labels": _renamings(label or [])}
-    if holds_design(folder := as_folder(folder)) and not (folder / STORE_NAME).exists():
-        if panels or log:
+    has_runs = ((folder := as_folder(folder)) / STORE_NAME).exists()
+    if holds_design(folder):
+        if (panels or log) and not has_runs:
             raise InputError("--panels and --log do not apply to the figure of a design")
         with locked(folder, print_note):
             answer = read_answer(folder)
             print(answer.as_text(out.width, answer.notes), flush=True)
-            print_note(f"\nopen {write_design_report(answer, _with_png(formats), **look)}")
-        return
+            page = write_design_report(answer, _with_png(formats), check=not has_runs, **look)
+            print_note(f"\nopen {page}")
+        if not has_runs:
+            return
+        print()
     # A panel such as `budget=200, deadline=1s` has commas of its own.
     names = [it for each in panels or () for it in ([each] if "=" in each else each.split(","))]
     with locked(read(folder).folder or folder, print_note):

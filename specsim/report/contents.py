@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from specsim import report
 from specsim.report.figures.lookup import recorded_points
-from specsim.report.figures.summary.measures import main_measures
+from specsim.report.figures.summary.measures import main_measures, operation_columns
 from specsim.report.figures.summary.sweeps import sweep_axes
 from specsim.report.figures.waterfall import draw_waterfall
 from specsim.simulation.tracing.trace import Trace, evenly
@@ -55,6 +55,10 @@ _CAPTIONS = {
     "its sums or by what it knows of the ranking and the choice, and in the middle if it knows "
     "nothing. The errors are medians over all runs.",
 }
+_OPERATION = (
+    "The throughput of each protocol over the whole time of use, beside that of the hopping "
+    "client, with its collisions and the costs of all its selections. The lines are 95% intervals."
+)
 _USE = (
     "The primary users and the transmissions on each channel over time, with the selections, the "
     "handoffs and the throughput below. A band is thinner where it fills less of the time."
@@ -170,7 +174,10 @@ def _points(results: Results) -> Iterator[FigureSpec]:
     for name in names:
         for point in evenly(len(results.points), MAX_POINTS):
             remark = _ratios_sentence(results, point) if name == "comparison" else ""
-            yield _named(section, name, results, point=point).of_point(results, point, remark)
+            spec = _named(section, name, results, point=point)
+            if name == "comparison" and operation_columns(results.summary()):
+                spec, remark = spec._replace(caption=_OPERATION), ""
+            yield spec.of_point(results, point, remark)
 
 
 def _ratios_sentence(results: Results, point: int) -> str:

@@ -86,11 +86,16 @@ def write_design_report(
     *,
     style: str = "wide",
     labels: Mapping[str, str] | None = None,
+    check: bool = True,
 ) -> Path:
-    """Write the figure and the page into the design's folder, and return the page's path."""
+    """Write the figure and the page into the design's folder, and return the page's path.
+
+    Without `check`, `labels` may hold names that the design lacks.
+    """
     folder = design.folder
     assert folder is not None
-    _check_labels(labels or {}, ["Success", *_TITLES, *(row["protocol"] for row in design.rows)])
+    if labels and check:
+        _check_labels(labels, ["Success", *_TITLES, *(row["protocol"] for row in design.rows)])
     earlier = [each for each in FORMATS if (folder / f"{FIGURE_NAME}.{each}").is_file()]
     painter, images = _Painter([*formats, *earlier], style, labels), []
     if design.question is None and "png" in earlier:  # it cannot be drawn again

@@ -119,3 +119,11 @@ def test_a_candidate_whose_many_runs_rule_it_out_is_not_left_undecided():
     }
     rows = specsim.design(QUESTION | changes, 1).candidates.query("runs > 100")
     assert set(rows.verdict) == {"closest", "misses the target"}
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_folder_with_a_design_and_runs_gets_both_pages(design, tmp_path):
+    folder = shutil.copytree(design.folder, tmp_path / "both")
+    specsim.run(specsim.load(folder / "design.yaml", {"runs": 1}), 1, folder, report=False)
+    assert "The winner is" in draw_again(folder, "--label", "ch1=first")
+    assert (folder / "report.html").exists()

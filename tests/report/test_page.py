@@ -9,13 +9,16 @@ import pytest
 from specsim import InputError, load, read
 from specsim.cli import main
 from specsim.core.plugin_file import plugin_file
+from specsim.protocols.plain import Plain
 from specsim.report import write_report
+from specsim.report.inputs import InputNames
 from specsim.report.page import tables
 from specsim.report.page.layout import keyed_table
 from specsim.report.page.of_study import render_page
 from specsim.report.writer import _file_name
 from specsim.study.analysis.display import size
 from tests import running
+from tests.core.plugins import installed
 from tests.report.studies import CHANNELS, results_of, written
 from tests.running import run_audit
 
@@ -97,6 +100,29 @@ from specsim.protocols.plain import Plain
 class Mine(Plain):
     pass
 """
+
+
+def test_the_page_says_how_to_get_an_installed_plugin_and_one_from_a_notebook(tmp_path):
+    def page_of(protocol):
+        settings = {"runs": 1, "budget": 8, "channels": CHANNELS, "protocols": [protocol]}
+        return unescape(render_page(running.run(load(settings), jobs=1), [], [], None))
+
+    typed = type("Typed", (Plain,), {"__module__": "a_notebook"})
+    assert "Put the protocol 'typed' in a Python file" in page_of(typed)
+    with installed(tmp_path, {"shipped": PLUGIN}, "[specsim.protocols]\nmine = shipped:Mine\n"):
+        (tmp_path / "my_plugins-1.0.dist-info" / "top_level.txt").write_text("shipped")
+        page = page_of("mine")
+    assert "Install the package my-plugins 1.0, which has the protocol 'mine'." in page
+    assert "--plugin" not in page
+
+
+def test_a_wide_table_is_saved_as_latex_in_parts_that_lose_nothing():
+    headings = {f"column{number}": "" for number in range(20)}
+    table = keyed_table("wide", ["key"], headings, [["name", *(f"<{it}>" for it in headings)]])
+    text = table.downloads(InputNames(()))["LaTeX"].content.decode()
+    rows = [line for line in text.splitlines() if line.startswith("name &")]
+    assert len(rows) == text.count(r"\toprule") == 3
+    assert re.findall(r"column\d+", "".join(rows)) == list(headings)
 
 
 def test_the_command_on_the_page_names_the_plugin_and_repeats_the_study(tmp_path, monkeypatch):

@@ -182,12 +182,9 @@ def paragraph(text: str, width: int = 72) -> str:
     return fill(literal(text, 3 * width), width, break_long_words=False)
 
 
-def short_number(value: float, digits: int = 4) -> str:
-    """Format a number like 0.003, 250 or 1.5M."""
-    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= max(size, 1e4):
-            return f"{value / size:.{digits}g}{prefix}"
-    return f"{value:.{digits}g}"
+def short_number(value: float) -> str:
+    """Such as 0.003 or 60,000, as in the tables. What is too wide for a tick has an exponent."""
+    return f"{value:,.10g}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def number_ticks(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from specsim.core.errors import InputError
-from specsim.report.figures.drawing import paragraph, short_number
+from specsim.report.figures.drawing import paragraph
 from specsim.report.inputs import InputNames
 from specsim.report.style import LineStyle, line_styles, renamed
 from specsim.study.analysis.display import key_in_words
@@ -74,9 +74,7 @@ def value_texts(results: Results, key: str) -> dict[object, str]:
         value = point.values[key]
         if isinstance(value, str):
             return inputs.in_text(renamed(value))
-        written = point.written[key]
-        is_bare = type(value) in (int, float) and written[-1].isdigit()
-        return short_number(value, digits=6) if is_bare else renamed(written)
+        return renamed(point.written[key])
 
     return {point.values[key]: text(point) for point in results.points}
 

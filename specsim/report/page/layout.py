@@ -20,6 +20,8 @@ MAX_SAVED_ROWS = 5000
 
 _PRINTED_WIDTH = 104
 """The characters that fit across A4, in the size that tables are printed in."""
+_TYPESET_WIDTH = 88
+"""The same in LaTeX, at 10 points."""
 _ROWS_TOGETHER = 14
 _LONG_WORD = 20
 _LONG_TEXT = 32
@@ -97,9 +99,10 @@ class PageTable:
         headers, *rows = self.ungrouped or [["where", *self.headers][first:], *grouped]
         shown, keys = named(rows), len(headers) - len(self.columns)
         stem = self.stem if self.whole is None else f"{self.stem}-shown"
+        parts = list(_parts([headers, *shown], keys, _TYPESET_WIDTH))
         texts = {
             "CSV": (f"{stem}.csv", as_csv(headers, shown)),
-            "LaTeX": (f"{stem}.tex", tabular(headers, shown, keys)),
+            "LaTeX": (f"{stem}.tex", tabular(headers, shown, keys, parts)),
         }
         if self.whole is not None:
             whole = as_csv(list(self.whole.columns), named(self.whole.itertuples(index=False)))
@@ -119,20 +122,9 @@ class PageTable:
 
     @property
     def parts(self) -> Iterator[list[int]]:
-        """The columns of `cells`, in parts of about one width that each fit on paper."""
-        rows = self.rows[:MAX_ROWS]
-        columns = zip(self.headers, *((row.name, *row.cells) for row in rows), strict=True)
-        names, *widths = map(_least_width, columns)
-        room = _PRINTED_WIDTH - names
-        even = sum(widths) / max(1, ceil(sum(widths) / room))
-        part: list[int] = []
-        for column, width in enumerate(widths):
-            used = sum(widths[each] for each in part)
-            if used >= even or used + width > room:
-                yield part
-                part = []
-            part.append(column)
-        yield part
+        """The columns of `cells`, in parts that each fit on paper."""
+        rows = [(row.name, *row.cells) for row in self.rows[:MAX_ROWS]]
+        return _parts([self.headers, *rows], 1, _PRINTED_WIDTH)
 
     @property
     def numeric(self) -> list[bool]:
@@ -160,6 +152,21 @@ def keyed_table(
             return PageTable(stem, keys[name], columns, rows, ungrouped=[[*keys, *columns], *texts])
     rows = [PageRow("", name, cells) for name, *cells in texts]
     return PageTable(stem, keys[0], dict.fromkeys(keys[1:], "") | columns, rows)
+
+
+def _parts(table: Sequence[Sequence[str]], keys: int, most: int) -> Iterator[list[int]]:
+    """The columns after the keys, in parts of about one width that each fit beside the keys."""
+    every = list(map(_least_width, zip(*table, strict=True)))
+    widths, room = every[keys:], max(most - sum(every[:keys]), _LONG_WORD + 2)
+    even = sum(widths) / max(1, ceil(sum(widths) / room))
+    part: list[int] = []
+    for column, width in enumerate(widths):
+        used = sum(widths[each] for each in part)
+        if part and (used >= even or used + width > room):
+            yield part
+            part = []
+        part.append(column)
+    yield part
 
 
 def is_long(text: str) -> bool:

@@ -65,8 +65,8 @@ def _linked(rows: list[Any]) -> str:
     others = dict.fromkeys(row.protocol for row in rows if row.protocol not in unclear)
     if not leaks:
         return "No attack tied a sum to its user, for any audited coalition."
-    rest = f"; and by no audited coalition in {joined(others)}" if others else ""
-    return f"Sums are tied to their users by as few as {_by(_party, leaks)}{rest}."
+    rest = f"; and none of those audited in {joined(others)}" if others else ""
+    return f"The fewest nodes that learn a named user's sums are {_by(_party, leaks)}{rest}."
 
 
 def _unnamed(rows: list[Any], totals: bool) -> list[str]:

@@ -56,8 +56,10 @@ def sentences(grid: Grid) -> Iterator[str]:
         yield "No run chose a channel."
     elif single:
         yield _favourite(grid, lead)
+    elif len(groups := grouped(leads, _judged)) > 2 and (wrong := list(filter(_misleads, leads))):
+        yield f"The channel chosen most often is not the best{grid.where(wrong)}."
     else:
-        yield f"The channel chosen most often is {clauses(grid, grouped(leads, _judged))}."
+        yield f"The channel chosen most often is {clauses(grid, groups)}."
     if point.evidence and _one_spectrum(grid):
         chosen = lead["chosen"] and not tie(grid)
         best = point.evidence.quietest_first(point.best)[0]
@@ -103,11 +105,14 @@ def _favourite(grid: Grid, lead: Row) -> str:
     return f"The best channel is {best}, and {_score(grid, 'it')}."
 
 
-def _judged(row: Row) -> str:
+def _misleads(row: Row) -> bool:
     """With `choose` or `tolerance`, a channel below the best can be a correct choice."""
     wrong = row["chosen_idle"] < row["best_idle"] and row["chosen_runs"] <= row["wrong"]
-    remark = ", which is not the best," * (wrong and not row["point"].drifts)
-    return channel_name(row["point"], row["chosen"]) + remark
+    return bool(wrong and not row["point"].drifts)
+
+
+def _judged(row: Row) -> str:
+    return channel_name(row["point"], row["chosen"]) + ", which is not the best," * _misleads(row)
 
 
 def _quality(point: StoredPoint, mean: float) -> str:

@@ -26,6 +26,10 @@ _KEYS_IN_WORDS = {
     r"sensing\.detector\.(noise_uncertainty|detection|false_alarm)": r"\1",
     r"topology\.place\.(.+)": r"place of \1",
     r"use\.for": "time of use",
+    r"use\.reselect_every": "selection interval",
+    r"use\.reselect_gap": "least gap between selections",
+    r"use\.reselect_on": "trigger of selections",
+    r"use\.sense_every": "sensing interval",
     r"(?:protocols|policies)(?:\.\*)?\.((?:noise\.)?[^.]+)": r"\1",
     r"(?:protocols|policies)\.([^.]+)\.\1": r"\1",
     r"(?:protocols|policies)\.(.+?)\.(?:noise\.)?([^.]+)": r"\2 of \1",
@@ -35,10 +39,12 @@ _KEYS_IN_WORDS = {
 
 
 def percent(fraction: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Only all is 100%, and only none is 0%. Half a percent is not rounded up to twice that."""
     if isnan(fraction):
         return "-"
-    digits = next((n for n in range(6) if 0 < round(100 * fraction, n) < 100), 0)
+    digits = next(
+        (n for n in range(int(fraction < 0.0095), 6) if 0 < round(100 * fraction, n) < 100), 0
+    )
     return f"{100 * fraction:.{digits}f}%"
 
 

@@ -10,6 +10,9 @@ from specsim.core.text import printable
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.analysis.summary_table import Column, SummaryTable, summary_table
 
+_NEEDS = "% This table needs \\usepackage{booktabs}.\n"
+_LONG = 32
+"""A column with longer text is set as paragraphs."""
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
     "varsigma sigma tau upsilon varphi chi psi omega"
@@ -78,14 +81,36 @@ def as_latex(
     return tabular([*titles, *(_title(column, names) for column in chosen)], rows, keys)
 
 
-def tabular(titles: Sequence[str], rows: Sequence[Sequence[str]], keys: int) -> str:
-    """Of plain texts. The first `keys` columns are set left, and all but their last group rows."""
-    cells = [[*map(escaped, row[:keys]), *map(_value, row[keys:])] for row in rows]
+def tabular(
+    titles: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    keys: int,
+    parts: Sequence[Sequence[int]] = (),
+) -> str:
+    """Of plain texts. The first `keys` columns are set left, and all but their last group rows.
+
+    `parts` divide the other columns among tables that stand one above another.
+    """
+    if len(parts) < 2:
+        return _NEEDS + _tabular([titles, *rows], keys)
+    tables = (
+        _tabular([[*row[:keys], *(row[keys + at] for at in part)] for row in (titles, *rows)], keys)
+        for part in parts
+    )
+    body = "\\\\\\addlinespace[1em]\n".join(tables)
+    return f"{_NEEDS}\\begin{{tabular}}{{@{{}}l@{{}}}}\n{body}\\end{{tabular}}\n"
+
+
+def _tabular(table: Sequence[Sequence[str]], keys: int) -> str:
+    titles, *rows = table
     sides = "l" * keys + "r" * (len(titles) - keys)
+    prose = [any(len(text) > _LONG for text in column[1:]) for column in zip(*table, strict=True)]
+    sides = "".join("l" if long else side for side, long in zip(sides, prose, strict=True))
+    layout = ("p{11em}" if long else side for side, long in zip(sides, prose, strict=True))
+    cells = [[*map(escaped, row[:keys]), *map(_value, row[keys:])] for row in rows]
     groups = [tuple(row[: max(keys - 1, 0)]) for row in cells]
     lines = [
-        r"% This table needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{{sides}}}",
+        rf"\begin{{tabular}}{{{''.join(layout)}}}",
         r"\toprule",
         _row(map(_stacked, titles, sides)),
         r"\midrule",

@@ -8,7 +8,7 @@ from specsim.core.units import format_seconds
 from specsim.study.analysis import failures
 from specsim.study.analysis.choice import all_tie
 from specsim.study.analysis.display import number, percent, size, span
-from specsim.study.analysis.grid import Grid, Rows, sent
+from specsim.study.analysis.grid import Grid, Row, Rows, grouped, sent
 from specsim.study.analysis.phrases import extremes, gaps
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.storage.queries import Sample
@@ -22,15 +22,21 @@ def sentences(grid: Grid) -> Iterator[str]:
     rows = [row for row in grid.rows if "throughput" in row]
     if not rows:
         return
-    hopping = [row for row in rows if "hopping_throughput" in row]  # older results have none
-    beside = hopping and (
-        f"; a hopping client, which never selects, gets {_span(hopping, 'hopping_throughput')} and "
-        f"collides in {_span(hopping, 'hopping_collisions')}"
-    )
+    best = max([row for row in rows if sent(row)] or rows, key=itemgetter("throughput"))
+    along = [row for row in rows if row["method"] == best["method"]]
+    shown = grid.settings[best["setting"]] if len(along) > 1 else rows
+    shown = [row for row in shown if "throughput" in row]
+    through = extremes(grid, shown, itemgetter("throughput"), percent)
+    beside = [row for row in shown if "hopping_throughput" in row]  # older results have none
+    hops = f"; a hopping client, which never selects, gets {_span(beside, 'hopping_throughput')}"
+    lead = f"Throughput is highest{grid.where([best])}, where the" if len(along) > 1 else "The"
     yield (
-        f"The client gets through in {extremes(grid, rows, itemgetter('throughput'), percent)} of "
-        f"slots and collides in {_span(rows, 'collisions')}{beside or ''}."
+        f"{lead} client gets through in {through} of slots and collides in "
+        f"{_span(shown, 'collisions')}{hops * bool(beside)}."
     )
+    if len(along) > 1:
+        yield _elsewhere(grid, best, [row for row in along if row is not best])
+    hopping = [row for row in rows if "hopping_throughput" in row]
     samples = ((row, Sample.of(grid.study.store, row["cell"])) for row in hopping)
     gains = [
         {**row, "gain": mean_interval(*runs.moments("(throughput - hopping_throughput)")[0])}
@@ -41,17 +47,28 @@ def sentences(grid: Grid) -> Iterator[str]:
         yield gaps(grid, gains, "the hopping client", "throughput") or none
 
 
+def _elsewhere(grid: Grid, best: Row, others: Rows) -> str:
+    """The highest estimate may owe its place to luck."""
+    shown = grouped(others, lambda row: grid.gain(best, row).low > 0)
+    lower, close = shown.get(True), shown.get(False)
+    if not lower:
+        return "The paired runs do not show that it is lower at any other point."
+    worst = min(lower, key=itemgetter("throughput"))
+    whose = f"Under {best['method']} it" if len(grid.methods) > 1 else "It"
+    unsure = f", but is not shown to be lower{grid.where(close, named=False)}" if close else ""
+    return f"{whose} falls to {percent(worst['throughput'])}{grid.where([worst], False)}{unsure}."
+
+
 def of_all_selections(grid: Grid) -> Iterator[str]:
     rows = [row for row in grid.rows if "correct_selections" in row]
     if not rows:
         return
     cost = f", which send {span(map(sent, rows), size)} in all" * any(map(sent, rows))
     who = "Each network" if any(row["point"].scenario.networks > 1 for row in rows) else "A run"
-    yield (
-        f"{who} makes {span((row['selections'] for row in rows), number)} selections{cost}; "
-        f"{_span(rows, 'correct_selections')} of them are correct"
-        f"{' (all channels tie)' * all_tie(grid)}{_failed(grid, rows)}."
-    )
+    # Where all channels tie, every choice is correct, which says nothing.
+    correct = f"; {_span(rows, 'correct_selections')} of them are correct" * (not all_tie(grid))
+    made = span((row["selections"] for row in rows), number)
+    yield f"{who} makes {made} selections{cost}{correct}{_failed(grid, rows)}."
 
 
 def _failed(grid: Grid, rows: Rows) -> str:
@@ -66,17 +83,18 @@ def _failed(grid: Grid, rows: Rows) -> str:
 
 
 def of_neighbours(grid: Grid) -> Iterator[str]:
-    """The primary users and the rival networks."""
-    if rows := [row for row in grid.rows if "vacate_mean_s" in row]:
-        late = [row["late_vacates"] for row in rows if "late_vacates" in row]
-        often = f"{span(late, number)} times a run" if any(late) else "in no run"
-        yield (
-            "A primary user that returns is disturbed for "
-            f"{span((row['vacate_mean_s'] for row in rows), format_seconds)} on average"
-            f"{f', and for longer than `move_time` {often}' * bool(late)}."
-        )
+    """The rival networks, and the primary users whom a regulation protects."""
     if rows := [row for row in grid.rows if row["point"].scenario.networks > 1]:
         yield (
             f"The networks lose {extremes(grid, rows, itemgetter('clashes'), percent)} of slots to "
-            f"clashes, and their fairness is {span((row['fairness'] for row in rows), number)}."
+            f"clashes, and their fairness is {span((row['fairness'] for row in rows), number)}, "
+            "where 1 means equal shares."
+        )
+    if rows := [row for row in grid.rows if "late_vacates" in row and "vacate_mean_s" in row]:
+        late = [row["late_vacates"] for row in rows]
+        often = f"late {span(late, number)} times a run" if any(late) else "never late"
+        yield (
+            "When a primary user returns, the client vacates in "
+            f"{span((row['vacate_mean_s'] for row in rows), format_seconds)} on average, and by "
+            f"the limit of `move_time` it is {often}."
         )

@@ -86,6 +86,8 @@ def gaps(grid: Grid, gains: Rows, reference: str, measure: str) -> str:
 def _amount(gain: Estimate, measure: str, whose: str) -> str:
     scale, unit = (1, "") if measure == "regret" else (100, " points")
     sizes = [abs(gain.value) * scale, *sorted(abs(end) * scale for end in gain[1:])]
-    digits = min(6, max(int(sizes[1] < 10), -floor(log10(sizes[2] - sizes[1] or 1)), 0))
-    value, low, high = (f"{each:,.{digits}f}" for each in sizes)  # enough to tell the ends apart
+    digits = min(
+        6, max(int(sizes[1] < 10), -floor(log10(min(sizes[2] - sizes[1], sizes[1]) or 1)), 0)
+    )
+    value, low, high = (f"{each:,.{digits}f}" for each in sizes)  # the ends differ, also from 0
     return f"{value}{unit} ({f'{whose}; ' * bool(whose)}95% CI {low} to {high})"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from specsim.core.text import printable
 from specsim.study.analysis import estimators
+from specsim.study.analysis.choice import all_tie
 from specsim.study.analysis.display import key_in_words, size
 from specsim.study.analysis.findings import verdict
 from specsim.study.analysis.grid import (
@@ -25,7 +26,7 @@ from specsim.study.analysis.metrics import Metric
 from specsim.study.analysis.stored_study import StoredStudy
 
 _MAX_ROWS = 200
-_UNLIMITED = 1_000_000
+_WIDEST_KEY, _NARROWEST_KEY = 36, 10
 _FEW_ROWS = 12
 _FIRST = (
     *("throughput", "hopping_throughput", "throughput_target"),
@@ -96,10 +97,10 @@ class ShortTable(NamedTuple):
     """Of each heading."""
     rows: list[list[str]]
 
-    def laid_out(self) -> str:
+    def laid_out(self, width: int = 80) -> str:
         table = [list(self.meanings), *self.rows[:_MAX_ROWS]]
         safe = [[printable(text).replace("\n", "\\n") for text in row] for row in table]
-        return _laid_out(safe, self.keys)
+        return _laid_out(safe, self.keys, width)
 
 
 def summary_table(study: StoredStudy) -> SummaryTable:
@@ -166,7 +167,12 @@ def short_table(study: StoredStudy, width: int = 80) -> ShortTable:
     keys = [_Strip(key_in_words(key, named), "", texts[full.keys.index(key)]) for key in named]
     if grid.has_target and grid.varied and any(map(is_enough, grid.rows)):
         strips[f"{grid.measure}_target"] = _against_target(grid)
-    room -= sum(each.width for each in keys)
+    if all_tie(grid):  # every selection is then correct, unless it fails
+        strips.pop("correct_selections", None)
+    room -= sum(min(each.width, _WIDEST_KEY) for each in keys)
+    if (claim := strips.get("guarantee")) and claim.width + strips[grid.measure].width > room:
+        scopes = [text.partition(" ")[0] for text in claim.texts]  # regret is never without them
+        strips["guarantee"] = claim._replace(texts=scopes)
     taken = set[str]()
     for name in sorted(strips, key=lambda name: (*_FIRST, name).index(name)):
         if _tells(name, strips[name]) and (strips[name].width <= room or not taken):
@@ -245,7 +251,7 @@ def as_text(study: StoredStudy, width: int = 80, notes: Sequence[str] = ()) -> s
     blocks = [fill(printable(_title(study)), width, break_on_hyphens=False), "\n".join(said)]
     if study.summaries:
         table = short_table(study, width)
-        blocks.append(table.laid_out())
+        blocks.append(table.laid_out(width))
         if len(table.rows) > _MAX_ROWS:
             blocks.append(f"The full summary has {len(table.rows) - _MAX_ROWS:,} more rows.")
     return "\n\n".join(filter(None, blocks))
@@ -262,8 +268,8 @@ def _title(study: StoredStudy) -> str:
     return f"{study.name}: {runs} {noun} of {whose}{points}"
 
 
-def _laid_out(table: Sequence[Sequence[str]], keys: int) -> str:
-    """The first `keys` columns are set left. The rest are set right. Headings are wrapped."""
+def _laid_out(table: Sequence[Sequence[str]], keys: int, width: int) -> str:
+    """The first `keys` columns are set left, and folded if need be. The rest are set right."""
     from rich.box import Box
     from rich.console import Console
     from rich.table import Table
@@ -271,14 +277,24 @@ def _laid_out(table: Sequence[Sequence[str]], keys: int) -> str:
 
     rule = Box("    \n    \n -  \n" + "    \n" * 5, ascii=True)
     drawn = Table(box=rule, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    needed = 0  # rich would cut numbers short in less
     for place, (heading, *cells) in enumerate(zip(*table, strict=True)):
+        least, is_key = _least_width(heading, cells), place < keys
+        needed += (min(least, _NARROWEST_KEY) if is_key else least) + 2
         parts = heading.replace(" (", "\n(").split("\n")
-        heading = "\n".join(fill(part, _least_width(heading, cells)) for part in parts)
-        drawn.add_column(Text(heading), justify="left" if place < keys else "right", no_wrap=True)
+        heading = "\n".join(fill(part, least) for part in parts)
+        drawn.add_column(
+            Text(heading),
+            justify="left" if is_key else "right",
+            no_wrap=not is_key,
+            overflow="fold",
+        )
     for row in table[1:]:
         drawn.add_row(*map(Text, row))
     text = StringIO()
-    Console(file=text, width=_UNLIMITED, color_system=None, force_jupyter=False).print(drawn)
+    Console(file=text, width=max(width, needed - 2), color_system=None, force_jupyter=False).print(
+        drawn
+    )
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 

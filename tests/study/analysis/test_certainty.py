@@ -77,7 +77,8 @@ def test_headroom_needs_levels():
 @pytest.mark.parametrize(("mean", "warns"), [(0.19, True), (0.005, False)])
 def test_correlated_readings_are_counted_for_what_they_are_worth(mean, warns):
     """A mean of 0.19 s gives a correlation of 0.9, so 19 readings are worth one."""
-    channels = {"type": "markov", "mean_idle": mean, "mean_busy": mean, "count": 2}
+    idle = [mean, mean * 1.001]  # where all tie, more readings would tell nothing
+    channels = {"type": "markov", "mean_idle": idle, "mean_busy": mean}
     sentences = said(study(channels, budget=19_000))
     assert ("budget of 19,000 is worth about 1,000 independent" in sentences) == warns
     assert ("correlated" in sentences) == warns

@@ -1,5 +1,7 @@
 """With `use`, a summary describes all selections, beside a client that never selects."""
 
+import re
+
 import pytest
 
 import specsim
@@ -50,6 +52,24 @@ def test_an_operation_meets_a_target_by_its_throughput_alone():
     assert "which misses the target of 95%." in said(run(runs=5, target="95%", **case))
 
 
+def test_a_sweep_of_operations_leads_with_its_best_point():
+    channels = {"type": "bernoulli", "idle": [0.9, 0.1]}
+    case = {"channels": channels, "runs": 6, "use": {"for": "20s"}}
+    first, second, *_ = run(sweep={"sensing.slot": ["2s", "1ms", "4s"]}, **case).verdict()
+    assert first.startswith("Throughput is highest at sensing slot = 1 ms, where the client gets")
+    assert re.fullmatch(r"It falls to [\d.]+% at 4 s\.", second)
+    alike = run(sweep={"patience": ["10s", "20s"]}, **case).verdict()
+    assert alike[1] == "The paired runs do not show that it is lower at any other point."
+
+
+def test_a_long_label_is_folded_and_loses_nothing():
+    label = " ".join(f"word{number}" for number in range(20))
+    table = str(run(protocols=[{"type": "plain", "label": label}, "local"])).split("\n\n")[2]
+    assert max(map(len, table.splitlines())) <= 80
+    assert re.findall(r"word\d+", table) == label.split()
+    assert "100% (34-100)" in table
+
+
 def test_selections_that_fail_after_the_first_are_not_hidden():
     use, down = {"for": "32s", "reselect_every": "2s"}, [{"node": "user-2", "from": "1s"}]
     results = run(use=use, outages=down, patience="1s")
@@ -92,8 +112,17 @@ def test_the_figures_leave_out_the_first_selection_and_draw_the_hopping_client()
     results = run(use=use, sweep={"use.reselect_every": ["500ms", "1s"]})
     for figure in (report.comparison(results), report.sweep_curves(results)):
         titles = {ax.get_title("left") or ax.get_title() for ax in figure.axes}
-        assert {"Correct selections", "All bytes"} <= titles
-        assert not {"Runs correct", "Bytes in a run"} & titles
+        assert "All bytes" in titles
+        assert not {"Runs correct", "Bytes in a run", "Correct selections"} & titles  # all are
         hopping = results.summary().hopping_throughput.mean()
         drawn = (line.get_xydata() for line in figure.axes[0].lines)
         assert any(abs(points - hopping).min() < 1e-9 for points in drawn if len(points))
+
+
+def test_an_axis_holds_the_hopping_client_and_no_tick_above_all():
+    use, sweep = {"for": "8s"}, {"budget": [4, 8]}
+    results = run(use=use, sweep=sweep, sensing={"slot": "1s"})
+    summary, (ax, *_) = results.summary(), report.sweep_curves(results).axes
+    assert ax.get_ylim()[0] < summary.hopping_throughput.min() < summary.throughput.min() - 0.1
+    [ax] = report.sweep_curves(results, measure="correct").axes
+    assert max(tick for tick in ax.get_yticks() if tick <= ax.get_ylim()[1]) == pytest.approx(1)

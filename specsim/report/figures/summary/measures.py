@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, suggest
 from specsim.report.figures import drawing
-from specsim.study.analysis.display import percent
+from specsim.study.analysis.display import number, percent
 from specsim.study.analysis.metrics import FRACTION, NUMBER, OF_POLICIES, OF_PROTOCOLS, Metric
 
 _TRAFFIC = ("bytes", "messages")
@@ -40,7 +40,7 @@ class Measure(NamedTuple):
             return "\N{EN DASH}"
         if self.form:
             return self.form(value)
-        return percent(value) if self.is_fraction else drawing.short_number(float(f"{value:.3g}"))
+        return percent(value) if self.is_fraction else number(value)
 
     def bounds(self, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
         """The 95% interval, which is a point where the summary has none."""
@@ -60,8 +60,11 @@ class Measure(NamedTuple):
         return sizes if log else values, log
 
     def scale(self, ax: Axes, rows: pd.DataFrame) -> None:
-        """Give the y axis limits and ticks that suit these rows."""
+        """Give the y axis limits and ticks that suit these rows, and their hopping client."""
         (values, log), (low, high) = self.spread(rows), self.bounds(rows)
+        if (hopping := f"hopping_{self.column}") in rows:
+            beside = self._replace(column=hopping).bounds(rows)
+            low, high = map(pd.concat, zip((low, high), beside, strict=True))
         if self.log and (high > 0).any():
             least = pd.concat([values[values > 0], high[high > 0]]).min()
             log, limits = True, (least / 2, high.max() * 1.5)
@@ -70,8 +73,12 @@ class Measure(NamedTuple):
         elif values.empty:
             limits = (0, 1)
         elif self.is_fraction:
-            room = max(0.05 * (high.max() - low.min()), 0.005)
-            limits = (low.min() - room, high.max() + room)
+            # The room beyond the ends holds no tick, so none is below 0% or above 100%.
+            least, most = low.min(), high.max()
+            if least == most:
+                least, most = max(0, least - 0.1), min(1, most + 0.1)
+            room = 0.05 * (most - least)
+            limits = (least - room, most + room)
         else:
             limits = (min(0, 1.1 * values.min()), 1.07 * max(0, high.max()) or 1)
         ax.set(yscale="log" if log else "linear", ylim=limits)
@@ -159,7 +166,8 @@ def operation_columns(summary: pd.DataFrame) -> list[str]:
     if "selections" not in summary or not (summary["selections"] > 1).any():
         return []
     present = [name for name in _OF_OPERATION if name in summary]
-    return present[:3] + [name for name in present[3:] if summary[name].any()]
+    trivial = {"throughput": None, "collisions": None, "correct_selections": 1}
+    return [name for name in present if (summary[name].dropna() != trivial.get(name, 0)).any()]
 
 
 def main_measures(summary: pd.DataFrame) -> list[Measure]:
