@@ -7,6 +7,7 @@ and after each trial. Words choose the rows whose names hold them. Each seed dra
 features. The exit status is 1 if a case fails, or takes more than is asked. Linux and macOS.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -41,6 +42,7 @@ from benchmarks.features import (
 from specsim.study.execution.engines import prepare_engine
 
 TRIALS = 3
+LONG_SECONDS = 0.3
 DRAWN = 3
 
 HEADINGS = (
@@ -105,7 +107,7 @@ def once(work: Callable[[], object]) -> float:
 def per_run(prepare: Callable[[int], Callable[[], object]], trial_seconds: float) -> float:
     """`prepare(runs)` gives the work. A long run is timed once, and short ones several times."""
     runs, first = 1, once(prepare(1))
-    if (took := first * yardstick()) > TRIALS * trial_seconds:
+    if (took := first * yardstick()) > LONG_SECONDS:
         return first
     while took < trial_seconds / 2:
         runs = int(runs * trial_seconds / took) + 1
@@ -193,7 +195,7 @@ def design_row() -> Row:
         python = once(partial(specsim.design, settings, jobs=1))
         return Ways(python, None, command("design", "--jobs", "1", settings=settings))
 
-    return Row(both_ways(2), 5, both_ways(5))
+    return Row(both_ways(2), 8, both_ways(8))
 
 
 def write_table(path: Path, megabytes: float) -> None:
@@ -276,6 +278,7 @@ def main() -> int:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", specsim.ExperimentWarning)
     prepare_engine(partial(print, file=sys.stderr))
+    gc.freeze()  # or a trial now and then pays for a walk through all of numba
     print(f"| {HEADINGS} |\n|---|{'--:|' * HEADINGS.count('|')}")
     missed = []
     for name, measure in cases(arguments.seed):

@@ -9,6 +9,7 @@ from specsim.crypto.field import PRIME
 from specsim.crypto.sharing import AdditiveSharing, ShamirSharing
 from specsim.engine.network import CompiledNetwork
 from specsim.engine.shares import BulkSharing
+from specsim.protocols.messages import Order
 from specsim.simulation.reference import WrongDecisionError
 from specsim.study.execution.engines import load_engine
 from tests.engine.cases import compare, draw_scenario, draw_unusual_scenario
@@ -76,6 +77,19 @@ def test_they_agree_that_sensing_after_an_outage_is_progress():
     settings = {"algorithm": "uniform", "budget": 400, "patience": 0.5, "outages": outages}
     outcome = compare(scenario("plain", **settings, topology=mesh(delay=0.01)))
     assert (outcome.status, outcome.duration_s) == ("ok", pytest.approx(1.82))
+
+
+def test_they_agree_that_an_acknowledgement_is_unheard_if_it_ends_as_an_outage_begins():
+    """A byte takes 1/1024 s, so all times are exact."""
+    keys = {"topology": mesh(delay=0.25, rate=8192), "energy": {"receive": 1024}}
+    ends_at = 0.5 + (Order(0, 0, 0, False, False, 0).size + 2 * 48) / 1024
+
+    def bytes_heard(down_at):
+        outages = [{"node": "client", "from": down_at}]
+        outcome = compare(scenario("plain", **keys, outages=outages, patience=1))
+        return outcome.energy[0].receive_j
+
+    assert [bytes_heard(ends_at), bytes_heard(ends_at + 2**-20)] == [0, 48]
 
 
 def test_they_agree_on_a_recording_and_on_rewards(tmp_path):
