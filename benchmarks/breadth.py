@@ -122,6 +122,8 @@ def command(
         if settings:
             Path(folder, "case.yaml").write_text(json.dumps(settings))
             words = (*words, "case.yaml", "--no-report")
+            if not {"--jobs", "emulate"} & set(words):  # the time of workers is not always counted
+                words += "--jobs", "1"
         start = partial(subprocess.run, cwd=folder, env=os.environ | variables, text=True)
 
         def work() -> None:
@@ -193,7 +195,7 @@ def design_row() -> Row:
         model = {"type": "bernoulli", "idle": [0.8] + [0.4] * (channels - 1)}
         settings = {"budget": 100 * channels, "channels": model, "design": question}
         python = once(partial(specsim.design, settings, jobs=1))
-        return Ways(python, None, command("design", "--jobs", "1", settings=settings))
+        return Ways(python, None, command("design", settings=settings))
 
     return Row(both_ways(2), 8, both_ways(8))
 
