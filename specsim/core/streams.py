@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import chain
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,10 @@ class Streams:
         name = "\0".join(map(str, (self.seed, run, self.selection, *purpose)))
         digest = blake2b(name.encode(), digest_size=16).digest()
         return np.random.Generator(np.random.PCG64(np.frombuffer(digest, "<u4")))
+
+    def byte_source(self, *purpose: str) -> Callable[[int], bytes]:
+        """Bytes for keys and ciphertexts. NumPy's own would cost as much as the encryption."""
+        return Random(self.generator(*purpose).bytes(16)).randbytes
 
     @property
     def lasting(self) -> Streams:

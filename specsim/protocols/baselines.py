@@ -1,20 +1,12 @@
 """What the baselines have in common: a server runs the rounds, and the client gets the result."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from random import Random
 
-from specsim.core.streams import Streams
 from specsim.network.names import CLIENT, COMPARATOR, SERVER
 from specsim.protocols.base import PrivateAgainst, Protocol
 from specsim.protocols.context import Plan
 from specsim.protocols.messages import Ciphertext, Lineup, Request, Result, Verdict
 from specsim.protocols.roles import Collector, Conductor, Role
-
-
-def byte_source(streams: Streams, *purpose: str) -> Callable[[int], bytes]:
-    """Seeded bytes for keys and ciphertexts. NumPy's own would cost as much as the encryption."""
-    return Random(streams.generator(*purpose).bytes(16)).randbytes
 
 
 class BaselineClient(Role):

@@ -11,7 +11,6 @@ from specsim.protocols.baselines import (
     DecryptingComparator,
     RelayedProtocol,
     RelayServer,
-    byte_source,
 )
 from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.messages import Ciphertext
@@ -26,7 +25,7 @@ def deal_aes_key(holders: Iterable[str], streams: Streams) -> Mapping[str, Keys]
 class AesHolder(Role):
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
-        random_bytes = context.once("aes", lambda: byte_source(context.streams, "aes"))
+        random_bytes = context.once("aes", lambda: context.streams.byte_source("aes"))
         self.aes = Aes(self.keys["aes"], random_bytes)
 
 

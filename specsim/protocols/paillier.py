@@ -15,7 +15,6 @@ from specsim.protocols.baselines import (
     DecryptingComparator,
     RelayedProtocol,
     RelayServer,
-    byte_source,
 )
 from specsim.protocols.context import Context, Keys, Plan
 from specsim.protocols.costs import REFERENCE_KEY_BITS
@@ -29,7 +28,7 @@ class PublicKeyHolder(Role):
 
         super().__init__(context, name)
         modulus, streams = self.keys["modulus"], context.streams
-        self.key = context.once("key", lambda: PublicKey(modulus, byte_source(streams, "blinding")))
+        self.key = context.once("key", lambda: PublicKey(modulus, streams.byte_source("blinding")))
         self.scale = modulus.bit_length() / REFERENCE_KEY_BITS
 
 
@@ -92,7 +91,7 @@ class Paillier(RelayedProtocol):
     def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
         from specsim.crypto.paillier import PrivateKey
 
-        private = PrivateKey(self.key_bits, byte_source(streams, "paillier key"))
+        private = PrivateKey(self.key_bits, streams.byte_source("paillier key"))
         public: Keys = {"modulus": private.modulus}
         return dict.fromkeys([*plan.users, SERVER], public) | {COMPARATOR: {"paillier": private}}
 

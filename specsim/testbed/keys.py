@@ -2,7 +2,7 @@
 
 import os
 import ssl
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -33,6 +33,9 @@ class SecretStreams(Streams):
         name = "\0".join(map(str, (self.selection, *purpose)))
         key = blake2b(name.encode(), key=self.key, digest_size=32).digest()
         return np.random.Generator(ChaCha(key=int.from_bytes(key), rounds=20))
+
+    def byte_source(self, *purpose: str) -> Callable[[int], bytes]:
+        return self.generator(*purpose).bytes
 
 
 def certify(nodes: Iterable[str]) -> dict[str, dict[str, bytes]]:
