@@ -1,14 +1,18 @@
 """Emulated beside simulated runs: `python -m benchmarks.testbed [RUNS [BUDGET]]`.
 
 The experiment is `quickstart` on links of 20 ms, with no jitter, loss or outage. The runs take real
-time, about 12 minutes by default, and other work on the machine lengthens them. The exit status is
-1 unless all runs choose and send alike, and each median time is within 10% of the simulated one.
+time and mostly wait, so four go on at once. Other work on the machine lengthens them. The exit
+status is 1 unless all runs choose and send alike, and each median is within 10% of the simulated.
 """
 
 import os
 import ssl
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import product
+from multiprocessing import get_context
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -25,6 +29,8 @@ SETTINGS = {
     "topology": {"type": "mesh", "link": {"delay": "20ms", "rate": "1Mbit/s"}},
     "outages": None,
 }
+AT_ONCE = 4
+ALIKE = itemgetter("selected", "messages", "payload")
 
 
 def tls_bytes() -> tuple[int, int]:
@@ -55,37 +61,40 @@ class Headers(Observer):
             self.sizes.append(len(frame.to_bytes()) - transmission.body.size)
 
 
+def emulate(scenario, label: str, run: int) -> dict:
+    protocol = scenario.protocol(label)
+    return EmulatedStudy(routes_of(scenario, protocol)).run(scenario, protocol, run).fields
+
+
 def main(runs: int = 30, budget: int = 2000) -> int:
     scenario = load("quickstart", SETTINGS | {"budget": budget}).points[0].scenario
     (handshake, record), missed = tls_bytes(), False
     acknowledgement = len(Frame(Signal.ACKNOWLEDGEMENT, 1).to_bytes()) + record
     print(f"TLS adds {handshake:,} bytes to a connection and {record} to a frame.")
     print(f"An acknowledgement takes {acknowledgement} bytes with TLS.\n")
+    with ProcessPoolExecutor(AT_ONCE, get_context("fork")) as pool:
+        jobs = product(range(runs), SETTINGS["protocols"])
+        done = {(label, run): pool.submit(emulate, scenario, label, run) for run, label in jobs}
     print(
-        "| Protocol | Same choice | Same messages and payload | Messages | Payload bytes ", end=""
+        "| Protocol | Runs alike | Messages | Payload bytes | Header with TLS, in bytes "
+        f"| Simulated median | Measured median | Ratio |\n{'|---' * 8}|"
     )
-    print(f"| Header with TLS | Simulated | Measured | Ratio |\n{'|---' * 9}|")
     for protocol in scenario.protocols:
-        study = EmulatedStudy(routes_of(scenario, protocol))
-        ours = [study.run(scenario, protocol, run).fields for run in range(runs)]
+        ours = [done[protocol.label, run].result() for run in range(runs)]
         theirs = [
             dict(zip(COMPARED, simulated(scenario, protocol, n), strict=True)) for n in range(runs)
         ]
-        same = [
-            sum(all(a[key] == b[key] for key in keys) for a, b in zip(ours, theirs, strict=True))
-            for keys in (["selected"], ["messages", "payload"])
-        ]
+        same = sum(ALIKE(a) == ALIKE(b) for a, b in zip(ours, theirs, strict=True))
         messages, payload = (fmean(row[key] for row in ours) for key in ("messages", "payload"))
         expected, measured = (median(row["duration_s"] for row in rows) for rows in (theirs, ours))
         simulate(scenario, protocol, 0, headers := Headers())
         print(
-            f"| `{protocol.label}` | {same[0]} | {same[1]} | {messages:,.0f} | {payload:,.0f} "
+            f"| `{protocol.label}` | {same} of {runs} | {messages:,.0f} | {payload:,.0f} "
             f"| {fmean(headers.sizes) + record:.0f} | {expected:.2f} s | {measured:.2f} s "
-            f"| {measured / expected:.3f} |",
-            flush=True,
+            f"| {measured / expected:.2f} |",
         )
-        missed |= same != [runs, runs] or abs(measured / expected - 1) > 0.1
-    print(f"\nThe load was {os.getloadavg()[2]:.1f} on {os.cpu_count()} cores.")
+        missed |= same != runs or abs(measured / expected - 1) > 0.1
+    print(f"\nThe load was {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
     return int(missed)
 
 
