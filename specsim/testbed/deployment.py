@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from ipaddress import ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,7 +29,8 @@ from specsim.testbed.routes import routes_of, targets_of
 from specsim.testbed.station import Part
 
 NODE, KEYS = "node.yaml", "keys.yaml"
-_ADDRESS = re.compile(r"(?P<host>[\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})", re.ASCII)
+_HOST_NAME = re.compile(r"([\w-]{1,63}\.)*(?!\d+$)[\w-]{1,63}", re.ASCII)
+_LAST_PORT = 65535
 _PUBLIC = Search.model_fields.keys() - Channels.model_fields.keys()
 
 
@@ -138,7 +140,7 @@ def read_hosts(path: Path, nodes: Sequence[str]) -> dict[str, Address]:
             host, first = _address(str(tree.entries[pattern].plain()), pattern)
             free = [node for node in matching(nodes, [pattern]) if node not in found]
             for port, node in enumerate(free, first):
-                if port > 65535 or (host, port) in found.values():
+                if port > _LAST_PORT or (host, port) in found.values():
                     raise SettingError(f"port {port} is not free for {node}; give another", pattern)
                 found[node] = host, port
         if lacking := [node for node in nodes if node not in found]:
@@ -150,12 +152,17 @@ def read_hosts(path: Path, nodes: Sequence[str]) -> dict[str, Address]:
 
 
 def _address(text: str, key: str) -> Address:
-    found = _ADDRESS.fullmatch(text)
-    if not (found and int(found["port"])):
-        raise SettingError(f"'{text}' is no address; write it like 127.0.0.1:7000", key)
-    if not (host := found["host"].strip("[]")).strip("0.:"):
+    host, _, digits = text.rpartition(":")
+    try:
+        host, port = host.strip("[]"), int(digits)
+        anywhere = not _HOST_NAME.fullmatch(host) and ip_address(host).is_unspecified
+    except ValueError:
+        raise SettingError(f"'{text}' is no address; write it like 127.0.0.1:7000", key) from None
+    if anywhere:
         raise SettingError("its peers cannot dial this address; give the machine's own", key)
-    return host, int(found["port"])
+    if not 0 < port <= _LAST_PORT:
+        raise SettingError(f"there is no port {port}; give one from 1 to {_LAST_PORT}", key)
+    return host, port
 
 
 def read_node(folder: Path) -> tuple[NodeFile, Part]:
@@ -171,7 +178,7 @@ def read_node(folder: Path) -> tuple[NodeFile, Part]:
         node = NodeFile.model_validate(written)
         tls_context(folder, server=True)
     except (OSError, LookupError, TypeError, ValidationError, yaml.YAMLError) as error:
-        raise InputError(f"{folder} is damaged ({error}); copy it again") from error
+        raise InputError(f"{folder} is damaged ({error}); deploy again") from error
     scenario, routes = node.scenario(), frozenset(node.routes)
     return node, Part(
         node.name, scenario.plan, scenario.protocols[0], routes, keys, node.peers, folder

@@ -12,7 +12,6 @@ import time
 import traceback
 from copy import copy
 from functools import partial
-from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, NoReturn
 
 from specsim.core.errors import InputError
@@ -27,11 +26,13 @@ from specsim.simulation.liars import corrupt
 from specsim.simulation.outcome import NodeCost
 from specsim.simulation.radio import ModelRadio
 from specsim.testbed.peers import Peers, Reply
+from specsim.testbed.pipe import Pipe
 from specsim.testbed.station import Part, Station, WireNetwork
 from specsim.testbed.wire import Frame
 
-STATUS, FINISH = "status", "finish"
-"""What the supervisor asks for, once it has sent the time at which the run starts."""
+START, STATUS, FINISH = "start", "status", "finish"
+"""What the supervisor orders. A node answers with STATUS, FINISH, or one of the ERRORS."""
+ERRORS = {"input error": InputError, "error": RuntimeError}
 READING = "reading"
 _PR_SET_PDEATHSIG = 1
 
@@ -119,7 +120,7 @@ class ShapedNetwork(WireNetwork):
 class EmulatedNode:
     """It tells its supervisor, over a private pipe, what its role reads and decides."""
 
-    def __init__(self, part: Part, episode: Episode, pipe: Connection) -> None:
+    def __init__(self, part: Part, episode: Episode, pipe: Pipe) -> None:
         self._episode, self._pipe, self._events = episode, pipe, list[Event]()
         self._station = Station(part)
         self._network = network = ShapedNetwork(part, self._station.peers, episode)
@@ -135,7 +136,7 @@ class EmulatedNode:
         serving = asyncio.create_task(peers.serve(listening))
         while len(peers.connected) < len(peers.targets) and not serving.done():
             await asyncio.sleep(0.02)
-        asyncio.get_running_loop().add_reader(self._pipe, self._obey)
+        asyncio.get_running_loop().add_reader(self._pipe.connection, self._obey)
         self._report()
         await serving
 
@@ -153,15 +154,15 @@ class EmulatedNode:
         return Radio(partial(told, radio.sense), radio.wait, partial(told, radio.sense_in_turn))
 
     def _obey(self) -> None:
-        order, network = self._pipe.recv(), self._network
-        if isinstance(order, float):
-            network.clock.origin = order
+        (order, *arguments), network = self._pipe.receive(), self._network
+        if order == START:
+            [network.clock.origin] = arguments
             self._episode.secondary.outages.apply(network)
             self._station.begin(network, self._role)
             return
-        self._report()
+        self._report(order)
         if order == FINISH:
-            os._exit(0)
+            self._pipe.answer_calls()
 
     def _note(self, call: str, *arguments: Any) -> None:
         if not self._events:
@@ -169,7 +170,7 @@ class EmulatedNode:
         fixed = [list(it) if hasattr(it, "__next__") else copy(it) for it in arguments]
         self._events.append(Event(self._network.clock.elapsed, call, fixed))
 
-    def _report(self) -> None:
+    def _report(self, kind: str = STATUS) -> None:
         network, node, origin = self._network, self._network.node, self._network.clock.origin
         traffic = node.messages, node.retransmissions, node.bytes
         cost = NodeCost(node.name, role_of(node.name), *traffic, 0.0, dict(self._role.operations))
@@ -177,13 +178,14 @@ class EmulatedNode:
         waiting = any(not message.delivered for message in network.unacknowledged.values())
         events, self._events = self._events, []
         spent = cost, network.payload, time.process_time()
-        self._pipe.send(Status(events, *spent, *times, waiting, bool(node.tamper)))
+        self._pipe.send(kind, *Status(events, *spent, *times, waiting, bool(node.tamper)))
 
 
-def live(part: Part, episode: Episode, listening: socket.socket, pipe: Connection) -> None:
+def live(part: Part, episode: Episode, listening: socket.socket, pipe: Pipe) -> None:
     """The whole life of a forked process, which cannot outlast its supervisor."""
     # A group of its own is spared Ctrl-C, and is hung up on if it is orphaned while suspended.
     os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     gc.freeze()
@@ -191,9 +193,10 @@ def live(part: Part, episode: Episode, listening: socket.socket, pipe: Connectio
     def crash(error: BaseException) -> NoReturn:
         text = f"{part.name} raised an error:\n{''.join(traceback.format_exception(error))}"
         try:
-            pipe.send(
-                InputError(str(error)) if isinstance(error, InputError) else RuntimeError(text)
-            )
+            if isinstance(error, InputError):
+                pipe.send("input error", str(error))
+            else:
+                pipe.send("error", text)
         finally:
             os._exit(1)
 

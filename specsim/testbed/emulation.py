@@ -8,10 +8,10 @@ import multiprocessing
 import os
 import signal
 import socket
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,14 +26,38 @@ from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome
 from specsim.simulation.referee import Referee
 from specsim.simulation.watchdog import Watchdog
 from specsim.simulation.world import SecondaryNetwork
-from specsim.testbed.emulated_node import FINISH, READING, STATUS, Event, Status, live
+from specsim.testbed.emulated_node import (
+    ERRORS,
+    FINISH,
+    READING,
+    START,
+    STATUS,
+    Event,
+    Status,
+    live,
+)
 from specsim.testbed.keys import SecretStreams, certify, write_private
+from specsim.testbed.pipe import Pipe
 from specsim.testbed.routes import Routes, targets_of
 from specsim.testbed.station import Part, poll_interval
 
 _SECONDS_TO_ANSWER = 60.0
 _LEAD_PER_NODE = 0.003
 _STALL = "stall"
+
+
+@contextmanager
+def _signals_held_back() -> Iterator[None]:
+    """Python drops a Ctrl-C that comes in a fork, and SIGTERM would leave the certificates."""
+    held, stops = list[int](), (signal.SIGINT, signal.SIGTERM)
+    before = {stop: signal.signal(stop, lambda number, _: held.append(number)) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+        for number in held:
+            signal.raise_signal(number)
 
 
 class Supervisor(ExitStack):
@@ -50,7 +74,7 @@ class Supervisor(ExitStack):
         """A simulated network that carries nothing, and is kept in step with the real one."""
         self.pids: dict[str, int] = {}
         self.latest: dict[str, Status] = {}
-        self._pipes: dict[Connection, str] = {}
+        self._pipes: dict[Pipe, str] = {}
         self._events: list[Event] = []
         self._ended = False
 
@@ -59,7 +83,7 @@ class Supervisor(ExitStack):
         episode, forking = self._episode, multiprocessing.get_context("fork")
         plan, protocol, names = episode.scenario.plan, episode.protocol, episode.secondary.nodes
         keys, _ = protocol.deal(plan, SecretStreams()), episode.sampler
-        with ExitStack() as starting:
+        with _signals_held_back(), ExitStack() as starting:
             folder = Path(starting.enter_context(TemporaryDirectory(prefix="specsim-")))
             sockets = {
                 it: starting.enter_context(socket.create_server(("127.0.0.1", 0))) for it in names
@@ -71,12 +95,13 @@ class Supervisor(ExitStack):
                     name, plan, protocol, routes, keys.get(name, {}), targets, folder / name
                 )
                 ours, theirs = map(self.enter_context, forking.Pipe())
-                process = forking.Process(target=live, args=(part, episode, sockets[name], theirs))
+                own = part, episode, sockets[name], Pipe(theirs)
+                process = forking.Process(target=live, args=own)
                 process.start()
                 for action in (process.close, process.join, process.kill):
                     self.callback(action)
                 theirs.close()
-                self._pipes[ours], self.pids[name] = name, process.pid or 0
+                self._pipes[Pipe(ours)], self.pids[name] = name, process.pid or 0
             while silent := [name for name in names if name not in self.latest]:
                 if not self._hear(_SECONDS_TO_ANSWER) or len(self._pipes) < len(names):
                     raise OSError(f"the processes of {listing(silent)} did not start")
@@ -87,7 +112,7 @@ class Supervisor(ExitStack):
         self._episode.secondary.outages.apply(view)
         Watchdog(view, self._episode.protocol, scenario.patience, self._stall, self._undelivered)
         origin = monotonic() + _LEAD_PER_NODE * len(self.pids)
-        self._tell(origin, self.pids)
+        self._tell(self.pids, START, origin)
         self._poll()
         while not self._ended:
             self._hear(origin + env.peek() - monotonic())
@@ -95,28 +120,32 @@ class Supervisor(ExitStack):
                 env.run(elapsed)
         for pid in self.pids.values():
             os.kill(pid, signal.SIGCONT)
-        self._tell(FINISH, self.pids)
+        self._tell(self.pids, FINISH)
         while self._pipes and self._hear(_SECONDS_TO_ANSWER):
             pass
         statuses = [self.latest[name] for name in self.pids]
         return _Hindsight(Episode(self._world()), self._events, statuses).complete()
 
-    def _tell(self, order: float | str, names: Iterable[str]) -> None:
+    def _tell(self, names: Iterable[str], *order: float | str) -> None:
         for pipe in [pipe for pipe, name in self._pipes.items() if name in names]:
             with suppress(OSError):  # its death shows when the pipe is read
-                pipe.send(order)
+                pipe.send(*order)
 
     def _hear(self, seconds: float) -> bool:
-        ready = wait(self._pipes, max(0.0, seconds))
-        for pipe in [pipe for pipe in self._pipes if pipe in ready]:
+        ready = wait([pipe.connection for pipe in self._pipes], max(0.0, seconds))
+        for pipe in [pipe for pipe in self._pipes if pipe.connection in ready]:
             node = self._view.nodes[self._pipes[pipe]]
             try:
-                status = pipe.recv()
+                kind, *fields = pipe.receive()
             except (EOFError, OSError):
                 self._view.take_down(self._pipes.pop(pipe))
                 continue
-            if isinstance(status, Exception):
-                raise status
+            if kind in ERRORS:
+                raise ERRORS[kind](*fields)
+            if kind == FINISH:
+                del self._pipes[pipe]
+            events, cost, *rest = fields
+            status = Status([Event(*event) for event in events], NodeCost(*cost), *rest)
             self.latest[node.name] = status
             self._events += status.events
             self._ended |= any(event.call in ("choose", "fail") for event in status.events)
@@ -125,7 +154,7 @@ class Supervisor(ExitStack):
         return bool(ready)
 
     def _poll(self) -> None:
-        self._tell(STATUS, [name for name, node in self._view.nodes.items() if node.up])
+        self._tell([name for name, node in self._view.nodes.items() if node.up], STATUS)
         self._clock.after(poll_interval(self._episode.scenario.patience), self._poll)
 
     def _note_outage(self, name: str, up: bool) -> None:

@@ -78,9 +78,9 @@ def _piped(source: int | Path, model: Recording) -> Iterator[Row]:
         numbered = ((None if at else 0.0, at, len(it), it) for at, it in enumerate(levels))
         scan = gathered(numbered, np.concatenate)
         scan.hops.extend(Hop.around(np.asarray(hop.frequencies), 0) for hop in hops)
-        block = next(channel_powers(scan, channels, linear=False), None)
-        states = states_of(block, model.threshold)[0] if block else np.full(len(channels), GAP)
-        yield states, is_live()
+        blocks = channel_powers(scan, channels, linear=False)
+        states = (row for block in blocks for row in states_of(block, model.threshold))
+        yield next(states, np.full(len(channels), GAP)), is_live()
     for note in file.notes():
         log.warning("%s", note)
 
@@ -113,24 +113,30 @@ class Receiver:
         return self._sensing is not None and not self._sensing.done()
 
     def start(self, on_end: Callable[[Exception], None]) -> None:
-        """`on_end` is told when a round needs a sweep that cannot be had."""
+        """`on_end` is told when a round lacks a sweep, or at once if none was of any use."""
         self._on_end = on_end
         threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        ending: Exception = InputError("--readings: they have ended, and a round needs more")
-        warned = False
+        warned = usable = False
         try:
             for states, is_live in self._rows:
-                if GAP in states and not warned:
+                if GAP not in states:
+                    usable = True
+                    if self.is_sensing or not is_live:
+                        asyncio.run_coroutine_threadsafe(self._queue.put(states), loop).result()
+                elif not warned:
                     warned = True
                     log.warning("a sweep lacks a channel of this user; all such sweeps are skipped")
-                if GAP not in states and (self.is_sensing or not is_live):
-                    asyncio.run_coroutine_threadsafe(self._queue.put(states), loop).result()
+            cause = "and a round needs more" if usable else "with no sweep of this user's channels"
+            ending: Exception = InputError(f"--readings: they have ended, {cause}")
         except Exception as error:
             ending = error
         with suppress(RuntimeError):  # the node has stopped
-            loop.call_soon_threadsafe(lambda: loop.create_task(self._queue.put(ending)))
+            if usable:
+                loop.call_soon_threadsafe(lambda: loop.create_task(self._queue.put(ending)))
+            else:
+                loop.call_soon_threadsafe(self._on_end, ending)
 
     def radio(self, network: WireNetwork) -> Radio:
         """The radio of one selection."""

@@ -52,18 +52,14 @@ class EmulatedExperiment(Experiment):
         """Refuses what cannot be emulated."""
         if os.name != "posix":
             raise InputError("emulation suspends processes, which Windows cannot do")
-        notes = {**dict.fromkeys(experiment.notes), _NOTE: None}
         for index, point in enumerate(experiment.points):
             scenario = point.scenario.as_selection("emulate")
             with located(experiment.points.written(index)[1]):
                 _check(scenario)
             for protocol in scenario.protocols:
                 routes_of(scenario, protocol)
-            if scenario.cpu:
-                notes["`cpu` is ignored in an emulation, where computing takes its real time."] = (
-                    None
-                )
-        named = replace(experiment, name=experiment.name + _SUFFIX, notes=tuple(notes))
+        notes = tuple(dict.fromkeys([*experiment.notes, _NOTE]))
+        named = replace(experiment, name=experiment.name + _SUFFIX, notes=notes)
         return cls(**vars(named))
 
 
@@ -77,7 +73,7 @@ def _check(scenario: Selection) -> None:
     for index, outage in enumerate(scenario.outages):
         if not outage.node:
             raise SettingError("only a `node` can be down in an emulation", "outages", index)
-    for key in ("use", "energy"):
+    for key in ("use", "cpu", "energy"):
         if getattr(scenario, key):
             raise SettingError(f"it cannot be emulated; remove it, as with --set {key}=null", key)
     for index, protocol in enumerate(scenario.protocols):

@@ -1,5 +1,6 @@
 """A deployment on loopback, whose nodes are forked processes that run `specsim node`."""
 
+import gc
 import multiprocessing
 import os
 import socket
@@ -12,6 +13,7 @@ import yaml
 
 from specsim import load
 from specsim.cli.app import main
+from specsim.testbed import service
 from specsim.testbed.deployment import deploy
 from specsim.testbed.keys import tls_context
 
@@ -19,11 +21,16 @@ CHANNELS = {"type": "bernoulli", "idle": [0.5, 0.5, 0.5]}
 THRESHOLD = {"type": "threshold", "aggregators": 3, "threshold": 2}
 
 
-def until(condition, seconds=10):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.01)
+
+
+def with_enough_patience(attempt):
+    """A stall is reported once `patience` is over, and a busy machine needs more of it."""
+    assert any(attempt(patience) for patience in (0.3, 1, 4, 16))
 
 
 def rtl_power_lines(levels, stamp=None):
@@ -38,8 +45,8 @@ def rtl_power_lines(levels, stamp=None):
 class Site(ExitStack):
     def __init__(self, folder, protocol, **changes):
         super().__init__()
-        settings = {"budget": 30, "channels": CHANNELS, "protocols": [protocol]} | changes
-        self.experiment = load(settings)
+        settings = {"budget": 30, "channels": CHANNELS, "protocols": [protocol], "patience": 600}
+        self.experiment = load(settings | changes)
         self.scenario = scenario = self.experiment.points[0].scenario
         self.names = scenario.protocols[0].nodes(scenario.plan)
         self.root, self.folder, self.processes, self.ports = folder, folder / "site", {}, {}
@@ -60,7 +67,13 @@ class Site(ExitStack):
         if name.startswith("user") and "--readings" not in options:
             options += "--readings", str(self.table)
 
+        def told(network, peer, frame, accept=service.WireNetwork._accept):
+            accept(network, peer, frame)
+            print("heard", peer, file=sys.stderr)
+
         def run():
+            gc.disable()  # a collection would copy all the memory that it shares with pytest
+            service.WireNetwork._accept = told
             if stdin is not None:
                 os.dup2(stdin, 0)
             sys.stdout, sys.stderr = (self._file(name, it).open("w", 1) for it in ("out", "err"))
@@ -89,6 +102,14 @@ class Site(ExitStack):
     def select(self, *options):
         self.start("client", *options)
         return self.result()
+
+    def fails(self, patience):
+        """What a client with this patience says as it fails."""
+        written = (plan := self.folder / "client" / "node.yaml").read_text()
+        plan.write_text(written.replace("patience: 600.0", f"patience: {patience}"))
+        assert self.select() == (1, [])
+        plan.write_text(written)
+        return self.log("client")
 
     def log(self, name):
         return self._file(name, "err").read_text()

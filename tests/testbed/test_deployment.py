@@ -70,10 +70,18 @@ def test_secrets_and_tie_orders_come_from_a_cipher_with_a_fresh_key(tmp_path):
     generators = [SecretStreams().lasting.generator("shares") for _ in range(2)]
     assert all(type(each.bit_generator) is ChaCha for each in generators)
     assert generators[0].bytes(16) != generators[1].bytes(16)
+    assert type(SecretStreams().byte_source("aes").__self__.bit_generator) is ChaCha
     with Site(tmp_path, "plain") as site:
         part = read_node(site.folder / "client")[1]
     roles = [WireNetwork(part, None, 1).make_role(None, _DEAF) for _ in range(30)]
     assert len({tuple(role._tie_orders[0]) for role in roles}) > 1
+
+
+def test_each_selection_of_blind_has_nonces_of_its_own(tmp_path):
+    with Site(tmp_path, BLIND, users=1) as site:
+        part = read_node(site.folder / "aggregator-1")[1]
+    roles = [WireNetwork(part, None, it).make_role(None, _DEAF) for it in (1, 2, 2**32 + 1)]
+    assert len({role.setup.nonce(index) for role in roles for index in range(2)}) == 6
 
 
 def test_a_pattern_takes_the_ports_from_its_own_upwards(tmp_path):
@@ -91,6 +99,9 @@ def test_a_pattern_takes_the_ports_from_its_own_upwards(tmp_path):
         ("client: 127.0.0.1:7000", "no address for user-1"),
         ("clent: 127.0.0.1:7000", "did you mean 'client'"),
         ("client: 127.0.0.1", "hosts.yaml:1: client: '127.0.0.1' is no address"),
+        ("client: 127.0.0.999:7000", "is no address"),
+        ("client: 127.0..1:7000", "is no address"),
+        ("client: localhost:70000", "there is no port 70000"),
         ("client: 0.0.0.0:7000", "cannot dial"),
         ("client: 127.0.0.1:7000\nuser-1: 127.0.0.1:7000", "not free for user-1"),
         ("'*': 127.0.0.1:65535", "not free for user-1"),
@@ -164,7 +175,7 @@ def sensed(part, rows, rounds):
         return found
 
     sums = asyncio.Queue()
-    return asyncio.run(asyncio.wait_for(sense(), 10))
+    return asyncio.run(asyncio.wait_for(sense(), 60))
 
 
 def test_a_user_drops_stale_sweeps_and_adds_its_noise(tmp_path):

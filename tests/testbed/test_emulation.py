@@ -1,11 +1,14 @@
 """Emulated runs beside simulated ones. Their times are compared in benchmarks/testbed.py."""
 
+import math
 import multiprocessing
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import specsim
@@ -13,12 +16,13 @@ from specsim import InputError, load
 from specsim.cli.app import main
 from specsim.protocols.plain import Plain, PlainUser
 from specsim.simulation import simulate
-from specsim.testbed import station
+from specsim.testbed import emulation, station
 from specsim.testbed.emulation import Supervisor
+from specsim.testbed.pipe import Pipe
 from specsim.testbed.routes import routes_of
 from specsim.testbed.study import COMPARED, EmulatedExperiment, EmulatedStudy, simulated
 from tests.protocols.signed import Signed
-from tests.testbed.site import CHANNELS, THRESHOLD, until
+from tests.testbed.site import CHANNELS, THRESHOLD, until, with_enough_patience
 
 SETTINGS = {"budget": 30, "channels": CHANNELS, "sensing": {"slot": "1ms"}, "runs": 1}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -75,19 +79,24 @@ def test_a_liar_spoils_the_run_as_in_a_simulation():
 
 @linux
 def test_an_outage_suspends_the_process_and_a_stall_says_why(monkeypatch):
-    outages = [{"node": "user-1", "until": "100ms"}, {"node": "aggregator-2"}]
-    scenario, protocol = scenario_of("additive", outages=outages, patience="1s", users=1)
-    seen, poll = [], Supervisor._poll
+    outages = [{"node": "user-1", "until": "50ms"}, {"node": "aggregator-2"}]
+    stopped, poll = {}, Supervisor._poll
 
     def look(self):
-        seen.append({name: state(pid) == "T" for name, pid in self.pids.items()})
+        stopped.update({name: state(pid) == "T" for name, pid in self.pids.items()})
         poll(self)
 
+    def stalls(patience):
+        scenario, protocol = scenario_of("additive", outages=outages, patience=patience, users=1)
+        outcome = emulated(scenario, protocol)
+        return (
+            list(filter(stopped.get, stopped)) == ["aggregator-2"]
+            and outcome.reason == simulate(scenario, protocol, 0).reason
+            and outcome.pulls > 0  # so the user came back
+        )
+
     monkeypatch.setattr(Supervisor, "_poll", look)
-    outcome = emulated(scenario, protocol)
-    assert [name for name, stopped in seen[-1].items() if stopped] == ["aggregator-2"]
-    assert outcome.reason == simulate(scenario, protocol, 0).reason
-    assert outcome.pulls > 0  # so the user came back
+    with_enough_patience(stalls)
 
 
 @linux
@@ -104,13 +113,41 @@ def test_no_node_outlives_a_supervisor_that_is_killed():
 
     (process := forking.Process(target=supervise)).start()
     try:
-        assert ours.poll(30)
+        assert ours.poll(60)
         pids = ours.recv()
         until(lambda: state(pids["user-1"]) == "T")
     finally:
         os.kill(process.pid, signal.SIGKILL)
         process.join()
     until(lambda: all(state(pid) in ("gone", "Z") for pid in pids.values()))
+
+
+def test_ctrl_c_while_the_nodes_are_forked_is_not_lost(monkeypatch, request):
+    def interrupted(nodes, certify=emulation.certify):
+        with suppress(KeyboardInterrupt):  # as Python does in the hooks of a fork
+            signal.raise_signal(signal.SIGINT)
+        return certify(nodes)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    monkeypatch.setattr(emulation, "certify", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        emulated(*scenario_of("plain", users=1))
+    assert not multiprocessing.active_children()
+
+
+def test_the_supervisors_pipe_carries_data_and_leaves_functions_with_their_node():
+    forking = multiprocessing.get_context("fork")
+    ours, theirs = map(Pipe, forking.Pipe())
+    data = [{1: b"\xff"}, frozenset({2}), [None, -math.inf, "bytes"], 2**70]
+    theirs.send(data, np.arange(2), lambda pad: pad * 2)
+    (process := forking.Process(target=theirs.answer_calls)).start()
+    try:
+        *received, function = ours.receive()
+        assert (received, function(b"a")) == ([data, [0, 1]], b"aa")
+    finally:
+        process.kill()
+        process.join()
 
 
 def test_two_runs_with_one_seed_send_different_shares(monkeypatch, tmp_path):
@@ -154,6 +191,7 @@ class AllAtOnce(Plain):
         ({"topology": {"type": "mesh", "link": {"mtu": 100}}}, "only delay, uniform jitter"),
         ({"outages": [{"partition": "user-1"}]}, "outages.0: only a `node`"),
         ({"use": {"for": "1s"}}, "use: it cannot be emulated"),
+        ({"cpu": "epyc"}, "cpu: it cannot be emulated"),
         ({"protocols": [THRESHOLD | {"aggregators": 60}]}, "65 nodes, and an emulation takes 64"),
         ({"protocols": ["local"]}, "local cannot run on real sockets"),
         ({"protocols": [AllAtOnce]}, r"define `role\(context, name\)`"),

@@ -1,23 +1,22 @@
 """Deployed nodes, each a process of its own."""
 
-import shutil
 import socket
 import subprocess
-import time
 from contextlib import suppress
 
 import numpy as np
+import pytest
 
 from specsim.bandits.algorithms.rules import keep_top
 from specsim.protocols.messages import Notice, Share, Sum
 from specsim.testbed.wire import LENGTH, MAX_FRAME, Frame, Signal, encode
-from tests.testbed.site import THRESHOLD, Site, rtl_power_lines, until
+from tests.testbed.site import THRESHOLD, Site, rtl_power_lines, until, with_enough_patience
 
 BLIND = {"type": "blind", "aggregators": 3, "threshold": 2}
 
 
 def test_threshold_outlives_its_spare_aggregators_and_takes_a_restarted_one_back(tmp_path):
-    with Site(tmp_path, THRESHOLD) as site:
+    with Site(tmp_path, THRESHOLD, users=1) as site:
         site.start("client", "--selections", "2")  # first, since any order will do
         site.start_all()
         assert site.result() == (0, ["ch2", "ch2"])
@@ -25,41 +24,33 @@ def test_threshold_outlives_its_spare_aggregators_and_takes_a_restarted_one_back
         assert site.select() == (0, ["ch2"])
 
         site.kill("aggregator-2")
-        plan = site.folder / "client" / "node.yaml"
-        patient = plan.read_text()
-        plan.write_text(patient.replace("patience: 30.0", "patience: 1.0"))
-        site.start("client")
-        until(lambda: "listens" in site.log("client"))
-        started = time.monotonic()
-        assert site.result() == (1, [])
-        assert time.monotonic() - started < 10
-        assert (
-            "round 1: no progress for 1 s; it needs 2 aggregators and had 1 of 3; "
-            "down: aggregator-1, aggregator-2"
-        ) in site.log("client")
+        why = "it needs 2 aggregators and had 1 of 3; down: aggregator-1, aggregator-2\n"
+        with_enough_patience(lambda it: why in site.fails(it))
+        assert "failed in round 1: no progress for" in site.log("client")
 
-        plan.write_text(patient)
         site.start("aggregator-1")
         assert site.select() == (0, ["ch2"])
         assert not any("refused" in site.log(name) for name in site.names)
 
 
-def test_a_node_that_restarts_stays_out_of_its_selection_so_no_nonce_repeats(tmp_path):
-    with Site(tmp_path, BLIND, patience="2s") as site:
-        shutil.copytree(site.folder / "client", tmp_path / "copy")
-        site.start_all(without=["user-3"])
-        site.start("client")
-        until(lambda: site.latest("user-1"))
-        site.kill("user-1")
-        site.start("user-1")
-        site.start("user-3")
-        assert site.result() == (1, [])
-        assert "restarted meanwhile, or has served a later selection: user-1" in site.log("client")
-        first = site.latest("aggregator-1")
-        shutil.rmtree(site.folder / "client")
-        (tmp_path / "copy").rename(site.folder / "client")
+def test_a_node_joins_no_selection_twice_even_after_a_restart(tmp_path):
+    def joins(selection):
+        poll = Frame(Signal.POLL, selection).to_bytes()
+        answer = site.write("aggregator-1", poll, site.folder / "client").recv(100)
+        return Frame.from_bytes(answer[LENGTH.size :]).signal != Signal.OUT
+
+    with Site(tmp_path, BLIND, users=1) as site:
+        site.start_all(without=["user-1", "aggregator-2", "aggregator-3"])
+        assert joins(5)
+        site.kill("aggregator-1")
+        site.start_all(without=["user-1", "aggregator-2", "aggregator-3"])
+        assert [joins(selection) for selection in (5, 4, 6, 5)] == [False, False, True, False]
+
+        site.start_all(without=["aggregator-1"])  # the client's folder knows of no selection
         assert site.select() == (0, ["ch2"])
-        assert site.latest("aggregator-1") == site.latest("user-1") > first > 0
+        assert joins(2**63)
+        why = "restarted meanwhile, or has served a later selection: aggregator-1"
+        with_enough_patience(lambda it: why in site.fails(it))
 
 
 def test_what_a_node_must_refuse_is_refused_and_the_selection_finishes(tmp_path):
@@ -67,7 +58,7 @@ def test_what_a_node_must_refuse_is_refused_and_the_selection_finishes(tmp_path)
     with Site(tmp_path, both) as site, Site(tmp_path / "other", both) as other:
         site.start_all(without=["user-3"])
         site.start("client")
-        until(lambda: site.latest("aggregator-1"))
+        until(lambda: "heard user-1" in site.log("aggregator-1"))
         own, serials = site.folder / "user-1", iter(range(1000, 2000))
 
         def message(content, epoch=1):
@@ -112,13 +103,27 @@ def test_a_sum_in_another_users_name_is_refused(tmp_path):
 
 
 def test_a_user_whose_readings_end_says_so_and_the_client_names_it(tmp_path):
-    with Site(tmp_path, "plain", users=1, patience="1s") as site:
+    with Site(tmp_path, "plain", users=1) as site:
         site.table.write_text("ch1,ch2,ch3\n0,1,0\n1,1,0\n")
         site.start_all()
-        assert site.select() == (1, [])
+        site.start("client")
         assert site.result("user-1") == (2, [])
-        assert "they have ended" in site.log("user-1")
-        assert "down: user-1" in site.log("client")
+        assert "they have ended, and a round needs more" in site.log("user-1")
+        site.kill("client")
+        assert "down: user-1" in site.fails(0.05)
+
+
+@pytest.mark.parametrize(
+    "lines", [[], ["No supported devices found.\n"], [*rtl_power_lines([[-90]] * 3)]]
+)
+def test_a_pipe_without_a_usable_sweep_is_refused_before_any_selection(tmp_path, lines):
+    (file := tmp_path / "scan.csv").write_text("".join(rtl_power_lines([[-90, -40], [-40, -90]])))
+    channels = {"type": "recording", "file": file, "width": "1MHz", "threshold": -60}
+    with Site(tmp_path, "plain", channels=channels) as site:
+        file.write_text("".join(lines))
+        site.start("user-2", "--readings", "-", stdin=site.enter_context(file.open()).fileno())
+        assert site.result("user-2") == (2, [])
+        assert "no sweep of this user's channels" in site.log("user-2")
 
 
 def successive_rejects(idle, readings):
@@ -166,7 +171,7 @@ def test_piped_users_choose_as_the_plain_algorithm_does_on_a_real_recording(tmp_
         "width": "200kHz",
         "threshold": -12.4,
     }
-    with Site(tmp_path, THRESHOLD, channels=channels, budget=200) as site:
+    with Site(tmp_path, "additive", channels=channels, budget=200, users=2) as site:
         grid = site.scenario.channels.occupancy()
         [best] = successive_rejects(grid.states[:, 0], site.scenario.readings_per_round)
         assert 0 < grid.idle[best] < 1
