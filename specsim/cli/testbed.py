@@ -76,9 +76,7 @@ def deploy(
         print_note(
             "these channels have no frequencies, so --readings takes a table of them, not a scan"
         )
-    print_note(
-        "move each folder to its own machine, keep no copy, and run it with `specsim node`"
-    )
+    print_note("move each folder to its own machine, keep no copy, and run it with `specsim node`")
 
 
 def node(
