@@ -11,7 +11,7 @@ from specsim.core.key_units import unit_of
 from specsim.core.units import BaseUnit, Seconds
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.threshold import Threshold
-from specsim.report.figures.summary.sweeps import sweep_axes
+from specsim.report import sweep_curves
 from specsim.study.storage.manifest import StoredPoint, written_values
 from tests.study.samples import small
 
@@ -89,14 +89,14 @@ def test_a_tolerance_has_the_unit_of_the_reward(tmp_path):
     (file := tmp_path / "levels.csv").write_text("a,b\n" + "-90,-60\n-91,-62\n" * 20)
     channels = {"type": "table", "file": str(file), "values": "power", "threshold": -70}
     sweep = {"tolerance": [0.25, 0.5]}
-    for settings, text, title in (
-        ({"channels": channels, "sensing": {"reward": "headroom"}}, "0.5 dB", "tolerance (dB)"),
-        ({"channels": channels}, "50%", "tolerance"),
-        ({"channels": {"type": "uniform", "mean": [2, 6]}}, "0.5", "tolerance"),
+    for settings, text in (
+        ({"channels": channels, "sensing": {"reward": "headroom"}}, "0.5 dB"),
+        ({"channels": channels}, "50%"),
+        ({"channels": {"type": "uniform", "mean": [2, 6]}}, "0.5"),
     ):
         results = specsim.run(small(runs=1, protocols=["local"], sweep=sweep, **settings), jobs=1)
         assert written_values(results.points, {"tolerance": 0.5}) == {"tolerance": text}
-        assert sweep_axes(results)[0].title(on_a_scale=True) == title
+        assert sweep_curves(results).axes[-1].xaxis.get_major_formatter()(0.5) == text
 
 
 class Dawdling(Threshold):
