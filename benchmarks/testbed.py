@@ -94,7 +94,8 @@ def main(runs: int = 30, budget: int = 2000) -> int:
             f"| {measured / expected:.2f} |",
         )
         missed |= same != runs or abs(measured / expected - 1) > 0.1
-    print(f"\nThe load was {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
+    machine = f"{os.cpu_count()} cores at a load of {os.getloadavg()[0]:.1f}"
+    print(f"\nThe times are from {machine}, with {AT_ONCE} runs at once.")
     return int(missed)
 
 

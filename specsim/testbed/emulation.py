@@ -116,8 +116,10 @@ class Supervisor(ExitStack):
         self._poll()
         while not self._ended:
             self._hear(origin + env.peek() - monotonic())
-            if (elapsed := monotonic() - origin) > env.now:
-                env.run(elapsed)
+            # Not `env.run`, which leaves an event due at once, so that this loop would never sleep.
+            env.timeout(max(0.0, (elapsed := monotonic() - origin) - env.now))
+            while env.peek() <= elapsed:
+                env.step()
         for pid in self.pids.values():
             os.kill(pid, signal.SIGCONT)
         self._tell(self.pids, FINISH)

@@ -71,6 +71,13 @@ def test_the_sender_delays_and_loses():
     assert outcome.duration_s > outcome.sensing_s + outcome.rounds * 0.02
 
 
+def test_the_supervisor_sleeps_while_the_nodes_sense(monkeypatch):
+    waits, wait = [], emulation.wait
+    monkeypatch.setattr(emulation, "wait", lambda *given: waits.append(1) or wait(*given))
+    assert emulated(*scenario_of("plain", users=1, sensing={"slot": "10ms"})).status == "ok"
+    assert len(waits) < 200
+
+
 def test_a_liar_spoils_the_run_as_in_a_simulation():
     protocol = {"type": "threshold", "aggregators": 3, "threshold": 2}
     outcome = emulated(*scenario_of(protocol | {"threshold": 3}, liars=["aggregator-1"], users=1))
