@@ -133,11 +133,12 @@ def report(
         results = read(folder)  # as they are now that nobody else writes
         for note in results.notes:
             print_note(note)
-        show_summary(results)
+        if results.summaries or results.audit is None:
+            show_summary(results)
         if results.audit is not None:
             from specsim.cli.audit_display import show_audit
 
-            print()
+            print(end="\n" * bool(results.summaries))
             show_audit(results)
         print_note(f"\nopen {_write_report(results, formats, panels=names, log=log, **look)}")
 

@@ -93,7 +93,8 @@ class Answer:
             return not (measured and row[cost] < best[cost]), apart
 
         ranked = sorted((row for row in self.rows if row is not best), key=distance)
-        nearest = _first_of_each("design", ranked)[:_NEAREST]
+        # Protocols that decide alike lose alike, so one of them stands for the rest.
+        nearest = _first_of_each("reason", _first_of_each("design", ranked))[:_NEAREST]
         shown = {row["protocol"] for row in (best, *nearest)}
         others = [row for row in _first_of_each("protocol", ranked) if row["protocol"] not in shown]
         return [best, *(nearest + others)[:_MOST_RIVALS]]
@@ -135,7 +136,7 @@ class Design(Answer):
 def _first_of_each(column: str, rows: Iterable[Row]) -> list[Row]:
     firsts: dict[str, Row] = {}
     for row in rows:
-        firsts.setdefault(row[column], row)
+        firsts.setdefault(row[column] or row["design"], row)  # release 0.2 kept no reasons
     return list(firsts.values())
 
 

@@ -11,17 +11,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from specsim.report.inputs import InputNames
+from specsim.study.analysis import latex
 from specsim.study.analysis.audit_table import Leak
 from specsim.study.analysis.export import write_rows
-from specsim.study.analysis.latex import tabular
 
 MAX_ROWS = 500
 MAX_SAVED_ROWS = 5000
 
 _PRINTED_WIDTH = 104
 """The characters that fit across A4, in the size that tables are printed in."""
-_TYPESET_WIDTH = 88
-"""The same in LaTeX, at 10 points."""
 _ROWS_TOGETHER = 14
 _LONG_WORD = 20
 _LONG_TEXT = 32
@@ -99,10 +97,10 @@ class PageTable:
         headers, *rows = self.ungrouped or [["where", *self.headers][first:], *grouped]
         shown, keys = named(rows), len(headers) - len(self.columns)
         stem = self.stem if self.whole is None else f"{self.stem}-shown"
-        parts = list(_parts([headers, *shown], keys, _TYPESET_WIDTH))
+        parts = list(_parts([headers, *shown], keys, latex.WIDTH))
         texts = {
             "CSV": (f"{stem}.csv", as_csv(headers, shown)),
-            "LaTeX": (f"{stem}.tex", tabular(headers, shown, keys, parts)),
+            "LaTeX": (f"{stem}.tex", latex.tabular(headers, shown, keys, parts)),
         }
         if self.whole is not None:
             whole = as_csv(list(self.whole.columns), named(self.whole.itertuples(index=False)))

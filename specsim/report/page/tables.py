@@ -15,6 +15,7 @@ from specsim.study.analysis.audit_findings import kept_from
 from specsim.study.analysis.display import (
     as_settings,
     frequencies,
+    key_in_words,
     number,
     percent,
     percent_with_interval,
@@ -165,14 +166,17 @@ def audit(results: Results, table: pd.DataFrame) -> PageTable:
     axes = list(table.columns[: table.columns.get_loc("protocol")])
     columns = {name: text[0].upper() + text[1:] for name, text in audit_table.legend(table).items()}
     totals, rows = audit_table.has_totals(table), []
+    flat = [[*(key_in_words(key, axes) for key in axes), "protocol", "coalition", *columns]]
     for values, own in table.groupby([*axes, "protocol"], sort=False, dropna=False):
-        where = as_settings(written_values(results.points, dict(zip(axes, values, strict=False))))
-        group = "; ".join(filter(None, [str(values[-1]), where, audit_table.extent(own)]))
+        where = written_values(results.points, dict(zip(axes, values, strict=False)))
+        label = str(values[-1])
+        group = "; ".join(filter(None, [label, as_settings(where), audit_table.extent(own)]))
         for row in own.itertuples():
             name = short_name(str(row.coalition)).replace("+", " + ")
             scores = audit_table.scores(row, totals)
             rows.append(PageRow(group, name, [scores[heading] for heading in columns]))
-    return PageTable("audit", "coalition", columns, rows, whole=table)
+            flat.append([*where.values(), label, name, *rows[-1].cells])
+    return PageTable("audit", "coalition", columns, rows, whole=table, ungrouped=flat)
 
 
 def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, list[str]]]:

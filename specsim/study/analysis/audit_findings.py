@@ -19,10 +19,8 @@ _MOST_SENTENCES = 5
 def findings(table: DataFrame) -> list[str]:
     """The gravest come first. In a sweep, a leak at any point counts."""
     rows = list(table.itertuples())
-    sentences = [*contradictions(table), *_unmeasured(rows), _linked(rows)]
-    sentences += (
-        _location(rows) + _monitor(rows) + _unnamed(rows, has_totals(table)) + _eavesdropper(rows)
-    )
+    sentences = [*contradictions(table), *_unmeasured(rows), *_location(rows), _linked(rows)]
+    sentences += _monitor(rows) + _unnamed(rows, has_totals(table)) + _eavesdropper(rows)
     return sentences[:_MOST_SENTENCES]
 
 
@@ -65,8 +63,9 @@ def _linked(rows: list[Any]) -> str:
     others = dict.fromkeys(row.protocol for row in rows if row.protocol not in unclear)
     if not leaks:
         return "No attack tied a sum to its user, for any audited coalition."
-    rest = f"; and none of those audited in {joined(others)}" if others else ""
-    return f"The fewest nodes that learn a named user's sums are {_by(_party, leaks)}{rest}."
+    rest = f"; and there is none in {joined(others)}" if others else ""
+    who = _by(_party, leaks)
+    return f"The smallest audited coalition that ties sums to their users is {who}{rest}."
 
 
 def _unnamed(rows: list[Any], totals: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 from re import sub
 from textwrap import wrap
 
@@ -10,9 +11,10 @@ from specsim.core.text import printable
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.analysis.summary_table import Column, SummaryTable, summary_table
 
-_NEEDS = "% This table needs \\usepackage{booktabs}.\n"
+WIDTH = 88
+"""The characters that fit across A4 at 10 points."""
 _LONG = 32
-"""A column with longer text is set as paragraphs."""
+"""In a table that is too wide, a column with longer text is set as paragraphs."""
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
     "varsigma sigma tau upsilon varphi chi psi omega"
@@ -91,26 +93,29 @@ def tabular(
 
     `parts` divide the other columns among tables that stand one above another.
     """
-    if len(parts) < 2:
-        return _NEEDS + _tabular([titles, *rows], keys)
     tables = (
         _tabular([[*row[:keys], *(row[keys + at] for at in part)] for row in (titles, *rows)], keys)
-        for part in parts
+        for part in parts or [range(len(titles) - keys)]
     )
-    body = "\\\\\\addlinespace[1em]\n".join(tables)
-    return f"{_NEEDS}\\begin{{tabular}}{{@{{}}l@{{}}}}\n{body}\\end{{tabular}}\n"
+    return "% This table needs \\usepackage{booktabs}.\n" + "\\par\\medskip\\noindent\n".join(
+        tables
+    )
 
 
 def _tabular(table: Sequence[Sequence[str]], keys: int) -> str:
     titles, *rows = table
-    sides = "l" * keys + "r" * (len(titles) - keys)
-    prose = [any(len(text) > _LONG for text in column[1:]) for column in zip(*table, strict=True)]
-    sides = "".join("l" if long else side for side, long in zip(sides, prose, strict=True))
-    layout = ("p{11em}" if long else side for side, long in zip(sides, prose, strict=True))
-    cells = [[*map(escaped, row[:keys]), *map(_value, row[keys:])] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)] or [0] * len(titles)
+    prose = [width > _LONG and sum(widths) + 2 * len(widths) > WIDTH for width in widths]
+    sides = "".join("l" if at < keys or long else "r" for at, long in enumerate(prose))
+
+    def cell(at: int, text: str) -> str:
+        text = escaped(text) if at < keys else _value(text)
+        return rf"\parbox[t]{{12em}}{{\raggedright {text}\strut}}" if prose[at] else text
+
+    cells = [list(starmap(cell, enumerate(row))) for row in rows]
     groups = [tuple(row[: max(keys - 1, 0)]) for row in cells]
     lines = [
-        rf"\begin{{tabular}}{{{''.join(layout)}}}",
+        rf"\begin{{tabular}}{{{sides}}}",
         r"\toprule",
         _row(map(_stacked, titles, sides)),
         r"\midrule",
