@@ -103,7 +103,7 @@ def test_a_folder_with_only_an_audit_reports_that(call):
     assert call("audit two.yaml --set protocols=[plain] --jobs 1 --no-report")[0] == 0
     status, said, _ = call("report results/two")
     assert status == 0
-    assert said.startswith("two: no runs are stored")
+    assert said.startswith("The smallest audited coalition that ties sums")
     assert "eavesdropper" in said
 
 

@@ -11,6 +11,7 @@ from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
 
 from specsim import report
+from specsim.report.figures.drawing import number_ticks
 from specsim.report.style import BLUE, ORANGE, line_styles, literal
 from tests.report.studies import ODD, results_of
 
@@ -94,3 +95,14 @@ def test_a_type_keeps_its_colour_and_namesakes_differ():
     assert (mixed["threshold"].color, mixed["sum"].color) == (BLUE, ORANGE)
     assert len({style.color for style in mixed.values()}) == 4
     assert len(set(line_styles({str(n): "threshold" for n in range(12)}).values())) == 12
+
+
+@pytest.mark.parametrize(("inches", "count"), [(8, 5), (1.8, 3)])
+def test_a_narrow_axis_labels_only_the_ticks_that_have_room(inches, count):
+    ax = Figure((inches, 1)).add_axes((0, 0.5, 1, 0.5), xscale="log", xlim=(90, 1.1e6))
+    number_ticks(ax.xaxis, log=True)
+    ax.figure.draw_without_rendering()
+    shown = [it for it in ax.get_xticklabels() if it.get_text() and 90 < it.get_position()[0] < 2e6]
+    assert (len(shown), shown[-1].get_text()) == (count, "1,000,000")
+    boxes = [label.get_window_extent() for label in shown]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise, starmap
 from math import ceil, log10
 from textwrap import fill
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
@@ -197,7 +198,29 @@ def number_ticks(
         steps = LogLocator(subs=(1, 2, 5)) if decades < 2.2 else LogLocator(numticks=7)
         axis.set_major_locator(MaxNLocator(4) if decades < 0.7 else steps)
         axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: write(value)))
+    axis.set_major_formatter(_Spaced(lambda value, _: write(value)))
+
+
+class _Spaced(FuncFormatter):
+    """Along a narrow x axis, it labels only as many ticks as have room."""
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        texts, axis = super().format_ticks(values), self.axis
+        if not isinstance(axis, XAxis):
+            return texts
+        low, high = sorted(axis.get_view_interval())
+        seen = [at for at, value in enumerate(values) if low <= value <= high]
+        pixels = axis.axes.get_xaxis_transform().transform([(it, 0) for it in (*values, low)])[:, 0]
+        size = float(axis.majorTicks[0].label1.get_fontsize())
+        character = 0.62 * size * axis.axes.figure.dpi / 72
+
+        def apart(one: int, other: int) -> bool:
+            needed = character * (len(texts[one]) + len(texts[other]) + 1) / 2
+            return bool(abs(pixels[one] - pixels[other]) >= needed)
+
+        choices = (seen[::-step] for step in range(1, len(seen)))
+        kept = next((each for each in choices if all(starmap(apart, pairwise(each)))), seen[-1:])
+        return [text * (at in kept or at not in seen) for at, text in enumerate(texts)]
 
 
 def percent_ticks(axis: Axis) -> None:

@@ -96,7 +96,7 @@ def _enough(grid: Grid) -> Iterator[str]:
         if all(map(falls_short, rows)):
             outcome = f"which misses the target of {targets}"
         elif of_runs and max(row["runs"] for row in rows) < needed:
-            outcome = f"but it takes {needed:,} runs to show that they meet the target of {targets}"
+            outcome = f"and it takes {needed:,} runs to show that a target of {targets} is met"
         yield (
             f"{found} of runs found {goal}, {outcome}."
             if of_runs

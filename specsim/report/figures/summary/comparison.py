@@ -14,7 +14,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, styles_of, summary_at
 from specsim.report.figures.summary.measures import Measure, further_columns, operation_columns
 from specsim.report.style import INK, MUTED, Options, font_size, in_column, literal, styled
-from specsim.study.analysis.display import number
+from specsim.study.analysis.display import number, percent
 from specsim.study.results import Results
 
 _WAITING = Measure("waiting_s", "Mean time waiting", form=format_seconds)
@@ -112,6 +112,6 @@ def _reference_lines(ax: Axes, rows: pd.DataFrame, column: str) -> None:
         if f"{name}_{column}" not in rows:  # a client with frames has no oracle
             continue
         fraction = rows[f"{name}_{column}"].mean()
-        ax.axvline(fraction, color=MUTED, lw=1, ls=dashes, label=f"{name} {fraction:.0%}")
+        ax.axvline(fraction, color=MUTED, lw=1, ls=dashes, label=f"{name} {percent(fraction)}")
     placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
     ax.legend(ncols=2, fontsize="small", handlelength=1.4, columnspacing=0.8, **placing)
