@@ -9,7 +9,6 @@ channels:
   type: bernoulli
   idle: [0.5, 0.42, 0.4, 0.4, 0.35, 0.35]
 protocols:
-  - {type: local, label: no noise}
   - {type: plain, label: local noise, noise: {epsilon: 0.1}}
   - {type: additive, label: shared noise, noise: {epsilon: 0.1, shared: true}}
 sweep:
