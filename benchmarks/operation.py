@@ -43,6 +43,7 @@ SPEEDS = {
     "with detector errors": {"detector": NOISY},
     "dfs-etsi": {"regulation": "dfs-etsi", "sense_every": 0.1, "slot": 0.01, "for": 1000},
     "3 networks": {"coexistence": {}},
+    "30 networks": {"coexistence": {"networks": 30}, "for": 1200},
 }
 
 
@@ -99,6 +100,7 @@ def speed():
     deaf = TOGETHER | {"hear": False}
     for name, small, large in (
         ("the duration", {}, {"for": "20h"}),
+        ("3 networks", SPEEDS["3 networks"] | {"for": 1200}, SPEEDS["30 networks"]),
         *(
             (noun, *({"for": 300, "coexistence": own | {"networks": n}} for n in (10, 100)))
             for noun, own in (("the networks", {}), ("the deaf networks", deaf))

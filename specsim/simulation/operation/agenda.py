@@ -1,7 +1,7 @@
 """Runs the clients' cycles in the world's time."""
 
 from collections.abc import Iterator
-from heapq import heappop, heappush, heapreplace
+from heapq import heappop, heappush
 from itertools import count
 
 import simpy
@@ -21,17 +21,21 @@ class Agenda:
 
     def __init__(self, world: World, slot: float, slots: int) -> None:
         self._world, self._slot, self._slots = world, slot, slots
-        self._due: list[tuple[int, int, Iterator[int]]] = []
+        self._due: dict[int, list[tuple[int, Iterator[int]]]] = {}
+        self._queue: list[int] = []
+        """A heap of the slots that are due. It does not grow with the cycles that share them."""
         self._serials = count()
         self._alarm: simpy.Event | None = None
 
     @property
     def slot(self) -> int:
         """That of the step which is being taken."""
-        return self._due[0][0]
+        return self._queue[0]
 
     def add(self, cycle: Iterator[int]) -> None:
-        heappush(self._due, (next(cycle), next(self._serials), cycle))
+        if (slot := next(cycle)) not in self._due:
+            heappush(self._queue, slot)
+        self._due.setdefault(slot, []).append((next(self._serials), cycle))
         self._sleep()
 
     def _sleep(self) -> None:
@@ -43,13 +47,19 @@ class Agenda:
         if alarm is not self._alarm:
             return
         due, next_event, origin = self._due, self._world.env.peek, self._world.origin
-        length, slots, woken_for = self._slot, self._slots, self.slot
-        while due:
-            slot, serial, cycle = due[0]
+        queue, length, slots, woken_for = self._queue, self._slot, self._slots, self.slot
+        while queue:
+            slot = queue[0]
             if slot > woken_for and origin + (slot - _EARLY) * length >= next_event():
                 self._sleep()
                 return
-            if (slot := next(cycle, slots)) < slots:
-                heapreplace(due, (slot, serial, cycle))
-            else:
-                heappop(due)
+            (steps := due.pop(slot)).sort()
+            for step in steps:
+                if (slot := next(step[1], slots)) >= slots:
+                    continue
+                if slot in due:
+                    due[slot].append(step)
+                else:
+                    due[slot] = [step]
+                    heappush(queue, slot)
+            heappop(queue)

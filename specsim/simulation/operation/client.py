@@ -1,7 +1,7 @@
 """The cycle of a client with frames: read, transmit, vacate, and try a backup."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from math import ceil
+from math import ceil, floor
 from typing import NamedTuple
 
 from specsim.experiment.features.use import Use
@@ -83,7 +83,7 @@ class Client:
 
     def cycle(self, now: int) -> Generator[int, None, None]:
         radio, report, luck = self.radio, self._report, self._luck
-        frame, _, _, check, _, non_occupancy = self._timing
+        frame, confirm, _, check, _, non_occupancy = self._timing
         start = max(now, self._tuned_at)
         while True:
             yield start + 1
@@ -94,7 +94,10 @@ class Client:
             if own is None or (non_occupancy and own in self.bars.at(start)):
                 idle = False
             elif not (idle := radio.reads_idle(own, start)):
-                idle, now = yield from self._confirm(now)
+                if confirm > 1 or non_occupancy:
+                    idle, now = yield from self._confirm(now)
+                else:
+                    self._checked = 0
             if vacated := not idle:
                 idle, start, now = yield from self._vacate(start, now)
             if idle and self._checked < check:
@@ -130,8 +133,7 @@ class Client:
             self._fall_silent(now)
         selected = self._selected
         for backup in self._backups(self._channel, now):
-            self._move_to(backup, now)
-            start = max(now, self._tuned_at)
+            start = self._move_to(backup, now)
             yield (now := start + 1)
             idle = radio.reads_idle(backup, start)
             if not idle and timing.non_occupancy:  # one reading passes it over, but cannot bar it
@@ -142,27 +144,29 @@ class Client:
 
     def _step_aside(self, now: int) -> int:
         if (other := next(self._backups(self._channel, now), None)) is not None:
-            self._move_to(other, now)
-        return max(now, self._tuned_at)
+            return self._move_to(other, now)
+        return now
 
     def _backups(self, own: int | None, now: int) -> Iterator[int]:
         """The other channels that it may use: in order, or shuffled if it is sticky."""
         selected, barred, luck = self._selected, self.bars.at(now), self._luck
         swapped: dict[int, int] = {}  # a Fisher-Yates shuffle that pays only for what is drawn
         for first in range(count := len(selected)):
-            place = first + int(luck() * (count - first)) if luck else first
+            place = first + floor(luck() * (count - first)) if luck else first
             channel, swapped[place] = selected[swapped.get(place, place)], swapped.get(first, first)
             if channel != own and channel not in barred:
                 yield channel
 
-    def _move_to(self, channel: int | None, now: int) -> None:
-        self._fall_silent(now)
+    def _move_to(self, channel: int | None, now: int) -> int:
+        """It returns the first slot that it can read there."""
+        if self._transmitting:
+            self._fall_silent(now)
         self._channel, self._checked = channel, 0
         if channel is not None and channel != self._tuned:
             self._tuned_at = now if self._tuned is None else now + self._timing.retune
             self._tuned = channel
+        return now if now > self._tuned_at else self._tuned_at
 
     def _fall_silent(self, now: int) -> None:
-        if self._transmitting:
-            self.radio.stop(now)
-            self._transmitting = False
+        self.radio.stop(now)
+        self._transmitting = False
