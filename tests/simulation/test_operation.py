@@ -276,6 +276,20 @@ def test_a_trace_adds_up_to_the_columns(use):
         assert (np.array(own.collided) <= traced.busy[name]).all()
 
 
+@pytest.mark.parametrize("seconds", [60, 180, 700.5])
+def test_a_steady_client_is_level_in_a_trace(seconds):
+    use = {"for": seconds, "sense_every": 1}
+    built = scenario("local", **QUICK, channels=ALWAYS_IDLE, sensing={"slot": 0.1}, use=use)
+    traced = record_trace(built, built.protocols[0], 0).use
+    assert set(traced.throughput[1:-1]) == {0.9}
+    assert traced.edges_s[-1] == pytest.approx(seconds)
+
+
+def test_a_trace_of_few_frames_shows_each_reading():
+    built = scenario("local", **QUICK, channels=ALWAYS_IDLE, use={"for": 5, "sense_every": 1})
+    assert record_trace(built, built.protocols[0], 0).use.hopping_throughput.count(0) == 5
+
+
 def test_a_study_of_operations_sweeps_and_resumes(tmp_path):
     use = {"for": 3, "regulation": "dfs-fcc", "reselect_every": 1, "coexistence": {}}
     sweep = {"use.coexistence.networks": [1, 2], "use.regulation.availability_check": [0, 0.2]}

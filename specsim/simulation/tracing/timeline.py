@@ -23,6 +23,8 @@ from specsim.simulation.tracing.trace import (
 from specsim.spectrum.model import grid_slot
 
 MAX_BINS = 600
+_FEWEST_BINS = 50
+"""Fewer frames than this are split, or they would blur the primary users."""
 MAX_CHANNELS = 32
 MAX_NETWORKS = 8
 MAX_EVENTS = 500
@@ -37,8 +39,11 @@ class Timeline(Follower):
         assert scenario.use is not None
         self._scenario, self._use = scenario, scenario.use
         slots = round(self._use.duration / scenario.slot)
-        bins = min(MAX_BINS, slots)
-        self.edges = [-(-index * slots // bins) for index in range(bins + 1)]
+        # Bins of whole frames hold equally many readings, wherever the frames start.
+        frame = round((self._use.frame or 0) / scenario.slot)
+        unit = frame if 0 < frame * _FEWEST_BINS <= slots else 1
+        bins = min(MAX_BINS, units := -(-slots // unit))
+        self.edges = [-(-index * units // bins) * unit for index in range(bins)] + [slots]
         self._sizes = np.diff(self.edges)
         # Each array has a row for each bin, with the slots that got through, collided and clashed.
         self._all, self._hopping = np.zeros((2, bins, 3))
