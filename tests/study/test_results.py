@@ -39,6 +39,17 @@ def test_names_stay_text(tmp_path):
     assert "<td>&lt;i&gt;$</td>" in results._repr_html_()
 
 
+def test_a_folder_lists_the_selections_where_there_is_use(tmp_path):
+    case = small(channels={"type": "bernoulli", "idle": {"=1+1": 1, "b": 0}}, protocols=["local"])
+    results = run(case | {"use": {"for": 6, "reselect_every": 2}}, out=tmp_path)
+    written = pd.read_csv(tmp_path / "selections.csv")
+    assert list(written) == list(results.selections)
+    assert list(written.start_s) == pytest.approx([0, 2, 4] * 6)
+    assert set(written.selected) == {"'=1+1"}
+    run(case, out=tmp_path, force=True)
+    assert not (tmp_path / "selections.csv").exists()
+
+
 def test_the_terminal_table_reads_no_markup():
     label = "[bold]x[/] :smile:"
     table = str(run(small(runs=1, protocols=[{"type": "local", "label": label}]))).split("\n\n")[2]

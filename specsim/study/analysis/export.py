@@ -33,6 +33,8 @@ def write_tables(folder: Path, study: StoredStudy) -> None:
         file.write(latex.as_latex(study))
     if not study.has_policies:
         write_csv(folder / "nodes.csv", *tables.nodes(study))
+        if any(point.scenario.use for point in study.points):
+            write_csv(folder / "selections.csv", *tables.selections(study))
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

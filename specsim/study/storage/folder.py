@@ -19,7 +19,7 @@ Notify = Callable[[str], None]
 
 YAML_HEADING = "# Resolved by specsim: running this file gives the same results.\n"
 FIGURE_LIST = "figures/.written"
-_TABLES = ("runs.csv", "summary.csv", "summary.tex", "nodes.csv")
+_TABLES = ("runs.csv", "summary.csv", "summary.tex", "nodes.csv", "selections.csv")
 OWN_FILES = (STORE_NAME, "experiment.yaml", *_TABLES, "audit.csv", "report.html")
 _LOCK = ".lock"
 _FIGURE = re.compile(rf"[a-z0-9-]+\.({'|'.join(FigureFormat)}|csv)")
