@@ -145,3 +145,23 @@ def test_the_slowdown_from_random_outages_is_that_of_all_runs(timing):
     faulty = run(sound | {"outages": [{"node": "*"} | timing]})
     slowdown = faulty.runs.duration_s.sum() / run(sound).runs.duration_s.sum()
     assert faulty.summary().fault_duration_ratio[0] == pytest.approx(slowdown)
+
+
+def test_results_of_the_third_format_open_whole_and_untouched(tmp_path):
+    """The fixture was written by the first version with this format, and is never made again."""
+    folder = shutil.copytree(Path(__file__).parent / "format-3", tmp_path / "old")
+    before, old = (folder / "results.sqlite").read_bytes(), read(folder)
+    assert old.store.execute("PRAGMA user_version") == [(3,)]
+    tables = {name: getattr(old, name) for name in ("runs", "selections", "audit")}
+    for name, table in (tables | {"summary": old.summary()}).items():
+        written = pd.read_csv(folder / f"{name}.csv")
+        numbers = written.select_dtypes("number").dropna(axis="columns", how="all")
+        assert set(written) <= set(table)
+        pd.testing.assert_frame_equal(table[list(numbers)].astype(float), numbers.astype(float))
+    assert [point.written["topology.link.delay"] for point in old.points] == ["1 ms", "5 ms"]
+    threshold = old.points[0].scenario.protocol("threshold")
+    assert (threshold.needed, threshold.private_against.aggregators) == (2, 1)
+    assert len(old.rounds) == old.runs.rounds.sum()
+    assert [each.trace.protocol for each in old.traces] == ["plain", "threshold"] * 2
+    assert [each.trace.use.networks[0].selection_count for each in old.traces] == [2] * 4
+    assert (folder / "results.sqlite").read_bytes() == before
