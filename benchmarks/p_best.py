@@ -8,9 +8,11 @@ from itertools import product
 
 from tests.spectrum.recordings.calibration import calibration
 
+MIXED = (0, 0, 0, 0.5, 0.5, 0.9, 0.9, 0.9)
+
 
 def main(files: int = 2000) -> None:
-    cases = (0.99, 1000), (0.9, 200), (0.9, 1000), (0, 20), (0.5, 20), (0.9, 20)
+    cases = (0.99, 1000), (0.9, 200), (0.9, 1000), (0, 20), (0.5, 20), (0.9, 20), (MIXED, 20)
     for headroom, case in product((False, True), cases):
         rows = calibration(*case, files, headroom=headroom)
         print(f"{'headroom' if headroom else 'idle'}, correlation {case[0]}, {case[1]} sweeps")

@@ -17,7 +17,10 @@ def on_off(idle, correlation, sweeps, channels, seed=0):
 
 
 def calibration(correlation, sweeps, files, *, headroom):
-    """For each file, the stated chance that its leader is the best, and whether it is."""
+    """For each file, the stated chance that its leader is the best, and whether it is.
+
+    `correlation` is that of all channels, or a tuple with one for each.
+    """
     generator, rows = np.random.default_rng(files), []
     for seed in range(files):
         truth = generator.uniform(0.3, 0.9, CHANNELS)

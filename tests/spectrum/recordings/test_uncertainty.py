@@ -71,8 +71,14 @@ def test_the_chance_of_best_is_that_of_the_beta_posteriors():
 def test_the_leader_is_the_best_as_often_as_stated(monkeypatch, correlation, sweeps, headroom):
     """With 150 files the observed fraction is good to 4 points. benchmarks/p_best.py has more."""
     monkeypatch.setattr(uncertainty, "_DRAWS", 100)
-    monkeypatch.setattr(uncertainty, "_MAX_BATCHES", 40)
+    monkeypatch.setattr(uncertainty, "_MAX_BATCHES", 60)
     stated, observed = calibration(correlation, sweeps, files=150, headroom=headroom).mean(axis=0)
+    assert stated == pytest.approx(observed, abs=0.1)
+
+
+def test_a_slow_channel_among_quick_ones_is_not_trusted_on_few_sweeps(monkeypatch):
+    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
+    stated, observed = calibration((0.9, *[0] * 7), 20, files=300, headroom=False).mean(axis=0)
     assert stated == pytest.approx(observed, abs=0.1)
 
 

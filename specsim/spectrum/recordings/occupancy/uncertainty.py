@@ -17,6 +17,7 @@ _MAX_BATCHES = 256
 _DRAWS = 4000
 _CELLS_PER_CHUNK = 1 << 14
 _FEW_PERIODS = 5
+_FEW_SWEEPS, _HIDDEN_PERIOD = 50, 7  # in sweeps; the period was found by simulation
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,18 @@ class Batches:
         times = np.where(seldom, np.maximum(times, least), times)
         return np.asarray(np.maximum(sweeps / times, 1))
 
+    def _effective_of_few(self) -> Floats:
+        """Few sweeps hide a channel's correlation, so ask all channels, and how often it flips."""
+        sweeps, lags = len(self.sums), np.arange(1, len(self.sums))
+        deviations = (self.sums - self.means * self.counts) / self.receivers
+        steps = np.diff(deviations, axis=0)
+        # Von Neumann's ratio gives the correlation at one lag, and Kendall's term mends its bias.
+        r = 1 - np.mean(steps**2) / (2 * np.mean(deviations**2) or 1) if sweeps > 1 else 0
+        pooled = 1 + 2 * (1 - lags / sweeps) @ np.clip(r + (1 + 3 * r) / sweeps, 0, 1) ** lags
+        hidden = min(_HIDDEN_PERIOD, sweeps / 3) / (1 + abs(steps).sum(axis=0))
+        times = np.maximum(self.correlation[0], hidden).clip(pooled)
+        return np.asarray(np.maximum(self.measured / self.receivers / times, 1))
+
     def idle_interval(self) -> tuple[Floats, Floats]:
         """Wilson's 95% interval on the effective sweeps, for readings of 0 and 1."""
         idle, effective = self.means, self.effective_sweeps
@@ -96,7 +109,8 @@ class Batches:
         An idle fraction has the Beta posterior of a uniform prior. With `headroom`, it is
         multiplied by the mean margin of the idle sweeps, whose posterior is Student's.
         """
-        idle, busy = np.array([self.means, 1 - self.means]) * self.effective_sweeps
+        worth = self.effective_sweeps if len(self.sums) > _FEW_SWEEPS else self._effective_of_few()
+        idle, busy = np.array([self.means, 1 - self.means]) * worth
         margin, error, degrees = self._idle_margin(headroom) if headroom else [idle * 0] * 3
         generator = Streams(0, 0).generator("posterior")
         wins = np.zeros(len(idle))
