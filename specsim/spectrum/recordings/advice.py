@@ -33,12 +33,9 @@ class UnclearError(SettingError):
 
 def preview(rows: list[Row]) -> str:
     """The first rows, under the numbers of their columns."""
-    shown = [[printable(it[:_CELL]) for it in row.cells[:_COLUMNS]] for row in rows[:_ROWS]]
-    count = max(map(len, shown))
-    table = [[str(it + 1) for it in range(count)], *(it + [""] * (count - len(it)) for it in shown)]
+    columns = range(min(max(len(row.cells) for row in rows[:_ROWS]), _COLUMNS))
+    table = [["column  ", *(str(it + 1) for it in columns)]]
+    for row in rows[:_ROWS]:
+        table.append([f"line {row.line}", *(printable(row.cell(it)[:_CELL]) for it in columns)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    leads = ["column", *(f"line {row.line}" for row in rows)]
-    return "\n".join(
-        f"  {lead:<9} {'  '.join(map(str.ljust, cells, widths))}".rstrip()
-        for lead, cells in zip(leads, table, strict=False)
-    )
+    return "\n".join("  ".join(["", *map(str.ljust, it, widths)]).rstrip() for it in table)

@@ -82,7 +82,8 @@ def _separator(sample: list[str]) -> str:
 
 def _decimal_mark(rows: list[list[str]], separator: str) -> str | None:
     """As the file's other numbers show it, to settle what 470,250 means."""
-    plain = [it for row in rows for it in row[:50] if not _THOUSANDS.match(it) and is_number(it)]
+    cells = (it for row in rows for it in row[:50] if not _THOUSANDS.match(it))
+    plain = [it for it in cells if content(it) == "number"]
     if any("," in cell and _COMMA_NUMBER.fullmatch(cell) for cell in plain):
         return ","
     if any(cell.count(".") == 1 or cell.count(",") > 1 for cell in plain):
@@ -126,12 +127,8 @@ def numbers(cells: list[str]) -> Floats:
         return np.array(list(map(number, cells)))
 
 
-def is_number(cell: str) -> bool:
-    return not math.isnan(number(cell))
-
-
 def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
-    if is_number(cell):
+    if not math.isnan(number(cell)):
         return "number"
     return "gap" if cell.lower() in _GAPS else "stamp" if _STAMP.match(cell[:60]) else "text"
 

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
@@ -64,11 +63,9 @@ def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict
             unpack = _UNPACKERS.get(raw.read(3))
             raw.seek(0)
             text = io.TextIOWrapper(unpack(raw) if unpack else raw, encoding or "utf-8", errors)
-            lines = iter(partial(text.readline, _MAX_LINE_LENGTH), "")
-            first = list(islice(lines, 2))
-            if any("\0" in line[:64] for line in first):
-                raise not_text(path, encoding)
-            for line in chain(first, lines):
+            for count, line in enumerate(iter(partial(text.readline, _MAX_LINE_LENGTH), "")):
+                if count < 2 and "\0" in line[:64]:
+                    raise not_text(path, encoding)
                 if len(line) == _MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
                 yield line.removeprefix("\N{BYTE ORDER MARK}")

@@ -1,5 +1,6 @@
 """A log gives the same sweeps whatever the order of its rows."""
 
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -122,3 +123,16 @@ def test_frequencies_that_scatter_are_no_single_sweep(tmp_path):
     random = np.random.default_rng(7)
     with pytest.raises(InputError, match="never repeat"):
         survey(tmp_path, log(jitter=lambda: random.normal(0, 2)))
+
+
+@pytest.mark.parametrize("drift", [0, 1e-4, 2e-3])
+def test_a_position_is_never_offered_as_the_frequency_or_the_level(tmp_path, drift):
+    rows = (
+        f"{1700000000 + at // 4},{40 + at * drift:.4f},{-100 - at * drift:.4f},"
+        f"{2405 + at % 4 * 5},{-60 - at % 7 * 5}\n"
+        for at in range(80)
+    )
+    with pytest.raises(InputError) as refusal:
+        survey(tmp_path, "".join(rows))
+    offered = re.findall(r"frequency_column: (\d).*level_column: (\d)", str(refusal.value))
+    assert set(offered) == {("4", "5")}

@@ -244,7 +244,7 @@ def by_columns(frequency, *levels, **time):
         ("1700000000,-90\n1700000001,-80\n", {"threshold": -70}, [*by_columns(1, 2), TABLE]),
         ("freq_mhz,power\n470,0.002\n471,1e-5\n", {}, [{"linear": True}]),
         ("freq_mhz,power\n470,2000\n471,-1\n", {}, []),
-        (scan(), {"layout": "rows"}, []),
+        (scan(), {"layout": "rows", "threshold": -70}, [TABLE]),
     ],
     ids=lambda value: "",
 )

@@ -125,3 +125,19 @@ def test_an_unnamed_index_may_hold_frequencies():
     for mended, idle in [(frame.T, [1 / 3, 2 / 3]), (frame.rename_axis("time"), [1, 0.5, 0])]:
         found = model("table", data=mended, values="power", threshold=-80).occupancy()
         assert found.idle.tolist() == idle
+
+
+@pytest.mark.parametrize(
+    ("index", "moments"), [(range(11, 27), 10), (range(11, 15), 50), ([1, 6, 11], 3)]
+)
+def test_an_index_of_channel_numbers_is_not_taken_for_moments(index, moments):
+    frame = pd.DataFrame(CELLS[: len(index) * moments, 0].reshape(-1, moments), index=index)
+    with pytest.raises(InputError, match="Give a column for each channel"):
+        spectrum(frame)
+    assert spectrum(frame.T).means.tolist() == frame.mean(axis=1).tolist()
+
+
+@pytest.mark.parametrize("rows", [slice(8), slice(1, None), slice(10, 20), slice(0, 20, 2)])
+@pytest.mark.parametrize("frame", [FRAME, pd.DataFrame(CELLS)])
+def test_a_slice_of_a_frame_is_read(frame, rows):
+    assert spectrum(frame[rows]).means.tolist() == frame[rows].mean().tolist()

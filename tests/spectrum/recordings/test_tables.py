@@ -319,3 +319,28 @@ def test_a_long_log_is_not_taken_for_two_channels(tmp_path, title):
 def test_a_spreadsheets_days_give_the_interval(tmp_path):
     rows = "".join(f"{45365 + row * 2 / 86400},0,1\n" for row in range(9))
     assert survey(tmp_path, "time,a,b\n" + rows, "table", values="idle").interval == 2
+
+
+@pytest.mark.parametrize("titled", [False, True])
+@pytest.mark.parametrize("names", [range(4), range(1, 14), (1, 6, 11), (1, 2)])
+def test_rows_that_are_numbered_from_0_or_1_may_be_channels(tmp_path, names, titled):
+    cells = np.random.default_rng(3).integers(-99, -60, (len(names), 20)).tolist()
+    rows = [["", *range(20)]] * titled + [[it, *row] for it, row in zip(names, cells, strict=True)]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    with pytest.raises(InputError, match=r"(?s)`layout: rows`.*`layout: columns`"):
+        table(tmp_path, text, "power", threshold=-80)
+    assert levels(table(tmp_path, text, "power", threshold=-80, layout="rows")) == cells
+    turned = table(tmp_path, text, "power", threshold=-80, layout="columns")
+    assert (turned.names, levels(turned)) == (tuple(map(str, names)), np.transpose(cells).tolist())
+
+
+@pytest.mark.parametrize(("header", "count"), [(",0,1,2\n", 12), ("", 300)])
+def test_many_numbered_rows_are_moments(tmp_path, header, count):
+    text = header + "".join(f"{at},-90,-60,{-60 - at % 2 * 30}\n" for at in range(count))
+    assert table(tmp_path, text, "power", threshold=-80).idle.tolist() == [1, 0, 0.5]
+
+
+def test_a_bare_scan_is_not_taken_for_one_channel(tmp_path):
+    text = "".join(f"{2405 + 5 * at},{-60 - at}\n" for at in range(16))
+    with pytest.raises(InputError, match=r"(?s)`layout: rows`.*`type: recording`"):
+        table(tmp_path, text, "power", threshold=-80)

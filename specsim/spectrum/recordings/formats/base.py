@@ -81,9 +81,7 @@ class FileFormat(Kind):
                             log[2].append(found.time)
                     elif len(axis := np.asarray(found.frequencies, float)):
                         if np.shape(found.levels) != axis.shape or not np.isfinite(axis).all():
-                            raise InputError(
-                                f"{path}: a sweep needs frequencies, each with a level"
-                            )
+                            raise InputError(f"{path}: a sweep needs a level for each frequency")
                         time = None if found.continues and hops else found.time
                         bins = check_bins(bins + len(axis) * ((key := axis.tobytes()) not in hops))
                         hop = hops.setdefault(key, len(hops))

@@ -186,14 +186,15 @@ def _recur(values: Floats) -> bool:
 
 
 def may_be_axis(sheet: Sheet, column: int, *, loosely: bool = False) -> bool:
-    """Frequencies are in order or recur, and are neither a count nor Unix times."""
+    """Frequencies are in order or recur, and are no count, position or Unix times."""
     values = _places(sheet, column)
     if sheet.roles[column] or len(points := steady(values)[0]) < 2 or points[-1] > 1e12:
         return False
     step = np.ptp(points) / (len(points) - 1)
     unix = UNIX_TIMES[0] < points[0] < UNIX_TIMES[1] and step <= 600 and not loosely
     shaped = _recur(values) or (column < 2 and is_axis(values))
-    return shaped and not (unix or points[0] <= step <= 1000)
+    position = column and sheet.width > 3 and 6 < points[0] <= 180 and step < 0.004
+    return shaped and not (unix or position or points[0] <= step <= 1000)
 
 
 def _may_be_time(sheet: Sheet, column: int, axis: int) -> bool:
@@ -227,6 +228,7 @@ def _levels(sheet: Sheet, columns: list[int], loosely: bool) -> list[int]:
         return columns
     columns = [it for it in columns if not sheet.is_blank(it)] or columns
     levels = [it for it in columns if _are_levels(sheet.column(it))]
+    levels = [it for it in levels if np.ptp(sheet.column(it)) > 1] or levels  # a position creeps
     levels = [it for it in levels if sheet.column(it).min() < 0] or levels
     return levels if loosely or levels == columns else []
 

@@ -44,13 +44,11 @@ class _HopShape:
 
     def centres(self) -> Floats:
         span = self.high - self.low
-        steps = round(span / self.step)
-        repeated = (
-            self.count > max(steps - _slack(span, self.step), 1) and self.repeats * 2 > self.lines
-        )
+        steps, slack = round(span / self.step), _slack(span, self.step)
+        repeated = self.count > max(steps - slack, 1) and self.repeats * 2 > self.lines
         bins = self.count - repeated
         # The printed step is rounded. Where the bins fill the hop, the exact one is known.
-        step = span / bins if abs(bins - steps) <= _slack(span, self.step) else self.step
+        step = span / bins if abs(bins - steps) <= slack else self.step
         if repeated and bins.bit_count() > 1:
             step = _cropped_step(span, self.step, bins)
         places = np.arange(self.count, dtype=np.float64)

@@ -57,12 +57,8 @@ def _hidden_signals(grid: OccupancyGrid) -> Iterator[str]:
     if not (grid.bands and grid.remeasure and grid.threshold is not None):
         return
     leading = np.argsort(-grid.idle, kind="stable")[:_CHANNELS_TO_SPLIT].tolist()
-    parts = [
-        (channel, part)
-        for channel in leading
-        if grid.idle[channel] >= _MUCH_BUSIER
-        for part in _split(grid.bands[channel], grid.narrowest)
-    ]
+    leading = [channel for channel in leading if grid.idle[channel] >= _MUCH_BUSIER]
+    parts = [(it, part) for it in leading for part in _split(grid.bands[it], grid.narrowest)]
     if not parts:
         return
     busy, measured = np.zeros((2, len(parts)))
@@ -87,11 +83,8 @@ def _hidden_signals(grid: OccupancyGrid) -> Iterator[str]:
 
 def _split(band: Channel, narrowest: float) -> list[Channel]:
     count = int(min(_PARTS, (band.high - band.low) / narrowest))
-    if count < 2:
-        return []
-    edges = np.linspace(band.low, band.high, count + 1).tolist()
-    names = [megahertz(round((low + high) / 2)) for low, high in pairwise(edges)]
-    return list(map(Channel, names, edges, edges[1:]))
+    edges = np.linspace(band.low, band.high, count + 1).tolist() if count > 1 else []
+    return [Channel(megahertz(round((low + high) / 2)), low, high) for low, high in pairwise(edges)]
 
 
 def _winners(idle: Floats) -> set[int]:

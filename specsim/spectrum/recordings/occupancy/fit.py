@@ -45,10 +45,8 @@ def fit_markov(grid: OccupancyGrid) -> list[ChannelFit]:
     """Each model matches its channel's idle fraction and its correlation between sweeps."""
     if len(grid.states) < 2:
         raise InputError("a model cannot be fitted to one sweep; use a longer recording")
-    return [
-        _fit(name, grid.states[:, :, channel], float(grid.idle[channel]), grid.interval)
-        for channel, name in enumerate(grid.names)
-    ]
+    channels = zip(grid.names, np.moveaxis(grid.states, 2, 0), grid.idle.tolist(), strict=True)
+    return [_fit(name, states, idle, grid.interval) for name, states, idle in channels]
 
 
 def scenario(fits: list[ChannelFit], interval: float, source: str) -> str:
@@ -69,18 +67,13 @@ def _fit(name: str, states: States, idle: float, interval: float) -> ChannelFit:
         return ChannelFit(name, idle * length, (1 - idle) * length, Periods(0, 0), Periods(0, 0))
     following = (states[1:][(states[:-1] == it) & (states[1:] != GAP)] != it for it in (IDLE, BUSY))
     leaves_idle, leaves_busy = (float(it.mean()) if len(it) else 1 for it in following)
-    correlation = max(1 - leaves_idle - leaves_busy, _MIN_CORRELATION)
-    correlation = min(correlation, 1 - 1 / len(states))
+    correlation = min(max(1 - leaves_idle - leaves_busy, _MIN_CORRELATION), 1 - 1 / len(states))
     # Sweeps miss short periods. The correlation at lag t, exp(-t (1/idle + 1/busy)), does not.
     rate = -math.log(correlation) / interval
     lengths, kinds = _whole_periods(states)
-    return ChannelFit(
-        name,
-        mean_idle=1 / (rate * (1 - idle)),
-        mean_busy=1 / (rate * idle),
-        idle_periods=_compare(lengths[kinds == IDLE], (1 - idle) * (1 - correlation)),
-        busy_periods=_compare(lengths[kinds == BUSY], idle * (1 - correlation)),
-    )
+    idle_periods = _compare(lengths[kinds == IDLE], (1 - idle) * (1 - correlation))
+    busy_periods = _compare(lengths[kinds == BUSY], idle * (1 - correlation))
+    return ChannelFit(name, 1 / (rate * (1 - idle)), 1 / (rate * idle), idle_periods, busy_periods)
 
 
 def _whole_periods(states: States) -> tuple[Ints, States]:
@@ -93,8 +86,6 @@ def _whole_periods(states: States) -> tuple[Ints, States]:
 
 def _compare(lengths: Ints, leaving: float) -> Periods:
     """Read once a sweep, the model's periods have geometric lengths."""
-    if not len(lengths):
-        return Periods(0, 0)
     measured = np.bincount(lengths).cumsum() / len(lengths)
     modelled = 1 - (1 - leaving) ** np.arange(len(measured))
-    return Periods(len(lengths), float(np.abs(measured - modelled).max()))
+    return Periods(len(lengths), float(np.abs(measured - modelled).max(initial=0)))

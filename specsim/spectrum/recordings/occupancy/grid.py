@@ -93,9 +93,8 @@ class OccupancyGrid:
         every = math.ceil(sweeps / most_sweeps)
         states = self.states[::every, 0]
         kept = [it[-part.start % every :: every, 0].copy() for part, it in self.level_blocks()]
-        cells = np.concatenate(kept) if kept else states
         return Waterfall(
-            cells=np.where(states == GAP, np.nan, cells).astype(np.float32),
+            cells=np.where(states == GAP, np.nan, np.vstack(kept) if kept else states).astype("f4"),
             threshold=self.threshold,
             unit=self.unit,
             every=every,
@@ -122,9 +121,8 @@ class OccupancyGrid:
         first, last = np.zeros((2, len(self.names)), np.int64)
         fraction = self.measured / self.states[:, :, 0].size
         # A channel seen once or twice in a file that is otherwise whole shows a damaged file.
-        informative = (fraction < 1) & ((self.measured > 2) | (fraction.mean() < 2 / 3))
-        informative &= fraction > 0
-        for channel in np.flatnonzero(informative):
+        informative = (self.measured > 2) | (fraction.mean() < 2 / 3)
+        for channel in np.flatnonzero(informative & (fraction > 0) & (fraction < 1)):
             seen = (self.states[:, :, channel] != GAP).any(axis=1)
             first[channel], last[channel] = seen.argmax(), -seen[::-1].argmax()
         if first.max() < len(self.states) + last.min():

@@ -46,8 +46,7 @@ class MeasuredSpectrum(Spectrum):
     """For each channel, the sweeps that are worth one independent reading."""
 
     def unfold(self, streams: Streams) -> Activity:
-        place = streams.lasting.generator("place").integers(len(self.readings))
-        return _MeasuredActivity(self, int(place))
+        return _MeasuredActivity(self, streams.lasting.generator("place"))
 
     def effective_readings(self, channel: int, slot: float, count: int) -> float:
         """No more than the sweeps that are read, and no more than the whole file is worth."""
@@ -59,9 +58,9 @@ class MeasuredSpectrum(Spectrum):
 class _MeasuredActivity(Activity):
     """Replays the sweeps at even intervals from a seeded position, and wraps round at the end."""
 
-    def __init__(self, spectrum: MeasuredSpectrum, place: int) -> None:
+    def __init__(self, spectrum: MeasuredSpectrum, generator: np.random.Generator) -> None:
         super().__init__(spectrum)
-        self._spectrum, self._place = spectrum, place
+        self._spectrum, self._place = spectrum, int(generator.integers(len(spectrum.readings)))
 
     def _at(self, start: float | Floats, slot: float, count: int, *where: int | Ints) -> Readings:
         """`where` is the receiver, and any channels."""

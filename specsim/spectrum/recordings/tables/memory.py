@@ -12,7 +12,9 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
+from specsim.core.bundled import bundled
 from specsim.core.errors import InputError
+from specsim.spectrum.plans import plan_channels
 from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.cells import Row
 from specsim.spectrum.recordings.sheet import SAMPLE_ROWS, Sheet, is_binary, role
@@ -45,14 +47,15 @@ class TableData(ParsedTable):
         titles = [] if list(frame) == list(range(len(labels))) else labels
         # An index that says something is read as a first column, which is no channel.
         frame.index = frame.index.to_flat_index()
-        if indexed := frame.index.name is not None or getattr(frame.index, "step", 0) != 1:
+        planned = _numbers_channels(frame)
+        if indexed := planned or frame.index.name or getattr(frame.index, "step", 0) != 1:
             titles = titles and [str(frame.index.name or ""), *titles]
             frame = frame.set_axis(range(len(labels)), axis=1).reset_index(names="index")
         sheet = Sheet(titles, _rows(frame.iloc[: min(SAMPLE_ROWS, 9 + 50_000 // len(labels))]))
         if indexed and not titles:
             sheet.roles[0] = sheet.roles[0] or role(str(data.index.name))
         try:
-            columns = Columns(sheet, indexed=indexed)
+            columns = Columns(sheet, index="plan" if planned else "other" if indexed else None)
         except UnclearError as error:
             advice = "Give a column for each channel, and title any column or index of times `time`"
             raise InputError(f"{error.problem} {advice}") from error
@@ -110,6 +113,13 @@ Data = Annotated[
     PlainSerializer(repr, when_used="json"),
     WithJsonSchema({"type": "string", "pattern": DATA_FILE.pattern}),
 ]
+
+
+def _numbers_channels(frame: Any) -> bool:
+    """Whether the index is all of a bundled plan, or a part of one that is shorter than a row."""
+    names, wide = {f"ch{it}" for it in frame.index[:SAMPLE_ROWS]}, frame.shape[1] > len(frame) > 1
+    plans = ({it.name for it in plan_channels(name)} for name in bundled("channels/plans"))
+    return "ch0" not in names and any(names == it or (wide and names < it) for it in plans)
 
 
 def _rows(frame: Any) -> list[Row]:

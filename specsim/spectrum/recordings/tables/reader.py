@@ -18,12 +18,13 @@ from specsim.spectrum.per_channel import check_count
 from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.cells import Row, content, is_one_column, numbers, split_rows
 from specsim.spectrum.recordings.formats.plain import may_be_axis
-from specsim.spectrum.recordings.sheet import AXES, RowTimes, Sheet, is_binary, role
+from specsim.spectrum.recordings.sheet import AXES, SAMPLE_ROWS, RowTimes, Sheet, is_binary, role
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space
 from specsim.spectrum.recordings.text import cached_per_file, errors_at, read_lines
 from specsim.spectrum.recordings.times import DAY, Clock, in_days, mean_step, run_backwards
 
 TableLayout = Literal["rows", "columns"]
+Index = Literal["plan", "other"]  # of a DataFrame: whether it runs as the channels of a plan do
 
 TIMED_ROWS = 20_000  # so that stamps in whole seconds tick often, even at 1,000 rows a second
 _CELLS_PER_CHUNK = 1 << 14
@@ -44,19 +45,21 @@ class Columns:
     """Which columns of a sheet, from a file or from memory, hold the values of channels."""
 
     def __init__(
-        self, sheet: Sheet, layout: TableLayout | None = None, *, indexed: bool = False
+        self, sheet: Sheet, layout: TableLayout | None = None, index: Index | None = None
     ) -> None:
-        self._sheet = sheet
+        self._sheet, self._index = sheet, index
         self._stems = [re.split(r"[\W\d_]", sheet.title(it))[0] for it in range(sheet.width)]
         self._alike = Counter(zip(sheet.roles, self._stems, strict=True))
         distinct = len({row.cells[0] for row in sheet.body}) == len(sheet.body)
-        by_row = layout == "columns" or (distinct and sheet.width > 2 and sheet.has_a_series())
+        series = sheet.width > 1 + bool(sheet.titles) and sheet.has_a_series()
+        by_row = layout == "columns" or (distinct and series)
         named, unnamed = by_row and self._lists_channels(0), by_row and self._may_list_channels()
         if unnamed and not layout:
             problem = "its first column may hold times, or the frequency or channel of each row."
-            raise UnclearError(problem, [{"layout": "rows"}, {"layout": "columns"}])
+            turned = {"layout": "columns"} if sheet.width > 2 else {"type": "recording"}
+            raise UnclearError(problem, [{"layout": "rows"}, turned])
         self._turned = layout == "columns" or (named and not layout)
-        self.aside = {0} if indexed or named or unnamed else set()
+        self.aside = {0} if index or named or unnamed else set()
         for column in (it for it in range(sheet.width) if it not in self.aside):
             if self._lists_channels(column):
                 problem = f"the column '{printable(sheet.label(column))}' seems to list channels."
@@ -85,10 +88,14 @@ class Columns:
         sheet, values = self._sheet, self._sheet.column(0)
         first, second = numbers([sheet.title(1), sheet.title(2)])
         across = role(self._stems[1]) in AXES or second - first < first < 1e9
-        if sheet.roles[0] or across:
+        if sheet.roles[0] or across or (sheet.width == 2 and is_binary(sheet.values[:, 1])):
             return False
         apart = len(values) >= 8 or not (sheet.values[:, 1:] >= values.min(initial=np.inf)).any()
-        return apart and may_be_axis(sheet, 0) and not in_days(values)
+        # Rows that are numbered from 0 or 1 are moments if they are many, or outnumber the titles.
+        short = sheet.width > 2 and 1 < len(values) < (sheet.width if sheet.titles else SAMPLE_ROWS)
+        counts = short and values[0] in (0, 1) and set(np.diff(values)) <= set(range(1, 10))
+        numbered = self._index == "plan" if self._index else counts and (apart or len(values) > 2)
+        return numbered or (apart and may_be_axis(sheet, 0) and not in_days(values))
 
     def _is_aside(self, column: int, *, leading: bool) -> bool:
         """Whether it holds times, an index, positions or remarks."""
