@@ -9,10 +9,12 @@ from itertools import product
 from tests.spectrum.recordings.calibration import calibration
 
 MIXED = (0, 0, 0, 0.5, 0.5, 0.9, 0.9, 0.9)
+ONE_SLOW = (0.9, 0, 0, 0, 0, 0, 0, 0)
 
 
 def main(files: int = 2000) -> None:
-    cases = (0.99, 1000), (0.9, 200), (0.9, 1000), (0, 20), (0.5, 20), (0.9, 20), (MIXED, 20)
+    cases = [(0.99, 1000), (0.9, 200), (0.9, 1000), (0, 20), (0.5, 20), (0.9, 20)]
+    cases += [(MIXED, 20), (MIXED, 100), (MIXED, 300), (ONE_SLOW, 20)]
     for headroom, case in product((False, True), cases):
         rows = calibration(*case, files, headroom=headroom)
         print(f"{'headroom' if headroom else 'idle'}, correlation {case[0]}, {case[1]} sweeps")

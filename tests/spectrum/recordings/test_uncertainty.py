@@ -60,9 +60,12 @@ def test_receivers_that_see_the_same_add_no_evidence():
 
 
 def test_the_chance_of_best_is_that_of_the_beta_posteriors():
-    batches = Batches.of(columns([1, 0, 1, 1] * 5, [1, 0] * 10))
-    first, second = stats.beta(16, 6), stats.beta(11, 11)
-    assert batches.effective_sweeps == pytest.approx([20, 20])
+    batches = Batches.of(columns([1, 0] * 246 + [1] * 20, [1, 0] * 256))
+    worth = batches.effective_sweeps
+    first, second = (
+        stats.beta(1 + n * p, 1 + n * (1 - p)) for n, p in zip(worth, [266 / 512, 0.5], strict=True)
+    )
+    assert worth[1] == 512
     assert batches.chance_of_best()[0] == pytest.approx(first.expect(second.cdf), abs=0.015)
 
 
@@ -80,6 +83,14 @@ def test_a_slow_channel_among_quick_ones_is_not_trusted_on_few_sweeps(monkeypatc
     monkeypatch.setattr(uncertainty, "_DRAWS", 100)
     stated, observed = calibration((0.9, *[0] * 7), 20, files=300, headroom=False).mean(axis=0)
     assert stated == pytest.approx(observed, abs=0.1)
+
+
+def test_slow_channels_among_quick_ones_are_calibrated_on_a_hundred_sweeps(monkeypatch):
+    """Their correlations are then too uncertain to be taken as known."""
+    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
+    rows = calibration((0, 0, 0, 0.5, 0.5, 0.9, 0.9, 0.9), 100, files=500, headroom=False)
+    for part in (rows, rows[rows[:, 0] > 0.7]):
+        assert part[:, 0].mean() == pytest.approx(part[:, 1].mean(), abs=0.07)
 
 
 def test_the_chance_of_best_allows_for_correlation():

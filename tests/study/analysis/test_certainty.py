@@ -37,14 +37,15 @@ def test_the_chance_stands_beside_the_choice_and_is_stored(tmp_path):
     chance = stored.points[0].evidence.p_best[1]
     worth = 3 * 20**0.5  # of channels that seldom change
     other = stats.beta(1 + 0.95 * worth, 1 + 0.05 * worth)
-    assert chance == pytest.approx(stats.beta(1 + worth, 1).expect(other.cdf), abs=0.02)
+    # Channels that look alike are drawn together, so it is less sure than with a uniform prior.
+    assert 0.55 < chance < stats.beta(1 + worth, 1).expect(other.cdf)
     assert f"20 sweeps, the chance that b is really the most idle is {chance:.0%}" in said(stored)
 
 
 def test_sixteen_idle_sweeps_against_fifteen_are_no_certainty(shared):
     file = shared("recordings/hackrf_2400_20sweeps.csv")
     channels = {"type": "recording", "file": file, "plan": "wifi-1-6-11", "threshold": -55}
-    assert study(channels).points[0].evidence.p_best[0] == pytest.approx(0.6, abs=0.05)
+    assert 0.5 < study(channels).points[0].evidence.p_best[0] < 0.65
 
 
 def test_ties_are_named_in_order_of_headroom(tied):

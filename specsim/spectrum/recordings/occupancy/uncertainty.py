@@ -17,7 +17,12 @@ _MAX_BATCHES = 256
 _DRAWS = 4000
 _CELLS_PER_CHUNK = 1 << 14
 _FEW_PERIODS = 5
-_FEW_SWEEPS, _HIDDEN_PERIOD = 50, 7  # in sweeps; the period was found by simulation
+_OWN = 0.1  # the chance that a channel has its own correlation, where the others share one
+_BORROWED = 8  # the most sweeps that a channel gains from the others; found by simulation
+_IDLE = np.sin((np.arange(40) + 0.5) * np.pi / 80) ** 2  # closer together near 0 and 1
+_STATES = np.array([_IDLE, 1 - _IDLE])
+_CORRELATIONS = (0, 0, 0, 0, 0.3, 0.55, 0.75, 0.87, 0.94, 0.98)
+_LAWS = [(n * mean, n * (1 - mean)) for n in (2, 5, 12) for mean in (0.1, 0.3, 0.5, 0.7, 0.9)]
 
 
 @dataclass(frozen=True)
@@ -84,17 +89,35 @@ class Batches:
         times = np.where(seldom, np.maximum(times, least), times)
         return np.asarray(np.maximum(sweeps / times, 1))
 
-    def _effective_of_few(self) -> Floats:
-        """Few sweeps hide a channel's correlation, so ask all channels, and how often it flips."""
-        sweeps, lags = len(self.sums), np.arange(1, len(self.sums))
-        deviations = (self.sums - self.means * self.counts) / self.receivers
-        steps = np.diff(deviations, axis=0)
-        # Von Neumann's ratio gives the correlation at one lag, and Kendall's term mends its bias.
-        r = 1 - np.mean(steps**2) / (2 * np.mean(deviations**2) or 1) if sweeps > 1 else 0
-        pooled = 1 + 2 * (1 - lags / sweeps) @ np.clip(r + (1 + 3 * r) / sweeps, 0, 1) ** lags
-        hidden = min(_HIDDEN_PERIOD, sweeps / 3) / (1 + abs(steps).sum(axis=0))
-        times = np.maximum(self.correlation[0], hidden).clip(pooled)
-        return np.asarray(np.maximum(self.measured / self.receivers / times, 1))
+    def _likelihood(self, part: slice) -> Floats:
+        """Of Markov chains, by channel, common correlation (the last is none) and idle fraction."""
+        idle = self.sums[:, part] / np.maximum(self.counts[:, part], 1)
+        states = np.array([idle, 1 - idle]) * (self.counts[:, part] > 0)
+        pairs = np.einsum("atc,btc->cab", states[:, :-1], states[:, 1:])
+        firsts = states.sum(axis=1).T - pairs.sum(axis=1)
+        moves = [r * np.eye(2)[..., None] + (1 - r) * _STATES for r in _CORRELATIONS]
+        shared = np.exp(np.einsum("cab,rabi->cri", pairs, np.log(moves)))
+        shared *= np.exp(firsts @ np.log(_STATES))[:, None]
+        own = shared.mean(axis=1, keepdims=True)
+        return np.concatenate([(1 - _OWN) * shared + _OWN * own, own], axis=1).clip(1e-300)
+
+    def _posterior_of_few(self) -> Floats:
+        """Beta posteriors for a short file, which leaves the correlations in doubt.
+
+        The idle fractions come from one Beta law. It and the correlations are summed out on grids.
+        """
+        laws = np.exp((np.array(_LAWS) - 0.5) @ np.log(_STATES))  # density times spacing
+        laws /= laws.sum(axis=1, keepdims=True)
+        parts = _chunks(len(self.means), _MAX_BATCHES)
+        logs = np.sum([np.log(it @ laws.T).sum(axis=0) for it in map(self._likelihood, parts)], 0)
+        weights = np.exp(logs - logs.max())
+        weights[-1] *= len(_CORRELATIONS)  # no common correlation is as likely as any
+        joint = (it * (weights / (it @ laws.T) @ laws) for it in map(self._likelihood, parts))
+        density = np.concatenate([it.sum(axis=1) for it in joint])
+        mean, square = np.array([_IDLE, _IDLE**2]) @ density.T / density.sum(axis=1)
+        # A chain misses slow changes under quick ones, which the effective sweeps allow for.
+        worth = ((mean - square) / (square - mean**2)).clip(0, self.effective_sweeps + _BORROWED)
+        return np.asarray([mean * worth, (1 - mean) * worth]).round(9)  # so that ties stay ties
 
     def idle_interval(self) -> tuple[Floats, Floats]:
         """Wilson's 95% interval on the effective sweeps, for readings of 0 and 1."""
@@ -106,17 +129,19 @@ class Batches:
     def chance_of_best(self, headroom: "Batches | None" = None) -> Floats:
         """How often each channel leads when all are drawn from their posteriors.
 
-        An idle fraction has the Beta posterior of a uniform prior. With `headroom`, it is
-        multiplied by the mean margin of the idle sweeps, whose posterior is Student's.
+        An idle fraction has a Beta posterior. With `headroom`, it is multiplied by the mean margin
+        of the idle sweeps, whose posterior is Student's.
         """
-        worth = self.effective_sweeps if len(self.sums) > _FEW_SWEEPS else self._effective_of_few()
-        idle, busy = np.array([self.means, 1 - self.means]) * worth
+        if self.counts.max() > self.receivers:  # a batch has several sweeps
+            idle, busy = 1 + np.array([self.means, 1 - self.means]) * self.effective_sweeps
+        else:
+            idle, busy = self._posterior_of_few()
         margin, error, degrees = self._idle_margin(headroom) if headroom else [idle * 0] * 3
         generator = Streams(0, 0).generator("posterior")
         wins = np.zeros(len(idle))
         for chunk in _chunks(_DRAWS, len(wins)):
             shape = chunk.stop - chunk.start, len(wins)
-            drawn = generator.beta(idle + 1, busy + 1, shape)
+            drawn = generator.beta(idle, busy, shape)
             if headroom:
                 drawn *= margin + error * generator.standard_t(degrees, shape)
             wins += np.bincount(drawn.argmax(axis=1), minlength=len(wins))
