@@ -13,9 +13,6 @@ from pathlib import Path
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import AfterValidator
-from rich import progress
-from rich.console import Console
-from rich.markup import escape
 
 from specsim.core.errors import InputError, SettingError
 from specsim.core.globs import matching_files
@@ -55,6 +52,10 @@ def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict
 
     `encoding` and `errors` are those of `open`. The default encoding is UTF-8.
     """
+    from rich import progress
+    from rich.console import Console
+    from rich.markup import escape
+
     title, console = f"Reading {escape(printable(path.name))}", Console(stderr=True)
     try:
         hidden = not console.is_terminal or path.stat().st_size < _PROGRESS_FROM_BYTES
