@@ -218,10 +218,10 @@ def train_attackers(
                 trainings[each] = Training(with_attacks(readers, [*linear, *own]))
         if recording.outcome.selected:
             longest = max(longest, recording.outcome.duration_s)
-        links = true_links(recording.view(recording.conductors))
-        for members, training in trainings.items():
-            if not training.is_done:
-                training.add_run(recording.view(members), recording.truth, links)
+        if unfinished := [each for each in trainings if not trainings[each].is_done]:
+            links = true_links(recording.view(recording.conductors))
+            for members in unfinished:
+                trainings[members].add_run(recording.view(members), recording.truth, links)
     attackers = {
         members: training.attacker(public.plan.channels) for members, training in trainings.items()
     }

@@ -141,9 +141,9 @@ def learn(samples: Sequence[Sample], public: PublicParameters) -> LinearAttack:
     complete = len(columns) <= min(_MAX_UNKNOWNS, len(samples) - SURPLUS)
     for slots in _systems(columns, public):
         for what, constant, weights in _relations(slots, columns, samples, public.modulus):
-            if isinstance(what, Owner) and any(slot.source for slot in weights):
-                function = Affine(what, constant, weights)
-                functions.setdefault(what, _extended(function, samples, public))
+            of_messages = any(slot.source for slot in weights)
+            if isinstance(what, Owner) and of_messages and what not in functions:
+                functions[what] = _extended(Affine(what, constant, weights), samples, public)
     return LinearAttack(list(functions.values()), list(_find_bare(samples, public)), complete)
 
 

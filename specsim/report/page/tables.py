@@ -197,7 +197,7 @@ def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, l
     cells = [cell for cell in results.cells if cell.point == index]
     if not results.has_policies and any(cell.runs for cell in cells):
         chosen = Counter[str | None]()
-        again = _selects_again(results) and point.scenario.use
+        again = point.scenario.use and _selects_again(results)
         for cell in cells:
             if again:
                 chosen.update(

@@ -12,8 +12,8 @@ def wrapped_round(samples: Iterable[tuple[Sample, float | None]]) -> Iterator[st
     longest = []
     for sample, length in samples:
         runs = sample.finished()
-        finished += runs.count()
-        if length and (late := runs.count() - runs.within(length).count()):
+        finished += (count := runs.count())
+        if length and (late := count - runs.within(length).count()):
             wrapped += late
             longest.append((max(runs.ascending("duration_s")), length))
     if longest:
