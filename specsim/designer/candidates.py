@@ -115,10 +115,15 @@ class Candidate:
         local = {"type": "local", "noise": protocol.noise}
         return self.changed(protocols=[local], outages=(), cpu=None, use=None)
 
+    @property
+    def other_swept(self) -> dict[str, str]:
+        """The swept values that its protocol, algorithm and budget do not already show."""
+        shown = {"budget", "algorithm", "protocols"}
+        return {key: text for key, text in self.swept.items() if key not in shown}
+
     def __str__(self) -> str:
         scenario = self.scenario
-        shown = {"budget", "algorithm", "protocols"}
-        at = ", ".join(f"{key}={value}" for key, value in self.swept.items() if key not in shown)
+        at = ", ".join(f"{key}={value}" for key, value in self.other_swept.items())
         spending = f"{scenario.algorithm.type} and a budget of {scenario.budget:,}"
         described = f"{describe(self.protocol)} with {spending}"
         return f"{described}, at {at}" if at else described

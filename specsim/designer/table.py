@@ -11,7 +11,6 @@ from specsim.experiment.config.question import Question
 from specsim.study.analysis.display import as_settings
 
 _SEARCHED_KEYS = ("threshold", "aggregators", "comparators", "secrets_per_block", "tolerate_liars")
-_NAMED_KEYS = ("budget", "algorithm", "protocols")
 _REASONS = {
     Judgement.ALIKE: "errs just as one that missed the target",
     Judgement.UNCONFIRMED: "did not pass on fresh runs",
@@ -41,7 +40,7 @@ def _name(found: Finding) -> str:
     """Candidates of one name differ only in their budgets."""
     candidate = found.candidate
     algorithm = candidate.swept.get("algorithm", candidate.scenario.algorithm.type)
-    swept = {key: text for key, text in candidate.swept.items() if key not in _NAMED_KEYS}
+    swept = candidate.other_swept
     return ", ".join(filter(None, [describe(candidate.protocol), algorithm, as_settings(swept)]))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from specsim.bandits.algorithms import AlgorithmError
 from specsim.core.errors import listing
 from specsim.core.streams import Ints
-from specsim.network.names import role_and_number
+from specsim.network.names import number_of
 from specsim.network.timers import Clock
 from specsim.protocols.context import DecisionListener
 from specsim.simulation.episode import Episode
@@ -97,7 +97,7 @@ class Referee(ABC):
         assert self._team_sums is not None
         assignment = self._episode.scenario.plan.assignment
         active = set(self._reference.totals.active.tolist())
-        for number, name in sorted((role_and_number(name)[1], name) for name in users):
+        for number, name in sorted((number_of(name), name) for name in users):
             self._team_sums.leave_out(number - 1)
             if observer := self._episode.observer:
                 observer.on_left_out(self._clock.elapsed, self._reference.round_index, name)

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from specsim.core.errors import InputError
-from specsim.network.names import role_and_number
+from specsim.network.names import number_of
 from specsim.report.figures import drawing
 from specsim.report.figures.run.stored import of_one_run
 from specsim.report.style import INK, PALETTE, Options, font_size, in_column, literal
@@ -79,7 +79,7 @@ def _radios(ax: Axes, space: SpaceTrace) -> Line2D:
     marks.set(label="user", gid="radios")
     inside: Options = {"ha": "center", "va": "center_baseline", "color": "white", "weight": "bold"}
     for name, (x, y) in space.radios.items() if named else ():
-        ax.text(x, y, str(role_and_number(name)[1]), size=6, zorder=3, **inside)
+        ax.text(x, y, str(number_of(name)), size=6, zorder=3, **inside)
     return marks
 
 
