@@ -71,8 +71,6 @@ def keys():
     rows = []
     for key, section in sections.items():
         written, meaning = _described(key, top[key])
-        # The schema leaves out a description that the setting's class has too.
-        meaning = meaning or next(_mappings(top[key], schema["$defs"]))[1]["description"]
         rows.append((f"[{written}](#{key})" if section else written, meaning))
     parts = [part for section in sections.values() for part in section]
     learning = [key for key in top if key not in schema["anyOf"][1]["properties"]]

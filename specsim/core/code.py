@@ -10,11 +10,10 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, singledispatchmethod
+from functools import cached_property
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import resolve_name
-from operator import itemgetter
 from threading import Lock, RLock
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -23,6 +22,7 @@ from uuid import uuid4
 from specsim.core.modules import is_library, is_standard, package_checksum, package_of
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes, type(...)}
+_BYTECODE = "code exceptiontable consts names argcount kwonlyargcount flags varnames"
 _LOCKS = (type(Lock()), type(RLock()))
 _VERSIONED_ELSEWHERE = ("specsim", "numpy")  # see `libraries.software`
 
@@ -93,9 +93,24 @@ class _Walk:
             self.modules |= {module} & sys.modules.keys()
         return follows
 
-    @singledispatchmethod
     def _parts(self, value: Any) -> Collection[object]:
-        """Of any other object, what pickle would keep."""
+        match value:
+            case ModuleType():
+                return self._of_module(value)
+            case type():
+                return self._of_class(value)
+            case FunctionType():
+                return self._of_function(value)
+            case CodeType():
+                return [getattr(value, f"co_{name}") for name in _BYTECODE.split()]
+            case property():
+                return [value.fget, value.fset]
+            case cached_property():
+                return [value.func]
+        return self._of_data(value)
+
+    def _of_data(self, value: Any) -> Collection[object]:
+        """What pickle would keep."""
         kind = type(value)
         if kind in (list, tuple):
             return list(value)
@@ -117,42 +132,24 @@ class _Walk:
             return [kept, _release(getattr(value, "__module__", None) or "builtins")]
         return [list(part) if isinstance(part, Iterator) else part for part in kept]
 
-    @_parts.register
-    def _of_property(self, value: property) -> Collection[object]:
-        return [value.fget, value.fset]
-
-    @_parts.register(cached_property)
-    def _of_cached_property(self, value: Any) -> Collection[object]:
-        return [value.func]
-
-    @_parts.register
     def _of_module(self, module: ModuleType) -> Collection[object]:
         if not self._follows(module.__name__):
             return [_release(module.__name__)]
         return sorted(item for item in vars(module).items() if not item[0].startswith("__"))
 
-    @_parts.register
     def _of_class(self, kind: type) -> Collection[object]:
         if not self._follows(kind.__module__):
             return [kind.__qualname__, _release(kind.__module__)]
-        members = [item for item in vars(kind).items() if _is_written(*item)]
-        members += [
-            (name, (private.default, private.default_factory))
-            for name, private in vars(kind).get("__private_attributes__", {}).items()
-        ]
+        own = vars(kind)
+        members = {name: member for name, member in own.items() if _is_written(name, member)}
+        for name, private in own.get("__private_attributes__", {}).items():
+            members[name] = private.default, private.default_factory
         fields = [
             (name, field.annotation, field.default, field.default_factory, field.metadata)
-            for name, field in vars(kind).get("__pydantic_fields__", {}).items()
+            for name, field in own.get("__pydantic_fields__", {}).items()
         ]
-        return [
-            kind.__name__,
-            type(kind),
-            kind.__bases__,
-            sorted(members, key=itemgetter(0)),
-            fields,
-        ]
+        return [kind.__name__, type(kind), kind.__bases__, sorted(members.items()), fields]
 
-    @_parts.register
     def _of_function(self, function: FunctionType) -> Collection[object]:
         code, known = function.__code__, function.__globals__
         module = known.get("__name__", "__main__")
@@ -165,11 +162,6 @@ class _Walk:
             used |= {f"import {each.__name__}": each for each in self._imports(inner, known)}
         defaults = [function.__defaults__, function.__kwdefaults__]
         return [code, used, *defaults, vars(function), *_closure(function)]
-
-    @_parts.register
-    def _of_bytecode(self, code: CodeType) -> Collection[object]:
-        arguments = [code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_varnames]
-        return [code.co_code, code.co_exceptiontable, code.co_consts, code.co_names, *arguments]
 
     def _imports(self, code: CodeType, known: dict[str, Any]) -> Iterator[ModuleType]:
         """It makes the imports now, so that the digest is the same before and after a run."""

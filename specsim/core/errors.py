@@ -6,11 +6,16 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+from specsim.core.text import printable
+
 
 class InputError(ValueError):
     """Bad input. The message says where it is and what to do; commands exit with status 2."""
 
     key: tuple[str | int, ...] = ()
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it may quote the input
 
 
 class SettingError(InputError):

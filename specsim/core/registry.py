@@ -1,10 +1,11 @@
 """Kinds by name: installed through entry points, or given as classes by the user's own code."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.metadata import Distribution, EntryPoint, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
@@ -23,16 +24,13 @@ _registered: list[type[Kind]] = []
 
 
 @cache
-def _installed(group: str) -> dict[str, EntryPoint]:
-    found = entry_points(group=group)
-    plugins_first = sorted(found, key=lambda entry: entry.module.startswith("specsim."))
-    return dict(sorted({entry.name: entry for entry in plugins_first}.items()))
-
-
-@cache
-def _name_of(package: Distribution) -> str:
-    """Each time that it is asked, the package parses all its metadata, its README included."""
-    return package.name
+def _installed() -> dict[str, dict[str, EntryPoint]]:
+    """By group and name. Built-in kinds come last, so that a plugin cannot displace one."""
+    found, by_group = entry_points(), defaultdict[str, dict[str, EntryPoint]](dict)
+    entries = (entry for group in found.groups for entry in found.select(group=group))
+    for entry in sorted(entries, key=lambda it: (it.name, it.module.startswith("specsim."))):
+        by_group[entry.group][entry.name] = entry
+    return by_group
 
 
 class ClassName(str):
@@ -88,7 +86,7 @@ def plugin_of(kind: type[Kind]) -> Plugin:
 def _entry_name(kind: type[Kind]) -> str | None:
     """The name under which the class is installed, if it is."""
     for registry in (each for each in _registries if issubclass(kind, each.base)):
-        for name, entry in registry.entries().items():
+        for name, entry in _installed()[registry.group].items():
             # An entry point may name a module that only imports the class.
             if getattr(sys.modules.get(entry.module), entry.attr or "", None) is kind:
                 return name
@@ -104,49 +102,42 @@ class Registry(Generic[K]):
         self.base = base
         _registries.append(self)
 
-    def entries(self) -> Mapping[str, EntryPoint]:
-        """What is installed, by name. A plugin cannot displace a built-in kind."""
-        return _installed(self.group)
-
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.entries(), *(k.type_name() for k in self._own())]))
+        own = (kind.type_name() for kind in self._own())
+        return list(dict.fromkeys([*_installed()[self.group], *own]))
 
     def _own(self) -> list[type[K]]:
         return [kind for kind in _registered if issubclass(kind, self.base)]
 
     def find(self, name: str) -> type[K]:
         own = [each for each in self._own() if each.type_name() == name]
-        given = [name.kind] if isinstance(name, ClassName) else own
-        entry = self.entries().get(name)
-        if given:
+        entry = _installed()[self.group].get(name)
+        if given := [name.kind] if isinstance(name, ClassName) else own:
             title = f"the class {given[0].__name__}"
             if len(given) > 1 or (entry and _entry_name(given[0]) != name):
                 advice = f'give it one of its own, as in `type: str = "my-{name}"`'
                 raise InputError(f"another {self.noun} has the type '{name}' of {title}; {advice}")
-            return self._usable(given[0], title)
+            try:
+                return self._usable(given[0])
+            except Exception as error:  # pydantic may fail on its settings in many ways
+                raise _broken(title, error) from error
         if entry is None:
             advice = suggest(name, self.names())
             if "?" not in advice:
                 advice += ", or name the file of your own with --plugin"
             raise InputError(f"unknown {self.noun} '{name}'; {advice}")
-        package = _name_of(entry.dist) if entry.dist else entry.module
-        title = f"the {self.noun} '{name}' of the package {package}"
         try:
-            kind = entry.load()
+            return self._usable(entry.load())
         except (Exception, SystemExit) as error:  # a plugin's import can raise anything
-            raise InputError(f"{title} is broken: {type(error).__name__}: {error}") from error
-        return self._usable(kind, title)
+            package = entry.dist.name if entry.dist else entry.module
+            raise _broken(f"the {self.noun} '{name}' of the package {package}", error) from error
 
-    def _usable(self, kind: object, title: str) -> type[K]:
+    def _usable(self, kind: object) -> type[K]:
         if not (isinstance(kind, type) and issubclass(kind, self.base)):
-            raise InputError(f"{title} is broken: it is not a subclass of {self.base.__name__}")
+            raise TypeError(f"it is not a subclass of {self.base.__name__}")
         if missing := sorted(kind.__abstractmethods__):
-            raise InputError(f"{title} is broken: it does not define {', '.join(missing)}")
-        try:
-            kind.model_rebuild()
-        except Exception as error:
-            cause = f"its settings cannot be validated: {error}"
-            raise InputError(f"{title} is broken: {cause}") from error
+            raise TypeError(f"it does not define {', '.join(missing)}")
+        kind.model_rebuild()
         return kind
 
     def working(self) -> dict[str, type[K]]:
@@ -184,3 +175,7 @@ class Registry(Generic[K]):
             fields = handler(kind.__pydantic_core_schema__)
             choices.append({"allOf": [fields, {"properties": {"type": {"const": name}}}]})
         return {"anyOf": choices}
+
+
+def _broken(title: str, error: BaseException) -> InputError:
+    return InputError(f"{title} is broken: {type(error).__name__}: {error}")

@@ -21,7 +21,6 @@ class Settings(BaseModel):
         coerce_numbers_to_str=True,
         defer_build=True,
         serialize_by_alias=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")

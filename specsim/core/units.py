@@ -36,11 +36,11 @@ class Dimension:
         match = _QUANTITY.fullmatch(str(raw).strip()) if readable else None
         if match is None or (match[2] and not self.units):
             raise InputError(f"{raw!r} is not {self.noun}; write it like {self.example}")
-        number, unit = match.groups()
-        sizes = {None: "1"} | {name.lower(): size for name, size in self.units.items()}
-        size = sizes.get(unit and unit.lower())
+        number, unit = match.groups("")
+        sizes = (size for name, size in self.units.items() if name.lower() == unit.lower())
+        size = next(sizes, None) if unit else "1"
         # Case is free, except that a capital B in a rate means bytes to many.
-        if size is None or (unit or "").endswith(("Bps", "B/s")):
+        if size is None or unit.endswith(("Bps", "B/s")):
             raise InputError(f"'{unit}' is not a unit of {self.noun}; use {', '.join(self.units)}")
         value = Decimal(number.replace("_", "")) * Decimal(size)
         if math.isinf(value):

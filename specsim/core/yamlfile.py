@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from specsim.core.errors import InputError
 from specsim.core.limits import MAX_YAML_BYTES
-from specsim.core.text import printable
 
 Key = tuple[str | int, ...]
 
@@ -34,8 +32,7 @@ _ADVICE = {
 }
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     data: Any
     lines: dict[Key, int]
 
@@ -55,14 +52,14 @@ def read_yaml(path: Path) -> Document:
         with path.open("rb") as file:
             text = file.read(MAX_YAML_BYTES + 1)
     except OSError as error:
-        raise InputError(printable(f"{path}: cannot be read: {error.strerror}")) from error
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     return parse_yaml(text, str(path))
 
 
 def parse_yaml(text: str | bytes, source: str) -> Document:
     """`source` names the text in messages."""
     if len(text) > MAX_YAML_BYTES:
-        raise InputError(printable(f"{source}: it is larger than the limit of 1 MB of YAML"))
+        raise InputError(f"{source}: it is larger than the limit of 1 MB of YAML")
     reader = _Reader(source)
     try:
         reader.check_size(yaml.parse(text, _LOADER))
@@ -70,7 +67,7 @@ def parse_yaml(text: str | bytes, source: str) -> Document:
     except yaml.MarkedYAMLError as error:
         raise reader.error(error.problem_mark, (), _syntax_problem(error)) from error
     except (yaml.YAMLError, UnicodeError) as error:
-        raise InputError(printable(f"{source}: this is not YAML text; save it as UTF-8")) from error
+        raise InputError(f"{source}: this is not YAML text; save it as UTF-8") from error
     return Document(root and reader.value(root, ()), reader.lines)
 
 
@@ -90,7 +87,7 @@ class _Reader:
 
     def error(self, mark: Any, key: Key, message: str) -> InputError:
         dotted = f" {'.'.join(map(str, key[:8]))}:" if key else ""
-        return InputError(printable(f"{self.source}:{mark.line + 1}:{dotted} {message}"))
+        return InputError(f"{self.source}:{mark.line + 1}:{dotted} {message}")
 
     def check_size(self, events: Iterator[Any]) -> None:
         """Refuses what is too deep or would expand too far, before anything is built."""
@@ -103,9 +100,7 @@ class _Reader:
                 size += len(event.value) + 1
             elif isinstance(event, yaml.AliasEvent):
                 if any(anchor == event.anchor for anchor, _ in unclosed):
-                    raise self.error(
-                        event.start_mark, (), f"the alias *{event.anchor} contains itself"
-                    )
+                    raise self.error(event.start_mark, (), f"*{event.anchor} contains itself")
                 size += anchored.get(event.anchor, 0)
             elif isinstance(event, yaml.CollectionStartEvent):
                 unclosed.append((event.anchor, size))
