@@ -86,7 +86,7 @@ def selections(study: StoredStudy) -> Table:
 def nodes(study: StoredStudy) -> Table:
     """A protocol's own operations get columns after the built-in ones."""
     means = [
-        (lead, _node_means(study, cell)) for cell, lead in _cells(study, not study.has_policies)
+        (lead, node_means(study, cell)) for cell, lead in _cells(study, not study.has_policies)
     ]
     found = (name for _, by_node in means for own in by_node.values() for name in own)
     absent = dict.fromkeys([*_COSTS, *OPERATIONS, *found], 0.0)
@@ -101,7 +101,8 @@ def nodes(study: StoredStudy) -> Table:
     return _columns(study, ["node", "role", *names]), rows
 
 
-def _node_means(study: StoredStudy, cell: Cell) -> dict[tuple[str, str], dict[str, float]]:
+def node_means(study: StoredStudy, cell: Cell) -> dict[tuple[str, str], dict[str, float]]:
+    """What each node sends, spends and computes in a mean run, by its name and role."""
     totals: dict[tuple[str, str], dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for (costs,) in study.store.details(cell, "costs"):
         for cost in records.costs_in(costs):
