@@ -11,10 +11,13 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from specsim.core.seeding import ReadySeed, states
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _CELLS_PER_BLOCK = 1 << 16
+_SEEDED_AT_ONCE = 64
 LONGEST_BLOCK = 4096
 
 
@@ -30,10 +33,18 @@ class Streams:
 
     def generator(self, *purpose: str | int) -> np.random.Generator:
         """A fresh generator. The same purpose always gives the same draws."""
+        entropy = np.frombuffer(self._digest(*purpose), "<u4")
+        return np.random.Generator(np.random.PCG64(entropy))
+
+    def seeds(self, purpose: str, numbers: range) -> NDArray[np.uint64]:
+        """For each number, the state from which `generator(purpose, number)` starts."""
+        digests = b"".join([self._digest(purpose, number) for number in numbers])
+        return states(np.frombuffer(digests, "<u4").reshape(-1, 4))
+
+    def _digest(self, *purpose: str | int) -> bytes:
         run = f"{self.run}/{self.network}" if self.network else self.run
         name = "\0".join(map(str, (self.seed, run, self.selection, *purpose)))
-        digest = blake2b(name.encode(), digest_size=16).digest()
-        return np.random.Generator(np.random.PCG64(np.frombuffer(digest, "<u4")))
+        return blake2b(name.encode(), digest_size=16).digest()
 
     def byte_source(self, *purpose: str) -> Callable[[int], bytes]:
         """Bytes for keys and ciphertexts. NumPy's own would cost as much as the encryption."""
@@ -67,17 +78,26 @@ class RoundTable:
         self._rounds = range(rounds)
         self._height = max(1, _CELLS_PER_BLOCK // width) if ahead else 1
         self._draw = draw
-        self._held = -1
+        self._held = self._seeded = -1
         self._rows: Ints = np.empty(0, np.int64)
 
     def __getitem__(self, round_index: int) -> Ints:
         block = round_index // self._height
         if block != self._held:
             rounds = self._rounds[block * self._height : (block + 1) * self._height]
-            self._rows = self._draw(self._streams.generator(self._purpose, block), rounds)
+            self._rows = self._draw(self._generator(block), rounds)
             self._held = block
         found: Ints = self._rows[round_index % self._height]
         return found
+
+    def _generator(self, block: int) -> np.random.Generator:
+        if self._height > 1:
+            return self._streams.generator(self._purpose, block)
+        first = block - block % _SEEDED_AT_ONCE
+        if first != self._seeded:
+            blocks = self._rounds[first : first + _SEEDED_AT_ONCE]
+            self._seeded, self._seeds = first, self._streams.seeds(self._purpose, blocks)
+        return np.random.Generator(np.random.PCG64(ReadySeed(self._seeds[block - first])))
 
 
 def blocks(draw: Callable[[int], Floats]) -> Iterator[Floats]:

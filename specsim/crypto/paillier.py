@@ -1,6 +1,7 @@
 """Paillier encryption through phe, with seeded keys and ciphertexts as bytes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import gmpy2
 import phe
@@ -29,14 +30,16 @@ class PublicKey:
 
 class PrivateKey:
     def __init__(self, bits: int, random_bytes: Callable[[int], bytes]) -> None:
-        p, q = _prime(bits // 2, random_bytes), _prime(bits // 2, random_bytes)
-        self.modulus = p * q
-        self._key = phe.PaillierPrivateKey(phe.PaillierPublicKey(self.modulus), p, q)
+        self._key = _private_key(random_bytes(bits // 16), random_bytes(bits // 16))
+        self.modulus: int = self._key.public_key.n
 
     def decrypt(self, ciphertext: bytes) -> int:
         return signed(self._key.raw_decrypt(int.from_bytes(ciphertext)), self.modulus)
 
 
-def _prime(bits: int, random_bytes: Callable[[int], bytes]) -> int:
-    # With its two top bits set, a product of two has exactly twice the bits.
-    return int(gmpy2.next_prime(int.from_bytes(random_bytes(bits // 8)) | 3 << (bits - 2)))
+@lru_cache(maxsize=16)  # every selection of a run is dealt the same key
+def _private_key(*seeds: bytes) -> phe.PaillierPrivateKey:
+    # With their two top bits set, the primes have a product of exactly twice the bits.
+    starts = (int.from_bytes(seed) | 3 << (8 * len(seed) - 2) for seed in seeds)
+    p, q = (int(gmpy2.next_prime(start)) for start in starts)
+    return phe.PaillierPrivateKey(phe.PaillierPublicKey(p * q), p, q)

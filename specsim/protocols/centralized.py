@@ -23,10 +23,12 @@ def deal_aes_key(holders: Iterable[str], streams: Streams) -> Mapping[str, Keys]
 
 
 class AesHolder(Role):
+    numbers_per_message = 1
+
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
         random_bytes = context.once("aes", lambda: context.streams.byte_source("aes"))
-        self.aes = Aes(self.keys["aes"], random_bytes)
+        self.aes = Aes(self.keys["aes"], random_bytes, self.numbers_per_message)
 
 
 class CentralizedUser(AesHolder, User):

@@ -46,6 +46,8 @@ class Loser(MessageBody):
 
 
 class RingUser(AesHolder, User):
+    numbers_per_message = 2
+
     def forget(self) -> None:
         self.token: Token | None = None
         self.has_sum = False

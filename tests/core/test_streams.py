@@ -32,6 +32,13 @@ def test_lasting_streams_are_the_same_in_every_selection():
     assert first_draws(Streams(1, 2, 7).lasting, "map") == first_draws(Streams(1, 2), "map")
 
 
+def test_rounds_that_are_seeded_together_draw_as_if_numpy_had_seeded_each():
+    streams = Streams(5, 6, 7, 8)
+    table = RoundTable(streams, "readings", 150, 2, lambda own, _: own.random((1, 2)), ahead=False)
+    for index in (*range(150), 3):
+        assert table[index].tolist() == streams.generator("readings", index).random(2).tolist()
+
+
 def test_rounds_can_be_read_in_any_order():
     width, rounds = 20_000, 8
 

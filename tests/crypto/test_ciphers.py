@@ -20,7 +20,7 @@ def test_each_message_is_standard_cbc_with_its_own_vector():
 
 
 def test_another_holder_of_the_key_reads_messages_in_any_order():
-    sender, receiver = (Aes(KEY, Random(seed).randbytes) for seed in (1, 2))
+    sender, receiver = (Aes(KEY, Random(seed).randbytes, count=2) for seed in (1, 2))
     ciphertext = [sender.encrypt(number, 2**59) for number in range(-2, 3)]
     assert [receiver.decrypt(m) for m in ciphertext[::-1]] == [(n, 2**59) for n in range(2, -3, -1)]
 

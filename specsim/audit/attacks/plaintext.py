@@ -60,7 +60,7 @@ def read_ring(view: View, known: Knowledge) -> None:
         known.mark(loser.round + 1, loser.channel, OUT)
     for source, _, token in view.read(Token):
         known.mark(token.round, view.public.user_number[source], IN)
-        if numbers := _decrypt(view, token.ciphertext):
+        if numbers := _decrypt(view, token.ciphertext, count=2):
             least, holder = numbers
             known.sums[token.round][holder] = least
 
@@ -101,12 +101,12 @@ def _reports(view: View) -> dict[int, dict[int, bytes]]:
     return reports
 
 
-def _decrypt(view: View, ciphertext: bytes) -> tuple[int, ...]:
+def _decrypt(view: View, ciphertext: bytes, count: int = 1) -> tuple[int, ...]:
     """Nothing without the key."""
     if "paillier" in view.keys:
         return (view.keys["paillier"].decrypt(ciphertext),)
     if "aes" in view.keys:
         from specsim.crypto.aes import Aes
 
-        return Aes(view.keys["aes"], bytes).decrypt(ciphertext)
+        return Aes(view.keys["aes"], bytes, count).decrypt(ciphertext)
     return ()

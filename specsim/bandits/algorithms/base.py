@@ -51,13 +51,13 @@ class Problem(NamedTuple):
         """The budget for which to make `schedule`, so that its worst case is just paid for."""
 
         def costs_too_much(budget: int) -> bool:
-            left, active = self.users, self.channels
+            (left, sensors), active = self.users, self.channels
             try:
                 for round_ in schedule(budget):
-                    left, active = left.less(round_.readings, active), round_.keep
+                    left, active = left - round_.readings * sensors[active], round_.keep
             except InputError:  # too small for the algorithm
                 return False
-            return left.total < 0
+            return left < 0
 
         larger = range(self.budget + 1, self.users.team_readings(self.channels) + 1)
         return self.budget + bisect_left(larger, True, key=costs_too_much)
@@ -112,10 +112,6 @@ class BudgetError(InputError):
     def __init__(self, least: int) -> None:
         super().__init__(f"the budget must be at least {least}")
         self.least = least
-
-
-def divide_up(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
 
 
 def merged(phases: Iterable[Round]) -> list[Round]:

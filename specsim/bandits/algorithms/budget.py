@@ -18,19 +18,9 @@ class Budget(NamedTuple):
     def of_teams(cls, total: int, sizes: Iterable[int]) -> Self:
         return cls(total, tuple(accumulate(sorted(sizes, reverse=True), initial=0)))
 
-    def cost(self, readings: int, active: int) -> int:
-        return readings * self.sensors[active]
-
-    def less(self, readings: int, active: int) -> Self:
-        return self._replace(total=self.total - self.cost(readings, active))
-
     def team_readings(self, active: int = 2) -> int:
         """How many readings of a whole team it pays for, while so many channels are active.
 
         No round has fewer than two, so the default holds however the readings are spent.
         """
-        return team_readings(self.total, self.sensors, active)
-
-
-def team_readings(total: int, sensors: Sequence[int], active: int = 2) -> int:
-    return total * active // sensors[active]
+        return self.total * active // self.sensors[active]

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cache
-from numbers import Integral
+from operator import index
 from traceback import extract_tb
-from typing import NamedTuple, NoReturn, TypeGuard
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -24,10 +24,6 @@ def blame(culprit: str, error: Exception) -> NoReturn:
     frames = extract_tb(error.__traceback__)[1:]  # past the function that caught it
     place = f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
     raise AlgorithmError(f"{culprit} raised {type(error).__name__}: {error}{place}") from error
-
-
-def is_whole(number: object) -> TypeGuard[int]:
-    return type(number) is int or isinstance(number, Integral)  # the first is far quicker
 
 
 class Decision(NamedTuple):
@@ -57,15 +53,16 @@ class Rule(Settings, ABC):
         if spare <= 0:  # the others were dropped
             return 0, len(sums)
         try:
-            decision: object = self.decide(sums, wanted)
+            decision = self.decide(sums, wanted)
         except Exception as error:
             blame(self._culprit, error)
-        if not (isinstance(decision, Decision) and all(map(is_whole, decision))):
+        try:
+            rejected, accepted = index(decision.rejected), index(decision.accepted)
+        except (AttributeError, TypeError):
             raise AlgorithmError(
                 f"{self._culprit} returned {decision!r}; return a Decision with whole numbers, "
                 "such as Decision(rejected=1)"
-            )
-        rejected, accepted = int(decision.rejected), int(decision.accepted)
+            ) from None
         if not (0 <= rejected <= spare and 0 <= accepted <= wanted):
             raise AlgorithmError(
                 f"{self._culprit} rejected {rejected} and accepted {accepted} of {len(sums)} "

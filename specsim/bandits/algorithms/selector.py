@@ -4,20 +4,14 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
-from specsim.bandits.algorithms.base import (
-    Algorithm,
-    Bounds,
-    Problem,
-    Progress,
-    Round,
-    divide_up,
-    merged,
-)
-from specsim.bandits.algorithms.budget import team_readings
-from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blame, is_whole
+import numpy as np
+
+from specsim.bandits.algorithms.base import Algorithm, Bounds, Problem, Progress, Round, merged
+from specsim.bandits.algorithms.rules import AlgorithmError, Rule, blame
 from specsim.core.errors import InputError
 
 _MOST_IDLE_ROUNDS = 100
+_WHOLE = int, np.integer
 
 
 class Selector:
@@ -41,12 +35,11 @@ class AdaptiveSelector(Selector):
 
     def __init__(self, algorithm: Algorithm, problem: Problem) -> None:
         self._culprit = f"the algorithm '{algorithm.type}'"
-        self._problem = problem
-        self._active = problem.channels
+        self._budget = budget = problem.budget
         self._left, self._sensors = problem.users
         self._count = self._readings = self._idle_rounds = 0
-        self._progress = Progress(0, 0, 0, 0)
-        self._update_progress(problem.channels, problem.choose)
+        affordable = self._left // self._sensors[problem.channels]
+        self._progress = Progress(problem.channels, problem.choose, budget, affordable)
         try:
             self.bounds = Bounds(*map(int, algorithm.bounds(problem)))
             self._rounds = iter(algorithm.rounds(problem, self._progress))
@@ -54,55 +47,51 @@ class AdaptiveSelector(Selector):
             blame(self._culprit, error)
 
     def next_round(self, active: int, wanted: int) -> Round:
-        self._update_progress(active, wanted)
+        progress, sensors = self._progress, self._sensors
+        if active < progress.active:
+            self._idle_rounds = -1
+        progress.active, progress.wanted = active, wanted
+        progress.left = 2 * self._left // sensors[2]  # no round has fewer than two channels
+        progress.affordable = self._left // sensors[active]
         self._count += 1
         try:
             yielded = next(self._rounds, None)
         except Exception as error:
             blame(self._culprit, error)
+        round_ = self._well_formed(yielded, active, wanted)
+        self._charge(round_.readings, active)
+        return round_
+
+    def _well_formed(self, yielded: object, active: int, wanted: int) -> Round:
         if yielded is None:
             self._refuse(
                 f"ended with {active} channels left, and {wanted} wanted; "
                 "end it with Round(0, keep=progress.wanted)"
             )
-        round_ = self._well_formed(yielded, wanted)
-        self._charge(round_.readings, active)
-        return round_
-
-    def _update_progress(self, active: int, wanted: int) -> None:
-        progress = self._progress
-        progress.active, progress.wanted = active, wanted
-        progress.left = team_readings(self._left, self._sensors)
-        progress.affordable = self._left // self._sensors[active]
-
-    def _well_formed(self, yielded: object, wanted: int) -> Round:
         if not isinstance(yielded, Round):
             self._refuse(f"yielded {yielded!r}, which is not a Round")
-        readings: object = yielded.readings
-        keep: object = yielded.keep
-        if not (is_whole(readings) and readings >= 0):
+        readings, keep, afresh = yielded
+        if not (isinstance(readings, _WHOLE) and readings >= 0):
             self._refuse(f"asks for {readings!r} readings; give a whole number, 0 or more")
         if not isinstance(keep, Rule):
-            if not (is_whole(keep) and keep >= wanted):
+            if not (isinstance(keep, _WHOLE) and keep >= wanted):
                 self._refuse(f"keeps {keep!r} channels; give a Rule, or {wanted} or more")
             keep = int(keep)
-        elif type(readings) is int and type(yielded.afresh) is bool:
+        elif type(readings) is int and type(afresh) is bool:
             return yielded
-        return Round(int(readings), keep, bool(yielded.afresh))
+        return Round(int(readings), keep, bool(afresh))
 
     def _charge(self, readings: int, active: int) -> None:
-        if not (readings or self._readings):
+        self._left -= readings * self._sensors[active]
+        self._readings += readings
+        self._idle_rounds = 0 if readings else self._idle_rounds + 1
+        if not self._readings:
             self._refuse("starts with no reading; raise `budget`")
-        cost = readings * self._sensors[active]
-        if cost > self._left:
+        if self._left < 0:
             self._refuse(
                 f"exceeds the budget: it asks for {readings:,} readings of {active} channels, "
-                f"and {self._progress.left:,} of {self._problem.budget:,} are left"
+                f"and {self._progress.left:,} of {self._budget:,} are left"
             )
-        self._left -= cost
-        self._readings += readings
-        self._idle_rounds = 0 if readings or active < self._active else self._idle_rounds + 1
-        self._active = active
         if self._idle_rounds > _MOST_IDLE_ROUNDS:
             self._refuse(f"does not end: {_MOST_IDLE_ROUNDS} rounds read and decided nothing")
         if self._count > self.bounds.rounds or self._readings > self.bounds.readings:
@@ -134,7 +123,7 @@ def least_budget(algorithm: Algorithm, problem: Problem, least: int) -> int:
             return False
         return True
 
-    sure = divide_up(problem.users.cost(least, 2), 2)
+    sure = (least * problem.users.sensors[2] + 1) // 2
     return bisect_left(range(sure), True, min(problem.users.total, sure), key=is_enough)
 
 

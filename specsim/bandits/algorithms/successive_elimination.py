@@ -6,27 +6,18 @@ there Hoeffding's bounds are far too wide.
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
-from math import log, nan
+from functools import lru_cache
+from math import log
 from typing import Annotated
 
 from pydantic import Field
 
-from specsim.bandits.algorithms.base import (
-    Algorithm,
-    Bounds,
-    BudgetError,
-    Problem,
-    Progress,
-    Round,
-    divide_up,
-)
+from specsim.bandits.algorithms.base import Algorithm, Bounds, BudgetError, Problem, Progress, Round
 from specsim.bandits.algorithms.rules import Decision, Rule
 from specsim.core.units import Probability
 
 _FIRST_READINGS = 16
 _BISECTIONS = 40
-_CLEAR = 1e-9  # far more than any rounding
 
 
 class Eliminate(Rule):
@@ -39,35 +30,45 @@ class Eliminate(Rule):
     tolerance: float
 
     def decide(self, sums: Sequence[int], wanted: int) -> Decision:
-        last_in, first_out = self._lower(sums[wanted - 1]), self._upper(sums[wanted])
-        if last_in + self.tolerance >= first_out:
+        last_in = 1 - self._upper(self.readings - sums[wanted - 1])
+        if self._is_below(sums[wanted], last_in + self.tolerance):
             return Decision(accepted=wanted)
-        staying = bisect_left(
-            sums, True, wanted, key=lambda own: self._upper(own, last_in) < last_in
-        )
-        sure = bisect_left(
-            sums, True, 0, wanted - 1, key=lambda own: self._lower(own, first_out) <= first_out
-        )
+        staying = bisect_left(sums, True, wanted, key=lambda own: self._is_below(own, last_in))
+
+        def is_in_doubt(own: int) -> bool:
+            return not self._is_below(self.readings - own, 1 - self._upper(sums[wanted]))
+
+        sure = bisect_left(sums, True, 0, wanted - 1, key=is_in_doubt)
         return Decision(rejected=len(sums) - staying, accepted=sure)
 
-    def _lower(self, total: int, versus: float = nan) -> float:
-        return 1 - self._upper(self.readings - total, 1 - versus)
+    def _upper(self, total: int) -> float:
+        """The upper bound of a mean. That of the busy readings gives the lower one."""
+        return _upper_bound(total / self.readings, self.radius)
 
-    def _upper(self, total: int, versus: float = nan) -> float:
-        """With `versus`, the search ends once it is known on which side of that the bound lies."""
-        mean = min(max(total / self.readings, 0.0), 1.0)  # wrong shares can give any sum
-        inside, outside, busy, radius = mean, 1.0, 1 - mean, self.radius
-        below, above = versus - _CLEAR, versus + _CLEAR
-        for _ in range(_BISECTIONS):
-            middle = (inside + outside) / 2
-            if outside < below or inside > above or middle == 1:
-                break
-            # The KL divergence of two Bernoulli distributions.
-            if (mean and mean * log(mean / middle)) + busy * log(busy / (1 - middle)) < radius:
-                inside = middle
-            else:
-                outside = middle
-        return outside
+    def _is_below(self, total: int, value: float) -> bool:
+        return _is_beyond(value, total / self.readings, self.radius)
+
+
+def _is_beyond(value: float, mean: float, radius: float) -> bool:
+    """Whether the value lies above the mean's upper bound."""
+    mean = min(max(mean, 0.0), 1.0)  # wrong shares can give any sum
+    if not mean < value < 1:
+        return value >= 1
+    # The KL divergence of two Bernoulli distributions.
+    idle, busy = mean and mean * log(mean / value), (1 - mean) * log((1 - mean) / (1 - value))
+    return idle + busy >= radius
+
+
+@lru_cache(maxsize=1 << 14)
+def _upper_bound(mean: float, radius: float) -> float:
+    inside, outside = min(max(mean, 0.0), 1.0), 1.0
+    for _ in range(_BISECTIONS):
+        middle = (inside + outside) / 2
+        if _is_beyond(middle, mean, radius):
+            outside = middle
+        else:
+            inside = middle
+    return outside
 
 
 class SuccessiveElimination(Algorithm):
@@ -81,27 +82,27 @@ class SuccessiveElimination(Algorithm):
     def rounds(self, problem: Problem, progress: Progress) -> Iterator[Round]:
         if not progress.affordable:
             raise BudgetError(problem.channels)
-        taken = 0
-        for number, slots in enumerate(_slots_by_round(), 1):
-            if slots - taken > progress.affordable:
+        for round_ in _whole_rounds(problem, self.confidence):
+            if round_.readings > progress.affordable:
                 break
-            level = log(problem.channels * number * (number + 1) / (1 - self.confidence))
-            # The users of a channel hear the same slot, so only slots narrow the bounds.
-            readings = slots * problem.users_per_channel
-            rule = Eliminate(readings=readings, radius=level / slots, tolerance=problem.tolerance)
-            yield Round(slots - taken, rule)
-            taken = slots
+            yield round_
         yield Round(progress.affordable, keep=progress.wanted)
 
     def bounds(self, problem: Problem) -> Bounds:
-        most = problem.budget // 2
-        whole_rounds = takewhile(lambda slots: slots <= most, _slots_by_round())
-        return Bounds(len(list(whole_rounds)) + 1, most)
+        return Bounds(len(_whole_rounds(problem, self.confidence)) + 1, problem.budget // 2)
 
 
-def _slots_by_round() -> Iterator[int]:
-    """The readings of an active channel so far, after each round."""
-    slots = _FIRST_READINGS
-    while True:
-        yield slots
-        slots = divide_up(3 * slots, 2)
+@lru_cache(maxsize=64)
+def _whole_rounds(problem: Problem, confidence: float) -> Sequence[Round]:
+    """As many as the budget could pay for. Each adds half to a channel's readings so far."""
+    rounds: list[Round] = []
+    taken, slots = 0, _FIRST_READINGS
+    while slots <= problem.budget // 2:
+        number = len(rounds) + 1
+        level = log(problem.channels * number * (number + 1) / (1 - confidence))
+        # The users of a channel hear the same slot, so only slots narrow the bounds.
+        readings = slots * problem.users_per_channel
+        rule = Eliminate(readings=readings, radius=level / slots, tolerance=problem.tolerance)
+        rounds.append(Round(slots - taken, rule))
+        taken, slots = slots, slots + (slots + 1) // 2
+    return rounds

@@ -3,14 +3,7 @@
 from functools import lru_cache
 from math import lcm
 
-from specsim.bandits.algorithms.base import (
-    Algorithm,
-    BudgetError,
-    Problem,
-    Progress,
-    Round,
-    divide_up,
-)
+from specsim.bandits.algorithms.base import Algorithm, BudgetError, Problem, Progress, Round
 
 
 class SuccessiveRejects(Algorithm):
@@ -32,10 +25,14 @@ def phases(channels: int, budget: int, choose: int) -> tuple[Round, ...]:
     actives = range(channels, choose, -1)
     denominator = lcm(*actives)
     numerator = denominator // (choose + 1) * choose + sum(denominator // i for i in actives)
-    spare_over_l = divide_up((budget - channels) * denominator, numerator)
+    spare_over_l = _divide_up((budget - channels) * denominator, numerator)
     rounds, taken = [], 0
     for active in actives:
-        in_all = divide_up(spare_over_l, active)
+        in_all = _divide_up(spare_over_l, active)
         rounds.append(Round(in_all - taken, keep=active - 1))
         taken = in_all
     return tuple(rounds)
+
+
+def _divide_up(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
