@@ -16,8 +16,7 @@ from specsim.core.errors import InputError, listing, suggest
 from specsim.core.libraries import software
 from specsim.core.yamlfile import parse_yaml
 from specsim.experiment import Experiment, Point, load
-from specsim.experiment.config.axes import spelt
-from specsim.experiment.config.tree import from_python
+from specsim.experiment.config.tree import from_python, spelt
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome

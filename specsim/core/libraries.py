@@ -9,17 +9,20 @@ import numpy as np
 
 from specsim.core.version import SIMULATION_VERSION, __version__
 
+_version = cache(version)
+
 
 @cache
 def libraries() -> dict[str, str]:
-    others = {name: version(name) for name in ("simpy", "scipy", "numba", "networkx")}
+    others = {name: _version(name) for name in ("simpy", "scipy", "numba", "networkx")}
     return {"python": platform.python_version(), "numpy": np.__version__, **others}
 
 
-def software() -> dict[str, str]:
+def software(*optional: str) -> dict[str, str]:
     """Python's third number does not count, since the system often updates it."""
     own = {"specsim": __version__, "simulation": str(SIMULATION_VERSION)}
-    return own | libraries() | {"python": libraries()["python"].rpartition(".")[0]}
+    python = {"python": libraries()["python"].rpartition(".")[0]}
+    return own | libraries() | python | {name: _version(name) for name in optional}
 
 
 def difference(there: Mapping[str, str], here: Mapping[str, str]) -> str:

@@ -20,7 +20,7 @@ from specsim.experiment.config.errors import located
 from specsim.experiment.config.overrides import RawExperiment
 from specsim.experiment.config.resolved import standing_alone
 from specsim.experiment.config.tree import ConfigNode, from_python
-from specsim.experiment.experiment import refuse_too_many_points, study_keys
+from specsim.experiment.experiment import study_keys
 from specsim.experiment.recipe import Recipe, origins
 from specsim.experiment.scenarios import Scenario, Selection
 from specsim.experiment.sweep import Points
@@ -35,7 +35,6 @@ class SearchSpace:
         if study.design is None:
             example = "design: {success: 95%, private_against: {aggregators: 2}, minimize: bytes}"
             raise raw.tree.error(("design",), f"this key is missing; add it, as in `{example}`")
-        refuse_too_many_points(raw)
         self.raw, self.name, self.question = raw, study.name, study.design
         self.description = study.description
         self.families: list[Family] = []

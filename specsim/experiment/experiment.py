@@ -1,15 +1,14 @@
 """A validated experiment, and `load`, which reads one and checks every point of its sweep."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import prod
 from typing import Any
 
-from specsim.core.errors import InputError, listing
+from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.libraries import software
-from specsim.core.limits import MAX_POINTS, MAX_RUNS
+from specsim.core.limits import MAX_RUNS
 from specsim.core.registry import plugin_of
 from specsim.core.version import __version__
 from specsim.core.yamlfile import dump_yaml
@@ -52,7 +51,7 @@ class Experiment:
     @property
     def software(self) -> dict[str, str]:
         """The versions that decide what its seed gives."""
-        return self.points.software | software()
+        return software(*sorted(self.points.packages))
 
     def current(self) -> "Experiment":
         """Itself, or loaded again if a plugin's code has changed since, as in a notebook."""
@@ -96,16 +95,15 @@ def load(source: Source, overrides: Overrides = ()) -> Experiment:
 
 
 def _validated(raw: RawExperiment) -> Experiment:
-    study = study_keys(raw)
-    points = Points(raw)
-    _refuse_too_many_runs(raw, points, study)
-    refuse_too_many_points(raw)
-    _refuse_repeated_values(points)
-    if study.runs.until and not points.kind.chooses_once:
-        problem = "experiments with `policies` need a fixed number of runs"
-        raise raw.tree.nearest(("runs", "until")).error(("runs", "until"), problem)
+    study, points = study_keys(raw), Points(raw)
+    with located(raw.tree):
+        _check_runs(study.runs, raw, points)
+    points.refuse_repeats()
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
-    notes |= dict.fromkeys(_notes_on_plugins(points))
+    for title, code in points.plugins.values():
+        if code.unreadable:
+            uses = f"{title} uses an object that cannot be compared ({listing(code.unreadable)})"
+            notes[f"warning: {uses}, so its stored runs are never used again"] = None
     if study.design:
         notes["The key `design` is ignored here. Only `specsim design` answers it."] = None
     axes = tuple(raw.swept)
@@ -114,11 +112,17 @@ def _validated(raw: RawExperiment) -> Experiment:
     )
 
 
-def _notes_on_plugins(points: Points) -> Iterator[str]:
-    for title, code in points.plugins.values():
-        if code.unreadable:
-            uses = f"{title} uses an object that cannot be compared ({listing(code.unreadable)})"
-            yield f"warning: {uses}, so its stored runs are never used again"
+def _check_runs(runs: Runs, raw: RawExperiment, points: Points) -> None:
+    """It needs no point to be validated, and so is quick."""
+    key = points.kind.method_key
+    lists = raw.swept.get(key) or [points.base.nearest((key,))]
+    total = runs.most * len(points) * sum(len(each.items) for each in lists) // len(lists)
+    if total > MAX_RUNS:
+        problem = f"the study has {total:,} runs in all, and the limit is {MAX_RUNS:,}"
+        raise SettingError(f"{problem}; ask for fewer", "runs")
+    if runs.until and not points.kind.chooses_once:
+        problem = "experiments with `policies` need a fixed number of runs"
+        raise SettingError(problem, "runs", "until")
 
 
 def read_raw(source: Source) -> RawExperiment:
@@ -131,58 +135,19 @@ def read_raw(source: Source) -> RawExperiment:
         raise InputError(f"an experiment is a path, a bundled name or a dict, not {source!r:.60}")
     path = locate(source)
     tree = settings_in(path)
-    if "name" not in tree.entries or tree.entries["name"].value is None:
+    if "name" not in tree.given():
         tree = tree.with_entries({"name": tree.holding(path.stem)})
     return migrated(_sweep_apart(tree), path)
 
 
 def _sweep_apart(tree: ConfigNode) -> RawExperiment:
     axes = read_sweep(tree.entries.get("sweep"))
-    return RawExperiment(tree.without(["sweep"]), tuple(axes), NamedFiles())
+    return RawExperiment(tree.without(["sweep"]), axes, NamedFiles())
 
 
 def study_keys(raw: RawExperiment) -> StudyKeys:
     given = {
-        name: entry.plain()
-        for name, entry in raw.tree.entries.items()
-        if name in StudyKeys.model_fields and entry.value is not None
+        key: it.plain() for key, it in raw.tree.given().items() if key in StudyKeys.model_fields
     }
     with located(raw.tree):
         return StudyKeys.model_validate(given)
-
-
-def _refuse_too_many_runs(raw: RawExperiment, points: Points, study: StudyKeys) -> None:
-    count, key = prod(map(len, raw.axes)), points.kind.method_key
-    lists = [swept_value.value for swept_value in raw.swept.get(key, ())] or [
-        points.base.nearest((key,))
-    ]
-    lengths = [len(each.value) if isinstance(each.value, list) else 1 for each in lists]
-    total = study.runs.most * count * sum(lengths) // len(lengths)
-    if total > MAX_RUNS:
-        problem = f"the study has {total:,} runs in all, and the limit is {MAX_RUNS:,}"
-        if count > study.runs.most:
-            where = next(iter(raw.swept.values()))[0].value
-            raise where.error(("sweep",), f"{problem}; sweep fewer than {count:,} points")
-        raise raw.tree.nearest(("runs",)).error(("runs",), f"{problem}; ask for fewer")
-
-
-def refuse_too_many_points(raw: RawExperiment) -> None:
-    """Each point is validated before any is run, which has to stay a matter of seconds."""
-    if (count := prod(map(len, raw.axes))) > MAX_POINTS:
-        problem = f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"
-        raise next(iter(raw.swept.values()))[0].value.error(("sweep",), problem)
-
-
-def _refuse_repeated_values(points: Points) -> None:
-    """The tables could not tell such points apart."""
-    stride = len(points)
-    for axis in points.axes:
-        stride //= len(axis)
-        seen = set()
-        for position, row in enumerate(axis.rows()):
-            entries = tuple(points[position * stride].values[key] for key in axis.columns)
-            if entries in seen:
-                text = ", ".join(swept_value.text for swept_value in row)
-                problem = f"{text} repeats an earlier value; remove one of them"
-                raise row[0].value.error(("sweep", axis.name, position), problem)
-            seen.add(entries)

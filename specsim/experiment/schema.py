@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core.core_schema import ModelSchema
 
 from specsim.core.bundled import bundled
-from specsim.experiment.config.presets import CPU_ROLES, PRESET_FOLDERS
+from specsim.experiment.config.presets import PRESET_FOLDERS
 from specsim.experiment.config.study_keys import Runs, StudyKeys
 from specsim.experiment.scenarios import Learning, Scenario, Selection
 from specsim.protocols.base import PROTOCOLS, declared_names
@@ -87,7 +87,7 @@ def _add_roles_and_operations(definitions: Schema) -> None:
     roles, operations = declared_names(PROTOCOLS.working().values())
     tables = [definitions[name] for name in ("CostTable", "Cpu", "PowersByRole")]
     costs, cpu, powers = (table["properties"] for table in tables)
-    cpu |= {role: _or_named(cpu[role], "cpus") for role in CPU_ROLES}
+    cpu |= {role: _or_named(cpu[role], "cpus") for role in cpu.keys() - costs.keys()}
     for keys, names, like in (
         (costs, operations, "add"),
         (cpu, operations, "add"),

@@ -3,27 +3,27 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from hashlib import sha256
-from importlib.metadata import version
+from itertools import product
 from math import prod
+from operator import or_
 from typing import Any
 
 from specsim.core.errors import InputError, suggest, under
 from specsim.core.libraries import software
+from specsim.core.limits import MAX_POINTS
 from specsim.core.registry import Plugin, plugin_classes, plugin_of
 from specsim.core.settings import Kind, LabelledKind
-from specsim.core.text import printable
 from specsim.core.yamlfile import Key
-from specsim.experiment.config.axes import SweepValue
+from specsim.experiment.config.axes import Row, name_of
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.files import checksum, with_files
-from specsim.experiment.config.overrides import RawExperiment, default_of, put
+from specsim.experiment.config.overrides import DEFAULTS, RawExperiment, put
 from specsim.experiment.config.presets import PRESET_FOLDERS
 from specsim.experiment.config.study_keys import StudyKeys
-from specsim.experiment.config.tree import ConfigNode
+from specsim.experiment.config.tree import ConfigNode, from_python
 from specsim.experiment.scenarios import Learning, Scenario, Selection
-from specsim.network.topology.topohub import Topohub
 
 _POINTS_HELD = 256
 # These can be large, or read from files, so points with the same settings for them reuse them.
@@ -44,35 +44,23 @@ class Point:
 
     def key(self, method: LabelledKind) -> str:
         """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
-        code = [
-            each.code.digest for each in self.plugins(method, apart=self.scenario.analysis_keys)
-        ]
-        settings = [self._common_digest, method.model_dump(mode="json"), *code]
-        return digest(settings, self.checksums)
+        plugins = self.plugins(method, apart=self.scenario.analysis_keys)
+        code = (each.code.digest for each in plugins)
+        return digest([self._common_digest, method.model_dump(mode="json"), *code], self.checksums)
 
     def plugins(self, *methods: LabelledKind, apart: Sequence[str] = ()) -> list[Plugin]:
         """Those that runs of these methods use, without those of the keys `apart`."""
         if not self.plugin_by_class:
             return []
-        keys = [
-            key
-            for key in type(self.scenario).model_fields
-            if key not in (self.scenario.method_key, *apart)
-        ]
-        common = [getattr(self.scenario, key) for key in keys]
+        scenario, apart = self.scenario, (self.scenario.method_key, *apart)
+        common = [getattr(scenario, key) for key in type(scenario).model_fields if key not in apart]
         return [self.plugin_by_class[kind] for kind in plugin_classes([*common, *methods])]
 
     @cached_property
     def _common_digest(self) -> str:
         apart = {self.scenario.method_key, *self.scenario.analysis_keys}
         settings = self.scenario.model_dump(mode="json", exclude=apart)
-        return digest([_software_of(self.scenario), settings], self.checksums)
-
-
-def _software_of(scenario: Scenario) -> dict[str, str]:
-    """The package topohub is optional, and counts only where its networks are used."""
-    uses_topohub = isinstance(getattr(scenario, "topology", None), Topohub)
-    return software() | ({"topohub": version("topohub")} if uses_topohub else {})
+        return digest([software(*self.scenario.packages), settings], self.checksums)
 
 
 def digest(settings: Any, checksums: Mapping[str, str]) -> str:
@@ -85,19 +73,28 @@ class Points:
     """Every combination of the axes, with the last one changing fastest."""
 
     def __init__(self, raw: RawExperiment) -> None:
-        self.axes = raw.axes
-        self.named = raw.named
-        self.kind = _kind_of(raw)
-        self.base = _base(raw, self.kind)
+        # Each point is validated before any is run, which has to stay a matter of seconds.
+        if (count := prod(map(len, raw.axes))) > MAX_POINTS:
+            problem = (
+                f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"
+            )
+            raise next(iter(raw.swept.values()))[0].error(("sweep",), problem)
+        self.axes, self.named, self.kind = raw.axes, raw.named, _kind_of(raw)
+        # A file that the sweep replaces need not exist.
+        replaced = [key for key in raw.swept if (key,) in PRESET_FOLDERS]
+        tree = self._with_defaults(raw.tree.without(StudyKeys.model_fields))
+        self.base = raw.named.inlined(tree.without(replaced))
+        """The settings that all points start from."""
         self.checksums: dict[str, str] = {}
         self.plugins: dict[type[Kind], Plugin] = {}
         """Each as its code was when a point first used it."""
-        self.software: dict[str, str] = {}
+        self.packages: set[str] = set()
+        self._rows: list[Row] = [reduce(or_, rows, {}) for rows in product(*raw.axes)]
         self._held: dict[int, Point] = {}
-        self._first_with: dict[tuple[str | SweepValue, ...], Scenario] = {}
+        self._first_with: dict[tuple[str | ConfigNode, ...], Scenario] = {}
 
     def __len__(self) -> int:
-        return prod(map(len, self.axes))
+        return len(self._rows)
 
     def __iter__(self) -> Iterator[Point]:
         return (self[index] for index in range(len(self)))
@@ -108,30 +105,35 @@ class Points:
 
     def written(self, index: int) -> tuple[dict[str, str], ConfigNode]:
         """A point's swept values as text, and its settings, whether they are valid or not."""
-        chosen = self._chosen(index)
-        return {key: each.text for key, each in chosen.items()}, self._tree(chosen)[0]
+        row = self._rows[index]
+        return {key: each.text for key, each in row.items()}, self._tree(row)[0]
 
-    def _chosen(self, index: int) -> dict[str, SweepValue]:
-        chosen, stride = dict[str, SweepValue](), len(self)
+    def refuse_repeats(self) -> None:
+        """The tables could not tell apart two points with equal values."""
+        stride = len(self)
         for axis in self.axes:
             stride //= len(axis)
-            position = index // stride % len(axis)
-            chosen |= {key: column[position] for key, column in axis.columns.items()}
-        return chosen
+            seen = set()
+            for position, row in enumerate(axis):
+                if (entries := tuple(self[position * stride].values.values())) in seen:
+                    text = ", ".join(each.text for each in row.values())
+                    problem = f"{text} repeats an earlier value; remove one of them"
+                    raise row[next(iter(row))].error(("sweep", name_of(axis), position), problem)
+                seen.add(entries)
 
     def _build(self, index: int) -> Point:
-        chosen = self._chosen(index)
+        row = self._rows[index]
         try:
-            tree, keys = self._tree(chosen)
+            tree, keys = self._tree(row)
             with located(tree):
                 scenario = self.validated(index, tree)
         except InputError as error:
-            if not chosen:
-                raise
-            where = ", ".join(f"{key}={each.text[:60]}" for key, each in chosen.items())
-            raise InputError(printable(f"{error} (at the sweep point {where})")) from None
-        reached = {key: _follow(scenario, tree, keys[key]) for key in chosen}
-        values = {key: _entry(swept_value, reached[key][1]) for key, swept_value in chosen.items()}
+            where = ", ".join(f"{key}={each.text[:60]}" for key, each in row.items())
+            raise InputError(
+                f"{error} (at the sweep point {where})" if row else str(error)
+            ) from None
+        reached = {key: _follow(scenario, tree, keys[key]) for key in row}
+        values = {key: _entry(each, reached[key][1]) for key, each in row.items()}
         swept = tuple(key for key, _ in reached.values())
         point = Point(values, scenario, swept, self.checksums, self.plugins)
         if len(self._held) >= _POINTS_HELD:
@@ -139,44 +141,51 @@ class Points:
         self._held[index] = point
         return point
 
-    def _tree(self, chosen: Mapping[str, SweepValue]) -> tuple[ConfigNode, dict[str, Key]]:
+    def _tree(self, row: Row) -> tuple[ConfigNode, dict[str, Key]]:
         tree, keys = self.base, dict[str, Key]()
-        for key in sorted(chosen, key=_setting_order):
-            tree, reached = put(tree, key.split("."), chosen[key].value, self.named)
+        for key in sorted(row, key=_setting_order):
+            tree, reached = put(tree, key.split("."), row[key], self.named)
             if reached in keys.values():
-                raise chosen[key].value.error(reached, "it is swept twice; remove one of them")
+                raise row[key].error(reached, "it is swept twice; remove one of them")
             keys[key] = reached
-        return self.named.inlined(_with_defaults(tree, self.kind)), keys
+        return self.named.inlined(self._with_defaults(tree)), keys
+
+    def _with_defaults(self, tree: ConfigNode) -> ConfigNode:
+        given = tree.given()
+        lacking = [key for key in DEFAULTS if key not in given and self.kind is Selection]
+        return tree.holding(
+            given | {key: from_python(DEFAULTS[key], tree.where) for key in lacking}
+        )
 
     def validated(self, index: int, tree: ConfigNode) -> Scenario:
         """The scenario of these settings, which have that point's channels and topology."""
-        self._add_checksums(tree)
-        chosen = self._chosen(index)
-        variants = {name: _variant(name, chosen) for name in _REUSED if name in tree.entries}
+        for key, path in tree.files.items():
+            if str(path) not in self.checksums:
+                with under(*key):
+                    self.checksums[str(path)] = checksum(path)
+        row = self._rows[index]
+        variants = {name: _variant(name, row) for name in _REUSED if name in tree.entries}
         alike = {name: self._first_with[v] for name, v in variants.items() if v in self._first_with}
         reused = {name: getattr(other, name) for name, other in alike.items()}
         scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
         if "channels" in alike:
             scenario.reuse_spectrum(alike["channels"])
-        for kind in plugin_classes(scenario):
-            if kind not in self.plugins:
-                self.plugins[kind] = plugin_of(kind)
+        self.note_plugins(scenario)
         scenario.check()
-        self.software |= _software_of(scenario)
+        self.packages.update(scenario.packages)
         for name, variant in variants.items():
             if len(self._first_with) < _POINTS_HELD or tree.entries[name].files:
                 self._first_with.setdefault(variant, scenario)
         return scenario
 
-    def _add_checksums(self, tree: ConfigNode) -> None:
-        for key, path in tree.files.items():
-            if str(path) not in self.checksums:
-                with under(*key):
-                    self.checksums[str(path)] = checksum(path)
+    def note_plugins(self, settings: object) -> None:
+        for kind in plugin_classes(settings):
+            if kind not in self.plugins:
+                self.plugins[kind] = plugin_of(kind)
 
 
 def _kind_of(raw: RawExperiment) -> type[Scenario]:
-    swept = {key.split(".")[0]: column[0].value for key, column in raw.swept.items()}
+    swept = {key.split(".")[0]: column[0] for key, column in raw.swept.items()}
     written = swept | raw.tree.entries
     known = [*StudyKeys.model_fields, "sweep", *Selection.model_fields, *Learning.model_fields]
     if "type" in written and "channels" not in written:
@@ -186,7 +195,7 @@ def _kind_of(raw: RawExperiment) -> type[Scenario]:
     for name, value in written.items():
         if name not in known:
             raise value.error((name,), f"unknown key; {suggest(name, known)}")
-    given = {name: value for name, value in written.items() if value.value is not None}
+    given = raw.tree.holding(written).given()
     learns = "policies" in given or ("horizon" in given and "protocols" not in given)
     kind, other = (Learning, Selection) if learns else (Selection, Learning)
     for name, value in given.items():
@@ -196,26 +205,14 @@ def _kind_of(raw: RawExperiment) -> type[Scenario]:
     return kind
 
 
-def _base(raw: RawExperiment, kind: type[Scenario]) -> ConfigNode:
-    """The settings that all points start from. A file that the sweep replaces need not exist."""
-    tree = _with_defaults(raw.tree.without(StudyKeys.model_fields), kind)
-    return raw.named.inlined(tree.without(key for key in raw.swept if (key,) in PRESET_FOLDERS))
-
-
-def _with_defaults(tree: ConfigNode, kind: type[Scenario]) -> ConfigNode:
-    tree = tree.without(name for name, entry in tree.entries.items() if entry.value is None)
-    missing = {"topology", "protocols"}.intersection(kind.model_fields) - tree.entries.keys()
-    return tree.with_entries({name: default_of(name, tree) for name in sorted(missing)})
-
-
 def _setting_order(key: str) -> tuple[int, bool]:
     """A whole is set before its parts, and what renames an entry after the keys that name it."""
     return key.count("."), key.endswith((".type", ".label"))
 
 
-def _variant(name: str, chosen: Mapping[str, SweepValue]) -> tuple[str | SweepValue, ...]:
+def _variant(name: str, row: Row) -> tuple[str | ConfigNode, ...]:
     """Equal at points that have the same settings under this top-level key."""
-    return name, *(each for key, each in chosen.items() if key.split(".")[0] == name)
+    return name, *(each for key, each in row.items() if key.split(".")[0] == name)
 
 
 def _follow(scenario: Scenario, tree: ConfigNode, key: Key) -> tuple[Key, Any]:
@@ -232,9 +229,9 @@ def _follow(scenario: Scenario, tree: ConfigNode, key: Key) -> tuple[Key, Any]:
     return key, found
 
 
-def _entry(swept_value: SweepValue, validated: Any) -> object:
-    if swept_value.label is None and swept_value.value.is_name:
-        for number in (validated, swept_value.value.value):
+def _entry(swept: ConfigNode, validated: Any) -> object:
+    if swept.label is None and swept.is_name:
+        for number in (validated, swept.value):
             if isinstance(number, int | float):
                 return float(number) if isinstance(number, float) else number
-    return str(swept_value.text)
+    return str(swept.text)

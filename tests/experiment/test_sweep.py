@@ -135,7 +135,7 @@ def test_too_many_runs_are_refused_before_any_point_is_validated():
     with pytest.raises(InputError, match=r"runs: the study has 10,000,002 runs in all"):
         small(runs=5_000_001)
     wrong = {f"outages.{index}.until": range(100) for index in range(12)}
-    with pytest.raises(InputError, match=r"sweep: the study has 2,000,(000,)+000 runs"):
+    with pytest.raises(InputError, match=r"sweep: it has 1,000,(000,)+000 points"):
         small(sweep=wrong)
 
 

@@ -4,43 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from specsim.core.errors import InputError, suggest
-from specsim.core.text import printable
 from specsim.core.yamlfile import Key, parse_yaml
-from specsim.experiment.config.axes import (
-    Axis,
-    SweepValue,
-    check_key,
-    keys_of,
-    read_axis,
-    read_sweep,
-    read_value,
-)
+from specsim.experiment.config.axes import Axis, as_values, check_key, read_sweep, with_axis
 from specsim.experiment.config.presets import NamedFiles
 from specsim.experiment.config.tree import ConfigNode, dotted, from_python
-from specsim.experiment.scenarios import Selection
+from specsim.experiment.features.comparison import USUAL_PROTOCOLS
 from specsim.spectrum.recordings.tables.memory import TableData
 
 Overrides = Mapping[str, object] | Sequence[str]
+
+DEFAULTS = {"protocols": USUAL_PROTOCOLS, "topology": "lan"}
+"""The top-level defaults that dotted keys can reach into, as a user would write them."""
 
 
 @dataclass(frozen=True)
 class RawExperiment:
     tree: ConfigNode
     """Everything but the sweep."""
-    axes: tuple[Axis, ...]
+    axes: list[Axis]
     named: NamedFiles
 
     @property
-    def swept(self) -> dict[str, tuple[SweepValue, ...]]:
-        return {key: column for axis in self.axes for key, column in axis.columns.items()}
+    def swept(self) -> dict[str, list[ConfigNode]]:
+        return {key: [row[key] for row in axis] for axis in self.axes for key in axis[0]}
 
     @property
     def tables(self) -> list[TableData]:
         """The data in memory that the experiment was given."""
-        swept = (each.value for column in self.swept.values() for each in column)
-        return [table for node in (self.tree, *swept) for table in node.tables()]
+        return [it for node in chain([self.tree], *self.swept.values()) for it in node.tables()]
 
     def changed(self, overrides: Overrides) -> RawExperiment:
         experiment = self
@@ -48,33 +42,40 @@ class RawExperiment:
             experiment = experiment._set(key, value)
         return experiment
 
-    def with_each_value(self, key: str, new: Callable[[SweepValue], SweepValue]) -> RawExperiment:
-        """Each value of this key is replaced, if it is swept."""
-        axes = (
-            Axis(axis.columns | {key: tuple(map(new, axis.columns[key]))})
-            if key in axis.columns
-            else axis
+    def with_each_value(
+        self, key: str, change: Callable[[ConfigNode], ConfigNode]
+    ) -> RawExperiment:
+        """Changes the values of a swept key. A mapping or list keeps its text in the tables."""
+
+        def changed(old: ConfigNode) -> ConfigNode:
+            new = change(old)
+            return new.holding(new.value, old.label if new.is_name else old.text)
+
+        axes = [
+            [row | {key: changed(row[key])} for row in axis] if key in axis[0] else axis
             for axis in self.axes
-        )
-        return replace(self, axes=tuple(axes))
+        ]
+        return replace(self, axes=axes)
 
     def _set(self, key: str, value: ConfigNode) -> RawExperiment:
-        parts = key.split(".")
+        parts, tree = key.split("."), self.tree
         check_key(key, value, (key,))
         if key == "sweep":
-            return replace(self, axes=tuple(read_sweep(value)))
+            return replace(self, axes=read_sweep(value))
         if parts[0] == "sweep":
-            return self._with_axis(key.removeprefix("sweep."), value)
-        for swept, choices in self.swept.items():
+            return replace(self, axes=with_axis(self.axes, key.removeprefix("sweep."), value))
+        for swept, old in self.swept.items():
             if self._reached(swept, value) == self._reached(key, value):
-                return self._with_axis(swept, _as_values(value, choices))
+                return replace(self, axes=with_axis(self.axes, swept, as_values(value, old)))
         if outer := [swept for swept in self.swept if key.startswith(f"{swept}.")]:
-            return self._set_in_each_value(max(outer, key=len), parts, value)
-        runs = self.tree.entries.get("runs")
-        if key.startswith("runs.") and runs and runs.is_name:
-            expanded = self.tree.with_entries({"runs": runs.holding({"max": runs})})
-            return replace(self, tree=expanded)._set(key, value)
-        return replace(self, tree=put(self.tree, parts, value, self.named)[0])
+            above = tuple(max(outer, key=len).split("."))
+            inner = parts[len(above) :]
+            return self.with_each_value(
+                dotted(above), lambda each: put(each, inner, value, self.named, above)[0]
+            )
+        if key.startswith("runs.") and (runs := tree.entries.get("runs")) and runs.is_name:
+            tree = tree.with_entries({"runs": runs.holding({"max": runs})})
+        return replace(self, tree=put(tree, parts, value, self.named)[0])
 
     def _reached(self, key: str, value: ConfigNode) -> Key:
         """The same for a key by label and by index."""
@@ -82,50 +83,6 @@ class RawExperiment:
             return put(self.tree, key.split("."), value, self.named)[1]
         except InputError:
             return (key,)
-
-    def _with_axis(self, name: str, values: ConfigNode) -> RawExperiment:
-        """New values for swept keys, a new axis, or with null no axis."""
-        keys = keys_of(name)
-        new = [] if values.value is None else [read_axis(name, values)]
-        axes = []
-        for axis in self.axes:
-            others = {key: column for key, column in axis.columns.items() if key not in keys}
-            if new and len(others) < len(axis.columns):
-                axes += _replacing(axis, others, new.pop(), values)
-            elif others:
-                axes.append(Axis(others))
-        return replace(self, axes=(*axes, *new))
-
-    def _set_in_each_value(self, swept: str, parts: list[str], value: ConfigNode) -> RawExperiment:
-        above = tuple(swept.split("."))
-
-        def with_value(each: SweepValue) -> SweepValue:
-            changed, _ = put(each.value, parts[len(above) :], value, self.named, above)
-            return SweepValue(changed, each.text)
-
-        return self.with_each_value(swept, with_value)
-
-
-def _replacing(
-    old: Axis, others: dict[str, tuple[SweepValue, ...]], new: Axis, values: ConfigNode
-) -> list[Axis]:
-    if not others:
-        return [new]
-    if len(new) == len(old):
-        return [Axis(old.columns | new.columns)]
-    if len(new) == 1:
-        return [new, Axis(others)] if old.name.startswith(new.name) else [Axis(others), new]
-    advice = f"give one value or {len(old)}, or set '{old.name}' under `sweep`"
-    raise values.error((new.name,), f"it is swept together with {', '.join(others)}; {advice}")
-
-
-def _as_values(value: ConfigNode, old: Sequence[SweepValue]) -> ConfigNode:
-    """A list is several values of a swept key, unless that key's own values are such lists."""
-    if not isinstance(value.value, list) or not value.value:
-        return value.holding([value])
-    key_takes_lists = any(isinstance(sweep_value.value.value, list) for sweep_value in old)
-    holds_lists = all(isinstance(read_value(item).value.value, list) for item in value.value)
-    return value.holding([value]) if key_takes_lists and not holds_lists else value
 
 
 def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
@@ -136,11 +93,10 @@ def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, raw = (part.strip() for part in text.partition("="))
         if not (key and equals):
-            raise InputError(printable(f"--set {text}: write KEY=VALUE, such as budget=500"))
+            raise InputError(f"--set {text}: write KEY=VALUE, such as budget=500")
         if not raw:
-            raise InputError(
-                printable(f"--set: {key}: the key has no value; give one, or null for the default")
-            )
+            problem = "the key has no value; give one, or null for the default"
+            raise InputError(f"--set: {key}: {problem}")
         # A path may hold what YAML would read as a comment or a mapping.
         is_path = key.endswith(".file") and raw[0] not in "[\"'" and raw != "null"
         yield key, from_python(raw if is_path else parse_yaml(raw, f"--set {key}").data, "--set")
@@ -155,8 +111,8 @@ def put(
     """
     if not parts:
         return value, above
-    if node.value is None and len(above) == 1:
-        node = default_of(str(above[0]), node)
+    if node.value is None and dotted(above) in DEFAULTS:
+        node = from_python(DEFAULTS[dotted(above)], node.where)
     node = _as_container(named.opened(node, above), parts, value, above)
     if isinstance(node.value, list):
         labels = [_label(item) for item in node.value]
@@ -172,14 +128,6 @@ def put(
     if entry.value is None and name in node.entries:
         return node.without([name]), key
     return node.with_entries({name: entry}), key
-
-
-def default_of(name: str, origin: ConfigNode) -> ConfigNode:
-    """A top-level default as a user would write it, where dotted keys can reach into it."""
-    if name == "protocols":
-        protocols = Selection.model_fields[name].get_default(call_default_factory=True)
-        return origin.holding([origin.holding(protocol.type) for protocol in protocols])
-    return origin.holding("lan" if name == "topology" else None)
 
 
 def _as_container(

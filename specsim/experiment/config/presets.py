@@ -2,27 +2,24 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError, suggest
 from specsim.core.registry import ClassName
-from specsim.core.text import printable
 from specsim.core.units import starts_with_number
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import is_file, why_missing
 from specsim.experiment.config.tree import ConfigNode, from_file
 from specsim.network.topology.base import TOPOLOGIES
-from specsim.protocols.costs import OPERATIONS, Cpu
+from specsim.protocols.costs import OPERATIONS
 from specsim.spectrum.model import CHANNEL_MODELS
 
-CPU_ROLES = [name for name in Cpu.model_fields if name not in OPERATIONS]
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
 
 
-@dataclass(frozen=True)
-class PresetFolder:
+class PresetFolder(NamedTuple):
     """A folder of bundled files, and the types that can be written at the same key."""
 
     folder: str
@@ -33,23 +30,19 @@ class PresetFolder:
         return isinstance(name, ClassName) or name in self.types()
 
 
-_CPUS = PresetFolder("cpus", "table of costs")
 PRESET_FOLDERS: Mapping[Key, PresetFolder] = {
     ("channels",): PresetFolder("channels", "set of channels", CHANNEL_MODELS.names),
     ("channels", "plan"): PresetFolder("channels/plans", "channel plan"),
     ("topology",): PresetFolder("topologies", "topology", TOPOLOGIES.names),
     ("use", "regulation"): PresetFolder("regulations", "regulation"),
-    ("cpu",): _CPUS,
-    **{("cpu", role): _CPUS for role in CPU_ROLES},
+    ("cpu",): PresetFolder("cpus", "table of costs"),
 }
 
 
 def _presets_at(key: Key, value: object) -> PresetFolder | None:
-    """Under `cpu`, a plugin's role may name a table, and its operation gives a time."""
-    of_plugin = len(key) == 2 and key[0] == "cpu" and key[1] not in Cpu.model_fields
-    if of_plugin and isinstance(value, str) and not starts_with_number(value):
-        return _CPUS
-    return PRESET_FOLDERS.get(key)
+    """Under `cpu`, a role may name a table, and an operation gives a time."""
+    is_role = key[:-1] == ("cpu",) and key[1] not in OPERATIONS and not starts_with_number(value)
+    return PRESET_FOLDERS.get(("cpu",) if is_role else key)
 
 
 def locate(name_or_path: str | os.PathLike[str]) -> Path:
@@ -62,10 +55,10 @@ def locate(name_or_path: str | os.PathLike[str]) -> Path:
     if name in experiments:
         return experiments[name]
     if Path(name).name != name or path.suffix.lower() in YAML_SUFFIXES:
-        raise InputError(printable(_why_no_file(path, experiments)))
+        raise InputError(_why_no_file(path, experiments))
     choices = [*experiments, *sorted(found.name for found in Path().glob("*.yaml"))]
-    message = f"'{name}' is neither a file nor a bundled experiment; {suggest(name, choices)}"
-    raise InputError(printable(message))
+    advice = suggest(name, choices)
+    raise InputError(f"'{name}' is neither a file nor a bundled experiment; {advice}")
 
 
 def settings_in(path: Path) -> ConfigNode:
@@ -78,21 +71,21 @@ def settings_in(path: Path) -> ConfigNode:
 
 
 def without_anchors(tree: ConfigNode) -> ConfigNode:
-    return tree.without(name for name in tree.entries if name.startswith("x-"))
+    return tree.without({name for name in tree.entries if name.startswith("x-")})
 
 
-@dataclass
 class NamedFiles:
     """Puts files in the place of their names. Each is read once, so later edits change nothing."""
 
-    _read: dict[tuple[PresetFolder, str, Path], ConfigNode] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self._read: dict[tuple[str, str, Path], ConfigNode] = {}
 
     def opened(self, node: ConfigNode, key: Key) -> ConfigNode:
         """The settings that the value at this key names, or else that value."""
         presets = _presets_at(key, node.value)
         if presets is None or not isinstance(node.value, str) or presets.has_type(node.value):
             return node
-        named = (presets, node.value, node.folder)
+        named = (presets.folder, node.value, node.folder)
         if named not in self._read:
             self._read[named] = settings_in(_find(presets, node, key))
         return self._read[named]

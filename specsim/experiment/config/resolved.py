@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from specsim.core.yamlfile import Key
-from specsim.experiment.config.axes import Axis, SweepValue
+from specsim.experiment.config.axes import Row, name_of
 from specsim.experiment.config.files import portable, with_files
+from specsim.experiment.config.presets import NamedFiles
+from specsim.experiment.config.tree import ConfigNode
 from specsim.experiment.sweep import Point, Points
 
 _VARIES = "\0varies"
@@ -45,9 +47,8 @@ def resolved(points: Points) -> dict[str, Any]:
 def standing_alone(fixed: dict[str, Any], points: Points) -> dict[str, Any]:
     """These settings and the sweep of the points, with paths that hold in any folder."""
     settings: dict[str, Any] = with_files(fixed, portable)
-    if points.axes:
-        settings["sweep"] = {axis.name: _values(axis, points) for axis in points.axes}
-    return settings
+    sweep = {name_of(axis): [_row(row, points.named) for row in axis] for axis in points.axes}
+    return settings | {"sweep": sweep} if sweep else settings
 
 
 def _agreed(one: Any, other: Any) -> Any:
@@ -74,16 +75,16 @@ def _filled(fixed: Any, raw: Any) -> Any:
     return fixed
 
 
-def _values(axis: Axis, points: Points) -> list[Any]:
-    columns = [[_standalone(key, it, points) for it in own] for key, own in axis.columns.items()]
-    return columns[0] if len(columns) == 1 else list(map(list, zip(*columns, strict=True)))
+def _row(row: Row, named: NamedFiles) -> Any:
+    values = [_standalone(key, value, named) for key, value in row.items()]
+    return values if values[1:] else values[0]
 
 
-def _standalone(key: str, sweep_value: SweepValue, points: Points) -> Any:
+def _standalone(key: str, value: ConfigNode, named: NamedFiles) -> Any:
     """A swept value that needs no other file, and keeps its entry in the tables."""
     *above, name = key.split(".")
-    data = points.named.inlined(sweep_value.value, (*above, name)).plain(name)
-    data = with_files({name: data}, portable).get(name)
-    if sweep_value.label is None and data == sweep_value.value.verbatim():
+    entry = value.holding({name: named.inlined(value, (*above, name))})
+    data = with_files(entry.plain(), portable).get(name)
+    if value.label is None and data == value.verbatim():
         return data
-    return {"label": sweep_value.text, "value": data}
+    return {"label": value.text, "value": data}

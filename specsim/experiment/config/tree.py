@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError
 
 from specsim.core.errors import InputError
 from specsim.core.limits import MAX_YAML_BYTES
-from specsim.core.text import printable
-from specsim.core.written import as_written
-from specsim.core.yamlfile import MAX_DEPTH, Key, read_yaml
+from specsim.core.registry import ClassName
+from specsim.core.settings import Kind, kinds_in
+from specsim.core.yamlfile import MAX_DEPTH, Key, one_line, read_yaml
 from specsim.experiment.config.files import absolute
 from specsim.spectrum.recordings.tables.memory import DATA_FILE, TableData
 
@@ -32,70 +33,77 @@ class ConfigNode:
     """Such as `campus.yaml:12` or `--set`; empty for what came from Python."""
     folder: Path
     """What a relative path in it is relative to."""
+    label: str | None = None
+    """The name that the tables give to a swept value."""
 
     @property
     def entries(self) -> dict[str, ConfigNode]:
         return self.value if isinstance(self.value, dict) else {}
 
-    def holding(self, value: Any) -> ConfigNode:
-        return replace(self, value=value)
+    @property
+    def items(self) -> list[ConfigNode]:
+        return self.value if isinstance(self.value, list) else []
+
+    @property
+    def is_name(self) -> bool:
+        return isinstance(self.value, str | int | float) and self.value != ""
+
+    @property
+    def text(self) -> str:
+        return spelt(self.verbatim()) if self.label is None else self.label
+
+    def holding(self, value: Any, label: str | None = None) -> ConfigNode:
+        return ConfigNode(value, self.where, self.folder, label)
 
     def with_entries(self, entries: Mapping[str, ConfigNode]) -> ConfigNode:
         return self.holding({**self.entries, **entries})
 
-    def without(self, names: Iterable[str]) -> ConfigNode:
-        unwanted = set(names)
-        return self.holding({k: entry for k, entry in self.entries.items() if k not in unwanted})
+    def without(self, names: Collection[str]) -> ConfigNode:
+        return self.holding({key: it for key, it in self.entries.items() if key not in names})
+
+    def given(self) -> dict[str, ConfigNode]:
+        """The entries that were not left blank."""
+        return {key: entry for key, entry in self.entries.items() if entry.value is not None}
 
     def child(self, step: str | int) -> ConfigNode | None:
-        if isinstance(self.value, list) and isinstance(step, int):
-            return self.value[step] if step < len(self.value) else None
-        return self.entries.get(str(step))
+        is_index = isinstance(step, int) and step < len(self.items)
+        return self.value[step] if is_index else self.entries.get(str(step))
 
     def nearest(self, key: Key) -> ConfigNode:
         """The value at a key, or the last one on the way there."""
         child = self.child(key[0]) if key else None
         return child.nearest(key[1:]) if child else self
 
-    def plain(self, name: str = "") -> Any:
-        """Plain data with absolute paths. `name` is the key that holds this value."""
+    def plain(self) -> Any:
+        """Plain data with absolute paths."""
         if isinstance(self.value, dict):
-            named = self._is_by_channel
-            return {key: entry.plain("" if named else key) for key, entry in self.value.items()}
-        if isinstance(self.value, list):
-            return [item.plain() for item in self.value]
-        return str(self.path()) if name == "file" and self.is_name else self.value
+            data = {key: entry.plain() for key, entry in self.value.items()}
+            return data | {"file": str(self._file)} if self._file else data
+        return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
 
     def verbatim(self) -> Any:
         """Plain data with paths as they were written."""
         if isinstance(self.value, dict):
             return {key: entry.verbatim() for key, entry in self.value.items()}
-        if isinstance(self.value, list):
-            return [item.verbatim() for item in self.value]
-        return self.value.name if isinstance(self.value, TableData) else self.value
-
-    @property
-    def _is_by_channel(self) -> bool:
-        """Among nothing but quantities, as in {file: 3s, voice: 2s}, `file` names a channel."""
-        values = [entry.value for entry in self.entries.values()]
-        return len(values) > 1 and all(_QUANTITY.fullmatch(str(value)) for value in values)
-
-    @property
-    def is_name(self) -> bool:
-        return isinstance(self.value, str | int | float) and self.value != ""
+        return [it.verbatim() for it in self.value] if isinstance(self.value, list) else self.value
 
     def path(self) -> Path:
         return absolute(str(self.value), self.folder)
 
     @cached_property
+    def _file(self) -> Path | None:
+        """Among nothing but quantities, as in {file: 3s, voice: 2s}, `file` names a channel."""
+        if not ((file := self.entries.get("file")) and file.is_name):
+            return None
+        is_quantity = [_QUANTITY.fullmatch(str(entry.value)) for entry in self.entries.values()]
+        return None if len(is_quantity) > 1 and all(is_quantity) else file.path()
+
+    @cached_property
     def files(self) -> dict[Key, Path]:
         """The input files named in it, by key."""
-        children = enumerate(self.value) if isinstance(self.value, list) else self.entries.items()
-        found: dict[Key, Path] = {}
-        for step, child in children:
-            if step == "file" and child.is_name and not self._is_by_channel:
-                found[(step,)] = child.path()
-            elif isinstance(child.value, dict | list):
+        found: dict[Key, Path] = {("file",): self._file} if self._file else {}
+        for step, child in enumerate(self.items) if self.items else self.entries.items():
+            if isinstance(child.value, dict | list):
                 found |= {(step, *key): path for key, path in child.files.items()}
         return found
 
@@ -103,37 +111,39 @@ class ConfigNode:
         """The data in memory that it holds."""
         if isinstance(self.value, TableData):
             yield self.value
-        for child in self.value if isinstance(self.value, list) else self.entries.values():
+        for child in self.items or self.entries.values():
             yield from child.tables()
 
     def error(self, key: Key, message: str) -> InputError:
-        return InputError(printable(": ".join(filter(None, [self.where, dotted(key), message]))))
+        return InputError(": ".join(filter(None, [self.where, dotted(key), message])))
 
 
 def dotted(key: Key) -> str:
     return ".".join(map(str, key))
 
 
+def spelt(data: object) -> str:
+    """A swept value as the tables write it."""
+    return "none" if data is None else data if isinstance(data, str) else one_line(data)
+
+
 def from_file(path: Path) -> ConfigNode:
-    document = read_yaml(path)
-    folder = path.absolute().parent
+    (data, lines), folder = read_yaml(path), path.absolute().parent
 
     def build(data: Any, key: Key) -> ConfigNode:
         if isinstance(data, dict):
             data = {name: build(item, (*key, name)) for name, item in data.items()}
         elif isinstance(data, list):
             data = [build(item, (*key, index)) for index, item in enumerate(data)]
-        return ConfigNode(
-            _or_stored_table(data, folder), f"{path}:{document.lines.get(key, 1)}", folder
-        )
+        return _node(data, f"{path}:{lines.get(key, 1)}", folder)
 
-    return build(document.data, ())
+    return build(data, ())
 
 
 def from_python(
     source: object, where: str = "", *, key: str = "", folder: Path | None = None
 ) -> ConfigNode:
-    """Also takes what a program has at hand: tuples, ranges, arrays, paths and settings.
+    """Also takes what a program has at hand: tuples, ranges, arrays, paths, kinds and settings.
 
     `key` is the dotted key that `source` is given for, and `folder` is where its paths begin.
     """
@@ -145,8 +155,10 @@ def from_python(
         count += 1
         if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
             raise InputError("the settings contain themselves, or are larger than 1 MB of YAML")
-        if isinstance(data, BaseModel | type):
-            data = as_written(data)
+        if isinstance(data, type):
+            data = ClassName.of(data) if issubclass(data, Kind) else data
+        elif isinstance(data, BaseModel):
+            data = _keys_of(data)
         elif is_table and getattr(data, "ndim", None):
             data = _table(data)
         elif hasattr(data, "tolist"):
@@ -159,11 +171,33 @@ def from_python(
             }
         elif isinstance(data, list | tuple | range):
             data = [build(item, depth + 1, is_table) for item in data]
-        elif isinstance(data, os.PathLike):
-            data = os.fspath(data)
-        return ConfigNode(_or_stored_table(data, base), where, base)
+        return _node(os.fspath(data) if isinstance(data, os.PathLike) else data, where, base)
 
     return build(source, 0, _takes_table(key))
+
+
+def _node(value: Any, where: str, folder: Path) -> ConfigNode:
+    is_stored_table = isinstance(value, str) and DATA_FILE.fullmatch(value)
+    return ConfigNode(TableData.read(folder / value) if is_stored_table else value, where, folder)
+
+
+def _keys_of(settings: BaseModel) -> dict[str, Any]:
+    try:
+        keys = settings.model_dump(mode="json", exclude_none=True)
+    except PydanticSerializationError as error:
+        problem = f"{type(settings).__name__} cannot be stored ({error})"
+        advice = "settings are numbers, text, lists and other settings; put code in a method"
+        raise InputError(f"{problem}; {advice}") from error
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        # The dump loses the classes of inner kinds, and a None that replaces a default.
+        if any(kinds_in(value)) or (value is None and field.default is not None):
+            keys[field.alias or name] = value
+    if isinstance(settings, Kind):
+        keys["type"] = ClassName.of(type(settings))
+        if keys.get("label") == settings.type:
+            keys["label"] = str(keys["type"])
+    return keys
 
 
 def _takes_table(key: str, kind: object = None) -> bool:
@@ -178,8 +212,3 @@ def _table(data: Any) -> TableData:
         return TableData.of(data)
     except InputError as error:
         raise InputError(f"data: {error}") from error
-
-
-def _or_stored_table(value: Any, folder: Path) -> Any:
-    stored = isinstance(value, str) and DATA_FILE.fullmatch(value)
-    return TableData.read(folder / value) if stored else value

@@ -57,6 +57,11 @@ class Channels(Settings, ABC):
         return dealt(len(self.spectrum.names))
 
     @property
+    def packages(self) -> tuple[str, ...]:
+        """The optional packages whose versions decide its runs."""
+        return ()
+
+    @property
     def in_space(self) -> bool:
         return False
 

@@ -12,6 +12,7 @@ from specsim.experiment.features.search import Search
 from specsim.protocols.base import PROTOCOLS, Protocol
 from specsim.protocols.encoding import LARGEST_SUM
 
+USUAL_PROTOCOLS = "plain", "additive", "threshold"
 USUAL_TARGET = 0.9
 
 
@@ -21,7 +22,7 @@ class Comparison(Search):
     analysis_keys: ClassVar[tuple[str, ...]] = (*Search.analysis_keys, "target")
 
     protocols: Annotated[tuple[Annotated[Protocol, PROTOCOLS], ...], Field(min_length=1)] = Field(
-        default_factory=lambda: tuple(map(PROTOCOLS.build, ["plain", "additive", "threshold"]))
+        default_factory=lambda: tuple(map(PROTOCOLS.build, USUAL_PROTOCOLS))
     )
     """The protocols to compare. The default is `plain`, `additive` and `threshold`."""
     target: Annotated[Probability, Field(gt=0, lt=1)] | None = None

@@ -15,6 +15,7 @@ from specsim.network.faults.settings import Outage
 from specsim.network.names import CLIENT
 from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.network.topology.geometric import Geometric
+from specsim.network.topology.topohub import Topohub
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.space import Scene, Space
 
@@ -37,6 +38,10 @@ class Deployment(Comparison):
         if isinstance(sensing, dict) and isinstance(detector := sensing.get("detector", {}), dict):
             return raw | {"sensing": sensing | {"detector": {"type": "energy"} | detector}}
         return raw
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        return ("topohub",) if isinstance(self.topology, Topohub) else ()
 
     @property
     def in_space(self) -> bool:
