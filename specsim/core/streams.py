@@ -91,7 +91,8 @@ class RoundTable:
         return found
 
     def _generator(self, block: int) -> np.random.Generator:
-        if self._height > 1:
+        # A subclass, such as the secret streams of a real node, has generators of its own.
+        if self._height > 1 or type(self._streams) is not Streams:
             return self._streams.generator(self._purpose, block)
         first = block - block % _SEEDED_AT_ONCE
         if first != self._seeded:

@@ -1,8 +1,10 @@
 from itertools import islice
 
 import numpy as np
+import pytest
 
 from specsim.core.streams import RoundTable, Streams, one_by_one
+from specsim.testbed.keys import SecretStreams
 
 
 def first_draws(streams, *purpose):
@@ -32,8 +34,8 @@ def test_lasting_streams_are_the_same_in_every_selection():
     assert first_draws(Streams(1, 2, 7).lasting, "map") == first_draws(Streams(1, 2), "map")
 
 
-def test_rounds_that_are_seeded_together_draw_as_if_numpy_had_seeded_each():
-    streams = Streams(5, 6, 7, 8)
+@pytest.mark.parametrize("streams", [Streams(5, 6, 7, 8), SecretStreams()])
+def test_each_round_draws_from_its_named_generator_though_many_are_seeded_together(streams):
     table = RoundTable(streams, "readings", 150, 2, lambda own, _: own.random((1, 2)), ahead=False)
     for index in (*range(150), 3):
         assert table[index].tolist() == streams.generator("readings", index).random(2).tolist()
