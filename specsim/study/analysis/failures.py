@@ -25,7 +25,7 @@ def by_cause(store: Store, cell: Cell, status: str) -> Iterator[tuple[str, int, 
     """Each cause, the commonest first, with its number of runs and its commonest reason."""
     runs = Sample.of(store, cell).with_status(status)
     for cause, count in runs.tally("cause"):
-        yield cause, count, runs.with_cause(cause).commonest("reason")[0]
+        yield cause, count, runs.where(f"{runs.column('cause')} = ?", cause).commonest("reason")[0]
 
 
 def of_selections(store: Store, cell: Cell) -> Counter[str]:

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 from specsim.experiment.features.comparison import USUAL_TARGET
 from specsim.protocols.base import PrivateAgainst
 from specsim.study.analysis.display import joined, key_in_words
-from specsim.study.analysis.statistics import Estimate, mean_interval, paired_difference
+from specsim.study.analysis.estimators import gain_in_fraction, mean_gains
+from specsim.study.analysis.statistics import Estimate
 from specsim.study.analysis.stored_study import StoredStudy
-from specsim.study.storage.queries import Pairs
+from specsim.study.storage.queries import Sample
 
 Row = Mapping[str, Any]
 """A row of the summary, with its `cell`, `label`, `point`, `method` and `setting`."""
@@ -70,14 +71,12 @@ class Grid:
 
     def gain(self, row: Row, other: Row) -> Estimate:
         """Runs of one number meet the same channels and faults, so they are compared in pairs."""
-        pairs = Pairs.of(self.study.store, row["cell"], other["cell"])
+        if self.measure == "regret":
+            row, other = other, row
+        pairs = Sample.of_pairs(self.study.store, row["cell"], other["cell"])
         if self.measure == "success":
-            deadlines = (each["point"].scenario.deadline for each in (row, other))
-            return paired_difference(*pairs.successes_gained_and_lost(*deadlines))
-        value, low, high = mean_interval(*pairs.differences(self.measure)[0])
-        return Estimate(
-            *((-value, -high, -low) if self.measure == "regret" else (value, low, high))
-        )
+            return gain_in_fraction(pairs, _succeeds("a", row), _succeeds("b", other))
+        return mean_gains(pairs, [self.measure])[0]
 
     @property
     def reference(self) -> str:
@@ -124,6 +123,11 @@ class Grid:
             if numeric and len(names) > 1 and chosen == set(order[::step][: len(names)]):
                 text = f"{names[::step][-1]} {onwards}"
         return f"{key_in_words(key, self.keys)} = " * (named or len(self.keys) > 1) + text
+
+
+def _succeeds(side: str, row: Row) -> str:
+    deadline = row["point"].scenario.deadline
+    return f"({side}.correct AND {f'{side}.duration_s <= {deadline}' if deadline else 1})"
 
 
 def _name_methods(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> None:

@@ -8,10 +8,12 @@ from specsim.core.units import format_seconds
 from specsim.study.analysis import failures
 from specsim.study.analysis.choice import all_tie
 from specsim.study.analysis.display import number, percent, size, span
+from specsim.study.analysis.estimators import means
 from specsim.study.analysis.grid import Grid, Row, Rows, grouped, sent
 from specsim.study.analysis.phrases import extremes, gaps
-from specsim.study.analysis.statistics import mean_interval
 from specsim.study.storage.queries import Sample
+
+_OVER_HOPPING = "(throughput - hopping_throughput)"
 
 
 def _span(rows: Rows, column: str) -> str:
@@ -36,13 +38,12 @@ def sentences(grid: Grid) -> Iterator[str]:
     )
     if len(along) > 1:
         yield _elsewhere(grid, best, [row for row in along if row is not best])
-    hopping = [row for row in rows if "hopping_throughput" in row]
-    samples = ((row, Sample.of(grid.study.store, row["cell"])) for row in hopping)
     gains = [
-        {**row, "gain": mean_interval(*runs.moments("(throughput - hopping_throughput)")[0])}
-        for row, runs in samples
+        {**row, "gain": means(Sample.of(grid.study.store, row["cell"]), [_OVER_HOPPING])[0]}
+        for row in rows
+        if "hopping_throughput" in row
     ]
-    if hopping:
+    if gains:
         none = "Run for run, selecting is not shown to differ from hopping in throughput."
         yield gaps(grid, gains, "the hopping client", "throughput") or none
 

@@ -40,6 +40,8 @@ def paired_difference(gained: int, lost: int, pairs: int) -> Estimate:
     The interval is Wald's with a pair of each kind added, so that it has a width even where the
     two never differ.
     """
+    if not pairs:
+        return Estimate()
     up, down = (gained + 1) / (pairs + 2), (lost + 1) / (pairs + 2)
     half = Z * sqrt((up + down - (up - down) ** 2) / (pairs + 2))
     return Estimate(

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from specsim.study.analysis.estimators import CellRuns, Estimator
-from specsim.study.analysis.metrics import OF_POLICIES, OF_PROTOCOLS
+from specsim.study.analysis.metrics import OF_POLICIES, OF_PROTOCOLS, Metric
 from specsim.study.analysis.statistics import Estimate
 from specsim.study.storage.manifest import StoredPoint
-from specsim.study.storage.queries import stored_fields
+from specsim.study.storage.older_formats import DERIVED_FIELDS
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
@@ -64,20 +64,21 @@ class StoredStudy:
         runs = CellRuns(self.store, cell, point, baseline, self.has_faults)
         metrics = self.metrics.values()
         optional = {each.name for each in metrics if each.optional}
-        lacking = {each.name for each in metrics if each.source} - stored_fields(self.store)
+        lacking = {each.name for each in metrics if each.source}
+        lacking -= self.store.columns("runs").union(DERIVED_FIELDS)
         lacking |= optional - runs.all.measured(*optional)
-        wanted = [
-            (each.name, each.summary, each.of or each.name)
-            for each in metrics
-            if each.summary and lacking.isdisjoint(each.columns) and each.when(runs)
-        ]
-        fields: dict[Estimator, list[str]] = defaultdict(list)
-        for _, estimator, field in wanted:
-            fields[estimator].append(field)
-        found = {estimator: estimator.estimate(runs, own) for estimator, own in fields.items()}
+        sharing: dict[Estimator, list[Metric]] = defaultdict(list)
+        for each in metrics:
+            if each.summary and lacking.isdisjoint(each.columns) and each.when(runs):
+                sharing[each.summary].append(each)
+        found: dict[Metric, Any] = {}
+        for estimator, own in sharing.items():
+            values = estimator.estimate(runs, [each.of or each.name for each in own])
+            found.update(zip(own, values, strict=True))
         row: dict[str, Any] = {}
-        for name, estimator, field in wanted:
-            if isinstance(value := found[estimator][field], Estimate):
+        for each in filter(found.__contains__, metrics):
+            name, value = each.name, found[each]
+            if isinstance(value, Estimate):
                 row |= zip((name, f"{name}_low", f"{name}_high"), value, strict=True)
             else:
                 row[name] = value

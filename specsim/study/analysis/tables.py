@@ -13,7 +13,7 @@ from specsim.study.analysis.metrics import OF_NODES
 from specsim.study.analysis.statistics import mean_interval
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.storage import records
-from specsim.study.storage.queries import Sample, column
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell
 
 Rows = Iterator[Sequence[Any]]
@@ -31,15 +31,14 @@ def runs(study: StoredStudy) -> Table:
     fields = [each.name for each in metrics if each.name not in unmeasured]
     seeds = [] if "seed" in study.axes else ["seed"]
     names = ["run", *seeds, "version", *fields, "libraries"]
-    selected = [column(study.store, field) for field in (*fields, "libraries")]
     in_format_1 = as_text(study.versions)
     booleans = [place for place, name in enumerate(fields) if study.metrics[name].is_boolean]
 
     def rows() -> Rows:
         for cell, lead in _cells(study):
             seed = [study.points[cell.point].scenario.seed] if seeds else []
-            for run, version, *row, libraries in study.store.read(
-                cell, "run", "version", *selected
+            for run, version, *row, libraries in Sample.of(study.store, cell).read(
+                "run", "version", *fields, "libraries"
             ):
                 for place in booleans:
                     row[place] = None if row[place] is None else bool(row[place])
@@ -50,11 +49,10 @@ def runs(study: StoredStudy) -> Table:
 
 def engines(study: StoredStudy) -> Table:
     """It is no column of `runs`, since it can change when a run is repeated."""
-    stored = column(study.store, "engine")
     rows = (
         [*lead, *row]
         for cell, lead in _cells(study, not study.has_policies)
-        for row in study.store.read(cell, "run", stored)
+        for row in Sample.of(study.store, cell).read("run", "engine")
     )
     return _columns(study, ["run", "engine"]), rows
 

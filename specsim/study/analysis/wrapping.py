@@ -15,7 +15,7 @@ def wrapped_round(samples: Iterable[tuple[Sample, float | None]]) -> Iterator[st
         finished += (count := runs.count())
         if length and (late := count - runs.within(length).count()):
             wrapped += late
-            longest.append((max(runs.ascending("duration_s")), length))
+            longest.append((runs.select("max(duration_s)")[0], length))
     if longest:
         took, recorded = map(format_seconds, max(longest))
         yield (
