@@ -130,6 +130,7 @@ def node(
 
 def _print_table(rows: list[list[str]], names: int) -> None:
     """The first row has the headings, and the first `names` columns are set left."""
-    from specsim.study.analysis.summary_table import ShortTable
+    from specsim.study.analysis.summary_table import Column, Table
 
-    print(ShortTable(names, dict.fromkeys(rows[0], ""), rows[1:]).laid_out(), flush=True)
+    columns = [Column(heading, texts) for heading, *texts in zip(*rows, strict=True)]
+    print(Table(columns[:names], columns[names:]).laid_out(), flush=True)

@@ -23,7 +23,7 @@ from specsim.study.analysis.display import (
 from specsim.study.analysis.failures import by_cause, of_selections, selections
 from specsim.study.analysis.grid import Grid, selects_again
 from specsim.study.analysis.metrics import OF_PROTOCOLS
-from specsim.study.analysis.summary_table import short_table, summary_table
+from specsim.study.analysis.summary_table import Table, short_table, summary_table
 from specsim.study.results import Results
 from specsim.study.storage.manifest import written_values
 from specsim.study.storage.queries import Sample
@@ -61,16 +61,16 @@ _PRIVACY = {
 
 def answer(results: Results) -> PageTable:
     """The table of the terminal."""
-    table = short_table(results)
-    headings = list(table.meanings)
-    return keyed_table("answer", headings[: table.keys], table.meanings, table.rows)
+    return _keyed("answer", short_table(results))
 
 
 def summary(results: Results) -> PageTable:
-    table = summary_table(results)
-    keys = table.headings[: len(table.keys)]
+    return replace(_keyed("summary", summary_table(results)), whole=results.summary())
+
+
+def _keyed(stem: str, table: Table) -> PageTable:
     meanings = {column.heading: column.meaning for column in table.columns}
-    return replace(keyed_table("summary", keys, meanings, table.rows), whole=results.summary())
+    return keyed_table(stem, table.headings[: len(table.keys)], meanings, table.rows)
 
 
 def repeats(results: Results) -> PageTable:

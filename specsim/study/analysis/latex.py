@@ -4,12 +4,11 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import starmap
 from re import sub
-from textwrap import wrap
 
 from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
 from specsim.study.analysis.stored_study import StoredStudy
-from specsim.study.analysis.summary_table import Column, SummaryTable, summary_table
+from specsim.study.analysis.summary_table import Table, stacked, summary_table
 
 WIDTH = 88
 """The characters that fit across A4 at 10 points."""
@@ -69,18 +68,21 @@ def as_latex(
     labels: Mapping[str, str] | None = None,
 ) -> str:
     """A `tabular` of the summary. The swept keys and the protocol always lead each row."""
-    table, names = summary_table(study), labels or {}
+    table = summary_table(study, labels)
     if not table.rows:
         return "% These results hold no runs.\n"
-    keys, chosen = len(table.keys), _chosen(table, columns)
-    places = [keys + table.columns.index(column) for column in chosen]
-    rows = [
-        [*(names.get(key, key) for key in row[:keys]), *(row[at] for at in places)]
-        for row in table.rows
-    ]
-    in_words = zip(table.keys, table.headings, strict=False)
-    titles = [names.get(key, names.get(words, words)) for key, words in in_words]
-    return tabular([*titles, *(_title(column, names) for column in chosen)], rows, keys)
+    if columns is not None:
+        table = _with_only(table, [columns] if isinstance(columns, str) else columns)
+    return tabular(table.headings, table.rows, len(table.keys))
+
+
+def _with_only(table: Table, wanted: Sequence[str]) -> Table:
+    known = {name: column for column in table.columns for name in column.names}
+    for name in wanted:
+        if name not in known and not any(name in key.names for key in table.keys):
+            advice = suggest(name, [column.names[1] for column in table.columns])
+            raise InputError(f"the table has no column '{name}'; {advice}")
+    return table._replace(columns=[known[name] for name in wanted if name in known])
 
 
 def tabular(
@@ -127,30 +129,8 @@ def _tabular(table: Sequence[Sequence[str]], keys: int) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _chosen(table: SummaryTable, wanted: Sequence[str] | None) -> list[Column]:
-    """A user names a column by its heading, with or without the brackets, or by its metric."""
-    if wanted is None:
-        return table.columns
-    known = {column.metric.name: column for column in table.columns}
-    known |= {name: column for column in table.columns for name in (column.name, column.heading)}
-    names = [wanted] if isinstance(wanted, str) else wanted
-    for name in names:
-        if name not in known and name not in (*table.keys, *table.headings):
-            advice = suggest(name, [column.name for column in table.columns])
-            raise InputError(f"the table has no column '{name}'; {advice}")
-    return [known[name] for name in names if name in known]
-
-
-def _title(column: Column, names: Mapping[str, str]) -> str:
-    renamed = column._replace(baseline=names.get(column.baseline, column.baseline))
-    return names.get(column.heading, renamed.heading)
-
-
 def _stacked(heading: str, side: str) -> str:
-    """Headings take several lines, so that they do not widen the table."""
-    parts = heading.replace(" (", "\n(").split("\n")
-    whole = {"break_long_words": False, "break_on_hyphens": False}
-    lines = [escaped(line) for part in parts for line in wrap(part, 10, **whole)]  # type: ignore[arg-type]
+    lines = list(map(escaped, stacked(heading, 10, hyphens=False)))
     if len(lines) < 2:
         return "".join(lines)
     return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from math import isnan
 from operator import attrgetter, itemgetter
 from typing import Any, Literal, NamedTuple
 
@@ -55,8 +56,6 @@ class Metric:
     """Its heading, if the summary prints it. `{baseline}` is the baseline's label."""
     printed_when: Callable[[Mapping[str, Any]], object] = lambda row: True
     prints_interval: bool = False
-    is_cost: bool = False
-    """Costs are printed after outcomes."""
     of_all_selections: bool = False
     """Where runs select more than once, it is printed in place of those of the first selection."""
 
@@ -75,6 +74,28 @@ class Metric:
         if self.source and self.summary:
             return f"{self.meaning} The summary has {self.summary.meaning}."
         return self.meaning
+
+    @property
+    def legend(self) -> str:
+        """What `text` means."""
+        meaning = self.meaning_in_summary.replace("`", "")
+        if not self.prints_interval:
+            return meaning
+        if self.summary is by.MEAN:
+            return f"{meaning} After ± stands the half-width of its 95% confidence interval."
+        return f"{meaning} The brackets give the 95% confidence interval."
+
+    def text(self, row: Mapping[str, Any], interval: bool = True) -> str:
+        """Its value in a row of the summary."""
+        name, write = self.name, self.unit.write
+        if (value := row[name]) != value:
+            return "-"
+        if not (interval and self.prints_interval) or isnan(high := row[f"{name}_high"]):
+            return write(value)
+        if self.summary is by.MEAN:
+            return f"{write(value)} ± {write(high - value)}"
+        low, high = (write(end).removesuffix("%") for end in (row[f"{name}_low"], high))
+        return f"{write(value)} ({low}{' to ' if low[0] in '+-' else '-'}{high})"
 
 
 def _derived(name: str, unit: Unit, meaning: str, summary: Estimator, **more: Any) -> Metric:
@@ -113,7 +134,6 @@ def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metri
             title=f"{title} vs the baseline",
             heading=f"{words} vs {{baseline}}",
             printed_when=lambda row: printed and row["baseline"] and "has_faults" not in row,
-            is_cost=True,
         ),
         _derived(
             f"fault_free_{ratio}",
@@ -126,7 +146,6 @@ def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metri
             title=f"{title} vs the baseline, without faults",
             heading=f"fault-free {words} vs {{baseline}}",
             printed_when=lambda row: printed and row["baseline"],
-            is_cost=True,
         ),
     ]
 
@@ -141,7 +160,6 @@ def _fault_effect(cost: str, words: str, title: str, heading: str = "") -> Metri
         when=_has_faults,
         title=title,
         heading=heading,
-        is_cost=True,
     )
 
 
@@ -302,7 +320,6 @@ OF_PROTOCOLS = _by_name(
         of="duration_s",
         title="Median time to decide",
         heading="median time",
-        is_cost=True,
     ),
     _derived(
         "duration_p95_s",
@@ -312,7 +329,6 @@ OF_PROTOCOLS = _by_name(
         of="duration_s",
         title="95th percentile",
         heading="p95 time",
-        is_cost=True,
     ),
     _derived(
         "pulls_median",
@@ -323,7 +339,6 @@ OF_PROTOCOLS = _by_name(
         when=_states_confidence,
         title="Median readings",
         heading="median readings",
-        is_cost=True,
     ),
     _derived(
         "rounds_median",
@@ -347,7 +362,6 @@ OF_PROTOCOLS = _by_name(
         by.MEAN,
         title="Messages in a run",
         heading="messages",
-        is_cost=True,
     ),
     Metric("retransmissions", NUMBER, "The number of repeated messages.", by.MEAN),
     Metric(
@@ -357,7 +371,6 @@ OF_PROTOCOLS = _by_name(
         by.MEAN,
         title="Bytes in a run",
         heading="bytes",
-        is_cost=True,
     ),
     _CPU,
     Metric(
@@ -368,7 +381,6 @@ OF_PROTOCOLS = _by_name(
         title="Computing in a run",
         heading="computing",
         printed_when=itemgetter("compute_s"),
-        is_cost=True,
     ),
     Metric(
         "liars",
@@ -436,7 +448,6 @@ OF_PROTOCOLS = _by_name(
             f"the {words} of all selections.",
             f"{words} in all",
             title=f"All {words}",
-            is_cost=True,
         )
         for name, unit, words in (
             ("messages", NUMBER, "messages"),
@@ -519,7 +530,6 @@ OF_PROTOCOLS = _by_name(
         optional=True,
         title="Energy in a run",
         heading="energy",
-        is_cost=True,
     ),
     *(
         Metric(
@@ -582,7 +592,6 @@ OF_POLICIES = _by_name(
         title="Mean regret",
         heading="regret",
         prints_interval=True,
-        is_cost=True,
     ),
     _derived("regret_std", NUMBER, "The regret's standard deviation.", by.DEVIATION, of="regret"),
     Metric(
@@ -613,7 +622,6 @@ OF_POLICIES = _by_name(
         "choice, and a global one covers all of them.",
         by.COMMONEST,
         heading="guarantee",
-        is_cost=True,
     ),
     _CPU,
 )

@@ -45,7 +45,7 @@ def test_a_sweep_names_the_cheapest_protocol_that_meets_the_target():
         results.verdict()[0],
     )
     table = short_table(results)
-    column = list(table.meanings).index("meets target")
+    column = table.headings.index("meets target")
     assert [row[column] for row in table.rows] == ["no", "no", "cheapest", "no", "yes", "cheapest"]
 
 
@@ -125,7 +125,7 @@ def test_points_are_named_exactly(large, holds, words):
 
 def test_a_long_sweep_sets_its_methods_side_by_side(large):
     table = short_table(large)
-    assert list(table.meanings) == ["budget", "seed", "local correct", "noisy correct"]
+    assert table.headings == ["budget", "seed", "local correct", "noisy correct"]
     shown = np.array([[float(text[:-1]) for text in row[2:]] for row in table.rows])
     assert shown.ravel() / 100 == pytest.approx(large.summary().correct)
 

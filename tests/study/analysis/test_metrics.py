@@ -28,7 +28,6 @@ FIRST_ROUND = Metric(
     by.MEAN,
     title="End of the first round",
     heading="opening",
-    is_cost=True,
 )
 
 
