@@ -38,7 +38,7 @@ class Sweep:
         self.column, target = COST_COLUMNS[space.question.minimize], space.question.success
         self.needed = next(hits for hits in range(RUNS + 1) if wilson(hits, RUNS).low >= target)
         self.families = [
-            (family[len(family) - 1].changed(seed=OTHER_SEED + 1), budgets)
+            (family.highest.changed(seed=OTHER_SEED + 1), budgets)
             for family in space.families
             for budgets in [[each for each in family.budgets if each >= family.budgets[-1] / 10]]
         ]

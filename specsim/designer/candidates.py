@@ -6,11 +6,10 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from specsim.core.registry import plugin_classes, plugin_of
 from specsim.core.settings import Settings
 from specsim.designer.variants import describe
-from specsim.experiment import Point
 from specsim.experiment.scenarios import Selection
+from specsim.experiment.sweep import Point, Points
 from specsim.network.names import USER, NoMatchError, role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.support import needed_by
@@ -31,9 +30,9 @@ SAME_WITHOUT_NETWORK = frozenset(
 class Candidate:
     scenario: Selection
     """It has one protocol."""
-    checksums: Mapping[str, str]
-    channels: Any
-    """As they were written, since data in memory cannot be had back from the scenario."""
+    points: Points
+    index: int
+    """That of its sweep point among `points`."""
     swept: Mapping[str, str]
     """The values of its sweep point, as they were written."""
     unmatched: tuple[str, ...] = ()
@@ -55,8 +54,7 @@ class Candidate:
 
     @cached_property
     def point(self) -> Point:
-        plugins = {kind: plugin_of(kind) for kind in plugin_classes(self.scenario)}
-        return Point(dict(self.swept), self.scenario, (), self.checksums, plugins)
+        return self.points.point_of(self.scenario, dict(self.swept))
 
     @cached_property
     def key(self) -> str:
@@ -104,12 +102,11 @@ class Candidate:
         read, and a protocol that either fails or decides as the plain algorithm does.
         """
         scenario, protocol = self.scenario, self.protocol
-        if not (
-            scenario.spectrum.iid
-            and protocol.networked
-            and not protocol.differs_from_plain
-            and not any(_other_settings(scenario))
-            and all(each.ignores_network for each in needed_by(scenario.plan))
+        if (
+            not (scenario.spectrum.iid and protocol.networked)
+            or protocol.differs_from_plain
+            or _has_other_settings(scenario)
+            or not all(each.ignores_network for each in needed_by(scenario.plan))
         ):
             return None
         local = {"type": "local", "noise": protocol.noise}
@@ -129,16 +126,15 @@ class Candidate:
         return f"{described}, at {at}" if at else described
 
 
-def _other_settings(settings: Settings, prefix: str = "") -> Iterator[str]:
-    """The settings that differ from their defaults, other than those of `SAME_WITHOUT_NETWORK`."""
+def _has_other_settings(settings: Settings, prefix: str = "") -> bool:
+    """Whether any differs from its default, other than those of `SAME_WITHOUT_NETWORK`."""
     for name, field in type(settings).model_fields.items():
         key, value = prefix + name, getattr(settings, name)
         if key in SAME_WITHOUT_NETWORK or value == field.get_default(call_default_factory=True):
             continue
-        if any(each.startswith(f"{key}.") for each in SAME_WITHOUT_NETWORK):
-            yield from _other_settings(value, f"{key}.")
-        else:
-            yield key
+        if key not in ("sensing", "space") or _has_other_settings(value, f"{key}."):
+            return True
+    return False
 
 
 def _lists_in(data: Any) -> Iterator[list[Any]]:
@@ -153,7 +149,7 @@ class Family:
     """Candidates that differ only in their budgets, lowest first. They are built when asked for."""
 
     def __init__(self, highest: Candidate, budgets: Sequence[int] = ()) -> None:
-        self._highest = highest
+        self.highest = highest
         self.budgets = budgets or [highest.scenario.budget]
         self._built = {len(self) - 1: highest}
 
@@ -165,5 +161,5 @@ class Family:
 
     def __getitem__(self, index: int) -> Candidate:
         if index not in self._built:
-            self._built[index] = self._highest.changed(budget=self.budgets[index])
+            self._built[index] = self.highest.changed(budget=self.budgets[index])
         return self._built[index]

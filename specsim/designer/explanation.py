@@ -1,7 +1,7 @@
 """What a search found, in sentences."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from specsim.designer.candidates import Candidate
 from specsim.designer.families import SearchSpace
 from specsim.designer.result import Judgement
 from specsim.designer.search import WORTH_SAVING, Finding, Search
+from specsim.designer.table import judged
 from specsim.designer.trials import COST_COLUMNS, Trials
+from specsim.experiment.config.question import Question
 from specsim.experiment.scenarios import Selection
 from specsim.network.names import matches
 from specsim.spectrum.models.periodic import Periodic
@@ -25,49 +27,38 @@ _MOST_SENTENCES = 5
 _MOST_REASONS = 3
 _ROUNDING = 1e-9
 _COSTS = {
-    "bytes": "sends {}",
-    "duration_s": "takes {}",
-    "energy_j": "spends {}",
-    "nodes": "has {} nodes",
+    "bytes": ("sends {}", "fewest bytes"),
+    "duration": ("takes {}", "shortest duration"),
+    "energy": ("spends {}", "least energy"),
+    "nodes": ("has {} nodes", "fewest nodes"),
 }
-_SUPERLATIVES = {
-    "bytes": "fewest bytes",
-    "duration": "shortest duration",
-    "energy": "least energy",
-    "nodes": "fewest nodes",
-}
-
-
-class Explanation(NamedTuple):
-    asked: str
-    findings: list[str]
-    caveats: list[str]
-    effort: str
+_TOO_NEAR = "but by too little for {:,} runs to confirm; raise `design.max_runs`."
 
 
 def explain(
     space: SearchSpace, search: Search, trials: Trials, answer: Finding | None
-) -> Explanation:
+) -> dict[str, Any]:
+    """The fields of an `Answer` that are text."""
+    (_, best), goal = _COSTS[space.question.minimize], _goal(space.question, answer)
     caveats: list[Iterable[str]] = []
     if answer is None:
         findings = list(_no_candidate(space))
     else:
         candidate = answer.candidate
         if answer.verdict is Judgement.WINNER:
-            findings = list(_winner(space, search, answer))
-            caveats.append(_near_misses(space, search, answer))
+            findings = list(_winner(search, answer, goal, best))
+            caveats.append(_near_misses(search, answer))
         else:
-            findings = [*_closest(space, answer), *_limits(trials, answer)]
-        caveats += [_beyond_the_file(candidate.scenario), _cautions(space, candidate)]
+            findings = [*_closest(space.question, answer, goal), *_limits(trials, answer)]
+        caveats += [_beyond_the_file(candidate.scenario), _cautions(space.question, candidate)]
         sample = trials.sample(candidate, answer.tally.runs)
         caveats.append(wrapped_round([(sample, candidate.scenario.spectrum.length)]))
-    best, goal = _SUPERLATIVES[space.question.minimize], _goal(space, answer)
-    return Explanation(
-        f"Which design has the {best}, of those that are {goal}?",
-        findings[:_MOST_SENTENCES],
-        list(filter(None, map(" ".join, [findings[_MOST_SENTENCES:], *caveats]))),
-        " ".join(_effort(space, search, trials)),
-    )
+    return {
+        "asked": f"Which design has the {best}, of those that are {goal}?",
+        "findings": findings[:_MOST_SENTENCES],
+        "caveats": list(filter(None, map(" ".join, [findings[_MOST_SENTENCES:], *caveats]))),
+        "effort": " ".join(_effort(space, search, trials)),
+    }
 
 
 def _percent(fraction: float) -> str:
@@ -75,91 +66,73 @@ def _percent(fraction: float) -> str:
     return f"{100 * fraction:.{4 if fraction < 0.99 else 5}g}%"
 
 
-def _goal(space: SearchSpace, found: Finding | None) -> str:
-    deadline, privacy = (
-        found and found.candidate.scenario.deadline,
-        str(space.question.private_against),
-    )
+def _goal(question: Question, found: Finding | None) -> str:
+    deadline, privacy = found and found.candidate.scenario.deadline, str(question.private_against)
     within = f" within {format_seconds(deadline)}" if deadline else ""
-    goal = f"correct{within} in {_percent(space.question.success)} of runs"
+    goal = f"correct{within} in {_percent(question.success)} of runs"
     return f"{goal}, and private against {privacy}" if privacy else goal
 
 
 def _costs(found: Finding) -> str:
-    means = {column: cost.value for column, cost in found.tally.costs.items()}
-    said = (
-        words.format(OF_PROTOCOLS[key].unit.write(means[key]))
-        for key, words in _COSTS.items()
-        if means.get(key, -1) >= 0
-    )
+    said = []
+    for name, column in COST_COLUMNS.items():
+        if (cost := found.tally.costs.get(column)) and cost.value >= 0:
+            said.append(_COSTS[name][0].format(OF_PROTOCOLS[column].unit.write(cost.value)))
     return f"On average it {joined(said)}."
 
 
-def _winner(space: SearchSpace, search: Search, found: Finding) -> Iterator[str]:
-    tally, best = found.tally, _SUPERLATIVES[space.question.minimize]
+def _winner(search: Search, found: Finding, goal: str, best: str) -> Iterator[str]:
     yield f"The winner is {found.candidate}."
-    yield f"Of the designs found to be {_goal(space, found)}, it has the {best}."
+    yield f"Of the designs found to be {goal}, it has the {best}."
     yield _costs(found)
-    least = search.attempt.lower_limit(tally.successes, tally.runs)
+    hits, runs = found.tally.successes, found.tally.runs
     yield (
-        f"It succeeded in {tally.successes:,} of {tally.runs:,} fresh runs, so its success is at "
-        f"least {_percent(least)}, with a confidence of 97.5%."
+        f"It succeeded in {hits:,} of {runs:,} fresh runs, so its success is at least "
+        f"{_percent(search.attempt.lower_limit(hits, runs))}, with a confidence of 97.5%."
     )
 
 
-def _near_misses(space: SearchSpace, search: Search, winner: Finding) -> Iterator[str]:
+def _near_misses(search: Search, winner: Finding) -> Iterator[str]:
     """The margin that a confirmation needs can cost far more than what is not worth saving."""
-    question = space.question
-    column = COST_COLUMNS[question.minimize]
     costs = [
-        each.tally.costs[column].value
+        each.cost.value
         for each in search.findings.values()
-        if each.verdict in (Judgement.TOO_NEAR, Judgement.UNCONFIRMED)
-        and each.expected / each.tally.runs >= question.success
+        if judged(each, search, winner)[0] is Judgement.UNCONFIRMED
+        and each.expected / each.tally.runs >= search.question.success
     ]
-    cost = winner.tally.costs[column].value
+    cost, advice = winner.cost.value, _TOO_NEAR.format(search.question.most_runs)
     if (least := min(costs, default=cost)) < (1 - WORTH_SAVING) * cost:
-        yield (
-            f"Designs that cost up to {1 - least / cost:.0%} less may meet the target too, but by "
-            f"too little for {question.most_runs:,} runs to confirm; raise `design.max_runs`."
-        )
+        saving = 1 - least / cost
+        yield f"Designs that cost up to {saving:.0%} less may meet the target too, {advice}"
 
 
-def _closest(space: SearchSpace, found: Finding) -> Iterator[str]:
-    success, target = found.tally.success, space.question.success
-    yield f"No design was found to be {_goal(space, found)}."
+def _closest(question: Question, found: Finding, goal: str) -> Iterator[str]:
+    success = found.tally.success
+    yield f"No design was found to be {goal}."
     yield (
         f"The closest is {found.candidate}, which succeeded in {success.value:.1%} of "
         f"{found.tally.runs:,} fresh runs (95% CI {success.low:.1%} to {success.high:.1%})."
     )
     yield _costs(found)
-    if success.high >= target:
-        most = space.question.most_runs
-        yield (
-            f"It may meet the target, but by too little for {most:,} runs to confirm; "
-            "raise `design.max_runs`."
-        )
+    if success.high >= question.success:
+        yield f"It may meet the target, {_TOO_NEAR.format(question.most_runs)}"
 
 
 def _limits(trials: Trials, found: Finding) -> Iterator[str]:
     """The commonest kind of miss comes first."""
     tally, scenario = found.tally, found.candidate.scenario
-    cell = trials.cell(found.candidate, tally.runs)
-
-    def how_often(count: int, status: str = "") -> str:
-        why = failures.describe(trials.store, [cell], status) if status else ""
-        return f"in {count / tally.runs:.1%} of runs{why}."
-
-    said = []
-    if tally.failed:
-        said.append((tally.failed, f"It failed {how_often(tally.failed, 'failed')}"))
-    if tally.wrong:
-        said.append((tally.wrong, f"It chose wrongly {how_often(tally.wrong)}"))
-    if tally.late:
-        said.append((tally.late, f"It was late {how_often(tally.late)}"))
-    if degraded := trials.sample(found.candidate, tally.runs).with_status("degraded").count():
-        said.append((0, f"It was degraded {how_often(degraded, 'degraded')}"))
-    yield from (sentence for _, sentence in sorted(said, reverse=True))
+    degraded = trials.sample(found.candidate, tally.runs).with_status("degraded").count()
+    cells = [trials.cell(found.candidate, tally.runs)]
+    misses = [
+        (tally.failed, "failed", "failed"),
+        (tally.wrong, "chose wrongly", None),
+        (tally.late, "was late", None),
+    ]
+    misses = [*sorted(misses, reverse=True), (degraded, "was degraded", "degraded")]
+    for count, words, status in misses:
+        if count:
+            why = failures.describe(trials.store, cells, status) if status else ""
+            yield f"It {words} in {count / tally.runs:.1%} of runs{why}."
     yield from _single_points_of_failure(found.candidate)
     if tally.wrong > max(tally.failed, degraded, tally.runs - tally.successes - tally.wrong):
         yield _against_wrong_choices(scenario)
@@ -225,21 +198,21 @@ def _beyond_the_file(scenario: Selection) -> Iterator[str]:
         )
 
 
-def _cautions(space: SearchSpace, candidate: Candidate) -> Iterator[str]:
-    protocol, privacy = candidate.protocol, space.question.private_against
-    if str(privacy) and not (protocol.private_against and protocol.private_against.nodes):
+def _cautions(question: Question, candidate: Candidate) -> Iterator[str]:
+    protocol, privacy = candidate.protocol, str(question.private_against)
+    if privacy and not (protocol.private_against and protocol.private_against.nodes):
         hidden = getattr(protocol, "hide_rejections", False)
         ranking = "" if hidden else ", and the client or server learns how they rank"
         yield (
             f"Whoever compares the sums still sees them{ranking}; "
             "to rule that out, ask for `private_against: {nodes: ...}`."
         )
-    if str(privacy) and not getattr(protocol, "cover_traffic", True):
+    if privacy and not getattr(protocol, "cover_traffic", True):
         yield (
             "With `cover_traffic: false` the sums stay private, but one aggregator or an "
             "eavesdropper sees which channels are rejected, and so nearly the choice."
         )
-    if str(privacy) and protocol.noise:
+    if privacy and protocol.noise:
         yield "Its `noise` hides single readings, not sums, and counts for nothing here."
     if candidate.unmatched:
         names = listing(f"'{name}'" for name in dict.fromkeys(candidate.unmatched))

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from math import log
+
+from pydantic import ValidationError
 
 from specsim.bandits.algorithms import ALGORITHMS
 from specsim.core.errors import InputError
 from specsim.core.libraries import libraries
-from specsim.core.registry import plugin_classes, plugin_of
 from specsim.core.version import __version__
 from specsim.core.yamlfile import dump_yaml
 from specsim.designer.candidates import Candidate, Family
@@ -22,7 +22,7 @@ from specsim.experiment.config.resolved import standing_alone
 from specsim.experiment.config.tree import ConfigNode, from_python
 from specsim.experiment.experiment import study_keys
 from specsim.experiment.recipe import Recipe, origins
-from specsim.experiment.scenarios import Scenario, Selection
+from specsim.experiment.scenarios import Selection
 from specsim.experiment.sweep import Points
 from specsim.protocols.base import Protocol
 
@@ -37,16 +37,18 @@ class SearchSpace:
             raise raw.tree.error(("design",), f"this key is missing; add it, as in `{example}`")
         self.raw, self.name, self.question = raw, study.name, study.design
         self.description = study.description
-        self.families: list[Family] = []
         self.invalid: Counter[str] = Counter()
         """How many combinations were skipped, by reason."""
         self.not_private: list[Protocol] = []
-        self._points = Points(replace(raw, tree=raw.tree.without(["baseline"])))  # each runs alone
-        if raw.axes:
-            self._add_sweep()
-        else:
-            self._add_search()
-        self._refuse_what_has_no_cost()
+        # Each protocol runs alone, so there is no other for these keys to name.
+        self._points = Points(replace(raw, tree=raw.tree.without(["baseline", "audit"])))
+        self._lists_protocols = "protocols" in raw.tree.given()
+        self.families = self._swept() if raw.axes else list(self._searched())
+        unmeasured = any(family.highest.scenario.energy is None for family in self.families)
+        if self.question.minimize == "energy" and unmeasured:
+            key, example = ("design", "minimize"), "{transmit: 120mW, receive: 40mW, sense: 60mW}"
+            problem = f"it needs the power that radios draw; add `energy: {example}`"
+            raise raw.tree.nearest(key).error(key, problem)
 
     def __len__(self) -> int:
         return sum(map(len, self.families))
@@ -55,90 +57,79 @@ class SearchSpace:
         """The question as it was written, since a default that is filled in is not searched."""
         about = {"name": self.name, "description": self.description or None}
         asked = {"design": self.question.model_dump(mode="json")}
-        written = self._points.base.plain()
-        if not _is_given(self.raw.tree, "protocols"):
-            del written["protocols"]
-        yaml = dump_yaml(standing_alone(about | written | asked, self._points))
+        written = self._points.base.without([] if self._lists_protocols else ["protocols"])
+        yaml = dump_yaml(standing_alone(about | written.plain() | asked, self._points))
+        points = (family.highest.point for family in self.families)
+        plugins = {kind: it for point in points for kind, it in point.plugin_by_class.items()}
         versions = {"specsim": __version__, **libraries()}
-        scenarios = [family[len(family) - 1].scenario for family in self.families]
-        kinds = dict.fromkeys([*self._points.plugins, *plugin_classes(scenarios)])
-        plugins = {kind: plugin_of(kind) for kind in kinds}
         return Recipe(yaml, self._points.checksums, versions, origins(plugins))
 
-    def _at(self, index: int) -> Candidate:
-        """The sweep point, still with all its protocols."""
-        return self._candidate(index, self._points[index].scenario)
-
-    def _candidate(self, index: int, scenario: Scenario) -> Candidate:
+    def _at(self, index: int, protocols: list[ConfigNode] | None = None) -> Candidate:
+        """The sweep point, with all its own protocols or else with these."""
         swept, tree = self._points.written(index)
-        channels = tree.entries["channels"].plain()
-        return Candidate(scenario.as_selection("design"), self._points.checksums, channels, swept)
+        if protocols is None:
+            scenario = self._points[index].scenario
+        else:
+            changed = tree.with_entries({"protocols": tree.holding(protocols)})
+            scenario = self._points.validated(index, changed)
+        return Candidate(scenario.as_selection("design"), self._points, index, swept)
 
-    def _add_sweep(self) -> None:
-        errors: dict[int, InputError] = {}
+    def _swept(self) -> list[Family]:
+        candidates, errors = [], []
         for index in range(len(self._points)):
             try:
                 point = self._at(index)
             except InputError as error:
-                errors[index] = error
-                self._add_valid_protocols(index)
+                errors.append(error)
+                candidates += self._valid_alone(index)
                 continue
             for protocol in filter(self._is_private, point.scenario.protocols):
                 with self._skipping():
-                    self.families.append(Family(point.alone(protocol)))
+                    candidates.append(point.alone(protocol))
         if len(errors) == len(self._points):
             raise errors[0]
-        distinct: dict[object, Family] = {}
-        for family in self.families:  # a swept key of one protocol repeats all the others
-            distinct.setdefault((family[0].key, family[0].scenario.deadline), family)
-        self.families = list(distinct.values())
+        distinct: dict[object, Candidate] = {}
+        for each in candidates:  # a swept key of one protocol repeats all the others
+            distinct.setdefault((each.key, each.scenario.deadline), each)
+        return list(map(Family, distinct.values()))
 
-    def _add_valid_protocols(self, index: int) -> None:
+    def _valid_alone(self, index: int) -> Iterator[Candidate]:
         """One protocol that cannot run at a point does not rule out the others there."""
         with self._skipping():
-            _, tree = self._points.written(index)
-            listed = tree.nearest(("protocols",))
-            for entry in listed.value if isinstance(listed.value, list) else [listed]:
+            listed = self._points.written(index)[1].nearest(("protocols",))
+            for entry in listed.items or [listed]:
                 with self._skipping():
-                    alone = tree.with_entries({"protocols": listed.holding([entry])})
-                    scenario = self._points.validated(index, alone.without(["audit"]))
-                    candidate = self._candidate(index, scenario)
-                    if self._is_private(candidate.protocol):
-                        self.families.append(Family(candidate))
+                    if self._is_private((candidate := self._at(index, [entry])).protocol):
+                        yield candidate
 
-    def _add_search(self) -> None:
+    def _searched(self) -> Iterator[Family]:
         base, privacy = self._base(), self.question.private_against
         tried = (variants(each, privacy, base.scenario) for each in self._written_protocols())
         protocols = [each for alike in tried for each in alike if self._is_private(each)]
-        fixed = _is_given(self.raw.tree, "algorithm")
+        fixed = "algorithm" in self.raw.tree.given()
         for algorithm in [base.scenario.algorithm] if fixed else _usual_algorithms(base.scenario):
             for protocol in protocols:
                 with self._skipping():
                     highest = base.changed(algorithm=algorithm).alone(protocol)
-                    budgets = _budgets(highest.scenario)
-                    lowest = bisect_left(budgets, True, key=partial(_is_enough, highest))
-                    self.families.append(Family(highest, budgets[lowest:]))
+                    yield Family(highest, _budgets(highest))
 
     def _base(self) -> Candidate:
         """The experiment. The defaults of what the search chooses need not suit the rest of it."""
         try:
             return self._at(0)
         except InputError:
-            privacy, (_, tree) = self.question.private_against, self._points.written(0)
-            protocols = [completed(each, privacy) for each in self._written_protocols()]
-            listed = _is_given(self.raw.tree, "protocols")
-            for tried in [protocols] if listed else [[each] for each in protocols]:
-                with suppress(InputError), located(tree):
-                    changed = tree.with_entries({"protocols": from_python(tried)})
-                    return self._candidate(0, self._points.validated(0, changed))
+            privacy = self.question.private_against
+            nodes = [from_python(completed(each, privacy)) for each in self._written_protocols()]
+            for protocols in [nodes] if self._lists_protocols else [[each] for each in nodes]:
+                with suppress(InputError, ValidationError):
+                    return self._at(0, protocols)
             raise
 
     def _written_protocols(self) -> list[dict[str, object]]:
-        if not _is_given(self.raw.tree, "protocols"):
+        if not self._lists_protocols:
             return usual_protocols()
-        entries = self._points.base.nearest(("protocols",)).plain()
-        listed = entries if isinstance(entries, list) else []
-        return [each if isinstance(each, dict) else {"type": each} for each in listed]
+        listed = self._points.base.nearest(("protocols",)).items
+        return [each.plain() if each.entries else {"type": each.value} for each in listed]
 
     def _is_private(self, protocol: Protocol) -> bool:
         if not (private := self.question.private_against.is_met_by(protocol.private_against)):
@@ -154,17 +145,6 @@ class SearchSpace:
             # A candidate has one protocol, so its place in the list says nothing.
             self.invalid[str(error).removeprefix("protocols.0: ")] += 1
 
-    def _refuse_what_has_no_cost(self) -> None:
-        unmeasured = any(family[0].scenario.energy is None for family in self.families)
-        if self.question.minimize == "energy" and unmeasured:
-            key, example = ("design", "minimize"), "{transmit: 120mW, receive: 40mW, sense: 60mW}"
-            problem = f"it needs the power that radios draw; add `energy: {example}`"
-            raise self.raw.tree.nearest(key).error(key, problem)
-
-
-def _is_given(tree: ConfigNode, key: str) -> bool:
-    return key in tree.entries and tree.entries[key].value is not None
-
 
 def _usual_algorithms(scenario: Selection) -> list[str]:
     """Accepting channels early only pays when several are wanted."""
@@ -172,17 +152,18 @@ def _usual_algorithms(scenario: Selection) -> list[str]:
     return [name for name in ALGORITHMS.working() if name not in apart]
 
 
-def _budgets(scenario: Selection) -> list[int]:
-    """Round numbers in steps of about 7%, from one reading of each channel up to `budget`."""
-    most = scenario.budget
-    steps = int(log(most / scenario.plan.channels, _BUDGET_STEP))
+def _budgets(highest: Candidate) -> list[int]:
+    """Round numbers in steps of about 7%, from the least that it can run with up to `budget`."""
+
+    def is_enough(budget: int) -> bool:
+        try:
+            highest.changed(budget=budget).scenario.check()
+        except InputError:
+            return False
+        return True
+
+    most = highest.scenario.budget
+    steps = int(log(most / highest.scenario.plan.channels, _BUDGET_STEP))
     lower = (round(float(f"{most / _BUDGET_STEP**step:.3g}")) for step in range(1, steps + 1))
-    return sorted({most, *lower})
-
-
-def _is_enough(highest: Candidate, budget: int) -> bool:
-    try:
-        highest.changed(budget=budget).scenario.check()
-    except InputError:
-        return False
-    return True
+    budgets = sorted({most, *lower})
+    return budgets[bisect_left(budgets, True, key=is_enough) :]

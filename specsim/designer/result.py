@@ -34,11 +34,8 @@ class Judgement(StrEnum):
     WINNER = "winner"
     CLOSEST = "closest"
     MISSES = "misses the target"
-    TOO_NEAR = "too near the target"
-    ALIKE = "as inaccurate as another"
-    DEARER = "saves little or nothing"
     UNCONFIRMED = "not confirmed"
-    UNDECIDED = "undecided"
+    PASSED_OVER = "not pursued"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

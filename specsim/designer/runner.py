@@ -15,7 +15,7 @@ def run_design(space: SearchSpace, runner: Runner) -> Design:
     recipe, store = space.recipe(), runner.open(claimed)
     trials = Trials(runner)
     search = Search(space.families, space.question, trials)
-    found = search.answer()
+    found = search.answer() if space.families else None
     runner.finish()
     alone = found and _as_experiment(space, found)
     for note in (notes := alone.notes if alone else ()):
@@ -28,9 +28,9 @@ def run_design(space: SearchSpace, runner: Runner) -> Design:
         winner=alone if wins else None,
         closest=None if wins else alone,
         runs=runner.runs,
-        **explain(space, search, trials, found)._asdict(),
+        **explain(space, search, trials, found),
         notes=notes,
-        rows=candidate_rows(search.findings.values(), found, space.question) if found else [],
+        rows=candidate_rows(search, found) if found else [],
         cost_column=COST_COLUMNS[space.question.minimize],
         recipe=recipe,
         folder=runner.folder,
@@ -46,4 +46,6 @@ def _as_experiment(space: SearchSpace, found: Finding) -> Experiment:
         "description": f"The {found.verdict} of {space.name}: {found.candidate}.",
         "runs": found.tally.runs,
     }
-    return load(about | found.candidate.settings | {"channels": found.candidate.channels})
+    _, written = found.candidate.points.written(found.candidate.index)
+    channels = written.entries["channels"].plain()  # a scenario does not give back data in memory
+    return load(about | found.candidate.settings | {"channels": channels})

@@ -2,7 +2,6 @@
 
 It takes for granted that, within a family, a higher budget costs more, takes longer and is wrong
 less often. Where that is untrue it may miss a cheaper design, but it still confirms the one it has.
-The search only gathers runs. What they show of each candidate is judged once, at the end.
 """
 
 from bisect import bisect_left
@@ -15,9 +14,10 @@ from specsim.designer.confirmation import MOST_ATTEMPTS, Confirmation, lower_lim
 from specsim.designer.result import Judgement
 from specsim.designer.trials import COST_COLUMNS, Tally, Trials
 from specsim.experiment.config.question import Question
+from specsim.study.analysis.statistics import Estimate
 
 # Runs enough to tell a candidate's cost, its success roughly, and whether it errs as another does.
-_FIRST_RUNS, _ROUGH_RUNS, _FAIR_RUNS = 4, 32, 128
+_FIRST_RUNS, ROUGH_RUNS, _FAIR_RUNS = 4, 32, 128
 _RUNS_OF_CLOSEST = 1000
 _RISK = 0.005
 """That of a wrong turn at one look. Only the confirmation makes a claim."""
@@ -28,102 +28,86 @@ WORTH_SAVING = 0.05
 class Finding(NamedTuple):
     candidate: Candidate
     tally: Tally
-    local: Tally | None = None
-    """The runs without a network that measured its accuracy, if any."""
-    verdict: Judgement = Judgement.UNDECIDED
+    cost: Estimate
+    stand_in: Tally | None = None
+    """The runs of another candidate that makes the same choices, if they measured its accuracy."""
+    verdict: Judgement | None = None
+    """That of fresh runs, if it had any."""
 
     @property
     def expected(self) -> float:
-        """The successes to expect of so many runs, with the accuracy that `local` measured."""
+        """The successes to expect of so many runs, with the accuracy of the stand-in."""
         tally = self.tally
-        if self.local is None:
+        if self.stand_in is None:
             return tally.successes
         in_time = tally.runs - tally.late - tally.failed
         # A protocol may err more often than `local`, although it does not declare so.
-        at_most = upper_limit(tally.successes, tally.runs, _RISK) * tally.runs
-        return min(self.local.accuracy * in_time, at_most)
+        return min(
+            self.stand_in.accuracy * in_time, at_most(tally.successes, tally.runs) * tally.runs
+        )
+
+
+def at_most(hits: float, runs: int) -> float:
+    return upper_limit(hits, runs, _RISK)
 
 
 class Search:
     def __init__(self, families: Sequence[Family], question: Question, trials: Trials) -> None:
-        self._families, self._question, self._trials = families, question, trials
-        self._cost = COST_COLUMNS[question.minimize]
+        self._families, self.question, self._trials = families, question, trials
+        self._most = question.most_runs // 2
         self.attempt = Confirmation(question, 1)
         self.findings: dict[Candidate, Finding] = {}
         """What is known of each candidate that was run."""
-        self._lowest_by_local: dict[object, int] = {}
 
-    def answer(self) -> Finding | None:
+    def answer(self) -> Finding:
         """The winner or else the closest candidate, with the seed and the tally of fresh runs."""
-        if not self._families:
-            return None
-        found = self._winner_or_closest()
-        limit = self._limit(found) if found.verdict is Judgement.WINNER else inf
-        for candidate, each in self.findings.items():
-            is_cheaper = each.tally.costs[self._cost].value < limit
-            if is_cheaper and each.local and self._is_promising(each):
-                # A few lucky runs must not leave it looking better than the winner.
-                each = each._replace(local=self._local(candidate, self._question.most_runs // 2))
-            if each.verdict is Judgement.UNDECIDED:
-                self.findings[candidate] = each._replace(verdict=self._verdict(each, limit))
-        return found
-
-    def _verdict(self, found: Finding, limit: float) -> Judgement:
-        hits, runs = found.expected, found.tally.runs
-        if found.local and found.local.runs >= runs and self._is_inaccurate(found):
-            hits, runs = found.local.runs - found.local.wrong, found.local.runs
-        success = hits / runs if runs > _ROUGH_RUNS else upper_limit(hits, runs, _RISK)
-        if success < self._question.success:
-            return Judgement.MISSES
-        if found.tally.costs[self._cost].value >= limit:
-            return Judgement.DEARER
-        is_near = runs > _ROUGH_RUNS and success < self.attempt.bar
-        return Judgement.TOO_NEAR if is_near else Judgement.UNDECIDED
-
-    def _winner_or_closest(self) -> Finding:
-        lowest, most = self._cheapest_first(), self._question.most_runs // 2
+        lowest = self._cheapest_first()
         families = list(lowest)
-        if rough := self._cheapest(lowest, _ROUGH_RUNS):  # its family will rule out most others
+        if rough := self._cheapest(lowest, ROUGH_RUNS):  # its family will rule out most others
             lowest = {each: lowest[each] for each in families if rough.candidate in each} | lowest
         while self.attempt.number <= MOST_ATTEMPTS:
-            best = self._cheapest(lowest, most) or self._measure(self._closest(families), inf, most)
+            best = self._cheapest(lowest, self._most)
+            best = best or self._measure(self._closest(families), inf, self._most)
             if not self._is_promising(best):
                 break
             if (confirmed := self._confirm(best)).verdict is Judgement.WINNER:
+                self._dispel_luck(self.limit(confirmed))
                 return confirmed
-            self.attempt = Confirmation(self._question, self.attempt.number + 1)
-        closest = self._closest(families)
-        fresh, runs = self._afresh(closest), min(_RUNS_OF_CLOSEST, self._question.most_runs)
-        tally = self._trials.tally(fresh, runs)
-        self.findings[closest] = Finding(fresh, tally, verdict=Judgement.CLOSEST)
-        return self.findings[closest]
+            self.attempt = Confirmation(self.question, self.attempt.number + 1)
+        self._dispel_luck(inf)
+        runs = min(_RUNS_OF_CLOSEST, self.question.most_runs)
+        return self._afresh(self._closest(families), runs, Judgement.CLOSEST)
+
+    def limit(self, best: Finding) -> float:
+        """Only what costs less than this is worth more runs."""
+        return best.cost.value * (1 if self.question.minimize == "nodes" else 1 - WORTH_SAVING)
+
+    def is_inaccurate(self, found: Finding) -> bool:
+        return bool(found.stand_in and found.stand_in.accuracy < self.attempt.bar)
 
     def _cheapest_first(self) -> dict[Family, int]:
         """The families, each with the place of its lowest budget that may meet the target."""
         lowest = {family: self._lowest_worth_trying(family) for family in self._families}
         firsts = {family: family[min(at, len(family) - 1)] for family, at in lowest.items()}
         self._trials.make(firsts.values(), _FIRST_RUNS)
-        order = {}
-        for family, first in firsts.items():
-            local = self._local(first, _FAIR_RUNS) if lowest[family] == len(family) else None
-            costs = self._look(first, _FIRST_RUNS, local).tally.costs
+
+        def order(family: Family) -> tuple[float, float]:
+            local = firsts[family].without_network() if lowest[family] == len(family) else None
+            found = self._look(firsts[family], _FIRST_RUNS, self._accuracy(local, _FAIR_RUNS))
             # It has no duration if no run finished. Of equally many nodes, fewer bytes come first.
-            cost = costs[self._cost].value
-            order[family] = inf if isnan(cost) else cost, costs["bytes"].value
-        return {family: lowest[family] for family in sorted(order, key=order.__getitem__)}
+            cost = found.cost.value
+            return inf if isnan(cost) else cost, found.tally.costs["bytes"].value
+
+        return {family: lowest[family] for family in sorted(lowest, key=order)}
 
     def _lowest_worth_trying(self, family: Family) -> int:
         """Below this, the budgets are clearly too low even without a network."""
-        if not (highest := family[len(family) - 1].without_network()):
-            return 0
 
         def may_do(index: int) -> bool:
-            local = self._local(family[index], _FAIR_RUNS)
+            local = self._accuracy(family[index].without_network(), _FAIR_RUNS)
             return not (local and self._clearly_misses(local.runs - local.wrong, local.runs))
 
-        if (alike := (highest.key, tuple(family.budgets))) not in self._lowest_by_local:
-            self._lowest_by_local[alike] = bisect_left(range(len(family)), True, key=may_do)
-        return self._lowest_by_local[alike]
+        return bisect_left(range(len(family)), True, key=may_do)
 
     def _cheapest(self, lowest: Mapping[Family, int], most: int) -> Finding | None:
         best, limit = None, inf
@@ -132,23 +116,18 @@ class Search:
             while low <= high and not self._is_dearer(family[low], limit):
                 middle = (low + high) // 2
                 found = self._measure(family[middle], limit, most)
-                cost, promising = found.tally.costs[self._cost], self._is_promising(found)
-                needs_more = not (promising or cost.low >= limit) and self._needs_more(found)
-                if promising and cost.value < limit:
-                    best, limit = found, self._limit(found)
+                promising = self._is_promising(found)
+                needs_more = not (promising or found.cost.low >= limit) and self._needs_more(found)
+                if promising and found.cost.value < limit:
+                    best, limit = found, self.limit(found)
                 low, high = (middle + 1, high) if needs_more else (low, middle - 1)
         return best
-
-    def _limit(self, best: Finding) -> float:
-        """Only what costs less than this is worth more runs."""
-        saving = 0 if self._cost == "nodes" else WORTH_SAVING
-        return best.tally.costs[self._cost].value * (1 - saving)
 
     def _is_dearer(self, candidate: Candidate, limit: float) -> bool:
         if limit == inf:
             return False
-        for runs in _doubling(_ROUGH_RUNS):
-            cost = self._look(candidate, runs).tally.costs[self._cost]
+        for runs in _doubling(ROUGH_RUNS):
+            cost = self._look(candidate, runs).cost
             if not cost.low < limit <= cost.value:
                 break
         return cost.value >= limit
@@ -156,89 +135,81 @@ class Search:
     def _measure(self, candidate: Candidate, limit: float, most: int) -> Finding:
         """More and more runs, until it is clear whether a confirmation is worth its runs."""
         found = self._look(candidate, _FIRST_RUNS)
-        if (known := self.findings[candidate]).verdict is not Judgement.UNDECIDED:
+        if (known := self.findings[candidate]).verdict:
             return known
-        if found.tally.costs[self._cost].low >= limit:
+        if found.cost.low >= limit:
             return found
-        if self._errs_like_one_that_missed(candidate):
-            alike = self._look(candidate, _FAIR_RUNS)._replace(verdict=Judgement.ALIKE)
-            self.findings[candidate] = alike
-            return alike
-        if local := self._local(candidate, most):  # it remains to show that it ends in time
+        stand_in = self._accuracy(candidate.without_network() or self._alike(candidate), most)
+        if stand_in:  # it remains to show that it ends in time
             most = min(most, max(most // 4, _FAIR_RUNS))
         for runs in _doubling(most):
-            found = self._look(candidate, runs, local)
-            least = lower_limit(found.expected, runs, _RISK)
+            found = self._look(candidate, runs, stand_in)
+            is_enough = lower_limit(found.expected, runs, _RISK) >= self.question.success
             if (
-                found.tally.costs[self._cost].low >= limit
-                or self._is_inaccurate(found)
+                found.cost.low >= limit
+                or self.is_inaccurate(found)
                 or self._clearly_misses(found.tally.successes, runs)
-                or (self._is_promising(found) and least >= self._question.success)
+                or (self._is_promising(found) and is_enough)
             ):
                 break
         return found
 
-    def _local(self, candidate: Candidate, most: int) -> Tally | None:
-        """Runs without a network until the accuracy is clear, if no network could change it."""
-        if not (local := candidate.without_network()):
+    def _accuracy(self, stand_in: Candidate | None, most: int) -> Tally | None:
+        """More and more runs, until it is clear whether it chooses well enough."""
+        if stand_in is None:
             return None
         for runs in _doubling(most):
-            tally = self._trials.tally(local, runs)
+            tally = self._trials.tally(stand_in, runs)
             right = runs - tally.wrong
             least = lower_limit(right, runs, _RISK)
             if least >= self.attempt.bar or self._clearly_misses(right, runs):
                 break
         return tally
 
-    def _errs_like_one_that_missed(self, candidate: Candidate) -> bool:
+    def _alike(self, candidate: Candidate) -> Candidate | None:
         """Protocols meet the same spectrum, so most make the same errors. One test does for all."""
-        return any(
-            all(
-                self._trials.tally(candidate, runs).wrong == self._trials.tally(other, runs).wrong
-                for runs in _doubling(_FAIR_RUNS)
-            )
-            for other, found in self.findings.items()
-            if found.tally.runs > _FAIR_RUNS and found.tally.accuracy < self.attempt.bar
-            if not found.local and other is not candidate and other.sensing == candidate.sensing
-        )
+        tally = self._trials.tally
+        for other, found in self.findings.items():
+            missed = found.tally.runs > _FAIR_RUNS and found.tally.accuracy < self.attempt.bar
+            if missed and other is not candidate and other.sensing == candidate.sensing:
+                looks = _doubling(_FAIR_RUNS)
+                if all(tally(candidate, runs).wrong == tally(other, runs).wrong for runs in looks):
+                    return other
+        return None
 
     def _clearly_misses(self, hits: float, runs: int) -> bool:
-        return upper_limit(hits, runs, _RISK) < self.attempt.bar
-
-    def _is_inaccurate(self, found: Finding) -> bool:
-        return bool(found.local and found.local.accuracy < self.attempt.bar)
+        return at_most(hits, runs) < self.attempt.bar
 
     def _is_promising(self, found: Finding) -> bool:
-        is_open = found.verdict is Judgement.UNDECIDED
-        return is_open and found.expected / found.tally.runs >= self.attempt.bar
+        return not found.verdict and found.expected / found.tally.runs >= self.attempt.bar
 
     def _needs_more(self, found: Finding) -> bool:
         """More readings mend wrong choices, and make runs later and likelier to meet an outage."""
-        if found.verdict is Judgement.ALIKE or self._is_inaccurate(found):
-            return True
         tally = found.tally
         fails_too_often = self._clearly_misses(tally.runs - tally.failed, tally.runs)
-        return tally.wrong >= tally.late + (tally.failed if fails_too_often else 0)
+        others = tally.late + (tally.failed if fails_too_often else 0)
+        return self.is_inaccurate(found) or tally.wrong >= others
 
     def _confirm(self, found: Finding) -> Finding:
-        fresh = self._afresh(found.candidate)
         planned = self.attempt.runs(found.expected, found.tally.runs)
         for runs in (planned * quarters // 4 or 1 for quarters in range(1, 5)):
-            tally = self._trials.tally(fresh, runs)
+            fresh = self._afresh(found.candidate, runs, Judgement.UNCONFIRMED)
             # It may give up early, but never passes early: only that would inflate the claim.
-            hoped = upper_limit(tally.successes, runs, _RISK) * (planned - runs)
-            if not (passes := self.attempt.passes(tally.successes + ceil(hoped), planned)):
-                break
-        verdict = Judgement.WINNER if passes else Judgement.UNCONFIRMED
-        self.findings[found.candidate] = Finding(fresh, tally, verdict=verdict)
-        return self.findings[found.candidate]
+            hoped = ceil(at_most(fresh.tally.successes, runs) * (planned - runs))
+            if not self.attempt.passes(fresh.tally.successes + hoped, planned):
+                return fresh
+        return self._afresh(found.candidate, planned, Judgement.WINNER)
 
-    def _afresh(self, candidate: Candidate) -> Candidate:
-        return candidate.changed(seed=self.attempt.seed(candidate.scenario.seed))
+    def _dispel_luck(self, limit: float) -> None:
+        """A few lucky runs must not leave a candidate looking better than the winner."""
+        for candidate, each in self.findings.items():
+            if each.cost.value < limit and each.stand_in and self._is_promising(each):
+                local = self._accuracy(candidate.without_network(), self._most)
+                self._look(candidate, _FIRST_RUNS, local)
 
     def _closest(self, families: Sequence[Family]) -> Candidate:
         """The best third of the families goes on to more runs. Ties go to the cheaper ones."""
-        for runs in _doubling(_FAIR_RUNS, _ROUGH_RUNS // 2):
+        for runs in _doubling(_FAIR_RUNS, ROUGH_RUNS // 2):
             peaks = {family: self._peak(family, runs) for family in families}
             families = sorted(families, key=lambda family: -peaks[family].tally.successes)
             families = families[: max(2, len(families) // 3)]
@@ -254,14 +225,23 @@ class Search:
             probe = (low + high) // 2
         return max(tried, key=lambda each: (each.tally.successes, each.candidate.scenario.budget))
 
-    def _look(self, candidate: Candidate, runs: int, local: Tally | None = None) -> Finding:
-        """The record keeps the finding that has the most runs, or else the one with a verdict."""
-        found = Finding(candidate, self._trials.tally(candidate, runs), local)
+    def _look(self, candidate: Candidate, runs: int, stand_in: Tally | None = None) -> Finding:
+        """The record keeps the most runs of each candidate, or else its fresh ones."""
+        found = self._run(candidate, runs)._replace(stand_in=stand_in)
         known = self.findings.setdefault(candidate, found)
-        if known.verdict is Judgement.UNDECIDED:
-            tally = max(found.tally, known.tally, key=lambda each: each.runs)
-            self.findings[candidate] = Finding(candidate, tally, local or known.local)
+        if not known.verdict:
+            longest = max(found, known, key=lambda each: each.tally.runs)
+            self.findings[candidate] = longest._replace(stand_in=stand_in or known.stand_in)
         return found
+
+    def _afresh(self, candidate: Candidate, runs: int, verdict: Judgement) -> Finding:
+        fresh = candidate.changed(seed=self.attempt.seed(candidate.scenario.seed))
+        self.findings[candidate] = self._run(fresh, runs)._replace(verdict=verdict)
+        return self.findings[candidate]
+
+    def _run(self, candidate: Candidate, runs: int) -> Finding:
+        tally = self._trials.tally(candidate, runs)
+        return Finding(candidate, tally, tally.costs[COST_COLUMNS[self.question.minimize]])
 
 
 def _doubling(most: int, runs: int = _FIRST_RUNS) -> Iterator[int]:

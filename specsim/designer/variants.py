@@ -13,6 +13,7 @@ from specsim.experiment.config.question import Privacy
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import PROTOCOLS, Protocol
 
+SEARCHED_KEYS = ("threshold", "aggregators", "comparators", "secrets_per_block", "tolerate_liars")
 # With one, `packed` is `threshold`. Each further one takes another share from every user.
 _SUMS_IN_A_BLOCK = 2
 _MOST_LIARS = 2

@@ -134,8 +134,7 @@ class Points:
             ) from None
         reached = {key: _follow(scenario, tree, keys[key]) for key in row}
         values = {key: _entry(each, reached[key][1]) for key, each in row.items()}
-        swept = tuple(key for key, _ in reached.values())
-        point = Point(values, scenario, swept, self.checksums, self.plugins)
+        point = self.point_of(scenario, values, tuple(key for key, _ in reached.values()))
         if len(self._held) >= _POINTS_HELD:
             self._held.popitem()  # the latest makes way, so the first ones serve every pass
         self._held[index] = point
@@ -170,7 +169,6 @@ class Points:
         scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
         if "channels" in alike:
             scenario.reuse_spectrum(alike["channels"])
-        self.note_plugins(scenario)
         scenario.check()
         self.packages.update(scenario.packages)
         for name, variant in variants.items():
@@ -178,10 +176,13 @@ class Points:
                 self._first_with.setdefault(variant, scenario)
         return scenario
 
-    def note_plugins(self, settings: object) -> None:
-        for kind in plugin_classes(settings):
+    def point_of(
+        self, scenario: Scenario, values: dict[str, object], swept: tuple[Key, ...] = ()
+    ) -> Point:
+        for kind in plugin_classes(scenario):
             if kind not in self.plugins:
                 self.plugins[kind] = plugin_of(kind)
+        return Point(values, scenario, swept, self.checksums, self.plugins)
 
 
 def _kind_of(raw: RawExperiment) -> type[Scenario]:

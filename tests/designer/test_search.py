@@ -10,6 +10,7 @@ from specsim.designer.explanation import _near_misses
 from specsim.designer.families import SearchSpace
 from specsim.designer.result import Judgement
 from specsim.designer.search import Search
+from specsim.designer.table import judged
 from specsim.designer.trials import Tally
 from specsim.experiment.experiment import read_raw
 from specsim.study.analysis.statistics import Estimate
@@ -53,6 +54,10 @@ def searched(trials, **settings):
     return search.answer(), search, space
 
 
+def verdicts_by_budget(found, search):
+    return {it.scenario.budget: judged(f, search, found)[0] for it, f in search.findings.items()}
+
+
 def test_it_finds_a_budget_near_the_least_that_is_enough_with_few_runs():
     trials = MadeUpTrials(wrong_by_budget)
     found, _, space = searched(trials)
@@ -88,8 +93,7 @@ def test_protocols_that_err_alike_share_one_long_test():
     near_miss = MadeUpTrials(lambda scenario: 0.05)
     protocols = ["plain", "additive", "threshold"]
     _, search, _ = searched(near_miss, protocols=protocols, sweep={"budget": [900]})
-    verdicts = [each.verdict for each in search.findings.values()]
-    assert verdicts.count(Judgement.ALIKE) >= 1
+    assert any(each.stand_in for each in search.findings.values())
     assert sum(each.tally.runs > 1000 for each in search.findings.values()) <= 1
 
 
@@ -108,10 +112,10 @@ def test_accuracy_is_settled_without_a_network_where_that_cannot_change_it():
     assert wrong_by_budget(found.candidate.scenario) < 0.05
     assert runs_of(search) < runs_of(slower)
     inaccurate = [
-        each for each in search.findings.values() if each.local and each.local.accuracy < 0.9
+        each for each in search.findings.values() if each.stand_in and each.stand_in.accuracy < 0.9
     ]
     assert inaccurate
-    assert all(each.verdict is Judgement.MISSES for each in inaccurate)
+    assert all(judged(each, search, found)[0] is Judgement.MISSES for each in inaccurate)
 
 
 def test_it_lowers_a_budget_at_which_runs_fail():
@@ -135,9 +139,8 @@ class SlowTrials(MadeUpTrials):
 @pytest.mark.parametrize("kind", [MadeUpTrials, SlowTrials])
 def test_failed_and_late_runs_count_against_what_is_accurate_without_a_network(kind):
     trials = kind(lambda _: 0, fails=lambda each: 0.06 if each.scenario.budget < 500 else 0)
-    _, search, _ = searched(trials, channels=INDEPENDENT_SLOTS, sweep={"budget": [400, 900]})
-    verdicts = {each.scenario.budget: f.verdict for each, f in search.findings.items()}
-    assert verdicts == {400: Judgement.MISSES, 900: Judgement.WINNER}
+    found, search, _ = searched(trials, channels=INDEPENDENT_SLOTS, sweep={"budget": [400, 900]})
+    assert verdicts_by_budget(found, search) == {400: Judgement.MISSES, 900: Judgement.WINNER}
     assert search.attempt.number == 1
 
 
@@ -152,25 +155,26 @@ def test_local_does_not_vouch_for_a_protocol_that_errs_far_more_often():
 
 def test_only_what_costs_about_as_much_as_the_winner_is_said_to_save_little():
     found, search, _ = searched(MadeUpTrials(wrong_by_budget))
-    verdicts = {each.verdict for each in search.findings.values()}
-    assert Judgement.DEARER in verdicts
-    least = 0.95 * found.candidate.scenario.budget
-    for each in search.findings.values():
-        assert each.verdict is not Judgement.DEARER or each.candidate.scenario.budget >= least
+    dearer = [
+        each.candidate.scenario.budget
+        for each in search.findings.values()
+        if judged(each, search, found)[1].startswith(("costs", "saves only"))
+    ]
+    assert min(dearer) >= 0.95 * found.candidate.scenario.budget
 
 
 def test_a_much_cheaper_design_that_is_too_near_the_target_to_confirm_is_mentioned():
     trials = MadeUpTrials(lambda scenario: 0.046 if scenario.budget < 1000 else 0.0)
-    found, search, space = searched(trials, algorithm="uniform", sweep={"budget": [400, 1000]})
-    verdicts = {each.scenario.budget: f.verdict for each, f in search.findings.items()}
-    assert verdicts == {400: Judgement.TOO_NEAR, 1000: Judgement.WINNER}
-    [sentence] = _near_misses(space, search, found)
+    found, search, _ = searched(trials, algorithm="uniform", sweep={"budget": [400, 1000]})
+    assert verdicts_by_budget(found, search) == {400: Judgement.UNCONFIRMED, 1000: Judgement.WINNER}
+    [sentence] = _near_misses(search, found)
     assert "up to 60% less" in sentence
 
 
 def test_a_few_runs_never_rule_out_a_candidate_in_the_table():
-    _, search, _ = searched(MadeUpTrials(wrong_by_budget))
-    missed = [each.tally for each in search.findings.values() if each.verdict is Judgement.MISSES]
+    found, search, _ = searched(MadeUpTrials(wrong_by_budget))
+    findings = search.findings.values()
+    missed = [it.tally for it in findings if judged(it, search, found)[0] is Judgement.MISSES]
     assert missed
     for tally in missed:
         assert tally.successes / tally.runs < 0.95
