@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import chain
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +99,8 @@ class RoundTable:
         if first != self._seeded:
             blocks = self._rounds[first : first + _SEEDED_AT_ONCE]
             self._seeded, self._seeds = first, self._streams.seeds(self._purpose, blocks)
-        return np.random.Generator(np.random.PCG64(ReadySeed(self._seeds[block - first])))
+        seed: Any = ReadySeed(self._seeds[block - first])  # NumPy's stubs leave out its base
+        return np.random.Generator(np.random.PCG64(seed))
 
 
 def blocks(draw: Callable[[int], Floats]) -> Iterator[Floats]:

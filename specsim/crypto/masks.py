@@ -6,9 +6,11 @@ remove it.
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import combinations
+from functools import lru_cache, reduce
+from itertools import combinations, starmap
 from math import prod
+from operator import iadd
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,15 +37,15 @@ class Masks:
     def __init__(
         self, x: int, streams: Iterable[tuple[Group, NDArray[np.integer]]], prime: int
     ) -> None:
-        total: NDArray[np.unsignedinteger] | None = None
         wide = np.uint32 if prime < 256 else np.uint64  # room for 65,536 keys
-        for group, stream in streams:
-            term = np.multiply(stream, _f(group, x, prime), dtype=wide, casting="unsafe")
-            total = term if total is None else np.add(total, term, out=total)
-        assert total is not None
-        coefficients = total.reshape(-1, len(group) + 1).T.astype(np.int64)
-        high = sum(pow(x, power, prime) * each for power, each in enumerate(coefficients))
-        self._left = modulo(np.array([coefficients[0], high]), prime)
+
+        def term(group: Group, stream: NDArray[np.integer]) -> Any:
+            by_mask = stream.reshape(-1, len(group) + 1)
+            return np.multiply(by_mask, _f(group, x, prime), dtype=wide, casting="unsafe")
+
+        coefficients = modulo(reduce(iadd, starmap(term, streams)), prime).T
+        high: Any = sum(pow(x, power, prime) * each for power, each in enumerate(coefficients))
+        self._left = np.array([coefficients[0], modulo(high, prime)], np.int64)
 
     def take(self, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
         """`low` and `high`, which share the same random values at degrees m - 1 and 2m - 2."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from operator import mul
 
 
@@ -41,36 +41,3 @@ def with_roots(xs: Sequence[int], prime: int) -> list[int]:
 def _without_root(polynomial: Sequence[int], x: int, prime: int) -> list[int]:
     carry = 0
     return [carry := (carry * x + higher) % prime for higher in polynomial[:0:-1]][::-1]
-
-
-def multiply(left: Sequence[int], right: Sequence[int], prime: int) -> list[int]:
-    product = [0] * (len(left) + len(right))
-    for i, a in enumerate(left):
-        for j, b in enumerate(right):
-            product[i + j] += a * b
-    return trimmed([coefficient % prime for coefficient in product])
-
-
-def subtract(left: Sequence[int], right: Sequence[int], prime: int) -> list[int]:
-    return trimmed([(a - b) % prime for a, b in zip_longest(left, right, fillvalue=0)])
-
-
-def divide(
-    dividend: Sequence[int], divisor: Sequence[int], prime: int
-) -> tuple[list[int], list[int]]:
-    """The quotient and the remainder. The divisor's last coefficient is not zero."""
-    remainder = list(dividend)
-    quotient = [0] * (len(dividend) - len(divisor) + 1)
-    inverse = pow(divisor[-1], -1, prime)
-    for power in reversed(range(len(quotient))):
-        quotient[power] = factor = remainder[power + len(divisor) - 1] * inverse % prime
-        for offset, coefficient in enumerate(divisor, power):
-            remainder[offset] = (remainder[offset] - factor * coefficient) % prime
-    return quotient, trimmed(remainder)
-
-
-def trimmed(polynomial: list[int]) -> list[int]:
-    """Without leading zeros; the zero polynomial is empty."""
-    while polynomial and not polynomial[-1]:
-        polynomial.pop()
-    return polynomial

@@ -1,6 +1,7 @@
 """Finding the polynomial behind shares of which some may be wrong."""
 
 from collections.abc import Container, Mapping, Sequence
+from operator import mul
 
 from specsim.crypto import polynomials
 from specsim.crypto.field import PRIME
@@ -18,15 +19,17 @@ def decode(
     It is found whenever at most (len(shares) - threshold) / 2 shares are wrong. Naming the
     `suspects` saves time and lets more be wrong.
     """
-    trusted = sorted(shares, key=suspects.__contains__)[:threshold]
-    guess = polynomials.interpolate({x: shares[x] for x in trusted}, prime)
-    max_wrong = len(shares) - agreeing
-    if agreeing == threshold or len(wrong_shares(guess, shares, prime)) <= max_wrong:
-        return guess
-    corrected = _correct_errors(shares, threshold, prime)
-    if corrected is not None and len(wrong_shares(corrected, shares, prime)) <= max_wrong:
-        return corrected
-    return None
+
+    def avoiding(doubted: Container[int]) -> list[int] | None:
+        trusted = sorted(shares, key=doubted.__contains__)[:threshold]
+        guess = polynomials.interpolate({x: shares[x] for x in trusted}, prime)
+        wrong = wrong_shares(guess, shares, prime) if agreeing > threshold else ()
+        return guess if len(shares) - len(wrong) >= agreeing else None
+
+    if polynomial := avoiding(suspects):
+        return polynomial
+    located = _locate_errors(shares, threshold, prime)
+    return avoiding(located) if located else None
 
 
 def wrong_shares(
@@ -36,18 +39,23 @@ def wrong_shares(
     return {x for x, y in shares.items() if polynomials.evaluate(polynomial, x, prime) != y}
 
 
-def _correct_errors(shares: Mapping[int, int], threshold: int, prime: int) -> list[int] | None:
-    """Gao's decoder: Euclid's algorithm, stopped half way, yields the error locator."""
-    earlier = polynomials.with_roots(list(shares), prime)
-    remainder = polynomials.trimmed(polynomials.interpolate(shares, prime))
-    earlier_locator: list[int] = []
-    locator = [1]
-    while 2 * (len(remainder) - 1) >= len(shares) + threshold:
-        quotient, rest = polynomials.divide(earlier, remainder, prime)
-        earlier, remainder = remainder, rest
-        step = polynomials.multiply(quotient, locator, prime)
-        earlier_locator, locator = locator, polynomials.subtract(earlier_locator, step, prime)
-    found, rest = polynomials.divide(remainder, locator, prime)
-    if rest or len(found) > threshold:
-        return None
-    return found + [0] * (threshold - len(found))
+def _locate_errors(shares: Mapping[int, int], threshold: int, prime: int) -> set[int]:
+    """The Berlekamp-Massey algorithm. It names none if more are wrong than it can be sure of."""
+    xs = tuple(shares)
+    weights = polynomials.lagrange_weights(xs, prime)[-1]
+    terms = [(x, weight * shares[x]) for x, weight in zip(xs, weights, strict=True)]
+    powers = range(len(xs) - threshold)
+    # Right shares add nothing to these, so they follow a recurrence whose roots are the wrong ones.
+    syndromes = [sum(y * pow(x, n, prime) for x, y in terms) for n in powers]
+    locator = earlier = [1] + [0] * len(powers)
+    length, earlier_miss = 0, 1
+    for n in powers:
+        earlier = [0, *earlier[:-1]]
+        if miss := sum(map(mul, locator, syndromes[n::-1])) % prime:
+            factor = miss * pow(earlier_miss, -1, prime)
+            mended = [(a - factor * b) % prime for a, b in zip(locator, earlier, strict=True)]
+            if 2 * length <= n:
+                earlier, earlier_miss, length = locator, miss, n + 1 - length
+            locator = mended
+    roots = {x for x in xs if not polynomials.evaluate(locator[length::-1], x, prime)}
+    return roots if 2 * len(roots) == 2 * length <= len(powers) else set()

@@ -18,6 +18,7 @@ _MAX_DRAWN_AHEAD = 1024
 class Sharing(ABC):
     """Splits a secret into `shares` shares, numbered from 1, of which `threshold` rebuild it.
 
+    `split` puts share j at index j - 1, and `combine` takes {j: share}. Both work modulo the prime.
     Randomness comes from the operating system. A `generator` makes shares repeatable, and so
     predictable: give one in simulations only.
     """
@@ -35,14 +36,6 @@ class Sharing(ABC):
         self._generator = generator
         self._drawn_ahead: list[list[int]] = []
         self._block = 1
-
-    @abstractmethod
-    def split(self, secret: int) -> list[int]:
-        """Shares of the secret modulo the prime. Share j is at index j - 1."""
-
-    @abstractmethod
-    def combine(self, shares: Mapping[int, int]) -> int:
-        """The secret modulo the prime, from {share number: share}."""
 
     @abstractmethod
     def _share_zero(self, randomness: Ints) -> Ints:

@@ -154,6 +154,15 @@ class AggregatorProtocol(Protocol):
     def aggregator_names(self) -> list[str]:
         return numbered(AGGREGATOR, self.aggregators)
 
+    def check_count(self, least: int, need: str, key: str) -> None:
+        """Refuse fewer aggregators than the setting `key` needs."""
+        if self.aggregators < least:
+            raise SettingError(
+                f"{need} aggregators, and there are {self.aggregators}; "
+                "lower `threshold` or raise `aggregators`",
+                key if key in self.model_fields_set else "aggregators",
+            )
+
     def diagnose(self, unreachable: Collection[str]) -> str:
         left = self.aggregators - sum(role_of(node) == AGGREGATOR for node in unreachable)
         if left >= self.needed:

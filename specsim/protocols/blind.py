@@ -114,20 +114,16 @@ class VerdictShares(MessageBody):
     shares: bytes
 
 
-@dataclass(frozen=True)
 class Setup:
     """What all roles know of one selection."""
 
-    threshold: int
-    liars: int
-    needed: int
-    """How many aggregators must agree on the reports."""
-    aggregators: Sequence[str]
-    circuits: Sequence[Circuit]
-    """One for each round."""
-    prime: int
-    selection: int
-    """It makes the nonces, so it must never come twice with the same keys, even after a restart."""
+    def __init__(self, protocol: "Blind", plan: Plan, selection: int) -> None:
+        self.threshold, self.liars = protocol.threshold, protocol.tolerate_liars
+        self.needed, self.aggregators = protocol.needed, protocol.aggregator_names
+        self.circuits = protocol.circuits(plan)
+        self.prime = self.circuits[0].prime
+        self.selection = selection
+        """It makes the nonces, so it never comes twice with the same keys, even after a restart."""
 
     @property
     def quorum(self) -> int:
@@ -382,26 +378,17 @@ class Blind(AggregatorProtocol):
     @model_validator(mode="after")
     def _check_settings(self) -> Self:
         m, n = self.threshold, self.aggregators
-        key = "threshold" if "threshold" in self.model_fields_set else "aggregators"
         if m < 2:
             raise SettingError("every aggregator would see the sums; give 2 or more", "threshold")
-        if n < (quorum := 2 * m - 1):
-            raise SettingError(
-                f"blind with a threshold of {m} needs 2 * {m} - 1 = {quorum} aggregators, "
-                f"and there are {n}; lower `threshold` or raise `aggregators`",
-                key,
-            )
-        if n < (least := quorum + self.tolerate_liars):
-            raise SettingError(
-                f"that needs 2 * threshold - 1 + tolerate_liars = {least} aggregators, and there "
-                f"are {n}; raise `aggregators` or lower `threshold`",
-                "tolerate_liars",
-            )
+        quorum, least = 2 * m - 1, 2 * m - 1 + self.tolerate_liars
+        self.check_count(quorum, f"a threshold of {m} needs 2 * {m} - 1 = {quorum}", "threshold")
+        need = f"that needs 2 * threshold - 1 + tolerate_liars = {least}"
+        self.check_count(least, need, "tolerate_liars")
         if comb(n, m - 1) > MAX_BLIND_KEYS:
             raise SettingError(
                 f"blind needs a key for every {m - 1} of its {n} aggregators, which is more than "
                 f"the limit of {MAX_BLIND_KEYS} keys; lower `threshold` or `aggregators`",
-                key,
+                "threshold" if "threshold" in self.model_fields_set else "aggregators",
             )
         if not self.cover_traffic:
             message = "in blind nobody may know who is out, so every user must send; remove it"
@@ -443,16 +430,7 @@ class Blind(AggregatorProtocol):
         return circuits
 
     def setup(self, plan: Plan, selection: int) -> Setup:
-        circuits = self.circuits(plan)
-        return Setup(
-            threshold=self.threshold,
-            liars=self.tolerate_liars,
-            needed=self.needed,
-            aggregators=self.aggregator_names,
-            circuits=circuits,
-            prime=circuits[0].prime,
-            selection=selection,
-        )
+        return Setup(self, plan, selection)
 
     def deal(self, plan: Plan, streams: Streams) -> Mapping[str, Keys]:
         """A key for each channel and aggregator, and one that each group of m - 1 lacks."""

@@ -72,7 +72,7 @@ class PackedScheme(DecodingScheme):
         return number, min(full, share.senders - number * full)
 
     def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
-        if self.block == 1 and comparator.needed == self.threshold:
+        if self.block == 1 and comparator.protocol.needed == self.threshold:
             return ShamirScheme.reconstruct(self, comparator, ready)
         return super().reconstruct(comparator, ready)
 

@@ -6,13 +6,15 @@ client hands the answer on in the next order. So only the user learns that it is
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from operator import ne
+from operator import attrgetter, ne
 from typing import NamedTuple
 
 from specsim.network.names import number_of
 from specsim.protocols.context import Context
 from specsim.protocols.encoding import Encoding
 from specsim.protocols.messages import Notice, Order, Orders, PaddedVerdict, Verdict
+
+_fields_of = attrgetter(*Order.layout)
 
 
 class Standing(NamedTuple):
@@ -33,6 +35,7 @@ class UserPads:
         """What to add to each element of this report."""
         self._encoding = encoding
         self._generator = context.streams.generator("pads", name)
+        self._words: list[int] = []
         self._note_pad = context.listener.note_pad
 
     def open(self, body: Order | Orders, epoch: int) -> Order | Orders:
@@ -52,7 +55,9 @@ class UserPads:
         self.by_label[order.label] = pad << order.seat | others << order.team
         if self._encoding.speaks_for_team(order):
             self._note_pad(channel, bytes([pad]), epoch)
-        return order if active else replace(order, active=False)
+        opened = Order(*_fields_of(order))  # far quicker than `replace`
+        opened.active = active
+        return opened
 
     def stays(self, last: Standing, order: Order) -> bool:
         if order.round == last.round:  # a second report
@@ -61,7 +66,11 @@ class UserPads:
         return last.active and order.round == last.round + 1 and order.bit != last.pad
 
     def draw(self, bits: int) -> int:
-        return int(self._generator.integers(1 << bits))
+        if bits > 32:
+            return int(self._generator.integers(1 << bits))
+        if not self._words:  # many cost hardly more than one
+            self._words = self._generator.integers(1 << 32, size=32).tolist()[::-1]
+        return self._words.pop() >> 32 - bits
 
 
 class ComparatorPads:

@@ -212,9 +212,8 @@ class Collector(Conductor, Generic[Report]):
 
     def give_orders(self) -> None:
         teams, senders = self.teams, self.count_reports(self.active)
-        self._reports: dict[int, list[Report]] = {channel: [] for channel in self.active}
         self._arrivals: list[tuple[str, int, Report]] = []
-        self._awaited = senders
+        self._senders, self._closed = senders, False
         index, (readings, _, afresh) = self.round_index, self.round
         orders = [
             Order(index, channel, readings, afresh, True, senders, len(teams[channel]))
@@ -225,43 +224,34 @@ class Collector(Conductor, Generic[Report]):
 
     def collect(self, channel: int, report: Report, sender: str = "") -> None:
         """A protocol that `continues` must name the sender."""
-        if not self._awaited:
+        if self._closed:
             return
-        self._reports[channel].append(report)
-        if self.plan.continues:
-            self._arrivals.append((sender, channel, report))
-        self._awaited -= 1
-        if not self._awaited:
+        self._arrivals.append((sender, channel, report))
+        if len(self._arrivals) == self._senders:
             self._close()
         elif self.plan.drops_silent_users:
-            self.count_down(self._stop_waiting)
+            self.count_down(self._close)
 
     @abstractmethod
     def compare(self, reports: dict[int, list[Report]], silent: list[int]) -> None:
         """Have the round decided, from the reports of each channel whose users all answered."""
 
-    def _stop_waiting(self) -> None:
-        if self._awaited:
-            self._close()
-
     def _close(self) -> None:
-        reports = self._reports
-        if self.plan.continues and self._awaited:
-            whole = self._without_silent_users()
-        else:
-            whole = {c: got for c, got in reports.items() if len(got) == len(self.teams[c])}
-        if whole:
-            self._awaited = 0
-            self.compare(whole, [channel for channel in self.active if channel not in whole])
-
-    def _without_silent_users(self) -> dict[int, list[Report]]:
-        """Leave out the users of which a report is missing, unless no others are left."""
-        heard = Counter(sender for sender, _, _ in self._arrivals)
-        silent = Counter(self.users_of(self.active)) - heard
-        left: dict[int, list[Report]] = {}
+        """Decide without the reports that are missing, unless that leaves nothing to compare."""
+        silent: Collection[str] = ()
+        if self.plan.continues and len(self._arrivals) < self._senders:
+            heard = Counter(sender for sender, _, _ in self._arrivals)
+            silent = Counter(self.users_of(self.active)) - heard
+        reports: dict[int, list[Report]] = {channel: [] for channel in self.active}
         for sender, channel, report in self._arrivals:
             if sender not in silent:
-                left.setdefault(channel, []).append(report)
-        if left:
-            self.leave_out(silent)
-        return left
+                reports[channel].append(report)
+        if silent:
+            whole = {c: got for c, got in reports.items() if got}
+        else:
+            whole = {c: got for c, got in reports.items() if len(got) == len(self.teams[c])}
+        if whole and not self._closed:
+            self._closed = True
+            if silent:
+                self.leave_out(silent)
+            self.compare(whole, [channel for channel in self.active if channel not in whole])

@@ -73,7 +73,25 @@ class Scheme(ABC):
         return []
 
 
-class SharingClient(Conductor):
+class SharingRole(Role):
+    def __init__(
+        self, context: Context, name: str, protocol: "SharingProtocol", scheme: Scheme
+    ) -> None:
+        super().__init__(context, name)
+        self.protocol, self.scheme = protocol, scheme
+        self.encoding = context.once("encoding", partial(protocol.encoding, self.plan))
+        self.aggregators = context.once("aggregators", lambda: protocol.aggregator_names)
+        self.comparators = context.once("comparators", lambda: protocol.comparator_names)
+        self.set_up(context, name)
+
+    def set_up(self, context: Context, name: str) -> None:
+        """Make what lasts from round to round."""
+
+    def send_to_comparators(self, body: Notice | Batch) -> None:
+        self.node.send_alike(self.comparators, [body] * len(self.comparators))
+
+
+class SharingClient(SharingRole, Conductor):
     """Steps 1 and 5. It alone knows which channel is behind each label.
 
     With pads it is not told who leaves, so `active` has all that it does not know to be out.
@@ -82,13 +100,7 @@ class SharingClient(Conductor):
     whole verdict follows, it leaves out those that have not, and asks for a second report.
     """
 
-    def __init__(self, context: Context, protocol: "SharingProtocol", scheme: Scheme) -> None:
-        super().__init__(context, CLIENT)
-        self.scheme = scheme
-        self.comparators = protocol.comparator_names
-        self.cover_traffic = protocol.cover_traffic
-        self.ranks_rejections = not protocol.hide_rejections
-        self.encoding = protocol.encoding(self.plan)
+    def set_up(self, context: Context, name: str) -> None:
         self.channel_of_label: list[int] = []
         self._leaving: list[int] = []
         self._staying = self.plan.channels
@@ -110,15 +122,14 @@ class SharingClient(Conductor):
     def _ask_for_reports(self, readings: int, afresh: bool) -> None:
         teams, index = self.teams, self.round_index
         active = {channel for channel in self.active if teams[channel]}
-        channels = range(self.plan.channels) if self.cover_traffic else self.active
+        channels = range(self.plan.channels) if self.protocol.cover_traffic else self.active
         sending = [channel for channel in channels if teams[channel]]
         self.channel_of_label = self.assign_labels(sending)
         self._present: set[str] = set()
 
         tie_order = [self.tie_order[channel] for channel in self.channel_of_label]
         count = min(self._staying, len(active))
-        notice = Notice(index, tie_order, count, self.round.rule, self.wanted)
-        self.node.send_alike(self.comparators, [notice] * len(self.comparators))
+        self.send_to_comparators(Notice(index, tie_order, count, self.round.rule, self.wanted))
 
         senders = self.count_reports(sending)
         shuffler = partial(self._streams.generator, "seats", index, self._repeats)
@@ -130,7 +141,7 @@ class SharingClient(Conductor):
         }
         self._pads.hand_on(orders)
         self.send_orders(sending, self.scheme.prepare(self, list(orders.values())))
-        if self._leaving and not self.cover_traffic:
+        if self._leaving and not self.protocol.cover_traffic:
             self._dismiss_idle_users()
 
     def assign_labels(self, sending: Sequence[int]) -> list[int]:
@@ -203,7 +214,7 @@ class SharingClient(Conductor):
         elif not (staying or accepted):
             self.listener.fail("every channel that was still active was dropped")
         elif isinstance(verdict, Verdict):
-            as_told = rejected if self.ranks_rejections else frozenset(rejected)
+            as_told = frozenset(rejected) if self.protocol.hide_rejections else rejected
             self.end_round(as_told, dropped, accepted)
         else:
             self.active, self._staying = sorted(staying), verdict.staying
@@ -212,22 +223,11 @@ class SharingClient(Conductor):
             self.begin_round()
 
 
-class SharingUser(User):
+class SharingUser(SharingRole, User):
     """Step 2. For a rejected channel it waits as long as others sense, and then shares a dummy."""
 
-    def __init__(
-        self,
-        context: Context,
-        name: str,
-        aggregators: Sequence[str],
-        scheme: Scheme,
-        encoding: Encoding,
-    ) -> None:
-        super().__init__(context, name)
-        self.scheme = scheme
-        self.aggregators = aggregators
-        self.encoding = encoding
-        self.pads = UserPads(context, name, encoding) if encoding.pad_bits else None
+    def set_up(self, context: Context, name: str) -> None:
+        self.pads = UserPads(context, name, self.encoding) if self.encoding.pad_bits else None
         self._present_in = -1
 
     @property
@@ -255,17 +255,8 @@ class SharingUser(User):
             self.node.send(CLIENT, Present(index))
 
 
-class Aggregator(Role):
+class Aggregator(SharingRole):
     """Step 3. It waits for every user's share, unless a `grace` is set and runs out."""
-
-    def __init__(
-        self, context: Context, name: str, protocol: "SharingProtocol", scheme: Scheme
-    ) -> None:
-        super().__init__(context, name)
-        self.scheme = scheme
-        self.comparators = protocol.comparator_names
-        self.grace = protocol.grace
-        self._adds = protocol.block * self.plan.users_per_channel > 1 and not self.plan.median
 
     def forget(self) -> None:
         self.shares: list[Share] = []
@@ -290,18 +281,17 @@ class Aggregator(Role):
         else:
             # Forwarding early would show, by its timing, which label a slow user has.
             self._forward_at = senders
-            if self.grace:
-                self.node.when_quiet(self.grace, self._stop_waiting)
+            if grace := self.protocol.grace:
+                self.node.when_quiet(grace, self._stop_waiting)
 
     def forward(self) -> None:
         shares, self.shares = sorted(self.shares, key=attrgetter("label")), []
-        if self._adds:
+        if self.protocol.block * self.plan.users_per_channel > 1 and not self.plan.median:
             labels, values = self._add_up(shares)
         else:
             labels, values = [share.label for share in shares], [share.value for share in shares]
         if labels:
-            batch = Batch(shares[0].round, labels, values)
-            self.node.send_alike(self.comparators, [batch] * len(self.comparators))
+            self.send_to_comparators(Batch(shares[0].round, labels, values))
 
     def _stop_waiting(self) -> None:
         self._overdue, self._forward_at = True, 1
@@ -321,19 +311,13 @@ class Aggregator(Role):
         return labels, totals
 
 
-class Comparator(Role):
+class Comparator(SharingRole):
     """Step 4. It reconstructs a sum once it holds `needed` shares of it, from any aggregators."""
 
     notice: Notice
 
-    def __init__(
-        self, context: Context, name: str, protocol: "SharingProtocol", scheme: Scheme
-    ) -> None:
-        super().__init__(context, name)
-        self.scheme = scheme
-        self.needed = protocol.needed
-        self.encoding = encoding = protocol.encoding(self.plan)
-        self._hiding = ComparatorPads(context, name, encoding) if protocol.hide_rejections else None
+    def set_up(self, context: Context, name: str) -> None:
+        self._hiding = ComparatorPads(context, name, self.encoding)
 
     @property
     def labels(self) -> range:
@@ -369,7 +353,7 @@ class Comparator(Role):
 
     def _read_batches(self) -> bool:
         """False if they reconstruct a value that is neither a sum nor a dummy."""
-        shares, needed, ready = self.shares, self.needed, {}
+        shares, needed, ready = self.shares, self.protocol.needed, {}
         for aggregator, batch in self._unread:
             for label, share in zip(batch.labels, batch.shares, strict=True):
                 held = shares[label]
@@ -406,8 +390,10 @@ class Comparator(Role):
         if len(self.sums) < notice.active:
             missing = sorted(set(teams).difference(self.sums, self.dummies))
         verdict = Verdict(notice.round, rejected, missing, self.scheme.liars(self), accepted)
-        hiding = self._hiding
-        self._answer(hiding.hide(verdict, notice, self.sums, self._pads) if hiding else verdict)
+        if self.protocol.hide_rejections:
+            self._answer(self._hiding.hide(verdict, notice, self.sums, self._pads))
+        else:
+            self._answer(verdict)
 
     def _answer(self, answer: Verdict | PaddedVerdict | Complaint) -> None:
         self._decided = True
@@ -498,16 +484,12 @@ class SharingProtocol(AggregatorProtocol):
         generator = context.streams.generator
         if name in context.radios:
             # A scheme draws for many splits at once, which pays only if the users share it.
-            aggregators, scheme = context.once(
-                "users", lambda: (self.aggregator_names, self.scheme(generator("shares")))
-            )
-            encoding = context.once("encoding", lambda: self.encoding(context.plan))
-            return SharingUser(context, name, aggregators, scheme, encoding)
+            scheme = context.once("scheme", lambda: self.scheme(generator("shares")))
+            return SharingUser(context, name, self, scheme)
         if name == CLIENT:
-            return SharingClient(context, self, self.scheme(generator("masks")))
-        if name.startswith(AGGREGATOR):
-            return Aggregator(context, name, self, context.once("aggregators", self.scheme))
-        return Comparator(context, name, self, self.scheme())
+            return SharingClient(context, name, self, self.scheme(generator("masks")))
+        kind = Aggregator if name.startswith(AGGREGATOR) else Comparator
+        return kind(context, name, self, self.scheme())
 
     def objection(self, plan: Plan, sender: str, body: Any, earlier: Collection[Any]) -> str:
         """An aggregator cannot know whose a label is, but it knows how many each user has."""

@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 from numpy.random import Generator
 from pydantic import model_validator
 
-from specsim.core.errors import SettingError
 from specsim.core.units import Whole
 from specsim.crypto import reed_solomon
 from specsim.crypto.sharing import ShamirSharing
@@ -57,7 +56,7 @@ class DecodingScheme(ShamirScheme):
     def reconstruct(self, comparator: Comparator, ready: Mapping[int, Shares]) -> dict[int, int]:
         if not comparator.reconstructed:  # a new round has begun
             self._polynomials = {}
-        needed, new = comparator.needed, dict[int, int]()
+        needed, new = comparator.protocol.needed, dict[int, int]()
         labels = comparator.labels
         for label, held in ready.items():
             if label in self._polynomials:
@@ -100,18 +99,11 @@ class Threshold(SharingProtocol):
 
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
-        if self.threshold > self.aggregators:
-            raise SettingError(
-                f"a threshold of {self.threshold} needs as many aggregators, and there are "
-                f"{self.aggregators}; lower `threshold` or raise `aggregators`",
-                "threshold" if "threshold" in self.model_fields_set else "aggregators",
-            )
-        if (least := self.threshold + 2 * self.tolerate_liars) > self.aggregators:
-            raise SettingError(
-                f"that needs threshold + 2 * tolerate_liars = {least} aggregators, and there are "
-                f"{self.aggregators}; raise `aggregators` or lower `threshold`",
-                "tolerate_liars",
-            )
+        m = self.threshold
+        self.check_count(m, f"a threshold of {m} needs as many", "threshold")
+        least = m + 2 * self.tolerate_liars
+        need = f"that needs threshold + 2 * tolerate_liars = {least}"
+        self.check_count(least, need, "tolerate_liars")
         return self
 
     @property

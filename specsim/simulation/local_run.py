@@ -16,7 +16,7 @@ from specsim.simulation.episode import Episode
 from specsim.simulation.fusion import TeamSums
 from specsim.simulation.outcome import Cause, Failure, NodeCost, Outcome
 from specsim.simulation.reference import ReferenceCheck
-from specsim.simulation.tracing.observer import Readings
+from specsim.simulation.tracing.observer import Observer, Readings
 
 
 class LocalRun:
@@ -72,7 +72,7 @@ class LocalRun:
                 yield self.now
                 readings = self._sense_all_at_once(index, arms, count, start)
                 if episode.observer and count:
-                    self._report_readings(arms, count * self._each, readings)
+                    self._report(episode.observer, arms, count, readings)
                 reference.pulls += count * active * self._each
                 reference.slots += count
             self._compared += active
@@ -101,9 +101,12 @@ class LocalRun:
         """The general way, which follows each sensor. It returns what the arms' sums gain."""
         episode, reference = self._episode, self._reference
         index, (count, _, afresh) = reference.round_index, reference.round
-        readings = [0] * episode.scenario.plan.assignment.sensors
+        assignment = episode.scenario.plan.assignment
+        readings = [0] * assignment.sensors
         if count:
-            turns = self._turns(arms.tolist())
+            turns = [[sensor for arm in arms.tolist() for sensor in assignment.sensors_of[arm]]]
+            if assignment.in_turn:
+                turns = assignment.turns(arms.tolist())
             for turn, sensors in enumerate(turns):
                 self.now += episode.scenario.sensing.retune if turn else 0
                 totals = yield from self._take_turn(sensors, count)
@@ -112,15 +115,10 @@ class LocalRun:
                 reference.pulls += count * len(sensors)
             reference.count_sensing(count, len(turns))
             if episode.observer:
-                self._report_by_team_size(arms, count, readings)
+                by_team = np.add.reduceat(readings, [team.start for team in assignment.sensors_of])
+                self._report(episode.observer, arms, count, by_team[arms])
         team_sums.begin_round(afresh)
         return team_sums.changes(readings, arms.tolist())
-
-    def _turns(self, arms: list[int]) -> list[list[int]]:
-        assignment = self._episode.scenario.plan.assignment
-        if assignment.in_turn:
-            return assignment.turns(arms)
-        return [[sensor for arm in arms for sensor in assignment.sensors_of[arm]]]
 
     def _take_turn(self, sensors: list[int], count: int) -> Generator[float, None, Sequence[int]]:
         episode, slot = self._episode, self._episode.scenario.slot
@@ -137,17 +135,12 @@ class LocalRun:
             totals = list(map(add, totals, map(episode.ask_host, sensors)))
         return totals
 
-    def _report_by_team_size(self, arms: Ints, count: int, readings: list[int]) -> None:
-        assignment = self._episode.scenario.plan.assignment
-        teams = [assignment.sensors_of[arm] for arm in arms.tolist()]
-        sizes = np.array([len(team) for team in teams])
-        totals = np.array([sum(readings[team.start : team.stop]) for team in teams])
+    def _report(self, observer: Observer, arms: Ints, count: int, totals: Ints) -> None:
+        """Here the client takes all the readings itself, those of equal teams together."""
+        index, names = self._reference.round_index, self._episode.names
+        teams = self._episode.scenario.plan.teams
+        sizes = np.array([len(teams[arm]) for arm in arms.tolist()])
         for size in np.unique(sizes).tolist():
-            self._report_readings(arms[sizes == size], count * size, totals[sizes == size])
-
-    def _report_readings(self, arms: Ints, count: int, totals: Ints) -> None:
-        """Here the client takes all the readings itself."""
-        observer, index = self._episode.observer, self._reference.round_index
-        assert observer is not None
-        taken = Readings(self.now, index, CLIENT, self._episode.names, arms, count, totals)
-        observer.on_readings(taken)
+            own = sizes == size
+            taken = Readings(self.now, index, CLIENT, names, arms[own], count * size, totals[own])
+            observer.on_readings(taken)

@@ -328,10 +328,15 @@ def common_degree_of_a_loser_s_results():
     # The last round adds the loser's place to each result, and a difference takes that out.
     of_loser = np.diff(results[:, : circuit.pad_length]) % PRIME
     points = (dict(enumerate(column, 1)) for column in of_loser.T.tolist())
-    found = [polynomials.trimmed(polynomials.interpolate(each, PRIME)) for each in points]
+    found = [np.trim_zeros(polynomials.interpolate(each, PRIME), "b") for each in points]
 
     def gcd(left, right):
-        return gcd(right, polynomials.divide(left, right, PRIME)[1]) if right else left
+        while len(left) >= len(right) > 0:
+            factor = left[-1] * pow(right[-1], -1, PRIME)
+            shifted = [0] * (len(left) - len(right)) + right
+            rest = [(a - factor * b) % PRIME for a, b in zip(left, shifted, strict=True)]
+            left = np.trim_zeros(rest, "b")
+        return gcd(right, left) if right else left
 
     return len(reduce(gcd, found)) - 1
 

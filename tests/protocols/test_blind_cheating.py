@@ -1,5 +1,6 @@
 """`blind` with `tolerate_liars`, at 3 of 7. Each planted fault must show in one of the checks."""
 
+from copy import copy
 from dataclasses import replace
 from itertools import combinations
 
@@ -332,9 +333,9 @@ def checking_results_only(monkeypatch):
     trusted = blind.Setup.trusted
 
     def at_the_client(self, role, products):
-        return trusted(
-            self if role.node.name == "client" else replace(self, liars=0), role, products
-        )
+        own = copy(self)
+        own.liars = self.liars if role.node.name == "client" else 0
+        return trusted(own, role, products)
 
     monkeypatch.setattr(blind.Setup, "trusted", at_the_client)
 
