@@ -1,15 +1,15 @@
 """Records one selection with the arms shuffled, and gives each coalition's view of it."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from itertools import chain, compress, count, repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsim.audit.scoring import Truth
-from specsim.audit.views import Packets, Payload, PublicParameters, View, teams_by_round
-from specsim.core.streams import Floats, Ints, Streams
+from specsim.audit.views import Messages, Packets, PublicParameters, View, teams_by_round
+from specsim.core.streams import Ints, Streams
 from specsim.experiment.features.analysis import EAVESDROPPER, MONITOR
 from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
@@ -22,6 +22,8 @@ from specsim.simulation.networked_run import NetworkedRun
 from specsim.simulation.outcome import Cause, Outcome
 from specsim.simulation.run import Run, start_selection
 from specsim.simulation.world import SecondaryNetwork
+
+_LAST = -1
 
 
 def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParameters:
@@ -39,6 +41,7 @@ class RecordedRun(Observer):
         self.transmissions: list[Transmission] = []
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
+        self._round_starts: list[float] = []
         self._left_out: dict[int, int] = {}
         self._first_epochs: list[int] = []
         self._rejections: dict[str, dict[int, Collection[int]]] = defaultdict(dict)
@@ -51,6 +54,7 @@ class RecordedRun(Observer):
         seating = secondary.streams.generator("seating")  # the same in all selections of a run
         self.channel_at = seating.permutation(public.plan.channels).tolist()
         self.episode = Episode(secondary, self, self.channel_at)
+        self._node = {name: number for number, name in enumerate(public.nodes)}
         self._arm = {name: place for place, name in enumerate(self.episode.names)}
 
     @classmethod
@@ -77,11 +81,12 @@ class RecordedRun(Observer):
     def end(self, outcome: Outcome) -> None:
         self.outcome = outcome
         self.truth = self._truth()
-        self._traffic = self._tabulate()
-        self._has_payload = np.array([not p.acknowledgement for p in self.transmissions], bool)
+        self._tabulate_packets()
+        self._tabulate_messages()
 
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
         self._started.append(active)
+        self._round_starts.append(time - self.start)
         self._first_epochs.append(max((r.node.epoch for r in self._roles.values()), default=0))
         if self._one_round and round_index and isinstance(self._run, NetworkedRun):
             self._run.fail(Cause.GAVE_UP, "only the first round is wanted")
@@ -120,110 +125,48 @@ class RecordedRun(Observer):
 
         A member sees the packets that it relays as the eavesdropper does.
         """
-        everything = self._traffic
-        listens = np.full(len(self.transmissions), EAVESDROPPER in members)
+        everything = self._packets
+        listens = np.full(len(everything.size), EAVESDROPPER in members)
         for member in members:
-            listens[self._relayed.get(member, [])] = True
-        inside = np.isin(self.public.nodes, members)
+            listens[self._relayed[member]] = True
+        inside = np.array([name in members for name in self._node])
         sent = inside[everything.source]
         received = inside[everything.target] & ~np.isnan(everything.arrived)
-        seen = everything._replace(
-            sent=np.where(sent | listens, everything.sent, np.nan),
-            arrived=np.where(received | listens, everything.arrived, np.nan),
-        )
-        # In order of what was seen, since the simulator's own order follows the packets' fates.
         rows = np.flatnonzero(sent | received | listens)
-        own = seen.rows(rows)
-        rows = rows[np.lexsort((own.size, own.target, own.source, own.time))]
-        opened = rows[((sent | received) & self._has_payload)[rows]]
-        had_at = np.where(sent, everything.sent, everything.arrived)
+        own = everything.rows(rows)
+        own.sent[~(sent | listens)[rows]] = np.nan
+        own.arrived[~(received | listens)[rows]] = np.nan
+        # In order of what was seen, since the simulator's own order follows the packets' fates.
+        order = np.lexsort((own.size, own.source * len(inside) + own.target, own.time))
+        held = np.flatnonzero((sent | received)[self._carrier])
+        held = held[
+            np.argsort(order.argsort()[rows.searchsorted(self._carrier[held])], stable=True)
+        ]
         roles = [self._roles[name] for name in members if name in self._roles]
         users = {self.public.user_number.get(name) for name in members}
         drawn = max((r.round_index + 1 for r in roles if isinstance(r, Conductor)), default=0)
         user_of = self.public.plan.assignment.user_of
-        first, last = self._by_report(opened)
         chosen = [channel for name in members for channel in self._choices.get(name, ())]
         return View(
             self.public,
-            seen.rows(rows),
-            self._payloads(last, had_at),
+            own.rows(order),
+            self._round_starts,
+            messages=self._each_once(held[self._report[held] == _LAST], sent),
+            first_reports=self._each_once(held[self._report[held] == 0], sent),
             keys={name: key for role in roles for name, key in role.keys.items()},
             own_sums={key: own for key, own in self.truth.sums.items() if user_of[key[1]] in users},
             tie_orders=[self.episode.tie_orders[index].tolist() for index in range(drawn)],
             rejections={i: left for name in members for i, left in self._rejections[name].items()},
             chosen=chosen or (sorted(self.on_air) if MONITOR in members else []),
             left_out=self._left_out,
-            first_reports=self._payloads(first, had_at),
             sensors=self._sensors,
         )
 
-    @cached_property
-    def _relayed(self) -> dict[str, list[int]]:
-        """The rows of the packets that passed through each site."""
-        rows: dict[str, list[int]] = {}
-        for row, packet in enumerate(self.transmissions):
-            for site in packet.relays:
-                rows.setdefault(site, []).append(row)
-        return rows
-
-    def _by_report(self, rows: Ints) -> tuple[list[int], list[int]]:
-        """The rows of first reports that were asked for again, and those of the last reports."""
-        if not self.public.plan.drops_silent_users:
-            return [], rows.tolist()
-        epochs: dict[int, list[int]] = {}
-        for packet in self.transmissions:
-            if isinstance(packet.body, Notice) and not packet.acknowledgement:
-                epochs.setdefault(packet.body.round, []).append(packet.epoch)
-        repeated = {epoch for own in epochs.values() for epoch in own if epoch < max(own)}
-        first = repeated & {min(own) for own in epochs.values()}
-        epoch_of = {row: self.transmissions[row].epoch for row in rows.tolist()}
-        return (
-            [row for row, epoch in epoch_of.items() if epoch in first],
-            [row for row, epoch in epoch_of.items() if epoch not in repeated],
-        )
-
-    @cached_property
-    def _sensors(self) -> dict[int, int]:
-        """See `View.sensors`. A report has the label that its user was given in that epoch."""
-        packets = [packet for packet in self.transmissions if not packet.acknowledgement]
-        channels_of, number = self.public.plan.assignment.channels_of, self.public.user_number
-        found, ordered = {}, {}
-        for packet in packets:
-            if isinstance(packet.body, Orders):
-                for channel, order in packet.body.orders.items():
-                    sensor = channels_of[number[packet.target]][channel]
-                    found[id(order)] = ordered[packet.target, packet.epoch, order.label] = sensor
-        for packet in packets if ordered else ():
-            key = packet.source, packet.epoch, getattr(packet.body, "label", -1)
-            if key in ordered:
-                found[id(packet.body)] = ordered[key]
-        return found
-
-    def _payloads(self, rows: list[int], times: Floats) -> list[Payload]:
-        """Each payload once, however often it was sent. `Orders` are taken apart."""
-        numbers, messages = self._messages
-        firsts = np.array(rows, int)[np.sort(np.unique(numbers[rows], return_index=True)[1])]
-        return [
-            Payload(source, target, body, time, index)
-            for number, time in zip(numbers[firsts].tolist(), times[firsts].tolist(), strict=True)
-            for source, target, body, index in messages[number]
-        ]
-
-    @cached_property
-    def _messages(self) -> tuple[Ints, list[list[tuple[str, str, object, int]]]]:
-        """The number of each packet's message, and each message's ends, bodies and round."""
-        numbers = np.zeros(len(self.transmissions), int)
-        messages: list[list[tuple[str, str, object, int]]] = []
-        known: dict[tuple[str, str, int, int], int] = {}
-        for row in np.flatnonzero(self._has_payload).tolist():
-            packet = self.transmissions[row]
-            source, target, whole = packet.source, packet.target, packet.body
-            index = max(bisect_right(self._first_epochs, packet.epoch) - 1, 0)
-            numbers[row] = number = known.setdefault((source, target, index, id(whole)), len(known))
-            if number == len(messages):
-                bodies = whole.orders.values() if isinstance(whole, Orders) else [whole]
-                messages.append([(source, target, body, index) for body in bodies])
-        return numbers, messages
+    def _each_once(self, rows: Ints, sent: NDArray[np.bool_]) -> Messages:
+        """These payloads, but for retries, with the time at which a member sent or got each."""
+        rows = rows[np.sort(np.unique(self._original[rows], return_index=True)[1])]
+        found, carrier = self._messages.rows(rows), self._carrier[rows]
+        return found._replace(time=np.where(sent[carrier], self._packets.sent[carrier], found.time))
 
     @property
     def conductors(self) -> list[str]:
@@ -243,13 +186,63 @@ class RecordedRun(Observer):
         chosen = [arm[name] for name in outcome.selected]
         return Truth(plan, sums, rejected, chosen, self._left_out)
 
-    def _tabulate(self) -> Packets:
-        place = {name: number for number, name in enumerate(self.public.nodes)}
-        packets, reached = self.transmissions, ("delivered", "duplicate")
-        return Packets(
-            np.array([place[packet.source] for packet in packets], np.int64),
-            np.array([place[packet.target] for packet in packets], np.int64),
+    def _tabulate_packets(self) -> None:
+        packets, node, reached = self.transmissions, self._node, ("delivered", "duplicate")
+        self._packets = Packets(
+            np.array([node[packet.source] for packet in packets], np.int64),
+            np.array([node[packet.target] for packet in packets], np.int64),
             np.array([packet.size for packet in packets], np.int64),
             np.array([packet.sent for packet in packets]) - self.start,
             np.array([p.ended if p.fate in reached else np.nan for p in packets]) - self.start,
         )
+        self._relayed: dict[str, list[int]] = defaultdict(list)
+        """The rows of the packets that passed through each site."""
+        for row, packet in enumerate(packets):
+            for site in packet.relays:
+                self._relayed[site].append(row)
+
+    def _tabulate_messages(self) -> None:
+        """A row for each payload of each attempt. `Orders` are taken apart."""
+        carrier = np.flatnonzero([not packet.acknowledgement for packet in self.transmissions])
+        packets: list[Transmission] = [self.transmissions[row] for row in carrier.tolist()]
+        bodies, epochs = [each.body for each in packets], np.array([each.epoch for each in packets])
+        self._sensors = _sensors(packets, self.public) if Orders in map(type, bodies) else {}
+        if self._sensors:
+            parts = [it.orders.values() if isinstance(it, Orders) else [it] for it in bodies]
+            carrier, epochs = (each.repeat(list(map(len, parts))) for each in (carrier, epochs))
+            bodies = list(chain(*parts))
+        source, target, _, _, arrived = self._packets.rows(carrier)
+        rounds = np.searchsorted(self._first_epochs[1:], epochs, side="right")
+        self._messages = Messages(source, target, np.fromiter(bodies, object), arrived, rounds)
+        self._carrier = carrier
+        """The row of each payload's packet."""
+        keys = zip(source.tolist(), target.tolist(), rounds.tolist(), map(id, bodies), strict=True)
+        self._original = np.fromiter(map(dict[object, int]().setdefault, keys, count()), np.int64)
+        """The first row that has the same payload between the same nodes."""
+        self._report = _reports(self._messages, epochs)
+
+
+def _sensors(packets: Sequence[Transmission], public: PublicParameters) -> dict[int, int]:
+    """See `View.sensors`. A report has the label that its user was given in that epoch."""
+    found, ordered = {}, {}
+    for packet in packets:
+        if isinstance(packet.body, Orders):
+            own = public.plan.assignment.channels_of[public.user_number[packet.target]]
+            for channel, order in packet.body.orders.items():
+                found[id(order)] = ordered[packet.target, packet.epoch, order.label] = own[channel]
+    for packet in packets:
+        if (key := (packet.source, packet.epoch, getattr(packet.body, "label", -1))) in ordered:
+            found[id(packet.body)] = ordered[key]
+    return found
+
+
+def _reports(messages: Messages, epochs: Ints) -> Ints:
+    """The number of each payload's report in its round, or `_LAST`. Each report has a notice."""
+    noticed: dict[int, set[int]] = defaultdict(set)
+    for row in compress(count(), map(isinstance, messages.body, repeat(Notice))):
+        noticed[messages.round[row]].add(epochs[row])
+    report = np.full(len(epochs), _LAST)
+    for own in noticed.values():
+        for number, epoch in enumerate(sorted(own)[:-1]):
+            report[epochs == epoch] = number
+    return report

@@ -13,15 +13,14 @@ import numpy as np
 from specsim.audit.attacks import plaintext, randomness_reuse, share_reconstruction
 from specsim.audit.attacks.attacker import READERS, Attacker, Reader, with_attacks
 from specsim.audit.attacks.inference import Knowledge
-from specsim.audit.attacks.label_linkage import LinkageCounts, Links, add_label_features
-from specsim.audit.attacks.packed_lattice import MAX_BLOCK
-from specsim.audit.attacks.traffic_analysis import (
-    THIS_ROUND,
-    TrainingExample,
-    example,
-    fit,
-    measure,
+from specsim.audit.attacks.label_linkage import (
+    LinkageCounts,
+    Links,
+    add_label_features,
+    quasi_identifiers,
 )
+from specsim.audit.attacks.packed_lattice import MAX_BLOCK
+from specsim.audit.attacks.traffic_analysis import Examples, fit, measure
 from specsim.audit.audited_run import AuditedRun
 from specsim.audit.coalitions import Coalition, coalitions_of
 from specsim.audit.own_messages import Reading, own_types, train_linear
@@ -84,8 +83,8 @@ class Training:
         self._wrong: Counter[Reader] = Counter()
         self._runs = self._transparent = 0
         self._linkage = LinkageCounts()
-        self._early: list[TrainingExample] = []
-        self._last: list[TrainingExample] = []
+        self._early: list[Examples] = []
+        self._last: list[Examples] = []
 
     @property
     def is_done(self) -> bool:
@@ -100,17 +99,17 @@ class Training:
         self._transparent += bool(known.status.all()) and truth.totals == {
             claimed[::2]: claimed.value for claimed in known.claimed_totals()
         }
-        self._linkage.add(view, known, links, truth.active)
+        identifiers, plan = quasi_identifiers(view, known), truth.plan
+        self._linkage.add(identifiers, known, links, truth.active)
         if known.status.all():
             return  # it knows every rejection without studying the traffic
-        add_label_features(view, known)
-        features, last = measure(view, known), len(truth.plan.rounds) - 1
+        add_label_features(identifiers, known)
+        features, last = measure(view, known), len(plan.rounds) - 1
         spread = np.linspace(0, last, min(last + 1, _MAX_TRAINING_ROUNDS)).round().astype(int)
-        for index in spread[spread < len(truth.rejected)].tolist():
-            examples = self._last if index == last else self._early
-            if len(examples) * truth.plan.channels < _MAX_ROWS:
-                active, leaving = truth.active[index], truth.rejected[index]
-                examples.append(example(features, index, active, leaving))
+        for examples, rounds in ((self._early, spread[:-1]), (self._last, spread[-1:])):
+            decided = rounds[rounds < len(truth.rejected)].tolist()
+            if decided and sum(each.rounds for each in examples) * plan.channels < _MAX_ROWS:
+                examples.append(Examples.of(features, decided, truth.active))
 
     @property
     def unreliable(self) -> list[Reader]:
@@ -119,8 +118,10 @@ class Training:
 
     def attacker(self, channels: int) -> Attacker:
         readers = [reader for reader in self._readers if reader not in self.unreliable]
-        # A run has only one last round, but what shows within a round shows in the others too.
-        last = fit(self._last) or fit(self._early + self._last, THIS_ROUND)
+        last = fit(self._last)
+        if not last.weights:
+            # A run has only one last round, but what shows within a round shows in the others too.
+            last = fit(self._early + self._last, "this round")
         return Attacker(readers, self._linkage.linkage(channels), fit(self._early), last)
 
     def _read(self, view: View, truth: Truth) -> Knowledge:

@@ -1,13 +1,14 @@
 """All that an attack is given: a coalition's view, and the public parameters."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import ceil, sqrt
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsim.core.streams import Floats, Ints
 from specsim.crypto.field import PRIME
@@ -34,8 +35,9 @@ class PublicParameters:
     """The size of an acknowledgement."""
 
     @cached_property
-    def nodes(self) -> list[str]:
-        return self.protocol.nodes(self.plan)
+    def nodes(self) -> NDArray[Any]:
+        """Their names."""
+        return np.array(self.protocol.nodes(self.plan), object)
 
     @cached_property
     def user_number(self) -> dict[str, int]:
@@ -135,15 +137,18 @@ class Packets(NamedTuple):
         return Packets._make(column[which] for column in self)
 
 
-class Payload(NamedTuple):
-    """A payload that a member sent or received."""
+class Messages(NamedTuple):
+    """A row for each payload, with nodes as in `Packets`."""
 
-    source: str
-    target: str
-    body: Any
-    time: float
+    source: Ints
+    target: Ints
+    body: NDArray[Any]
+    time: Floats
     """When a member first had it."""
-    round: int
+    round: Ints
+
+    def rows(self, which: Any) -> "Messages":
+        return Messages._make(column[which] for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,21 +157,24 @@ class View:
 
     public: PublicParameters
     traffic: Packets
-    payloads: Sequence[Payload]
+    round_starts: Sequence[float]
+    """These are taken to be public, since the pauses in the traffic show them."""
+    messages: Messages
+    """What the members sent or received, each once."""
+    first_reports: Messages
+    """Where a round was reported again, the first report. `messages` has the last."""
     keys: Mapping[str, Any]
     own_sums: Mapping[tuple[int, int], int]
     """The sums of the members who are users, by round and sensor."""
     tie_orders: Sequence[Sequence[int]]
     """The order that breaks ties in each round, if a member drew it."""
-    rejections: Mapping[int, Collection[int]] = field(default_factory=dict)
+    rejections: Mapping[int, Collection[int]]
     """The channels that left in each round, if a member announced them. A set has no order."""
-    chosen: Sequence[int] = ()
+    chosen: Sequence[int]
     """The choice, if a member announced it, or as much of it as the monitor saw in use."""
-    left_out: Mapping[int, int] = field(default_factory=dict)
+    left_out: Mapping[int, int]
     """The round in which each silent user was left out. Outages are taken to be public."""
-    first_reports: Sequence[Payload] = ()
-    """Where a round was reported again, the first report. `payloads` has the last."""
-    sensors: Mapping[int, int] = field(default_factory=dict)
+    sensors: Mapping[int, int]
     """Where users have several channels, the sensor that each payload is for, by `id` of its body.
 
     Whoever gets a user's reports is taken to tell them apart, since they leave in order of channel.
@@ -174,27 +182,26 @@ class View:
 
     def sensor(self, user: str, body: object) -> int:
         """The sensor that this message to or from a user is about."""
-        if id(body) in self.sensors:
-            return self.sensors[id(body)]
-        return self.public.first_sensor[user]
+        return self.sensors.get(id(body), self.public.first_sensor[user])
 
     def channel(self, user: str, body: object) -> int:
         return self.public.plan.assignment.channel_of[self.sensor(user, body)]
 
-    @cached_property
-    def data(self) -> Packets:
-        """The traffic without the acknowledgements."""
-        return self.traffic.rows(self.traffic.size > self.public.header)
+    @property
+    def payloads(self) -> list[tuple[str, str, Any, float, int]]:
+        """The rows of `messages`, with the nodes by name."""
+        source, target, *rest = self.messages
+        columns = self.public.nodes[source], self.public.nodes[target], *rest
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
     def read(self, kind: type[Body]) -> Iterator[tuple[str, str, Body]]:
         """The source, target and body of each payload of one kind."""
-        for found, payloads in self._by_kind.items():
-            if issubclass(found, kind):
-                yield from payloads
+        names = self.public.nodes
+        found = (own for each, own in self.by_kind.items() if issubclass(each, kind))
+        return chain(*(zip(names[m.source], names[m.target], m.body, strict=True) for m in found))
 
     @cached_property
-    def _by_kind(self) -> dict[type, list[tuple[str, str, Any]]]:
-        by_kind: dict[type, list[tuple[str, str, Any]]] = {}
-        for payload in self.payloads:
-            by_kind.setdefault(type(payload.body), []).append(payload[:3])
-        return by_kind
+    def by_kind(self) -> dict[type, Messages]:
+        kinds = list(map(type, self.messages.body))
+        ids = np.fromiter(map(id, kinds), np.int64)
+        return {kind: self.messages.rows(ids == id(kind)) for kind in dict.fromkeys(kinds)}

@@ -26,8 +26,9 @@ def test_it_finds_what_trying_every_point_of_the_box_finds(prime, weights, low, 
     start = [high[0] - weights[0] * far, high[1] + far, high[2]]
     box = product(*(range(a, b + 1) for a, b in zip(low, high, strict=True)))
     expected = [point for point in box if form(point) == form(high)]
-    assert sorted(map(tuple, lattice.within(start, low, high).tolist())) == expected
+    assert sorted(map(tuple, lattice.within(start, *np.array([low, high])).tolist())) == expected
 
 
 def test_it_gives_up_where_there_are_too_many_points():
-    assert Lattice(np.eye(4, dtype=int).tolist()).within([0] * 4, [0] * 4, [1000] * 4) is None
+    lattice, low = Lattice(np.eye(4, dtype=int).tolist()), np.zeros(4, int)
+    assert [len(lattice.within([0] * 4, low, low + width)) for width in (2, 1000)] == [3**4, 0]

@@ -93,7 +93,7 @@ def test_the_comparator_recognises_a_larger_team_by_its_odd_total():
 def test_a_radio_that_never_reported_gives_the_comparator_nothing_to_subtract():
     run = record(THRESHOLD, **SILENT, outages=[{"node": "user-1"}])
     view = run.view(["comparator"])
-    assert view.first_reports
+    assert len(view.first_reports.body)
     assert (0, 0) not in run.truth.sums
     assert 0 not in deduce(view).sums[0]
     found = scores(run, "comparator")

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import specsim.audit
-from specsim.audit.attacks.traffic_analysis import round_starts
 from specsim.audit.scoring import Truth
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
@@ -43,7 +42,7 @@ def test_what_was_lost_or_came_during_an_outage_was_not_received(run):
 
 
 def test_a_member_sees_only_its_own_end_of_its_own_packets(run):
-    traffic, own = run.view(["user-2"]).traffic, run.public.nodes.index("user-2")
+    traffic, own = run.view(["user-2"]).traffic, run.public.nodes.tolist().index("user-2")
     outgoing = traffic.source == own
     assert (outgoing != (traffic.target == own)).all()
     assert (np.isnan(traffic.arrived) == outgoing).all()
@@ -107,7 +106,9 @@ def test_arms_are_shuffled_so_that_a_constant_guess_scores_chance():
         ("ring", {"budget": 14}),
     ],
 )
-def test_an_eavesdropper_finds_the_rounds(protocol, settings):
+def test_each_round_starts_with_an_order(protocol, settings):
     run = record(protocol, **settings)
-    starts = [record.start_s for record in run.outcome.history[1:]]
-    assert round_starts(run.view(["eavesdropper"])) == pytest.approx(starts, abs=1e-3)
+    orders = (t for t in run.transmissions if t.target.startswith("user") and not t.acknowledgement)
+    starts = run.view(["eavesdropper"]).round_starts
+    assert starts == [record.start_s for record in run.outcome.history]
+    assert set(starts[1:]) <= {order.sent for order in orders}

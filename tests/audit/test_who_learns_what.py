@@ -127,6 +127,14 @@ def test_five_aggregators_solve_the_papers_blocks_of_six(idle):
     assert_every_sum_linked(found[aggregators(5)])
 
 
+def test_a_block_of_twelve_falls_to_eleven_aggregators():
+    run = record(
+        {"type": "packed", "aggregators": 12, "threshold": 12}, idle=[0.5] * 12, algorithm="uniform"
+    )
+    found = score(Attacker().attack(run.view(aggregators(11).split("+"))), run.truth, ())
+    assert found.sums_linked == found.sums == 12
+
+
 def test_the_client_of_packed_unmasks_one_aggregators_shares(audit):
     assert_every_sum_linked(audit("packed")["client+aggregator-4"])
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from specsim.audit.attacks import (
     blind_shares,
+    label_linkage,
     packed_lattice,
     packed_parity,
     plaintext,
@@ -14,10 +15,9 @@ from specsim.audit.attacks import (
     second_reports,
     share_reconstruction,
     ties,
-    timing_correlation,
 )
 from specsim.audit.attacks.inference import IN, OUT, UNKNOWN, Claims, Knowledge
-from specsim.audit.attacks.label_linkage import LinkageModel, add_label_features
+from specsim.audit.attacks.label_linkage import LinkageModel, add_label_features, quasi_identifiers
 from specsim.audit.attacks.traffic_analysis import TrafficModel, measure
 from specsim.audit.views import View
 from specsim.core.streams import Floats
@@ -40,7 +40,7 @@ READERS: tuple[Reader, ...] = (
     plaintext.link_lineups,
     plaintext.open_ciphertexts,
     share_reconstruction.read_labels,
-    timing_correlation.link_late_shares,
+    label_linkage.link_late_shares,
     share_reconstruction.rebuild_sums,
     share_reconstruction.rebuild_totals,
     share_reconstruction.unmask,
@@ -85,9 +85,7 @@ class Attacker:
 
     def attack(self, view: View) -> Claims:
         known = deduce(view, self.readers)
-        if self.linkage:
-            self.linkage.link(view, known)
-            known.conclude()
+        self.linkage.link(view, known)
         predictions = self._predictions(view, known)
         if self.early.r_squared > _RELIABLE_R_SQUARED:
             _take_as_fact(known, _chances(known, predictions))
@@ -103,9 +101,9 @@ class Attacker:
         )
 
     def _predictions(self, view: View, known: Knowledge) -> Floats:
-        if known.status.all() or not (self.early or self.last):
+        if known.status.all() or not (self.early.weights or self.last.weights):
             return np.zeros(known.status[1:].shape)
-        add_label_features(view, known)
+        add_label_features(quasi_identifiers(view, known), known)
         features = measure(view, known)
         return np.concatenate([self.early.predict(features)[:-1], self.last.predict(features)[-1:]])
 

@@ -1,8 +1,9 @@
 """The facts that a coalition has gathered, what follows from them, and what it then claims."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,8 @@ class Knowledge:
         self.from_ties = False
         self.ties: dict[int, list[int]] = {}
         """Each channel's rank among equal sums, by round."""
-        self.extra_features: dict[str, dict[tuple[int, int], float]] = {}
+        blank = partial(np.full, (len(rounds), plan.channels), np.nan)
+        self.extra_features: dict[str, Floats] = defaultdict(blank)
         """Numbers by round and channel that prove nothing, but may help traffic analysis."""
 
     def mark(self, round_index: int, channels: int | Iterable[int], status: int) -> None:

@@ -1,114 +1,75 @@
-"""Finds the small vectors of a lattice coset, by LLL reduction and enumeration."""
+"""Finds the small vectors of a lattice coset, by LLL reduction and enumeration.
+
+Vectors hold Python's integers, which are exact. Only the choice of each step is made in floats.
+"""
 
 from collections.abc import Sequence
-from math import prod, sqrt
-from operator import mul
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from specsim.core.streams import Ints
+from specsim.core.streams import Floats, Ints
 
 Vector = Sequence[int]
 
 MAX_CANDIDATES = 20_000
 
 
-def _dot(left: Vector, right: Vector) -> int:
-    product: int = sum(map(mul, left, right))
-    return product
-
-
 class Lattice:
-    """A lattice of full rank, LLL-reduced in exact integers (de Weger's form of the algorithm)."""
+    """A lattice of full rank, with an LLL-reduced basis."""
 
-    def __init__(self, basis: Sequence[Vector]) -> None:
-        self.basis = [list(vector) for vector in basis]
-        self._volumes = [1]
-        """The squared volume of the first i vectors."""
-        self._weights: list[list[int]] = []
-        """Gram-Schmidt coefficients, each times a volume."""
-        for vector in self.basis:
-            *weights, volume = self._project(vector, [*self.basis[: len(self._weights)], vector])
-            self._weights.append(weights)
-            self._volumes.append(volume)
-        self._reduce()
+    def __init__(self, vectors: Sequence[Vector]) -> None:
+        self._basis = basis = np.array(vectors, object)
+        row = 1
+        while row < len(basis):
+            basis[row] = _shortened(basis[row], basis[:row], *_gram_schmidt(basis[:row]))
+            _, parts = _gram_schmidt(basis[: row + 1])
+            # It moves ahead of the vectors with which it fails Lovász's condition.
+            place, rest = row, np.hypot.accumulate(parts[::-1, row])[::-1]
+            while place and abs(rest[place - 1]) < 0.9 * abs(parts[place - 1, place - 1]):
+                place -= 1
+            basis[place : row + 1] = np.roll(basis[place : row + 1], 1, axis=0)
+            row = place + 1
+        self._axes, self._parts = _gram_schmidt(basis)
 
-    def within(self, start: Vector, low: Vector, high: Vector) -> Ints | None:
-        """Every `start` + lattice vector in a box. None if there are too many to try."""
-        centre = [(a + b) // 2 for a, b in zip(low, high, strict=True)]
-        half = [b - c for b, c in zip(high, centre, strict=True)]
-        offset = [s - c for s, c in zip(start, centre, strict=True)]
-        weights = self._project(offset, self.basis)
-        for row in reversed(range(len(self.basis))):
-            self._shorten(offset, weights, row)
-        found = self._search(offset, weights, float(_dot(half, half)) * (1 + 1e-9) + 1e-9)
-        if found is None:
-            return None
-        found += centre
-        inside: Ints = found[((found >= low) & (found <= high)).all(axis=1)]
-        return inside
-
-    def _search(self, offset: Vector, weights: Vector, reach: float) -> Ints | None:
-        """All of the coset within a squared distance, one Gram-Schmidt direction at a time."""
-        volumes, size = self._volumes, len(self.basis)
-        widths = (2 * sqrt(reach * volumes[row] / volumes[row + 1]) for row in range(size))
-        if reach > 2.0**100 or prod(max(1.0, width) for width in widths) > 4 * MAX_CANDIDATES:
-            return None
-        points, spare = np.array([offset], np.int64), np.array([reach])
-        along = np.array([[weight / volumes[i + 1] for i, weight in enumerate(weights)]])
-        for row in reversed(range(size)):
-            length = volumes[row + 1] / volumes[row]
-            room = np.sqrt(np.maximum(spare, 0) / length)
-            first = np.ceil(-along[:, row] - room)
-            counts = np.floor(-along[:, row] + room) - first + 1
-            if counts.sum() > MAX_CANDIDATES:
-                return None
-            parents = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
+    def within(self, start: Vector, low: Ints, high: Ints) -> Ints:
+        """Every `start` + lattice vector in a box, or none if there are too many to try."""
+        centre, parts = (low + high) // 2, self._parts
+        nothing = np.empty((0, len(centre)), np.int64)
+        offset = _shortened(np.array(start, object) - centre, self._basis, self._axes, parts)
+        reach = np.linalg.norm(high - centre) + 0.1  # the margin is for rounding
+        if np.maximum(1, 2 * reach / abs(parts.diagonal())).prod() > 4 * MAX_CANDIDATES:
+            return nothing
+        # Go through the ball round the box, one Gram-Schmidt direction at a time.
+        moves, spare = np.zeros((1, len(centre)), np.int64), np.array([reach**2])
+        along = (offset.astype(float) @ self._axes)[None]
+        for row in reversed(range(len(centre))):
+            middle, room = -along[:, row] / parts[row, row], np.sqrt(spare) / abs(parts[row, row])
+            first = np.ceil(middle - room)
+            counts = (np.floor(middle + room) - first + 1).astype(np.int64)
+            if not 0 < counts.sum() <= MAX_CANDIDATES:
+                return nothing
+            parents = np.repeat(np.arange(len(counts)), counts)
             steps = first[parents] + np.arange(len(parents)) - (counts.cumsum() - counts)[parents]
-            lean = [weight / volumes[i + 1] for i, weight in enumerate(self._weights[row])]
-            spare = spare[parents] - (along[parents, row] + steps) ** 2 * length
-            along = along[parents, :row] + np.outer(steps, lean)
-            points = points[parents] + np.outer(steps.astype(np.int64), self.basis[row])
-        return points
+            along = along[parents] + np.outer(steps, parts[:, row])
+            spare = np.maximum(spare[parents] - along[:, row] ** 2, 0)
+            moves = moves[parents] + np.outer(steps.astype(np.int64), self._basis[row].tolist())
+        found: Ints = centre + offset.astype(np.int64) + moves
+        return found[np.flatnonzero(((found >= low) & (found <= high)).all(axis=1))]
 
-    def _project(self, vector: Vector, onto: Sequence[Vector]) -> list[int]:
-        volumes = self._volumes
-        weights: list[int] = []
-        for row, other in enumerate(onto):
-            theirs = self._weights[row] if row < len(self._weights) else weights
-            weight = _dot(vector, other)
-            for i in range(row):
-                weight = (volumes[i + 1] * weight - weights[i] * theirs[i]) // volumes[i]
-            weights.append(weight)
-        return weights
 
-    def _shorten(self, vector: list[int], weights: list[int], row: int) -> None:
-        """Take from the vector the nearest multiple of one basis vector."""
-        volume = self._volumes[row + 1]
-        if times := (2 * weights[row] + volume) // (2 * volume):
-            vector[:] = [a - times * b for a, b in zip(vector, self.basis[row], strict=True)]
-            for i, weight in enumerate([*self._weights[row], volume]):
-                weights[i] -= times * weight
+def _gram_schmidt(basis: NDArray[Any]) -> tuple[Floats, Floats]:
+    """Orthonormal axes, and the parts of each vector along them. Both are columns."""
+    return np.linalg.qr(basis.astype(float).T)
 
-    def _reduce(self) -> None:
-        volumes, weights, row = self._volumes, self._weights, 1
-        while row < len(self.basis):
-            for earlier in reversed(range(row)):
-                self._shorten(self.basis[row], weights[row], earlier)
-            swapped = volumes[row + 1] * volumes[row - 1] + weights[row][row - 1] ** 2
-            if 4 * swapped < 3 * volumes[row] ** 2:
-                self._swap(row, swapped // volumes[row])
-                row = max(1, row - 1)
-            else:
-                row += 1
 
-    def _swap(self, row: int, volume: int) -> None:
-        volumes, weights, basis = self._volumes, self._weights, self.basis
-        *shared, weight = weights[row]
-        basis[row - 1], basis[row] = basis[row], basis[row - 1]
-        weights[row - 1], weights[row] = shared, [*weights[row - 1], weight]
-        for later in weights[row + 1 :]:
-            old = later[row]
-            later[row] = (volumes[row + 1] * later[row - 1] - weight * old) // volumes[row]
-            later[row - 1] = (volume * old + weight * later[row]) // volumes[row + 1]
-        volumes[row] = volume
+def _shortened(vector: NDArray[Any], basis: NDArray[Any], axes: Floats, parts: Floats) -> Any:
+    """Babai's nearest plane. Floats are too coarse to take all of a long vector off in one pass."""
+    while True:
+        before, along = vector @ vector, vector.astype(float) @ axes
+        for row in reversed(range(len(basis))):
+            if times := round(along[row] / parts[row, row]):
+                vector, along = vector - times * basis[row], along - times * parts[:, row]
+        if 4 * (vector @ vector) >= before:
+            return vector

@@ -72,10 +72,7 @@ def _solve(
     real, dummy = status != OUT, (status != IN) & cover
     least = np.where(real, np.where(dummy, np.minimum(low, _DOUBLED_COVER), low), _DOUBLED_COVER)
     most = np.where(real, np.where(dummy, np.maximum(high, _DOUBLED_COVER), high), _DOUBLED_COVER)
-    lattice = _kernel(positions, threshold, len(labels))
-    found = lattice.within(start, least.tolist(), most.tolist())
-    if found is None:
-        return {}
+    found = _kernel(positions, threshold, len(labels)).within(start, least, most)
     as_sum = real & (found % 2 == 0) & (found >= low) & (found <= high)
     as_cover = dummy & (found == _DOUBLED_COVER)
     possible = as_cover.sum(axis=1) <= known.plan.channels - known.counts[index]
@@ -92,8 +89,8 @@ def _agreed(solutions: Ints) -> dict[int, int]:
 def _add_block_feature(known: Knowledge, index: int, labels: range, share: int) -> None:
     """The first share of a full block is its total, and a low one holds rejected channels."""
     total, channel_of = signed(2 * share % PRIME), known.channel_of[index]
-    features = known.extra_features.setdefault("block total", {})
-    features |= {(index, channel_of[label]): total for label in labels if label in channel_of}
+    channels = [channel_of[label] for label in labels if label in channel_of]
+    known.extra_features["block total"][index, channels] = total
 
 
 def _bounds(known: Knowledge, index: int, channel: int | None) -> tuple[int, int]:

@@ -10,9 +10,9 @@ from specsim.protocols.messages import Notice
 
 def subtract_reports(view: View, known: Knowledge) -> None:
     """Both reports have the same tie order, so its ranks pair the old labels with the new."""
-    if not view.first_reports:
+    if not len(view.first_reports.body):
         return
-    earlier = replace(view, payloads=view.first_reports, first_reports=())
+    earlier = replace(view, messages=view.first_reports)
     # A user that was left out in a round still counted in that round's first report.
     first = Knowledge(view.public, {user: index + 1 for user, index in view.left_out.items()})
     share_reconstruction.read_labels(earlier, first)

@@ -55,20 +55,23 @@ def shares_of_users(view: View) -> dict[tuple[int, int], dict[int, Share]]:
     return dict(held)
 
 
-def _labels(view: View) -> Iterator[tuple[int, int, int]]:
-    """Rounds, labels and sensors. The client, a user and any aggregator see whose a label is."""
-    for _, user, order in view.read(Order):
-        if order.senders:
-            yield order.round, order.label, view.sensor(user, order)
-    for (index, sensor), shares in shares_of_users(view).items():
-        yield index, next(iter(shares.values())).label, sensor
+def _labels(view: View) -> dict[tuple[int, int], int]:
+    """The sensor by round and label. The client, a user and any aggregator see whose a label is."""
+    seen: dict[tuple[int, int], tuple[str, object]] = {
+        (order.round, order.label): (user, order)
+        for _, user, order in view.read(Order)
+        if order.senders
+    }
+    seen |= {(share.round, share.label): (user, share) for user, _, share in view.read(Share)}
+    number = view.public.user_number
+    return {key: view.sensor(user, body) for key, (user, body) in seen.items() if user in number}
 
 
 def read_labels(view: View, known: Knowledge) -> None:
     if (protocol := sharing_of(view)) is None:
         return
     channel_of, seats = known.plan.assignment.channel_of, view.public.encoding.seats
-    for index, label, sensor in _labels(view):
+    for (index, label), sensor in _labels(view).items():
         known.channel_of[index][label // seats] = channel_of[sensor]
     for index, sensor in () if protocol.cover_traffic else shares_of_users(view):
         known.mark(index, channel_of[sensor], IN)
@@ -99,7 +102,7 @@ def rebuild_totals(view: View, known: Knowledge) -> None:
 
 def _medians(view: View, known: Knowledge, opened: Opened) -> Opened:
     """For a median, each label has one user's sum, and a team has `seats` labels in a row."""
-    encoding, sensors = view.public.encoding, {row[:2]: row[2] for row in _labels(view)}
+    encoding, sensors = view.public.encoding, _labels(view)
     record_sums(known, {(k[0], sensors[k]): value for k, value in opened.items() if k in sensors})
     teams: dict[tuple[int, int], list[int]] = defaultdict(list)
     for (index, label), value in opened.items():
@@ -200,7 +203,8 @@ def _reconstructions(points: Shares, threshold: int, additive: bool) -> Iterator
     if additive:
         yield sum(points.values()) % PRIME
         return
-    yield sum(map(mul, weights_at_zero(tuple(points)[:threshold], PRIME), points.values())) % PRIME
+    first = tuple(sorted(list(points)[:threshold]))  # in order, for the cache of the weights
+    yield sum(map(mul, weights_at_zero(first, PRIME), map(points.get, first))) % PRIME
     if len(points) > threshold and (
         corrected := reed_solomon.decode(points, threshold, threshold + 1)
     ):

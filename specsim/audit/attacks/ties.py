@@ -3,6 +3,8 @@
 from itertools import product
 from math import comb
 
+import numpy as np
+
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import View
 
@@ -76,11 +78,10 @@ def play_tie_orders(view: View, known: Knowledge) -> None:
     """Who would stay if all channels tied. It helps one who has the tie orders and no verdicts."""
     if len(known.ties) < len(known.plan.rounds) or len(known.departures) == len(known.plan.rounds):
         return
-    channels = range(known.plan.channels)
-    active, stays = list(channels), known.extra_features.setdefault("stays if all tie", {})
+    active = channels = list(range(known.plan.channels))
     for index, ranks in sorted(known.ties.items()):
         active = sorted(active, key=ranks.__getitem__)[-known.counts[index + 1] :]
-        stays |= {(index, channel): channel in active for channel in channels}
+        known.extra_features["stays if all tie"][index] = np.isin(channels, active)
 
 
 def bound_by_own_fate(view: View, known: Knowledge) -> None:
