@@ -34,6 +34,10 @@ class ChannelModel(Kind, ABC):
     def load(self) -> Spectrum:
         """Read any files and check the settings against them."""
 
+    def load_headroom(self) -> Spectrum | None:
+        """As `load`, for readings that are the margin below a threshold, if it has levels."""
+        return None
+
 
 CHANNEL_MODELS = Registry("specsim.channels", "channel model", ChannelModel)  # type: ignore[type-abstract]
 

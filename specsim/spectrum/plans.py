@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -96,7 +97,11 @@ def _validate(raw: Any) -> Any:
 AnyPlan = Annotated[str | ChannelPlan | PlanFile, BeforeValidator(_validate)]
 
 
-def plan_channels(plan: AnyPlan) -> list[Channel]:
-    found = PlanFile(file=bundled("channels/plans")[plan]) if isinstance(plan, str) else plan
+def plan_channels(plan: AnyPlan | None) -> list[Channel]:
     with under("plan"):
-        return found.channels()
+        return list(_bundled(plan)) if isinstance(plan, str) else plan.channels() if plan else []
+
+
+@cache
+def _bundled(name: str) -> list[Channel]:
+    return PlanFile(file=bundled("channels/plans")[name]).channels()

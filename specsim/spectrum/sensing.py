@@ -14,7 +14,6 @@ from specsim.core.streams import Floats, Ints, RoundTable, SeekableRng, Streams
 from specsim.core.units import PositiveSeconds, Seconds
 from specsim.spectrum.detectors import DETECTORS, SNR_LIMIT, Detector, Energy, Perfect
 from specsim.spectrum.model import DEFAULT_SLOT, Activity, ChannelModel, IidSpectrum, Spectrum
-from specsim.spectrum.models.measured import MeasuredModel
 
 
 class Sensing(Settings):
@@ -34,14 +33,12 @@ class Sensing(Settings):
 
     def spectrum_of(self, channels: ChannelModel) -> Spectrum:
         """The channels as these users read them. A SettingError has the whole key."""
-        if self.reward != "headroom":
-            with under("channels"):
-                return channels.load()
-        if not isinstance(channels, MeasuredModel):
+        with under("channels"):
+            spectrum = channels.load_headroom() if self.reward == "headroom" else channels.load()
+        if spectrum is None:
             message = "headroom needs measured levels; use a `recording`, or a `table` of `power`"
             raise SettingError(message, "sensing", "reward")
-        with under("channels"):
-            return channels.load(headroom=True)
+        return spectrum
 
     def slot_for(self, spectrum: Spectrum) -> float:
         return self.slot or spectrum.slot or DEFAULT_SLOT

@@ -208,7 +208,9 @@ def _takes_table(key: str, kind: object = None) -> bool:
 
 
 def _table(data: Any) -> TableData:
+    from specsim.spectrum.recordings.tables.frames import table_of
+
     try:
-        return TableData.of(data)
+        return table_of(data)
     except InputError as error:
         raise InputError(f"data: {error}") from error

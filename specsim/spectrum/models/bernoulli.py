@@ -9,10 +9,9 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import FRACTION, Probability
 from specsim.spectrum.model import IidSpectrum, Spectrum
-from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
+from specsim.spectrum.models.synthetic import SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
 from specsim.spectrum.plans import plan_channels
-from specsim.spectrum.recordings.tables.means import read_means, surveyed_means
 from specsim.spectrum.recordings.text import Encoding
 
 
@@ -29,24 +28,17 @@ class Bernoulli(SyntheticModel):
     """The encoding of the file's text, such as utf-16 or cp1252. The default is UTF-8."""
 
     def load(self) -> Spectrum:
-        notes: tuple[str, ...] = ()
-        key, fractions = "idle", self.idle
-        if self.file and fractions is None:
-            plan = plan_channels(self.plan) if self.plan else []
-            key, surveyed = "file", surveyed_means(self.file, self.encoding, plan)
-            fractions, notes = surveyed or (
-                read_means(self.file, fractions=True, encoding=self.encoding),
-                (),
-            )
-        elif self.file or fractions is None:
+        key, fractions, notes = "idle", self.idle, tuple[str, ...]()
+        if (self.file is None) == (fractions is None):
             raise SettingError("give either `idle` or `file`, as in `idle: [0.8, 0.6]`", key)
-        names = self.channel_names({key: fractions}, filled=self.rest is not None)
-        return BernoulliSpectrum(
-            names=names,
-            bands=self.bands(names),
-            means=np.array(per_channel(key, fractions, names, self.rest)),
-            notes=notes,
-        )
+        if self.file:
+            from specsim.spectrum.recordings.tables.means import read_means, surveyed_means
+
+            surveyed = surveyed_means(self.file, self.encoding, plan_channels(self.plan))
+            key = "file"
+            fractions, notes = surveyed or read_means(self.file, self.encoding, fractions=True)
+        named, (means,) = self.per_channel({key: fractions}, self.rest)
+        return BernoulliSpectrum(**named, means=np.array(means), notes=notes)
 
 
 class BernoulliSpectrum(IidSpectrum):

@@ -9,7 +9,7 @@ from pydantic import Field
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import FRACTION, TIME, PositiveSeconds, Probability, Seconds
 from specsim.spectrum.model import Activity, Formula, Spectrum, grid_slot, middles
-from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
+from specsim.spectrum.models.synthetic import SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
 _DAY = 86_400.0
@@ -35,19 +35,15 @@ class Daily(SyntheticModel):
     """The time of day at which a run starts."""
 
     def load(self) -> Spectrum:
-        settings = {"base": self.base, "rise": self.rise, "shift": self.shift}
-        names = self.channel_names(settings)
-        base, rise, shift = (
-            np.array(per_channel(key, given, names)) for key, given in settings.items()
-        )
+        named, given = self.per_channel({"base": self.base, "rise": self.rise, "shift": self.shift})
+        base, rise, shift = np.array(given)
         profile = self._peak_profile()
         means = [
             1 - _busy(low, up, profile[:-1]).mean() for low, up in zip(base, rise, strict=True)
         ]
         capped = (base + rise * profile.max() > 1).any()
         return _DailySpectrum(
-            names=names,
-            bands=self.bands(names),
+            **named,
             means=np.array(means),
             drifts=bool(np.ptp(rise) or np.ptp(shift) or capped),
             base=base,

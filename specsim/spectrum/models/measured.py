@@ -87,7 +87,13 @@ class MeasuredModel(ChannelModel):
             else:
                 yield changes
 
-    def load(self, *, headroom: bool = False) -> Spectrum:
+    def load(self) -> Spectrum:
+        return self._load(headroom=False)
+
+    def load_headroom(self) -> Spectrum:
+        return self._load(headroom=True)
+
+    def _load(self, *, headroom: bool) -> Spectrum:
         grid = self.occupancy()
         spectrum = grid.spectrum(headroom=headroom)
         return replace(spectrum, notes=(*spectrum.notes, *doubts(grid)))

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +13,7 @@ from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import TIME, PositiveSeconds, Seconds, format_seconds
 from specsim.spectrum.model import Activity, Spectrum, slots_before, slots_within
 from specsim.spectrum.models.holding_times import AnyHoldingTime, Exponential, HoldingTime
-from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
+from specsim.spectrum.models.synthetic import Named, SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
 _MAX_CYCLES_PER_SLOT = 10_000
@@ -55,21 +55,15 @@ class RenewalSpectrum(Spectrum):
                 )
 
 
-def renewal_spectrum(
-    model: SyntheticModel,
-    names: tuple[str, ...],
-    idle: Sequence[HoldingTime],
-    busy: Sequence[HoldingTime],
+def _renewal_spectrum(
+    named: Named, times: list[list[HoldingTime]], slot: float | None = None
 ) -> RenewalSpectrum:
-    idle_for, busy_for = (np.array([time.expected for time in times]) for times in (idle, busy))
-    cycles = idle_for + busy_for
-    if not cycles.all():
-        raise SettingError(
-            f"{names[cycles.argmin()]} has idle and busy times of 0; raise one of them"
-        )
-    return RenewalSpectrum(
-        names=names, bands=model.bands(names), means=idle_for / cycles, idle=idle, busy=busy
-    )
+    idle_for, busy_for = (np.array([time.expected for time in each]) for each in times)
+    if not (cycles := idle_for + busy_for).all():
+        name = named["names"][cycles.argmin()]
+        raise SettingError(f"{name} has idle and busy times of 0; raise one of them")
+    idle, busy = times
+    return RenewalSpectrum(**named, means=idle_for / cycles, idle=idle, busy=busy, slot=slot)
 
 
 class _SwitchingTimes:
@@ -156,13 +150,9 @@ class Markov(SyntheticModel):
     """The default slot. A fitted model has that of its data."""
 
     def load(self) -> Spectrum:
-        settings = {"mean_idle": self.mean_idle, "mean_busy": self.mean_busy}
-        names = self.channel_names(settings)
-        idle, busy = (
-            [Exponential(mean=mean) for mean in per_channel(key, means, names)]
-            for key, means in settings.items()
-        )
-        return replace(renewal_spectrum(self, names, idle, busy), slot=self.interval)
+        named, means = self.per_channel({"mean_idle": self.mean_idle, "mean_busy": self.mean_busy})
+        times: list[list[HoldingTime]] = [[Exponential(mean=it) for it in each] for each in means]
+        return _renewal_spectrum(named, times, self.interval)
 
 
 class OnOff(SyntheticModel):
@@ -174,7 +164,4 @@ class OnOff(SyntheticModel):
     """The distribution of busy times: one for all, a list, or by name."""
 
     def load(self) -> Spectrum:
-        names = self.channel_names({"idle": self.idle, "busy": self.busy})
-        idle: list[AnyHoldingTime] = per_channel("idle", self.idle, names)
-        busy: list[AnyHoldingTime] = per_channel("busy", self.busy, names)
-        return renewal_spectrum(self, names, idle, busy)
+        return _renewal_spectrum(*self.per_channel({"idle": self.idle, "busy": self.busy}))

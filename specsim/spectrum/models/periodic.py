@@ -9,7 +9,7 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import TIME, PositiveSeconds, Seconds
 from specsim.spectrum.model import Activity, Formula, Spectrum, middles
-from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
+from specsim.spectrum.models.synthetic import SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
 
@@ -24,33 +24,26 @@ class Periodic(SyntheticModel):
     """When a burst starts. By default it is drawn for each run and channel."""
 
     def load(self) -> Spectrum:
-        given = {"period": self.period, "busy": self.busy, "offset": self.offset}
-        settings = {key: times for key, times in given.items() if times is not None}
-        names = self.channel_names(settings)
-        times = {key: np.array(per_channel(key, values, names)) for key, values in settings.items()}
-        period, busy = times["period"], times["busy"]
+        settings = {"period": self.period, "busy": self.busy, "offset": self.offset}
+        named, times = self.per_channel(settings)
+        period, busy, offset = np.array(times, float)
         if (busy > period).any():
-            name = names[(busy > period).argmax()]
+            name = named["names"][(busy > period).argmax()]
             raise SettingError(f"{name} is busy for longer than its period; shorten it", "busy")
-        return _PeriodicSpectrum(
-            names=names,
-            bands=self.bands(names),
-            means=1 - busy / period,
-            period=period,
-            busy=busy,
-            offset=times.get("offset"),
-        )
+        means = 1 - busy / period
+        return _PeriodicSpectrum(**named, means=means, period=period, busy=busy, offset=offset)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _PeriodicSpectrum(Spectrum):
     period: Floats
     busy: Floats
-    offset: Floats | None
+    offset: Floats
+    """NaN where it is drawn for each run."""
 
     def unfold(self, streams: Streams) -> Activity:
         drawn = streams.lasting.generator("phases").uniform(0, self.period)
-        offset = drawn if self.offset is None else self.offset
+        offset = np.where(np.isnan(self.offset), drawn, self.offset)
 
         def read(channel: int, start: float, slot: float, count: int) -> Ints:
             phase = middles(start - offset[channel], slot, count) % self.period[channel]

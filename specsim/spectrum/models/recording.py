@@ -111,8 +111,9 @@ class Recording(MeasuredModel):
         return self
 
     def _occupancy(self) -> OccupancyGrid:
-        scan = self._scan()
-        wanted = self._channels(scan)
+        plan = plan_channels(self.plan)
+        scan = self._scan(plan)
+        wanted = self._in_band(plan) if plan else self._cut(scan)
         bins = bins_in(scan, wanted)
         if not bins.any():
             raise self._outside(scan)
@@ -124,16 +125,13 @@ class Recording(MeasuredModel):
             grid = self._measure(scan, list(compress(wanted, kept)), bins[kept].min())
             return without_unmeasured(replace(grid, notes=(*grid.notes, *notes)), never)
 
-    def _scan(self) -> Scan:
+    def _scan(self, plan: list[Channel]) -> Scan:
         columns = (self.time_column, self.frequency_column, self.level_column)
         keys = Keys(self.layout, *(None if it is None else str(it) for it in columns))
         with errors_at("file"):
             scan = read_scan(self.file, self.encoding, keys, self.file_format, self.newest_first)
-        if not scan.at_points:
-            return scan
-        plan = plan_channels(self.plan) if self.plan else []
         with errors_at("file", self.file):
-            return in_hertz(scan, self.unit, self.band, plan)
+            return in_hertz(scan, self.unit, self.band, plan) if scan.at_points else scan
 
     def _measure(self, scan: Scan, channels: list[Channel], fewest_bins: int) -> OccupancyGrid:
         elapsed, interval, timing_notes = timing(scan.times)
@@ -186,13 +184,13 @@ class Recording(MeasuredModel):
             "floor, which is the linear mean of the lowest fifth of all channel powers."
         ]
 
-    def _channels(self, scan: Scan) -> list[Channel]:
-        if self.plan:
-            low, high = self.band or (-math.inf, math.inf)
-            planned = plan_channels(self.plan)
-            if inside := [it for it in planned if low <= it.low and it.high <= high]:
-                return inside
-            raise SettingError("no whole channel of the plan lies in this band; widen it", "band")
+    def _in_band(self, plan: list[Channel]) -> list[Channel]:
+        low, high = self.band or (-math.inf, math.inf)
+        if inside := [it for it in plan if low <= it.low and it.high <= high]:
+            return inside
+        raise SettingError("no whole channel of the plan lies in this band; widen it", "band")
+
+    def _cut(self, scan: Scan) -> list[Channel]:
         low, high = self.band or _extent(scan)
         width = self.width or self._usual_width(scan, low, high)
         if scan.at_points and not self.band and width >= 2 * max(hop.step for hop in scan.hops):

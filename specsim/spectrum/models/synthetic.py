@@ -1,7 +1,7 @@
 """What the synthetic models share: how their channels are counted and named."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypedDict
 
 from pydantic import Field
 
@@ -12,8 +12,14 @@ from specsim.spectrum.model import ChannelModel
 from specsim.spectrum.per_channel import check_names, numbered
 from specsim.spectrum.plans import AnyPlan, Channel, plan_channels
 
-T = TypeVar("T")
 Names = tuple[str, ...]
+
+
+class Named(TypedDict):
+    """The arguments of a `Spectrum` that say which channels it has."""
+
+    names: Names
+    bands: list[Channel] | None
 
 
 class SyntheticModel(ChannelModel):
@@ -22,68 +28,59 @@ class SyntheticModel(ChannelModel):
     plan: AnyPlan | None = None
     """A channel plan that names the channels: a bundled name, a mapping or `{file: PATH}`."""
 
-    def channel_names(self, settings: Mapping[str, Any], *, filled: bool = False) -> Names:
-        """The names that these per-channel settings imply. `filled` lets them leave some out."""
-        planned = self._planned()
-        if filled and not (planned or self.count):
-            raise SettingError(
-                "the number of channels is unknown; add a `count` or a `plan`", "rest"
-            )
+    def per_channel(
+        self, settings: Mapping[str, Any], rest: float | None = None
+    ) -> tuple[Named, list[list[Any]]]:
+        """The channels that these settings imply, and each setting's value for each channel.
+
+        `rest` stands for the channels that a setting leaves out.
+        """
+        plan = {channel.name: channel for channel in plan_channels(self.plan)}
+        if plan and self.count and self.count > len(plan):
+            raise SettingError(f"the plan has only {len(plan)} channels; use fewer", "count")
+        names = tuple(plan)[: self.count] or numbered(self.count or 0)
+        if rest is None:
+            names = self._keys(settings, tuple(plan)) or names or _counted(settings)
+        elif not names:
+            message = "the number of channels is unknown; add a `count` or a `plan`"
+            raise SettingError(message, "rest")
+        named = Named(names=names, bands=[plan[name] for name in names] if plan else None)
+        return named, [_spread(key, values, names, rest) for key, values in settings.items()]
+
+    def _keys(self, settings: Mapping[str, Any], planned: Names) -> Names:
+        """The names in the first setting that is a mapping."""
         for key, values in settings.items():
-            if isinstance(values, dict) and not filled:
-                return self._keys(key, values, planned)
-        if planned or self.count:
-            return planned[: self.count] if planned else numbered(self.count or 0)
-        for key, values in settings.items():
-            if isinstance(values, list):
-                return self._keys(key, dict.fromkeys(numbered(len(values))), ())
-        message = "one value for all does not say how many channels there are"
-        raise SettingError(f"{message}; give a list, a `count` or a `plan`", next(iter(settings)))
-
-    def bands(self, names: Names) -> list[Channel] | None:
-        """The frequencies of these channels, if there is a plan."""
-        if not self.plan:
-            return None
-        planned = {channel.name: channel for channel in plan_channels(self.plan)}
-        return [planned[name] for name in names]
-
-    def _planned(self) -> Names:
-        names = tuple(channel.name for channel in plan_channels(self.plan)) if self.plan else ()
-        if names and self.count and self.count > len(names):
-            raise SettingError(f"the plan has only {len(names)} channels; use fewer", "count")
-        return names
-
-    def _keys(self, key: str, values: Mapping[str, Any], planned: Names) -> Names:
-        if planned:
-            _refuse_unknown_names(key, values, planned)
-        if self.count not in (None, len(values)):
-            raise SettingError(f"`{key}` names {len(values)} channels; leave this out", "count")
-        with under(key):
-            return check_names(values)
+            if isinstance(values, dict):
+                _refuse_unknown_names(key, values, planned or tuple(values))
+                if self.count not in (None, len(values)):
+                    message = f"`{key}` names {len(values)} channels; leave this out"
+                    raise SettingError(message, "count")
+                with under(key):
+                    return check_names(values)
+        return ()
 
 
-def per_channel(
-    key: str, values: T | list[T] | dict[str, T], names: Names, rest: T | None = None
-) -> list[T]:
-    """The value of the setting `key` for each channel. `rest` stands for any that it leaves out."""
+def _counted(settings: Mapping[str, Any]) -> Names:
+    for key, values in settings.items():
+        if isinstance(values, list):
+            with under(key):
+                return check_names(numbered(len(values)))
+    message = "one value for all does not say how many channels there are"
+    raise SettingError(f"{message}; give a list, a `count` or a `plan`", next(iter(settings)))
+
+
+def _spread(key: str, values: Any, names: Names, rest: float | None) -> list[Any]:
     if isinstance(values, dict):
         _refuse_unknown_names(key, values, names)
-        if rest is not None:
-            return [values.get(name, rest) for name in names]
-        if missing := [name for name in names if name not in values]:
-            raise SettingError(
-                f"there is no value for {listing(missing)}; each channel needs one", key
-            )
-        return [values[name] for name in names]
+        if rest is None and (missing := listing(name for name in names if name not in values)):
+            raise SettingError(f"there is no value for {missing}; each channel needs one", key)
+        return [values.get(name, rest) for name in names]
     if not isinstance(values, list):
-        return [values] + [values if rest is None else rest] * (len(names) - 1)
-    short = len(names) - len(values)
-    if short > 0 and rest is not None:
-        return values + [rest] * short
-    if short:
+        values = [values] * (len(names) if rest is None else 1)
+    if (short := len(names) - len(values)) < 0 or (short and rest is None):
         message = f"there are {len(values)} values for {len(names)} channels; give one for each"
         raise SettingError(message, key)
-    return values
+    return [*values, *[rest] * short]
 
 
 def _refuse_unknown_names(key: str, values: Mapping[str, Any], names: Names) -> None:

@@ -22,8 +22,9 @@ from specsim.spectrum.recordings.occupancy.grid import (
     without_unmeasured,
 )
 from specsim.spectrum.recordings.sweeps import Levels
-from specsim.spectrum.recordings.tables.memory import Data
-from specsim.spectrum.recordings.tables.reader import ParsedTable, TableLayout, read_table
+from specsim.spectrum.recordings.tables.frames import Data, checked
+from specsim.spectrum.recordings.tables.memory import TableData
+from specsim.spectrum.recordings.tables.reader import TableLayout, read_table
 from specsim.spectrum.recordings.text import errors_at
 
 _FIELDS = ("{receiver}", "{channel}")
@@ -69,14 +70,14 @@ class Table(MeasuredModel):
         binary = self.values != "power"
         if self.data:
             with errors_at("data"):
-                return without_unmeasured(self._measure(self.data.table(binary=binary)), [])
+                return without_unmeasured(self._measure(checked(self.data, binary=binary)), [])
         assert self.file
         with errors_at("file"):
             table = read_table(self.file, self.encoding, self.header, self.layout, binary=binary)
         with errors_at("file", self.file):
             return without_unmeasured(self._measure(table), [])
 
-    def _measure(self, table: ParsedTable) -> OccupancyGrid:
+    def _measure(self, table: TableData) -> OccupancyGrid:
         titles = table.titles or list(numbered(table.cells.shape[1]))
         names, receivers, layout = self._layout(titles)
         bands = self._bands(names)
@@ -137,7 +138,7 @@ class Table(MeasuredModel):
             raise SettingError(f"{sizes}; title the columns {listing(planned, 3)}", "plan")
         return list(planned.values())
 
-    def _notes(self, table: ParsedTable, receivers: list[str]) -> list[str]:
+    def _notes(self, table: TableData, receivers: list[str]) -> list[str]:
         rule = f"above {self.threshold:g}" if self.threshold is not None else None
         notes = [f"A channel is busy {rule}, as set." if rule else f"A 1 means {self.values}."]
         if not (self.interval or table.interval):

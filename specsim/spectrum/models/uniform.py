@@ -12,9 +12,8 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import Number, Whole
 from specsim.spectrum.model import IidSpectrum, Spectrum
-from specsim.spectrum.models.synthetic import SyntheticModel, per_channel
+from specsim.spectrum.models.synthetic import SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
-from specsim.spectrum.recordings.tables.means import read_means
 from specsim.spectrum.recordings.text import Encoding
 
 _LARGEST = 2**53  # up to here a float holds every whole number
@@ -38,18 +37,19 @@ class Uniform(SyntheticModel):
 
     def load(self) -> Spectrum:
         key, given = "mean", self.mean
-        if self.file and given is None:
-            key, given = "file", read_means(self.file, fractions=False, encoding=self.encoding)
-        elif self.file or given is None:
+        if (self.file is None) == (given is None):
             raise SettingError("give either `mean` or `file`, as in `mean: [800, 600]`", key)
-        names = self.channel_names({key: given}, filled=self.rest is not None)
-        means = [self._whole(key, mean) for mean in per_channel(key, given, names, self.rest)]
+        if self.file:
+            from specsim.spectrum.recordings.tables.means import read_means
+
+            key, given = "file", read_means(self.file, self.encoding, fractions=False).by_name
+        named, (exact,) = self.per_channel({key: given}, self.rest)
+        means = [self._whole(key, mean) for mean in exact]
         largest = max(map(abs, means)) + self.spread
         if largest > _LARGEST:
             raise SettingError("rewards can exceed the limit of 2^53; use smaller ones", key)
         return _UniformSpectrum(
-            names=names,
-            bands=self.bands(names),
+            **named,
             means=np.array(means, np.float64),
             binary=False,
             span=2 * self.spread,

@@ -4,14 +4,16 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from functools import lru_cache
 from itertools import chain, islice
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from specsim.core.errors import InputError
-from specsim.core.streams import Floats
+from specsim.core.streams import Floats, Ints
 from specsim.core.units import FREQUENCY
 
 T = TypeVar("T", bound=Sized)
@@ -22,6 +24,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}(?![\d.,:])")
 _COMMA_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d+(?:,\d+(?:e[-+]?\d+)?)?\s*(?:%|db\S*)?", re.I)
 _STAMP = re.compile(r"(?!.*(?::\w\w){5}).*\d:\d\d|\d+[-/.]\w+[-/.]\d+$|(?:\d+ \w+|\w+ \d+,?) \d{4}")
+_CELLS_PER_CHUNK = 1 << 14
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _GAPS = {"", "na", "nan", "-nan", "n/a", "#n/a", "null", "none", "-", "?"}
 
@@ -34,6 +37,25 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
+class Block(NamedTuple):
+    """Many rows, as a table of one width."""
+
+    lines: Ints
+    widths: Ints
+    """How many cells each row had before it was cut or filled up."""
+    cells: NDArray[Any]
+    """Each is text, or a number that has been parsed already."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], width: int) -> Self:
+        lines, widths = [row.line for row in rows], [len(row.cells) for row in rows]
+        cells = np.array([(row.cells + [""] * width)[:width] for row in rows], object)
+        return cls(np.array(lines, int), np.array(widths, int), cells.reshape(len(rows), width))
+
+    def only(self, rows: NDArray[np.bool_]) -> "Block":
+        return self if rows.all() else Block(*(part[rows] for part in self))
+
+
 def opening(items: Iterator[T], size: Callable[[T], int] = len, most: int = 400) -> list[T]:
     """Takes enough lines or rows to get past an instrument's settings, and few if they are long."""
     taken, total = [], 0
@@ -44,30 +66,80 @@ def opening(items: Iterator[T], size: Callable[[T], int] = len, most: int = 400)
     return taken
 
 
-def split_rows(lines: Iterator[str], name: object, start: int = 1) -> Iterator[Row]:
-    """The rows that hold something, without `#` comments and without empty cells at their ends."""
-    first = opening(lines)
-    sample = [line[:2000] for line in first if re.match(r"(?![#!]).*\d", line)][-60:]
-    try:
-        separator = _separator(sample)
-        mark = _decimal_mark([row.cells for row in _split(sample, separator)], separator)
-        for row in _split(chain(first, lines), separator, start):
-            if mark != "," and "," in "".join(row.cells):
-                row.cells[:] = (_ungrouped(it, mark, f"{name}:{row.line}") for it in row.cells)
-            if len(row.cells) > 1 or not row.cells[0].startswith("#"):
-                yield row
-    except csv.Error as error:
-        raise InputError(f"{name}: this is not a table of values: {error}") from error
+class Rows(Iterator[Row]):
+    """The rows that hold something, without `#` comments and without empty cells at their ends.
+
+    `keep` is asked of each row that is split singly. It may also refuse the file.
+    """
+
+    def __init__(
+        self, lines: Iterator[str], name: object, keep: Callable[[Row], bool], start: int = 1
+    ) -> None:
+        first = opening(lines)
+        sample = [line[:2000] for line in first if re.match(r"(?![#!]).*\d", line)][-60:]
+        self._separator = _separator(sample)
+        self._name, self._keep, self._next_line = name, keep, start
+        self._mark = _decimal_mark(sample, self._separator, name)
+        self._lines = chain(first, lines)
+        self._rows = self._split(self._lines)
+
+    def __next__(self) -> Row:
+        return next(self._rows)
+
+    def in_chunks(
+        self, numeric: Sequence[bool], accept: Callable[[Block], bool]
+    ) -> Iterator[Block | list[Row]]:
+        """The remaining rows: parsed if the `numeric` columns hold bare numbers, or else split."""
+        while lines := opening(self._lines, most=1 + _CELLS_PER_CHUNK // len(numeric)):
+            end = self._next_line + len(lines)
+            if (block := self._parsed(lines, numeric)) and accept(block):
+                self._next_line = end
+                yield block
+            else:
+                yield list(self._split(chain(lines, self._lines), end))
+
+    def _parsed(self, lines: list[str], numeric: Sequence[bool]) -> Block | None:
+        text = "".join(lines)
+        if '"' in text or text.isspace() or text[-1] != "\n" or not any(numeric):
+            return None
+        read = (lambda cell: float(cell.replace(",", "."))) if self._mark == "," else float
+        how: dict[str, Any] = {}
+        if read is not float or not all(numeric):
+            readers = {at: read if it else str.strip for at, it in enumerate(numeric)}
+            how = {"dtype": float if all(numeric) else object, "converters": readers}
+        separator = None if self._separator == " " else self._separator
+        try:
+            cells = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2, **how)
+        except ValueError:
+            return None
+        filled = self._next_line + np.flatnonzero(np.fromiter(map(len, lines), int) > 1)
+        whole = cells.shape == (len(filled), len(numeric))
+        return Block(filled, np.full(len(cells), len(numeric)), cells) if whole else None
+
+    def _split(self, lines: Iterable[str], end: float = math.inf) -> Iterator[Row]:
+        """Up to the line `end`, or past it if a quoted cell goes on."""
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        start = self._next_line
+        try:
+            for cells in map(_trimmed, reader):
+                self._next_line = start + reader.line_num
+                row = Row(self._next_line - 1, cells)
+                if self._mark != "," and "," in "".join(cells):
+                    place = f"{self._name}:{row.line}"
+                    cells[:] = (_ungrouped(it, self._mark, place) for it in cells)
+                if (len(cells) > 1 or (cells and cells[0][0] != "#")) and self._keep(row):
+                    yield row
+                if self._next_line >= end:
+                    return
+        except csv.Error as error:
+            raise InputError(f"{self._name}: this is not a table of values: {error}") from error
 
 
-def _split(lines: Iterable[str], separator: str, start: int = 1) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = list(map(str.strip, row))
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(start - 1 + reader.line_num, cells)
+def _trimmed(row: list[str]) -> list[str]:
+    cells = list(map(str.strip, row))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _separator(sample: list[str]) -> str:
@@ -80,11 +152,15 @@ def _separator(sample: list[str]) -> str:
     return ","
 
 
-def _decimal_mark(rows: list[list[str]], separator: str) -> str | None:
+def _decimal_mark(sample: list[str], separator: str, name: object) -> str | None:
     """As the file's other numbers show it, to settle what 470,250 means."""
-    cells = (it for row in rows for it in row[:50] if not _THOUSANDS.match(it))
+    rows = csv.reader(sample, delimiter=separator, skipinitialspace=True)
+    cells = (it for row in map(_trimmed, rows) for it in row[:50] if not _THOUSANDS.match(it))
     plain = [it for it in cells if content(it) == "number"]
     if any("," in cell and _COMMA_NUMBER.fullmatch(cell) for cell in plain):
+        dotted = [it for it in plain if it.count(".") == 1 and "," not in it]
+        if dotted and all(_THOUSANDS.match(it.replace(".", ",")) for it in dotted):
+            raise _ambiguous(dotted[0], ".", name)
         return ","
     if any(cell.count(".") == 1 or cell.count(",") > 1 for cell in plain):
         return "."
@@ -95,9 +171,13 @@ def _ungrouped(cell: str, mark: str | None, place: str) -> str:
     if not _THOUSANDS.match(cell):
         return cell
     if mark is None:
-        either = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
-        raise InputError(f"{place}: '{cell}' may mean {either}; write one of those")
+        raise _ambiguous(cell, ",", place)
     return cell.replace(",", "")
+
+
+def _ambiguous(cell: str, sign: str, place: object) -> InputError:
+    either = f"{cell.replace(sign, '')} or {cell.replace(sign, '.' if sign == ',' else ',')}"
+    return InputError(f"{place}: '{cell}' may mean {either}; write one of those")
 
 
 def is_one_column(rows: list[Row]) -> bool:
@@ -111,7 +191,12 @@ def number(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
-        cell = unicodedata.normalize("NFKC", cell[:100]).replace("\N{MINUS SIGN}", "-").strip()
+        return _written_number(cell[:100])
+
+
+@lru_cache(4096)  # the levels of a file repeat
+def _written_number(cell: str) -> float:
+    cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip()
     cell = re.sub(r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2", cell)  # as accountants write a minus
     grouped = _GROUPED.match(cell)
     if grouped and (grouped[1] not in ",." or sum(map(grouped[0].count, ",.")) > 1):
@@ -120,11 +205,12 @@ def number(cell: str) -> float:
     return float(found[1]) if found else _TRUTHS.get(cell.lower(), math.nan)
 
 
-def numbers(cells: list[str]) -> Floats:
+def numbers(cells: ArrayLike, read: Callable[[str], float] = number) -> Floats:
     try:
         return np.array(cells, np.float64)
     except ValueError:
-        return np.array(list(map(number, cells)))
+        texts = np.asarray(cells, object)
+        return np.array(list(map(read, texts.flat))).reshape(texts.shape)
 
 
 def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
@@ -145,6 +231,7 @@ def unit_in(text: str) -> str | None:
     return next((unit for unit in FREQUENCY.units if unit.lower() in named), None)
 
 
+@lru_cache(4096)
 def frequency(cell: str, unit: str | None = None) -> float:
     """A place on the axis: a number, or a channel such as ch11. A cell's own unit is converted."""
     try:

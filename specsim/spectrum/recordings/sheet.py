@@ -1,12 +1,11 @@
 """Rows as a sheet: remarks, titles and a body, and what each of its columns holds."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain, groupby, zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 from specsim.core.errors import InputError, SettingError, suggest
 from specsim.core.streams import Floats
 from specsim.core.units import TIME
-from specsim.spectrum.recordings.cells import Row, content, number, numbers, opening, words
+from specsim.spectrum.recordings.cells import Block, Row, Rows, content, numbers, opening, words
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS
 from specsim.spectrum.recordings.times import Clock
 
@@ -52,10 +51,10 @@ class Sheet:
     """The first rows of values."""
     above: list[Row] = field(default_factory=list)
     """The rows before those, with the header."""
-    rest: Iterable[Row] = ()
+    rest: Rows | None = None
 
     @classmethod
-    def of(cls, rows: Iterator[Row], header: bool | None = None) -> Self:
+    def of(cls, rows: Rows, header: bool | None = None) -> Self:
         """`header` settles whether a first row that holds only numbers is one."""
         sample = opening(rows, lambda row: len(row.cells), SAMPLE_ROWS)
         shape = _usual_shape(sample)
@@ -75,12 +74,37 @@ class Sheet:
         return cls(titles, body, above, rows)
 
     def rows(self, name: object) -> Iterator[Row]:
-        """All rows of values, once. Files that were joined repeat their header."""
-        heading = [it.cells for it in self.above[-2:] if not set(it.cells) <= {"0", "1"}]
-        for row in chain(self.body, self.rest):
+        """All rows of values, once."""
+        return self._of_values(chain(self.body, self.rest or ()), name)
+
+    def blocks(self, name: object, *, named: bool = False) -> Iterator[Block]:
+        """As `rows`, but many at a time. With `named`, the first column stays text."""
+        numeric = [it in ("number", "gap") for it in self.contents]
+        numeric[0] &= not named
+        ends = [(len(it) - 1, numbers(it[-1:])) for it in self._heading if len(it) <= self.width]
+
+        def holds_only_values(block: Block) -> bool:
+            cells = block.cells
+            totals = not numeric[0] and _SUMMARIES.intersection(map(str.lower, cells[:, 0]))
+            return not (totals or any((cells[:, at] == title).any() for at, title in ends))
+
+        rest = self.rest.in_chunks(numeric, holds_only_values) if self.rest else ()
+        for chunk in chain([self.body], rest):
+            if isinstance(chunk, Block):
+                yield chunk
+            elif rows := list(self._of_values(chunk, name)):
+                yield Block.of(rows, self.width)
+
+    @cached_property
+    def _heading(self) -> list[list[str]]:
+        """Files that were joined repeat it."""
+        return [it.cells for it in self.above[-2:] if not set(it.cells) <= {"0", "1"}]
+
+    def _of_values(self, rows: Iterable[Row], name: object) -> Iterator[Row]:
+        for row in rows:
             if row.cells[0].lower() in _SUMMARIES:
                 raise InputError(f"{name}:{row.line}: a row of totals is not data; remove it")
-            if row.cells not in heading and row.cells != ["```"]:
+            if row.cells not in self._heading and row.cells != ["```"]:
                 yield row
 
     @cached_property
@@ -90,8 +114,7 @@ class Sheet:
     @cached_property
     def values(self) -> Floats:
         """The numbers of `body`, by row and column."""
-        padded = ((row.cells + [""] * self.width)[: self.width] for row in self.body)
-        values = np.array(list(map(numbers, padded))).reshape(len(self.body), self.width)
+        values = numbers(Block.of(self.body, self.width).cells)
         return np.where(np.isinf(values), np.copysign(MAX_DECIBELS, values), values)
 
     def column(self, column: int) -> Floats:
@@ -152,7 +175,7 @@ class Sheet:
 
 
 class RowTimes:
-    """The seconds of a row: from a clock time with any date beside it, or else from a number."""
+    """The seconds of each row: from a clock time with any date beside it, or else from a number."""
 
     def __init__(self, sheet: Sheet, columns: Sequence[int], clock: Clock) -> None:
         self._clock = clock
@@ -170,16 +193,21 @@ class RowTimes:
         self.bare = bool(counts) and not self._stamps and not self._unit
         """True for numbers whose title names no unit."""
 
-    def __call__(self, row: Row) -> float:
-        count = math.nan if self._count is None else number(row.cell(self._count))
-        count = count if abs(count) < 1e20 else math.nan
+    def __call__(self, block: Block) -> Floats:
+        counts: Floats = np.full(len(block.cells), np.nan)
+        if self._count is not None:
+            counts = numbers(block.cells[:, self._count])
+            counts[~(abs(counts) < 1e20)] = np.nan
         if self._stamps:
-            time = self._clock.stamp(" ".join(map(row.cell, self._stamps)))
+            times: list[float] = []
+            for cells, same in groupby(block.cells[:, self._stamps].tolist()):
+                times += [self._clock.stamp(" ".join(cells))] * len(list(same))
             # RF Explorer writes 475 ms as `.475`.
-            return time + (count if count < 1 else count / 1000 if count >= 1 else 0)
-        if self._unit or not count > 1e12:
-            return count * (self._unit or 1)
-        return count / next(size for size in (1e9, 1e6, 1e3) if count > 1e9 * size)  # Unix times
+            return np.array(times) + np.nan_to_num(np.where(counts < 1, counts, counts / 1000))
+        if self._unit:
+            return counts * self._unit
+        per_second = (1e9, 1e6, 1e3)  # Unix times may count parts of a second
+        return counts / np.select([counts > 1e9 * it for it in per_second], per_second, 1)
 
 
 def is_axis(values: Floats) -> bool:

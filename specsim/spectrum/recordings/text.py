@@ -6,9 +6,10 @@ import io
 import lzma
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
@@ -23,7 +24,7 @@ T = TypeVar("T")
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 _PROGRESS_FROM_BYTES = 20_000_000
-_MAX_LINE_LENGTH = 1 << 25
+_PIECE, _MAX_LINE_LENGTH = 1 << 13, 1 << 25
 _NOT_TEXT = (
     "the file is binary, or not UTF-8 text. If it is text, name its `encoding` (`--encoding` in "
     "`specsim inspect`), such as utf-16 or cp1252. Unpack a zip archive, and save a workbook as "
@@ -47,8 +48,8 @@ def _check_encoding(name: str) -> str:
 Encoding = Annotated[str, AfterValidator(_check_encoding)]
 
 
-def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict") -> Iterator[str]:
-    """Each line ends in a newline, but for a last one that has none in the file.
+def read_text(path: Path, encoding: str | None = None, *, errors: str = "strict") -> Iterator[str]:
+    """Pieces of whole lines. Each ends in a newline, but for a last one that has none.
 
     `encoding` and `errors` are those of `open`. The default encoding is UTF-8.
     """
@@ -64,12 +65,14 @@ def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict
             unpack = _UNPACKERS.get(raw.read(3))
             raw.seek(0)
             text = io.TextIOWrapper(unpack(raw) if unpack else raw, encoding or "utf-8", errors)
-            for count, line in enumerate(iter(partial(text.readline, _MAX_LINE_LENGTH), "")):
-                if count < 2 and "\0" in line[:64]:
-                    raise not_text(path, encoding)
-                if len(line) == _MAX_LINE_LENGTH:
+            piece = text.readline(_PIECE) + text.readline(_PIECE)
+            if any("\0" in line[:64] for line in piece.split("\n")):
+                raise not_text(path, encoding)
+            while piece := piece + (end := text.readline(_MAX_LINE_LENGTH)):
+                if len(end) == _MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
-                yield line.removeprefix("\N{BYTE ORDER MARK}")
+                yield piece.replace("\N{BYTE ORDER MARK}", "")
+                piece = text.read(_PIECE)
     except UnicodeError as error:
         raise not_text(path, encoding) from error
     except EOFError as error:
@@ -77,6 +80,10 @@ def read_lines(path: Path, encoding: str | None = None, *, errors: str = "strict
     except (OSError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read: {cause}") from error
+
+
+def lines_in(pieces: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(map(io.StringIO, pieces))
 
 
 def not_text(path: Path, encoding: str | None) -> InputError:

@@ -5,7 +5,6 @@ import re
 from datetime import datetime
 
 import numpy as np
-from dateutil import parser
 
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
@@ -59,6 +58,8 @@ class Clock:
 
 
 def _day(date: str, day_first: bool) -> int:
+    from dateutil import parser
+
     day_first = day_first and not date.strip()[:4].isdigit()
     return parser.parse(date, default=datetime(2000, 1, 1), dayfirst=day_first).toordinal()
 

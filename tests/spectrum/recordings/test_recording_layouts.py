@@ -266,6 +266,7 @@ def test_what_is_unclear_shows_the_file_and_only_settings_that_work(
         ("36,40,44\n-90,-80,-70\n-90,-80,-70\n", {}, "channel numbers"),
         (rows(["time"], lambda at: [at]).replace("470.75", "n/a"), {}, "no axis"),
         ('"470,250",-90\n"470,750",-80\n', {}, "470250 or 470.250"),
+        ("freq_mhz;dB\n2.405;-90,5\n2.410;-80,5\n", {}, "2405 or 2,405"),
     ],
 )
 def test_what_cannot_be_read_names_its_cause(tmp_path, content, keys, message):

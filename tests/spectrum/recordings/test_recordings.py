@@ -278,11 +278,11 @@ def test_a_replay_repeats_a_sweep_for_short_slots_and_wraps_round(tmp_path):
 
 
 def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
-    opened, read_lines = [], source.read_lines
+    opened, read_text = [], source.read_text
     monkeypatch.setattr(
         source,
-        "read_lines",
-        lambda path, *rest, **named: opened.append(path) or read_lines(path, *rest, **named),
+        "read_text",
+        lambda path, *rest, **named: opened.append(path) or read_text(path, *rest, **named),
     )
     file = written(tmp_path, CLEAN)
     for swept in [{}, {"threshold": -25}, {"width": "200kHz"}, {"until": "5s"}]:

@@ -23,6 +23,10 @@ def spectrum(data, **channels):
     return specsim.load(experiment(data, **channels)).points[0].scenario.spectrum
 
 
+def loaded(data):
+    return model("table", data=data, values="idle").load()
+
+
 @pytest.mark.parametrize(
     ("data", "slot"),
     [
@@ -128,13 +132,29 @@ def test_an_unnamed_index_may_hold_frequencies():
 
 
 @pytest.mark.parametrize(
-    ("index", "moments"), [(range(11, 27), 10), (range(11, 15), 50), ([1, 6, 11], 3)]
+    ("index", "moments"),
+    [(range(11, 27), 10), (range(11, 15), 50), ([1, 6, 11], 3), (range(4), 50), (list("abc"), 9)],
 )
 def test_an_index_of_channel_numbers_is_not_taken_for_moments(index, moments):
     frame = pd.DataFrame(CELLS[: len(index) * moments, 0].reshape(-1, moments), index=index)
     with pytest.raises(InputError, match="Give a column for each channel"):
         spectrum(frame)
-    assert spectrum(frame.T).means.tolist() == frame.mean(axis=1).tolist()
+    for mended in (frame.T, frame.rename_axis("channel")):
+        assert spectrum(mended).means.tolist() == frame.mean(axis=1).tolist()
+    assert loaded(frame.rename_axis("time")).means.tolist() == frame.mean().tolist()
+
+
+def test_times_as_titles_are_no_channels():
+    frame = pd.DataFrame(CELLS, columns=STAMPS[:3])
+    with pytest.raises(InputError, match="say what a row is"):
+        spectrum(frame)
+    assert loaded(frame.rename_axis("channel")).slot == 0.25
+
+
+def test_a_wide_frame_is_read_if_its_titles_name_channels():
+    frame = pd.DataFrame(CELLS.T)
+    for wide in (CELLS.T, frame.add_prefix("ch"), frame.set_axis(range(2000, 2400), axis=1)):
+        assert loaded(wide).means.tolist() == CELLS.mean(axis=1).tolist()
 
 
 @pytest.mark.parametrize("rows", [slice(8), slice(1, None), slice(10, 20), slice(0, 20, 2)])

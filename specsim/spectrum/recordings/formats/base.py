@@ -36,11 +36,11 @@ class Sweep(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """One row of a log. Rows are put into sweeps by their times."""
+    """One row of a log, or three arrays for many. Rows are put into sweeps by their times."""
 
-    frequency: float
-    level: float
-    time: float = math.nan
+    frequency: float | Floats
+    level: float | Floats
+    time: float | Floats = math.nan
 
 
 class FileFormat(Kind):
@@ -75,10 +75,7 @@ class FileFormat(Kind):
                 file.unit = self.unit
                 for found in self.read(file):
                     if isinstance(found, Sample):
-                        if 0 <= found.frequency < 1e15:  # and not, say, a row of titles
-                            log[0].append(found.frequency)
-                            log[1].append(found.level)
-                            log[2].append(found.time)
+                        _add_rows(log, found)
                     elif len(axis := np.asarray(found.frequencies, float)):
                         if np.shape(found.levels) != axis.shape or not np.isfinite(axis).all():
                             raise InputError(f"{path}: a sweep needs a level for each frequency")
@@ -94,6 +91,14 @@ class FileFormat(Kind):
         scan.hops.extend(Hop.around(it, spacing(it)) for it in map(np.frombuffer, hops))
         scan = in_sweeps(log, file) if log[0] else scan
         return replace(scan, at_points=self.at_points, unit=file.unit, linear=file.linear)
+
+
+def _add_rows(log: list["array[float]"], sample: Sample) -> None:
+    frequency, *_ = columns = np.broadcast_arrays(*sample)
+    sound = (frequency >= 0) & (frequency < 1e15)  # and not, say, a row of titles
+    with np.errstate(over="ignore"):
+        for kept, column in zip(log, columns, strict=True):
+            kept.frombytes(column[sound].astype(kept.typecode).tobytes())
 
 
 FILE_FORMATS = Registry("specsim.file_formats", "file format", FileFormat)  # type: ignore[type-abstract]

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.cells import Row, content, number, numbers, unit_in
+from specsim.spectrum.recordings.cells import Block, Row, content, number, numbers, unit_in
 from specsim.spectrum.recordings.formats.base import FileFormat, Sweep
 from specsim.spectrum.recordings.formats.plain import WRONG_COUNT, Plain, is_linear, passes
 from specsim.spectrum.recordings.formats.source import DataFile
@@ -72,7 +72,7 @@ class _Export(FileFormat):
         level = sheet.named(chosen, "level_column") if chosen else min(live, default=self.level)
         if len(live) > 1:
             file.note(f"The trace in column {level + 1} is read; `level_column` sets another.")
-        return passes(file, points, 0, level)
+        return passes(file, [Block.of(points, level + 1)], 0, level)
 
 
 class Keysight(_Export):
@@ -128,7 +128,7 @@ class RtlPowerFftw(FileFormat):
             axis, levels = np.loadtxt(lines, ndmin=2).T
             if lines[-1][-1] == "\n" and (np.diff(axis, append=1e15) > 0).all():
                 return [Sweep(axis, levels)]
-        return passes(file, file.cells(lines, first), 0, 1)
+        return passes(file, [Block.of(list(file.rows(lines, first)), 2)], 0, 1)
 
 
 class Anritsu(FileFormat):
@@ -145,7 +145,7 @@ class Anritsu(FileFormat):
                     file.note(_FIRST_TRACE)
                     break
                 points.append(Row(line, [found[3], found[2]]))
-        return passes(file, points, 0, 1)
+        return passes(file, [Block.of(points, 2)], 0, 1)
 
 
 class Sdrangel(FileFormat):

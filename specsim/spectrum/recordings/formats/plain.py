@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import permutations
 from typing import ClassVar, NamedTuple
 
@@ -12,7 +13,7 @@ from specsim.core.errors import SettingError
 from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY
 from specsim.spectrum.recordings.advice import Offer, UnclearError
-from specsim.spectrum.recordings.cells import Row, frequency, number, numbers, unit_in, words
+from specsim.spectrum.recordings.cells import Block, frequency, number, numbers, unit_in, words
 from specsim.spectrum.recordings.formats.base import FileFormat, Sample, Sweep
 from specsim.spectrum.recordings.formats.logs import refuse_packets, steady
 from specsim.spectrum.recordings.formats.source import DataFile, Keys, Layout
@@ -46,7 +47,7 @@ class Plain(FileFormat):
         if not sheet.body:
             return
         layout, axis, levels, times = reading = _only_reading(file, sheet)
-        time, rows = RowTimes(sheet, times, file.clock), sheet.rows(file.path)
+        time, blocks = RowTimes(sheet, times, file.clock), sheet.blocks(file.path)
         file.unit, file.bare_times = self.unit or _unit(sheet, reading), time.bare
         file.linear = is_linear(sheet.title(levels[0]))
         taken = {"time": times, "frequency": [axis] * (layout != "rows")}
@@ -54,22 +55,22 @@ class Plain(FileFormat):
         told = (f"; {name}: {', '.join(map(sheet.label, it))}" for name, it in taken.items() if it)
         file.note(f"The layout is `{layout}`{''.join(told)}.")
         if layout == "scan":
-            yield from passes(file, rows, axis, levels[0])
+            yield from passes(file, blocks, axis, levels[0])
         elif layout == "columns":
-            yield from _columns(file, rows, sheet, reading)
+            yield from _columns(file, blocks, sheet, reading)
         elif layout == "rows":
             header = np.array([frequency(sheet.titles[it], file.unit) for it in levels])
-            for row, values in _whole(file, rows, levels, sheet.width):
-                yield Sweep(header, values, time(row))
+            for block, values in _whole(file, blocks, levels):
+                yield from map(partial(Sweep, header), values, time(block))
         else:
             if signs := _PACKET_WORDS.intersection(words(" ".join(sheet.titles))):
                 refuse_packets(file, f"a title has the word '{min(signs)}'")
-            timed = not all(math.isnan(time(row)) for row in sheet.body[:9])
-            for place, row in _points(file, rows, axis, levels[0]):
-                if math.isnan(seconds := time(row)) and timed:
-                    file.skip(row.line, "it has no time")
-                else:
-                    yield Sample(place, number(row.cells[levels[0]]), seconds)
+            timed = not np.isnan(time(Block.of(sheet.body[:9], sheet.width))).all()
+            for block, places in _points(file, blocks, axis, levels[0]):
+                seconds, decibels = time(block), numbers(block.cells[:, levels[0]])
+                sound = ~(np.isnan(seconds) & timed)
+                file.skip_all(block.lines[~sound], "it has no time")
+                yield Sample(places[sound], decibels[sound], seconds[sound])
 
 
 def _unit(sheet: Sheet, reading: _Reading) -> str | None:
@@ -243,50 +244,53 @@ def is_linear(title: str) -> bool:
 
 
 def _points(
-    file: DataFile, rows: Iterable[Row], axis: int, end: int
-) -> Iterator[tuple[float, Row]]:
-    for row in rows:
-        if len(row.cells) > end and 0 <= (place := frequency(row.cell(axis), file.unit)) < 1e15:
-            yield place, row
-        else:
-            file.skip(row.line, NO_POINT)
+    file: DataFile, blocks: Iterable[Block], axis: int, level: int
+) -> Iterator[tuple[Block, Floats]]:
+    """The rows that have a frequency and a cell for the level, and those frequencies."""
+    for block in blocks:
+        places = numbers(block.cells[:, axis], partial(frequency, unit=file.unit))
+        sound = (block.widths > level) & (places >= 0) & (places < 1e15)
+        file.skip_all(block.lines[~sound], NO_POINT)
+        yield block.only(sound), places[sound]
 
 
-def passes(file: DataFile, rows: Iterable[Row], axis: int, level: int) -> Iterator[Sweep]:
+def passes(file: DataFile, blocks: Iterable[Block], axis: int, level: int) -> Iterator[Sweep]:
     """The sweep in rows of frequency and level, and one more each time that they start again."""
     frequencies: list[float] = []
     levels: list[float] = []
-    for place, row in _points(file, rows, axis, level):
-        if frequencies and frequencies[0] == place != frequencies[-1]:
-            yield Sweep(np.array(frequencies), np.array(levels))
-            frequencies, levels = [], []
-            file.note(
-                "warning: the frequencies start again within a file, and each pass is read as "
-                "a sweep. If the passes are traces such as max hold, keep only one."
-            )
-        frequencies.append(place)
-        levels.append(number(row.cells[level]))
+    for block, places in _points(file, blocks, axis, level):
+        for place, value in zip(places.tolist(), numbers(block.cells[:, level]), strict=True):
+            if frequencies and frequencies[0] == place != frequencies[-1]:
+                yield Sweep(np.array(frequencies), np.array(levels))
+                frequencies, levels = [], []
+                file.note(
+                    "warning: the frequencies start again within a file, and each pass is read as "
+                    "a sweep. If the passes are traces such as max hold, keep only one."
+                )
+            frequencies.append(place)
+            levels.append(value)
         check_bins(len(levels))
     yield Sweep(np.array(frequencies), np.array(levels))
 
 
-def _whole(
-    file: DataFile, rows: Iterable[Row], at: range, width: int
-) -> Iterator[tuple[Row, Levels]]:
-    for row in rows:
-        if not at.stop <= len(row.cells) <= width:
-            file.skip(row.line, WRONG_COUNT)
-        elif np.isnan(levels := numbers(row.cells[at.start : at.stop])).all():
-            file.skip(row.line, NO_POINT)
-        else:
-            yield row, levels.clip(None, 3e38).astype(np.float32)
+def _whole(file: DataFile, blocks: Iterable[Block], at: range) -> Iterator[tuple[Block, Levels]]:
+    """The rows that have all their levels, and those levels."""
+    for block in blocks:
+        levels = numbers(block.cells[:, at.start : at.stop])
+        fits = (at.stop <= block.widths) & (block.widths <= block.cells.shape[1])
+        sound = fits & ~np.isnan(levels).all(axis=1)
+        file.skip_all(block.lines[~fits], WRONG_COUNT)
+        file.skip_all(block.lines[fits & ~sound], NO_POINT)
+        yield block.only(sound), levels[sound].clip(None, 3e38).astype(np.float32)
 
 
-def _columns(file: DataFile, rows: Iterable[Row], sheet: Sheet, found: _Reading) -> Iterator[Sweep]:
-    places, values = [], bytearray()
-    placed = (row for _, row in _points(file, rows, found.frequency, found.levels[0]))
-    for row, levels in _whole(file, placed, found.levels, sheet.width):
-        places.append(frequency(row.cells[found.frequency], file.unit))
+def _columns(
+    file: DataFile, blocks: Iterable[Block], sheet: Sheet, found: _Reading
+) -> Iterator[Sweep]:
+    places, values = list[float](), bytearray()
+    placed = (block for block, _ in _points(file, blocks, found.frequency, found.levels[0]))
+    for block, levels in _whole(file, placed, found.levels):
+        places += (frequency(cell, file.unit) for cell in block.cells[:, found.frequency])
         values += levels.tobytes()
     if _recur(axis := np.array(places)) and not file.keys.layout:
         offers = [_offer(_Reading("long", 0, range(it, it + 1), [])) for it in found.levels]

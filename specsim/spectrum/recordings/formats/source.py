@@ -12,16 +12,18 @@ import numpy as np
 
 from specsim.core.errors import InputError
 from specsim.core.globs import matching_files
+from specsim.core.streams import Ints
 from specsim.core.text import printable
-from specsim.spectrum.recordings.cells import Row, opening, split_rows
+from specsim.spectrum.recordings.cells import Row, Rows, opening
 from specsim.spectrum.recordings.sweeps import MAX_BINS
-from specsim.spectrum.recordings.text import CutShortError, read_lines
+from specsim.spectrum.recordings.text import CutShortError, lines_in, read_text
 from specsim.spectrum.recordings.times import Clock
 
 Layout = Literal["scan", "long", "rows", "columns"]
 
 UNDECODABLE = "it holds bytes that are not text; if the file is sound, set `encoding`"
 CUT_OFF = "the file ends inside it"
+_STRAY = "\N{REPLACEMENT CHARACTER}"
 
 
 class Keys(NamedTuple):
@@ -51,10 +53,11 @@ class DataFile:
         self._open(self.paths[0], lines)
 
     def _open(self, path: Path, lines: Iterable[str] = ()) -> None:
-        self.path, self._is_array, self._unfinished = path, path.suffix.lower() == ".npy", 0
-        sound = self._sound(lines or read_lines(path, self.encoding, errors="replace"))
-        self.opening = [] if lines or self._is_array else opening(sound)
-        self.lines, self.close = chain(self.opening, sound), sound.close
+        self.path, self._unfinished, self._shortest = path, 0, math.inf
+        sound = self._sound(lines or _text_of(path, self.encoding))
+        rest = lines_in(sound)
+        self.opening = [] if lines else opening(rest)
+        self.lines, self.close = chain(self.opening, rest), sound.close
 
     def each(self) -> Iterator[Path]:
         """Moves through the files of the pattern."""
@@ -69,19 +72,18 @@ class DataFile:
         text = "\n".join(line[:200].strip() for line in self.opening).replace('"', "")
         return re.sub(r"[,;\t|] *", ",", text)
 
-    def rows(self) -> Iterator[Row]:
-        """The cells of each line that holds any."""
-        return self._array_rows() if self._is_array else self.cells(self.lines)
+    def rows(self, lines: Iterable[str] = (), start: int = 1) -> Rows:
+        """The cells of each line that holds any. `lines` are a part of the file, from `start`."""
+        return Rows(iter(lines or self.lines), self.path, self._is_whole, start)
 
-    def cells(self, lines: Iterable[str], start: int = 1) -> Iterator[Row]:
-        shortest = math.inf
-        for row in split_rows(iter(lines), self.path, start):
-            if len(row.cells[-1]) < shortest and row.cells[-1].startswith("-"):
-                # A recorder that is killed may cut -95.5 to -9, shorter than all values above it.
-                if row.line == self._unfinished and shortest < math.inf:
-                    return self.skip(row.line, CUT_OFF)
-                shortest = len(row.cells[-1])
-            yield row
+    def _is_whole(self, row: Row) -> bool:
+        """A recorder that is killed may cut -95.5 to -9, shorter than the values above it."""
+        if len(row.cells[-1]) < self._shortest and row.cells[-1].startswith("-"):
+            if row.line == self._unfinished and self._shortest < math.inf:
+                self.skip(row.line, CUT_OFF)
+                return False
+            self._shortest = len(row.cells[-1])
+        return True
 
     def note(self, text: str) -> None:
         self._said[printable(text)] = None
@@ -94,6 +96,10 @@ class DataFile:
         if len(places := self._places.setdefault(cause, [])) < 5:
             places.append(self.place(line) if isinstance(line, int) else line)
 
+    def skip_all(self, lines: Ints, cause: str) -> None:
+        for line in lines.tolist():
+            self.skip(line, cause)
+
     def notes(self) -> Iterator[str]:
         yield from self._said
         for cause, count in self.skipped.most_common():
@@ -101,25 +107,32 @@ class DataFile:
             more = f" and {count - len(places):,} more" * (count > len(places))
             yield f"Skipped line{'s' * (count > 1)} {', '.join(places)}{more}: {cause}."
 
-    def _sound(self, lines: Iterable[str]) -> Generator[str, None, None]:
+    def _sound(self, pieces: Iterable[str]) -> Generator[str, None, None]:
         """A title may hold a stray byte, such as the µ of dBµV in another encoding."""
+        count = 0
         try:
-            for count, line in enumerate(lines, 1):
-                if "\N{REPLACEMENT CHARACTER}" in line and not line.lstrip('"#! ')[:1].isalpha():
-                    self.skip(count, UNDECODABLE)
-                    line = "\n"
-                elif not line.endswith("\n"):
-                    self._unfinished = count
-                yield line
+            for piece in pieces:
+                for text in lines_in([piece]) if _STRAY in piece else [piece]:
+                    if _STRAY in text and not text.lstrip('"#! ')[:1].isalpha():
+                        self.skip(count + 1, UNDECODABLE)
+                        text = "\n"
+                    count += text.count("\n")
+                    if not text.endswith("\n"):
+                        self._unfinished = count + 1
+                    yield text
         except CutShortError:
             self.note("The compressed file is cut short. What comes before the cut was read.")
 
-    def _array_rows(self) -> Iterator[Row]:
-        try:
-            array = np.lib.format.open_memmap(self.path, mode="r")
-            if array.ndim != 2 or array.dtype.kind not in "iuf" or not 0 < len(array.T) <= MAX_BINS:
-                raise ValueError(f"it holds {array.dtype} in the shape {array.shape}")
-        except (OSError, ValueError) as error:
-            problem = f"this is no array of numbers in rows, with up to {MAX_BINS:,} columns"
-            raise InputError(f"{self.path}: {problem}: {error}") from error
-        return (Row(line, list(map(str, it.tolist()))) for line, it in enumerate(array, 1))
+
+def _text_of(path: Path, encoding: str | None) -> Iterator[str]:
+    """Of a text file, or a line for each row of an array."""
+    if path.suffix.lower() != ".npy":
+        return read_text(path, encoding, errors="replace")
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+        if array.ndim != 2 or array.dtype.kind not in "iuf" or not 0 < len(array.T) <= MAX_BINS:
+            raise ValueError(f"it holds {array.dtype} in the shape {array.shape}")
+    except (OSError, ValueError) as error:
+        problem = f"this is no array of numbers in rows, with up to {MAX_BINS:,} columns"
+        raise InputError(f"{path}: {problem}: {error}") from error
+    return ("\t".join(map(str, row.tolist())) + "\n" for row in array)

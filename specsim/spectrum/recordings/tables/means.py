@@ -25,7 +25,7 @@ _MEASURE = re.compile(r"^p_|[ _](fraction|prob\w*|share|ratio|rate|reward)$|[ _]
 
 class Means(NamedTuple):
     by_name: dict[str, float]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
 def surveyed_means(
@@ -45,7 +45,7 @@ def surveyed_means(
     return Means(by_name, tuple(file.notes()))
 
 
-def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> dict[str, float]:
+def read_means(path: Path, encoding: str | None, *, fractions: bool) -> Means:
     """With `fractions` the means must lie between 0 and 1."""
     with errors_at("file"):
         rows = table_rows(path, encoding)
@@ -67,7 +67,7 @@ def read_means(path: Path, *, fractions: bool, encoding: str | None = None) -> d
             names.append(f"ch{count}" if name is None else name)
             means.append(mean)
     with errors_at("file", path):
-        return dict(zip(check_names(names), means, strict=True))
+        return Means(dict(zip(check_names(names), means, strict=True)))
 
 
 def _mean(cell: str) -> float:

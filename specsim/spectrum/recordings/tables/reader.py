@@ -2,9 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Literal
@@ -16,29 +14,19 @@ from specsim.core.limits import MAX_CHANNELS
 from specsim.core.text import printable
 from specsim.spectrum.per_channel import check_count
 from specsim.spectrum.recordings.advice import UnclearError
-from specsim.spectrum.recordings.cells import Row, content, is_one_column, numbers, split_rows
+from specsim.spectrum.recordings.cells import Block, Row, Rows, content, is_one_column, numbers
 from specsim.spectrum.recordings.formats.plain import may_be_axis
 from specsim.spectrum.recordings.sheet import AXES, SAMPLE_ROWS, RowTimes, Sheet, is_binary, role
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space
-from specsim.spectrum.recordings.text import cached_per_file, errors_at, read_lines
+from specsim.spectrum.recordings.tables.memory import TableData
+from specsim.spectrum.recordings.text import cached_per_file, errors_at, lines_in, read_text
 from specsim.spectrum.recordings.times import DAY, Clock, in_days, mean_step, run_backwards
 
 TableLayout = Literal["rows", "columns"]
-Index = Literal["plan", "other"]  # of a DataFrame: whether it runs as the channels of a plan do
+Index = Literal["doubtful", "other"]  # of a DataFrame: whether it may number channels
 
 TIMED_ROWS = 20_000  # so that stamps in whole seconds tick often, even at 1,000 rows a second
-_CELLS_PER_CHUNK = 1 << 14
 _MAX_CELLS = MAX_CHANNELS + 100  # with room for columns of times and remarks
-
-
-@dataclass(frozen=True, eq=False)
-class ParsedTable:
-    cells: Levels
-    """By moment and channel. NaN is a gap."""
-    titles: list[str] | None
-    interval: float | None
-    """The seconds between moments, if the table gives them."""
-    notes: list[str]
 
 
 class Columns:
@@ -58,7 +46,7 @@ class Columns:
             problem = "its first column may hold times, or the frequency or channel of each row."
             turned = {"layout": "columns"} if sheet.width > 2 else {"type": "recording"}
             raise UnclearError(problem, [{"layout": "rows"}, turned])
-        self._turned = layout == "columns" or (named and not layout)
+        self.turned = layout == "columns" or (named and not layout)
         self.aside = {0} if index or named or unnamed else set()
         for column in (it for it in range(sheet.width) if it not in self.aside):
             if self._lists_channels(column):
@@ -76,6 +64,10 @@ class Columns:
             label = printable(sheet.label(self.kept[lowest.index(odd[0])]))
             problem = f"{label} holds numbers such as {odd[0]:g}, which are no levels; remove it."
             raise UnclearError(problem, [{"type": "recording"}])
+        timed = [it for it in sorted(self.aside) if sheet.roles[it] == "time"]
+        self._time = RowTimes(sheet, timed or sorted(self.aside)[:1], Clock())
+        self._times: list[float] = []
+        self._names: list[str] = []
 
     def _lists_channels(self, column: int) -> bool:
         sheet, kind = self._sheet, self._sheet.roles[column]
@@ -94,7 +86,9 @@ class Columns:
         # Rows that are numbered from 0 or 1 are moments if they are many, or outnumber the titles.
         short = sheet.width > 2 and 1 < len(values) < (sheet.width if sheet.titles else SAMPLE_ROWS)
         counts = short and values[0] in (0, 1) and set(np.diff(values)) <= set(range(1, 10))
-        numbered = self._index == "plan" if self._index else counts and (apart or len(values) > 2)
+        numbered = (
+            self._index == "doubtful" if self._index else counts and (apart or len(values) > 2)
+        )
         return numbered or (apart and may_be_axis(sheet, 0) and not in_days(values))
 
     def _is_aside(self, column: int, *, leading: bool) -> bool:
@@ -115,40 +109,40 @@ class Columns:
         unix_times = (values[:1] > 1e9).any()
         return leading and bool(counts or unix_times or (sheet.titles and not title))
 
-    def values(self, rows: list[Row], lead: str, *, binary: bool) -> Levels:
+    def values(self, block: Block, lead: str, *, binary: bool) -> Levels:
         """A cell that is empty, or missing from a short row, is a gap. `lead` begins a place."""
-        sheet, kept, width = self._sheet, self.kept, self._sheet.width
-        for row in rows:
-            if len(row.cells) > width:
-                problem = f"the row has {len(row.cells)} cells in a table of {width} columns"
-                raise InputError(f"{lead}{row.line}: {problem}; remove what does not belong")
-            row.cells.extend([""] * (width - len(row.cells)))
-        cells = [row.cells[column] for row in rows for column in kept]
-        values = numbers(cells)
-        for place in np.flatnonzero(~np.isin(values, (0, 1)) if binary else np.isnan(values)):
-            if content(cells[place]) != "gap":
-                row, column = rows[place // len(kept)], kept[place % len(kept)]
-                raise wrong_cell(f"{lead}{row.line}: {sheet.label(column)}", cells[place])
+        sheet, row = self._sheet, block.widths.argmax()
+        if block.widths[row] > sheet.width:
+            problem = f"the row has {block.widths[row]} cells in a table of {sheet.width} columns"
+            raise InputError(f"{lead}{block.lines[row]}: {problem}; remove what does not belong")
+        values = numbers(cells := block.cells.take(self.kept, axis=1))
+        for place in np.flatnonzero((values != 0) & (values != 1) if binary else np.isnan(values)):
+            if content(str(cell := cells.flat[place])) != "gap":
+                row, column = divmod(place, len(self.kept))
+                raise wrong_cell(
+                    f"{lead}{block.lines[row]}: {sheet.label(self.kept[column])}", cell
+                )
         with np.errstate(over="ignore"):
-            return values.astype(np.float32).reshape(len(rows), -1)
+            return values.astype(np.float32)
 
-    def table(self, cells: Levels, rows: Sequence[Row]) -> ParsedTable:
-        """From the values of the kept columns, and the other cells of the first rows."""
-        sheet = self._sheet
+    def note(self, block: Block) -> None:
+        """Keeps the times and the names of the first rows."""
+        if room := TIMED_ROWS - len(self._times):
+            self._times += self._time(block)[:room].tolist()
+            self._names += block.cells[:room, 0].tolist() if self.turned else []
+
+    def table(self, cells: Levels) -> TableData:
+        """From the values of the kept columns."""
+        sheet, aside, times = self._sheet, sorted(self.aside), np.array(self._times)
         titles = [sheet.title(column) for column in self.kept] if sheet.titles else None
-        aside = sorted(self.aside)
-        timed = [it for it in aside if sheet.roles[it] == "time"] or aside[:1]
-        time = RowTimes(sheet, timed, Clock())
-        times = np.array(list(map(time, rows)))
-        if time.bare:
+        if self._time.bare:
             times *= DAY if in_days(times) else np.nan
         skipped = ", ".join(map(sheet.label, aside))
         notes = [f"These columns are no channels, and are skipped: {skipped}."] if aside else []
-        if self._turned:
+        if self.turned:
             times = np.array(list(map(Clock().stamp, titles or ())))
             prefix = "ch" * (sheet.roles[0] == "channel")
-            titles = [prefix * row.cells[0].isdecimal() + row.cells[0] for row in rows]
-            titles = titles if 0 in aside else None
+            titles = [prefix * it.isdecimal() + it for it in self._names] if 0 in aside else None
             check_count(len(cells))
             cells = cells.T
             notes = ["Each row is read as a channel, and each column as a moment."]
@@ -156,16 +150,18 @@ class Columns:
             times, cells = times[::-1], cells[::-1]
             notes.append("The newest row comes first, so the table is read from its end.")
         interval = float(f"{mean_step(np.diff(times)):.6g}") or None
-        return ParsedTable(cells, titles, interval, notes)
+        return TableData(cells, titles, interval, notes)
 
 
-def table_rows(path: Path, encoding: str | None) -> Iterator[Row]:
-    """A row that is too wide is refused before the next is split."""
-    for row in split_rows(read_lines(path, encoding), path):
+def table_rows(path: Path, encoding: str | None) -> Rows:
+    def is_narrow(row: Row) -> bool:
+        """A row that is too wide is refused before the next is split."""
         if len(row.cells) > _MAX_CELLS:
             problem = f"the row has {len(row.cells):,} cells, and the limit is {MAX_CHANNELS:,}"
             raise InputError(f"{path}:{row.line}: {problem} channels; use fewer")
-        yield row
+        return True
+
+    return Rows(lines_in(read_text(path, encoding)), path, is_narrow)
 
 
 @cached_per_file
@@ -176,7 +172,7 @@ def read_table(
     layout: TableLayout | None,
     *,
     binary: bool,
-) -> ParsedTable:
+) -> TableData:
     sheet = Sheet.of(table_rows(path, encoding), header)
     if not sheet.body:
         raise InputError(
@@ -191,20 +187,19 @@ def read_table(
         )
     with errors_at("file", path):
         columns = Columns(sheet, layout)
-    first: list[Row] = []
-    rows, end = sheet.rows(path), max(columns.aside, default=0) + 1
     with scratch_space(), TemporaryFile() as file:  # so that a long table need not fit in memory
-        while chunk := list(islice(rows, max(1, _CELLS_PER_CHUNK // len(columns.kept)))):
-            first += (Row(row.line, row.cells[:end]) for row in chunk[: TIMED_ROWS - len(first)])
-            file.write(columns.values(chunk, f"{path}:", binary=binary).data)
+        for block in sheet.blocks(path, named=columns.turned):
+            file.write(columns.values(block, f"{path}:", binary=binary).data)
+            columns.note(block)
         file.flush()
         cells = np.asarray(np.memmap(file, np.float32, "r")).reshape(-1, len(columns.kept))
-    table = columns.table(cells, first)
+    table = columns.table(cells)
     bare = [] if sheet.titles else ["No header was found, so the first row is read as values."]
     return replace(table, notes=bare + table.notes)
 
 
-def wrong_cell(place: str, cell: str) -> InputError:
+def wrong_cell(place: str, found: str | float) -> InputError:
+    cell = found if isinstance(found, str) else f"{found:g}"
     problem = "is not a number; leave a cell empty where nothing was measured"
     if content(cell) == "number":
         problem = "is neither 0 nor 1; for signal levels, set `values` to `power`"
