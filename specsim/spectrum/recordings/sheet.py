@@ -203,11 +203,12 @@ class RowTimes:
             for cells, same in groupby(block.cells[:, self._stamps].tolist()):
                 times += [self._clock.stamp(" ".join(cells))] * len(list(same))
             # RF Explorer writes 475 ms as `.475`.
-            return np.array(times) + np.nan_to_num(np.where(counts < 1, counts, counts / 1000))
+            return np.asarray(times + np.nan_to_num(np.where(counts < 1, counts, counts / 1000)))
         if self._unit:
             return counts * self._unit
         per_second = (1e9, 1e6, 1e3)  # Unix times may count parts of a second
-        return counts / np.select([counts > 1e9 * it for it in per_second], per_second, 1)
+        counts /= np.select([counts > 1e9 * it for it in per_second], per_second, 1)
+        return counts
 
 
 def is_axis(values: Floats) -> bool:
