@@ -66,15 +66,15 @@ class Kind(Settings):
         return {"type": cls.type_name(), **raw} if lacks_type else raw
 
 
-def kinds_in(value: object) -> Iterator[Kind]:
+def kinds_in(value: Any) -> Iterator[Kind]:
     """Every kind among these settings, however deep."""
-    if isinstance(value, Kind):
-        yield value
-    if isinstance(value, BaseModel):
-        value = [getattr(value, name) for name in type(value).model_fields]
-    if isinstance(value, dict | list | tuple):
+    if BaseModel in (bases := type(value).__mro__):  # pydantic's `isinstance` is slow
+        if Kind in bases:
+            yield value
+        value = [getattr(value, name) for name in value.__pydantic_fields__]
+    if isinstance(value, (dict, list, tuple)):
         for item in value.values() if isinstance(value, dict) else value:
-            if not isinstance(item, float | int | str | None):
+            if not (item is None or isinstance(item, (float, int, str))):
                 yield from kinds_in(item)
 
 

@@ -75,7 +75,7 @@ class SearchSpace:
         return Candidate(scenario.as_selection("design"), self._points, index, swept)
 
     def _swept(self) -> list[Family]:
-        candidates, errors = [], []
+        candidates, errors = list[Candidate](), []
         for index in range(len(self._points)):
             try:
                 point = self._at(index)

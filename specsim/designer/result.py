@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from io import StringIO
 from math import inf, isnan, log
 from pathlib import Path
 from textwrap import fill
@@ -17,6 +16,7 @@ from specsim.experiment import Experiment
 from specsim.experiment.config.question import Question
 from specsim.experiment.recipe import Recipe
 from specsim.study.analysis.metrics import OF_PROTOCOLS
+from specsim.study.analysis.summary_table import Column, Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -113,8 +113,11 @@ class Answer:
             return "\n".join(fill(line, width, break_on_hyphens=False) for line in lines)
 
         answer, *others = map(wrapped, [*self.paragraphs, *notes])
-        table = [_laid_out(self.as_table(self.contenders), width)] if self.rows[1:] else []
-        return "\n\n".join([answer, *table, *others])
+        if self.rows[1:]:
+            texts = zip(*self.as_table(self.contenders), strict=True)
+            name, *numbers, verdict = (Column(heading, cells) for heading, *cells in texts)
+            others.insert(0, Table([name, verdict], numbers).laid_out(width))
+        return "\n\n".join([answer, *others])
 
     def __repr__(self) -> str:
         return self.as_text(notes=self.notes)
@@ -135,23 +138,3 @@ def _first_of_each(column: str, rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         firsts.setdefault(row[column] or row["design"], row)  # release 0.2 kept no reasons
     return list(firsts.values())
-
-
-def _laid_out(table: list[list[str]], width: int) -> str:
-    """The names and the verdicts wrap, and the numbers between them do not."""
-    from rich.box import Box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    rule = Box("    \n    \n -  \n" + "    \n" * 5, ascii=True)
-    drawn, (name, *numbers, verdict) = Table(box=rule, show_edge=False, padding=0), table[0]
-    drawn.add_column(name, overflow="fold")
-    for heading in numbers:
-        drawn.add_column(f" {heading}", justify="right", no_wrap=True)
-    drawn.add_column(verdict, overflow="fold")
-    for row in table[1:]:
-        drawn.add_row(*(Text(printable(cell)) for cell in row))
-    text = StringIO()
-    Console(file=text, width=width, color_system=None, force_jupyter=False).print(drawn)
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

@@ -33,15 +33,14 @@ def _mark_varying(settings: Any, key: Key) -> Any:
 
 def resolved(points: Points) -> dict[str, Any]:
     """Settings that give the same points again, from any folder."""
-    first = points[0]
-    fixed = unswept(first, points.kind.model_fields)
-    sections = {str(key[0]) for key in first.swept}
+    fixed, written = unswept(points[0], points.kind.model_fields), points.base.plain()
+    sections = {str(key[0]) for key in points[0].swept}
     if "space" in sections:
         sections.add("sensing")  # the default detector follows from it
-    for point in points if points.axes else ():
-        own = unswept(point, sections)
-        fixed |= {name: _agreed(fixed[name], section) for name, section in own.items()}
-    return standing_alone(_filled(fixed, points.base.plain()), points)
+    for point in points:
+        for name, own in unswept(point, sections).items():
+            fixed[name] = _agreed(fixed[name], own, written.get(name))
+    return standing_alone(fixed, points)
 
 
 def standing_alone(fixed: dict[str, Any], points: Points) -> dict[str, Any]:
@@ -51,28 +50,15 @@ def standing_alone(fixed: dict[str, Any], points: Points) -> dict[str, Any]:
     return settings | {"sweep": sweep} if sweep else settings
 
 
-def _agreed(one: Any, other: Any) -> Any:
-    """A default that follows from a swept value differs between points, and becomes `_VARIES`."""
-    if one == other:
-        return one
+def _agreed(one: Any, other: Any, written: Any) -> Any:
+    """What is swept, or is a default that follows from a swept value, stays as it was written."""
     if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
-        return {name: _agreed(one[name], other[name]) for name in one}
+        given = written if isinstance(written, dict) else {"type": written}
+        return {name: _agreed(one[name], other[name], given.get(name)) for name in one}
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
-        return list(map(_agreed, one, other))
-    return _VARIES
-
-
-def _filled(fixed: Any, raw: Any) -> Any:
-    """Replaces each `_VARIES` with what the user wrote there."""
-    if fixed is _VARIES:
-        return raw
-    if isinstance(fixed, dict):
-        given = raw if isinstance(raw, dict) else {"type": raw}
-        return {name: _filled(item, given.get(name)) for name, item in fixed.items()}
-    if isinstance(fixed, list):
-        same_form = isinstance(raw, list) and len(raw) == len(fixed)
-        return list(map(_filled, fixed, raw if same_form else [None] * len(fixed)))
-    return fixed
+        same_form = isinstance(written, list) and len(written) == len(one)
+        return list(map(_agreed, one, other, written if same_form else [None] * len(one)))
+    return one if one == other and one is not _VARIES else written
 
 
 def _row(row: Row, named: NamedFiles) -> Any:
