@@ -1,11 +1,13 @@
 """Follows all the selections of one run. Each is attacked and scored, and then let go."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
 from math import exp
+from typing import Any
 
 import numpy as np
+import simpy
 
 from specsim.audit.attacks.attacker import Attacker
 from specsim.audit.attacks.location import Locator, Rivalry
@@ -17,12 +19,10 @@ from specsim.audit.views import PublicParameters
 from specsim.core.streams import Floats, Streams
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
-from specsim.simulation.episode import Episode
-from specsim.simulation.operation import transceiver
-from specsim.simulation.operation.follower import Follower
+from specsim.simulation.operation import follower
 from specsim.simulation.operation.run import operate
-from specsim.simulation.outcome import Outcome, SelectionRecord
-from specsim.simulation.run import Run
+from specsim.simulation.outcome import Outcome
+from specsim.simulation.run import start_selection
 from specsim.simulation.world import SecondaryNetwork
 from specsim.spectrum.model import grid_slot
 
@@ -104,39 +104,31 @@ class AuditedRun:
             self._errors[members].append((errors, priors))
 
 
-class _Recorder(Follower):
+class _Recorder(follower.Follower):
     """Records the first network's selections, and what its client transmits on after each."""
 
-    follows_bursts = True
-
     def __init__(self, public: PublicParameters, take: Callable[[RecordedRun], None]) -> None:
+        super().__init__()
         self._public, self._take = public, take
         self._ended: deque[tuple[int, RecordedRun]] = deque()
         """Each with the slot from which it holds. A burst is reported late, so they wait here."""
 
-    def next_episode(self, secondary: SecondaryNetwork) -> Episode:
+    def select(self, secondary: SecondaryNetwork) -> Generator[simpy.Event, Any, Outcome]:
         if secondary.streams.network:
-            return Episode(secondary)
-        self._running = RecordedRun(secondary, self._public)
-        return self._running.episode
+            return (yield from super().select(secondary))
+        recording = RecordedRun(secondary, self._public)
+        recording.watch(run := start_selection(recording.episode))
+        recording.end((yield from run.process()))
+        self._ended.append((grid_slot(secondary.world.elapsed, self._public.slot), recording))
+        self.hand_over(keep=3)
+        return recording.outcome
 
-    def on_start(self, episode: Episode, run: Run) -> None:
-        if episode.observer:
-            self._running.watch(run)
+    def bursts_of(self, who: str, network: int) -> follower.OnBurst | None:
+        return self._on_burst if (who, network) == ("client", 0) else None
 
-    def on_selection(
-        self, record: SelectionRecord, episode: Episode, run: Run, outcome: Outcome
-    ) -> None:
-        if episode.observer:
-            self._running.end(outcome)
-            self._ended.append((grid_slot(episode.world.elapsed, self._public.slot), self._running))
-            self.hand_over(keep=3)
-
-    def on_burst(
-        self, network: int, channel: int, start: int, end: int, score: transceiver.Score
-    ) -> None:
+    def _on_burst(self, channel: int, start: int, end: int, score: follower.Score) -> None:
         # A client that listens has only an expected number of slots on each channel.
-        if network or sum(score(start, end)) < 0.5:
+        if sum(score(start, end)) < 0.5:
             return
         for since, recording in reversed(self._ended):
             if since < end and recording.outcome.selected:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from types import SimpleNamespace
 from typing import Literal, NamedTuple
 
 Status = Literal["ok", "degraded", "failed"]
@@ -83,39 +84,14 @@ class SelectionRecord(NamedTuple):
         return cls(network, selection, trigger, start, start + outcome.duration_s, *own)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Usage:
-    """What came of `use`, as means over the networks. Each field means what its column does."""
+class Usage(SimpleNamespace):
+    """What came of `use`. It also has an attribute for each column of `use`."""
 
-    throughput: float
-    collisions: float
-    clashes: float
-    no_channel_s: float
-    handoffs: float
-    fairness: float
-    selections: float
-    failed_selections: float
-    correct_selections: float
-    total_messages: float
-    total_bytes: float
-    total_energy_j: float | None = None
-    hopping_throughput: float
-    hopping_collisions: float
-    oracle_throughput: float | None = None
-    oracle_collisions: float | None = None
-    random_throughput: float | None = None
-    random_collisions: float | None = None
-    vacates: float | None = None
-    false_vacates: float | None = None
-    vacate_mean_s: float | None = None
-    vacate_max_s: float | None = None
-    late_vacates: float | None = None
-    all_barred: float | None = None
-    log: tuple[SelectionRecord, ...] = field(repr=False)
+    log: tuple[SelectionRecord, ...]
     """Every selection, network by network."""
-    costs: tuple[NodeCost, ...] = field(repr=False)
+    costs: tuple[NodeCost, ...]
     """Like `energy`, each node's over all selections. As means, its counts need not be whole."""
-    energy: tuple[NodeEnergy, ...] = field(repr=False)
+    energy: tuple[NodeEnergy, ...]
 
 
 @dataclass(frozen=True)

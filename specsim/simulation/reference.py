@@ -78,7 +78,7 @@ class ReferenceCheck:
         if self._adaptive:
             self._episode.readings_by_round.append(self.round.readings)
         if observer := self._observer:
-            active = [self._episode.names[arm] for arm in sorted(self.totals.active)]
+            active = list(map(self._name, np.sort(self.totals.active).tolist()))
             observer.on_round_start(now, self.round_index, active)
             observer.on_round_planned(self.round_index, self.round)
 

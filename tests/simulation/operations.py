@@ -15,8 +15,6 @@ from tests.simulation.fault_scenarios import draw_case
 
 
 class Bursts(Follower):
-    follows_bursts = True
-
     def __init__(self, scenario, run=0):
         super().__init__()
         self.bursts, self.outcomes = [], {}
@@ -24,11 +22,15 @@ class Bursts(Follower):
             scenario, scenario.protocols[0], Streams(scenario.seed, run), self
         ).usage
 
-    def on_burst(self, network, channel, start, end, score):
-        self.bursts.append((network, channel, start, end))
+    def bursts_of(self, who, network):
+        if who == "client":
+            return lambda *burst: self.bursts.append((network, *burst[:3]))
+        return None
 
-    def on_selection(self, record, episode, run, outcome):
-        self.outcomes[record.network, record.selection] = outcome
+    def select(self, secondary):
+        outcome = yield from super().select(secondary)
+        self.outcomes[secondary.streams.network + 1, secondary.selections] = outcome
+        return outcome
 
 
 def recounted(scenario):

@@ -1,6 +1,5 @@
 """Who is on each channel: the primary user, and the clients. Time is counted in slots."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,7 +18,7 @@ class PrimaryUser:
     """A window on one channel's states, a byte for each slot, which moves on when it is left."""
 
     def __init__(self, activity: Activity, channel: int, slot: float, slots: int) -> None:
-        self._activity, self._channel, self._slot = activity, channel, slot
+        self._activity, self.channel, self._slot = activity, channel, slot
         self._width = min(_SLOTS_HELD // activity.channels, _LONGEST_WINDOW, slots)
         self._states, self._first, self._end = b"", 0, 0
 
@@ -35,7 +34,7 @@ class PrimaryUser:
 
     def _move(self, start: int, end: int) -> None:
         count = max(self._width, 2 * (end - start))
-        states = self._activity.readings(self._channel, start * self._slot, self._slot, count)
+        states = self._activity.readings(self.channel, start * self._slot, self._slot, count)
         self._states = states.astype(np.uint8).tobytes()
         self._first, self._end = start, start + count
 
@@ -52,31 +51,33 @@ class Burst:
 class Lane:
     """The clients' bursts on one channel. They are added in the order of their starts."""
 
-    def __init__(self, channel: int, primary: PrimaryUser, horizon: Callable[[], int]) -> None:
-        self.channel, self.primary = channel, primary
+    def __init__(self, primary: PrimaryUser, horizon: Callable[[], int]) -> None:
+        """`horizon` gives a slot before which nobody will ask any more."""
+        self.primary = primary
         self.since = self.until = 0
         """The latest stretch of slots in which any client transmits."""
         self.bursts: list[Burst] = []
-        self._shared: deque[list[int]] = deque()
+        self._shared: list[list[int]] = []
         """The stretches in which several do."""
         self._horizon = horizon
         self._most = _BURSTS_KEPT
 
-    def add(self, burst: Burst) -> None:
-        start, end, shared = burst.start, burst.end, self._shared
-        if start > self.until:
+    def add(self, network: int, start: int, end: int) -> Burst:
+        until, shared = self.until, self._shared
+        if start > until:
             self.since = start
-        elif start < self.until:
-            overlap_end = min(end, self.until)
-            if shared and start <= shared[-1][1]:
-                shared[-1][1] = max(shared[-1][1], overlap_end)
-            else:
+        elif start < until:
+            overlap_end = end if end < until else until
+            if not shared or start > shared[-1][1]:
                 shared.append([start, overlap_end])
-        if end > self.until:
+            elif overlap_end > shared[-1][1]:
+                shared[-1][1] = overlap_end
+        if end > until:
             self.until = end
-        self.bursts.append(burst)
+        self.bursts.append(burst := Burst(network, start, end))
         if len(self.bursts) > self._most:
             self._forget(self._horizon())
+        return burst
 
     def cut(self, burst: Burst, now: int) -> None:
         """End a burst early."""
@@ -93,33 +94,20 @@ class Lane:
             for since, until in reversed(self._shared):
                 if until <= start:
                     break
-                clashed += states.count(IDLE, max(since - start, 0), until - start)
+                clashed += states.count(IDLE, since - start if since > start else 0, until - start)
         collided = states.count(BUSY) if BUSY in states else 0
         return end - start - collided - clashed, collided, clashed
 
     def _forget(self, before: int) -> None:
         self.bursts = [each for each in self.bursts if each.end > before]
+        self._shared = [each for each in self._shared if each[1] > before]
         self._most = 2 * len(self.bursts) + _BURSTS_KEPT
-        while self._shared and self._shared[0][1] <= before:
-            self._shared.popleft()
-
-
-class Air(dict[int, Lane]):
-    """The lanes, by channel, of clients that can meet. Each is opened on first use."""
-
-    def __init__(self, primary: Callable[[int], PrimaryUser], horizon: Callable[[], int]) -> None:
-        """`horizon` gives a slot before which nobody will ask any more."""
-        self._primary, self._horizon = primary, horizon
-
-    def __missing__(self, channel: int) -> Lane:
-        lane = self[channel] = Lane(channel, self._primary(channel), self._horizon)
-        return lane
 
 
 class Overheard(Activity):
     """The channels as one network's users find them: the other networks make them busy too."""
 
-    def __init__(self, activity: Activity, air: Air, network: int) -> None:
+    def __init__(self, activity: Activity, air: list[Lane], network: int) -> None:
         self.channels = activity.channels
         self._activity, self._air, self._network = activity, air, network
 

@@ -1,172 +1,157 @@
 """The cycle of a client with frames: read, transmit, vacate, and try a backup."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from itertools import repeat
 from math import ceil, floor
-from typing import NamedTuple
 
-from specsim.experiment.features.use import Use
+from specsim.core.streams import one_by_one
+from specsim.simulation.operation.band import Band, Tally
 from specsim.simulation.operation.transceiver import Transceiver
+from specsim.simulation.world import SecondaryNetwork
+
+Report = Callable[[int, float, bool, bool], None]
+"""After each frame it is told the slot, the slots that have got through so far, whether the client
+had to leave its channel, and whether it found no other."""
 
 
-class Timing(NamedTuple):
-    """In slots, except that `confirm` and `check` count readings."""
+class Client:
+    """A network's `client`, or the `hopping` one beside it. Time is counted in slots."""
 
-    frame: int
-    confirm: int
-    retune: int
-    check: int
-    closing: int
-    non_occupancy: int
+    def __init__(
+        self, band: Band, secondary: SecondaryNetwork, who: str, report: Report | None = None
+    ) -> None:
+        use, rules = band.use, band.use.rules
+        luck = one_by_one(secondary.streams.generator("frames", who).random)
+        sticky = who == "hopping" or (use.coexistence and use.coexistence.pick == "sticky")
+        self._band, self._who, self._report = band, who, report
+        self._radio = Transceiver(band, secondary, who, luck)
+        self._luck = luck if sticky else None
+        self._retune = band.in_slots(secondary.scenario.sensing.retune)
+        self._closing = band.in_slots(rules.closing_time)
+        self._non_occupancy = band.in_slots(rules.non_occupancy)
+        self._cycle: Generator[int, None, None] | None = None
+        self._selected: Sequence[int] = ()
+        self._barred_until: dict[int, int] = {}
+        self._channel: int | None = None
+        self._tuned: int | None = None
+        self._tuned_at = self._checked = 0
+        self._transmitting = False
 
-    @classmethod
-    def of(cls, use: Use, slot: float, retune: float) -> "Timing":
-        def slots(seconds: float, each: int = 1) -> int:
-            return ceil(round(seconds / slot / each, 6))
+    def take(self, selected: Sequence[int]) -> None:
+        """It has these channels from now on. A change of its own channel ends the frame."""
+        if (now := self._band.now) == self._band.slots:
+            return
+        self._selected, own = selected, self._channel
+        keeps = self._luck is not None and own in selected and own not in self.barred(now)
+        first = own if keeps else next(self._backups(None, now), None)
+        if first != own or self._cycle is None:
+            if self._cycle:
+                self._cycle.close()
+            self._fall_silent(now)
+            self._cycle = self._frames(self._move_to(first, now))
+            self._band.run(self._cycle)
 
-        frame, rules = round((use.frame or 0) / slot), use.rules
-        check, closing = slots(rules.availability_check, frame), slots(rules.closing_time)
-        return cls(frame, use.confirm, slots(retune), check, closing, slots(rules.non_occupancy))
+    def finish(self) -> dict[str, Tally]:
+        self._radio.stop(self._band.slots)
+        return {self._who: self._radio.tally}
 
-
-class Bars:
-    """The channels that `non_occupancy` keeps out of use."""
-
-    def __init__(self, channels: int, slots: int) -> None:
-        self.all_barred = 0
-        """In how many slots every channel was."""
-        self._channels, self._slots = channels, slots
-        self._until: dict[int, int] = {}
-
-    def add(self, channel: int, now: int, until: int) -> None:
-        barred = self.at(now)
-        barred[channel] = until
-        if len(barred) == self._channels:
-            self.all_barred += max(0, min(*barred.values(), self._slots) - now)
-
-    def at(self, now: int) -> dict[int, int]:
-        """All bars last equally long, so the oldest ends first."""
-        barred = self._until
+    def barred(self, now: int) -> dict[int, int]:
+        """The channels that `non_occupancy` keeps out of use. The oldest bar ends first."""
+        barred = self._barred_until
         while barred and barred[oldest := next(iter(barred))] <= now:
             del barred[oldest]
         return barred
 
-
-class Client:
-    """Time is counted in slots. `cycle` yields each slot at whose start it wants to go on."""
-
-    def __init__(
-        self,
-        radio: Transceiver,
-        timing: Timing,
-        bars: Bars,
-        luck: Callable[[], float] | None = None,
-        report: Callable[[int, bool, bool], None] | None = None,
-    ) -> None:
-        """With `luck` it is sticky. After each frame it calls `report(now, vacated, stranded)`."""
-        self.radio, self.bars = radio, bars
-        self._timing, self._luck, self._report = timing, luck, report
-        self._selected: Sequence[int] = ()
-        self._channel: int | None = None
-        self._tuned: int | None = None
-        self._tuned_at = 0
-        self._checked = 0
-        self._transmitting = False
-
-    def take(self, selected: Sequence[int], now: int) -> bool:
-        """It returns whether its channel changes, which ends the frame and the `cycle`."""
-        self._selected, own = selected, self._channel
-        keeps = self._luck is not None and own in selected and own not in self.bars.at(now)
-        first = own if keeps else next(self._backups(None, now), None)
-        if first != own:
-            self._move_to(first, now)
-        return first != own
-
-    def cycle(self, now: int) -> Generator[int, None, None]:
-        radio, report, luck = self.radio, self._report, self._luck
-        frame, confirm, _, check, _, non_occupancy = self._timing
-        start = max(now, self._tuned_at)
+    def _frames(self, start: int) -> Generator[int, None, None]:
+        """It yields each slot at whose start it wants to go on."""
+        radio, report, luck, band = self._radio, self._report, self._luck, self._band
+        frame, confirm, non_occupancy = band.frame, band.use.confirm, self._non_occupancy
+        check = ceil(band.in_slots(band.use.rules.availability_check) / frame)
         while True:
             yield start + 1
-            if radio.finish_burst() and luck and luck() < 0.5:
+            if radio.finish_burst() and luck and next(luck) < 0.5:
                 start = self._step_aside(start)
                 yield start + 1
             own, now = self._channel, start + 1
-            if own is None or (non_occupancy and own in self.bars.at(start)):
+            if own is None or (non_occupancy and own in self.barred(start)):
                 idle = False
             elif not (idle := radio.reads_idle(own, start)):
                 if confirm > 1 or non_occupancy:
-                    idle, now = yield from self._confirm(now)
+                    idle, now = yield from self._confirm(own, now)
                 else:
                     self._checked = 0
             if vacated := not idle:
-                idle, start, now = yield from self._vacate(start, now)
+                if self._transmitting and own is not None:
+                    now = yield from self._vacate(own, now)
+                selected = self._selected
+                for backup in self._backups(own, now):
+                    start = self._move_to(backup, now)
+                    yield (now := start + 1)
+                    idle = radio.reads_idle(backup, start)
+                    if non_occupancy and not idle:  # one reading passes it over, but cannot bar it
+                        idle, now = yield from self._confirm(backup, now)
+                    if idle or self._selected is not selected:
+                        break
             if idle and self._checked < check:
                 self._checked += 1
             elif idle and self._channel is not None:
                 radio.transmit(self._channel, now, start + frame)
                 self._transmitting = True
             if report:
-                report(now, vacated, not idle)
+                report(now, radio.tally.through, vacated, not idle)
             start = start + frame if start + frame > now else now
 
-    def _confirm(self, now: int) -> Generator[int, None, tuple[bool, int]]:
+    def _confirm(self, channel: int, now: int) -> Generator[int, None, tuple[bool, int]]:
         """After one busy reading. It returns whether a further one was idle, and the time."""
-        channel, readings = self._channel, self._timing.confirm
-        assert channel is not None
-        for slot in range(now, now + readings - 1):
+        further = range(now, now + self._band.use.confirm - 1)
+        for slot in further:
             yield slot + 1
-            if self.radio.reads_idle(channel, slot):
+            if self._radio.reads_idle(channel, slot):
                 return True, slot + 1
-        now, self._checked = now + readings - 1, 0
-        if self._timing.non_occupancy:
-            self.bars.add(channel, now, now + self._timing.non_occupancy)
+        now, self._checked = further.stop, 0
+        if self._non_occupancy:
+            barred = self.barred(now)
+            barred[channel] = now + self._non_occupancy
+            if len(barred) == self._band.world.activity.channels:
+                until = min(*barred.values(), self._band.slots)
+                self._radio.tally.all_barred += max(0, until - now)
         return False, now
 
-    def _vacate(self, start: int, now: int) -> Generator[int, None, tuple[bool, int, int]]:
-        """It returns whether a backup is idle, the start of the last frame, and the time."""
-        radio, timing = self.radio, self._timing
-        if self._transmitting and self._channel is not None:
-            radio.note_verdict(self._channel, now)
-            if timing.closing:
-                radio.transmit(self._channel, now, now + timing.closing)
-                yield (now := now + timing.closing)
-            self._fall_silent(now)
-        selected = self._selected
-        for backup in self._backups(self._channel, now):
-            start = self._move_to(backup, now)
-            yield (now := start + 1)
-            idle = radio.reads_idle(backup, start)
-            if not idle and timing.non_occupancy:  # one reading passes it over, but cannot bar it
-                idle, now = yield from self._confirm(now)
-            if idle or self._selected is not selected:
-                return idle, start, now
-        return False, start, now
+    def _vacate(self, channel: int, now: int) -> Generator[int, None, int]:
+        """It returns the time at which it has fallen silent."""
+        self._radio.note_verdict(channel, now)
+        if self._closing:
+            self._radio.transmit(channel, now, now + self._closing)
+            yield (now := now + self._closing)
+        self._fall_silent(now)
+        return now
 
     def _step_aside(self, now: int) -> int:
-        if (other := next(self._backups(self._channel, now), None)) is not None:
-            return self._move_to(other, now)
-        return now
+        if (other := next(self._backups(self._channel, now), None)) is None:
+            return now
+        self._fall_silent(now)
+        return self._move_to(other, now)
 
     def _backups(self, own: int | None, now: int) -> Iterator[int]:
         """The other channels that it may use: in order, or shuffled if it is sticky."""
-        selected, barred, luck = self._selected, self.bars.at(now), self._luck
-        swapped: dict[int, int] = {}  # a Fisher-Yates shuffle that pays only for what is drawn
-        for first in range(count := len(selected)):
-            place = first + floor(luck() * (count - first)) if luck else first
-            channel, swapped[place] = selected[swapped.get(place, place)], swapped.get(first, first)
+        left, barred = [*self._selected], self._barred_until and self.barred(now)
+        count = len(left)
+        # A Fisher-Yates shuffle that draws only as far as it is needed.
+        for first, chance in zip(range(count), self._luck or repeat(0)):  # noqa: B905
+            place = first + floor(chance * (count - first))
+            channel, left[place] = left[place], left[first]
             if channel != own and channel not in barred:
                 yield channel
 
     def _move_to(self, channel: int | None, now: int) -> int:
         """It returns the first slot that it can read there."""
-        if self._transmitting:
-            self._fall_silent(now)
         self._channel, self._checked = channel, 0
         if channel is not None and channel != self._tuned:
-            self._tuned_at = now if self._tuned is None else now + self._timing.retune
+            self._tuned_at = now if self._tuned is None else now + self._retune
             self._tuned = channel
         return now if now > self._tuned_at else self._tuned_at
 
     def _fall_silent(self, now: int) -> None:
-        self.radio.stop(now)
-        self._transmitting = False
+        if self._transmitting:
+            self._radio.stop(now)
+            self._transmitting = False

@@ -14,8 +14,11 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.names import CLIENT
 from specsim.protocols.base import Protocol
 from specsim.simulation.episode import Episode
+from specsim.simulation.operation.air import Overheard
+from specsim.simulation.operation.band import Band
+from specsim.simulation.operation.client import Client
 from specsim.simulation.operation.follower import Follower
-from specsim.simulation.operation.station import Band, FramedStation, Station, SteadyStation
+from specsim.simulation.operation.steady import References, SteadyClient
 from specsim.simulation.operation.triggers import Triggers
 from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome, SelectionRecord, Usage
 from specsim.simulation.run import start_selection
@@ -40,9 +43,10 @@ def operate(
     """The outcome of the first selection, with the `usage` of the whole time."""
     assert scenario.use is not None
     world = World(scenario.spectrum, streams)
-    band, env, bill = Band(world, scenario, scenario.use), world.env, Bill(scenario.use.networks)
+    band, env = Band(world, scenario.use, scenario.slot, follower), world.env
+    bill = Bill(scenario.use.networks)
     networks = [
-        Operator(band, SecondaryNetwork(world, scenario, protocol, own), follower, bill)
+        Operator(band, SecondaryNetwork(world, scenario, protocol, own), bill)
         for own in (replace(streams, network=number) for number in range(scenario.use.networks))
     ]
 
@@ -83,20 +87,26 @@ class Bill:
 class Operator:
     """One network in operation. It runs one selection at a time, and hands each to its client."""
 
-    def __init__(
-        self, band: Band, secondary: SecondaryNetwork, follower: Follower, bill: Bill
-    ) -> None:
+    client: Client | SteadyClient
+    references: Client | References
+
+    def __init__(self, band: Band, secondary: SecondaryNetwork, bill: Bill) -> None:
         self.log: list[SelectionRecord] = []
         self.slots = self.slots_with_channel = 0
         """From its start to the end."""
-        self._band, self._secondary, self._follower, self._bill = band, secondary, follower, bill
+        self._band, self._secondary, self._bill = band, secondary, bill
         streams, use = secondary.streams, band.use
         self._start = use.stagger * streams.generator("start").random() if streams.network else 0.0
-        self._triggers = Triggers(use, band.world, self._start)
-        self.station: Station = (
-            FramedStation(band, secondary, follower, self._triggers)
+        self._triggers = Triggers(band, self._start)
+        if band.hears:
+            secondary.overheard = Overheard(
+                band.world.activity, band.air["client"], streams.network
+            )
+        report = self._triggers.note_frame if use.reselect_on or use.reselect_below else None
+        self.client, self.references = (
+            (Client(band, secondary, "client", report), Client(band, secondary, "hopping"))
             if use.frame
-            else SteadyStation(band, secondary, follower)
+            else (SteadyClient(band, secondary), References(band, secondary))
         )
         self._place = {name: at for at, name in enumerate(secondary.scenario.spectrum.names)}
         self._selected: Sequence[int] = ()
@@ -107,7 +117,7 @@ class Operator:
         if self._start:
             yield self._band.world.env.timeout(self._start)
         self.slots = self._band.slots - self._band.now
-        self.station.set_running(True)
+        self._note_outage(CLIENT, up=True)
         self._secondary.watch_outages(self._note_outage)
         first = yield from self._select("start")
         while trigger := (yield self._triggers.next_selection()):
@@ -117,17 +127,14 @@ class Operator:
 
     def _select(self, trigger: str) -> Generator[simpy.Event, Any, Outcome]:
         """A failure leaves the client with the channels that it had."""
-        band, secondary, network = self._band, self._secondary, self._secondary.streams.network
+        band, network = self._band, self._secondary.streams.network
         start, band.selecting[network] = band.world.elapsed, band.now
-        secondary.barred = self.station.barred()
-        episode = self._follower.next_episode(secondary)
-        run = start_selection(episode)
-        self._follower.on_start(episode, run)
-        outcome = yield from run.process()
+        if isinstance(self.client, Client):
+            self._secondary.barred = frozenset(self.client.barred(band.now))
+        outcome = yield from band.follower.select(self._secondary)
         del band.selecting[network]
         self.log.append(SelectionRecord.of(outcome, network + 1, len(self.log) + 1, trigger, start))
         self._bill.add(outcome)
-        self._follower.on_selection(self.log[-1], episode, run, outcome)
         if outcome.selected:
             self._selected = [self._place[name] for name in outcome.selected]
         self._hand_over()
@@ -136,13 +143,13 @@ class Operator:
     def _note_outage(self, name: str, up: bool) -> None:
         if name == CLIENT:
             self._up = up
-            self.station.set_running(up)
+            self.references.take(list(self._place.values()) if up else ())
             if self.log:
                 self._hand_over()
 
     def _hand_over(self) -> None:
         selected = self._selected if self._up else ()
-        self.station.take(selected)
+        self.client.take(selected)
         self._count_slots(bool(selected))
 
     def _count_slots(self, holds: bool) -> None:
@@ -153,35 +160,26 @@ class Operator:
 
 
 def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
-    count, slot, slots = len(networks), band.slot, sum(each.slots for each in networks)
-    references = [each.station.finish() for each in networks]
-    tallies = [each.station.tally for each in networks]
-    log = tuple(record for each in networks for record in each.log)
+    count, slot, slots = len(networks), band.slot, sum(own.slots for own in networks)
+    tallies = [own.client.finish() | own.references.finish() for own in networks]
+    log, rules = tuple(record for own in networks for record in own.log), band.use.rules
 
-    def total(name: str) -> float:
-        found: float = sum(getattr(tally, name) for tally in tallies)
+    def total(name: str, who: str = "client") -> float:
+        found: float = sum(getattr(own[who], name) for own in tallies)
         return found
 
     def each(amount: float) -> float:
         return amount / count if count > 1 else amount
 
-    more: dict[str, Any] = {
-        f"{name}_{column}": sum(own[name][at] for own in references) / slots
-        for name in references[0]
-        for at, column in enumerate(("throughput", "collisions"))
+    references = {
+        f"{who}_{column}": total(name, who) / slots if who in tallies[0] else None
+        for who in ("hopping", "oracle", "random")
+        for column, name in (("throughput", "through"), ("collisions", "collided"))
     }
-    if band.use.frame:
-        more |= {name: each(total(name)) for name in ("vacates", "false_vacates")}
-    if total("returns"):
-        more["vacate_mean_s"] = total("vacating") / total("returns") * slot
-        more["vacate_max_s"] = max(tally.slowest for tally in tallies) * slot
-    if band.use.rules.move_time:
-        more["late_vacates"] = each(total("late"))
-    if band.use.rules.non_occupancy:
-        more["all_barred"] = sum(own.station.all_barred for own in networks) / slots
-    if energy := [record.energy_j for record in log if record.energy_j is not None]:
-        more["total_energy_j"] = each(sum(energy))
-    shares = [own.station.tally.through / own.slots for own in networks if own.slots]
+    pairs = zip(tallies, networks, strict=True)
+    shares = [tally["client"].through / own.slots for tally, own in pairs if own.slots]
+    energy = [record.energy_j for record in log if record.energy_j is not None]
+    returns = total("returns")
     return Usage(
         throughput=total("through") / slots,
         collisions=total("collided") / slots,
@@ -194,8 +192,15 @@ def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
         correct_selections=fmean(bool(record.correct) for record in log),
         total_messages=each(sum(record.messages for record in log)),
         total_bytes=each(sum(record.bytes for record in log)),
+        total_energy_j=each(sum(energy)) if energy else None,
+        vacates=each(total("vacates")) if band.frame else None,
+        false_vacates=each(total("false_vacates")) if band.frame else None,
+        vacate_mean_s=total("vacating") / returns * slot if returns else None,
+        vacate_max_s=max(own["client"].slowest for own in tallies) * slot if returns else None,
+        late_vacates=each(total("late")) if rules.move_time else None,
+        all_barred=total("all_barred") / slots if rules.non_occupancy else None,
         log=log,
         costs=tuple(bill.costs()),
         energy=tuple(bill.energy()),
-        **more,
+        **references,
     )

@@ -1,15 +1,17 @@
 """A client without frames. It does the same in every slot, so slots are counted in blocks."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise, starmap
 from math import ceil
 
 import numpy as np
 
 from specsim.core.streams import Floats, Ints
-from specsim.simulation.operation.transceiver import OnBurst, Tally
-from specsim.spectrum.model import Activity
+from specsim.simulation.operation.air import BUSY, IDLE
+from specsim.simulation.operation.band import Band, Tally
+from specsim.simulation.world import SecondaryNetwork
 
 _CELLS_PER_BLOCK = 1 << 20
 _NEGLIGIBLE = 1e-12
@@ -58,21 +60,17 @@ class Listening:
 
     def _without_replacement(self, counts: Ints) -> Floats:
         """`at_random` of one slot, for each of these numbers of idle channels."""
-        channels, takes_idle, takes_busy = (
-            len(self.takes_idle),
-            self.takes_idle[0],
-            self.takes_busy[0],
-        )
+        channels, takes = len(self.takes_idle), (self.takes_busy[0], self.takes_idle[0])
         outcomes = np.zeros((2, 2, len(counts)))
         silent = np.ones((1, len(counts)))  # row j: it has passed over j idle channels
         for tried in range(channels):
             on_idle = silent * (counts - np.arange(len(silent))[:, None]) / (channels - tried)
             on_busy = silent - on_idle
             still_trying = outcomes if tried < self.choose else outcomes[1]
-            still_trying += [on_idle.sum(0) * takes_idle, on_busy.sum(0) * takes_busy]
+            still_trying += [on_idle.sum(0) * takes[IDLE], on_busy.sum(0) * takes[BUSY]]
             silent = np.zeros((len(silent) + 1, len(counts)))
-            silent[1:] += on_idle * (1 - takes_idle)
-            silent[:-1] += on_busy * (1 - takes_busy)
+            silent[1:] += on_idle * (1 - takes[IDLE])
+            silent[:-1] += on_busy * (1 - takes[BUSY])
             if silent.sum() < _NEGLIGIBLE:
                 break
             if silent[-1].sum() < _NEGLIGIBLE:
@@ -80,37 +78,47 @@ class Listening:
         return outcomes
 
 
+def _listening(band: Band, secondary: SecondaryNetwork) -> Listening | None:
+    if not band.use.listen:
+        return None
+    detection, false_alarm = secondary.client_rates()
+    return Listening(1 - false_alarm, 1 - detection, secondary.scenario.choose)
+
+
 class SteadyClient:
     """It transmits on its first channel in every slot, or else listens first."""
 
-    def __init__(
-        self, activity: Activity, slot: float, listening: Listening | None, on_burst: OnBurst | None
-    ) -> None:
-        self.tally = Tally()
-        self._activity, self._slot, self._listening = activity, slot, listening
-        self._on_burst = on_burst
+    def __init__(self, band: Band, secondary: SecondaryNetwork) -> None:
+        self._band, self._listening, self._tally = band, _listening(band, secondary), Tally()
+        self._on_burst = band.follower.bursts_of("client", 0)
         self._held: Sequence[int] = ()
         self._since = 0
         self._last: int | None = None
 
-    def take(self, selected: Sequence[int], now: int) -> None:
-        if self._held and now > self._since:
-            self._count(self._since, now)
-        self._held, self._since = selected if self._listening else selected[:1], now
+    def take(self, selected: Sequence[int]) -> None:
+        self._count(self._band.now)
+        self._held = selected if self._listening else selected[:1]
 
-    def _count(self, start: int, end: int) -> None:
-        score = lru_cache(None)(partial(self._score, self._held))
+    def finish(self) -> dict[str, Tally]:
+        self._count(self._band.slots)
+        return {"client": self._tally}
+
+    def _count(self, end: int) -> None:
+        start, self._since = self._since, end
+        if not self._held or start == end:
+            return
+        score = cache(partial(self._score, self._held))
         through, collided = score(start, end).sum(0).tolist()
-        self.tally.through += through
-        self.tally.collided += collided
-        self.tally.handoffs += self._last not in (None, self._held[0])
+        self._tally.through += through
+        self._tally.collided += collided
+        self._tally.handoffs += self._last not in (None, self._held[0])
         self._last = self._held[0]
-        for place, channel in enumerate(self._held):
-            if self._on_burst:
+        if self._on_burst:
+            for place, channel in enumerate(self._held):
                 self._on_burst(channel, start, end, partial(_row, score, place))
 
     def _score(self, channels: Sequence[int], start: int, end: int) -> Floats:
-        activity, slot = self._activity, self._slot
+        activity, slot = self._band.world.activity, self._band.slot
         if self._listening is None:
             idle = activity.total(channels[0], start * slot, slot, end - start)
             return np.array([[idle, end - start - idle]], float)
@@ -120,30 +128,68 @@ class SteadyClient:
             outcomes += self._listening.in_order(np.transpose(states), channels)
         return outcomes
 
-    def references(self, edges: Sequence[int], rng: np.random.Generator) -> Iterator[Floats]:
-        """For the slots between each two edges: an oracle, a random and a hopping client, by row.
 
-        The oracle holds the channels that are most idle from the first edge to the last.
-        """
-        activity, slot, listening = self._activity, self._slot, self._listening
-        channels, spans = np.arange(activity.channels), list(pairwise(edges))
-        if listening is None:
-            idle = [activity.totals(channels, a * slot, slot, b - a) for a, b in spans]
-            best = np.sum(idle, 0).argmax()
-            for (start, end), own in zip(spans, idle, strict=True):
-                through = np.array([own[best], own.mean(), own.mean()])
-                yield np.transpose([through, end - start - through])
-            return
-        table = lru_cache(1)(lambda first, count: activity.table(first * slot, slot, count))
-        blocks = _blocks(edges[0], edges[-1], len(channels))
-        most_idle = np.argsort(-sum(table(*each).sum(0) for each in blocks), kind="stable")
-        most_idle = most_idle[: listening.choose]
-        for start, end in spans:
-            outcomes = np.zeros((3, 2))
-            for states in starmap(table, _blocks(start, end, len(channels))):
-                outcomes[0] += listening.in_order(states[:, most_idle], most_idle).sum(0)
-                outcomes[1:] += listening.at_random(states, rng)
-            yield outcomes
+class References:
+    """Beside a steady client: an oracle, a random client and a hopping one.
+
+    From each scheduled selection to the next, the oracle holds the channels that are most idle.
+    """
+
+    def __init__(self, band: Band, secondary: SecondaryNetwork) -> None:
+        self._band, self._listening = band, _listening(band, secondary)
+        self._streams, self._running_from = secondary.streams, dict[int, bool]()
+        activity, slot = band.world.activity, band.slot
+        channels = np.arange(activity.channels)
+        self._idle = lru_cache(1)(lambda a, b: activity.totals(channels, a * slot, slot, b - a))
+        self._first, self._table = 0, np.empty((0, len(channels)), np.int64)
+
+    def take(self, channels: Sequence[int]) -> None:
+        """The hopping client has none whenever ours is down."""
+        self._running_from[self._band.now] = bool(channels)
+
+    def finish(self) -> dict[str, Tally]:
+        band, names, totals = self._band, ("oracle", "random", "hopping"), np.zeros((3, 2))
+        followers = [band.follower.bursts_of(name, 0) for name in names]
+        rng, for_followers = (self._streams.generator("orders") for _ in range(2))
+        period = (band.use.reselect_every or band.use.duration) / band.slot
+        cuts, running = list(self._running_from), False
+        for first, last in _periods(band.slots, period):
+            held = self._most_idle(first, last)
+            inside = cuts[bisect_right(cuts, first) : bisect_left(cuts, last)]
+            for start, end in pairwise([first, *inside, last]):
+                running = self._running_from.get(start, running)
+                totals += self._score(held, rng, start, end) * [[1], [1], [running]]
+                score = cache(partial(self._score, held, for_followers))
+                for row, on_burst in enumerate(followers if running else followers[:-1]):
+                    if on_burst:
+                        on_burst(0, start, end, partial(_row, score, row))
+        return dict(zip(names, starmap(Tally, totals.tolist()), strict=True))
+
+    def _most_idle(self, start: int, end: int) -> Ints:
+        if self._listening is None:
+            return np.array([self._idle(start, end).argmax()])
+        idle = sum(states.sum(0) for states in self._tables(start, end))
+        return np.argsort(-idle, kind="stable")[: self._listening.choose]
+
+    def _score(self, held: Ints, rng: np.random.Generator, start: int, end: int) -> Floats:
+        """For each reference, the slots that got through and that collided."""
+        if self._listening is None:
+            idle = self._idle(start, end)
+            through = np.array([idle[held[0]], idle.mean(), idle.mean()])
+            return np.transpose([through, end - start - through])
+        outcomes = np.zeros((3, 2))
+        for states in self._tables(start, end):
+            outcomes[0] += self._listening.in_order(states[:, held], held).sum(0)
+            outcomes[1:] += self._listening.at_random(states, rng)
+        return outcomes
+
+    def _tables(self, start: int, end: int) -> Iterator[Ints]:
+        """The states in these slots, a block at a time. The latest block is kept."""
+        activity, slot = self._band.world.activity, self._band.slot
+        for first, count in _blocks(start, end, activity.channels):
+            if not 0 <= first - self._first <= len(self._table) - count:
+                self._first, self._table = first, activity.table(first * slot, slot, count)
+            yield self._table[first - self._first :][:count]
 
 
 def _row(score: Callable[[int, int], Floats], place: int, start: int, end: int) -> list[float]:
@@ -155,7 +201,7 @@ def _blocks(start: int, end: int, channels: int) -> Iterator[tuple[int, int]]:
     return ((first, min(step, end - first)) for first in range(start, end, step))
 
 
-def periods(slots: int, length: float) -> Iterator[tuple[int, int]]:
+def _periods(slots: int, length: float) -> Iterator[tuple[int, int]]:
     """The slots from each scheduled selection to the next."""
     for index in range(ceil(slots / length)):
         start, end = round(index * length), min(slots, round((index + 1) * length))

@@ -1,58 +1,26 @@
 """A client's radio. It reads and transmits, and the simulator counts what comes of that."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from math import inf
-from typing import NamedTuple
 
-from specsim.simulation.operation.air import BUSY, IDLE, Air, Burst, Lane
-
-Score = Callable[[int, int], Sequence[float]]
-"""Of the slots from one to another, how many got through, collided and clashed."""
-OnBurst = Callable[[int, int, int, Score], None]
-"""It is told the channel, the first slot and the end of a burst that is over, and its score."""
-
-
-class Errors(NamedTuple):
-    """Those of a detector."""
-
-    luck: Callable[[], float]
-    alarms: tuple[list[float], list[float]]
-    """The chance of reading busy, by the true state and the channel."""
-
-
-@dataclass(slots=True)
-class Tally:
-    """What a client did. Times are in slots."""
-
-    through: float = 0
-    collided: float = 0
-    clashed: float = 0
-    handoffs: int = 0
-    vacates: int = 0
-    false_vacates: int = 0
-    returns: int = 0
-    """The returns of a primary user whose time to vacate was taken."""
-    vacating: int = 0
-    slowest: int = 0
-    late: int = 0
+from specsim.simulation.operation.air import BUSY, IDLE, Burst, Lane
+from specsim.simulation.operation.band import Band, Tally
+from specsim.simulation.world import SecondaryNetwork
 
 
 class Transceiver:
     def __init__(
-        self,
-        air: Air,
-        network: int,
-        slots: int,
-        errors: Errors | None = None,
-        hears: bool = False,
-        move_time: float = inf,
-        on_burst: OnBurst | None = None,
+        self, band: Band, secondary: SecondaryNetwork, who: str, luck: Iterator[float]
     ) -> None:
-        self.tally = Tally()
-        self._air, self._network, self._slots = air, network, slots
-        self._errors, self._hears, self._move_time = errors, hears, move_time
-        self._on_burst = on_burst
+        self.tally, rules = Tally(), band.use.rules
+        self._air, self._slots, self._hears = band.air[who], band.slots, band.hears
+        self._network, self._luck = secondary.streams.network, luck
+        detection, false_alarm = (rates.tolist() for rates in secondary.client_rates())
+        errs = not rules.heartbeat and (min(detection) < 1 or max(false_alarm) > 0)
+        self._alarms: Sequence[list[float]] | None = (detection, false_alarm) if errs else None
+        """The chance of reading busy, by the true state and the channel."""
+        self._move_time = round(rules.move_time / band.slot, 6) if rules.move_time else inf
+        self._on_burst = band.follower.bursts_of(who, self._network)
         self._lane: Lane | None = None
         """Where it last transmitted."""
         self._burst: Burst | None = None
@@ -62,11 +30,13 @@ class Transceiver:
 
     def reads_idle(self, channel: int, slot: int) -> bool:
         lane = self._air[channel]
-        heard = self._hears and lane.since <= slot < lane.until
-        state = BUSY if heard else lane.primary.is_idle(slot)
-        if self._errors is None:
+        if self._hears and lane.since <= slot < lane.until:
+            state = BUSY
+        else:
+            state = lane.primary.is_idle(slot)
+        if self._alarms is None:
             return state == IDLE
-        return self._errors.luck() >= self._errors.alarms[state][channel]
+        return next(self._luck) >= self._alarms[state][channel]
 
     def transmit(self, channel: int, start: int, end: int) -> None:
         if end > self._slots:
@@ -76,8 +46,7 @@ class Transceiver:
             if lane is not self._lane:
                 self.tally.handoffs += self._lane is not None
                 self._lane = lane
-            self._burst = Burst(self._network, start, end)
-            lane.add(self._burst)
+            self._burst = lane.add(self._network, start, end)
 
     def finish_burst(self) -> bool:
         """Count the last burst, which is over. It returns whether that clashed."""
@@ -92,7 +61,7 @@ class Transceiver:
             self._follow_primary(lane, burst)
         self._burst, self._sent_until = None, burst.end
         if self._on_burst and burst.start < burst.end:
-            self._on_burst(lane.channel, burst.start, burst.end, lane.score)
+            self._on_burst(lane.primary.channel, burst.start, burst.end, lane.score)
         return clashed > 0
 
     def note_verdict(self, channel: int, now: int) -> None:

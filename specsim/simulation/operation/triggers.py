@@ -4,17 +4,16 @@ from math import exp, inf
 
 import simpy
 
-from specsim.experiment.features.use import Use
 from specsim.network.timers import Timer
-from specsim.simulation.world import World
+from specsim.simulation.operation.band import Band
 
 
 class Triggers:
     """Times are the world's. Scheduled selections keep their times, whatever is triggered."""
 
-    def __init__(self, use: Use, world: World, first: float) -> None:
-        self._use, self._world, self._first = use, world, first
-        self._clock = world.new_clock()
+    def __init__(self, band: Band, first: float) -> None:
+        self._use, self._world, self._slot, self._first = band.use, band.world, band.slot, first
+        self._clock = band.world.new_clock()
         self._last, self._last_triggered = first, -inf
         self._vacated = False
         """Whether the client has had to leave its channel since the last selection began."""
@@ -32,9 +31,9 @@ class Triggers:
         self._fire_at(*((due, "schedule") if due < use.duration else (use.duration, "")))
         return self._waiting
 
-    def note_frame(self, now: float, through: float, vacated: bool, stranded: bool) -> None:
-        """`through` is the time for which the client has got through so far."""
+    def note_frame(self, slot: int, slots_through: float, vacated: bool, stranded: bool) -> None:
         use, trigger = self._use, ""
+        now, through = slot * self._slot, slots_through * self._slot
         if use.reselect_below:
             if (passed := now - self._at) > 0:
                 recent, weight = (through - self._through) / passed, 2 * passed / use.reselect_gap

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from math import inf
+from operator import attrgetter
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from specsim.bandits.algorithms import Round
 from specsim.core.streams import Floats, Ints, Streams
@@ -51,24 +54,20 @@ class Histogram:
     """Several rows of counts over time."""
 
     def __init__(self, rows: int) -> None:
-        self.width = _FINEST
-        self._rows = [[0] * MAX_BINS for _ in range(rows)]
-        self._end = 0.0
+        self.width, self._end = _FINEST, 0.0
+        self._counts = np.zeros((rows, MAX_BINS), np.int64)
 
-    def add(self, row: int, time: float) -> None:
-        if time > self._end:
-            self.reach(time)
-        self._rows[row][int(time / self.width)] += 1
-
-    def reach(self, time: float) -> None:
-        self._end = max(self._end, time)
-        while time / self.width >= MAX_BINS:
+    def add(self, rows: Sequence[int], times: Sequence[float], now: float) -> None:
+        self._end = max([self._end, now, *times])
+        while self._end / self.width >= MAX_BINS:
             self.width *= 2
-            for row in self._rows:
-                row[:] = [*map(sum, zip(row[::2], row[1::2], strict=True)), *[0] * (len(row) // 2)]
+            pairs = self._counts[:, ::2] + self._counts[:, 1::2]
+            self._counts = np.hstack([pairs, np.zeros_like(pairs)])
+        np.add.at(self._counts, (np.array(rows, int), np.divide(times, self.width).astype(int)), 1)
 
     def counts(self) -> list[list[int]]:
-        return [row[: int(self._end / self.width) + 1] for row in self._rows]
+        counts: list[list[int]] = self._counts[:, : int(self._end / self.width) + 1].tolist()
+        return counts
 
 
 class OutageIntervals:
@@ -110,20 +109,15 @@ def _rounds_shown(plan: Plan) -> list[int]:
     """An adaptive algorithm may stop in any round, so later rounds are shown more sparsely."""
     most = plan.bounds.rounds
     if plan.adaptive and most > MAX_ESTIMATES:
-        return sorted(
-            {round(number) - 1 for number in np.geomspace(1, most, MAX_ESTIMATES).tolist()}
-        )
-    if plan.adaptive:
-        return list(range(most))
-    sensing = [index for index, round_ in enumerate(plan.rounds) if round_.readings]
+        return sorted({round(it) - 1 for it in np.geomspace(1, most, MAX_ESTIMATES).tolist()})
+    sensing = [index for index in range(most) if plan.adaptive or plan.rounds[index].readings]
     return [sensing[at] for at in evenly(len(sensing), MAX_ESTIMATES)]
 
 
 class Estimates:
     """Each channel's mean reading after some of the rounds, and after its own last."""
 
-    def __init__(self, scenario: Selection) -> None:
-        plan = scenario.plan
+    def __init__(self, plan: Plan) -> None:
         self.afresh: set[int] = set()
         """The rounds in which sums start again."""
         self._column = {index: column for column, index in enumerate(_rounds_shown(plan))}
@@ -131,19 +125,19 @@ class Estimates:
         self._totals, self._counts = np.zeros((2, plan.channels))
         self._points = np.full((plan.channels, len(self._column) + 1, 2), np.nan)
 
-    def add(self, reading: Reading | Readings, channels: int | Ints, totals: int | Ints) -> None:
-        """The new readings of one channel, or of many at once."""
-        if reading.round in self.afresh:
-            still_counts = self._last_round[channels] == reading.round
-            self._totals[channels] *= still_counts
-            self._counts[channels] *= still_counts
-        self._last_round[channels] = reading.round
-        self._totals[channels] += totals
-        self._counts[channels] += reading.count
-        means = self._totals[channels] / self._counts[channels]
-        for column in {self._column.get(reading.round, -1), -1}:
-            self._points[channels, column, 0] = reading.time
-            self._points[channels, column, 1] = means
+    def add(
+        self, index: int, channels: Ints, times: ArrayLike, counts: ArrayLike, totals: ArrayLike
+    ) -> None:
+        """New readings of one round. A channel may have several."""
+        if index in self.afresh:
+            earlier = channels[self._last_round[channels] != index]
+            self._totals[earlier] = self._counts[earlier] = 0
+        self._last_round[channels] = index
+        np.add.at(self._totals, channels, np.asarray(totals, float))
+        np.add.at(self._counts, channels, np.asarray(counts, float))
+        for column in {self._column.get(index, -1), -1}:
+            self._points[channels, column, 0] = times
+            self._points[channels, column, 1] = self._totals[channels] / self._counts[channels]
 
     def of(self, channel: int) -> list[tuple[float, float]]:
         points = self._points[channel]
@@ -161,72 +155,71 @@ class Window:
     omitted: int = 0
     outages: OutageIntervals = field(default_factory=OutageIntervals)
 
-    def add(self, sent: Transmission) -> None:
+    def add(self, sent: Sequence[Transmission]) -> None:
         """A body that names its round goes by that, since a round's last messages overlap."""
-        own = getattr(sent.body, "round", None)
-        if own == self.index or (own is None and self.start <= sent.sent < self.end):
-            if len(self.packets) == MAX_PACKETS:
-                self.omitted += 1
-            else:
-                self.packets.append(sent)
+        own = [
+            it
+            for it in sent
+            if (named := getattr(it.body, "round", None)) == self.index
+            or (named is None and self.start <= it.sent < self.end)
+        ]
+        self.omitted += max(0, len(self.packets) + len(own) - MAX_PACKETS)
+        self.packets += own[: MAX_PACKETS - len(self.packets)]
 
-    def arrows(self) -> list[PacketRecord]:
-        return sorted(
+    def trace(self) -> RoundTrace:
+        arrows = sorted(
             PacketRecord(it.sent, it.ended, it.source, it.target, it.kind, it.attempt, it.fate)
             for it in self.packets
         )
-
-    def add_outage(self, name: str, since: float, until: float) -> None:
-        self.outages.add(name, max(since, self.start), until)
+        return RoundTrace(
+            index=self.index,
+            start_s=self.start,
+            end_s=self.end,
+            arrows=arrows,
+            omitted=self.omitted,
+            outages=self.outages.intervals(),
+        )
 
 
 class Recorder(Observer):
-    def __init__(self, scenario: Selection, nodes: Sequence[str], wanted: int | None) -> None:
-        self.round_index = -1
-        self.estimates = Estimates(scenario)
-        self._index = {name: index for index, name in enumerate(scenario.spectrum.names)}
-        self.rejected_at: dict[str, float] = {}
-        self.traffic = Histogram(rows=4)
-        self.outages = OutageIntervals()
-        self._aggregators = {node for node in nodes if role_of(node) == "aggregator"}
-        self.aggregators_up = [(0.0, len(self._aggregators))]
-        users = scenario.plan.users
+    """It takes in messages and readings a round at a time, which is far quicker than singly."""
+
+    def __init__(self, scenario: Selection, nodes: Sequence[str], wanted: int) -> None:
+        self.estimates, self.traffic = Estimates(scenario.plan), Histogram(rows=4)
+        self.rounds, self.outages = 0, OutageIntervals()
+        self.current = Window(0, 0.0)
+        self.kept = None if wanted else self.current
+        """The window of the `wanted` round, once that has begun."""
+        self.aggregators = {node for node in nodes if role_of(node) == "aggregator"}
+        self.aggregators_up = [(0.0, len(self.aggregators))]
+        self._wanted, users = wanted, scenario.plan.users
         self._some_users = users[:: len(users) // _MAX_USERS_TRIED + 1]
+        self._index = {name: index for index, name in enumerate(scenario.spectrum.names)}
         self._down_since: dict[str, float] = {}
-        self._reaches: Callable[[str, str], bool] = lambda source, target: True
-        self._wanted = wanted
-        self._kept = self._current = Window(0, 0.0)
-        """The window of the wanted round (until then the first), and that of the current round."""
+        self._sent: list[Transmission] = []
+        self._read: list[Reading] = []
 
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
-        self.round_index = round_index
+        self.rounds = round_index + 1
         if round_index:
-            self._end_window(time)
-            self._current = Window(round_index, time)
+            self._end_round(time)
+            self.current = Window(round_index, time)
         if round_index == self._wanted:
-            self._kept = self._current
+            self.kept = self.current
 
     def on_round_planned(self, round_index: int, round_: Round) -> None:
         if round_.afresh:
             self.estimates.afresh.add(round_index)
 
     def on_reading(self, reading: Reading) -> None:
-        self.estimates.add(reading, self._index[reading.channel], reading.total)
+        self._read.append(reading)
 
     def on_readings(self, readings: Readings) -> None:
-        self.estimates.add(readings, readings.arms, readings.totals)
-
-    def on_rejection(self, time: float, round_index: int, channel: str) -> None:
-        self.rejected_at[channel] = time
+        time, index, _, _, arms, count, totals = readings
+        self.estimates.add(index, arms, time, count, totals)
 
     def on_message(self, transmission: Transmission) -> None:
-        row = 2 if transmission.acknowledgement else min(transmission.attempt, 1)
-        self.traffic.add(row, transmission.sent)
-        if transmission.fate in UNDELIVERED:
-            self.traffic.add(3, transmission.sent)
-        self._current.add(transmission)
-        if self._kept is not self._current:
-            self._kept.add(transmission)
+        self._sent.append(transmission)
 
     def on_network(self, reaches: Callable[[str, str], bool]) -> None:
         self._reaches = reaches
@@ -235,35 +228,32 @@ class Recorder(Observer):
         if up:
             since = self._down_since.pop(name)
             self.outages.add(name, since, time)
-            self._current.add_outage(name, since, time)
+            self.current.outages.add(name, max(since, self.current.start), time)
         else:
             self._down_since[name] = time
         self._count_aggregators(time)
 
     def close(self, end: float) -> None:
-        self._end_window(end)
-        self.traffic.reach(end)
+        if self.current is not self.kept:
+            self.current.add(self._sent)
+        self._end_round(end)
         for name, since in self._down_since.items():
             self.outages.add(name, since, end)
 
-    def round_trace(self, failed: bool) -> RoundTrace | None:
-        """None if the wanted round never began."""
-        window = self._current if failed and self._wanted is None else self._kept
-        if self._wanted not in (None, window.index):
-            return None
-        return RoundTrace(
-            index=window.index,
-            start_s=window.start,
-            end_s=window.end,
-            arrows=window.arrows(),
-            omitted=window.omitted,
-            outages=window.outages.intervals(),
-        )
-
-    def _end_window(self, time: float) -> None:
-        self._current.end = time
+    def _end_round(self, time: float) -> None:
+        for index, readings in groupby(self._read, attrgetter("round")):
+            times, _, _, names, counts, totals = zip(*readings, strict=True)
+            channels = np.array([self._index[name] for name in names])
+            self.estimates.add(index, channels, times, counts, totals)
+        sent, self._sent, self._read = self._sent, [], []
+        lost = [it for it in sent if it.fate in UNDELIVERED]
+        rows = [2 if it.acknowledgement else it.attempt > 0 for it in sent] + [3] * len(lost)
+        self.traffic.add(rows, [it.sent for it in sent + lost], time)
+        if self.kept:
+            self.kept.add(sent)
+        self.current.end = time
         for name, since in self._down_since.items():
-            self._current.add_outage(name, since, time)
+            self.current.outages.add(name, max(since, self.current.start), time)
 
     def _count_aggregators(self, time: float) -> None:
         """Those that are up, and have a path to and from at least half of the users that are."""
@@ -271,7 +261,7 @@ class Recorder(Observer):
         users = [user for user in self._some_users if user not in self._down_since]
         count = sum(
             2 * sum(reaches(user, each) and reaches(each, user) for user in users) >= len(users)
-            for each in self._aggregators.difference(self._down_since)
+            for each in self.aggregators.difference(self._down_since)
         )
         if count == steps[-1][1]:
             return
@@ -296,19 +286,25 @@ def _extremes(steps: list[tuple[float, int]], width: float) -> list[tuple[float,
 def record_trace(
     scenario: Selection, protocol: Protocol, run: int, round_index: int | None = None
 ) -> Trace:
-    """Replay a run, and keep the messages of one round: by default the failing or the first."""
-    nodes = protocol.nodes(scenario.plan)
-    recorder = Recorder(scenario, nodes, round_index)
-    streams = Streams(scenario.seed, run)
-    timeline = Timeline(scenario, recorder) if scenario.use else None
-    if timeline:
+    return record_run(scenario, protocol, run, round_index)[1]
+
+
+def record_run(
+    scenario: Selection, protocol: Protocol, run: int, round_index: int | None = None
+) -> tuple[Outcome, Trace]:
+    """Make a run, and keep the messages of one round: by default the failing or the first."""
+    nodes, streams = protocol.nodes(scenario.plan), Streams(scenario.seed, run)
+    recorder = Recorder(scenario, nodes, round_index or 0)
+    if timeline := scenario.use and Timeline(scenario, recorder):
         outcome = operate(scenario, protocol, streams, timeline)
     else:
         outcome = simulate(scenario, protocol, run, recorder)
     recorder.close(outcome.duration_s)
-    total = sum(role_of(node) == "aggregator" for node in nodes)
+    total, networked = len(recorder.aggregators), protocol.networked
     aggregators = Aggregators(total, protocol.needed or total, recorder.aggregators_up)
-    return Trace(
+    shows_failure = round_index is None and outcome.status == "failed"
+    window = recorder.current if shows_failure else recorder.kept
+    return outcome, Trace(
         protocol=protocol.label,
         run=run,
         status=outcome.status,
@@ -316,15 +312,15 @@ def record_trace(
         chosen=outcome.chosen,
         best=outcome.best,
         duration_s=outcome.duration_s,
-        rounds=recorder.round_index + 1,
+        rounds=recorder.rounds,
         binary=scenario.spectrum.binary,
         channel_count=len(scenario.spectrum.names),
-        channels=_channels(scenario, streams, recorder, outcome),
+        channels=_channels(scenario, streams, recorder.estimates, outcome),
         outages=recorder.outages.intervals(),
         aggregators=aggregators if total else None,
-        traffic=_traffic(recorder) if protocol.networked else None,
-        round=recorder.round_trace(outcome.status == "failed") if protocol.networked else None,
-        layout=_layout(scenario, nodes, streams) if protocol.networked else None,
+        traffic=_traffic(recorder.traffic) if networked else None,
+        round=window.trace() if window and networked else None,
+        layout=_layout(scenario, nodes, streams) if networked else None,
         use=timeline.trace(outcome.usage, streams) if timeline and outcome.usage else None,
         backups=list(outcome.selected[1:]),
         space=trace_space(scenario, streams),
@@ -332,22 +328,21 @@ def record_trace(
 
 
 def _channels(
-    scenario: Selection, streams: Streams, recorder: Recorder, outcome: Outcome
+    scenario: Selection, streams: Streams, estimates: Estimates, outcome: Outcome
 ) -> list[ChannelTrace]:
     names, means = scenario.spectrum.names, scenario.spectrum.means_at(outcome.duration_s)
-    left_at = [recorder.rejected_at.get(name, np.inf) for name in names]
-    ranked = sorted(
-        range(len(names)), key=lambda i: (names[i] != outcome.best, -left_at[i], -means[i])
-    )
-    kept = sorted(ranked[:MAX_CHANNELS])
+    rejected_at = {name: record.end_s for record in outcome.history for name in record.rejected}
+    left_at = [rejected_at.get(name, inf) for name in names]
+    order = np.lexsort((-means, np.negative(left_at), np.array(names) != outcome.best))
+    kept = sorted(order[:MAX_CHANNELS].tolist())
     states = _true_states(scenario, streams, kept, outcome.duration_s)
     return [
         ChannelTrace(
             name=names[channel],
             mean=means[channel],
             states=row.round(3).tolist(),
-            estimates=recorder.estimates.of(channel),
-            rejected_s=recorder.rejected_at.get(names[channel]),
+            estimates=estimates.of(channel),
+            rejected_s=rejected_at.get(names[channel]),
         )
         for channel, row in zip(kept, states, strict=True)
     ]
@@ -369,11 +364,10 @@ def _true_states(
     return means
 
 
-def _traffic(recorder: Recorder) -> TrafficTrace:
-    first, retries, acknowledgements, lost = recorder.traffic.counts()
-    width = recorder.traffic.width
+def _traffic(traffic: Histogram) -> TrafficTrace:
+    first, retries, answers, lost = traffic.counts()
     return TrafficTrace(
-        bin_s=width, first=first, retries=retries, acknowledgements=acknowledgements, lost=lost
+        bin_s=traffic.width, first=first, retries=retries, acknowledgements=answers, lost=lost
     )
 
 

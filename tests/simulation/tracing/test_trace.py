@@ -145,7 +145,7 @@ def test_a_round_too_large_to_keep_says_what_is_missing(monkeypatch):
 def test_a_histogram_that_coarsens_equals_one_made_afterwards(times):
     histogram = recorder.Histogram(rows=1)
     for time in times:
-        histogram.add(0, time)
+        histogram.add([0], [time], 0)
     (counts,) = histogram.counts()
     places = [int(time / histogram.width) for time in times]
     assert counts == [places.count(place) for place in range(len(counts))]
