@@ -20,6 +20,7 @@ from specsim.experiment.config.presets import NamedFiles, locate, settings_in, w
 from specsim.experiment.config.resolved import resolved, unswept
 from specsim.experiment.config.study_keys import Figure, Runs, StudyKeys
 from specsim.experiment.config.tree import ConfigNode, from_python
+from specsim.experiment.scenarios import Learning
 from specsim.experiment.sweep import Points, digest
 
 
@@ -120,7 +121,7 @@ def _check_runs(runs: Runs, raw: RawExperiment, points: Points) -> None:
     if total > MAX_RUNS:
         problem = f"the study has {total:,} runs in all, and the limit is {MAX_RUNS:,}"
         raise SettingError(f"{problem}; ask for fewer", "runs")
-    if runs.until and not points.kind.chooses_once:
+    if runs.until and points.kind is Learning:
         problem = "experiments with `policies` need a fixed number of runs"
         raise SettingError(problem, "runs", "until")
 

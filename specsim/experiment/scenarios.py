@@ -19,8 +19,6 @@ from specsim.experiment.features.use import Operation
 class Selection(Analysis, Operation, Confidence, Costs):
     """Protocols that find the most idle channel within a budget of readings."""
 
-    chooses_once: ClassVar[bool] = True
-
     def as_selection(self, action: str) -> "Selection":
         """The scenario itself, for an action such as "audit" that only protocols allow."""
         return self

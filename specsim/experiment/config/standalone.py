@@ -1,7 +1,6 @@
 """An experiment's text, made to run from any folder."""
 
 import json
-from collections.abc import Iterator
 
 import yaml
 
@@ -15,16 +14,14 @@ def standalone_text(source: str) -> str:
     path = locate(source)
     inputs = load(path).checksums
     text = path.read_text(encoding="utf-8-sig")
-    for start, end, raw in reversed(list(_scalars(text))):
-        target = absolute(raw, path.parent)
+    for token in reversed(list(yaml.scan(text, yaml.SafeLoader))):
+        if not isinstance(token, yaml.ScalarToken) or token.style in ("|", ">"):
+            continue
+        target = absolute(token.value, path.parent)
         is_input = str(target) in inputs
         if is_input or (target.suffix.lower() in YAML_SUFFIXES and is_file(target)):
-            name = portable(str(target)) if is_input else str(target)
-            text = text[:start] + json.dumps(name, ensure_ascii=False) + text[end:]
+            name = json.dumps(
+                portable(str(target)) if is_input else str(target), ensure_ascii=False
+            )
+            text = text[: token.start_mark.index] + name + text[token.end_mark.index :]
     return text
-
-
-def _scalars(text: str) -> Iterator[tuple[int, int, str]]:
-    for token in yaml.scan(text, yaml.SafeLoader):
-        if isinstance(token, yaml.ScalarToken) and token.style not in ("|", ">"):
-            yield token.start_mark.index, token.end_mark.index, token.value

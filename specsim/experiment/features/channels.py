@@ -22,8 +22,6 @@ class Channels(Settings, ABC):
     method_column: ClassVar[str]
     analysis_keys: ClassVar[tuple[str, ...]] = ("baseline",)
     """The keys that change what is said about runs, and not the runs."""
-    chooses_once: ClassVar[bool] = False
-    """Whether a run ends in one choice, which is either correct or wrong."""
 
     seed: Annotated[Whole, Field(lt=2**63)] = 0
     """Every random draw follows from the seed and the number of the run."""
