@@ -9,7 +9,7 @@ from statistics import mode
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.core.streams import Floats, Ints
+from specsim.core.streams import Ints
 from specsim.crypto import polynomials, reed_solomon
 from specsim.crypto.field import random_elements
 from specsim.crypto.sharing import weights_at_zero
@@ -17,6 +17,7 @@ from specsim.crypto.sharing import weights_at_zero
 ONE_BYTE_PRIME = 251
 TWO_BYTE_PRIME = 65521
 KEY_BYTES = 16
+_MOST_WITHOUT_THREADS = 1 << 17
 
 
 def prime_above(count: int) -> int:
@@ -72,9 +73,11 @@ def agreeing(shares: Mapping[int, Ints], terms: int, needed: int, prime: int) ->
 
 def dot_products(left: Ints, right: Ints) -> Ints:
     """Of every row with every row. Floats are far quicker, and exact for elements this small."""
-    # Row by row, since for one product of matrices BLAS starts threads that cost more than it does.
-    products: Floats = left.astype(float)[:, None] @ right.astype(float).T
-    return products[:, 0].astype(np.int64)
+    rows, columns = left.astype(float), right.astype(float).T
+    # A few rows at a time, since for a larger product BLAS starts threads that cost more than it.
+    height = 1 + _MOST_WITHOUT_THREADS // right.size
+    products = [rows[first : first + height] @ columns for first in range(0, len(rows), height)]
+    return np.concatenate(products).astype(np.int64)
 
 
 def to_bytes(elements: Ints, prime: int) -> bytes:
