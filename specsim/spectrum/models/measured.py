@@ -87,13 +87,10 @@ class MeasuredModel(ChannelModel):
             else:
                 yield changes
 
-    def load(self) -> Spectrum:
-        return self._load(headroom=False)
-
     def load_headroom(self) -> Spectrum:
-        return self._load(headroom=True)
+        return self.load(headroom=True)
 
-    def _load(self, *, headroom: bool) -> Spectrum:
+    def load(self, *, headroom: bool = False) -> Spectrum:
         grid = self.occupancy()
         spectrum = grid.spectrum(headroom=headroom)
         return replace(spectrum, notes=(*spectrum.notes, *doubts(grid)))
