@@ -1,14 +1,13 @@
 """The JSON Schema of an experiment file, for completion in editors."""
 
 import ast
-from collections.abc import Iterator
+import sys
 from contextlib import suppress
-from inspect import cleandoc, getsource
+from functools import cache
+from inspect import cleandoc, get_annotations, getsource
 from itertools import pairwise
-from textwrap import dedent
 from typing import Any
 
-from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core.core_schema import ModelSchema
 
@@ -37,23 +36,27 @@ class _Generator(GenerateJsonSchema):
         self._unfinished = (*outer, schema["cls"])
         described = super().model_schema(schema)
         self._unfinished = outer
-        for name, text in dict(_docstrings(schema["cls"])).items():
-            key = schema["cls"].model_fields[name].alias or name
-            described["properties"].get(key, {}).setdefault("description", text)
+        for name, field in schema["cls"].model_fields.items():
+            owner = next(it for it in schema["cls"].__mro__ if name in get_annotations(it))
+            if text := _docstrings(sys.modules.get(owner.__module__)).get((owner.__name__, name)):
+                described["properties"].get(field.alias or name, {}).setdefault("description", text)
         if not issubclass(schema["cls"], Scenario | Runs):  # a sweep may give the other keys
             described["required"] = ["type"] if "type" in described.get("required", ()) else []
         return described
 
 
-def _docstrings(settings: type[BaseModel]) -> Iterator[tuple[str, str]]:
-    """Those of the fields. Pydantic's own option reads them on import, which slows each command."""
-    for base in reversed(settings.__mro__[: settings.__mro__.index(BaseModel)]):
-        with suppress(OSError, TypeError, SyntaxError):  # a class need not have a source
-            for pair in pairwise(ast.iter_child_nodes(ast.parse(dedent(getsource(base))).body[0])):
+@cache
+def _docstrings(module: Any) -> dict[tuple[str, str], str]:
+    """By class and field. Pydantic's own option reads them on import, which slows each command."""
+    found = {}
+    with suppress(OSError, TypeError):  # a module need not have a source
+        classes = (it for it in ast.parse(getsource(module)).body if isinstance(it, ast.ClassDef))
+        for kind in classes:
+            for pair in pairwise(kind.body):
                 match pair:
                     case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                        if name in settings.model_fields:
-                            yield name, cleandoc(text)
+                        found[kind.name, name] = cleandoc(text)
+    return found
 
 
 def json_schema() -> Schema:
