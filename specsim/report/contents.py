@@ -1,20 +1,22 @@
 """Which figures a report has, and what their captions say."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from inspect import signature
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from specsim import report
-from specsim.report.figures.lookup import recorded_points
+from specsim.report.figures.lookup import recorded_points, summary_rows
 from specsim.report.figures.summary.measures import main_measures, operation_columns
-from specsim.report.figures.summary.sweeps import sweep_axes
+from specsim.report.figures.summary.sweeps import SweepAxis, sweep_axes
 from specsim.report.figures.waterfall import draw_waterfall
-from specsim.simulation.tracing.trace import Trace, evenly
+from specsim.simulation.tracing.trace import PacketRecord, evenly
 from specsim.study.analysis.display import as_settings, channel_name, joined
+from specsim.study.analysis.grid import Rows
 from specsim.study.results import PlottedRun, Results
 from specsim.study.storage.manifest import StoredPoint
 
@@ -59,6 +61,7 @@ _OPERATION = (
     "The throughput of each protocol over the whole time of use, beside that of the hopping "
     "client, with its collisions and the costs of all its selections. The lines are 95% intervals."
 )
+_TIME_SERIES = "The estimates, the true channel states and any traffic over time"
 _USE = (
     "The primary users and the transmissions on each channel over time, with the selections, the "
     "handoffs and the throughput below. A band is thinner where it fills less of the time."
@@ -86,11 +89,10 @@ class FigureSpec(NamedTuple):
     def takes(self, option: str) -> bool:
         return option in self.draw.keywords or option in signature(self.draw).parameters
 
-    def of_point(self, results: Results, point: int, remark: str = "") -> "FigureSpec":
+    def of_point(self, results: Results, point: int) -> "FigureSpec":
         """The same, with a name and a caption that say which sweep point it shows."""
         name = f"{self.name}-point-{point}" if point else self.name
-        caption = self.caption + remark + _point_sentence(results, point)
-        return self._replace(name=name, caption=caption)
+        return self._replace(name=name, caption=self.caption + _point_sentence(results, point))
 
 
 def _named(section: str, name: str, results: Results, **options: int) -> FigureSpec:
@@ -100,11 +102,13 @@ def _named(section: str, name: str, results: Results, **options: int) -> FigureS
 
 
 def figure_specs(results: Results) -> Iterator[FigureSpec]:
-    if not results.summary().empty:
+    if results.summaries:
+        rows, swept = summary_rows(results), sweep_axes(results)
         yield from (_named("results", name, results) for name in results.figures)
-        yield from _sweeps(results)
-        yield from _points(results)
-        yield from _runs(results)
+        yield from _sweeps(results, rows, swept) if swept else ()
+        yield from _points(results, rows, bool(swept))
+        yield from _runs(results, "typical", MAX_TYPICAL)
+        yield from _runs(results, "failed", MAX_FAILED)
     yield from _recordings(results)
     if results.audit is not None:
         yield from _audits(results)
@@ -162,22 +166,20 @@ def _why(point: StoredPoint, chosen: str, usual: str, noisy: bool) -> str:
     return f"each run has only a sample of readings to go by{noise}{places}"
 
 
-def _points(results: Results) -> Iterator[FigureSpec]:
+def _points(results: Results, rows: Rows, swept: bool) -> Iterator[FigureSpec]:
     """Yield the figures of the first, the middle and the last sweep point."""
     if results.has_policies:
         names = ["regret", "final-regret"]
     else:
-        names = ["comparison"] if len(results.labels) > 1 or not sweep_axes(results) else []
-        if results.summary()["messages"].any():
+        names = ["comparison"] if len(results.labels) > 1 or not swept else []
+        if any(row["messages"] for row in rows):
             names.append("cost-by-role")
-    section = "points" if sweep_axes(results) else "results"
-    for name in names:
-        for point in evenly(len(results.points), MAX_POINTS):
-            remark = _ratios_sentence(results, point) if name == "comparison" else ""
-            spec = _named(section, name, results, point=point)
-            if name == "comparison" and operation_columns(results.summary()):
-                spec, remark = spec._replace(caption=_OPERATION), ""
-            yield spec.of_point(results, point, remark)
+    for name, point in product(names, evenly(len(results.points), MAX_POINTS)):
+        spec = _named("points" if swept else "results", name, results, point=point)
+        if name == "comparison":
+            usual = spec.caption + _ratios_sentence(results, point)
+            spec = spec._replace(caption=_OPERATION if operation_columns(rows) else usual)
+        yield spec.of_point(results, point)
 
 
 def _ratios_sentence(results: Results, point: int) -> str:
@@ -191,11 +193,9 @@ def _ratios_sentence(results: Results, point: int) -> str:
     return ""
 
 
-def _sweeps(results: Results) -> Iterator[FigureSpec]:
-    if not (swept := sweep_axes(results)):
-        return
-    across, *others = (axis.titles[axis.keys[0]] for axis in swept)
-    measures, method = main_measures(results.summary()), results.method_column
+def _sweeps(results: Results, rows: Rows, swept: Sequence[SweepAxis]) -> Iterator[FigureSpec]:
+    across, *others = (next(iter(axis.keys.values())) for axis in swept)
+    measures, method = main_measures(rows), results.method_column
     against = f"against {across}, for each {joined([method, *others])}. {_INTERVALS}"
     if not others:
         shown = joined(each.title[0].lower() + each.title[1:] for each in measures)
@@ -210,52 +210,41 @@ def _sweeps(results: Results) -> Iterator[FigureSpec]:
         yield FigureSpec("sweep", f"sweep-{measure.column}", f"{measure.title} {against}", draw)
 
 
-def _runs(results: Results) -> Iterator[FigureSpec]:
-    for kind, most in (("typical", MAX_TYPICAL), ("failed", MAX_FAILED)):
-        of_kind = [each for each in results.traces if each.kind == kind]
-        if kind == "typical":
-            of_kind = [each for each in of_kind if each.trace.status != "failed"]
-        of_kind.sort(key=lambda each: not each.trace.outages)  # runs with outages come first
-        earliest = {each.protocol: each for each in reversed(of_kind)}
-        chosen = [earliest[label] for label in results.labels if label in earliest][:most]
-        for stored in chosen:
-            trace, suffix = stored.trace, _suffix(stored.trace, kind)
-            which = f"a {kind} run of {stored.protocol}"
-            where = _point_sentence(results, stored.point)
-            if trace.use:
-                caption = f"{_USE} This is {which}.{where}"
-                yield FigureSpec(kind, f"use-{suffix}", caption, partial(report.channel_use, trace))
-                which = f"the first selection of {which}"
-            which += f" ({trace.reason})." if trace.reason else "."
-            which += _choice_sentence(results, stored) + where
-            caption = (
-                f"The estimates, the true channel states and any traffic over time, in {which}"
-            )
-            draw = partial(report.time_series, trace, panels=None)
-            yield FigureSpec(kind, f"time-series-{suffix}", caption, draw)
-        if kind == "typical" and chosen and chosen[0].trace.space:
-            caption = _SPACE + _point_sentence(results, chosen[0].point)
-            yield FigureSpec(kind, "space", caption, partial(report.space_map, chosen[0].trace))
-        if any(map(_packet_count, chosen)):
-            stored = max(chosen, key=_packet_count)
-            yield from _network(stored.trace, kind, _point_sentence(results, stored.point))
+def _runs(results: Results, kind: str, most: int) -> Iterator[FigureSpec]:
+    """Yield the figures of a `typical` or a `failed` run of each protocol."""
+    runs = [it for it in results.traces if it.kind == kind]
+    runs = [it for it in runs if kind == "failed" or it.trace.status != "failed"]
+    runs.sort(key=lambda each: not each.trace.outages)  # runs with outages come first
+    earliest = {each.protocol: each for each in reversed(runs)}
+    chosen = [earliest[label] for label in results.labels if label in earliest][:most]
+
+    def figure(name: str, draw: Callable[..., Figure], run: PlottedRun, caption: str) -> FigureSpec:
+        name = name.format(run.protocol + "-failed" * (kind == "failed"))
+        caption += _point_sentence(results, run.point)
+        return FigureSpec(kind, name, caption, partial(draw, run.trace))
+
+    for run in chosen:
+        which = f"a {kind} run of {run.protocol}"
+        if run.trace.use:
+            yield figure("use-{}", report.channel_use, run, f"{_USE} This is {which}.")
+            which = f"the first selection of {which}"
+        which += f" ({run.trace.reason})." if run.trace.reason else "."
+        caption = f"{_TIME_SERIES}, in {which}{_choice_sentence(results, run)}"
+        yield figure("time-series-{}", partial(report.time_series, panels=None), run, caption)
+    if kind == "typical" and chosen and chosen[0].trace.space:
+        yield figure("space", report.space_map, chosen[0], _SPACE)
+    if not any(map(_arrows, chosen)):
+        return
+    run = max(chosen, key=lambda each: len(_arrows(each)))
+    if any(arrow.ended_s > arrow.sent_s for arrow in _arrows(run)):
+        which = "the round that failed" if run.trace.status == "failed" else "the first round"
+        which += " of the first selection" * bool(run.trace.use)
+        caption = f"The messages of {run.protocol} in {which}. A dot is an arrival."
+        yield figure("sequence-{}", report.sequence_chart, run, caption)
+    if kind == "typical" and run.trace.layout and run.trace.layout.links is not None:
+        caption = f"Where the nodes of {run.protocol} are placed in that run."
+        yield figure("topology", report.topology_map, run, caption)
 
 
-def _suffix(trace: Trace, kind: str) -> str:
-    return f"{trace.protocol}-failed" if kind == "failed" else trace.protocol
-
-
-def _packet_count(stored: PlottedRun) -> int:
-    return len(stored.trace.round.arrows) if stored.trace.round else 0
-
-
-def _network(trace: Trace, kind: str, where: str) -> Iterator[FigureSpec]:
-    suffix = _suffix(trace, kind)
-    which = "the round that failed" if trace.status == "failed" else "the first round"
-    which += " of the first selection" * bool(trace.use)
-    caption = f"The messages of {trace.protocol} in {which}. A dot is an arrival.{where}"
-    if trace.round and any(arrow.ended_s > arrow.sent_s for arrow in trace.round.arrows):
-        yield FigureSpec(kind, f"sequence-{suffix}", caption, partial(report.sequence_chart, trace))
-    if kind == "typical" and trace.layout and trace.layout.links is not None:
-        caption = f"Where the nodes of {trace.protocol} are placed in that run.{where}"
-        yield FigureSpec(kind, "topology", caption, partial(report.topology_map, trace))
+def _arrows(run: PlottedRun) -> Sequence[PacketRecord]:
+    return run.trace.round.arrows if run.trace.round else ()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from io import BytesIO
 from itertools import count
@@ -12,11 +12,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from specsim import report
 from specsim.core.errors import InputError, suggest
 from specsim.designer.folder import FIGURE_NAME, PAGE_NAME
 from specsim.designer.result import Answer
 from specsim.report.contents import DESIGN_CAPTION, FigureSpec, figure_specs
-from specsim.report.figures.design import cost_against_success
 from specsim.report.figures.drawing import NoSuchPanelError
 from specsim.report.figures.paper.table import costs_table
 from specsim.report.figures.summary.measures import ERROR
@@ -26,7 +26,6 @@ from specsim.report.page.of_study import render_page
 from specsim.report.page.render import PageImage
 from specsim.report.style import DPI, check_style
 from specsim.study.analysis.display import key_in_words
-from specsim.study.analysis.export import write_csv
 from specsim.study.analysis.metrics import OF_NODES, OF_POLICIES, OF_PROTOCOLS
 from specsim.study.results import Results
 from specsim.study.storage.folder import FIGURE_LIST, figures_written
@@ -56,27 +55,20 @@ def write_report(
     that its tables use, and its links save those files. A figure draws those of `panels` that it
     has, or else its usual ones.
     """
-    _check_labels(labels or {}, _names_in(results) if labels else ())
-    earlier = {name.rpartition(".")[2] for name in figures_written(Path(folder))}
-    painter = _Painter([*formats, *(earlier & FORMATS.keys())], style, labels, panels, log)
-    images: list[PageImage] = []
-    skipped = []
-    for spec in figure_specs(results):
-        try:
-            name = _file_name(spec.name, [image.name for image in images])
-            images.append(painter.image(spec._replace(name=name)))
-        except InputError as error:
-            skipped.append((spec.section, f"No {spec.name} figure: {error}."))
-    painter.check_panels()
-    page, figures, costs = Path(folder) / "report.html", _FigureFolder(Path(folder)), None
-    for file in (file for image in images for file in image.downloads):
-        figures.add(file.name).write_bytes(file.content)
+    if labels:
+        _check_labels(labels, _names_in(results))
+    earlier = [name.rpartition(".")[2] for name in figures_written(Path(folder))]
+    painter = _Painter(
+        [*formats, *filter(FORMATS.__contains__, earlier)], style, labels, panels, log
+    )
+    images, skipped = painter.images(figure_specs(results))
+    files, costs = [file for image in images for file in image.downloads], None
     if any(image.name == _COSTS for image in images):
         costs = costs_table(results)
-        write_csv(figures.add(f"{_COSTS}.csv"), list(costs.columns), costs.itertuples(index=False))
-    html = render_page(results, images, skipped, costs)
+        files.append(Download.of_csv(_COSTS, [costs[0], *(row.values() for row in costs)]))
+    _replace_figures(Path(folder), files)
+    page, html = Path(folder) / "report.html", render_page(results, images, skipped, costs)
     page.write_text(html, encoding="utf-8", errors="backslashreplace")
-    figures.remove_stale()
     return page
 
 
@@ -97,16 +89,15 @@ def write_design_report(
     if labels and check:
         _check_labels(labels, ["Success", *_TITLES, *(row["protocol"] for row in design.rows)])
     earlier = [each for each in FORMATS if (folder / f"{FIGURE_NAME}.{each}").is_file()]
-    painter, images = _Painter([*formats, *earlier], style, labels), []
+    draw = partial(report.cost_against_success, design)
+    spec = FigureSpec("results", FIGURE_NAME, DESIGN_CAPTION, draw)
+    images, _ = _Painter([*formats, *earlier], style, labels).images([spec])
+    for file in (file for image in images for file in image.downloads):
+        (folder / file.name).write_bytes(file.content)
     if design.question is None and "png" in earlier:  # it cannot be drawn again
         kept = Download(name := f"{FIGURE_NAME}.png", (folder / name).read_bytes())
         caption = "The success of the candidates against their cost."
         images.append(PageImage("results", FIGURE_NAME, caption, kept.content, [kept]))
-    with suppress(InputError):  # no candidate finished a run
-        draw = partial(cost_against_success, design)
-        images.append(painter.image(FigureSpec("results", FIGURE_NAME, DESIGN_CAPTION, draw)))
-        for file in images[0].downloads:
-            (folder / file.name).write_bytes(file.content)
     page = folder / PAGE_NAME
     page.write_text(render_design(design, images), encoding="utf-8", errors="backslashreplace")
     return page
@@ -133,20 +124,34 @@ class _Painter:
         self._drawn: set[str] = set()
         self._offered: dict[str, None] = {}
 
-    def image(self, spec: FigureSpec) -> PageImage:
+    def images(self, specs: Iterable[FigureSpec]) -> tuple[list[PageImage], list[tuple[str, str]]]:
+        """Also return the section of each figure that cannot be drawn, and a note of why."""
+        pending, skipped = dict[str, Future[PageImage]](), []
+        with ThreadPoolExecutor(1) as encoder:  # it packs one figure while the next is drawn
+            for spec in specs:
+                name = _file_name(spec.name, pending)
+                try:
+                    pending[name] = encoder.submit(
+                        _packed, spec._replace(name=name), *self._draw(spec)
+                    )
+                except InputError as error:
+                    skipped.append((spec.section, f"No {spec.name} figure: {error}."))
+        for name in self._panels:
+            if name not in self._drawn:
+                raise InputError(f"no figure has a panel '{name}'; {suggest(name, self._offered)}")
+        return [each.result() for each in pending.values()], skipped
+
+    def _draw(self, spec: FigureSpec) -> tuple[Image.Image, dict[str, Image.Image | bytes]]:
+        """Return the page's picture, and the figure in each format."""
         pixels = _pixels(usual := spec.draw())
-        figure = self._restyled(spec) or usual
-        files = []
+        figure, files = self._restyled(spec) or usual, dict[str, Image.Image | bytes]()
         for each in self._formats:
             if each == "png":
-                content = _png(pixels if figure is usual else _pixels(figure))
+                files[each] = pixels if figure is usual else _pixels(figure)
             else:
                 figure.savefig(vectors := BytesIO(), format=each, metadata=FORMATS[each])
-                content = vectors.getvalue()
-            files.append(Download(f"{spec.name}.{each}", content))
-        # The page also holds the files, so the copy that it shows has 256 colours, to be small.
-        shown = pixels.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
-        return PageImage(spec.section, spec.name, spec.caption, _png(shown), files)
+                files[each] = vectors.getvalue()
+        return pixels, files
 
     def _restyled(self, spec: FigureSpec) -> Figure | None:
         options = self._look | ({"log": True} if self._log and spec.takes("log") else {})
@@ -161,11 +166,6 @@ class _Painter:
                 self._drawn.update(panels)
                 return figure
         return spec.draw(**options) if options else None
-
-    def check_panels(self) -> None:
-        for name in self._panels:
-            if name not in self._drawn:
-                raise InputError(f"no figure has a panel '{name}'; {suggest(name, self._offered)}")
 
 
 def _names_in(results: Results) -> list[str]:
@@ -203,8 +203,20 @@ def _pixels(figure: Figure) -> Image.Image:
     return image
 
 
+def _packed(
+    spec: FigureSpec, pixels: Image.Image, files: Mapping[str, Image.Image | bytes]
+) -> PageImage:
+    downloads = [
+        Download(f"{spec.name}.{suffix}", each if isinstance(each, bytes) else _png(each))
+        for suffix, each in files.items()
+    ]
+    # The page also holds the files, so the copy that it shows has 256 colours, to be small.
+    shown = pixels.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    return PageImage(spec.section, spec.name, spec.caption, _png(shown), downloads)
+
+
 def _png(image: Image.Image) -> bytes:
-    image.save(content := BytesIO(), "png", dpi=image.info["dpi"], compress_level=4)
+    image.save(content := BytesIO(), "png", dpi=image.info["dpi"], compress_level=2)
     return content.getvalue()
 
 
@@ -214,30 +226,20 @@ def _spare_measuring(figure: Figure) -> None:
     Only a finished figure can do without that, since a label that is added later needs its place.
     """
     for ax in figure.axes:
-        for spine in ax.spines.values():
-            spine.set_in_layout(False)
+        for part in (*ax.spines.values(), ax.patch):
+            part.set_in_layout(False)
         for axis in (ax.xaxis, ax.yaxis):
             if not axis.get_label_text():
                 axis.set_label_coords(0.5, 0.5)
 
 
-class _FigureFolder:
-    """The folder of figures. An index file there lists ours, so that the user's are left alone."""
-
-    def __init__(self, results: Path) -> None:
-        self._index = results / FIGURE_LIST
-        self._folder = self._index.parent
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._earlier = figures_written(results)
-        self._written: list[str] = []
-
-    def add(self, name: str) -> Path:
-        with self._index.open("a") as index:
-            print(name, file=index)
-        self._written.append(name)
-        return self._folder / name
-
-    def remove_stale(self) -> None:
-        for name in self._earlier.difference(self._written):
-            (self._folder / name).unlink(missing_ok=True)
-        self._index.write_text("".join(f"{name}\n" for name in self._written))
+def _replace_figures(folder: Path, files: Sequence[Download]) -> None:
+    """An index lists our files before they are written, so that the user's are left alone."""
+    index, earlier, names = folder / FIGURE_LIST, figures_written(folder), [it.name for it in files]
+    index.parent.mkdir(parents=True, exist_ok=True)
+    index.write_text("".join(f"{name}\n" for name in (*earlier, *names)))
+    for file in files:
+        (index.parent / file.name).write_bytes(file.content)
+    for name in earlier.difference(names):
+        (index.parent / name).unlink(missing_ok=True)
+    index.write_text("".join(f"{name}\n" for name in names))

@@ -1,6 +1,7 @@
 from math import exp
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,7 +40,7 @@ def costs():
 
 
 def test_the_table_has_closed_form_costs_and_the_failures_that_runs_survived(costs):
-    table = costs_table(costs).set_index("protocol")
+    table = pd.DataFrame(costs_table(costs)).set_index("protocol")
     assert table["nodes"].tolist() == [8 + 1, 8 + 4, 8 + 6]
     assert table.loc["plain", "messages"] == 2 * 35
     assert table.loc["plain", "messages_exponent"] == pytest.approx(np.log2(35 / 9))

@@ -2,7 +2,7 @@
 
 import specsim
 from specsim import report
-from specsim.report.style import role_styles
+from specsim.report.colours import role_styles
 from tests.protocols.signed import Signed
 from tests.report.studies import CHANNELS, names, tagged
 

@@ -156,5 +156,6 @@ def test_an_operation_of_the_first_release_shows_its_choices():
     stored = Path(__file__).parents[1] / "simulation" / "tracing" / "trace-0.1.json"
     spectrum, _, below = report.channel_use(Trace.model_validate_json(stored.read_text())).axes
     assert names(spectrum.yaxis) == ["ch2"]
-    assert line(spectrum, "chosen").get_xdata() == pytest.approx([0.018])
+    assert line(spectrum, "chosen").get_xdata() == pytest.approx([18])
+    assert below.get_xlabel() == "Simulated time (ms)"
     assert legend(below)[0] == "client: 60.0%"

@@ -11,8 +11,9 @@ from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
 
 from specsim import report
+from specsim.report.colours import BLUE, ORANGE, line_styles
 from specsim.report.figures.drawing import number_ticks
-from specsim.report.style import BLUE, ORANGE, line_styles, literal
+from specsim.report.style import literal
 from tests.report.studies import ODD, results_of
 
 FOREIGN = {"font.size": 30, "text.usetex": True, "axes.facecolor": "k", "xtick.labelsize": 2}

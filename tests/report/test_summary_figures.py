@@ -1,15 +1,14 @@
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
 from specsim import InputError, report, run
+from specsim.report.colours import BLUE, GREY, ORANGE, line_styles
 from specsim.report.contents import figure_specs
 from specsim.report.figures.lookup import styles_of
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import BLUE, GREY, ORANGE, line_styles
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
 
@@ -64,7 +63,7 @@ def test_a_report_has_the_first_the_middle_and_the_last_point():
 
 
 def test_a_protocol_that_sends_nothing_does_not_flatten_the_scale():
-    rows = pd.DataFrame({"bytes": [0, 1e3, 1e6], "regret": [0, 1e3, 1e6]})
+    rows = [{"bytes": value, "regret": value} for value in (0, 1e3, 1e6)]
     assert [Measure.of(name).spread(rows)[1] for name in ("bytes", "regret")] == [True, False]
 
 
@@ -205,7 +204,7 @@ def test_a_figure_that_does_not_apply_says_why(figure, study, options, advice):
 
 
 def test_the_interval_of_a_share_stays_within_what_is_possible():
-    rows = pd.DataFrame({"throughput": [0.9], "throughput_low": -0.3, "throughput_high": 2.1})
+    rows = [{"throughput": 0.9, "throughput_low": -0.3, "throughput_high": 2.1}]
     assert [end.item() for end in Measure.of("throughput").bounds(rows)] == [0, 1]
 
 

@@ -9,20 +9,10 @@ from matplotlib.figure import Figure
 from specsim.core.errors import InputError
 from specsim.designer.confirmation import Confirmation
 from specsim.designer.result import Answer, Row
+from specsim.report.colours import INK, MUTED, RED, LineStyle, line_styles
 from specsim.report.figures import drawing
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import (
-    INK,
-    MUTED,
-    RED,
-    LineStyle,
-    font_size,
-    in_column,
-    line_styles,
-    literal,
-    renamed,
-    styled,
-)
+from specsim.report.style import font_size, in_column, literal, renamed, styled
 
 _ENOUGH_RUNS = 30
 _NEAR = 1.5
@@ -78,7 +68,7 @@ def cost_against_success(design: Answer, ax: Axes | None = None) -> Figure:
     _all_costs(strip, rows, measure, styles, top.get_xlim())
     handles = top.get_legend_handles_labels()[0]
     if in_column() and ax is None:
-        drawing.shared_legend(figure, handles)
+        drawing.shared_legend([top], handles)
     else:
         drawing.legend_beside(top, handles)
     return figure

@@ -17,29 +17,22 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Floats
-from specsim.report.style import (
-    FAINT,
-    INK,
-    MUTED,
-    LineStyle,
-    Options,
-    StyledFigure,
-    font_size,
-    in_column,
-    literal,
-    new_figure,
-)
+from specsim.report.colours import FAINT, INK, MUTED, LineStyle
+from specsim.report.style import Options, font_size, in_column, literal, new_figure, on_given_axes
 from specsim.simulation.tracing.trace import evenly
 
 PanelChoice = Sequence[str | int] | str | int | None
 """Panels by their names, or by their places counted from 0. None means the usual ones."""
 _Part = TypeVar("_Part")
 _STEP_APART, _MOST_APART = 2.6, 16  # in points
+_TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0))
 
 
 class NoSuchPanelError(InputError):
@@ -138,7 +131,7 @@ def name_quantity(figure: Figure, axes: Sequence[Axes], quantity: str) -> None:
     """A column's figure has no title, so what all its panels show is written beside them."""
     if in_column() and len(axes) == 1:
         axes[0].set_ylabel(quantity)
-    elif in_column() and isinstance(figure, StyledFigure):
+    elif in_column() and not on_given_axes():
         figure.supylabel(quantity)
 
 
@@ -151,6 +144,25 @@ def set_apart(ax: Axes, rank: int, count: int) -> Iterator[None]:
     shift = ScaledTranslation((rank - (count - 1) / 2) * step / 72, 0, ax.figure.dpi_scale_trans)
     for artist in {*ax.lines, *ax.collections} - before:  # only now, since the limits follow data
         artist.set_transform(ax.transData + shift)
+
+
+def thinning(rank: int, count: int) -> Options:
+    """Lines often coincide, so each is drawn thinner than the one beneath it."""
+    weight = 1.7 - 0.7 * rank / (count - 1) if count > 1 else 1
+    scale = 0.7 if in_column() else 1
+    return {"linewidth": 1.1 * scale * weight**1.5, "markersize": 3.8 * scale * weight}
+
+
+def marks(ax: Axes, places: ArrayLike, marker: str, color: str, **look: Any) -> Line2D:
+    """Mark each pair of x and y. There may be none."""
+    return ax.plot(*np.reshape(places, (-1, 2)).T, marker, color=color, **look)[0]
+
+
+def note(
+    ax: Axes, text: str, at: Any, size: float, aside: tuple[float, float] = (0, 0), **look: Any
+) -> Annotation:
+    """Write near a place. `aside` is in points."""
+    return ax.annotate(text, at, aside, textcoords="offset points", size=font_size(size), **look)
 
 
 def key(label: str, color: str = MUTED, **look: Any) -> Line2D:
@@ -169,14 +181,14 @@ def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: 
     ax.legend(handles=shown, **(placing | options))
 
 
-def shared_legend(owner: Figure | Axes, handles: Sequence[Artist]) -> None:
-    """Put the legend below all panels of a figure, or inside the given axes."""
-    if isinstance(owner, Axes):
-        owner.legend(handles=handles)
+def shared_legend(axes: Sequence[Axes], handles: Sequence[Artist]) -> None:
+    """Put the legend below all panels, or inside the first if the figure is the caller's."""
+    if on_given_axes():
+        axes[0].legend(handles=handles)
     else:
         longest = max(len(line) for each in handles for line in str(each.get_label()).split("\n"))
         columns = max(1, min(len(handles), 100 // (longest + 8)))
-        owner.legend(handles=handles, loc="outside lower center", ncols=columns)
+        axes[0].figure.legend(handles=handles, loc="outside lower center", ncols=columns)
 
 
 def paragraph(text: str, width: int = 72) -> str:
@@ -231,9 +243,8 @@ def name_ticks(axis: Axis, names: Sequence[object], most: int = 40, length: int 
     """Write a name at each whole number, or at as many as have room."""
     stride = -(-len(names) // most)
     places = range(0, len(names), stride) if most > 3 else evenly(len(names), most)
+    axis.set_tick_params(length=0, gridOn=False)
     axis.set_ticks(list(places), [literal(names[place], length) for place in places])
-    axis.set_tick_params(length=0)
-    axis.grid(False)
 
 
 def slant_names(ax: Axes) -> None:
@@ -264,6 +275,11 @@ def outline_area(ax: Axes, area: tuple[float, float]) -> None:
     """Begin a map."""
     ax.add_patch(Rectangle((0, 0), *area, fill=False, color=FAINT, lw=0.8))
     ax.grid(False)
+
+
+def time_unit(duration: float) -> tuple[str, float]:
+    """The unit for an axis of so many seconds, and the seconds in it."""
+    return next((unit, seconds) for unit, seconds, start in _TIME_UNITS if duration >= start)
 
 
 def spans_decades(values: Any, ratio: float = 30) -> bool:

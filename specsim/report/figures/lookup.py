@@ -1,16 +1,26 @@
-"""Finds things in results: the protocols or policies, their styles, and one point's rows."""
+"""Finds things in results: the rows of the summary, their styles, and the words for swept keys.
 
-from collections.abc import Mapping
+Figures of the summary work on plain rows, so that a report without an audit needs no pandas.
+"""
 
-import pandas as pd
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from specsim.core.errors import InputError
+from specsim.core.streams import Floats
+from specsim.report.colours import LineStyle, line_styles
 from specsim.report.figures.drawing import paragraph
 from specsim.report.inputs import InputNames
-from specsim.report.style import LineStyle, line_styles, renamed
+from specsim.report.style import renamed
+from specsim.study.analysis import tables
 from specsim.study.analysis.display import key_in_words
+from specsim.study.analysis.grid import Row, Rows
 from specsim.study.results import Results
-from specsim.study.storage.manifest import StoredPoint
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 def styles_of(results: Results) -> dict[str, LineStyle]:
@@ -20,42 +30,63 @@ def styles_of(results: Results) -> dict[str, LineStyle]:
     return line_styles({label: types[label] for label in results.labels})
 
 
-def require_runs(results: Results, column: str | None = None) -> pd.DataFrame:
-    """Return the summary. It must hold runs, of a `protocol` or a `policy` if one is named."""
-    if column not in (None, results.method_column):
-        raise InputError(f"this figure compares by {column}, and the experiment does not")
-    summary = results.summary()
-    if summary.empty:
+def summary_rows(results: Results, method: str | None = None) -> Rows:
+    """The summary, which must be that of a `protocol` or a `policy` if one is named.
+
+    Each row also has its `cell`, `label` and `point`, its swept values as they are `written`, and
+    a protocol's `error`.
+    """
+    if method not in (None, results.method_column):
+        raise InputError(f"this figure compares by {method}, and the experiment does not")
+    if not results.summaries:
         raise InputError("these results hold no runs; make some with `specsim run`")
-    return summary
+    (columns, table), written, rows = tables.summary(results), swept_texts(results), []
+    for cell, values in zip(results.summaries, table, strict=True):
+        row = dict(zip(columns, values, strict=True))
+        row.update(cell=cell, label=cell.label)
+        row.update(point=results.points[cell.point], written=written[cell.point])
+        if "correct" in row:
+            ends = ("", ""), ("_low", "_high"), ("_high", "_low")
+            row |= {f"error{end}": 1 - row[f"correct{other}"] for end, other in ends}
+        rows.append(row)
+    return rows
 
 
-def summary_at(results: Results, column: str, point: int) -> pd.DataFrame:
-    """A row for each `protocol` or `policy` at one sweep point."""
-    return rows_at(require_runs(results, column), results, point).drop_duplicates(column)
+def summary_at(results: Results, method: str, point: int) -> Rows:
+    rows = [row for row in summary_rows(results, method) if row["cell"].point == point]
+    _check_point(results, point, bool(rows))
+    return rows
 
 
-def with_points(table: pd.DataFrame, results: Results) -> pd.DataFrame:
-    """The table with the index of each row's sweep `point`."""
-    axes = list(results.axes)
-    index = {tuple(p.values[key] for key in axes): at for at, p in enumerate(results.points)}
-    return table.assign(point=[index[tuple(values)] for values in table[axes].to_numpy(object)])
-
-
-def rows_at(table: pd.DataFrame, results: Results, point: int) -> pd.DataFrame:
-    if not 0 <= point < len(results.points):
-        raise InputError(f"there is no point {point}; they are 0 to {len(results.points) - 1}")
+def rows_at(table: "DataFrame", results: Results, point: int) -> "DataFrame":
+    _check_point(results, point)
     for key, value in results.points[point].values.items():
         table = table[table[key] == value]
-    if table.empty:
-        raise InputError(f"point {point} has no runs yet")
+    _check_point(results, point, not table.empty)
     return table
 
 
-def audit_at(results: Results, point: int) -> pd.DataFrame:
+def _check_point(results: Results, point: int, has_runs: bool = True) -> None:
+    if not 0 <= point < len(results.points):
+        raise InputError(f"there is no point {point}; they are 0 to {len(results.points) - 1}")
+    if not has_runs:
+        raise InputError(f"point {point} has no runs yet")
+
+
+def audit_at(results: Results, point: int) -> "DataFrame":
     if results.audit is None or results.audit.empty:
         raise InputError("these results hold no audit; make one with `specsim audit`")
     return rows_at(results.audit, results, point)
+
+
+def numbers(rows: Iterable[Row], column: str) -> Floats:
+    """NaN stands for a value that is missing."""
+    return np.array([row.get(column) for row in rows], float)
+
+
+def known(rows: Rows, column: str) -> Floats:
+    values = numbers(rows, column)
+    return values[np.isfinite(values)]
 
 
 def recorded_points(results: Results) -> list[int]:
@@ -66,30 +97,29 @@ def recorded_points(results: Results) -> list[int]:
     return [0] if points[0].scenario.channels.type in ("recording", "table") else []
 
 
-def value_texts(results: Results, key: str) -> dict[object, str]:
-    """How a figure writes each value of a swept key: with its unit, and a file without folders."""
+def swept_texts(results: Results) -> list[dict[str, str]]:
+    """How a figure writes each point's values: with their units, and a file without folders."""
     inputs = InputNames(results.checksums)
-
-    def text(point: StoredPoint) -> str:
-        value = point.values[key]
-        if isinstance(value, str):
-            return inputs.in_text(renamed(value))
-        return renamed(point.written[key])
-
-    return {point.values[key]: text(point) for point in results.points}
+    return [
+        {key: inputs.in_text(renamed(text)) for key, text in point.written.items()}
+        for point in results.points
+    ]
 
 
-def key_name(results: Results, key: str) -> str:
-    """A swept key in words. The caller's `labels` may rename the key or those words."""
-    return renamed(key if renamed(key) != key else key_in_words(key, results.axes))
+def key_names(results: Results, keys: Iterable[str]) -> dict[str, str]:
+    """Swept keys in words. The caller's `labels` may rename a key or those words."""
+    return {
+        key: renamed(key if renamed(key) != key else key_in_words(key, results.axes))
+        for key in keys
+    }
 
 
-def values_text(results: Results, values: Mapping[str, object]) -> str:
-    texts = {key: value_texts(results, key)[value] for key, value in values.items()}
-    return ", ".join(f"{key_name(results, key)} = {text}" for key, text in texts.items())
+def settings(written: Mapping[str, str], names: Mapping[str, str]) -> list[str]:
+    """Such as `budget = 200`, for each key in `names`. Without a name, the value stands alone."""
+    return [f"{name} = {written[key]}" if name else written[key] for key, name in names.items()]
 
 
 def at_point(title: str, results: Results, point: int) -> str:
     """A title that says which sweep point it is of."""
-    values = results.points[point].values
-    return paragraph(f"{title}, at {values_text(results, values)}" if values else title)
+    where = settings(swept_texts(results)[point], key_names(results, results.axes))
+    return paragraph(f"{title}, at {', '.join(where)}" if where else title)

@@ -1,7 +1,6 @@
 """A recording at a glance: each channel over time, and how often it was idle."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,31 +9,17 @@ from matplotlib.colors import ListedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
-from numpy.typing import NDArray
 
 from specsim.core.streams import Floats
+from specsim.report.colours import BLUE, FAINT, GREEN, INK, RED, SKY
 from specsim.report.figures import drawing
-from specsim.report.style import (
-    BLUE,
-    FAINT,
-    GREEN,
-    INK,
-    RED,
-    SKY,
-    font_size,
-    in_column,
-    literal,
-    styled,
-)
+from specsim.report.style import font_size, in_column, literal, styled
 from specsim.spectrum.evidence import Waterfall
 from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
 from specsim.spectrum.recordings.sweeps import Levels
 
-Extent = tuple[float, float, float, float]
-
 _MAX_SWEEPS = 1500
 _MAX_LABELS = 28
-_TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0))
 
 
 def waterfall(grid: OccupancyGrid, title: str, style: str = "wide") -> Figure:
@@ -47,19 +32,23 @@ def draw_waterfall(
     sweeps: Waterfall, names: Sequence[str], idle: Floats, best: Sequence[str], title: str
 ) -> Figure:
     height = min(2.6 + 0.11 * len(names), 5.6)
-    figure, axes = drawing.panels(None, 1, 2, height, sharey=True, width_ratios=(4, 1))
-    over_time, fractions = axes
-    unit, size = next((unit, size) for unit, size, start in _TIME_UNITS if sweeps.length >= start)
+    figure, (over_time, fractions) = drawing.panels(
+        None, 1, 2, height, sharey=True, width_ratios=(4, 1)
+    )
+    unit, size = drawing.time_unit(sweeps.length)
     first, last = sweeps.begins / size, (sweeps.begins + sweeps.length) / size
     extent = (first, last, -0.5, len(names) - 0.5)
+    image = over_time.imshow(
+        sweeps.cells.T, extent=extent, origin="lower", aspect="auto", interpolation="nearest"
+    )
+    over_time.grid(False)
 
     keys = [Patch(color=FAINT, label="not measured")] if np.isnan(sweeps.cells).any() else []
     if sweeps.threshold is None:
-        colours = ListedColormap([RED, SKY]).with_extremes(bad=FAINT)
-        _image(over_time, sweeps.cells, extent, cmap=colours, vmin=0, vmax=1)
+        image.set(cmap=ListedColormap([RED, SKY]).with_extremes(bad=FAINT), clim=(0, 1))
         keys += [Patch(color=SKY, label="idle"), Patch(color=RED, label="busy")]
     else:
-        _draw_levels(over_time, sweeps.cells, sweeps.threshold, sweeps.unit, extent)
+        _colour_levels(image, sweeps.cells, sweeps.threshold, sweeps.unit)
     if keys:
         figure.legend(handles=keys, loc="outside lower right", ncols=3)
 
@@ -73,14 +62,7 @@ def draw_waterfall(
     return figure
 
 
-def _image(ax: Axes, cells: NDArray[Any], extent: Extent, **colours: Any) -> AxesImage:
-    ax.grid(False)
-    return ax.imshow(
-        cells.T, extent=extent, origin="lower", aspect="auto", interpolation="nearest", **colours
-    )
-
-
-def _draw_levels(ax: Axes, levels: Levels, threshold: float, unit: str, extent: Extent) -> None:
+def _colour_levels(image: AxesImage, levels: Levels, threshold: float, unit: str) -> None:
     """Blue below the threshold and red above it."""
     finite = np.append(levels[np.isfinite(levels)], threshold)
     low, high = np.quantile(finite, (0.002, 0.998))
@@ -90,8 +72,8 @@ def _draw_levels(ax: Axes, levels: Levels, threshold: float, unit: str, extent: 
     shades = np.r_[np.linspace(0.02, 0.4, 128), np.linspace(0.62, 0.98, 128)]
     colours = ListedColormap(colormaps["RdBu_r"](shades)).with_extremes(bad=FAINT)
     scale = TwoSlopeNorm(threshold + margin / 1000, low, high)
-    image = _image(ax, levels.clip(low, high), extent, cmap=colours, norm=scale)
-    bar = ax.figure.colorbar(image, ax=ax, location="bottom", aspect=45, pad=0.02)
+    image.set(data=levels.clip(low, high).T, cmap=colours, norm=scale)
+    bar = image.figure.colorbar(image, location="bottom", aspect=45, pad=0.02)
     bar.ax.set_xscale("linear")
     bar.ax.axvline(threshold, color=INK, linewidth=2)
     bar.set_label(f"Power: idle up to {round(threshold, 2):g} {unit}".strip() + ", busy above")

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 from math import ceil
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from specsim.report.inputs import InputNames
 from specsim.study.analysis import latex
 from specsim.study.analysis.audit_table import Leak
 from specsim.study.analysis.export import write_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_ROWS = 500
 MAX_SAVED_ROWS = 5000
@@ -31,6 +32,16 @@ class Download(NamedTuple):
 
     name: str
     content: bytes
+
+    @classmethod
+    def of_text(cls, name: str, text: str) -> "Download":
+        return cls(name, text.encode(errors="backslashreplace"))
+
+    @classmethod
+    def of_csv(cls, stem: str, lines: Iterable[Iterable[Any]]) -> "Download":
+        columns, *rows = lines
+        write_rows(text := StringIO(), list(columns), rows)
+        return cls.of_text(f"{stem}.csv", text.getvalue())
 
     @property
     def format(self) -> str:
@@ -54,8 +65,8 @@ class PageTable:
     """The other headings, each with its meaning if it needs one."""
     rows: Sequence[PageRow]
     title: str = ""
-    whole: pd.DataFrame | None = None
-    """A further file holds this, if there is more than the table shows."""
+    whole: Sequence[Iterable[Any]] = ()
+    """The headings and the rows for a further file, if there is more than the table shows."""
     name_meaning: str = ""
     ungrouped: Sequence[Sequence[str]] = ()
     """The headings and the rows for its files, if each part of a group can have a column."""
@@ -84,31 +95,24 @@ class PageTable:
     def downloads(self, inputs: InputNames) -> dict[str, Download]:
         """By the text of their links."""
 
-        def named(rows: Iterable[Iterable[Any]]) -> list[list[Any]]:
-            kept = islice(rows, MAX_SAVED_ROWS)
+        def named(lines: Sequence[Iterable[Any]]) -> list[list[Any]]:
+            kept = lines[: 1 + MAX_SAVED_ROWS]
             return [[inputs.in_text(it) if isinstance(it, str) else it for it in r] for r in kept]
-
-        def as_csv(columns: Sequence[str], rows: list[list[Any]]) -> str:
-            write_rows(text := StringIO(), columns, rows)
-            return text.getvalue()
 
         first = 0 if any(row.group for row in self.rows) else 1
         grouped = ([row.group, row.name, *row.cells][first:] for row in self.rows)
-        headers, *rows = self.ungrouped or [["where", *self.headers][first:], *grouped]
-        shown, keys = named(rows), len(headers) - len(self.columns)
-        stem = self.stem if self.whole is None else f"{self.stem}-shown"
-        parts = list(_parts([headers, *shown], keys, latex.WIDTH))
-        texts = {
-            "CSV": (f"{stem}.csv", as_csv(headers, shown)),
-            "LaTeX": (f"{stem}.tex", latex.tabular(headers, shown, keys, parts)),
+        headers, *rows = lines = named(
+            self.ungrouped or [["where", *self.headers][first:], *grouped]
+        )
+        keys, stem = len(headers) - len(self.columns), self.stem + "-shown" * bool(self.whole)
+        tabular = latex.tabular(headers, rows, keys, list(_parts(lines, keys, latex.WIDTH)))
+        files = {
+            "CSV": Download.of_csv(stem, lines),
+            "LaTeX": Download.of_text(f"{stem}.tex", tabular),
         }
-        if self.whole is not None:
-            whole = as_csv(list(self.whole.columns), named(self.whole.itertuples(index=False)))
-            texts["CSV with all its data"] = f"{self.stem}.csv", whole
-        return {
-            link: Download(name, text.encode(errors="backslashreplace"))
-            for link, (name, text) in texts.items()
-        }
+        if self.whole:
+            files["CSV with all its data"] = Download.of_csv(self.stem, named(self.whole))
+        return files
 
     @property
     def blocks(self) -> Iterator[tuple[str, bool, list[PageRow]]]:
@@ -128,6 +132,10 @@ class PageTable:
     def numeric(self) -> list[bool]:
         columns = zip(*(row.cells for row in self.rows[:MAX_ROWS]), strict=True)
         return [all(map(_NUMBER.fullmatch, column)) for column in columns]
+
+
+def lines_of(table: "DataFrame") -> list[Iterable[Any]]:
+    return [table.columns, *table.itertuples(index=False)]
 
 
 def keyed_table(

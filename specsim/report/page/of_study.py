@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import pandas as pd
-
 from specsim.experiment.recipe import Recipe
 from specsim.report.figures.lookup import recorded_points, styles_of
 from specsim.report.inputs import InputNames
@@ -11,6 +9,7 @@ from specsim.report.page import tables
 from specsim.report.page.render import Page, PageImage, Section
 from specsim.study.analysis import audit_findings, audit_table
 from specsim.study.analysis.display import joined
+from specsim.study.analysis.grid import Rows
 from specsim.study.results import Results
 
 _TITLES = {
@@ -37,7 +36,7 @@ def render_page(
     results: Results,
     images: Iterable[PageImage],
     notes: Iterable[tuple[str, str]],
-    costs: pd.DataFrame | None,
+    costs: Rows | None,
 ) -> str:
     """`notes` are each a section and a sentence for it."""
     sections = _sections(results, costs)
@@ -70,7 +69,7 @@ def _findings(results: Results) -> list[str]:
     return [*audit_findings.contradictions(results.audit), *results.verdict()]
 
 
-def _sections(results: Results, costs: pd.DataFrame | None) -> dict[str, Section]:
+def _sections(results: Results, costs: Rows | None) -> dict[str, Section]:
     sections = {anchor: Section(anchor, title) for anchor, title in _TITLES.items()}
     if results.summaries:
         sections["numbers"].tables.append(tables.summary(results))
@@ -85,7 +84,7 @@ def _sections(results: Results, costs: pd.DataFrame | None) -> dict[str, Section
         if results.points[point].waterfall is None:
             sections["channels"].notes = [_NO_WATERFALL]
     if results.audit is not None:
-        sections["audit"].tables.append(tables.audit(results, results.audit))
+        sections["audit"].tables.append(tables.audit(results))
         found = audit_findings.findings(results.audit) if results.summaries else []
         sections["audit"].notes += [*found, audit_table.NO_PROOF, *audit_table.notes(results.audit)]
     if not results.has_policies:

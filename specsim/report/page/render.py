@@ -39,7 +39,7 @@ class PageImage(NamedTuple):
             rf"\caption{{{caption}}}\label{{fig:{self.name}}}",
             "\\end{figure}\n",
         ]
-        return Download(f"{self.name}.tex", "\n".join(lines).encode(errors="backslashreplace"))
+        return Download.of_text(f"{self.name}.tex", "\n".join(lines))
 
 
 @dataclass
@@ -107,6 +107,6 @@ def _steps(recipe: Recipe, commands: Sequence[str], inputs: InputNames) -> dict[
         "needed": [*inputs.needed, *code],
         "commands": "\n".join(command + options for command in commands),
         "listing": listing,
-        "experiment": Download("experiment.yaml", listing.encode(errors="backslashreplace")),
+        "experiment": Download.of_text("experiment.yaml", listing),
         "files": PageTable("inputs", "file", {"SHA-256": ""}, rows, "Files"),
     }

@@ -3,25 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-
-import pandas as pd
+from math import isnan
 
 from specsim.audit.coalitions import short_name
-from specsim.report.page.layout import PageRow, PageTable, keyed_table
+from specsim.report.page.layout import PageRow, PageTable, keyed_table, lines_of
 from specsim.spectrum.evidence import Evidence
-from specsim.study.analysis import audit_table
+from specsim.study.analysis import audit_table, display, tables
 from specsim.study.analysis.audit_findings import kept_from
-from specsim.study.analysis.display import (
-    as_settings,
-    frequencies,
-    key_in_words,
-    number,
-    percent,
-    percent_with_interval,
-)
+from specsim.study.analysis.display import as_settings, number, percent
 from specsim.study.analysis.failures import by_cause, of_selections, selections
-from specsim.study.analysis.grid import Grid, selects_again
+from specsim.study.analysis.grid import Grid, Rows, selects_again
 from specsim.study.analysis.metrics import OF_PROTOCOLS
 from specsim.study.analysis.summary_table import Table, short_table, summary_table
 from specsim.study.results import Results
@@ -65,7 +56,8 @@ def answer(results: Results) -> PageTable:
 
 
 def summary(results: Results) -> PageTable:
-    return replace(_keyed("summary", summary_table(results)), whole=results.summary())
+    columns, rows = tables.summary(results)
+    return replace(_keyed("summary", summary_table(results)), whole=[columns, *rows])
 
 
 def _keyed(stem: str, table: Table) -> PageTable:
@@ -96,43 +88,28 @@ def _selects_again(results: Results) -> bool:
     return any(selects_again(row) and "correct_selections" in row for row in Grid(results).rows)
 
 
-def _failed_selections(results: Results) -> PageTable:
-    rows = []
-    for row in Grid(results).rows:
-        cell, point = row["cell"], row["point"]
-        made = round(row.get("selections", 1) * cell.runs * point.scenario.networks)
-        causes = (
-            of_selections(results.store, cell).most_common()
-            if "selections" in row
-            else (found[:2] for found in by_cause(results.store, cell, "failed"))
-        )
-        where = as_settings(point.written)
-        rows += [PageRow(where, cell.label, [f"{made:,}", f"{n:,}", it]) for it, n in causes]
-    columns = dict.fromkeys(["selections", "failed", "cause"], "")
-    return PageTable("failures", "protocol", columns, rows, "Failed selections, by cause")
-
-
 def failures(results: Results) -> PageTable:
-    if _selects_again(results):
-        return _failed_selections(results)
-    rows = [
-        PageRow(
-            as_settings(results.points[cell.point].written),
-            cell.label,
-            [f"{cell.runs:,}", f"{count:,}", cause, reason],
-        )
-        for cell, row in results.summaries.items()
-        if row.get("failed")
-        for cause, count, reason in by_cause(results.store, cell, "failed")
-    ]
-    columns = dict.fromkeys(["runs", "failed", "cause", "its most common reason"], "")
-    return PageTable("failures", "protocol", columns, rows, "Failed runs, by cause")
+    again, rows = _selects_again(results), []
+    for cell, row in results.summaries.items():
+        point, made, causes = results.points[cell.point], cell.runs, []
+        if again and "selections" in row:
+            made = round(row["selections"] * cell.runs * point.scenario.networks)
+            causes = [(*each, "") for each in of_selections(results.store, cell).most_common()]
+        elif row.get("failed"):
+            causes = list(by_cause(results.store, cell, "failed"))
+        for cause, count, reason in causes:
+            cells = [f"{made:,}", f"{count:,}", cause, *([] if again else [reason])]
+            rows.append(PageRow(as_settings(point.written), cell.label, cells))
+    what, reasons = ("selections", []) if again else ("runs", ["its most common reason"])
+    columns = dict.fromkeys([what, "failed", "cause", *reasons], "")
+    return PageTable("failures", "protocol", columns, rows, f"Failed {what}, by cause")
 
 
-def costs(table: pd.DataFrame) -> PageTable:
-    columns = {name: _COSTS.get(name, "") for name in table.columns[1:]}
-    rows = [PageRow("", name, list(map(_text, cells))) for name, *cells in table.to_numpy(object)]
-    return PageTable("table-of-costs", "protocol", columns, rows, "Costs", table)
+def costs(table: Rows) -> PageTable:
+    (_, *headings), *lines = whole = [list(table[0]), *(list(row.values()) for row in table)]
+    columns = {name: _COSTS.get(name, "") for name in headings}
+    rows = [PageRow("", name, list(map(_text, cells))) for name, *cells in lines]
+    return PageTable("table-of-costs", "protocol", columns, rows, "Costs", whole)
 
 
 def privacy(results: Results) -> PageTable:
@@ -162,11 +139,13 @@ def channels(results: Results, index: int) -> PageTable:
     return PageTable("channels", "channel", dict(zip(headings, meanings, strict=True)), rows, title)
 
 
-def audit(results: Results, table: pd.DataFrame) -> PageTable:
+def audit(results: Results) -> PageTable:
+    table = results.audit
+    assert table is not None
     axes = list(table.columns[: table.columns.get_loc("protocol")])
     columns = {name: text[0].upper() + text[1:] for name, text in audit_table.legend(table).items()}
     totals, rows = audit_table.has_totals(table), []
-    flat = [[*(key_in_words(key, axes) for key in axes), "protocol", "coalition", *columns]]
+    flat = [[*(display.key_in_words(key, axes) for key in axes), "protocol", "coalition", *columns]]
     for values, own in table.groupby([*axes, "protocol"], sort=False, dropna=False):
         where = written_values(results.points, dict(zip(axes, values, strict=False)))
         label = str(values[-1])
@@ -176,7 +155,7 @@ def audit(results: Results, table: pd.DataFrame) -> PageTable:
             scores = audit_table.scores(row, totals)
             rows.append(PageRow(group, name, [scores[heading] for heading in columns]))
             flat.append([*where.values(), label, name, *rows[-1].cells])
-    return PageTable("audit", "coalition", columns, rows, whole=table, ungrouped=flat)
+    return PageTable("audit", "coalition", columns, rows, whole=lines_of(table), ungrouped=flat)
 
 
 def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, list[str]]]:
@@ -211,12 +190,18 @@ def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, l
 
 def _evidence_columns(evidence: Evidence) -> Iterator[tuple[str, str, list[str]]]:
     if evidence.low_hz:
-        yield "frequency", "", [frequencies(evidence, at) for at in range(len(evidence.idle))]
+        yield (
+            "frequency",
+            "",
+            [display.frequencies(evidence, at) for at in range(len(evidence.idle))],
+        )
     yield (
         "idle (95% CI)",
         "The sweeps in which the channel was idle. The interval, in brackets, allows for the "
         "correlation between sweeps.",
-        list(map(percent_with_interval, evidence.idle, evidence.idle_low, evidence.idle_high)),
+        list(
+            map(display.percent_with_interval, evidence.idle, evidence.idle_low, evidence.idle_high)
+        ),
     )
     if evidence.headroom:
         meaning = "The mean margin below the threshold, which is 0 in a busy sweep."
@@ -231,9 +216,7 @@ def _evidence_columns(evidence: Evidence) -> Iterator[tuple[str, str, list[str]]
         )
 
 
-def _text(cell: Any) -> str:
-    if pd.isna(cell):
-        return ""
-    if isinstance(cell, float):
-        return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
-    return str(cell)
+def _text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return "" if isnan(cell) else f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"

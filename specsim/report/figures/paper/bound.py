@@ -3,19 +3,21 @@
 from math import inf
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
+from specsim.report.colours import BLUE, line_styles
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, with_points
-from specsim.report.figures.paper.sweep_points import facets
-from specsim.report.figures.summary.measures import ERROR, with_errors
-from specsim.report.style import BLUE, Options, line_styles, literal, styled
+from specsim.report.figures.facets import instances
+from specsim.report.figures.lookup import numbers, summary_rows
+from specsim.report.figures.summary.measures import ERROR
+from specsim.report.figures.summary.shapes import by_label, curves, zero_keys
+from specsim.report.style import Options, literal, styled
 from specsim.study.results import Results
+from specsim.study.storage.manifest import StoredPoint
 
 _FIRST = ("successive-rejects", "sequential-halving", "uniform")
 """These have the same markers in every figure."""
@@ -50,55 +52,51 @@ def error_bound(
     panels: drawing.PanelChoice = None,
 ) -> Figure:
     """The first protocol's errors, with a line for each algorithm and a panel for each instance."""
-    summary, error = with_errors(require_runs(results, "protocol")), ERROR._replace(log=log)
+    rows, error = summary_rows(results, "protocol"), ERROR._replace(log=log)
     if "budget" not in results.axes:
         raise InputError("it shows error against budget; sweep `budget`")
-    rows = with_points(summary[summary["protocol"] == summary["protocol"].iloc[0]], results)
-    scenarios = {point: results.points[point].scenario for point in rows["point"]}
-    places = {
-        at: (own.algorithm.name, own.budget) for at, own in scenarios.items() if own.algorithm
-    }
-    rows = rows.assign(algorithm=[places[point][0] for point in rows["point"]])
-    rows = rows.assign(budget=[places[point][1] for point in rows["point"]])
-    styles = line_styles({name: name for name in (*_FIRST, *rows["algorithm"])})
-    parts = facets(results, places, _MAX_PANELS, panels)
-    title = f"Runs that miss the best channel, under {literal(rows['protocol'].iloc[0], 30)}"
+    protocol = rows[0]["label"]
+    rows = [
+        {**row, "label": row["point"].scenario.algorithm.name, "x": row["point"].scenario.budget}
+        for row in rows
+        if row["label"] == protocol
+    ]
+    styles = line_styles({name: name for name in (*_FIRST, *(row["label"] for row in rows))})
+    styles = {row["label"]: styles[row["label"]] for row in rows}
+    parts = instances(results, rows, _MAX_PANELS, panels)
+    title = f"Runs that miss the best channel, under {literal(protocol, 30)}"
     most = 4 if len(parts) > 6 else 3
     figure, axes = drawing.wrapped_panels(ax, len(parts), most, (1.1, 2), title, sharey=True)
     bounded = False
-    for own, (heading, points) in zip(axes, parts.items(), strict=True):
-        table, first = rows[rows["point"].isin(points)], results.points[points[0]]
-        for name, each in table.sort_values("budget").groupby("algorithm"):
-            look = styles[str(name)]._asdict()
-            error.curve(own, each["budget"], each, True, label=name, ms=3, lw=1.2, **look)
+    for own, (heading, table) in zip(axes, parts.items(), strict=True):
+        curves(own, error, by_label(table, styles), bands=True, linewidth=1.2, markersize=3)
         own.set(xscale="log", xlabel="Budget")
         error.scale(own, rows)
         own.set_ylim(None if log else -0.03, 1.2 if log else 1.03)  # the bound starts at 1
-        if all(_bound_applies(results, point, points[0]) for point in points):
-            bounded |= _draw_bound(own, first.means, table["budget"])
-        own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(first.names)}"])))
+        means = table[0]["point"].means
+        if all(_bound_applies(row["point"], means) for row in table):
+            bounded |= _draw_bound(own, means, numbers(table, "x"))
+        own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(means)}"])))
         drawing.number_ticks(own.xaxis, log=True)
-    shown = drawing.keys({name: styles[name] for name in rows["algorithm"]})
-    if bounded:
-        shown.append(drawing.key("bound for SR", **_BOUND))
+    bound = [drawing.key("bound for SR", **_BOUND)] if bounded else []
     drawing.name_quantity(figure, axes, literal("Runs that miss the best channel"))
-    drawing.shared_legend(figure if ax is None else axes[0], [*shown, *error.keys(rows)])
+    drawing.shared_legend(axes, [*drawing.keys(styles), *bound, *zero_keys(error, rows)])
     return figure
 
 
-def _bound_applies(results: Results, point: int, first: int) -> bool:
+def _bound_applies(point: StoredPoint, means: ArrayLike) -> bool:
     """The theorem assumes exact, independent readings, and a panel has room for one instance."""
-    scenario = results.points[point].scenario
+    scenario = point.scenario
     return (
-        np.array_equal(results.points[point].means, results.points[first].means)
+        np.array_equal(point.means, means)
         and (scenario.channels.type, scenario.sensing.detector.type) == ("bernoulli", "perfect")
         and scenario.choose == scenario.users_per_channel == 1
         and not (scenario.users or scenario.assignment or scenario.protocols[0].noise)
-        and not results.points[point].has_faults
+        and not point.has_faults
     )
 
 
-def _draw_bound(ax: Axes, means: ArrayLike, budgets: "pd.Series[int]") -> bool:
+def _draw_bound(ax: Axes, means: ArrayLike, budgets: Floats) -> bool:
     """Draw the bound until it falls to 1%. With two best channels there is no bound."""
     count, decay = np.size(means), _decay(means)
     if decay == inf:

@@ -1,109 +1,96 @@
 """Table I of Sasi, Cohen and Günlü, measured."""
 
-from collections.abc import Collection, Iterator, Mapping
-from math import isnan
+from collections.abc import Mapping, Sequence
+from math import isnan, nan
+from operator import itemgetter
 from textwrap import fill
-from typing import Any
 
-import pandas as pd
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from specsim.core.errors import InputError
-from specsim.core.units import format_seconds
-from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, role_of
+from specsim.report.colours import GRID, INK
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import styles_of, with_points
-from specsim.report.figures.paper.sweep_points import cases, exponent, growth
-from specsim.report.style import GRID, INK, font_size, in_column, literal, styled
-from specsim.study.analysis.display import size
+from specsim.report.figures.lookup import numbers, styles_of
+from specsim.report.figures.paper.timing import growth, median_costs
+from specsim.report.figures.summary.measures import Measure
+from specsim.report.style import font_size, in_column, literal, styled
+from specsim.study.analysis.grid import Row, Rows, grouped
+from specsim.study.analysis.tables import node_means
 from specsim.study.results import Results
 
 _GROWING = {"messages": "Messages", "bytes": "Bytes", "compute_s": "Computation"}
-_WIDTHS = {
-    "Protocol": 12,
-    "Nodes": 8,
-    "Messages": 14,
-    "Bytes": 14,
-    "Computation": 16,
-    "Survives": 16,
-    "Stopped by": 21,
-}
+_HEADINGS = ("Protocol", "Nodes", *_GROWING.values(), "Survives", "Stopped by")
+_WIDTHS = (12, 8, 14, 14, 16, 16, 21)
 
 
-def costs_table(results: Results) -> pd.DataFrame:
+def costs_table(results: Results) -> Rows:
     """A row for each protocol.
 
     Costs are medians at the largest number of channels, and exponents are fitted over all points
     without outages. `survives` and `stopped_by` come from the points that take nodes of one role
     down for good: the most with which every run was `ok`, and the fewest with which one was not.
     """
-    rows = cases(results)
-    faults = pd.DataFrame(_faults(results, rows), columns=["protocol", "role", "down", "ok"])
-    fault_free, table = _without_outages(results, rows), []
-    for label in results.labels:
-        own = fault_free[fault_free["protocol"] == label]
-        if own.empty:
-            continue
-        largest = own.sort_values("K").iloc[-1]
+    rows, table = median_costs(results), []
+    for label, own in grouped(_without_outages(rows), itemgetter("label")).items():
+        largest = max(own, key=itemgetter("x"))
         table.append(
-            {"protocol": label, "channels": largest["K"], "nodes": round(largest["nodes"])}
+            {"protocol": label, "channels": largest["x"], "nodes": round(largest["nodes"])}
             | {column: largest[column] for column in (*_GROWING, "duration_s")}
-            | {f"{name.removesuffix('_s')}_exponent": exponent(own, name) for name in _GROWING}
-            | _tolerance(faults[faults["protocol"] == label])
+            | {f"{name.removesuffix('_s')}_exponent": _exponent(own, name) for name in _GROWING}
+            | _tolerance(results, [row for row in rows if row["label"] == label])
         )
-    return pd.DataFrame(table)
+    return table
 
 
-def _without_outages(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
-    quiet = [not results.points[point].has_faults for point in rows["point"]]
-    fault_free = rows[quiet].query("ok")
-    if fault_free.empty:
+def _without_outages(rows: Rows) -> Rows:
+    fault_free = [row for row in rows if row["ok"] and not row["point"].has_faults]
+    if not fault_free:
         raise InputError("it needs finished runs without outages; sweep `outages` from []")
-    if fault_free.duplicated(["protocol", "K"]).any():
+    if len(grouped(fault_free, itemgetter("label", "x"))) < len(fault_free):
         raise InputError("it needs one point for each K; sweep only K and `outages`")
     return fault_free
 
 
-def _faults(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, str, int, bool]]:
-    nodes = with_points(results.nodes, results)
-    names = nodes.groupby(["point", "protocol"], observed=True)["node"].unique().to_dict()
-    for point, label, ok in zip(rows["point"], rows["protocol"], rows["ok"], strict=True):
-        outages, own = results.points[point].scenario.outages, names.get((point, label), ())
-        if len(outages) == 1 and (down := _permanent_outage(outages[0], own)):
-            yield label, *down, ok
+def _exponent(rows: Rows, column: str) -> float:
+    """The least-squares slope of the column against K on logarithmic axes."""
+    rows = [row for row in rows if row[column] > 0]
+    counts, costs = np.log([numbers(rows, "x"), numbers(rows, column)])
+    return float(np.polyfit(counts, costs, 1)[0]) if len(rows) > 1 else nan
 
 
-def _permanent_outage(outage: Outage, nodes: Collection[str]) -> tuple[str, int] | None:
+def _down_for_good(results: Results, row: Row) -> tuple[str, int] | None:
     """The role and the number of the nodes, if they are of one role and down throughout."""
+    if len(outages := row["point"].scenario.outages) != 1:
+        return None
+    [outage] = outages
     if not outage.node or outage.start or outage.until is not None or outage.fraction_up:
         return None
-    affected = matching(list(nodes), outage.node)
+    affected = matching([node for node, _ in node_means(results, row["cell"])], outage.node)
     count, roles = len(affected[: outage.count]), set(map(role_of, affected))
     return (roles.pop(), count) if count and len(roles) == 1 else None
 
 
-def _tolerance(faults: pd.DataFrame) -> dict[str, str]:
-    def listed(counts: "pd.Series[int]") -> str:
-        named = (f"{n} {role}s" if n > 1 else f"{n} {role}" for role, n in counts.items())
-        return ", ".join(named) or "none"
+def _tolerance(results: Results, rows: Rows) -> dict[str, str]:
+    tried = sorted((*down, row["ok"]) for row in rows if (down := _down_for_good(results, row)))
 
-    if faults.empty:
-        return {"survives": "not tried", "stopped_by": "not tried"}
-    return {
-        "survives": listed(faults[faults["ok"]].groupby("role")["down"].max()),
-        "stopped_by": listed(faults[~faults["ok"]].groupby("role")["down"].min()),
-    }
+    def listed(counts: Mapping[str, int]) -> str:
+        named = (f"{n} {role}s" if n > 1 else f"{n} {role}" for role, n in sorted(counts.items()))
+        return ", ".join(named) or ("none" if tried else "not tried")
+
+    most = {role: count for role, count, ok in tried if ok}
+    fewest = {role: count for role, count, ok in reversed(tried) if not ok}
+    return {"survives": listed(most), "stopped_by": listed(fewest)}
 
 
 @styled
 def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     """How the costs grow with the number of channels, above the rows of `costs_table`."""
-    table, fault_free = costs_table(results), _without_outages(results, cases(results))
-    cells = pd.DataFrame(map(_cells, table.to_dict("records")), columns=list(_WIDTHS))
-    blocks = [cells.iloc[:, :5], cells.iloc[:, [0, 5, 6]]] if in_column() else [cells]
+    table, fault_free = costs_table(results), _without_outages(median_costs(results))
+    blocks: list[Sequence[int]] = [range(5), (0, 5, 6)] if in_column() else [range(7)]
     heights = [2.0, *[(0.4 if in_column() else 0.32) * (len(table) + 1)] * len(blocks)]
     title, height = "What each protocol costs", sum(heights) + (0 if in_column() else 1.5)
     figure, axes = drawing.panels(ax, len(heights), 3, height, title, height_ratios=heights)
@@ -111,36 +98,31 @@ def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     for own, (column, heading) in zip(axes, _GROWING.items(), strict=False):
         growth(own, fault_free, column, styles)
         own.set_title(heading)
-    for row, block in enumerate(blocks, 1):
-        _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), block)
-    sizes = " or ".join(map(str, table["channels"].unique()))
+    for row, columns in enumerate(blocks, 1):
+        _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), table, columns)
+    sizes = " or ".join(dict.fromkeys(str(row["channels"]) for row in table))
     axes[3].set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
-    drawing.shared_legend(figure if ax is None else axes[0], drawing.keys(styles))
+    drawing.shared_legend(axes, drawing.keys(styles))
     return figure
 
 
-def _cells(row: Mapping[Any, Any]) -> list[str]:
-    def fitted(text: str, name: str) -> str:
-        power = row[f"{name}_exponent"]
-        return text if isnan(power) else f"{text} ({power:.2f})"
-
+def _cells(row: Row) -> list[str]:
     beside = row["nodes"] - row["channels"]
-    return [
-        literal(row["protocol"], 14),
-        f"K + {beside}" if beside > 0 else str(row["nodes"]),
-        fitted(f"{row['messages']:,.0f}", "messages"),
-        fitted(size(row["bytes"]), "bytes"),
-        fitted(format_seconds(row["compute_s"]), "compute"),
-        *(
-            fill(row[name].replace(" ", "~").replace(",~", ", "), 24).replace("~", " ")
-            for name in ("survives", "stopped_by")
-        ),
-    ]
+    cells = [literal(row["protocol"], 14), f"K + {beside}" if beside > 0 else str(row["nodes"])]
+    for column in _GROWING:
+        text, power = (
+            Measure.of(column).text(row[column]),
+            row[f"{column.removesuffix('_s')}_exponent"],
+        )
+        cells.append(text if isnan(power) else f"{text} ({power:.2f})")
+    for column in ("survives", "stopped_by"):  # a line never ends between a number and its role
+        cells.append(fill(row[column].replace(" ", "~").replace(",~", ", "), 24).replace("~", " "))
+    return cells
 
 
-def _write(ax: Axes, cells: pd.DataFrame) -> None:
-    lines = [list(cells.columns), *cells.to_numpy().tolist()]
-    widths = [_WIDTHS[name] for name in cells.columns]
+def _write(ax: Axes, rows: Rows, columns: Sequence[int]) -> None:
+    lines = [[line[at] for at in columns] for line in (_HEADINGS, *map(_cells, rows))]
+    widths = [_WIDTHS[at] for at in columns]
     table = ax.table(lines, cellLoc="left", colWidths=widths, bbox=Bbox.unit(), in_layout=False)
     table.auto_set_font_size(False)
     for (row, _), cell in table.get_celld().items():

@@ -1,27 +1,55 @@
 """Figs. 2 to 4 of Sasi, Cohen and Günlü: running time by number of channels, or by data set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
 from specsim.core.errors import InputError
-from specsim.core.units import format_seconds
+from specsim.report.colours import LineStyle
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import styles_of, value_texts
-from specsim.report.figures.paper.sweep_points import cases, facets, growth
-from specsim.report.style import LineStyle, literal, styled
+from specsim.report.figures.facets import instances
+from specsim.report.figures.lookup import numbers, styles_of, summary_rows
+from specsim.report.figures.summary.measures import Measure
+from specsim.report.figures.summary.shapes import by_label
+from specsim.report.style import literal, styled
+from specsim.study.analysis.grid import Rows
 from specsim.study.results import Results
 
+_COSTS = ["nodes", "messages", "bytes", "compute_s", "cpu_s", "duration_s"]
 _TIMES = {
     "compute_s": "Protocol's computation\n(operations at the table's costs)",
     "cpu_s": "Simulator's processor time\n(messages and events too)",
 }
 _MAX_COLUMNS = 4
+_MAX_TICKS = 6
+
+
+def median_costs(results: Results) -> Rows:
+    """The summary with medians as its costs, whether all runs were `ok`, and K as `x`."""
+    rows = summary_rows(results, "protocol")
+    row_of_run = np.repeat(range(len(rows)), [row["cell"].runs for row in rows])
+    runs = results.runs.assign(ok=results.runs["status"] == "ok").groupby(row_of_run)
+    medians: Any = runs.agg({"ok": "all"} | dict.fromkeys(_COSTS, "median")).to_dict("records")
+    return [
+        {**row, **own, "x": len(row["point"].names)} for row, own in zip(rows, medians, strict=True)
+    ]
+
+
+def growth(ax: Axes, rows: Rows, column: str, styles: Mapping[str, LineStyle]) -> None:
+    """A line against K for each protocol that has any of this cost."""
+    costly = sorted((row for row in rows if row[column] > 0), key=itemgetter("x"))
+    for label, own, style in by_label(costly, styles):
+        ax.plot(numbers(own, "x"), numbers(own, column), label=label, **style._asdict())
+    ax.set(xscale="log", xlabel="Channels, K", yscale="log" if costly else "linear")
+    drawing.number_ticks(ax.xaxis, log=True)
+    if len(counts := {row["x"] for row in rows}) <= _MAX_TICKS:
+        ax.set_xticks(sorted(counts))
+    Measure.of(column).ticks(ax.yaxis, log=bool(costly))
 
 
 @styled
@@ -32,30 +60,26 @@ def running_time(
 
     They are lines where the number of channels is swept, and else bars by the last swept key.
     """
-    rows = cases(results).query("ok")
-    if not rows["compute_s"].any():
+    rows: Rows = [row for row in median_costs(results) if row["ok"]]
+    if not any(row["compute_s"] for row in rows):
         raise InputError("it needs finished runs and a table of costs; add `cpu: epyc`")
-    by_count = _sweeps_the_count(results)
-    rows = rows.assign(place=rows["K"] if by_count else _last_swept(results, rows))
-    slots, names = pd.factorize(rows["place"])
-    rows = rows.assign(slot=slots)
-    places = dict(zip(rows["point"], rows["place"], strict=True))
-    columns = facets(results, places, _MAX_COLUMNS, panels)
+    if not (by_count := _sweeps_the_count(results)):
+        rows = _by_last_key(results, rows)
+    columns, styles = instances(results, rows, _MAX_COLUMNS, panels), styles_of(results)
     title = "Running time of one selection"
     figure, axes = drawing.panels(ax, 2, len(columns), 5.4, title, sharey="row", sharex=True)
-    styles, grid = styles_of(results), np.reshape(np.array(axes), (2, -1))
-    for line, (column, meaning) in zip(grid, _TIMES.items(), strict=True):
-        for own, points in zip(line, columns.values(), strict=True):
-            (growth if by_count else _bars)(own, rows[rows["point"].isin(points)], column, styles)
-            own.yaxis.set_major_formatter(FuncFormatter(lambda time, _: format_seconds(time)))
-            if not by_count:
-                own.set_xticks(range(len(names)), list(names))
-                own.grid(False, axis="x")
+    above, below = axes[: len(columns)], axes[len(columns) :]
+    for line, (column, meaning) in zip((above, below), _TIMES.items(), strict=True):
+        for own, table in zip(line, columns.values(), strict=True):
+            if by_count:
+                growth(own, table, column, styles)
+            else:
+                _bars(own, table, column, styles, list({row["x"]: None for row in rows}))
         line[0].set_ylabel(meaning)
-    for own, heading in zip(grid[0], columns, strict=True):
+    for own, heading in zip(above, columns, strict=True):
         own.set(title=literal(heading, 80 // len(columns)), xlabel="")
-    style = {} if by_count else {"marker": "s", "linestyle": "", "markersize": 7}
-    drawing.shared_legend(figure if ax is None else axes[0], drawing.keys(styles, **style))
+    look = {} if by_count else {"marker": "s", "linestyle": "", "markersize": 7}
+    drawing.shared_legend(axes, drawing.keys(styles, **look))
     return figure
 
 
@@ -67,24 +91,25 @@ def _sweeps_the_count(results: Results) -> bool:
     )
 
 
-def _last_swept(results: Results, rows: pd.DataFrame) -> list[str]:
+def _by_last_key(results: Results, rows: Rows) -> Rows:
+    """Make `x` a name. A file needs no suffix, unless that tells it from another."""
     key = results.axes[-1] if results.axes else ""
-    values = {point: results.points[point].values.get(key, "") for point in rows["point"]}
-    names = value_texts(results, key) if key else {"": ""}
-    stems = {value: PurePath(name).stem for value, name in names.items()}
-    if key.endswith(".file") and len(set(stems.values())) == len(stems):
+    names = [row["written"].get(key, "") for row in rows]
+    stems = [PurePath(name).stem for name in names]
+    if key.endswith(".file") and len(set(stems)) == len(set(names)):
         names = stems
-    return [
-        f"{literal(names[values[point]], 22)}\nK = {count}"
-        for point, count in zip(rows["point"], rows["K"], strict=True)
-    ]
+    pairs = zip(rows, names, strict=True)
+    return [{**row, "x": f"{literal(name, 22)}\nK = {row['x']}"} for row, name in pairs]
 
 
-def _bars(ax: Axes, rows: pd.DataFrame, column: str, styles: Mapping[str, LineStyle]) -> None:
-    width = 0.8 / len(styles)
-    for rank, (label, style) in enumerate(styles.items()):
-        own = rows[(rows["protocol"] == label) & (rows[column] > 0)]
-        left = own["slot"] - 0.4 + rank * width
-        ax.bar(left, own[column], width, align="edge", color=style.color, label=literal(label))
+def _bars(
+    ax: Axes, rows: Rows, column: str, styles: Mapping[str, LineStyle], names: Sequence[str]
+) -> None:
+    width, costly = 0.8 / len(styles), [row for row in rows if row[column] > 0]
+    for rank, (label, own, style) in enumerate(by_label(costly, styles)):
+        left = [names.index(row["x"]) - 0.4 + rank * width for row in own]
+        ax.bar(left, numbers(own, column), width, align="edge", color=style.color, label=label)
     ax.set_yscale("log")
-    drawing.number_ticks(ax.yaxis, log=True)
+    Measure.of(column).ticks(ax.yaxis, log=True)
+    ax.set_xticks(range(len(names)), names)
+    ax.grid(False, axis="x")

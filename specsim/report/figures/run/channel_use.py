@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
-from specsim.report import style
+from specsim.report.colours import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, RED
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import key
+from specsim.report.figures.drawing import key, marks
 from specsim.report.figures.run.stored import of_one_run
-from specsim.report.style import GREY, INK, RED, literal
+from specsim.report.style import Options, font_size, literal
 from specsim.simulation.tracing.trace import Trace, UseTrace
 
 _BUSY = "#c5ccd3"
-_OF_NETWORKS = [each for each in style.PALETTE if each not in (RED, style.ORANGE)] + [style.ORANGE]
+_OF_NETWORKS = [each for each in PALETTE if each not in (RED, ORANGE)] + [ORANGE]
 """Collisions are red, which orange is close to."""
 _MOST_MARKS = 60
 """More marks of one kind would hide the channels."""
@@ -47,9 +47,9 @@ def channel_use(trace: Trace, ax: Axes | None) -> Figure:
     figure, (spectrum, events, below) = drawing.panels(
         ax, 3, 1, sum(ratios) + 0.9, title, sharex=True, height_ratios=ratios
     )
-    unit, seconds = _time_unit(use.edges_s[-1])
+    unit, seconds = drawing.time_unit(use.edges_s[-1])
     plot = _Plot(use, rows, seconds)
-    drawing.legend_beside(spectrum, [*plot.transmissions(spectrum), *plot.marks(spectrum)])
+    drawing.legend_beside(spectrum, [*plot.transmissions(spectrum), *plot.single_marks(spectrum)])
     drawing.name_ticks(spectrum.yaxis, rows, most=32, length=16)
     spectrum.set(ylabel="Channel", ylim=(len(rows) - 0.5, -0.5))
     spectrum.grid(False)
@@ -57,10 +57,6 @@ def channel_use(trace: Trace, ax: Axes | None) -> Figure:
     plot.throughput(below)
     below.set(xlabel=f"Simulated time ({unit})", xlim=(0, plot.edges[-1]))
     return figure
-
-
-def _time_unit(duration: float) -> tuple[str, float]:
-    return ("h", 3600) if duration > 10_800 else ("min", 60) if duration > 300 else ("s", 1)
 
 
 class _Steps:
@@ -95,10 +91,8 @@ class _Plot:
         if not self.use.busy:
             return []
         shades = LinearSegmentedColormap.from_list("busy", ["white", _BUSY])
-        borders, busy = (
-            np.arange(len(self.row) + 1) - 0.5,
-            self.steps.means([*self.use.busy.values()]),
-        )
+        borders = np.arange(len(self.row) + 1) - 0.5
+        busy = self.steps.means([*self.use.busy.values()])
         ax.pcolormesh(self.steps.edges, borders, busy, cmap=shades, vmin=0, vmax=1, rasterized=True)
         ax.hlines(borders[1:-1], 0, self.edges[-1], colors="white", lw=1.2)
         legend: list[Artist] = [Patch(color=_BUSY, label="primary user")]
@@ -113,7 +107,7 @@ class _Plot:
         legend.append(Patch(color=RED, label="collision"))
         return [*legend, Patch(color=INK, label="clash")] if any(self.use.clashes) else legend
 
-    def marks(self, ax: Axes) -> list[Artist]:
+    def single_marks(self, ax: Axes) -> list[Artist]:
         """Single collisions, handoffs and choices, where they are few enough to tell apart."""
         brief, moves, first, backups = [], [], [], []
         middles = (self.edges[:-1] + self.edges[1:]) / 2
@@ -130,7 +124,7 @@ class _Plot:
                 backups += places[1:]
         legend: list[Artist] = []
         if 0 < len(brief) <= _MOST_MARKS:  # their bands may be too thin to see
-            ax.plot(*np.transpose(brief), "|", color=RED, ms=7, mew=1.4, gid="collisions")
+            marks(ax, brief, "|", RED, ms=7, mew=1.4, gid="collisions")
         if 0 < len(moves) <= _MOST_MARKS:
             times, lefts, takens, colours = zip(*moves, strict=True)
             ax.vlines(times, lefts, takens, colors=colours, lw=0.7, gid="handoffs")
@@ -138,21 +132,14 @@ class _Plot:
         if len(first + backups) <= _MOST_MARKS or not self.use.busy:
             for places, label, face in ((first, "chosen", INK), (backups, "backup", "white")):
                 if places:
-                    look: style.Options = {
-                        "color": INK,
-                        "mfc": face,
-                        "ms": style.font_size(7) / 2,
-                        "mew": 0.7,
-                    }
-                    legend += ax.plot(*np.transpose(places), "o", label=label, **look)
+                    look: Options = {"mfc": face, "ms": font_size(7) / 2, "mew": 0.7}
+                    legend.append(marks(ax, places, "o", INK, label=label, **look))
         return legend
 
     def events(self, ax: Axes) -> None:
         """When the networks selected, and how often they handed off."""
-        most = (
-            self.handoffs
-            and self.steps.means([own.handoff_counts for own in self.use.networks]).max()
-        )
+        counts = [own.handoff_counts for own in self.use.networks]
+        most = self.handoffs and self.steps.means(counts).max()
         failures = []
         for own, offset, colour in self.networks:
             spans = np.array([(each.start_s, each.end_s - each.start_s) for each in own.selections])
@@ -169,7 +156,7 @@ class _Plot:
         ax.set(ylim=(1.5, -0.5))
         ax.grid(False)
         if failures:
-            ax.plot(*np.transpose(failures), "x", color=RED, label="failed", clip_on=False)
+            marks(ax, failures, "x", RED, label="failed", clip_on=False)
             drawing.legend_beside(ax)
 
     def throughput(self, ax: Axes) -> None:
@@ -178,16 +165,16 @@ class _Plot:
         # Without frames, a client that does not listen hops exactly as the random one chooses.
         hopping = [] if use.hopping_throughput == use.random_throughput else use.hopping_throughput
         for name, fractions, colour, dashes, width in (
-            (ours, use.throughput, style.BLUE if use.network_count == 1 else INK, "-", 1.6),
+            (ours, use.throughput, BLUE if use.network_count == 1 else INK, "-", 1.6),
             ("hopping", hopping, GREY, "--", 1.1),
-            ("oracle", use.oracle_throughput, style.GREEN, "--", 1.1),
+            ("oracle", use.oracle_throughput, GREEN, "--", 1.1),
             ("random", use.random_throughput, GREY, ":", 1.1),
             ("collisions", use.collisions, RED, "-", 1.1),
         ):
             if fractions:
                 mean = np.average(fractions, weights=np.diff(self.edges) * (use.running or 1))
                 label = f"{name}: {mean:.1%}" if mean >= 0.001 else f"{name}: {100 * mean:.1g}%"
-                look: style.Options = {"color": colour, "ls": dashes, "lw": width}
+                look: Options = {"color": colour, "ls": dashes, "lw": width}
                 ax.stairs(steps.means(fractions), steps.edges, baseline=None, label=label, **look)
         ax.set(ylabel="Throughput", ylim=(-0.04, 1.04))
         drawing.percent_ticks(ax.yaxis)

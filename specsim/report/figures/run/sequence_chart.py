@@ -16,21 +16,11 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.network.names import role_of
+from specsim.report.colours import FAINT, GRID, INK, MUTED, PALETTE, RED, role_styles
 from specsim.report.figures import drawing
 from specsim.report.figures.run.stored import of_one_run
 from specsim.report.figures.run.time_series import outage_bars
-from specsim.report.style import (
-    FAINT,
-    GRID,
-    INK,
-    MUTED,
-    PALETTE,
-    RED,
-    Options,
-    font_size,
-    literal,
-    role_styles,
-)
+from specsim.report.style import literal
 from specsim.simulation.tracing.trace import (
     UNDELIVERED,
     OutageInterval,
@@ -59,8 +49,8 @@ def sequence_chart(trace: Trace, ax: Axes | None) -> Figure:
         title += f", without its last {round_.omitted:,} transmissions"
     depth = max(lanes.values())
     figure, (ax,) = drawing.panels(ax, 1, 1, max(2.6, 1.3 + 0.19 * depth), title)
-    ax.set_yticks([lanes[name] for name in named], [literal(name, 26) for name in named])
     ax.tick_params(axis="y", length=0)
+    ax.set_yticks([lanes[name] for name in named], [literal(name, 26) for name in named])
     ax.grid(False, axis="x")
     ax.spines["left"].set_visible(False)
     handles = _arrows(ax, round_.arrows, lanes)
@@ -127,13 +117,13 @@ def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -
         ax.add_collection(lines)
         if kind != "ack":
             arrived = [s[1] for s, a in zip(segments, own, strict=True) if a.fate == "delivered"]
-            ax.plot(*np.reshape(arrived, (-1, 2)).T, "o", color=colour, ms=1 + 2 * width, mew=0)
+            drawing.marks(ax, arrived, "o", colour, ms=1 + 2 * width, mew=0)
         handles.append(drawing.key(f"{literal(kind, 20)}: {len(own):,}", colour))
     if retries := sum(arrow.attempt > 0 and arrow.kind != "ack" for arrow in arrows):
         handles.append(drawing.key(f"retries: {retries:,}", lw=1, ls="--"))
     if lost := [_segment(arrow, lanes)[1] for arrow in arrows if arrow.fate in UNDELIVERED]:
         size, label = 5 if len(lost) < 100 else 3, f"lost: {len(lost):,}"
-        handles += ax.plot(*np.transpose(lost), "x", color=INK, ms=size, label=label, gid="lost")
+        handles.append(drawing.marks(ax, lost, "x", INK, ms=size, label=label, gid="lost"))
     return handles
 
 
@@ -166,9 +156,8 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     ax.set_xlim(first - 0.02 * busy, last + 0.02 * busy)
     ax.broken_barh(gaps, (0, 1), transform=ax.get_xaxis_transform(), color=GRID, lw=0, zorder=0)
     for start, length in gaps if len(gaps) <= _MAX_NAMED_GAPS else ():
-        at: Options = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "bottom"}
-        middle = (start + length / 2, 1.005)
-        ax.annotate(format_seconds(length), middle, size=font_size(7), color=MUTED, **at)
+        text, middle, above = format_seconds(length), start + length / 2, ("data", "axes fraction")
+        drawing.note(ax, text, (middle, 1), 7, (0, 3), xycoords=above, ha="center", color=MUTED)
     _ticks(ax, stretches, times, places)
     return True
 

@@ -1,6 +1,7 @@
 """A map of the primary transmitters, the radios, and who senses what."""
 
 from collections import defaultdict
+from functools import partial
 from itertools import cycle
 from math import dist
 
@@ -12,9 +13,10 @@ from matplotlib.patches import Circle
 
 from specsim.core.errors import InputError
 from specsim.network.names import number_of
+from specsim.report.colours import INK, PALETTE
 from specsim.report.figures import drawing
 from specsim.report.figures.run.stored import of_one_run
-from specsim.report.style import INK, PALETTE, Options, font_size, in_column, literal
+from specsim.report.style import Options, font_size, in_column, literal
 from specsim.simulation.tracing.trace import (
     MAX_LINKS,
     MAX_SITES,
@@ -25,6 +27,7 @@ from specsim.simulation.tracing.trace import (
 
 _MAX_NAMED = 60
 _MAX_SHADED = 12
+_mark = partial(drawing.marks, mec="white", mew=0.5, zorder=4)
 
 
 @of_one_run
@@ -43,8 +46,7 @@ def space_map(trace: Trace, ax: Axes | None) -> Figure:
     drawing.outline_area(ax, space.area)
     handles = [*_transmitters(ax, space, colours), _radios(ax, space)]
     if space.client:
-        look: Options = {"color": INK, "mec": "white", "mew": 0.5, "zorder": 4}
-        handles += ax.plot(*space.client, "*", ms=font_size(13), label="client", **look)
+        handles.append(_mark(ax, space.client, "*", INK, ms=font_size(13), label="client"))
     handles += _assignment(ax, space, colours)
     ax.margins(0.06)
     ax.set_aspect("equal", adjustable="datalim" if in_column() else "box")
@@ -54,16 +56,15 @@ def space_map(trace: Trace, ax: Axes | None) -> Figure:
 
 
 def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Line2D]:
-    names: Options = {"textcoords": "offset points", "ha": "center", "size": font_size(8)}
     # Many circles would hide all else, so they get no fill and a fainter edge.
     fill, edge = (0.05, 0.5) if len(space.transmitters) <= _MAX_SHADED else (0, 0.13)
     for channel, at, reach in space.transmitters:
         colour = colours[channel]
-        ax.plot(*at, "^", color=colour, ms=font_size(9), mec="white", mew=0.5, zorder=4)
+        _mark(ax, at, "^", colour, ms=font_size(9))
         # As an artist and not a patch, so that a vast reach does not shrink the map.
         ax.add_artist(Circle(at, reach, fc=(colour, fill), ec=(colour, edge), lw=0.7, gid="reach"))
         if len(space.transmitters) <= _MAX_NAMED:
-            ax.annotate(literal(channel, 20), at, (0, 6), color=colour, zorder=5, **names)
+            drawing.note(ax, literal(channel, 20), at, 8, (0, 6), c=colour, ha="center", zorder=5)
     handles = [drawing.key("transmitter", ls="", marker="^", ms=7)]
     if any(each.reach for each in space.transmitters):
         label = f"its reach: {REACH_DETECTION:.0%} detection\nwithout shadowing"
@@ -73,10 +74,8 @@ def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[
 
 def _radios(ax: Axes, space: SpaceTrace) -> Line2D:
     named = len(space.radios) <= _MAX_NAMED
-    xs, ys = zip(*space.radios.values(), strict=True)
-    size = font_size(10) if named else 3
-    (marks,) = ax.plot(xs, ys, "o", color=INK, ms=size, mec="white", mew=0.5, zorder=3)
-    marks.set(label="user", gid="radios")
+    places, size = list(space.radios.values()), font_size(10) if named else 3
+    marks = _mark(ax, places, "o", INK, ms=size, zorder=3, label="user", gid="radios")
     inside: Options = {"ha": "center", "va": "center_baseline", "color": "white", "weight": "bold"}
     for name, (x, y) in space.radios.items() if named else ():
         ax.text(x, y, str(number_of(name)), size=6, zorder=3, **inside)

@@ -1,6 +1,7 @@
 """One run over simulated time: its channels, outages and traffic."""
 
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from math import inf
 
 import numpy as np
@@ -12,27 +13,17 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
 from specsim.core.errors import listing
+from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
+from specsim.report.colours import BLUE, FAINT, GREY, INK, ORANGE, PALETTE, RED
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import legend_beside, name_ticks
 from specsim.report.figures.run.stored import of_one_run
-from specsim.report.style import (
-    BLUE,
-    FAINT,
-    GREY,
-    INK,
-    ORANGE,
-    PALETTE,
-    RED,
-    Options,
-    literal,
-    renamed,
-)
+from specsim.report.style import Options, literal, renamed
 from specsim.simulation.tracing.trace import ChannelTrace, OutageInterval, Trace
 
 _MAX_COLOURED = 8
 _STATES = LinearSegmentedColormap.from_list("states", ["#33415c", "#8fa3bf", "#f4f7fb"])
-_TIME = "Simulated time (s)"
 
 
 def headline(trace: Trace) -> str:
@@ -68,9 +59,9 @@ def time_series(trace: Trace, ax: Axes | None, panels: drawing.PanelChoice = Non
     figure, axes = drawing.panels(
         ax, len(shown), 1, sum(ratios) + 1.0, title, sharex=True, height_ratios=ratios
     )
+    axes[-1].set(xlim=(0, 1.015 * trace.duration_s or 1), xlabel="Simulated time (s)")
     for panel, own in zip(shown, axes, strict=True):
         panel(trace, own)
-    axes[-1].set(xlim=(0, 1.015 * trace.duration_s or 1), xlabel=_TIME)
     return figure
 
 
@@ -78,11 +69,11 @@ def _rejection_time(channel: ChannelTrace) -> float:
     return inf if channel.rejected_s is None else channel.rejected_s
 
 
-def _estimate_steps(channel: ChannelTrace, end: float) -> list[tuple[float, float]]:
+def _estimate_steps(channel: ChannelTrace, end: float) -> Floats:
     """An estimate holds until the next, and the last until the channel is out."""
-    points = [*channel.estimates, (min(_rejection_time(channel), end), channel.estimates[-1][1])]
-    times, values = np.array(points).T
-    return list(zip(times.repeat(2)[1:], values.repeat(2)[:-1], strict=True))
+    times, values = np.reshape(channel.estimates, (-1, 2)).T
+    ends = np.append(times, min(_rejection_time(channel), end))
+    return np.transpose([ends.repeat(2)[1:-1], values.repeat(2)])
 
 
 def _estimates(trace: Trace, ax: Axes) -> None:
@@ -91,34 +82,28 @@ def _estimates(trace: Trace, ax: Axes) -> None:
         key=lambda c: (c.name not in (trace.best, trace.chosen), -_rejection_time(c), -c.mean),
     )
     leading = {c.name for c in ranked[: _MAX_COLOURED if len(ranked) <= _MAX_COLOURED else 5]}
-    colours = dict(
-        zip((c.name for c in trace.channels if c.name in leading), PALETTE, strict=False)
-    )
-    rest = [_estimate_steps(c, trace.duration_s) for c in ranked[len(leading) :] if c.estimates]
+    colours = dict(zip((c.name for c in trace.channels if c.name in leading), cycle(PALETTE)))
+    steps = {c.name: _estimate_steps(c, trace.duration_s) for c in trace.channels}
     handles = []
-    for channel in (c for c in trace.channels if c.name in leading):
-        colour = colours[channel.name]
-        steps = _estimate_steps(channel, trace.duration_s) if channel.estimates else []
-        chosen = channel.name == trace.chosen
-        remark = " (chosen)" if chosen else " (backup)" if channel.name in trace.backups else ""
-        label = literal(channel.name, 20) + remark
-        options: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
-        handles += ax.plot(*np.reshape(steps, (-1, 2)).T, color=colour, label=label, **options)
-        ax.axhline(channel.mean, color=colour, lw=0.9, ls=":", zorder=1.5)
+    for name, colour in colours.items():
+        chosen = name == trace.chosen
+        remark = " (chosen)" if chosen else " (backup)" if name in trace.backups else ""
+        look: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
+        handles += ax.plot(*steps[name].T, color=colour, label=literal(name, 20) + remark, **look)
+    means = [c.mean for c in trace.channels if c.name in leading]
+    ax.hlines(means, *ax.get_xlim(), list(colours.values()), ":", lw=0.9, zorder=1.5)
     if others := trace.channel_count - len(leading):
+        rest = [own for name, own in steps.items() if name not in leading]
         ax.add_collection(LineCollection(rest, colors=FAINT, lw=0.6, zorder=1, gid="others"))
         handles.append(drawing.key(f"{others:,} others", FAINT))
-    out = [c for c in trace.channels if c.rejected_s is not None and c.estimates]
-    ax.scatter(
-        [_rejection_time(c) for c in out],
-        [c.estimates[-1][1] for c in out],
-        [36 if c.name in leading else 10 for c in out],
-        [colours.get(c.name, GREY) for c in out],
-        marker="x",
-        linewidths=[1.6 if c.name in leading else 0.7 for c in out],
-        zorder=3,
-        gid="rejections",
-    )
+    out = {
+        c.name: (c.rejected_s, c.estimates[-1][1])
+        for c in ranked
+        if c.estimates and c.rejected_s is not None
+    }
+    for name in filter(out.get, colours):
+        drawing.marks(ax, out.pop(name), "x", colours[name], ms=6, mew=1.6, zorder=3)
+    drawing.marks(ax, list(out.values()), "x", GREY, ms=3.2, mew=0.7, zorder=3)
     handles.append(drawing.key("true mean", lw=0.9, ls=":"))
     handles.append(drawing.key("rejected", ls="", marker="x", mew=1.4))
     ax.margins(y=0.08)
@@ -141,7 +126,7 @@ def _states(trace: Trace, ax: Axes) -> None:
         ax.hlines(np.arange(len(channels) - 1) + 0.5, 0, end, colors="white", lw=1.5)
     out = [(c.rejected_s, row) for row, c in enumerate(channels) if c.rejected_s is not None]
     marks: Options = {"ms": 7, "mew": 0.6} if few else {"ms": 4.5, "mew": 0.3}
-    ax.plot(*np.reshape(out, (-1, 2)).T, "X", color=RED, mec="white", gid="rejections", **marks)
+    drawing.marks(ax, out, "X", RED, mec="white", gid="rejections", **marks)
     name_ticks(ax.yaxis, [channel.name for channel in channels], most=12, length=16)
     ax.grid(False)
     ax.set_ylim(extent[2:])

@@ -15,9 +15,10 @@ from matplotlib.transforms import Bbox, offset_copy
 
 from specsim.core.errors import InputError
 from specsim.network.names import role_and_number, role_of
+from specsim.report.colours import FAINT, GREY, MUTED, role_styles
 from specsim.report.figures import drawing
 from specsim.report.figures.run.stored import of_one_run
-from specsim.report.style import FAINT, GREY, MUTED, Options, font_size, literal, role_styles
+from specsim.report.style import Options, font_size, literal
 from specsim.simulation.tracing.trace import MAX_LINKS, MAX_SITES, MapTrace, Trace
 
 _MAX_NAMED = 60
@@ -63,9 +64,7 @@ def _sites_and_links(ax: Axes, layout: MapTrace) -> list[Line2D]:
     handles = [drawing.key(name, FAINT)]
     relays = {site: at for site, at in sites.items() if site not in layout.place}
     if relays:
-        handles += ax.plot(
-            *np.transpose(list(relays.values())), "o", ms=3.5, color=GREY, label="site"
-        )
+        handles.append(drawing.marks(ax, list(relays.values()), "o", GREY, ms=3.5, label="site"))
     ax.add_artist(_SiteNames(ax, layout, list(relays)))
     return handles
 
@@ -83,10 +82,9 @@ class _SiteNames(Artist):
         named = sorted(sites, key=lambda site: -hosted[site])
         if len(named) > _MAX_NAMED:
             named = [site for site in named[:_MAX_NAMED] if hosted[site]]
-        options: Options = {"textcoords": "offset points", "size": font_size(7), "color": MUTED}
         self._names = {
-            site: ax.annotate(
-                literal(site, 20), self._sites[site], (0, 0), in_layout=False, **options
+            site: drawing.note(
+                ax, literal(site, 20), layout.sites[site], 7, c=MUTED, in_layout=False
             )
             for site in named
         }

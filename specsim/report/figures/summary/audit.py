@@ -1,7 +1,6 @@
 """What each coalition learns: a heat map, and a curve over the number of colluding aggregators."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,22 +11,17 @@ from matplotlib.patches import Patch, Rectangle
 
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
+from specsim.report.colours import MUTED
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks, shared_legend
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
-from specsim.report.style import MUTED, in_column, literal, styled
-from specsim.study.analysis.audit_table import (
-    NOT_MEASURED,
-    PLUGIN_CAVEAT,
-    has_totals,
-    is_measured,
-    plugins,
-    score,
-)
+from specsim.report.style import Options, in_column, literal, styled
+from specsim.study.analysis import audit_table
+from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, plugins
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
-_HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": MUTED, "hatch": "/////", "lw": 0}
+_HATCHED: Options = {"facecolor": "white", "edgecolor": MUTED, "hatch": "/////", "lw": 0}
 
 
 @styled
@@ -63,7 +57,7 @@ def audit_heat_map(
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         drawing.slant_names(panel)
     if keys := [Patch(label=NOT_MEASURED, **_HATCHED)] * bool(unread) + _footnote(table):
-        shared_legend(axes[-1] if ax else figure, keys)
+        shared_legend(axes, keys)
     if in_column():  # the cells may be too small for their numbers
         percent_ticks(drawing.colour_bar(axes, aspect=45))
     return figure
@@ -81,24 +75,19 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     figure, (choice, sums) = drawing.panels(
         ax, 1, 2, 2.4 if in_column() else 3.3, title, sharex=True, sharey=True
     )
-    styles = styles_of(results)
-    handles = []
+    styles, handles = styles_of(results), []
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
         most = rows.groupby("size")[["names_choice", linked]].max()
         name = _marked(str(label), table) + f" ({NOT_MEASURED})" * bool(most[linked].isna().any())
-        # Lines often coincide, so each is drawn thinner than the one beneath it.
-        weight = (1.7 - rank / table.protocol.nunique()) * (0.65 if in_column() else 1)
-        options = styles[str(label)]._asdict()
-        options.update(linewidth=1.6 * weight, markersize=5 * weight)
+        options = styles[str(label)]._asdict() | drawing.thinning(rank, table.protocol.nunique())
         handles += choice.plot(most.index, most.names_choice, label=literal(name), **options)
         sums.plot(most.index, most[linked], **options)
-    chance = choice.axhline(table.chance.iloc[0], color=MUTED, linewidth=1, linestyle=":")
+    chance = choice.axhline(table.chance.iloc[0], color=MUTED, lw=1, ls=":", label="chance")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
         panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))
         panel.locator_params("x", integer=True, min_n_ticks=1)
         percent_ticks(panel.yaxis)
-    chance.set_label("chance")
-    shared_legend(sums if ax else figure, [*handles, chance, *_footnote(table)])
+    shared_legend([sums], [*handles, chance, *_footnote(table)])
     return figure
 
 
@@ -108,13 +97,13 @@ def _marked(protocol: str, table: pd.DataFrame) -> str:
 
 
 def _footnote(table: pd.DataFrame) -> list[Patch]:
-    label = drawing.paragraph(f"† {PLUGIN_CAVEAT}", 32)
+    label = drawing.paragraph(f"† {audit_table.PLUGIN_CAVEAT}", 32)
     return [Patch(visible=False, label=label)] if plugins(table) else []
 
 
 def _sum_measures(table: pd.DataFrame) -> dict[str, str]:
     """Where users sense together, a channel's total leaks sooner than a user's own sum."""
-    if not has_totals(table):
+    if not audit_table.has_totals(table):
         return {"sums_seen": "Sums seen", "sums_linked": "Sums linked to their users"}
     return {"totals_seen": "Totals seen", "totals_linked": "Totals linked to their channels"}
 
@@ -127,4 +116,4 @@ def _place(coalition: str) -> tuple[bool, int, bool, Sequence[str | int]]:
 
 def _cell_text(fraction: float) -> str:
     """A blank cell is a coalition that was not audited in that protocol."""
-    return "" if np.isnan(fraction) else score(fraction).removesuffix("%")
+    return "" if np.isnan(fraction) else audit_table.score(fraction).removesuffix("%")

@@ -1,5 +1,6 @@
 """Where a coalition places the users: a map of one run, and the error as selections add up."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,12 @@ from matplotlib.figure import Figure
 
 from specsim.audit.coalitions import short_name
 from specsim.core.errors import InputError
+from specsim.report.colours import GREY, INK, RED, level_styles
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
-from specsim.report.style import GREY, INK, RED, font_size, in_column, level_styles, literal, styled
-from specsim.study.analysis.audit_table import (
-    NOT_MEASURED,
-    is_measured,
-    locates,
-    metres,
-    selections,
-)
+from specsim.report.style import font_size, in_column, literal, styled
+from specsim.study.analysis import audit_table
+from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, locates, metres
 from specsim.study.results import Results
 
 _MAX_LARGE_MARKS = 60
@@ -40,7 +37,7 @@ def location_map(
     )
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         best = _best(table[table.protocol == label])
-        handles = _draw(panel, drawn, np.array(drawn["estimates"][best.coalition]))
+        handles = _draw(panel, drawn, drawn["estimates"][best.coalition])
         members = short_name(best.coalition).replace("+", " + ")
         coalition = drawing.paragraph(f"{label}: {members}", 29)
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
@@ -49,7 +46,7 @@ def location_map(
             heading = f"{coalition}\n{NOT_MEASURED}"
         panel.set_title(heading, size=font_size(8), weight="normal")
     drawing.name_axes(axes, "x (m)", "y (m)")
-    drawing.shared_legend(axes[-1] if ax else figure, handles)
+    drawing.shared_legend(axes, handles)
     return figure
 
 
@@ -58,7 +55,7 @@ def location_error(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
     """The median error against the number of selections, with a panel for each protocol."""
-    if not selections(audit_at(results, point)):
+    if not audit_table.selections(audit_at(results, point)):
         raise InputError("each run has one selection; audit with `use.reselect_every` to get more")
     maps = drawing.chosen(_maps(results, point), panels)
     title = at_point("Location error as selections add up", results, point)
@@ -70,10 +67,8 @@ def location_error(
     styles = level_styles(dict.fromkeys(name for own in lines.values() for name in own))
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         for rank, (name, curve) in enumerate(lines[label].items()):
-            # Lines often almost coincide, so each is drawn thinner than the one beneath it.
-            weight = (1.7 - rank / len(lines[label])) * (0.65 if in_column() else 1)
-            sizes: dict[str, Any] = {"lw": 1.4 * weight, "ms": 4 * weight}
-            panel.plot(*curve.T[:2], gid=name, **sizes, **styles[name]._asdict())
+            look = styles[name]._asdict() | drawing.thinning(rank, len(lines[label]))
+            panel.plot(*curve.T[:2], gid=name, **look)
         for curve in list(drawn["curves"].values())[:1]:
             panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess")
         panel.set(title=literal(label), xscale="log")
@@ -81,7 +76,7 @@ def location_error(
     drawing.number_ticks(axes[0].xaxis, log=True)
     drawing.name_axes(axes, "Selections", "Median error (m)")
     keys = [*drawing.keys(styles), drawing.key("a guess", INK, ls=":")]
-    drawing.shared_legend(axes[-1] if ax else figure, keys)
+    drawing.shared_legend(axes, keys)
     return figure
 
 
@@ -112,17 +107,16 @@ def _best(rows: pd.DataFrame) -> Any:
 
 
 def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
-    users, transmitters = np.array(drawn["users"]), np.array(drawn["transmitters"])
+    users = drawn["users"]
     size = 2 if len(users) > _MAX_LARGE_MARKS else 3 if in_column() else 5
     drawing.outline_area(panel, drawn["area"])
-    errors = np.stack([users, estimates], axis=1).tolist()
+    errors = list(zip(users, estimates, strict=True))
     panel.add_collection(LineCollection(errors, colors=RED, lw=0.7, alpha=0.6))
-    handles: list[Artist] = [
-        *panel.plot(*users.T, "o", color=INK, ms=size, label="user", gid="users", zorder=3),
-        *panel.plot(*estimates.T, "x", color=RED, ms=size, label="estimate", gid="estimates"),
-        *panel.plot(*transmitters.T, "^", color=GREY, ms=size, mew=0, alpha=0.5, zorder=1),
-    ]
-    handles[-1].set_label("transmitter")
     panel.set_aspect("equal")
     panel.locator_params(nbins=3)
-    return handles
+    mark = partial(drawing.marks, panel, ms=size)
+    return [
+        mark(users, "o", INK, label="user", gid="users", zorder=3),
+        mark(estimates, "x", RED, label="estimate", gid="estimates"),
+        mark(drawn["transmitters"], "^", GREY, label="transmitter", mew=0, alpha=0.5, zorder=1),
+    ]

@@ -1,22 +1,31 @@
 """The columns of a summary that are plotted, and how each is shown."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, suggest
+from specsim.core.streams import Floats
 from specsim.report.figures import drawing
+from specsim.report.figures.lookup import known, numbers
 from specsim.study.analysis.display import number, percent
+from specsim.study.analysis.grid import Rows
 from specsim.study.analysis.metrics import FRACTION, NUMBER, OF_POLICIES, OF_PROTOCOLS, Metric
 
 _TRAFFIC = ("bytes", "messages")
 """They are zero under `local`, which is no reason to give up a logarithmic scale."""
+_FIRST_PANELS = (
+    *("correct", "success", "confident", "confident_wrong", "pulls_median", "finished", "in_time"),
+    *("throughput", "collisions", "duration_median_s", "bytes", "energy_j", "regret"),
+)
+_OF_OPERATION = (
+    *("throughput", "collisions", "correct_selections", "total_bytes", "total_energy_j"),
+    *("vacate_mean_s", "clashes"),
+)
+_TRIVIAL = {"finished": 1, "confident_wrong": 0, "bytes": 0, "regret": 0, "messages": 0}
 
 
 class Measure(NamedTuple):
@@ -36,41 +45,33 @@ class Measure(NamedTuple):
         return cls(name, title, metric.unit.name == FRACTION.name, form)
 
     def text(self, value: float) -> str:
-        if not np.isfinite(value):
-            return "\N{EN DASH}"
-        if self.form:
-            return self.form(value)
-        return percent(value) if self.is_fraction else number(value)
+        write = self.form or (percent if self.is_fraction else number)
+        return write(value) if np.isfinite(value) else "\N{EN DASH}"
 
-    def bounds(self, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-        """The 95% interval, which is a point where the summary has none."""
-        value = rows[self.column].astype(float)
-        low, high = (
-            rows.get(f"{self.column}_{end}", value).astype(float) for end in ("low", "high")
-        )
-        possible = (0, 1) if self.is_fraction else (None, None)
-        low, high = (end.where(np.isfinite(end), value).clip(*possible) for end in (low, high))
-        return low, high
+    def bounds(self, rows: Rows) -> Floats:
+        """The lower and the upper ends of the 95% intervals. They meet where there is none."""
+        ends = np.array([numbers(rows, f"{self.column}_{end}") for end in ("low", "high")])
+        ends = np.where(np.isfinite(ends), ends, numbers(rows, self.column))
+        return ends.clip(0, 1) if self.is_fraction else ends
 
-    def spread(self, rows: pd.DataFrame) -> tuple[pd.Series, bool]:
+    def spread(self, rows: Rows) -> tuple[Floats, bool]:
         """The values that a scale must hold, and whether it is logarithmic."""
-        values = rows[self.column].astype(float).dropna()
+        values = known(rows, self.column)
         sizes = values[values > 0] if self.column in _TRAFFIC else values
         log = not self.is_fraction and drawing.spans_decades(sizes)
         return sizes if log else values, log
 
-    def scale(self, ax: Axes, rows: pd.DataFrame) -> None:
+    def scale(self, ax: Axes, rows: Rows) -> None:
         """Give the y axis limits and ticks that suit these rows, and their hopping client."""
-        (values, log), (low, high) = self.spread(rows), self.bounds(rows)
-        if (hopping := f"hopping_{self.column}") in rows:
-            beside = self._replace(column=hopping).bounds(rows)
-            low, high = map(pd.concat, zip((low, high), beside, strict=True))
+        values, log = self.spread(rows)
+        ends = np.hstack([self.bounds(rows), self.hopping.bounds(rows)])
+        low, high = ends[:, np.isfinite(ends[0])]
         if self.log and (high > 0).any():
-            least = pd.concat([values[values > 0], high[high > 0]]).min()
-            log, limits = True, (least / 2, high.max() * 1.5)
+            heights = np.append(values, high)
+            log, limits = True, (heights[heights > 0].min() / 2, high.max() * 1.5)
         elif log:
             limits = (values.min() / 1.5, high.max() * 1.5)
-        elif values.empty:
+        elif not values.size:
             limits = (0, 1)
         elif self.is_fraction:
             # The room beyond the ends holds no tick, so none is below 0% or above 100%.
@@ -84,6 +85,11 @@ class Measure(NamedTuple):
         ax.set(yscale="log" if log else "linear", ylim=limits)
         self.ticks(ax.yaxis, log)
 
+    @property
+    def hopping(self) -> "Measure":
+        """The same of the client that never selects."""
+        return self._replace(column=f"hopping_{self.column}")
+
     def ticks(self, axis: Axis, log: bool) -> None:
         if log or not self.is_fraction:
             drawing.number_ticks(axis, log, self._tick)
@@ -93,97 +99,54 @@ class Measure(NamedTuple):
     def _tick(self, value: float) -> str:
         return self.form(value) if self.form and value else drawing.short_number(value)
 
-    def curve(self, ax: Axes, x: ArrayLike, rows: pd.DataFrame, band: bool, **look: Any) -> Line2D:
-        """Plot the values, with their intervals as a band or as bars.
 
-        A zero that a logarithmic axis cannot hold is an open triangle at its interval's upper end.
-        """
-        values, (low, high) = rows[self.column].astype(float), self.bounds(rows)
-        x, colour = np.asarray(x), look["color"]
-        if band:
-            ax.fill_between(x, low, high, color=colour, alpha=0.14, lw=0)
-        else:
-            ax.vlines(x, low, high, colors=colour, lw=0.9)
-        if self.log:
-            zero = (values == 0).to_numpy()
-            ax.plot(x[zero], high[zero], "v", color=colour, mfc="white", zorder=4, gid="zeros")
-            values = values.mask(zero)
-        return ax.plot(x, values, zorder=3, **look)[0]
-
-    def keys(self, rows: pd.DataFrame) -> list[Line2D]:
-        """The legend's entry for the zeros that `curve` marks, if there are any."""
-        key = drawing.key("none seen (95% upper limit)", ls="", marker="v", mfc="white")
-        return [key] if self.log and (rows[self.column] == 0).any() else []
-
-
-_FIRST_PANELS = (
-    *("correct", "success", "confident", "confident_wrong", "pulls_median", "finished", "in_time"),
-    *("throughput", "collisions", "duration_median_s", "bytes", "energy_j", "regret"),
-)
-_OF_OPERATION = (
-    *("throughput", "collisions", "correct_selections", "total_bytes", "total_energy_j"),
-    *("vacate_mean_s", "clashes"),
-)
-_TRIVIAL = {"finished": 1, "confident_wrong": 0, "bytes": 0, "regret": 0, "messages": 0}
 ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 
 
-def with_errors(rows: pd.DataFrame) -> pd.DataFrame:
-    """Add the error rate and its interval to a summary of protocols."""
-    if "correct" not in rows:
-        return rows
-    low, high = Measure.of("correct").bounds(rows)
-    return rows.assign(error=1 - rows["correct"], error_low=1 - high, error_high=1 - low)
+def number_columns(rows: Rows) -> list[str]:
+    kinds = {name: {type(row[name]) for row in rows} - {type(None)} for name in rows[0]}
+    return [name for name, own in kinds.items() if own and own <= {int, float, np.float64}]
 
 
-def measure_of(summary: pd.DataFrame, column: str) -> Measure:
-    numbers = summary.select_dtypes("number").columns
-    if column not in numbers:
-        raise InputError(f"the summary has no numbers named '{column}'; {suggest(column, numbers)}")
-    if column in (metrics := _metrics_in(summary)):
+def measure_of(rows: Rows, column: str) -> Measure:
+    if column not in (names := number_columns(rows)):
+        raise InputError(f"the summary has no numbers named '{column}'; {suggest(column, names)}")
+    if column in (metrics := _metrics(rows)):
         return Measure.of(column, metrics)
     return ERROR if column == ERROR.column else Measure(column, column)
 
 
-def _metrics_in(summary: pd.DataFrame) -> dict[str, Metric]:
-    metrics = OF_PROTOCOLS if "correct" in summary else OF_POLICIES
-    return {name: metric for name, metric in metrics.items() if name in summary}
+def _metrics(rows: Rows) -> Mapping[str, Metric]:
+    return OF_PROTOCOLS if "correct" in rows[0] else OF_POLICIES
 
 
-def further_columns(summary: pd.DataFrame) -> list[str]:
+def further_columns(rows: Rows) -> list[str]:
     """Any other number that runs measure and the summary prints gets a panel after the usual."""
-    metrics, numbers = _metrics_in(summary), summary.select_dtypes("number").columns
-    printed = (name for name, metric in metrics.items() if metric.source and metric.heading)
-    of_use = (name for name, metric in metrics.items() if metric.source == "usage")
-    usual = (*_FIRST_PANELS, "messages", "compute_s", *of_use)
-    return [
-        name for name in printed if name in numbers and name not in usual and summary[name].any()
-    ]
+    names = set(number_columns(rows)) - {*_FIRST_PANELS, "messages", "compute_s"}
+    printed = (each for each in _metrics(rows).values() if each.heading and each.name in names)
+    measured = (each.name for each in printed if each.source not in (None, "usage"))
+    return [name for name in measured if known(rows, name).any()]
 
 
-def operation_columns(summary: pd.DataFrame) -> list[str]:
+def operation_columns(rows: Rows) -> list[str]:
     """Where runs select more than once, these replace the columns of the first selection."""
-    if "selections" not in summary or not (summary["selections"] > 1).any():
+    if not (known(rows, "selections") > 1).any():
         return []
-    present = [name for name in _OF_OPERATION if name in summary]
     trivial = {"throughput": None, "collisions": None, "correct_selections": 1}
-    return [name for name in present if (summary[name].dropna() != trivial.get(name, 0)).any()]
+    return [name for name in _OF_OPERATION if (known(rows, name) != trivial.get(name, 0)).any()]
 
 
-def main_measures(summary: pd.DataFrame) -> list[Measure]:
+def main_measures(rows: Rows) -> list[Measure]:
     """Return the measures to plot, without trivial ones such as bytes where none were sent."""
-    if "correct" not in summary:
-        by_throughput = (summary["judged_by"] == "throughput").any()
+    if "correct" not in rows[0]:
+        by_throughput = any(row["judged_by"] == "throughput" for row in rows)
         names = ["throughput", "regret"] if by_throughput else ["regret"]
-        return [Measure.of(name, OF_POLICIES) for name in names + further_columns(summary)]
-    if names := operation_columns(summary):
+        return [Measure.of(name, OF_POLICIES) for name in names + further_columns(rows)]
+    if names := operation_columns(rows):
         return list(map(Measure.of, names))
-    names = [
-        name
-        for name in (*_FIRST_PANELS, *further_columns(summary), "messages")
-        if name in summary and (summary[name].dropna() != _TRIVIAL.get(name)).any()
-    ]
-    if "in_time" not in summary:  # without a deadline, it equals `correct`
+    names = [*_FIRST_PANELS, *further_columns(rows), "messages"]
+    names = [name for name in names if (known(rows, name) != _TRIVIAL.get(name)).any()]
+    if "in_time" not in rows[0]:  # without a deadline, it equals `correct`
         names.remove("success")
     if len(names) % 2 and "messages" in names:  # it only fills the last row
         names.remove("messages")

@@ -1,39 +1,24 @@
 """What a run costs each kind of node."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Iterator
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from specsim.report.colours import GRID, MUTED, role_styles
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import at_point, require_runs, rows_at
-from specsim.report.figures.summary.comparison import bars, name_rows
+from specsim.report.figures.lookup import at_point, known, styles_of, summary_at
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import (
-    GRID,
-    MUTED,
-    font_size,
-    in_column,
-    literal,
-    renamed,
-    role_styles,
-    styled,
-)
+from specsim.report.figures.summary.shapes import bars, name_rows
+from specsim.report.style import font_size, in_column, literal, renamed, styled
+from specsim.study.analysis.display import number
+from specsim.study.analysis.grid import Row, Rows
 from specsim.study.analysis.metrics import OF_NODES
+from specsim.study.analysis.tables import node_means
 from specsim.study.results import Results
+from specsim.study.storage.records import Cell
 
 _OPERATIONS = Measure("operations", "Operations")
-
-
-def costs_by_role(results: Results, point: int = 0) -> pd.DataFrame:
-    """A row for each protocol and role: its count of nodes, and the mean of one node in one run."""
-    require_runs(results, "protocol")
-    nodes = rows_at(results.nodes, results, point).drop(columns=list(results.axes))
-    groups = nodes.groupby(["protocol", "role"], sort=False, observed=True)
-    table = groups.mean(numeric_only=True).assign(nodes=groups["node"].nunique()).reset_index()
-    roles = list(role_styles(table["role"]))
-    ranks = table["protocol"].map(results.labels.index), table["role"].map(roles.index)
-    return table.iloc[np.lexsort(ranks[::-1])]
 
 
 @styled
@@ -41,51 +26,61 @@ def cost_by_role(
     results: Results, ax: Axes | None = None, *, point: int = 0, panels: drawing.PanelChoice = None
 ) -> Figure:
     """Traffic, energy and operations of one node in one run, as means over a role's nodes."""
-    table = costs_by_role(results, point)
+    names: list[str] = []
+    rows, headings = [], []
+    for protocol in summary_at(results, "protocol", point):
+        headings.append(len(names))
+        names.append(protocol["label"])
+        for role, costs in _roles(results, protocol["cell"]):
+            rows.append({**costs, "label": protocol["label"], "y": len(names)})
+            names.append(role)
     parts = {
         name: Measure.of(name, OF_NODES)
         for name, metric in OF_NODES.items()
-        if metric.title and (name in ("messages", "bytes") or np.any(table.get(name, 0) > 0))
-    } | {_OPERATIONS.column: _OPERATIONS}
-    if panels is None and in_column():
-        del parts[_OPERATIONS.column]  # its text alone would fill the column
+        if metric.title and (name in ("messages", "bytes") or known(rows, name).any())
+    }
+    if panels is not None or not in_column():  # its text alone would fill a column
+        parts[_OPERATIONS.column] = _OPERATIONS
     shown = list(drawing.chosen(parts, panels).values())
     title = at_point("What one node sends and computes in a run", results, point)
-    firsts = ~table["protocol"].duplicated().to_numpy()
-    table.index = pd.Index(np.arange(len(table)) + firsts.cumsum())  # room for a heading above each
-    height = 0.9 + 0.22 * (table.index[-1] + 1)
-    widths = [1.4 if each is _OPERATIONS else 1 for each in shown]
+    height, widths = 0.9 + 0.22 * len(names), [1.4 if it is _OPERATIONS else 1 for it in shown]
     figure, axes = drawing.panels(
         ax, 1, len(widths), height, title, sharey=True, width_ratios=widths
     )
+    name_rows(axes, names)
     for measure, own in zip(shown, axes, strict=True):
         if measure is _OPERATIONS:
-            _operations(own, table)
-            continue
-        bars(own, table, measure, results, table.index)
+            _operations(own, rows)
+        else:
+            bars(own, measure, rows, styles_of(results))
         own.set_xticks([])
         own.spines[:].set_visible(False)
+        own.hlines(headings, *own.get_xlim(), color=GRID, lw=0.8)
         if own.get_xscale() == "log":
             own.set_xlabel("logarithmic", size=font_size(7), color=MUTED)
-    names: list[str] = []
-    for first, (_, row) in zip(firsts, table.iterrows(), strict=True):
-        role = renamed(row["role"]) + (f" ({row['nodes']:,})" if row["nodes"] > 1 else "")
-        names += [row["protocol"], role] if first else [role]
-    name_rows(axes, names)
-    for heading in table.index[firsts] - 1:
-        axes[0].get_yticklabels()[heading].set_fontweight("bold")
-        for own in axes:
-            own.axhline(heading, color=GRID, lw=0.8)
+    labels = axes[0].get_yticklabels()
+    for heading in headings:
+        labels[heading].set_fontweight("bold")
     return figure
 
 
-def _operations(ax: Axes, table: pd.DataFrame) -> None:
+def _roles(results: Results, cell: Cell) -> Iterator[tuple[str, Row]]:
+    """Each role with its number of nodes, and the mean costs of one of them."""
+    nodes = node_means(results, cell)
+    for role in role_styles(role for _, role in nodes):
+        own = [costs for (_, its), costs in nodes.items() if its == role]
+        columns = dict.fromkeys(name for costs in own for name in costs)
+        means = {name: known(own, name).sum() / len(own) for name in columns}
+        done = {name: mean for name, mean in means.items() if mean and name not in OF_NODES}
+        count = f" ({len(own):,})" if len(own) > 1 else ""
+        yield renamed(role) + count, {**means, _OPERATIONS.column: done}
+
+
+def _operations(ax: Axes, rows: Rows) -> None:
     """Write the counts as text, since a decryption and a comparison do not belong on one scale."""
-    counts = table.select_dtypes("number").drop(columns=[*OF_NODES, "nodes"], errors="ignore")
-    for place, (_, row) in zip(counts.index, counts.iterrows(), strict=True):
-        done = [f"{_OPERATIONS.text(n)} {literal(name, 24)}" for name, n in row.items() if n > 0]
+    for row in rows:
+        done = [f"{number(n)} {literal(name, 24)}" for name, n in row[_OPERATIONS.column].items()]
         half = len(done) if in_column() else -(-len(done) // 2)
         text = "\n".join(filter(None, map(", ".join, (done[:half], done[half:]))))
-        ax.text(0, place, text, va="center", size=font_size(6.5), linespacing=1, color=MUTED)
-    ax.set(title=literal(_OPERATIONS.title), xticks=[])
-    ax.spines[:].set_visible(False)
+        drawing.note(ax, text, (0, row["y"]), 6.5, va="center", linespacing=1, color=MUTED)
+    ax.set(title=literal(_OPERATIONS.title), xlim=(0, 1))

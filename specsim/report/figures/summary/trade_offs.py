@@ -1,46 +1,43 @@
 """What more aggregators buy, and what noise costs beside secret sharing."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
-from specsim.network.faults.settings import Outage
 from specsim.network.names import matching, numbered
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import require_runs, styles_of, values_text, with_points
-from specsim.report.figures.summary.comparison import bars, name_rows
-from specsim.report.figures.summary.measures import ERROR, Measure, with_errors
-from specsim.report.style import LineStyle, literal, renamed, styled
+from specsim.report.figures.facets import facets, other_keys
+from specsim.report.figures.lookup import key_names, styles_of, summary_rows
+from specsim.report.figures.summary.measures import ERROR, Measure
+from specsim.report.figures.summary.shapes import Series, bars, curves, name_rows, zero_keys
+from specsim.report.style import literal, renamed, styled
+from specsim.study.analysis.grid import Row, Rows, grouped
 from specsim.study.results import Results
 
 
-def _cases(results: Results) -> pd.DataFrame:
-    """The summary, with each row's sweep `point` and the `settings` of its protocol."""
-    rows = with_points(require_runs(results, "protocol"), results)
-    rows = rows.drop_duplicates(["point", "protocol"])
-    pairs = zip(rows["point"], rows["protocol"], strict=True)
-    settings: list[Any] = [results.points[point].scenario.protocol(label) for point, label in pairs]
-    return rows.assign(settings=settings)
+def _with_settings(results: Results) -> Rows:
+    rows = summary_rows(results, "protocol")
+    return [{**row, "settings": row["point"].scenario.protocol(row["label"])} for row in rows]
 
 
-def _series(results: Results, cases: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, LineStyle]]:
-    """A protocol's rows by `x`: several series of them, if something else is swept too."""
-    found = []
-    for _, rows in cases.groupby("protocol", sort=False):
-        others = [key for key in results.axes if rows.groupby("x")[key].nunique().max() > 1]
-        for values, group in rows.groupby(others, sort=False) if others else [((), rows)]:
-            found.append((values_text(results, dict(zip(others, values, strict=True))), group))
-    styles, seen = styles_of(results), Counter[str]()
-    for detail, rows in found:
-        label = rows["protocol"].iloc[0]
-        yield detail, rows.sort_values("x"), styles[label].variant(seen[label])
-        seen[label] += 1
+def _series(results: Results, rows: Rows) -> Iterator[Series]:
+    """Each protocol's rows: several series of them, if more is swept than `x` shows.
+
+    A series is labelled with those further settings. Noise does not count for rows without an `x`.
+    """
+    styles = styles_of(results)
+    for label, own in grouped(rows, itemgetter("label")).items():
+        keys = [
+            key
+            for key in other_keys(results, own)
+            if own[0]["x"] is not None or ".noise" not in key
+        ]
+        for rank, (detail, part) in enumerate(facets(own, key_names(results, keys)).items()):
+            yield Series(detail, part, styles[label].variant(rank))
 
 
 @styled
@@ -48,28 +45,22 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     """Plot finished runs against the aggregators' availability, beside the binomial law."""
     from scipy.special import bdtrc
 
-    cases = _cases(results)
-    cases["x"] = [
-        _availability(results.points[point].scenario.outages, protocol.aggregators)
-        for point, protocol in zip(cases["point"], cases["settings"], strict=True)
-    ]
-    if (cases := cases.dropna(subset="x")).empty:
+    rows = [{**row, "x": _availability(row)} for row in _with_settings(results)]
+    if not (rows := [row for row in rows if row["x"] is not None]):
         raise InputError("it needs an outage of `aggregator-*` that has `availability` or `mtbf`")
     figure, (ax,) = drawing.panels(ax, 1, 1, 3.8, "How many aggregators are enough")
-    fractions = np.linspace(max(0, cases["x"].min() - 0.05), 1, 200)
-    handles, series, finished = [], list(_series(results, cases)), Measure.of("finished")
-    for rank, (detail, rows, style) in enumerate(series):
-        label = rows["protocol"].iloc[0]
-        quorums = {(each.quorum, each.aggregators) for each in rows["settings"]}
-        for needed, total in sorted(quorums):
+    fractions = np.linspace(max(0, min(row["x"] for row in rows) - 0.05), 1, 200)
+    series, finished = [], Measure.of("finished")
+    for detail, own, style in _series(results, rows):
+        quorums = sorted({(row["settings"].quorum, row["settings"].aggregators) for row in own})
+        for needed, total in quorums:
             law = bdtrc(needed - 1, total, fractions)
             ax.plot(fractions, law, color=style.color, lw=1.1, gid=f"{needed} of {total}")
-        names = [f"{needed}-of-{total}" for needed, total in quorums]
-        name = f"{renamed(label)} ({names[0]})" if len(names) == 1 and names[0] != label else label
+        label, quorum = own[0]["label"], f"{needed}-of-{total}"
+        name = f"{renamed(label)} ({quorum})" if len(quorums) == 1 and quorum != label else label
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
-        look = style._asdict() | {"linestyle": "", "mfc": "none", "ms": 5.5, "mew": 1.2}
-        with drawing.set_apart(ax, rank, len(series)):
-            handles.append(finished.curve(ax, rows["x"], rows, False, label=text, **look))
+        series.append(Series(text, own, style))
+    handles = curves(ax, finished, series, linestyle="", markersize=5.5, mfc="none", mew=1.2)
     handles.append(drawing.key("binomial: at least\nm of N are up", lw=1.1))
     ax.set_xlabel(literal("Availability of each aggregator"))
     ax.set(ylabel=literal(finished.title), ylim=(-0.03, 1.03))
@@ -79,12 +70,12 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _availability(outages: Iterable[Outage], aggregators: int) -> float | None:
+def _availability(row: Row) -> float | None:
     """The chance of being up, from the random outages that affect every aggregator."""
-    names = numbered("aggregator", aggregators)
+    names = numbered("aggregator", row["settings"].aggregators)
     fractions = [
         outage.fraction_up
-        for outage in outages
+        for outage in row["point"].scenario.outages
         if outage.node and (outage.mtbf or outage.availability is not None)
         if names and outage.count is None and len(matching(names, outage.node)) == len(names)
     ]
@@ -94,49 +85,39 @@ def _availability(outages: Iterable[Outage], aggregators: int) -> float | None:
 @styled
 def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) -> Figure:
     """Error against epsilon beside the protocols without noise, and what each costs."""
-    cases = with_errors(_cases(results))
-    cases["x"] = [each.noise.epsilon if each.noise else np.nan for each in cases["settings"]]
-    noisy, exact = cases.dropna(subset="x"), cases[cases["x"].isna()]
-    if noisy.empty:
+    rows, styles, error = _with_settings(results), styles_of(results), ERROR._replace(log=log)
+    noisy = [{**row, "x": row["settings"].noise.epsilon} for row in rows if row["settings"].noise]
+    exact = [{**row, "x": None} for row in rows if not row["settings"].noise]
+    if not noisy:
         raise InputError("the trade-off figure needs a protocol with `noise`")
-    first = cases[cases["point"] == cases["point"].min()]
-    title = "Privacy by noise and by secret sharing"
-    heights = [2.8, 0.5 + 0.22 * len(first)]
+    first = [row for row in rows if row["point"] is rows[0]["point"]]
+    title, heights = "Privacy by noise and by secret sharing", [2.8, 0.5 + 0.22 * len(first)]
     figure, (top, spare, time, size) = drawing.panels(
         ax, 2, 2, sum(heights) + 0.6, title, height_ratios=heights
     )
     drawing.joined_panels(top, spare)
-    error = ERROR._replace(log=log)
-    for rank, (detail, rows, style) in enumerate(series := list(_series(results, noisy))):
-        label = literal(f"{renamed(rows['protocol'].iloc[0])} {detail}", 44)
-        with drawing.set_apart(top, rank, len(series)):
-            error.curve(top, rows["x"], rows, False, label=label, **style._asdict())
-    _flat_lines(top, exact, results)
-    top.set(
-        xscale="log", xlabel="ε for one reading (lower is more private)", title=literal(error.title)
-    )
-    error.scale(top, cases)
+    handles = curves(top, error, [it._replace(label=_name(it)) for it in _series(results, noisy)])
+    labels = list(dict.fromkeys(row["label"] for row in exact))
+    for each in _series(results, exact):
+        # Protocols often agree exactly, so their dashes take turns.
+        row, colour = each.rows[0], each.style.color
+        dashes = 4 * labels.index(row["label"]), (4, 4 * len(labels) - 4 + 1e-9)
+        handles.append(top.axhline(row["error"], color=colour, ls=dashes, label=_name(each)))
+        top.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
+    top.set(xscale="log", xlabel="ε for one reading (lower is more private)")
+    top.set_title(literal(error.title))
+    error.scale(top, rows)
     if not log:
         top.set_ylim(bottom=-0.02 * top.get_ylim()[1])
     drawing.number_ticks(top.xaxis, log=True)
-    top.legend(handles=[*top.get_legend_handles_labels()[0], *error.keys(noisy)], loc="best")
-    for own, name in ((time, "duration_median_s"), (size, "bytes")):
-        bars(own, first, Measure.of(name), results)
-        name_rows([own], list(first["protocol"]))
+    top.legend(handles=[*handles, *zero_keys(error, noisy)], loc="best")
+    size.sharey(time)
     size.tick_params(labelleft=False)
+    name_rows([time, size], [row["label"] for row in first])
+    bars(time, Measure.of("duration_median_s"), first, styles)
+    bars(size, Measure.of("bytes"), first, styles)
     return figure
 
 
-def _flat_lines(ax: Axes, exact: pd.DataFrame, results: Results) -> None:
-    """Draw a line for each protocol without noise, at each value of the other swept keys."""
-    keys = [key for key in results.axes if ".noise" not in key]
-    labels, styles = exact["protocol"].unique(), styles_of(results)
-    for rank, label in enumerate(labels):
-        rows = exact[exact["protocol"] == label].drop_duplicates(["protocol", *keys])
-        # Protocols often agree exactly, so their dashes take turns.
-        colour, dashes = styles[label].color, (4 * rank, (4, 4 * len(labels) - 4 + 1e-9))
-        for _, row in rows.iterrows():
-            detail = values_text(results, {key: row[key] for key in keys if len(rows) > 1})
-            name = literal(f"{renamed(label)} {detail}", 44)
-            ax.axhline(row["error"], color=colour, ls=dashes, label=name)
-            ax.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
+def _name(series: Series) -> str:
+    return literal(f"{renamed(series.rows[0]['label'])} {series.label}", 44)

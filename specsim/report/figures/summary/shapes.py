@@ -1,0 +1,116 @@
+"""The two shapes in which a measure is drawn with its intervals: curves, and bars."""
+
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+
+from specsim.report.colours import INK, LineStyle
+from specsim.report.figures import drawing
+from specsim.report.figures.lookup import known, numbers
+from specsim.report.figures.summary.measures import Measure
+from specsim.report.style import in_column, literal
+from specsim.study.analysis.display import number
+from specsim.study.analysis.grid import Row, Rows, grouped
+
+TIMES = ("duration_median_s", "duration_p95_s", "sensing_s", "waiting_s")
+"""They are those of the runs that finished."""
+_RATIOS = {"duration_median_s": "duration", "messages": "messages", "bytes": "bytes"}
+MAX_MARKED = 25
+
+
+class Series(NamedTuple):
+    label: str
+    """As matplotlib is to get it."""
+    rows: Rows
+    """Each has its `x`."""
+    style: LineStyle
+
+
+def by_label(rows: Rows, styles: Mapping[str, LineStyle]) -> list[Series]:
+    groups = grouped(rows, itemgetter("label"))
+    return [Series(literal(it, 32), groups.get(it, []), style) for it, style in styles.items()]
+
+
+def curves(
+    ax: Axes, measure: Measure, series: Sequence[Series], bands: bool = False, **look: Any
+) -> list[Line2D]:
+    """Plot each series with its intervals: as a band, or as bars that are set slightly apart.
+
+    A zero that a logarithmic axis cannot hold is an open triangle at its interval's upper end.
+    """
+    lines = []
+    for rank, (label, rows, style) in enumerate(series):
+        own = sorted(rows, key=itemgetter("x"))
+        x, values, (low, high) = (
+            numbers(own, "x"),
+            numbers(own, measure.column),
+            measure.bounds(own),
+        )
+        options = style._asdict() | drawing.thinning(rank, len(series)) | look
+        if options["linestyle"] and len(x) > MAX_MARKED:
+            options["marker"] = ""
+        band = bands and len(x) > 1
+        with drawing.set_apart(ax, *((0, 1) if band else (rank, len(series)))):
+            if band:
+                ax.fill_between(x, low, high, color=style.color, alpha=0.14, lw=0)
+            else:
+                ax.vlines(x, low, high, colors=style.color, lw=0.9)
+            if measure.log:
+                zero = values == 0
+                limits = np.transpose([x, high])[zero]
+                drawing.marks(ax, limits, "v", style.color, mfc="white", zorder=4, gid="zeros")
+                values[zero] = np.nan
+            lines += ax.plot(x, values, label=label, zorder=3, **options)
+    return lines
+
+
+def zero_keys(measure: Measure, rows: Rows) -> list[Line2D]:
+    """The legend's entry for the zeros that `curves` marks, if there are any."""
+    key = drawing.key("none seen (95% upper limit)", ls="", marker="v", mfc="white")
+    return [key] if measure.log and 0 in known(rows, measure.column) else []
+
+
+def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
+    """Prepare panels for bars. They share their rows, which the leftmost ones name."""
+    for ax in axes:
+        ax.yaxis.set_tick_params(left=False, labelcolor=INK, gridOn=False)
+    axes[0].set_ylim(len(names) - 0.4, -0.6)
+    drawing.name_ticks(axes[0].yaxis, names, most=len(names))
+
+
+def bars(ax: Axes, measure: Measure, rows: Rows, styles: Mapping[str, LineStyle]) -> None:
+    """A bar for each row, with its interval and its value: at its `y`, or one below the other."""
+    values, (low, high) = numbers(rows, measure.column), measure.bounds(rows)
+    sizes, most = values[values > 0], np.nan_to_num(high).max()
+    room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
+    if log := not measure.is_fraction and drawing.spans_decades(sizes, 100):
+        floor = sizes.min() / 3
+        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** (1.4 * room)))
+    else:
+        floor, top = 0, 1.22 if measure.is_fraction else 1.55 * most
+        ax.set_xlim(0, room * (top or 1))
+        ax.locator_params("x", nbins=4)
+    if measure.is_fraction or not most:
+        ax.set_xticks([0, 0.5, 1] if measure.is_fraction else [0])
+    measure.ticks(ax.xaxis, log)
+    places = [row.get("y", place) for place, row in enumerate(rows)]
+    ax.barh(places, np.nan_to_num(values), 0.62, color=[styles[it["label"]].color for it in rows])
+    halo = [withStroke(linewidth=1.8, foreground="white")]  # to show on a dark bar too
+    ax.hlines(places, low, high, colors=INK, lw=1, path_effects=halo, gid="intervals")
+    for row, value, *end in zip(rows, values, np.fmax(high, floor), places, strict=True):
+        drawing.note(ax, _bar_text(measure, value, row), end, 8, (4, 0), va="center")
+    ax.set_title(literal(measure.title))
+
+
+def _bar_text(measure: Measure, value: float, row: Row) -> str:
+    if np.isnan(value):
+        return "none finished" if measure.column in TIMES else "no value"
+    [ratio] = numbers([row], f"{_RATIOS.get(measure.column)}_ratio")
+    if np.isnan(ratio) or not value or row["cell"].baseline or row.get("has_faults"):
+        return measure.text(value)
+    return f"{measure.text(value)}  (\N{MULTIPLICATION SIGN}{number(ratio)})"
