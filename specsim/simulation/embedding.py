@@ -107,11 +107,12 @@ def select_channel(
     """
     if is_idle is not None and not callable(is_idle):
         raise InputError("`is_idle` is a function that takes a channel's name")
-    with _wall_clock_stopped(env):
-        scenario = _scenario(experiment, point, channels, is_idle is not None)
-        ask = None if is_idle is None else _with_user(is_idle)
-        world = World(scenario.spectrum, _streams(env, scenario, run), env, ask)
-        return _start(_network(world, scenario, protocol, network), observer)
+    if channels is not None:
+        with _wall_clock_stopped(env):
+            experiment = _with_channels(experiment, channels, is_idle is not None)
+    shared = SharedWorld(env, experiment, run, point=point, network=network)
+    shared._world.is_idle = None if is_idle is None else _with_user(is_idle)
+    return shared.select_channel(protocol, observer=observer)
 
 
 class SharedWorld:
@@ -131,8 +132,18 @@ class SharedWorld:
         network: Transport | None = None,
     ) -> None:
         with _wall_clock_stopped(env):
-            self._scenario = scenario = _scenario(experiment, point, None, False)
-            self._world = World(scenario.spectrum, _streams(env, scenario, run), env)
+            points = load(experiment).points
+            if not (_is_index(point) and point < len(points)):
+                raise InputError(f"there is no point {point!r}; give 0 to {len(points) - 1}")
+            self._scenario = scenario = points[point].scenario.as_selection("run in your model")
+            if run is not None and not _is_index(run):
+                raise InputError(f"there is no run {run!r}; give a whole number from 0")
+            if ulp(env.now) > scenario.slot:
+                raise InputError("`env.now` is too large to count slots in; start nearer to 0")
+            self._counters = _COUNTERS.setdefault(env, defaultdict(count))
+            earlier_calls = next(self._counters["calls"])
+            streams = Streams(scenario.seed, earlier_calls if run is None else int(run))
+            self._world = World(scenario.spectrum, streams, env)
         self._transport = network
         self._networks: dict[str, SecondaryNetwork] = {}
         self._place = {name: at for at, name in enumerate(scenario.spectrum.names)}
@@ -146,9 +157,8 @@ class SharedWorld:
         if not self._scenario.spectrum.binary:
             raise InputError("these channels give rewards, not idle or busy")
         if channel not in self._place:
-            raise InputError(
-                f"there is no channel '{channel}'; {suggest(str(channel), self._place)}"
-            )
+            advice = suggest(str(channel), self._place)
+            raise InputError(f"there is no channel '{channel}'; {advice}")
         slot = self._scenario.slot
         start = int(self._world.elapsed / slot + 1e-6) * slot
         return bool(self._world.activity.total(self._place[channel], start, slot, 1))
@@ -157,43 +167,23 @@ class SharedWorld:
         self, protocol: str | None = None, *, observer: Observer | None = None
     ) -> RunningSelection:
         """Start a selection at `env.now`. Each protocol keeps its nodes from one to the next."""
-        label = self._scenario.protocols[0].label if protocol is None else protocol
-        with _wall_clock_stopped(self._world.env):
-            if label not in self._networks:
-                self._networks[label] = _network(
-                    self._world, self._scenario, label, self._transport
-                )
-            return _start(self._networks[label], observer)
-
-
-def _streams(env: simpy.Environment, scenario: Selection, run: int | None) -> Streams:
-    if run is not None and not _is_index(run):
-        raise InputError(f"there is no run {run!r}; give a whole number from 0")
-    if ulp(env.now) > scenario.slot:
-        raise InputError("`env.now` is too large to count slots in; start the clock nearer 0")
-    earlier_calls = next(_COUNTERS.setdefault(env, defaultdict(count))["calls"])
-    return Streams(scenario.seed, earlier_calls if run is None else int(run))
+        scenario, world, transport = self._scenario, self._world, self._transport
+        chosen = scenario.protocols[0] if protocol is None else scenario.protocol(protocol)
+        with _wall_clock_stopped(world.env):
+            if not (secondary := self._networks.get(chosen.label)):
+                warn(scenario.notes(channels=world.is_idle is None, topology=transport is None))
+                if isinstance(world.env, simpy.RealtimeEnvironment):
+                    _load_libraries(scenario, chosen)
+                secondary = SecondaryNetwork(world, scenario, chosen, world.streams, transport)
+                self._networks[chosen.label] = secondary
+            # A run's selections are numbered across the environment, so no mask is used twice.
+            key = chosen.type, world.streams.seed, world.streams.run
+            secondary.selections = next(self._counters[key])
+            return RunningSelection(Episode(secondary, observer))
 
 
 def _is_index(number: object) -> bool:
     return isinstance(number, Integral) and int(number) >= 0
-
-
-def _network(
-    world: World, scenario: Selection, label: str | None, transport: Transport | None
-) -> SecondaryNetwork:
-    warn(scenario.notes(channels=world.is_idle is None, topology=transport is None))
-    protocol = scenario.protocols[0] if label is None else scenario.protocol(label)
-    if isinstance(world.env, simpy.RealtimeEnvironment):
-        _load_libraries(scenario, protocol)
-    return SecondaryNetwork(world, scenario, protocol, world.streams, transport)
-
-
-def _start(secondary: SecondaryNetwork, observer: Observer | None) -> RunningSelection:
-    """A run's selections are numbered across the environment, so that no mask is used twice."""
-    key = secondary.protocol.type, secondary.streams.seed, secondary.streams.run
-    secondary.selections = next(_COUNTERS[secondary.world.env][key])
-    return RunningSelection(Episode(secondary, observer))
 
 
 def _with_user(is_idle: Callable[..., bool]) -> Callable[[str, str], bool]:
@@ -228,13 +218,12 @@ def _wall_clock_stopped(env: simpy.Environment) -> Iterator[None]:
 
 def _load_libraries(scenario: Selection, protocol: Protocol) -> None:
     """Run one round aside, so that whatever it imports on first use is there, in plugins too."""
-    env, streams, first_round = simpy.Environment(), Streams(scenario.seed, 0), _FirstRound()
     with suppress(InputError):  # the host may have replaced the part that is at fault
-        world = World(scenario.spectrum, streams, env)
-        secondary = SecondaryNetwork(world, scenario, protocol, streams)
-        selection = RunningSelection(Episode(secondary, first_round))
+        secondary = SecondaryNetwork.alone(scenario, protocol, Streams(scenario.seed, 0))
+        secondary.world.hosted = True
+        selection = RunningSelection(Episode(secondary, first_round := _FirstRound()))
         while selection.is_alive and not first_round.over:
-            env.step()
+            selection.env.step()
 
 
 class _FirstRound(Observer):
@@ -244,23 +233,15 @@ class _FirstRound(Observer):
         self.over = True
 
 
-def _scenario(
-    source: Source, point: int, names: Sequence[str] | None, host_senses: bool
-) -> Selection:
-    if names is None:
-        experiment = load(source)
-    elif not host_senses:
+def _with_channels(source: Source, names: Sequence[str], host_senses: bool) -> Source:
+    if not host_senses:
         raise InputError("`channels` only names the channels; give `is_idle` to sense them")
-    elif isinstance(names, str) or len(set(names)) < len(names):
+    if isinstance(names, str) or len(set(names)) < len(names):
         raise InputError("`channels` is a list of names, each given once")
-    elif not all(isinstance(name, str) for name in names):
+    if not all(isinstance(name, str) for name in names):
         raise InputError("`is_idle` is asked by name, so write `channels` as text, like ['1', '2']")
-    else:
-        never_read = {"type": "bernoulli", "idle": dict.fromkeys(names, 0.5)}
-        experiment = load(source, {"channels": never_read})
-    if not (_is_index(point) and point < len(experiment.points)):
-        raise InputError(f"there is no point {point!r}; give 0 to {len(experiment.points) - 1}")
-    return experiment.points[point].scenario.as_selection("run in your model")
+    never_read = {"type": "bernoulli", "idle": dict.fromkeys(names, 0.5)}
+    return load(source, {"channels": never_read})
 
 
 def _until_interrupted(run: Run, episode: Episode) -> Generator[simpy.Event, Any, Outcome]:

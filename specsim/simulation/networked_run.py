@@ -1,6 +1,6 @@
 """A run in which roles exchange messages over a network."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from typing import Any
 
 import simpy
@@ -9,12 +9,13 @@ from specsim.network.capture import PacketCapture
 from specsim.network.names import role_of
 from specsim.network.timers import Clock
 from specsim.protocols.context import Context, DecisionListener, Radio
+from specsim.protocols.roles import Role
 from specsim.simulation.energy import networked_energy
 from specsim.simulation.episode import Episode
 from specsim.simulation.liars import corrupt
-from specsim.simulation.outcome import Cause, NodeCost, NodeEnergy, Outcome
+from specsim.simulation.outcome import Cause, NodeCost, Outcome
 from specsim.simulation.radio import HostRadio, ModelRadio
-from specsim.simulation.referee import Referee
+from specsim.simulation.referee import Referee, Spent
 from specsim.simulation.watchdog import Watchdog
 
 
@@ -27,10 +28,10 @@ class NetworkedRun(Referee):
     """It starts at once, and `ended` fires with the Outcome. It never runs the environment."""
 
     def __init__(self, episode: Episode, clock: Clock) -> None:
-        super().__init__(episode, clock)
         scenario, plan = episode.scenario, episode.scenario.plan
         capture = PacketCapture(clock, episode.observer.on_message) if episode.observer else None
-        self.network = network = episode.secondary.connect(clock, episode.streams, capture)
+        network = episode.secondary.connect(clock, episode.streams, capture)
+        super().__init__(episode, clock, network, self._stop)
         radio = ModelRadio if episode.world.is_idle is None else HostRadio
         self._radios = {
             name: radio(episode, self._clock, network.nodes[name], user, self.add_reading)
@@ -69,16 +70,13 @@ class NetworkedRun(Referee):
         if self._episode.observer:
             self._episode.observer.on_outage(self._clock.elapsed, name, up)
 
-    @property
-    def _has_liars(self) -> bool:
-        return any(node.tamper for node in self.network.nodes.values())
-
-    def _close(self) -> tuple[Sequence[NodeCost], tuple[NodeEnergy, ...]]:
+    def _stop(self) -> Spent:
         self.network.stop()
-        costs = [self._cost(name) for name in self.network.nodes]
+        costs = [cost_of(self.roles[name]) for name in self.network.nodes]
         return costs, networked_energy(self._episode.scenario.energy, self.network, self._sensing_s)
 
-    def _cost(self, name: str) -> NodeCost:
-        node, role = self.network.nodes[name], self.roles[name]
-        traffic = node.messages, node.retransmissions, node.bytes
-        return NodeCost(name, role_of(name), *traffic, role.compute_s, dict(role.operations))
+
+def cost_of(role: Role) -> NodeCost:
+    node = role.node
+    traffic = node.messages, node.retransmissions, node.bytes
+    return NodeCost(node.name, role_of(node.name), *traffic, role.compute_s, dict(role.operations))

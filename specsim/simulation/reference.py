@@ -1,12 +1,10 @@
 """The simulator's own account of a run, kept outside the roles."""
 
 from collections.abc import Sequence
-from copy import copy
 
 import numpy as np
 
 from specsim.bandits.algorithms import Round, Rule
-from specsim.bandits.algorithms.rules import ranked
 from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
 from specsim.core.streams import Floats, Ints
@@ -91,30 +89,6 @@ class ReferenceCheck:
         """What the plain algorithm rejects and accepts, given the active channels' new readings."""
         self.totals.add(readings, self.round.afresh)
         return self.totals.decide(self.round.keep, self._tie_orders[self.round_index], self.wanted)
-
-    def ranking(self, readings: Ints) -> list[int]:
-        """The active channels, lowest first, given their new readings."""
-        totals = copy(self.totals)
-        totals.add(readings, self.round.afresh)
-        sums = dict(zip(totals.active.tolist(), totals.sums.tolist(), strict=True))
-        return ranked(sums, self._tie_orders[self.round_index].tolist())
-
-    def follow(
-        self, readings: Ints, rejected: list[int], dropped: Sequence[int], accepted: list[int]
-    ) -> tuple[list[int], list[int]]:
-        """As `decide`, but it goes on from what a protocol decided."""
-        _, keep, afresh = self.round
-        self.totals.add(readings, afresh)
-        if dropped:
-            self.totals.drop(dropped)
-        plain = copy(self.totals)
-        expected = plain.decide(keep, self._tie_orders[self.round_index], self.wanted)
-        if expected == (rejected, accepted):
-            self.totals = plain
-        else:
-            self.totals.drop(rejected + accepted)
-        # A protocol need not rank the channels that are left at the end.
-        return expected if accepted or len(plain.active) else (expected[0], [])
 
     def end_round(
         self, now: float, rejected: Sequence[int], dropped: Sequence[int], accepted: Sequence[int]

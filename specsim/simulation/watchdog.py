@@ -27,15 +27,12 @@ class Watchdog:
         undelivered: Callable[[], bool] | None = None,
     ) -> None:
         """`undelivered` stands in for the network's outboxes, where messages are kept elsewhere."""
-        self._network = network
-        self._clock = network.clock
-        self._protocol = protocol
-        self._patience = patience
-        self._fail = fail
+        self._network, self._clock = network, network.clock
+        self._protocol, self._patience, self._fail = protocol, patience, fail
         self._undelivered = undelivered or self._in_outboxes
         self._broken: dict[str, bool] = {}
         self._timer = self._clock.after(patience, self._check)
-        network.watchers += [self._shorten_wait, self._note_outage]
+        network.watchers.append(self._note_outage)
 
     def _check(self) -> None:
         quiet_since = self._network.busy_until()
@@ -44,16 +41,13 @@ class Watchdog:
         else:
             self._fail(*self._explain(quiet_since))
 
-    def _shorten_wait(self, name: str, up: bool) -> None:
-        """An outage cuts short the work whose end the timer was waiting for."""
+    def _note_outage(self, name: str, up: bool) -> None:
+        if name not in self._network.nodes:  # a site, link or partition, which no node shows
+            self._broken[name] = not up
+        # An outage cuts short the work whose end the timer was waiting for.
         if not up and self._timer.when > self._clock.now + self._patience:
             self._timer.cancel()
             self._timer = self._clock.after(self._patience, self._check)
-
-    def _note_outage(self, name: str, up: bool) -> None:
-        """Remember the outages of sites, links and partitions, which no node shows."""
-        if name not in self._network.nodes:
-            self._broken[name] = not up
 
     def _in_outboxes(self) -> bool:
         outboxes = self._network.outboxes.values()

@@ -17,12 +17,13 @@ from typing import Any, NamedTuple, NoReturn
 from specsim.core.errors import InputError
 from specsim.network.delivery.retry import RoundTrip
 from specsim.network.links import LinkRules
-from specsim.network.names import role_of
+from specsim.network.names import number_of
 from specsim.network.node import Message, Node
 from specsim.network.timers import Timer
 from specsim.protocols.context import DecisionListener, Radio
 from specsim.simulation.episode import Episode
 from specsim.simulation.liars import corrupt
+from specsim.simulation.networked_run import cost_of
 from specsim.simulation.outcome import NodeCost
 from specsim.simulation.radio import ModelRadio
 from specsim.testbed.peers import Peers, Reply
@@ -37,18 +38,9 @@ READING = "reading"
 _PR_SET_PDEATHSIG = 1
 
 
-class Event(NamedTuple):
-    time: float
-    call: str
-    """A function of the `DecisionListener`, or READING."""
-    arguments: list[Any]
-
-
 class Status(NamedTuple):
     """Times count from the start of the run."""
 
-    events: list[Event]
-    """Those since the last status."""
     cost: NodeCost
     payload: int
     processor_s: float
@@ -121,13 +113,13 @@ class EmulatedNode:
     """It tells its supervisor, over a private pipe, what its role reads and decides."""
 
     def __init__(self, part: Part, episode: Episode, pipe: Pipe) -> None:
-        self._episode, self._pipe, self._events = episode, pipe, list[Event]()
+        self._episode, self._pipe = episode, pipe
+        self._events: list[list[Any]] = []
+        """Each has the time, READING or a function of the `DecisionListener`, and its arguments."""
         self._station = Station(part)
         self._network = network = ShapedNetwork(part, self._station.peers, episode)
         listener = DecisionListener(*(partial(self._note, it) for it in DecisionListener._fields))
-        radio = (
-            self._radio(part.plan.users.index(part.name)) if part.name in part.plan.users else None
-        )
+        radio = self._radio() if part.name in part.plan.users else None
         self._role = network.make_role(radio, listener, episode.tie_orders)
         corrupt({part.name: self._role}, network.clock, episode.scenario.liars, episode.streams)
 
@@ -140,10 +132,10 @@ class EmulatedNode:
         self._report()
         await serving
 
-    def _radio(self, user: int) -> Radio:
+    def _radio(self) -> Radio:
         network, counts = self._network, self._episode.readings_by_round
         node, on_reading = network.node, partial(self._note, READING)
-        radio = ModelRadio(self._episode, network.clock, node, user, on_reading)
+        radio = ModelRadio(self._episode, network.clock, node, number_of(node.name) - 1, on_reading)
         network.watchers.append(lambda name, up: radio.note_change() if name == node.name else None)
 
         def told(sense: Any, round_index: int, readings: int, *rest: Any) -> None:
@@ -168,17 +160,15 @@ class EmulatedNode:
         if not self._events:
             self._network.clock.after(0, self._report)
         fixed = [list(it) if hasattr(it, "__next__") else copy(it) for it in arguments]
-        self._events.append(Event(self._network.clock.elapsed, call, fixed))
+        self._events.append([self._network.clock.elapsed, call, *fixed])
 
     def _report(self, kind: str = STATUS) -> None:
         network, node, origin = self._network, self._network.node, self._network.clock.origin
-        traffic = node.messages, node.retransmissions, node.bytes
-        cost = NodeCost(node.name, role_of(node.name), *traffic, 0.0, dict(self._role.operations))
         times = node.heard_at - origin, max(node.occupied_until, node.transmitting_until) - origin
         waiting = any(not message.delivered for message in network.unacknowledged.values())
         events, self._events = self._events, []
-        spent = cost, network.payload, time.process_time()
-        self._pipe.send(kind, *Status(events, *spent, *times, waiting, bool(node.tamper)))
+        spent = cost_of(self._role), network.payload, time.process_time()
+        self._pipe.send(kind, events, *Status(*spent, *times, waiting, bool(node.tamper)))
 
 
 def live(part: Part, episode: Episode, listening: socket.socket, pipe: Pipe) -> None:

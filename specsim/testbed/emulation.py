@@ -8,34 +8,25 @@ import multiprocessing
 import os
 import signal
 import socket
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import wait
-from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
+from typing import Any
 
 from specsim.core.errors import listing
 from specsim.core.streams import Streams
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
 from specsim.simulation.episode import Episode
-from specsim.simulation.outcome import NodeCost, NodeEnergy, Outcome
+from specsim.simulation.outcome import NodeCost, Outcome
 from specsim.simulation.referee import Referee
 from specsim.simulation.watchdog import Watchdog
 from specsim.simulation.world import SecondaryNetwork
-from specsim.testbed.emulated_node import (
-    ERRORS,
-    FINISH,
-    READING,
-    START,
-    STATUS,
-    Event,
-    Status,
-    live,
-)
+from specsim.testbed.emulated_node import ERRORS, FINISH, READING, START, STATUS, Status, live
 from specsim.testbed.keys import SecretStreams, certify, write_private
 from specsim.testbed.pipe import Pipe
 from specsim.testbed.routes import Routes, targets_of
@@ -75,7 +66,7 @@ class Supervisor(ExitStack):
         self.pids: dict[str, int] = {}
         self.latest: dict[str, Status] = {}
         self._pipes: dict[Pipe, str] = {}
-        self._events: list[Event] = []
+        self._events: list[list[Any]] = []
         self._ended = False
 
     def start(self, routes: Routes) -> None:
@@ -125,8 +116,18 @@ class Supervisor(ExitStack):
         self._tell(self.pids, FINISH)
         while self._pipes and self._hear(_SECONDS_TO_ANSWER):
             pass
-        statuses = [self.latest[name] for name in self.pids]
-        return _Hindsight(Episode(self._world()), self._events, statuses).complete()
+        return self._judge()
+
+    def _judge(self) -> Outcome:
+        """All processes read one monotonic clock, so their events can be put in order."""
+        episode, costs = Episode(self._world()), [self.latest[name].cost for name in self.pids]
+        clock = episode.world.new_clock()
+        referee = Referee(episode, clock, self._view, lambda: (costs, ()))
+        calls: dict[str, Any] = {READING: referee.add_reading, _STALL: referee.fail}
+        calls |= referee.listener._asdict()
+        for time, call, *arguments in self._events:
+            clock.at(time, partial(calls[call], *arguments))
+        return referee.complete()
 
     def _tell(self, names: Iterable[str], *order: float | str) -> None:
         for pipe in [pipe for pipe, name in self._pipes.items() if name in names]:
@@ -147,10 +148,9 @@ class Supervisor(ExitStack):
             if kind == FINISH:
                 del self._pipes[pipe]
             events, cost, *rest = fields
-            status = Status([Event(*event) for event in events], NodeCost(*cost), *rest)
-            self.latest[node.name] = status
-            self._events += status.events
-            self._ended |= any(event.call in ("choose", "fail") for event in status.events)
+            self.latest[node.name] = status = Status(NodeCost(*cost), *rest)
+            self._events += events
+            self._ended |= any(call in ("choose", "fail") for _, call, *_ in events)
             node.heard_at, node.occupied_until = status.heard_at, status.occupied_until
             node.tamper = (lambda _, body: body) if status.lies else None
         return bool(ready)
@@ -173,24 +173,5 @@ class Supervisor(ExitStack):
         return any(status.undelivered for status in self.latest.values())
 
     def _stall(self, *failure: str) -> None:
-        self._events.append(Event(self._clock.elapsed, _STALL, list(failure)))
+        self._events.append([self._clock.elapsed, _STALL, *failure])
         self._ended = True
-
-
-class _Hindsight(Referee):
-    """All processes read one monotonic clock, so their events can be put in order."""
-
-    def __init__(self, episode: Episode, events: list[Event], statuses: list[Status]) -> None:
-        super().__init__(episode, episode.world.new_clock())
-        self._statuses = statuses
-        calls: dict[str, Callable[..., None]] = self.listener._asdict()
-        calls |= {READING: self.add_reading, _STALL: self.fail}
-        for time, call, arguments in sorted(events, key=attrgetter("time")):
-            self._clock.at(time, partial(calls[call], *arguments))
-
-    @property
-    def _has_liars(self) -> bool:
-        return any(status.lies for status in self._statuses)
-
-    def _close(self) -> tuple[Sequence[NodeCost], tuple[NodeEnergy, ...]]:
-        return [status.cost for status in self._statuses], ()
