@@ -143,7 +143,7 @@ class CompiledNetwork(Clock):
         pairs = sorted({pair for sources, targets in talking for pair in product(sources, targets)})
         lane_between, lanes = np.zeros((len(groups),) * 2, np.int64), np.zeros(len(pairs), LANE)
         for number, (source, target) in enumerate(pairs):
-            _, lane = self.mesh.find_lane(source, target)
+            lane = self.mesh.find_lane(source, target)
             lane_between[groups[source], groups[target]] = number
             lanes[number] = lane.seconds_per_byte, lane.max_delay, lane.round_trip
             self._blocks += map(blocks, lane.draws)

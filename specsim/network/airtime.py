@@ -8,6 +8,7 @@ from operator import itemgetter
 from specsim.network.links import DutyLimit
 
 _ROUNDING = 1e-9  # Seconds. Without it, frames that just fill an allowance might not fit.
+_TOTAL = itemgetter(1)
 
 
 class Airtime:
@@ -38,11 +39,10 @@ class Allowance:
 
     def spend(self, now: float, airtime: float, limit: DutyLimit) -> None:
         """A transmission of this length ends now."""
-        fraction, window = limit
-        if not window:
-            self.silent_until = now + airtime * (1 / fraction - 1)
-        elif window > self._longest_window:
-            self._longest_window = window
+        if not limit.window:
+            self.silent_until = now + airtime * (1 / limit.fraction - 1)
+        elif limit.window > self._longest_window:
+            self._longest_window = limit.window
         self._total += airtime
         self._sent.append((now, self._total))
         while self._sent[0][0] < now - self._longest_window:
@@ -53,18 +53,18 @@ class Allowance:
 
         A message that is longer than the allowance ends when the last of its parts could.
         """
-        fraction, window = limit
-        start, allowed = now if now > self.silent_until else self.silent_until, fraction * window
+        start = now if now > self.silent_until else self.silent_until
+        allowed = limit.fraction * limit.window
         if not (allowed and airtime):
             return start
-        whole_windows = (
-            ceil((airtime - _ROUNDING) / allowed) - 1 if airtime > allowed + _ROUNDING else 0
-        )
-        rest = airtime - whole_windows * allowed
-        # So much of all the airtime so far must have left the window when that rest ends.
-        expired = self._total + rest - allowed - _ROUNDING
-        if expired > self._forgotten:
-            index = bisect_left(self._sent, expired, hi=len(self._sent) - 1, key=itemgetter(1))
-            end, total = self._sent[index]
-            start = max(start, end - (total - expired) + window - rest)
-        return start + whole_windows * (window - allowed)
+        if airtime > allowed + _ROUNDING:
+            windows = ceil((airtime - _ROUNDING) / allowed) - 1
+            rest = min(airtime - windows * allowed, allowed + _ROUNDING)
+            return self.earliest(now, rest, limit) + windows * (limit.window - allowed)
+        # So much of all the airtime so far must have left the window when this one ends.
+        expired = self._total + airtime - allowed - _ROUNDING
+        if expired <= self._forgotten:
+            return start
+        index = bisect_left(self._sent, expired, hi=len(self._sent) - 1, key=_TOTAL)
+        end, total = self._sent[index]
+        return max(start, end - (total - expired) + limit.window - airtime)

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from math import inf, pi, sqrt
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from operator import gt
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -50,7 +52,8 @@ class PlainLink:
         return draw
 
 
-class DutyLimit(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class DutyLimit:
     fraction: float
     window: float
     """In seconds. With 0, the fraction holds for each transmission and the silence after it."""
@@ -133,7 +136,7 @@ class Link(Settings):
         """Whether each frame is lost."""
         loss = float(self.loss or 0)
         if self.bursts is None:
-            return map(loss.__gt__, one_by_one(generator.random))
+            return map(gt, repeat(loss), one_by_one(generator.random))
         return self.bursts.losses(loss, one_by_one(generator.random))
 
 

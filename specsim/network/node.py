@@ -8,7 +8,7 @@ from functools import partial
 from math import inf
 from typing import Any, Protocol
 
-from specsim.network.timers import Clock, Timer
+from specsim.network.timers import Clock, Timer, ignore
 
 
 class Body(Protocol):
@@ -41,13 +41,9 @@ class NodeNetwork(Protocol):
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None: ...
 
-    def give_up(self, node: Node) -> None: ...
+    def give_up(self, node: Node) -> object: ...
 
     def held_until(self) -> float: ...
-
-
-def _ignore(*_: object) -> None:
-    pass
 
 
 class Node:
@@ -61,8 +57,8 @@ class Node:
         self.name = name
         self.up = True
         self.epoch = 0
-        self.on_message: Callable[[str, Any], None] = _ignore
-        self.on_epoch: Callable[[], None] = _ignore
+        self.on_message: Callable[[str, Any], None] = ignore
+        self.on_epoch: Callable[[], None] = ignore
         self.tamper: Callable[[str, Any], Body] | None = None
         """Rewrites what the node sends to a target, if it is faulty."""
 

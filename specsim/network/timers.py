@@ -8,23 +8,45 @@ from math import inf, ulp
 from typing import Any
 
 import simpy
-from simpy.events import NORMAL
+from simpy.events import NORMAL, EventPriority
 
 MIN_SLEEP = 0.05
 
-Alarm = tuple[float, int, int, "Clock"]
+Alarm = tuple[float, EventPriority, int, Any]
 
 
 class BareEvent:
-    """An object with `callbacks` that can be passed to `env.schedule` as it is.
+    """An object with one callback in `callbacks`, that can be passed to `env.schedule` as it is.
 
     A packet is its own event, because a `simpy.Timeout` for each would slow every run. SimPy's
-    private names are used only here and in `agenda`, and are why its version has an upper bound.
+    private names are used only in this file, and are why its version has an upper bound.
     """
 
     __slots__ = ()
 
+    callbacks: Any
     _ok = True
+
+
+new_packet = object.__new__
+"""Packets are filled in by their network, since calling a constructor would slow a whole run."""
+
+
+def run_until(env: simpy.Environment, until: simpy.Event) -> Any:
+    """As `env.run(until)`, with less work for each bare event."""
+    events: list[Any] = env._queue
+    while True:  # Python 3.11 optimises no other `while` loop in a function that is called once
+        if events and isinstance(event := events[0][3], BareEvent):
+            env._now = heappop(events)[0]
+            event.callbacks[0](event)
+        else:
+            env.step()
+            if until.processed:
+                return until.value
+
+
+def ignore(*_: object) -> None:
+    pass
 
 
 def agenda(env: simpy.Environment) -> tuple[list[Any], Iterator[int]]:
@@ -76,7 +98,7 @@ class Clock(BareEvent):
     def at(self, when: float, callback: Callable[[], object]) -> Timer:
         timer = Timer(when, callback)
         heappush(self._timers, (when, next(self._serials), timer))
-        if when < self._wakes_at and not self._stopped:
+        if when < self._wakes_at:
             self._sleep_towards(when, self.env.now)
         return timer
 
@@ -85,13 +107,13 @@ class Clock(BareEvent):
 
     def until(self, elapsed: float) -> simpy.Event:
         """An event for a process to wait for. `elapsed` counts from `origin`."""
-        due = self.env.event()
+        due = simpy.Event(self.env)
         self.at(self.origin + elapsed, due.succeed)
         return due
 
     def stop(self) -> None:
         self._stopped = True
-        self._alarm = None
+        self._alarm, self._wakes_at = None, -inf
         self._timers.clear()
 
     def _sleep_towards(self, when: float, now: float) -> None:
@@ -101,31 +123,32 @@ class Clock(BareEvent):
             if when > longest:
                 when = longest if longest > now else min(when, now + ulp(now))
         self._wakes_at = when
-        events, serials = agenda(self.env)
         due = now + (when - now) if when > now else now  # as SimPy rounds a delay
-        self._alarm = alarm = due, NORMAL, next(serials), self
+        self._alarm = alarm = due, NORMAL, next(self.env._eid), self
         # An earlier alarm will pass the wait on, so putting one off costs no event.
         if not self._set or due < self._set[-1][0]:
             self._set.append(alarm)
-            heappush(events, alarm)
+            heappush(self.env._queue, alarm)
 
     def _wake(self, _event: "Clock") -> None:
         self.callbacks, alarm = self._on_alarm, self._alarm
-        if (rung := self._set.pop()) is not alarm:
+        if self._set.pop() is not alarm:
             if alarm and (not self._set or alarm < self._set[-1]):
                 self._set.append(alarm)
-                heappush(agenda(self.env)[0], alarm)
+                heappush(self.env._queue, alarm)
             return
         self._alarm = None
         timers = self._timers
-        while timers and not self._stopped:
+        while timers:
             when, _, timer = timers[0]
             callback = timer.callback
             if callback is not None and when > self._wakes_at:
-                self._sleep_towards(when, rung[0])
+                self._sleep_towards(when, alarm[0])
                 return
             heappop(timers)
             if callback is not None:
                 timer.callback = None
                 callback()
+                if self._stopped:
+                    return
         self._wakes_at = inf

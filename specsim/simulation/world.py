@@ -16,7 +16,7 @@ from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.host import HostNetwork, Transport
 from specsim.network.faults.injector import OutagePlan
 from specsim.network.names import CLIENT, USER
-from specsim.network.timers import Clock
+from specsim.network.timers import Clock, run_until
 from specsim.network.topology.geometric import Geometric
 from specsim.protocols.base import Protocol
 from specsim.simulation.liars import lies_of
@@ -64,7 +64,7 @@ class World:
         thresholds = gc.get_threshold()
         gc.set_threshold(200_000)  # scanning messages that are still in use costs a fifth of a run
         try:
-            outcome = self.env.run(until)
+            outcome = run_until(self.env, until)
         finally:
             gc.set_threshold(*thresholds)
         assert isinstance(outcome, Outcome)

@@ -1,22 +1,20 @@
 """What the delivery paths have in common: nodes, outages, counts and acknowledgements."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf
-from typing import Generic, TypeVar
+from typing import Any
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Airtime, Allowance
-from specsim.network.capture import Fate, PacketCapture, Transmission
+from specsim.network.capture import Fate, PacketCapture
 from specsim.network.chart import Chart, Pair, Position
 from specsim.network.delivery.retry import retry_timeout
 from specsim.network.node import Body, Message, Node
-from specsim.network.timers import Clock
+from specsim.network.timers import Clock, agenda, ignore
 
 _MAX_PEERS_TRIED = 64
 
@@ -47,8 +45,6 @@ class Network(ABC):
 
     chart: Chart | None = None
     """The sites and links, if the network can switch them off."""
-    barriers: list[Barrier] | None = None
-    """The partitions that are in force, if the network can be partitioned."""
 
     def __init__(self, context: NetworkContext, header: int) -> None:
         self.clock = context.clock
@@ -56,7 +52,7 @@ class Network(ABC):
         self.airtime = context.airtime
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
-        outboxes: dict[str, list[Message]] = {name: [] for name in context.nodes}
+        outboxes: dict[str, list[Any]] = {name: [] for name in context.nodes}
         self.nodes = {name: Node(name, self, outbox) for name, outbox in outboxes.items()}
         self.outboxes = {node: outboxes[name] for name, node in self.nodes.items()}
         """The messages that each node has sent in its present epoch."""
@@ -64,7 +60,10 @@ class Network(ABC):
         """The last progress that no node accounts for. It may lie ahead."""
         self.watchers: list[Callable[[str, bool], None]] = []
         """Each is called with the name of what went down (False) or came back (True)."""
+        self.barriers: list[Barrier] = []
+        """The partitions that are in force."""
         self._outages: Counter[str] = Counter()
+        self._stopped = False
         self._env = context.clock.env
         self._patience = context.patience
 
@@ -72,7 +71,7 @@ class Network(ABC):
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         """Send bodies of one size, and again until each is acknowledged or given up."""
 
-    def give_up(self, node: Node) -> None:  # noqa: B027
+    def give_up(self, node: Node) -> object:  # noqa: B027
         """The node is leaving its epoch: withdraw what it has queued, if the network can."""
 
     def went_down(self, node: Node) -> None:  # noqa: B027
@@ -124,117 +123,6 @@ class Network(ABC):
 
     def reaches(self, source: str, target: str) -> bool:
         """Whether there is a path just now."""
-        return True
-
-    def cut_off(self) -> list[str]:
-        """The nodes that are up, but lack a path to or from a node that they must talk to."""
-        return []
-
-    def stop(self) -> None:
-        """Nothing more is sent or delivered."""
-        for node in self.nodes.values():
-            self.give_up(node)
-        if self.capture:
-            self.capture.close()
-
-    def _after_loss(
-        self, message: Message, round_trip: float, stretch: float = 1.0, not_before: float = -inf
-    ) -> None:
-        """Retry an attempt that is known to be lost, unless its sender has given it up."""
-        if message.epoch == message.source.epoch:
-            timeout = retry_timeout(round_trip, message.attempt, self._patience)
-            due = max(message.left_at, not_before) + stretch * timeout
-            message.source.after(max(0.0, due - self._env.now), partial(self._retry, message))
-
-    def _count(self, message: Message, times: int) -> None:
-        """Add an attempt to its sender's totals, or with -1 take it off again."""
-        source = message.source
-        source.bytes += times * message.size
-        if message.attempt:
-            source.retransmissions += times
-        else:
-            source.messages += times
-
-
-class Attempt:
-    """A message or its acknowledgement, sent once."""
-
-    __slots__ = ("is_ack", "message", "record", "size")
-
-    message: Message
-    is_ack: bool
-    size: int
-    record: Transmission | None
-
-    @property
-    def source(self) -> str:
-        return (self.message.target if self.is_ack else self.message.source).name
-
-    @property
-    def target(self) -> str:
-        return (self.message.source if self.is_ack else self.message.target).name
-
-
-PacketType = TypeVar("PacketType", bound=Attempt)
-
-
-class PacketNetwork(Network, Generic[PacketType]):
-    """Every attempt and acknowledgement is a packet, which a subclass carries."""
-
-    def __init__(self, context: NetworkContext, header: int) -> None:
-        super().__init__(context, header)
-        self.barriers: list[Barrier] = []
-        self._stopped = False
-
-    @abstractmethod
-    def _launch(self, message: Message, record: Transmission | None, now: float) -> None:
-        """Send an attempt, and see that the message is retried unless it is acknowledged."""
-
-    @abstractmethod
-    def _acknowledge(self, packet: PacketType, record: Transmission | None, now: float) -> None:
-        """Send one acknowledgement of an attempt that has arrived."""
-
-    def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
-        if self._stopped:
-            return
-        size, now, capture = bodies[0].size + self.header, self._env.now, self.capture
-        outbox = self.outboxes[source]
-        for name, body in zip(targets, bodies):  # noqa: B905 (`strict` makes the call slower)
-            message = Message(source, self.nodes[name], body, size, source.epoch)
-            outbox.append(message)
-            source.messages += 1
-            source.bytes += size
-            self._launch(message, capture.open(message, now) if capture else None, now)
-
-    def stop(self) -> None:
-        self._stopped = True
-        super().stop()
-
-    def arrive(self, packet: PacketType, now: float) -> None:
-        message, capture = packet.message, self.capture
-        receiver = message.source if packet.is_ack else message.target
-        if self.barriers and self._barred(packet.source, packet.target):
-            self.lose(packet, "lost")
-        elif not receiver.up:
-            self.lose(packet, "receiver down")
-        elif packet.is_ack:
-            if capture:
-                capture.settle(packet.record, "delivered")
-            if now < message.acknowledged_at:
-                message.acknowledged_at = now
-        else:
-            receiver.bytes += self.header
-            record = None
-            if capture:
-                record = capture.arrived(packet.record, message.delivered, self.header)
-            self._acknowledge(packet, record, now)
-            receiver.accept(message, now)
-
-    def lose(self, packet: Attempt, fate: Fate) -> None:
-        if self.capture:
-            self.capture.settle(packet.record, fate)
-
-    def reaches(self, source: str, target: str) -> bool:
         return not self._barred(source, target)
 
     def cut_off(self) -> list[str]:
@@ -258,18 +146,93 @@ class PacketNetwork(Network, Generic[PacketType]):
                 isolated.update(end for end in ends if reachable(end) == least)
         return [name for name in self.nodes if name in isolated]
 
-    def _attempt(self, message: Message) -> None:
-        if not self._stopped:
-            self._count(message, 1)
-            now = self._env.now
-            self._launch(message, self.capture.open(message, now) if self.capture else None, now)
+    def stop(self) -> None:
+        """Nothing more is sent or delivered."""
+        self._stopped = True
+        for node in self.nodes.values():
+            self.give_up(node)
+        if self.capture:
+            self.capture.close()
 
-    def _retry(self, message: Message) -> None:
-        message.attempt += 1
-        self._attempt(message)
+    def _after_loss(
+        self, message: Message, round_trip: float, stretch: float = 1.0, not_before: float = -inf
+    ) -> None:
+        """Retry an attempt that is known to be lost, unless its sender has given it up."""
+        if message.epoch == message.source.epoch:
+            timeout = retry_timeout(round_trip, message.attempt, self._patience)
+            due = max(message.left_at, not_before) + stretch * timeout
+            message.source.after(max(0.0, due - self._env.now), partial(self._retry, message))
+
+    def _count(self, message: Message, times: int) -> None:
+        """Add an attempt to its sender's totals, or with -1 take it off again."""
+        source = message.source
+        source.bytes += times * message.size
+        if message.attempt:
+            source.retransmissions += times
+        else:
+            source.messages += times
+
+    def _refusal(self, sender: Node, receiver: Node) -> Fate | None:
+        """Why a packet that has come all the way is not received, if it is not."""
+        if self.barriers and self._barred(sender.name, receiver.name):
+            return "lost"
+        return None if receiver.up else "receiver down"
 
     def _barred(self, source: str, target: str) -> bool:
         return any(
             (source in inside) != (target in inside) and (source in inside or not one_way)
             for inside, one_way in self.barriers
         )
+
+
+class QueuedNetwork(Network):
+    """It knows its own queues, so what has not left a sender can be taken back.
+
+    Each attempt is a message of its own, and also the SimPy event of its next step. A retry timer
+    is set only when a packet is lost. That models a sender whose timeout has adapted to the queues:
+    one that never expires while the message or its acknowledgement is still under way.
+    """
+
+    def __init__(self, context: NetworkContext, header: int) -> None:
+        super().__init__(context, header)
+        self._events, self._serials = agenda(self._env)
+        self._held: dict[Node, Sequence[Message]] = {}
+
+    @abstractmethod
+    def transmit(
+        self,
+        source: Node,
+        targets: Sequence[str],
+        bodies: Sequence[Body],
+        attempt: int = 0,
+        delivered: bool = False,
+    ) -> None:
+        """A later `attempt` is of one body, which may have been `delivered` already."""
+
+    @abstractmethod
+    def _withdraw(self, node: Node) -> Sequence[Any]:
+        """Take the attempts that have not left the node out of its outbox and its queues."""
+
+    def give_up(self, node: Node) -> Sequence[Message]:
+        unsent = self._withdraw(node)
+        for packet in unsent:
+            packet.callbacks = [ignore]
+            self._count(packet, -1)
+            if self.capture:
+                self.capture.forget(packet.record)
+        return unsent
+
+    def went_down(self, node: Node) -> None:
+        self._held[node] = self.give_up(node)
+
+    def came_back(self, node: Node, down_since: float) -> None:
+        for message in self._held.pop(node):
+            self._send_again(message, message.attempt)
+
+    def _retry(self, message: Message) -> None:
+        self.outboxes[message.source].remove(message)
+        self._send_again(message, message.attempt + 1)
+
+    def _send_again(self, earlier: Message, attempt: int) -> None:
+        targets, bodies = (earlier.target.name,), (earlier.body,)
+        self.transmit(earlier.source, targets, bodies, attempt, earlier.delivered)

@@ -1,13 +1,15 @@
 """Acknowledged delivery over a host model's own network."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import Protocol
 
-from specsim.network.capture import Transmission
-from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
+from specsim.network.capture import Fate, Transmission
+from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.retry import retry_timeout
-from specsim.network.node import Message
+from specsim.network.node import Body, Message, Node
 
 
 class Packet(Protocol):
@@ -42,26 +44,16 @@ class Transport(Protocol):
         """About how many seconds the packet and a short answer take, with no queueing."""
 
 
-class HostPacket(Attempt):
-    """To a transport it is a `Packet`."""
-
-    __slots__ = ("_network",)
-
-    def __init__(
-        self, network: "HostNetwork", message: Message, is_ack: bool, record: Transmission | None
-    ) -> None:
-        self._network = network
-        self.message, self.is_ack, self.record = message, is_ack, record
-        self.size = network.header if is_ack else message.size
-
-    def deliver(self) -> None:
-        self._network.arrive(self, self._network.clock.now)
-
-    def drop(self) -> None:
-        self._network.lose(self, "lost")
+@dataclass(slots=True, eq=False)
+class _Packet:
+    source: str
+    target: str
+    size: int
+    deliver: Callable[[], None]
+    drop: Callable[[], None]
 
 
-class HostNetwork(PacketNetwork[HostPacket]):
+class HostNetwork(Network):
     """The transport need not say what it has queued or lost, and nothing can be taken back.
 
     So a sender's wait starts again whenever something new arrives anywhere: while a queue is
@@ -73,26 +65,59 @@ class HostNetwork(PacketNetwork[HostPacket]):
         self._transport = transport
         self._news_at = -inf
 
-    def arrive(self, packet: HostPacket, now: float) -> None:
+    def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
+        for name, body in zip(targets, bodies, strict=True):
+            message = Message(source, self.nodes[name], body, body.size + self.header, source.epoch)
+            self.outboxes[source].append(message)
+            self._attempt(message)
+
+    def _retry(self, message: Message) -> None:
+        message.attempt += 1
+        self._attempt(message)
+
+    def _attempt(self, message: Message) -> None:
         if self._stopped:
             return
-        message = packet.message
-        before = message.delivered, message.acknowledged_at
-        super().arrive(packet, now)
-        if (message.delivered, message.acknowledged_at) != before:
-            self._news_at = now
-
-    def _launch(self, message: Message, record: Transmission | None, now: float) -> None:
-        packet = HostPacket(self, message, False, record)
-        round_trip = self._transport.round_trip(packet)
-        timeout = retry_timeout(round_trip, message.attempt, self._patience)
+        self._count(message, 1)
+        now = self._env.now
+        record = self.capture.open(message, now) if self.capture else None
+        packet = self._packet(message, record, is_ack=False)
+        timeout = retry_timeout(self._transport.round_trip(packet), message.attempt, self._patience)
         message.source.after(timeout, partial(self._expire, message, timeout, now))
         self._hand_over(packet)
 
-    def _acknowledge(self, packet: HostPacket, record: Transmission | None, now: float) -> None:
-        self._hand_over(HostPacket(self, packet.message, True, record))
+    def _packet(self, message: Message, record: Transmission | None, is_ack: bool) -> Packet:
+        ends = (message.target, message.source) if is_ack else (message.source, message.target)
 
-    def _hand_over(self, packet: HostPacket) -> None:
+        def settle(fate: Fate) -> None:
+            if self.capture:
+                self.capture.settle(record, fate)
+
+        def deliver() -> None:
+            if self._stopped:
+                return
+            if fate := self._refusal(*ends):
+                settle(fate)
+            elif is_ack:
+                settle("delivered")
+                if message.acknowledged_at == inf:
+                    message.acknowledged_at = self._news_at = self._env.now
+            else:
+                self._receive(message, record)
+
+        size = self.header if is_ack else message.size
+        return _Packet(ends[0].name, ends[1].name, size, deliver, partial(settle, "lost"))
+
+    def _receive(self, message: Message, record: Transmission | None) -> None:
+        message.target.bytes += self.header
+        if self.capture:
+            record = self.capture.arrived(record, message.delivered, self.header)
+        self._hand_over(self._packet(message, record, is_ack=True))
+        if not message.delivered:
+            self._news_at = self._env.now
+            message.target.accept(message, self._news_at)
+
+    def _hand_over(self, packet: Packet) -> None:
         """Send once the role has returned, since a transport may deliver at once."""
         self.clock.after(0.0, partial(self._transport.send, packet))
 

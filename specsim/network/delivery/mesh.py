@@ -5,23 +5,22 @@ sent. So an attempt costs one SimPy event, an acknowledgement none, and a retry 
 when it will expire.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from heapq import heappush
 from math import inf
-from operator import attrgetter
 from typing import Any
 
 from simpy.events import NORMAL
 
 from specsim.core.streams import Floats, one_by_one
 from specsim.network.capture import Fate, PacketCapture, Transmission
-from specsim.network.delivery.base import Network, NetworkContext
+from specsim.network.delivery.base import NetworkContext, QueuedNetwork
 from specsim.network.delivery.retry import RoundTrip
 from specsim.network.links import PlainLink
 from specsim.network.node import Body, Message, Node
-from specsim.network.timers import BareEvent
+from specsim.network.timers import BareEvent, ignore, new_packet
 
 _MOST_UNCOUNTED = 2000
 
@@ -39,80 +38,18 @@ class _Lane:
     """What those two come from. The compiled engine draws from these instead."""
 
 
-class _Targets(dict[str, tuple[Node, _Lane]]):
-    """Each target of one group of nodes, and the lane to it, found on first use."""
-
-    def __init__(self, find: Callable[[str], tuple[Node, _Lane]]) -> None:
-        self._find = find
-
-    def __missing__(self, target: str) -> tuple[Node, _Lane]:
-        self[target] = self._find(target)
-        return self[target]
-
-
 class MeshPacket(Message, BareEvent):
     """One attempt, which is also the event of its arrival."""
 
-    __slots__ = ("answered", "arrives_at", "callbacks", "lane", "record")
+    __slots__ = ("arrives_at", "callbacks", "lane", "record")
 
-    answered: bool
-    """Whether it reached a node that was up, which then sent an acknowledgement."""
     arrives_at: float
     callbacks: list[Callable[[Any], None]] | None
-    """Empty if it was withdrawn. SimPy sets None when it has arrived or been lost."""
     lane: _Lane
     record: Transmission | None
 
 
-class _Meter:
-    """Counts the bytes on the air in batches, which is cheaper than at each arrival.
-
-    A frame is heard if its receiver is up when it ends. So `count` must be called whenever a node
-    goes down or comes back, before `down` changes.
-    """
-
-    def __init__(self, header: int) -> None:
-        self.down: set[str] = set()
-        self.bytes: Counter[tuple[str, str, bool]] = Counter()
-        """By sender, receiver, and whether the receiver was up."""
-        self._header = header
-        self._attempts: list[MeshPacket] = []
-        self._answered: list[MeshPacket] = []
-        self._frames: Counter[tuple[Node, Node, int]] = Counter()
-        self._acknowledgements: Counter[tuple[Node, Node]] = Counter()
-        self._room = _MOST_UNCOUNTED
-
-    def add(self, attempts: Sequence[Any], now: float) -> None:
-        self._attempts += attempts
-        if len(self._attempts) > self._room:
-            self._collect(now)
-
-    def count(self, now: float) -> None:
-        """Bring `bytes` up to date. An infinite `now` takes in what is still in flight."""
-        self._collect(now)
-        for (source, target, size), times in self._frames.items():
-            self.bytes[source.name, target.name, target.name not in self.down] += size * times
-        for (source, target), times in self._acknowledgements.items():
-            heard = source.name not in self.down
-            self.bytes[target.name, source.name, heard] += self._header * times
-        self._frames.clear()
-        self._acknowledgements.clear()
-
-    def _collect(self, now: float) -> None:
-        """Let go of the frames that have ended. A lost acknowledgement ends when it is sent."""
-        ended = [each for each in self._attempts if each.callbacks is None]
-        self._attempts = [each for each in self._attempts if each.callbacks]
-        if now == inf:
-            ended, self._attempts = ended + self._attempts, []
-        self._frames.update(map(attrgetter("source", "target", "size"), ended))
-        answered = self._answered + [each for each in ended if each.answered]
-        self._answered = [each for each in answered if now <= each.acknowledged_at < inf]
-        over = [each for each in answered if not now <= each.acknowledged_at < inf]
-        self._acknowledgements.update(map(attrgetter("source", "target"), over))
-        self._room = 2 * len(self._attempts) + _MOST_UNCOUNTED
-
-
-class MeshNetwork(Network):
+class MeshNetwork(QueuedNetwork):
     """`link(source, target)` must be the same for all nodes of one `group`."""
 
     def __init__(
@@ -128,144 +65,141 @@ class MeshNetwork(Network):
         self._lanes: dict[tuple[str, str], _Lane] = {}
         firsts: dict[Hashable, str] = {}
         self.first_of_group = {name: firsts.setdefault(group(name), name) for name in self.nodes}
-        ports = {first: _Targets(partial(self.find_lane, first)) for first in firsts.values()}
-        self._senders = {
-            node: (ports[self.first_of_group[node.name]], outbox)
-            for node, outbox in self.outboxes.items()
-        }
+        known: dict[str, dict[str, tuple[Node, _Lane]]] = {first: {} for first in firsts.values()}
+        self._targets = {node: known[self.first_of_group[node.name]] for node in self.outboxes}
+        """For each sender, the targets that its group has used, and the lanes to them."""
         self._free_at = dict.fromkeys(self.nodes.values(), -inf)
-        self._held: dict[Node, list[MeshPacket]] = {}
-        # All messages share these callback lists, so emptying them silences what is in flight.
+        # All messages share these callback lists, so changing them silences what is in flight.
         self._on_arrival: list[Callable[[Any], None]] = [self._arrive]
         self._on_loss: list[Callable[[Any], None]] = [self._lose]
-        self._meter = _Meter(header) if self.airtime else None
+        self._aired: dict[tuple[str, str, bool], int] = defaultdict(int)
+        """With `energy`, bytes by sender, receiver, and whether it was up when the frame ended."""
+        self._answered: list[MeshPacket] = []
+        """The attempts whose acknowledgements are not yet in `_aired`."""
+        self._room = _MOST_UNCOUNTED
 
-    def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
-        size = bodies[0].size + self.header
-        (port, outbox), env, capture = self._senders[source], self._env, self.capture
-        schedule: Callable[..., None] = env.schedule
-        blank, on_arrival, epoch, now = object.__new__, self._on_arrival, source.epoch, env.now
-        left_at = self._free_at[source]
+    def transmit(
+        self,
+        source: Node,
+        targets: Sequence[str],
+        bodies: Sequence[Body],
+        attempt: int = 0,
+        delivered: bool = False,
+    ) -> None:
+        size, now, epoch = bodies[0].size + self.header, self._env.now, source.epoch
+        known, outbox, capture = self._targets[source], self.outboxes[source], self.capture
+        left_at, index = self._free_at[source], 0
         if left_at < now:
             left_at = now
-        for name, body in zip(targets, bodies):  # noqa: B905 (`strict` makes the call slower)
-            target, lane = port[name]
-            # Filled in here, since calling a constructor would slow a whole run measurably.
-            message = blank(MeshPacket)
-            message.source, message.target, message.lane = source, target, lane
-            message.body, message.size, message.epoch = body, size, epoch
-            message.attempt, message.acknowledged_at = 0, inf
-            message.delivered = message.answered = False
-            message.record = capture.open(message, left_at) if capture else None
-            message.left_at = left_at = left_at + size * lane.seconds_per_byte
+        for name in targets:
+            if name not in known:
+                known[name] = self.nodes[name], self.find_lane(source.name, name)
+            packet = new_packet(MeshPacket)
+            packet.target, packet.lane = _, lane = known[name]
+            packet.source, packet.body, packet.size = source, bodies[index], size
+            packet.epoch, packet.attempt, packet.delivered = epoch, attempt, delivered
+            packet.acknowledged_at = inf
+            packet.record = None if capture is None else capture.open(packet, left_at)
+            packet.left_at = left_at = left_at + size * lane.seconds_per_byte
             flight = next(lane.delays)
             if flight < inf:
-                message.callbacks = on_arrival
+                packet.callbacks = self._on_arrival
             else:
-                message.callbacks, flight = self._on_loss, lane.max_delay
-            delay = left_at - now + flight
-            message.arrives_at = now + delay
-            schedule(message, NORMAL, delay)
-            outbox.append(message)
-        self._free_at[source] = source.transmitting_until = left_at
-        source.messages += len(targets)
-        source.bytes += size * len(targets)
-        if self._meter:
-            self._meter.add(outbox[len(outbox) - len(targets) :], now)
-
-    def give_up(self, node: Node) -> None:
-        if self._free_at[node] > self._env.now:
-            self._withdraw(node)
+                packet.callbacks, flight = self._on_loss, lane.max_delay
+            packet.arrives_at = due = now + (left_at - now + flight)
+            heappush(self._events, (due, NORMAL, next(self._serials), packet))
+            outbox.append(packet)
+            index += 1
+        self._free_at[source] = left_at
+        source.bytes += size * index
+        if attempt:
+            source.retransmissions += 1
+        else:
+            source.messages += index
+            source.transmitting_until = left_at
 
     def went_down(self, node: Node) -> None:
-        self._held[node] = self._withdraw(node)
-        if self._meter:
-            self._meter.count(self._env.now)
-            self._meter.down.add(node.name)
+        self._count_answers(self._env.now, changed=node)
+        super().went_down(node)
 
     def came_back(self, node: Node, down_since: float) -> None:
-        if self._meter:
-            self._meter.count(self._env.now)
-            self._meter.down.remove(node.name)
-        for message in self._held.pop(node):
-            self._send_again(message, message.attempt)
+        self._count_answers(self._env.now, changed=node)
+        super().came_back(node, down_since)
         for sent in self.outboxes[node]:
             if down_since <= sent.acknowledged_at < self._env.now:
                 sent.acknowledged_at = inf
-                assert isinstance(sent, MeshPacket)
                 self._after_loss(sent, sent.lane.round_trip)
 
     def stop(self) -> None:
+        """What is still in flight has been on the air."""
         super().stop()
-        if meter := self._meter:
-            self._meter = None
-            meter.count(inf)
-            self.add_airtime(meter.bytes)
-        self._on_arrival.clear()
-        self._on_loss.clear()
+        if self.airtime:
+            for *_, event in self._events:
+                if event.callbacks is self._on_arrival or event.callbacks is self._on_loss:
+                    self._count_frame(event)
+            self._count_answers(inf)
+            self.add_airtime(self._aired)
+        self._on_arrival[0] = self._on_loss[0] = ignore
 
     def add_airtime(self, sent: Mapping[tuple[str, str, bool], int]) -> None:
         """From the bytes by sender, receiver, and whether the receiver was up, in any order."""
         assert self.airtime is not None
         for (source, target, heard), size in sorted(sent.items()):
-            _, lane = self.find_lane(self.first_of_group[source], target)
-            self.airtime.add(source, target, size * lane.seconds_per_byte, heard)
+            seconds = size * self.find_lane(source, target).seconds_per_byte
+            self.airtime.add(source, target, seconds, heard)
 
-    def _arrive(self, message: MeshPacket) -> None:
-        target = message.target
+    def _arrive(self, packet: MeshPacket) -> None:
+        target, now = packet.target, packet.arrives_at
         if not target.up:
-            self._lose(message, "receiver down")
+            self._lose(packet, "receiver down")
             return
-        now, message.answered = message.arrives_at, True
         target.bytes += self.header
-        message.acknowledged_at = acknowledged_at = now + next(message.lane.acknowledgements)
+        packet.acknowledged_at = acknowledged_at = now + next(packet.lane.acknowledgements)
         if acknowledged_at == inf:
-            self._after_loss(message, message.lane.round_trip)
-        if self.capture:
-            self._record_arrival(self.capture, message)
-        if message.epoch == target.epoch and not message.delivered:  # `accept`'s usual case
-            message.delivered, target.heard_at = True, now
-            target.on_message(message.source.name, message.body)
+            self._after_loss(packet, packet.lane.round_trip)
+        if self.capture is not None:
+            self._record_arrival(self.capture, packet)
+        if self.airtime is not None:
+            self._count_frame(packet)
+            self._answered.append(packet)
+            if len(self._answered) > self._room:
+                self._count_answers(now)
+        if packet.epoch == target.epoch and not packet.delivered:  # `accept`'s usual case
+            packet.delivered, target.heard_at = True, now
+            target.on_message(packet.source.name, packet.body)
         else:
-            target.accept(message, now)
+            target.accept(packet, now)
 
-    def _lose(self, message: MeshPacket, fate: Fate = "lost") -> None:
+    def _lose(self, packet: MeshPacket, fate: Fate = "lost") -> None:
         if self.capture:
-            self.capture.settle(message.record, fate)
-        self._after_loss(message, message.lane.round_trip)
+            self.capture.settle(packet.record, fate)
+        if self.airtime:
+            self._count_frame(packet)
+        self._after_loss(packet, packet.lane.round_trip)
 
-    def _retry(self, message: Message) -> None:
-        self.outboxes[message.source].remove(message)
-        self._send_again(message, message.attempt + 1)
-
-    def _send_again(self, earlier: Message, attempt: int) -> None:
-        source = earlier.source
-        transmitting_until = source.transmitting_until
-        self.transmit(source, (earlier.target.name,), (earlier.body,))
-        message = self.outboxes[source][-1]
-        assert isinstance(message, MeshPacket)
-        message.attempt, message.delivered = attempt, earlier.delivered
-        if message.record:
-            message.record.attempt = attempt
-        if attempt:
-            source.messages -= 1
-            source.retransmissions += 1
-            source.transmitting_until = transmitting_until
-
-    def _withdraw(self, node: Node) -> list[MeshPacket]:
-        """Take back the attempts that have not left the node yet."""
+    def _withdraw(self, node: Node) -> Sequence[MeshPacket]:
         now, outbox, unsent = self._env.now, self.outboxes[node], []
+        if self._free_at[node] <= now:
+            return ()
         while outbox and outbox[-1].left_at > now:
-            message = outbox.pop()
-            assert isinstance(message, MeshPacket)
-            self._count(message, -1)
-            message.callbacks, message.size = [], 0  # so that the meter counts none of it
-            if self.capture:
-                self.capture.forget(message.record)
-            unsent.append(message)
+            unsent.append(outbox.pop())
         self._free_at[node] = now
         node.transmitting_until = min(node.transmitting_until, now)
         return unsent[::-1]
+
+    def _count_frame(self, packet: MeshPacket) -> None:
+        self._aired[packet.source.name, packet.target.name, packet.target.up] += packet.size
+
+    def _count_answers(self, before: float, changed: Node | None = None) -> None:
+        """Those that have ended, before a node `changed`. One that is lost ends at once."""
+        answered, self._answered = self._answered, []
+        for packet in answered:
+            if before <= packet.acknowledged_at < inf:
+                self._answered.append(packet)
+            else:
+                heard = packet.source.up != (packet.source is changed)
+                self._aired[packet.target.name, packet.source.name, heard] += self.header
+        self._room = 2 * len(self._answered) + _MOST_UNCOUNTED
 
     def _record_arrival(self, capture: PacketCapture, message: MeshPacket) -> None:
         now = self._env.now
@@ -278,9 +212,8 @@ class MeshNetwork(Network):
             lambda _: capture.settle(record, "delivered" if source.up else "receiver down")
         )
 
-    def find_lane(self, source: str, target: str) -> tuple[Node, _Lane]:
-        """The target's node, and the lane to it. `source` is the first of its group."""
-        ends = source, self.first_of_group[target]
+    def find_lane(self, source: str, target: str) -> _Lane:
+        ends = self.first_of_group[source], self.first_of_group[target]
         if ends not in self._lanes:
             out, back = self._link(*ends), self._link(*reversed(ends))
             acknowledging = 8 * self.header / back.rate
@@ -296,4 +229,4 @@ class MeshNetwork(Network):
                 acknowledgements=one_by_one(answers),
                 draws=(flights, answers),
             )
-        return self.nodes[target], self._lanes[ends]
+        return self._lanes[ends]

@@ -5,39 +5,63 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import islice, repeat
 from math import inf
+from sys import maxsize
 from typing import Any
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Allowance
-from specsim.network.chart import Pair
-from specsim.network.delivery.base import Attempt
+from specsim.network.capture import Transmission
+from specsim.network.chart import Chart, Pair
+from specsim.network.delivery.retry import RoundTrip
+from specsim.network.delivery.routing import Routes
 from specsim.network.links import DutyLimit, Link
+from specsim.network.node import Message, Node
 from specsim.network.timers import BareEvent, Clock, Timer
 
 _WITHIN_A_SITE = Link()
+_NO_LIMIT = DutyLimit(1.0, 0.0)
 
-IsLost = Callable[[int], bool]
-"""Draws whether a packet of so many bytes is lost."""
-Draws = tuple[Iterator[float], IsLost | None, IsLost | None]
+Draws = tuple[Iterator[float], Iterator[bool] | None, deque[Any]]
 
 
-class RoutedPacket(Attempt, BareEvent):
-    """An attempt, which turns into its acknowledgement. It is also the event of its next step."""
+class RoutedPacket(Message, BareEvent):
+    """An attempt, which turns into its acknowledgement."""
 
-    __slots__ = ("callbacks", "damaged", "due", "hops", "port", "seconds", "way", "withdrawn")
+    __slots__ = (
+        "callbacks",
+        "damaged",
+        "due",
+        "frame",
+        "goal",
+        "hops",
+        "is_ack",
+        "port",
+        "record",
+        "seconds",
+        "withdrawn",
+    )
 
-    callbacks: list[Callable[[Any], None]]
+    callbacks: list[Callable[[Any], None]] | None
     due: float
     """When its next step comes."""
-    way: Way
+    is_ack: bool
+    frame: int
+    """The bytes on the air."""
+    goal: str
     hops: int
     port: Port
     seconds: float
     """How long its port takes to send it."""
     damaged: bool
     withdrawn: bool
+    record: Transmission | None
+
+    @property
+    def ends(self) -> tuple[Node, Node]:
+        return (self.target, self.source) if self.is_ack else (self.source, self.target)
 
 
 @dataclass(slots=True, eq=False)
@@ -46,12 +70,6 @@ class Transmitter:
 
     waiting: deque[RoutedPacket] = field(default_factory=deque)
     sending: RoutedPacket | None = None
-
-    def holds_first_attempts(self) -> bool:
-        return any(
-            packet and not (packet.withdrawn or packet.is_ack or packet.message.attempt)
-            for packet in (self.sending, *self.waiting)
-        )
 
 
 @dataclass(slots=True, eq=False)
@@ -62,91 +80,105 @@ class Port:
     there: str
     transmitter: Transmitter
     duty_cycle: DutyCycle | None
+    duty_limit: DutyLimit
     seconds_per_byte: float
-    acks_queue: bool
-    limit: float
+    queues_messages: bool
+    queues_acks: bool
+    room: int | None
+    """How many more packets it can hold, if there is a limit."""
+    mtu: int
     delays: Iterator[float]
-    lost_on_leaving: IsLost | None
+    losses: Iterator[bool] | None
+    flying: deque[Any]
+    """The arrivals to come on all links that are alike. Only the first is in SimPy's heap, which
+    stays short and quick. Where packets overtake, they are all in the heap and none is here."""
+    overtaking: bool
     """Fates are drawn in the order of arrival, so early only where none overtakes another."""
-    lost_on_arrival: IsLost | None
-    duty_limit: DutyLimit | None
-    held: int = 0
+
+    def free_a_place(self) -> None:
+        if self.room is not None:
+            self.room += 1
+
+    def loses(self, size: int) -> bool:
+        """A packet of several frames is lost if any of them is."""
+        assert self.losses is not None
+        if size <= self.mtu:
+            return next(self.losses)
+        return sum(islice(self.losses, -(-size // self.mtu))) > 0
 
 
-class Way(dict[str, Port | None]):
-    """The port by which each site sends towards `goal`, if it has one, found on first use."""
-
-    __slots__ = ("_find", "goal")
-
-    def __init__(self, goal: str, find: Callable[[str, str], Port | None]) -> None:
-        self.goal = goal
-        self._find = find
-
-    def __missing__(self, site: str) -> Port | None:
-        port = self[site] = self._find(site, self.goal)
-        return port
-
-
-class Ports(dict[Pair, Port]):
-    """Each is opened on first use. With `one_radio`, all of a node's links share a transmitter."""
+class Ports:
+    """The ports of a chart, each opened on first use, and the ways through them."""
 
     def __init__(
         self,
+        chart: Chart,
         link: Callable[[str, str], Link],
         streams: Streams,
-        one_radio: bool,
         duty_cycle: Callable[[str], DutyCycle],
     ) -> None:
+        self._link = cache(link)
+        self.routes = Routes(chart, self._link)
+        self.ways: dict[str, dict[str, Port]] = {}
+        """By goal and site, the ports that have been used since the routes last changed."""
         self.transmitters: dict[object, Transmitter] = defaultdict(Transmitter)
-        self._link = link
+        self.duty_cycles: dict[str, DutyCycle] = {}
+        self.round_trip = cache(self._round_trip)
+        self._intact_routes = cache(partial(Routes, chart, self._link))
+        self._port = cache(self._open)
+        self._meshed = chart.links is None
         self._streams = streams
-        self._one_radio = one_radio
-        self._duty_cycle = duty_cycle
+        self._new_duty_cycle = duty_cycle
         self._draws: dict[object, Draws] = {}
 
-    def __missing__(self, ends: Pair) -> Port:
-        link = _WITHIN_A_SITE if ends[0] == ends[1] else self._link(*ends)
-        owner, duty_limit = link.medium or (ends[:1] if self._one_radio else ends), link.duty_limit
-        acks_queue = bool(link.medium or duty_limit) or not self._one_radio
-        delays, lost_on_leaving, lost_on_arrival = self._draws_of(link, ends, acks_queue)
-        self[ends] = Port(
-            here=ends[0],
-            there=ends[1],
-            transmitter=self.transmitters[owner],
-            duty_cycle=self._duty_cycle(ends[0]) if duty_limit else None,
-            seconds_per_byte=8 / (link.rate or inf),
-            acks_queue=acks_queue,
-            limit=link.queue or inf,
-            delays=delays,
-            lost_on_leaving=lost_on_leaving,
-            lost_on_arrival=lost_on_arrival,
-            duty_limit=duty_limit,
+    def find(self, site: str, goal: str) -> Port | None:
+        following = site if site == goal else self.routes.next_hop(site, goal)
+        if following is None:
+            return None
+        port = self.ways.setdefault(goal, {})[site] = self._port(site, following)
+        return port
+
+    def _open(self, here: str, there: str) -> Port:
+        """In a mesh, all of a node's links share a transmitter, which acknowledgements skip."""
+        link = _WITHIN_A_SITE if here == there else self._link(here, there)
+        owner = link.medium or ((here,) if self._meshed else (here, there))
+        duty_limit, takes_time = link.duty_limit, link.rate is not None
+        if duty_limit and here not in self.duty_cycles:
+            self.duty_cycles[here] = self._new_duty_cycle(here)
+        queues_acks = takes_time and bool(link.medium or duty_limit or not self._meshed)
+        overtaking = bool(link.jitter) or (takes_time and not queues_acks)
+        return Port(
+            here,
+            there,
+            self.transmitters[owner],
+            self.duty_cycles[here] if duty_limit else None,
+            duty_limit or _NO_LIMIT,
+            8 / link.plain.rate,
+            takes_time,
+            queues_acks,
+            link.queue,
+            link.mtu or maxsize,
+            *self._draws_of(link, (here, there), overtaking),
+            overtaking,
         )
-        return self[ends]
 
-    def _draws_of(self, link: Link, ends: Pair, acks_queue: bool) -> Draws:
+    def _draws_of(self, link: Link, ends: Pair, overtaking: bool) -> Draws:
         """Links that are alike share their generators, unless bursts give each a memory."""
-        key = ends if link.bursts else link
-        if (draws := self._draws.get(key)) is None:
-            delays: Iterator[float] = repeat(link.delay or 0.0)
-            is_lost = None
-            if link.jitter:
-                delays = link.delays(self._streams.generator("flights", *ends))
-            if link.loss or link.bursts:
-                is_lost = _by_frames(
-                    link.losses(self._streams.generator("losses", *ends)), link.mtu
-                )
-            overtaking = link.jitter or (link.rate and not acks_queue)
-            draws = (delays, None, is_lost) if overtaking else (delays, is_lost, None)
-            self._draws[key] = draws
-        return draws
+        key, generator = ends if link.bursts else link, self._streams.generator
+        if key not in self._draws:
+            delay = repeat(link.delay or 0.0)
+            self._draws[key] = (
+                link.delays(generator("flights", *ends)) if link.jitter else delay,
+                link.losses(generator("losses", *ends)) if link.loss or link.bursts else None,
+                deque(maxlen=0 if overtaking else None),
+            )
+        return self._draws[key]
 
-
-def _by_frames(losses: Iterator[bool], mtu: int | None) -> IsLost:
-    def is_lost(size: int) -> bool:
-        return sum(islice(losses, -(-size // mtu))) > 0 if mtu and size > mtu else next(losses)
-
-    return is_lost
+    def _round_trip(self, site: str, goal: str) -> RoundTrip:
+        """With everything up, and nothing queued."""
+        out = [self._link(*hop).plain for hop in self._intact_routes().path(site, goal)]
+        back = [self._link(*hop).plain for hop in self._intact_routes().path(goal, site)]
+        return RoundTrip.over(out, back)
 
 
 @dataclass(slots=True, eq=False)
@@ -159,13 +191,11 @@ class DutyCycle:
 
     allowance: Allowance
     clock: Clock
-    release: Callable[[RoutedPacket, float], None]
+    start: Callable[[Transmitter, float], None]
     awaited: Callable[[RoutedPacket], bool]
-    _waiting: deque[RoutedPacket] = field(default_factory=deque)
-    _released: bool = False
-    """Whether a packet is with the transmitter."""
+    _packets: deque[RoutedPacket] = field(default_factory=deque)
     _plan: Timer | None = None
-    """The release of the first waiting packet."""
+    """The release of the first packet. Without one, that packet is with its transmitter."""
     _held_until: float = -inf
 
     @property
@@ -174,45 +204,47 @@ class DutyCycle:
         return self._plan.when if self._plan else max(self.clock.now, self.allowance.silent_until)
 
     def hold(self, packet: RoutedPacket, now: float) -> None:
-        self._waiting.append(packet)
-        if not self._released:
-            self.plan_release(now)
+        self._packets.append(packet)
+        if len(self._packets) == 1:
+            self._plan_release(now)
 
-    def refuse(self, packet: RoutedPacket) -> None:
-        """The queue is full, so the packet's sender waits for the end of the silence instead."""
+    def refuse(self, packet: RoutedPacket) -> float:
+        """The queue is full. No place comes free while the site is silent, so it says how long."""
         if self.awaited(packet):
             self._held_until = self.free_at
+        return self.free_at
 
-    def spend(self, port: Port, airtime: float, now: float) -> None:
+    def spend(self, airtime: float, now: float) -> None:
         """The packet that was released has gone, after so many seconds on the air."""
-        assert port.duty_limit
-        self.allowance.spend(now, airtime, port.duty_limit)
-        self._released = False
-        if self._waiting:
-            self.plan_release(now)
+        self.allowance.spend(now, airtime, self._packets.popleft().port.duty_limit)
+        if self._packets:
+            self._plan_release(now)
 
     def held_until(self) -> float:
         """The last moment, past or planned, at which an awaited packet is held back."""
-        return self.free_at if any(map(self.awaited, self._waiting)) else self._held_until
+        waiting = islice(self._packets, 0 if self._plan else 1, None)
+        return self.free_at if any(map(self.awaited, waiting)) else self._held_until
 
-    def plan_release(self, now: float) -> None:
-        """A plan is replaced only by an earlier one, as when the first packet is withdrawn."""
-        plan = self._plan
-        if self._released or not self._waiting or (plan and plan.when <= now):
-            return
-        packet = self._waiting[0]
-        assert packet.port.duty_limit
+    def hasten(self, now: float) -> None:
+        """A packet has been withdrawn, and if it is the first, its release may come sooner."""
+        if self._plan:
+            self._plan_release(now)
+
+    def _plan_release(self, now: float) -> None:
+        packet = self._packets[0]
         airtime = 0.0 if packet.withdrawn else packet.seconds
         due = self.allowance.earliest(now, airtime, packet.port.duty_limit)
-        if plan:
-            if plan.when <= due:
+        if self._plan is not None:
+            if self._plan.when <= due:
                 return
-            plan.cancel()
-        self._plan = self.clock.at(due, self._release_next)
+            self._plan.cancel()
+        self._plan = self.clock.at(due, self._release)
 
-    def _release_next(self) -> None:
-        packet, self._released, self._plan = self._waiting.popleft(), True, None
-        now = self.clock.env.now
-        if self.awaited(packet):
-            self._held_until = now
-        self.release(packet, now)
+    def _release(self) -> None:
+        packet, self._plan = self._packets[0], None
+        if not packet.is_ack and self.awaited(packet):
+            self._held_until = self.clock.env.now
+        transmitter = packet.port.transmitter
+        transmitter.waiting.append(packet)
+        if transmitter.sending is None:
+            self.start(transmitter, self.clock.env.now)

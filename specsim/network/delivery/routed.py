@@ -1,9 +1,7 @@
 """The general network, which carries packets hop by hop through the queues of a chart's links."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from heapq import heappush
 from math import inf
 from typing import Any
@@ -12,351 +10,301 @@ from simpy.events import NORMAL
 
 from specsim.core.streams import one_by_one
 from specsim.network.airtime import Airtime, Allowance
-from specsim.network.capture import Fate, Transmission
+from specsim.network.capture import Fate
 from specsim.network.chart import Chart, Pair
-from specsim.network.delivery.base import Attempt, NetworkContext, PacketNetwork
-from specsim.network.delivery.ports import DutyCycle, Port, Ports, RoutedPacket, Transmitter, Way
-from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE, RoundTrip
-from specsim.network.delivery.routing import Routes
+from specsim.network.delivery.base import NetworkContext, QueuedNetwork
+from specsim.network.delivery.ports import DutyCycle, Port, Ports, RoutedPacket, Transmitter
+from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE
 from specsim.network.links import Link
-from specsim.network.node import Message, Node
-from specsim.network.timers import agenda
+from specsim.network.node import Body, Node
+from specsim.network.timers import ignore, new_packet
 
 
-class Router:
-    """Moves packets from queue to queue, and reports their fates to the network.
-
-    A hop takes two events: the packet has been sent, and it has reached the other end.
-    """
-
-    def __init__(
-        self,
-        context: NetworkContext,
-        chart: Chart,
-        link: Callable[[str, str], Link],
-        network: RoutedNetwork,
-    ) -> None:
-        self._link = cache(link)
-        self.routes = Routes(chart, self._link)
-        self._down = self.routes.down
-        self._intact_routes = cache(partial(Routes, chart, self._link))
-        self._network = network
-        self._context = context
-        self._airtime = context.airtime
-        self._duty_cycles: dict[str, DutyCycle] = {}
-        self._clock = context.clock
-        self._env = context.clock.env
-        self._events, self._serials = agenda(self._env)
-        self._ports = Ports(self._link, context.streams, chart.links is None, self._duty_cycle)
-        self.ways = {site: Way(site, self._find_port) for site in chart.place.values()}
-        self._ways_in_use: list[Way] = []
-        self.unsent: dict[Node, dict[RoutedPacket, None]] = {
-            node: {} for node in network.nodes.values()
-        }
-        """The attempts that are still in their senders' queues."""
-        self._follows_acks = not context.steady or context.capture is not None
-        self.round_trip = cache(self._find_round_trip)
-        self._first_sent_at = -inf
-        # Links that keep changing could pass a packet to and fro for ever.
-        self._max_hops = 2 * len(chart.sites)
-        # All packets share these callback lists, so emptying them silences what is in flight.
-        self._on_sent: list[Callable[[Any], None]] = [self._sent]
-        self._on_hop: list[Callable[[Any], None]] = [self._end_hop]
-        self._stopped = False
-
-    def forward(self, packet: RoutedPacket, site: str, now: float) -> None:
-        """Send it on from a site that it has reached, or at which it starts."""
-        port = packet.way[site]
-        if port is None or packet.hops > self._max_hops:
-            self._drop(packet, now)
-            return
-        packet.port = port
-        packet.seconds = seconds = packet.size * port.seconds_per_byte
-        if not port.seconds_per_byte or (packet.is_ack and not port.acks_queue):
-            self._depart(packet, seconds, now)
-        elif port.held >= port.limit:
-            self._overflow(packet, now)
-        else:
-            port.held += 1
-            if port.duty_cycle:
-                port.duty_cycle.hold(packet, now)
-            elif port.transmitter.sending is None:
-                self._send(packet, now)
-            else:
-                port.transmitter.waiting.append(packet)
-
-    def withdraw(self, node: Node) -> list[RoutedPacket]:
-        """Take a node's attempts out of their first queues, even in mid-transmission."""
-        packets, self.unsent[node], now = list(self.unsent[node]), {}, self._env.now
-        for packet in packets:
-            packet.withdrawn = True
-            packet.port.held -= 1
-        for packet in packets:
-            port, transmitter = packet.port, packet.port.transmitter
-            if transmitter.sending is packet:
-                if port.duty_cycle:
-                    port.duty_cycle.spend(port, max(0.0, packet.seconds - (packet.due - now)), now)
-                if not self._stopped:
-                    self._send_next(transmitter, now)
-            elif port.duty_cycle:
-                port.duty_cycle.plan_release(now)
-        return packets
-
-    def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
-        self.routes.switch(parts, up)
-        while self._ways_in_use:
-            self._ways_in_use.pop().clear()
-
-    def busy_until(self) -> float:
-        """Until when, at least, senders and relays are sending first attempts."""
-        senders = self._ports.transmitters.values()
-        ahead = (
-            each.sending.due for each in senders if each.sending and each.holds_first_attempts()
-        )
-        return max(ahead, default=self._first_sent_at)
-
-    def held_until(self) -> float:
-        return max((each.held_until() for each in self._duty_cycles.values()), default=-inf)
-
-    def stop(self) -> None:
-        self._stopped = True
-        for callbacks in (self._on_sent, self._on_hop):
-            callbacks.clear()
-
-    def _send(self, packet: RoutedPacket, now: float) -> None:
-        packet.port.transmitter.sending = packet
-        if packet.record and not packet.hops:
-            packet.record.sent = self._clock.elapsed
-        packet.due, packet.callbacks = now + packet.seconds, self._on_sent
-        heappush(self._events, (packet.due, NORMAL, next(self._serials), packet))
-
-    def _sent(self, packet: RoutedPacket) -> None:
-        if packet.withdrawn:
-            return
-        port, now = packet.port, packet.due
-        port.held -= 1
-        if port.duty_cycle:
-            port.duty_cycle.spend(port, packet.seconds, now)
-        if self._down and port.here in self._down:
-            self._drop(packet, now)
-        else:
-            self._depart(packet, 0.0, now)
-        waiting = port.transmitter.waiting
-        if not waiting:
-            port.transmitter.sending = None
-        elif self._down or waiting[0].withdrawn:
-            self._send_next(port.transmitter, now)
-        else:
-            self._send(waiting.popleft(), now)
-
-    def _send_next(self, transmitter: Transmitter, now: float) -> None:
-        transmitter.sending, down, diverted = None, self._down, []
-        while transmitter.waiting:
-            packet = transmitter.waiting.popleft()
-            port = packet.port
-            cut = down and (port.here in down or (port.here, port.there) in down)
-            if not (packet.withdrawn or cut):
-                self._send(packet, now)
-                break
-            if port.duty_cycle:
-                port.duty_cycle.spend(port, 0.0, now)
-            if not packet.withdrawn:
-                port.held -= 1
-                diverted.append(packet)
-        for packet in diverted:
-            self.forward(packet, packet.port.here, now)
-
-    def _depart(self, packet: RoutedPacket, unsent: float, now: float) -> None:
-        """It goes on the air. `unsent` is the time that it takes if it has skipped the queue."""
-        port = packet.port
-        if self._airtime:
-            self._add_airtime(self._airtime, packet)
-        packet.due = now + (unsent + next(port.delays))
-        packet.damaged = port.lost_on_leaving is not None and port.lost_on_leaving(packet.size)
-        if not packet.is_ack:
-            message = packet.message
-            if not packet.hops:
-                message.left_at = now
-                del self.unsent[message.source][packet]
-            if not message.attempt:
-                self._first_sent_at = now
-        elif port.there == packet.way.goal and not (
-            self._follows_acks or packet.damaged or port.lost_on_arrival
-        ):
-            return  # It is sure to arrive, and only its loss would change anything.
-        packet.hops += 1
-        packet.callbacks = self._on_hop
-        heappush(self._events, (packet.due, NORMAL, next(self._serials), packet))
-
-    def _end_hop(self, packet: RoutedPacket) -> None:
-        port = packet.port
-        damaged = port.lost_on_arrival(packet.size) if port.lost_on_arrival else packet.damaged
-        if damaged or (self._down and (port.here, port.there) in self._down):
-            self._network.lose(packet, "lost")
-        elif port.there == packet.way.goal:
-            self._network.arrive(packet, packet.due)
-        else:
-            if packet.record and port.there not in self._down:
-                packet.record.relays += (port.there,)
-            self.forward(packet, port.there, packet.due)
-
-    def _drop(self, packet: RoutedPacket, now: float) -> None:
-        self._let_go(packet, now)
-        self._network.lose(packet, "lost")
-
-    def _overflow(self, packet: RoutedPacket, now: float) -> None:
-        """No place comes free while the site is silent, so no retry comes sooner."""
-        room_at = -inf
-        if duty_cycle := packet.port.duty_cycle:
-            duty_cycle.refuse(packet)
-            room_at = duty_cycle.free_at
-        self._let_go(packet, now)
-        self._network.overflowed(packet, room_at)
-
-    def _let_go(self, packet: RoutedPacket, now: float) -> None:
-        """An attempt that is lost at its sender has left all the same."""
-        if not (packet.hops or packet.is_ack):
-            packet.message.left_at = now
-            del self.unsent[packet.message.source][packet]
-
-    def _duty_cycle(self, site: str) -> DutyCycle:
-        if site not in self._duty_cycles:
-            allowance = self._context.allowances.setdefault(site, Allowance())
-            self._duty_cycles[site] = DutyCycle(
-                allowance, self._clock, self._release, self._network.is_awaited
-            )
-        return self._duty_cycles[site]
-
-    def _release(self, packet: RoutedPacket, now: float) -> None:
-        transmitter = packet.port.transmitter
-        transmitter.waiting.append(packet)
-        if transmitter.sending is None and not self._stopped:
-            self._send_next(transmitter, now)
-
-    def _add_airtime(self, airtime: Airtime, packet: RoutedPacket) -> None:
-        """The first and the last hop are the nodes' own, even if they stand on a site."""
-        there = packet.port.there
-        sender = packet.port.here if packet.hops else packet.source
-        receiver = packet.target if there == packet.way.goal else there
-        node = self._network.nodes.get(receiver)
-        up = there not in self._down and (node is None or node.up)
-        airtime.add(sender, receiver, packet.seconds, up)
-
-    def _find_port(self, site: str, goal: str) -> Port | None:
-        if not self.ways[goal]:
-            self._ways_in_use.append(self.ways[goal])
-        following = site if site == goal else self.routes.next_hop(site, goal)
-        return None if following is None else self._ports[site, following]
-
-    def _find_round_trip(self, site: str, goal: str) -> RoundTrip:
-        """With everything up, and nothing queued."""
-        out = [self._link(*hop).plain for hop in self._intact_routes().path(site, goal)]
-        back = [self._link(*hop).plain for hop in self._intact_routes().path(goal, site)]
-        return RoundTrip.over(out, back)
-
-
-class RoutedNetwork(PacketNetwork[RoutedPacket]):
-    """A retry timer is set only when a packet is lost.
-
-    That models a sender whose timeout has adapted to the queues:
-    one that never expires while the message or its acknowledgement is still under way.
-    """
+class RoutedNetwork(QueuedNetwork):
+    """A hop takes two events: the packet has been sent, and it has reached the other end."""
 
     def __init__(
         self, context: NetworkContext, header: int, chart: Chart, link: Callable[[str, str], Link]
     ) -> None:
         super().__init__(context, header)
         self.chart: Chart = chart
-        self._router = Router(context, chart, link, self)
-        self._way_to = {
-            node: self._router.ways[chart.place[name]] for name, node in self.nodes.items()
-        }
-        self._on_return: dict[Node, list[Callable[[], None]]] = {}
+        self._place = chart.place
+
+        def duty_cycle(site: str) -> DutyCycle:
+            allowance = context.allowances.setdefault(site, Allowance())
+            return DutyCycle(allowance, self.clock, self._send_next, self._is_awaited)
+
+        self._ports = Ports(chart, link, context.streams, duty_cycle)
+        self._ways, self._down = self._ports.ways, self._ports.routes.down
+        self._broken = False
+        """Whether anything is down. It is quicker to ask than `_down`."""
+        self._unheard: dict[Node, list[RoutedPacket]] = defaultdict(list)
+        """The acknowledgements that came while a node was down."""
         self._scatter = one_by_one(context.streams.generator("backoff").random)
+        self._watchful = not context.steady or context.capture is not None
+        """Whether an arrival can be refused or seen."""
+        # Links that keep changing could pass a packet to and fro for ever.
+        self._max_hops = 2 * len(chart.sites)
+        # All packets share these callback lists, so changing them silences what is in flight.
+        self._on_sent: list[Callable[[Any], None]] = [self._sent]
+        self._on_hop: list[Callable[[Any], None]] = [self._end_hop]
 
-    def is_awaited(self, packet: RoutedPacket) -> bool:
-        """Whether it may still bring news. Retries that cannot must not keep a run alive."""
-        message = packet.message
-        if packet.withdrawn or packet.is_ack or message.delivered:
-            return False
-        if not message.attempt:
-            return True
-        can_arrive = message.target.up and self.reaches(packet.source, packet.target)
-        return can_arrive and message.attempt <= RETRIES_WITHIN_PATIENCE
-
-    def overflowed(self, packet: RoutedPacket, room_at: float) -> None:
-        """These retries are spread out, or the same packets would meet at the same queue again."""
-        super().lose(packet, "lost")
-        self._retry_later(packet.message, 1 + next(self._scatter), room_at)
-
-    def lose(self, packet: Attempt, fate: Fate) -> None:
-        super().lose(packet, fate)
-        message = packet.message
-        if packet.is_ack and fate == "receiver down":
-            self._on_return[message.source].append(partial(self._retry_later, message))
+    def transmit(
+        self,
+        source: Node,
+        targets: Sequence[str],
+        bodies: Sequence[Body],
+        attempt: int = 0,
+        delivered: bool = False,
+    ) -> None:
+        if self._stopped:
+            return
+        size, now, place = bodies[0].size + self.header, self._env.now, self._place
+        outbox, index = self.outboxes[source], 0
+        for name in targets:
+            packet = new_packet(RoutedPacket)
+            packet.source, packet.target, packet.body = source, self.nodes[name], bodies[index]
+            packet.size = packet.frame = size
+            packet.epoch, packet.attempt, packet.delivered = source.epoch, attempt, delivered
+            packet.goal, packet.hops, packet.left_at = place[name], 0, inf
+            packet.is_ack = packet.withdrawn = packet.damaged = False
+            packet.record = None if self.capture is None else self.capture.open(packet, now)
+            outbox.append(packet)
+            self._forward(packet, place[source.name], now)
+            index += 1
+        source.bytes += size * index
+        if attempt:
+            source.retransmissions += 1
         else:
-            self._retry_later(message)
+            source.messages += index
 
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
-        self._router.switch(parts, up)
-
-    def give_up(self, node: Node) -> None:
-        if self._router.unsent[node]:
-            self._withdraw(node)
+        self._ports.routes.switch(parts, up)
+        self._ways.clear()
+        self._broken = bool(self._down)
 
     def went_down(self, node: Node) -> None:
-        self._on_return[node] = [partial(self._attempt, held) for held in self._withdraw(node)]
-        if self.chart.place[node.name] == node.name:
+        super().went_down(node)
+        if self._place[node.name] == node.name:
             self.switch([node.name], up=False)
 
     def came_back(self, node: Node, down_since: float) -> None:
-        if self.chart.place[node.name] == node.name:
+        if self._place[node.name] == node.name:
             self.switch([node.name], up=True)
-        for resume in self._on_return.pop(node):
-            resume()
+        super().came_back(node, down_since)
+        for packet in self._unheard.pop(node, ()):
+            self._retry_later(packet)
 
     def busy_until(self) -> float:
-        return max(super().busy_until(), self._router.busy_until(), self.held_until())
+        """Senders and relays make progress for as long as they have first attempts to send."""
+        ahead = (
+            each.sending.due
+            for each in self._ports.transmitters.values()
+            if each.sending and any(map(_is_first_attempt, (each.sending, *each.waiting)))
+        )
+        return max(super().busy_until(), self.held_until(), *ahead)
 
     def held_until(self) -> float:
-        return self._router.held_until()
+        return max((each.held_until() for each in self._ports.duty_cycles.values()), default=-inf)
 
     def reaches(self, source: str, target: str) -> bool:
-        here, there = self.chart.place[source], self.chart.place[target]
-        linked = here == there or self._router.routes.next_hop(here, there) is not None
+        here, there = self._place[source], self._place[target]
+        linked = here == there or self._ports.routes.next_hop(here, there) is not None
         return linked and super().reaches(source, target)
 
     def stop(self) -> None:
-        self._router.stop()
+        self._on_sent[0] = self._on_hop[0] = ignore
         super().stop()
 
-    def _launch(self, message: Message, record: Transmission | None, now: float) -> None:
-        packet = RoutedPacket()
-        packet.message, packet.size, packet.record = message, message.size, record
-        packet.is_ack = packet.withdrawn = False
-        packet.way, packet.hops = self._way_to[message.target], 0
-        self._router.unsent[message.source][packet] = None
-        self._router.forward(packet, self._way_to[message.source].goal, now)
+    def _forward(self, packet: RoutedPacket, site: str, now: float) -> None:
+        """Send it on from a site that it has reached, or at which it starts."""
+        try:
+            port = self._ways[packet.goal][site]
+        except KeyError:
+            if (found := self._ports.find(site, packet.goal)) is None:
+                self._lose(packet, "lost")
+                return
+            port = found
+        packet.port = port
+        packet.seconds = packet.frame * port.seconds_per_byte
+        if not (port.queues_acks if packet.is_ack else port.queues_messages):
+            self._depart(packet, port, now, packet.seconds)
+            return
+        if port.room is not None:
+            if not port.room:
+                self._overflow(packet)
+                return
+            port.room -= 1
+        if port.duty_cycle is not None:
+            port.duty_cycle.hold(packet, now)
+        elif port.transmitter.sending is None:
+            self._send(packet, port.transmitter, now)
+        else:
+            port.transmitter.waiting.append(packet)
 
-    def _acknowledge(self, packet: RoutedPacket, record: Transmission | None, now: float) -> None:
-        site = packet.way.goal
-        packet.is_ack, packet.size, packet.record = True, self.header, record
-        packet.way, packet.hops = self._way_to[packet.message.source], 0
-        self._router.forward(packet, site, now)
+    def _send(self, packet: RoutedPacket, transmitter: Transmitter, now: float) -> None:
+        transmitter.sending = packet
+        if packet.record is not None and not packet.hops:
+            packet.record.sent = self.clock.elapsed
+        packet.due = due = now + packet.seconds
+        packet.callbacks = self._on_sent
+        heappush(self._events, (due, NORMAL, next(self._serials), packet))
+
+    def _sent(self, packet: RoutedPacket) -> None:
+        port, now = packet.port, packet.due
+        if port.room is not None:
+            port.room += 1
+        if port.duty_cycle is not None:
+            port.duty_cycle.spend(packet.seconds, now)
+        if self._broken and port.here in self._down:
+            self._lose(packet, "lost")
+        else:
+            self._depart(packet, port, now, 0.0)
+        transmitter = port.transmitter
+        if not transmitter.waiting:
+            transmitter.sending = None
+        elif self._broken or transmitter.waiting[0].withdrawn:
+            self._send_next(transmitter, now)
+        else:
+            self._send(transmitter.waiting.popleft(), transmitter, now)
+
+    def _send_next(self, transmitter: Transmitter, now: float) -> None:
+        """Skip what was withdrawn, and find another way for what waits for a link that is down."""
+        transmitter.sending, down, diverted = None, self._down, []
+        while transmitter.waiting and not self._stopped:
+            packet = transmitter.waiting.popleft()
+            port = packet.port
+            cut = down and (port.here in down or (port.here, port.there) in down)
+            if not (packet.withdrawn or cut):
+                self._send(packet, transmitter, now)
+                break
+            if port.duty_cycle:
+                port.duty_cycle.spend(0.0, now)
+            if not packet.withdrawn:
+                port.free_a_place()
+                diverted.append(packet)
+        for packet in diverted:
+            self._forward(packet, packet.port.here, now)
+
+    def _depart(self, packet: RoutedPacket, port: Port, now: float, unsent: float) -> None:
+        """It goes on the air. `unsent` is the time that it takes if it has skipped the queue."""
+        if self.airtime is not None:
+            self._add_airtime(self.airtime, packet)
+        due = now + (unsent + next(port.delays))
+        if port.losses is not None:
+            packet.damaged = port.overtaking or port.loses(packet.frame)
+        if not packet.is_ack:
+            if not packet.hops:
+                packet.left_at = now
+            if not packet.attempt:
+                self.progress_at = now
+        elif port.there == packet.goal and not (self._watchful or packet.damaged):
+            return  # It is sure to arrive, and only its loss would change anything.
+        packet.due = due
+        packet.callbacks = self._on_hop
+        event = due, NORMAL, next(self._serials), packet
+        if not port.flying:
+            heappush(self._events, event)
+        port.flying.append(event)
+
+    def _end_hop(self, packet: RoutedPacket) -> None:
+        port = packet.port
+        site, flying = port.there, port.flying
+        if flying:
+            flying.popleft()
+            if flying:
+                heappush(self._events, flying[0])
+        elif packet.damaged:
+            packet.damaged = port.loses(packet.frame)
+        if packet.damaged or (self._broken and (port.here, site) in self._down):
+            self._lose(packet, "lost")
+        elif site != packet.goal:
+            if packet.record is not None and site not in self._down:
+                packet.record.relays += (site,)
+            packet.hops += 1
+            if packet.hops > self._max_hops:
+                self._lose(packet, "lost")
+            else:
+                self._forward(packet, site, packet.due)
+        elif self._watchful and (fate := self._refusal(*packet.ends)):
+            self._lose(packet, fate)
+        elif packet.is_ack:
+            if self.capture:
+                self.capture.settle(packet.record, "delivered")
+        else:
+            target, now = packet.target, packet.due
+            target.bytes += self.header
+            if self.capture is not None:
+                packet.record = self.capture.arrived(packet.record, packet.delivered, self.header)
+            packet.is_ack, packet.frame = True, self.header
+            packet.goal, packet.hops = self._place[packet.source.name], 0
+            self._forward(packet, site, now)
+            target.accept(packet, now)
+
+    def _overflow(self, packet: RoutedPacket) -> None:
+        """These retries are spread out, or the same packets would meet at the same queue again."""
+        duty_cycle = packet.port.duty_cycle
+        room_at = duty_cycle.refuse(packet) if duty_cycle else -inf
+        self._lose(packet, "lost", 1 + next(self._scatter), room_at)
+
+    def _lose(
+        self, packet: RoutedPacket, fate: Fate, stretch: float = 1.0, not_before: float = -inf
+    ) -> None:
+        if packet.left_at == inf:  # An attempt that is lost at its sender has left all the same.
+            packet.left_at = self._env.now
+        if self.capture:
+            self.capture.settle(packet.record, fate)
+        if packet.is_ack and fate == "receiver down":
+            self._unheard[packet.source].append(packet)
+        else:
+            self._retry_later(packet, stretch, not_before)
 
     def _retry_later(
-        self, message: Message, stretch: float = 1.0, not_before: float = -inf
+        self, packet: RoutedPacket, stretch: float = 1.0, not_before: float = -inf
     ) -> None:
         if not self._stopped:
-            ends = self.chart.place[message.source.name], self.chart.place[message.target.name]
-            round_trip = self._router.round_trip(*ends).seconds(message.size, self.header)
-            self._after_loss(message, round_trip, stretch, not_before)
+            ends = self._place[packet.source.name], self._place[packet.target.name]
+            path = self._ports.round_trip(*ends)
+            self._after_loss(packet, path.seconds(packet.size, self.header), stretch, not_before)
 
-    def _withdraw(self, node: Node) -> list[Message]:
-        """Take back the attempts that have not left the node yet."""
-        unsent = self._router.withdraw(node)
+    def _withdraw(self, node: Node) -> list[RoutedPacket]:
+        """Even in mid-transmission. A queue drops a withdrawn packet when its turn comes."""
+        outbox = self.outboxes[node]
+        unsent = [packet for packet in outbox if packet.left_at == inf]
+        if not unsent:
+            return unsent
+        outbox[:], now = [packet for packet in outbox if packet.left_at < inf], self._env.now
         for packet in unsent:
-            self._count(packet.message, -1)
-            if self.capture:
-                self.capture.forget(packet.record)
-        return [packet.message for packet in unsent]
+            packet.withdrawn = True
+            packet.port.free_a_place()
+        for packet in unsent:
+            port, transmitter = packet.port, packet.port.transmitter
+            if transmitter.sending is packet:
+                if port.duty_cycle:
+                    port.duty_cycle.spend(max(0.0, packet.seconds - (packet.due - now)), now)
+                self._send_next(transmitter, now)
+            elif port.duty_cycle:
+                port.duty_cycle.hasten(now)
+        return unsent
+
+    def _is_awaited(self, packet: RoutedPacket) -> bool:
+        """Whether it may still bring news. Retries that cannot must not keep a run alive."""
+        if packet.withdrawn or packet.is_ack or packet.delivered:
+            return False
+        if not packet.attempt:
+            return True
+        can_arrive = packet.target.up and self.reaches(packet.source.name, packet.target.name)
+        return can_arrive and packet.attempt <= RETRIES_WITHIN_PATIENCE
+
+    def _add_airtime(self, airtime: Airtime, packet: RoutedPacket) -> None:
+        """The first and the last hop are the nodes' own, even if they stand on a site."""
+        (first, last), there = packet.ends, packet.port.there
+        sender = packet.port.here if packet.hops else first.name
+        receiver = last.name if there == packet.goal else there
+        node = self.nodes.get(receiver)
+        up = there not in self._down and (node is None or node.up)
+        airtime.add(sender, receiver, packet.seconds, up)
+
+
+def _is_first_attempt(packet: RoutedPacket) -> bool:
+    return not (packet.withdrawn or packet.is_ack or packet.attempt)

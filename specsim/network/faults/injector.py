@@ -8,7 +8,7 @@ from math import inf
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Streams
 from specsim.network.chart import Pair
-from specsim.network.delivery.base import Barrier, Network
+from specsim.network.delivery.base import Network
 from specsim.network.faults.settings import Outage
 from specsim.network.names import matching
 from specsim.network.timers import Clock
@@ -87,8 +87,8 @@ class _Switches:
         network = self._network
         if outage.node:
             return {name: partial(self._node, name) for name in matching(self._nodes, outage.node)}
-        if outage.partition and network.barriers is not None:
-            return self._partition(network.barriers, outage.partition, outage.one_way)
+        if outage.partition:
+            return self._partition(outage.partition, outage.one_way)
         if network.chart is None:
             raise InputError("outages: this network has no sites or links to cut; name nodes")
         if outage.site:
@@ -121,13 +121,11 @@ class _Switches:
         self._network.switch(pairs, up)
         self._announce(name, up)
 
-    def _partition(
-        self, barriers: list[Barrier], side: Sequence[str], one_way: bool
-    ) -> dict[str, Switch]:
+    def _partition(self, side: Sequence[str], one_way: bool) -> dict[str, Switch]:
         """Nodes are separated end to end. Where sites are named too, their outer links are cut."""
         name, inside = f"partition {listing(side, most=3)}", set(matching(self._nodes, side))
         crossing: list[Pair] = []
-        chart = self._network.chart
+        chart, barriers = self._network.chart, self._network.barriers
         if chart is not None:
             sites = set(matching(chart.sites, side))
             inside.update(node for node, home in chart.place.items() if home in sites)

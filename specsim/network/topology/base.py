@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, permutations
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -27,6 +28,9 @@ _NEEDS = {
 
 class Topology(Kind, ABC):
     """A subclass need only draw its `chart`. It is pickled to workers, so it holds what it read."""
+
+    packages: ClassVar[tuple[str, ...]] = ()
+    """Optional packages whose versions decide what network it is."""
 
     header: Bytes = 48
     """Bytes added to every message. An acknowledgement is a bare header."""

@@ -12,6 +12,8 @@ from specsim.network.topology.file import from_node_link
 class Topohub(Backbone):
     """A network of the topohub package, with delays from its distances."""
 
+    packages = ("topohub",)
+
     name: str
     """Such as `sndlib/polska` or `topozoo/Abilene`."""
 
