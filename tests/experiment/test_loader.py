@@ -107,16 +107,16 @@ def test_a_plan_may_be_a_path(write):
 
 def test_costs_for_all_nodes_or_by_role(write):
     write("fast.yaml", "split: 1us")
-    write("slow.yaml", "split: 1ms")
+    write("8-bit.yaml", "split: 1ms")
 
     def splitting(*overrides, cpu):
         costs = first(small(*overrides, cpu=cpu)).cpu.costs
         return costs("user")["split"], costs("aggregator")["split"]
 
-    assert splitting(cpu="slow.yaml") == splitting(cpu={"split": "1ms"}) == (1e-3, 1e-3)
-    assert splitting(cpu={"default": "fast.yaml", "user": "slow.yaml"}) == (1e-3, 1e-6)
-    assert splitting("cpu.user=slow.yaml", cpu="fast.yaml") == (1e-3, 1e-6)
-    assert splitting("cpu.user.split=2", cpu={"split": 1, "user": "slow.yaml"}) == (2, 1)
+    assert splitting(cpu="8-bit.yaml") == splitting(cpu={"split": "1ms"}) == (1e-3, 1e-3)
+    assert splitting(cpu={"default": "fast.yaml", "user": "8-bit.yaml"}) == (1e-3, 1e-6)
+    assert splitting("cpu.user=8-bit.yaml", cpu="fast.yaml") == (1e-3, 1e-6)
+    assert splitting("cpu.user.split=2", cpu={"split": 1, "user": "8-bit.yaml"}) == (2, 1)
 
 
 def test_an_experiment_is_immutable_and_needs_no_files_once_loaded(write):

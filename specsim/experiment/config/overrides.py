@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -113,69 +114,54 @@ def put(
         return value, above
     if node.value is None and dotted(above) in DEFAULTS:
         node = from_python(DEFAULTS[dotted(above)], node.where)
-    node = _as_container(named.opened(node, above), parts, value, above)
-    if isinstance(node.value, list):
-        labels = [_label(item) for item in node.value]
-        length = _longest(labels, parts) or 1
-        index = _index(labels, [".".join(parts[:length]), *parts[length:]], value, above)
-        items = list(node.value)
-        items[index], key = put(items[index], parts[length:], value, named, (*above, index))
-        return node.holding(items), key
-    length = _name_length(node, parts)
-    name = ".".join(parts[:length])
-    entry = node.entries.get(name) or value.holding(None)
-    entry, key = put(entry, parts[length:], value, named, (*above, name))
-    if entry.value is None and name in node.entries:
-        return node.without([name]), key
-    return node.with_entries({name: entry}), key
+    if _is_type(node := named.opened(node, above)):
+        node = node.holding({"type": node})
+    step, rest = _first_step(node, parts, value, above)
+    old = node.child(step)
+    new, key = put(old or value.holding(None), rest, value, named, (*above, step))
+    if isinstance(step, int):
+        return node.holding([*node.items[:step], new, *node.items[step + 1 :]]), key
+    if old and new.value is None:
+        return node.without([step]), key
+    return node.with_entries({step: new}), key
 
 
-def _as_container(
+def _first_step(
     node: ConfigNode, parts: Sequence[str], value: ConfigNode, above: Key
-) -> ConfigNode:
-    if isinstance(node.value, dict | list):
-        return node
-    if isinstance(node.value, str) and node.value[:1].isalpha():
-        return node.holding({"type": node})
-    if node.value is not None:
-        problem = f"holds the single value {node.value}, with no keys in it; set it as a whole"
-    elif parts[0].isdecimal() and _name_length(node, parts) == 1:
-        problem = "has no entries to reach by index; set the whole list"
-    else:
-        return node.holding({})
-    raise value.error((*above, *parts), f"`{dotted(above)}` {problem}")
-
-
-def _name_length(node: ConfigNode, parts: Sequence[str]) -> int:
-    """How many parts make up the next name, which for a channel may be `88.1MHz`."""
-    is_decimal = len(parts) > 1 and parts[0][-1:].isdigit() and parts[1][:1].isdigit()
-    return _longest(node.entries, parts) or (2 if is_decimal else 1)
-
-
-def _longest(names: Container[str | None], parts: Sequence[str]) -> int:
-    """How many parts make up the longest of these names, such as `v1.2`. It is 0 if none fits."""
-    return next((n for n in range(len(parts), 0, -1) if ".".join(parts[:n]) in names), 0)
-
-
-def _index(labels: list[str | None], parts: Sequence[str], value: ConfigNode, above: Key) -> int:
-    indices = [str(index) for index in range(len(labels))]
-    wanted = parts[0]
-    if labels.count(wanted) == 1:
-        return labels.index(wanted)
-    if wanted in indices:
-        return int(wanted)
+) -> tuple[str | int, Sequence[str]]:
+    """The name or the index that these parts start with, and the parts after it."""
+    labels = [_label(item) for item in node.items]
+    # A name may have dots of its own, as `v1.2` has, and so may a new channel such as `88.1MHz`.
+    names, is_list = labels or node.entries, isinstance(node.value, list)
+    length = 2 if not is_list and re.match(r"[^.]*\d\.\d", ".".join(parts)) else 1
+    length = next((n for n in range(len(parts), 0, -1) if ".".join(parts[:n]) in names), length)
+    name, rest = ".".join(parts[:length]), parts[length:]
+    if isinstance(node.value, dict) or (node.value is None and not name.isdecimal()):
+        return name, rest
+    if labels.count(name) == 1:
+        return labels.index(name), rest
+    if name in map(str, range(len(labels))):
+        return int(name), rest
     by_index = f"use an index from 0 to {len(labels) - 1}" if labels else "the list is empty"
-    if wanted in labels:
-        problem = f"several entries are named '{wanted}'; give each a label, or {by_index}"
-    elif any(labels) and not wanted.lstrip("-").isdecimal():
-        problem = f"no entry has the label '{wanted}'; {suggest(wanted, filter(None, labels))}"
+    if node.value is None:
+        problem = f"`{dotted(above)}` has no entries to reach by index; set the whole list"
+    elif not is_list:
+        problem = f"`{dotted(above)}` holds the single value {node.value}, with no keys in it"
+        problem += "; set it as a whole"
+    elif name in labels:
+        problem = f"several entries are named '{name}'; give each a label, or {by_index}"
+    elif any(labels) and not name.lstrip("-").isdecimal():
+        problem = f"no entry has the label '{name}'; {suggest(name, filter(None, labels))}"
     else:
-        problem = f"there is no entry '{wanted}'; {by_index}"
+        problem = f"there is no entry '{name}'; {by_index}"
     raise value.error((*above, *parts), problem)
 
 
+def _is_type(node: ConfigNode) -> bool:
+    """Whether it is a word such as `additive`, which is short for `{type: additive}`."""
+    return isinstance(node.value, str) and node.value[:1].isalpha()
+
+
 def _label(item: ConfigNode) -> str | None:
-    if isinstance(item.value, str):
-        return item.value if item.value[:1].isalpha() else None
-    name = item.entries.get("label") or item.entries.get("type")
+    name = item if _is_type(item) else item.entries.get("label") or item.entries.get("type")
     return str(name.value) if name else None

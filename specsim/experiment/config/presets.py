@@ -13,7 +13,7 @@ from specsim.core.yamlfile import Key
 from specsim.experiment.config.files import is_file, why_missing
 from specsim.experiment.config.tree import ConfigNode, from_file
 from specsim.network.topology.base import TOPOLOGIES
-from specsim.protocols.costs import OPERATIONS
+from specsim.protocols.costs import OPERATIONS, Cpu
 from specsim.spectrum.model import CHANNEL_MODELS
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
@@ -40,9 +40,11 @@ PRESET_FOLDERS: Mapping[Key, PresetFolder] = {
 
 
 def _presets_at(key: Key, value: object) -> PresetFolder | None:
-    """Under `cpu`, a role may name a table, and an operation gives a time."""
-    is_role = key[:-1] == ("cpu",) and key[1] not in OPERATIONS and not starts_with_number(value)
-    return PRESET_FOLDERS.get(("cpu",) if is_role else key)
+    """Under `cpu`, a role may name a table. A plugin's key is a role unless it gives a time."""
+    if key[:-1] != ("cpu",):
+        return PRESET_FOLDERS.get(key)
+    is_role = key[1] in Cpu.model_fields or not starts_with_number(value)
+    return PRESET_FOLDERS[("cpu",)] if is_role and key[1] not in OPERATIONS else None
 
 
 def locate(name_or_path: str | os.PathLike[str]) -> Path:
