@@ -27,8 +27,8 @@ class AesHolder(Role):
 
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context, name)
-        random_bytes = context.once("aes", lambda: context.streams.byte_source("aes"))
-        self.aes = Aes(self.keys["aes"], random_bytes, self.numbers_per_message)
+        key, count, streams = self.keys["aes"], self.numbers_per_message, context.streams
+        self.aes = context.once("aes", lambda: Aes(key, streams.byte_source("aes"), count))
 
 
 class CentralizedUser(AesHolder, User):
