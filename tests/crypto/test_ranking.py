@@ -275,19 +275,21 @@ def view(circuits, sums_by_round, m, generator):
     return np.concatenate([[1], *seen])
 
 
-def rank_of(rows):
-    rows, rank = np.array(rows), 0
-    while (rows := rows[rows.any(axis=1)]).size:
-        column = rows[0].argmax()
-        pivot = rows[0] * pow(int(rows[0, column]), -1, PRIME) % PRIME
-        rows, rank = (rows[1:] - np.outer(rows[1:, column], pivot)) % PRIME, rank + 1
-    return rank
+def remainder(row, basis):
+    for column, pivot in basis:
+        row = (row - row[column] * pivot) % PRIME
+    return row
 
 
 def lies_in_the_span(circuits, spanning, other, m):
     draw = partial(view, circuits, m=m, generator=np.random.default_rng(1))
-    views = [draw(spanning) for _ in range(len(draw(spanning)) + 5)]
-    return rank_of(views) == rank_of([*views, *(draw(other) for _ in range(3))])
+    basis, in_a_row = [], 0
+    while in_a_row < 5:  # views that add nothing
+        row, in_a_row = remainder(draw(spanning), basis), in_a_row + 1
+        if row.any():
+            basis.append((row.argmax(), row * pow(int(row.max()), -1, PRIME) % PRIME))
+            in_a_row = 0
+    return not any(remainder(draw(other), basis).any() for _ in range(3))
 
 
 @pytest.mark.parametrize(

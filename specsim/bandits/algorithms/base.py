@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
-from specsim.bandits.algorithms.budget import Budget
 from specsim.bandits.algorithms.rules import Rule, keep_top
 from specsim.core.errors import InputError
 from specsim.core.registry import Registry
@@ -37,21 +37,30 @@ class Problem(NamedTuple):
     users_per_channel: int = 1
     """How many users' readings each sum holds. Unequal teams' sums are scaled to this many."""
     merge_phases: bool = True
-    shared: Budget | None = None
+    shared: tuple[int, Sequence[int]] | None = None
     """The budget of all users, of which `budget` is sure. By default, a channel has one user."""
 
     @property
-    def users(self) -> Budget:
-        return self.shared or Budget(self.budget, range(self.channels + 1))
+    def users(self) -> tuple[int, Sequence[int]]:
+        """The readings of all users, and for each number of active channels the most readers."""
+        return self.shared or (self.budget, range(self.channels + 1))
 
-    def among(self, users: Budget) -> "Problem":
-        return self._replace(budget=users.team_readings(), shared=users)
+    def among(self, total: int, teams: Iterable[int]) -> "Problem":
+        """For teams of these sizes, in the worst case that the largest are those that stay.
+
+        Rounds never depend on which teams really stayed, because their length would give that away.
+        """
+        sensors = tuple(accumulate(sorted(teams, reverse=True), initial=0))
+        # No round has fewer than two channels.
+        return self._replace(budget=2 * total // sensors[2], shared=(total, sensors))
 
     def largest_budget(self, schedule: Callable[[int], Iterable[Round]]) -> int:
         """The budget for which to make `schedule`, so that its worst case is just paid for."""
 
+        total, sensors = self.users
+
         def costs_too_much(budget: int) -> bool:
-            (left, sensors), active = self.users, self.channels
+            left, active = total, self.channels
             try:
                 for round_ in schedule(budget):
                     left, active = left - round_.readings * sensors[active], round_.keep
@@ -59,7 +68,7 @@ class Problem(NamedTuple):
                 return False
             return left < 0
 
-        larger = range(self.budget + 1, self.users.team_readings(self.channels) + 1)
+        larger = range(self.budget + 1, total * self.channels // sensors[-1] + 1)
         return self.budget + bisect_left(larger, True, key=costs_too_much)
 
 

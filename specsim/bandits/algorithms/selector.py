@@ -115,16 +115,17 @@ def fixed_schedule(algorithm: Algorithm, problem: Problem) -> tuple[Round, ...]:
 
 def least_budget(algorithm: Algorithm, problem: Problem, least: int) -> int:
     """The users' budget that an algorithm needs, if it asks for `least` readings of whole teams."""
+    given, sensors = problem.users
 
     def is_enough(total: int) -> bool:
         try:
-            fixed_schedule(algorithm, problem.among(problem.users._replace(total=total)))
+            fixed_schedule(algorithm, problem.among(total, np.diff(sensors).tolist()))
         except InputError:
             return False
         return True
 
-    sure = (least * problem.users.sensors[2] + 1) // 2
-    return bisect_left(range(sure), True, min(problem.users.total, sure), key=is_enough)
+    sure = (least * sensors[2] + 1) // 2
+    return bisect_left(range(sure), True, min(given, sure), key=is_enough)
 
 
 def _foreseen(algorithm: Algorithm, problem: Problem) -> tuple[Round, ...]:

@@ -13,7 +13,6 @@ from pydantic import (
 )
 
 from specsim.bandits.algorithms import ALGORITHMS, Algorithm, BudgetError, Problem
-from specsim.bandits.algorithms.budget import Budget
 from specsim.bandits.algorithms.selector import AdaptiveSelector, fixed_schedule, least_budget
 from specsim.core.errors import InputError, SettingError
 from specsim.core.limits import MAX_BUDGET
@@ -85,7 +84,7 @@ class Search(Teams):
         continues, median = self.on_silent_user == "continue", self.fusion == "median"
         scale = scale_of(assignment, continues, median)
         problem = Problem(channels, self.budget, choose, self.shortfall, scale, self.merge_phases)
-        problem = problem.among(Budget.of_teams(self.budget, map(len, assignment.teams)))
+        problem = problem.among(self.budget, map(len, assignment.teams))
         try:
             rounds = fixed_schedule(algorithm, problem)
         except BudgetError as error:
