@@ -15,7 +15,6 @@ from specsim.network.faults.settings import Outage
 from specsim.network.names import CLIENT
 from specsim.network.topology.base import TOPOLOGIES, Topology
 from specsim.network.topology.geometric import Geometric
-from specsim.network.topology.topohub import Topohub
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.space import Scene, Space
 
@@ -41,7 +40,7 @@ class Deployment(Comparison):
 
     @property
     def packages(self) -> tuple[str, ...]:
-        return ("topohub",) if isinstance(self.topology, Topohub) else ()
+        return self.topology.packages
 
     @property
     def in_space(self) -> bool:
