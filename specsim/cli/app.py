@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _collect_garbage_less() -> None:
     """Importing and drawing make many objects that last, and each collection walks through them."""
-    gc.set_threshold(20_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
