@@ -3,9 +3,8 @@
 from typing import ClassVar
 
 from specsim.network.names import CLIENT
-from specsim.protocols.context import Context, Plan
+from specsim.protocols.context import Plan
 from specsim.protocols.plain import Plain
-from specsim.protocols.roles import Role
 
 
 class Local(Plain):
@@ -17,9 +16,6 @@ class Local(Plain):
 
     def nodes(self, plan: Plan) -> list[str]:
         return [CLIENT]
-
-    def roles(self, context: Context) -> list[Role]:
-        return []
 
     def messages(self, plan: Plan) -> int:
         return 0

@@ -2,6 +2,7 @@ import struct
 from random import Random
 
 import phe
+import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from specsim.crypto.aes import Aes
@@ -23,6 +24,13 @@ def test_another_holder_of_the_key_reads_messages_in_any_order():
     sender, receiver = (Aes(KEY, Random(seed).randbytes, count=2) for seed in (1, 2))
     ciphertext = [sender.encrypt(number, 2**59) for number in range(-2, 3)]
     assert [receiver.decrypt(m) for m in ciphertext[::-1]] == [(n, 2**59) for n in range(2, -3, -1)]
+
+
+def test_another_key_or_another_length_is_refused():
+    ciphertext = Aes(KEY, Random(0).randbytes).encrypt(5)
+    for reader in Aes(bytes(32), bytes), Aes(KEY, bytes, count=2):
+        with pytest.raises(ValueError, match="padding is wrong"):
+            reader.decrypt(ciphertext)
 
 
 def test_paillier_adds_signed_numbers_under_a_key_of_the_stated_length():
