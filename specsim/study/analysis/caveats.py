@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from specsim.study.analysis.display import number, percent
-from specsim.study.analysis.grid import Grid, Row, Rows, selects_again
+from specsim.study.analysis.grid import Grid, Row, selects_again
 from specsim.study.analysis.phrases import which
 from specsim.study.analysis.wrapping import wrapped_round
 from specsim.study.storage.queries import Sample
 
+_DRIFTING = ("changing", "daily")
 _FAR_FEWER = 1 / 3
 _MANY_BARS = 0.1  # a lone channel is then barred for a tenth of the time
 
@@ -20,10 +21,7 @@ def warnings(grid: Grid) -> Iterator[str]:
         yield "The audit covers other protocols or sweep values than these runs."
     if not rows:
         return
-    if {it.scenario.channels.type for it in study.points if it.drifts is None} & {
-        "changing",
-        "daily",
-    }:
+    if any(it.drifts is None and it.scenario.channels.type in _DRIFTING for it in study.points):
         yield (
             "These runs were scored by the last model or by the day's average, and not by the "
             "channels at the time of each choice. Run the experiment again to correct that."
@@ -43,9 +41,9 @@ def warnings(grid: Grid) -> Iterator[str]:
             f"Successive readings are so correlated that{where} the budget of {budget:,} is worth "
             f"about {number(float(f'{budget * fraction:.2g}'))} independent readings."
         )
-    stating = [row for row in rows if "confident" in row]
-    if stating and breaks_confidence(worst := least_sound(stating)):
-        yield f"{confident_and_wrong(grid, worst)}, so the confidence does not hold."
+    sentence, is_broken = confident_and_wrong(grid)
+    if is_broken:
+        yield f"{sentence}, so the confidence does not hold."
     yield from _false_alarm_trap(grid)
     widest = max(row["correct_high"] - row["correct_low"] for row in rows) / 2
     if study.until and widest > study.until:
@@ -75,29 +73,21 @@ def _false_alarm_trap(grid: Grid) -> Iterator[str]:
         )
 
 
-def _allowed(row: Row) -> float | None:
-    """The fraction of runs that may be confident and wrong. A plugin need not state it."""
-    stated: float | None = row["point"].scenario.algorithm.stated_confidence
-    return None if stated is None else 1 - stated
+def confident_and_wrong(grid: Grid) -> tuple[str, bool]:
+    """How often that happened at worst, and whether it is shown to break the stated confidence."""
 
+    def soundness(row: Row) -> tuple[bool, float]:
+        allowed = 1 - (row["point"].scenario.algorithm.stated_confidence or 0)
+        return row["confident_wrong_low"] <= allowed, allowed - row["confident_wrong"]
 
-def breaks_confidence(row: Row) -> bool:
-    return (allowed := _allowed(row)) is not None and row["confident_wrong_low"] > allowed
-
-
-def least_sound(rows: Rows) -> Row:
-    return max(
-        rows, key=lambda r: (breaks_confidence(r), r["confident_wrong"] - (_allowed(r) or 0))
-    )
-
-
-def confident_and_wrong(grid: Grid, row: Row) -> str:
+    if not (row := min((it for it in grid.rows if "confident" in it), key=soundness, default=None)):
+        return "", False
     wrong, low, high = (percent(row[f"confident_wrong{end}"]) for end in ("", "_low", "_high"))
     worst = which(grid, [row], grid.rows) * bool(row["confident_wrong"])
-    beside = ""
-    if (allowed := _allowed(row)) is not None:
-        beside = f", where a confidence of {percent(1 - allowed)} allows {percent(allowed)}"
-    return (
+    sentence = (
         f"{'Up to ' * bool(worst)}{wrong} of runs ended confident and wrong "
-        f"({f'{worst}; ' * bool(worst)}95% CI {low} to {high}){beside}"
+        f"({f'{worst}; ' * bool(worst)}95% CI {low} to {high})"
     )
+    if stated := row["point"].scenario.algorithm.stated_confidence:  # a plugin need not state it
+        sentence += f", where a confidence of {percent(stated)} allows {percent(1 - stated)}"
+    return sentence, not soundness(row)[0]

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import islice
 from math import ceil
 from operator import itemgetter
-from typing import Any
 
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
@@ -48,30 +47,27 @@ def verdict(study: StoredStudy) -> list[str]:
 
 def _of_selections(grid: Grid) -> Iterator[str]:
     rows, single = grid.rows, len(grid.study.points) == 1
-    asked = grid.has_target and (not single or rows[0]["point"].scenario.target)
+    has_target = grid.has_target and (not single or rows[0]["point"].scenario.target)
     yield from operation.sentences(grid)
-    if asked and grid.measure == "throughput":
-        yield from islice(_enough(grid), 1)
-    asked = asked and grid.measure == "success" and not choice.all_tie(grid)
-    enough, met = list(_enough(grid) if asked else ()), any(map(is_enough, rows))
+    if has_target and grid.measure == "throughput":
+        yield next(_enough(grid))
     if any(map(selects_again, rows)):
         yield from (*operation.of_all_selections(grid), *operation.of_neighbours(grid))
         yield from filter(None, [comparison(grid)])
         return
-    leads = single or choice.tie(grid)
-    yield from choice.sentences(grid) if leads else ()
-    yield from (*operation.of_neighbours(grid), *_computing(grid))
-    # The target leads only where it picks something, and comes last where every run was right.
-    picks = met and (any(map(sent, rows)) or len(grid.methods) == 1)
-    idle = (
-        not picks
-        and any(row["success"] for row in rows)
-        and all(row["success"] == row["finished"] for row in rows)
-    )
-    yield from (*enough * picks, *_confidence(grid), *_comparison(grid))
-    yield from enough * (not picks and not idle)
-    yield from (*_trouble(grid), *_slowdown(rows), *_price(rows))
-    yield from (*enough * idle, *(() if leads else choice.sentences(grid)))
+    findings = [*_confidence(grid), *_comparison(grid)]
+    costs = [*_trouble(grid), *_slowdown(rows), *_price(rows)]
+    if has_target and grid.measure == "success" and not choice.all_tie(grid):
+        # The target leads only where it picks something, and comes last where every run was right.
+        if any(map(is_enough, rows)) and (any(map(sent, rows)) or len(grid.methods) == 1):
+            findings = [*_enough(grid), *findings]
+        elif any(r["success"] for r in rows) and all(r["success"] == r["finished"] for r in rows):
+            costs += _enough(grid)
+        else:
+            findings += _enough(grid)
+    said = [*operation.of_neighbours(grid), *_computing(grid), *findings, *costs]
+    chosen = list(choice.sentences(grid))
+    yield from chosen + said if single or choice.tie(grid) else said + chosen
 
 
 def _computing(grid: Grid) -> Iterator[str]:
@@ -143,8 +139,9 @@ def _confidence(grid: Grid) -> Iterator[str]:
             f"{span((row['confident'] for row in rows), percent)} of runs ended confident, and the "
             f"median run took {readings} readings."
         )
-        if not caveats.breaks_confidence(worst := caveats.least_sound(rows)):
-            yield f"{caveats.confident_and_wrong(grid, worst)}."
+        sentence, is_broken = caveats.confident_and_wrong(grid)
+        if not is_broken:  # it is then a warning
+            yield f"{sentence}."
 
 
 def _comparison(grid: Grid) -> Iterator[str]:
@@ -171,18 +168,14 @@ def _paired(rows: Rows) -> Rows:
 
 def _trouble(grid: Grid) -> Iterator[str]:
     for status, verb in (("failed", "failed"), ("degraded", "ended degraded")):
-        totals: list[dict[str, Any]] = [
-            {"method": label, "setting": ()}
-            | {it: sum(row[it] for row in own) for it in (status, "runs")}
-            for label, own in grouped(grid.rows, itemgetter("label")).items()
-        ]
-        if hit := [each | {"rate": each[status] / each["runs"]} for each in totals if each[status]]:
-            cells = [row["cell"] for row in grid.rows if row[status]]
-            often = f"{hit[0][status]:,} of {hit[0]['runs']:,}"
-            if len(hit) > 1:
-                often = f"{extremes(grid, hit, itemgetter('rate'), percent)} of their"
-            why = failures.describe(grid.study.store, cells, status)
-            yield f"{names(hit)} {verb} in {often} runs{why}."
+        if hit := [row for row in grid.rows if row[status]]:
+            own = grouped(grid.rows, itemgetter("label")).values()
+            counts = [[sum(row[it] for row in rows) for it in (status, "runs")] for rows in own]
+            (times, runs), *others = counts = [each for each in counts if each[0]]
+            rates = span((times / runs for times, runs in counts), percent)
+            often = f"{rates} of their" if others else f"{times:,} of {runs:,}"
+            why = failures.describe(grid.study.store, [row["cell"] for row in hit], status)
+            yield f"{names(hit, 'label')} {verb} in {often} runs{why}."
 
 
 def _price(rows: Rows) -> Iterator[str]:
