@@ -154,11 +154,10 @@ def check(
     """Validate an experiment, and estimate its runs, messages and time on its engine."""
     from specsim.cli.console import print_note
     from specsim.core.units import format_seconds
-    from specsim.study.execution.engines import Engines
-    from specsim.study.execution.estimate import NoEstimateError, processor_seconds, workload
+    from specsim.study.execution.estimate import NoEstimateError, Workload
 
     loaded = _load(experiment, overrides(settings, runs=runs, seed=seed))
-    work, most = workload(loaded), "at most " if loaded.runs.until else ""
+    work, most = Workload(loaded, engine), "at most " if loaded.runs.until else ""
     print(f"{loaded.name} is valid")
     if loaded.axes:
         print(f"points:   {len(loaded.points):,}")
@@ -167,10 +166,10 @@ def check(
         print(f"repeats:  {most}{work.repeats:,} of them are made again without faults")
     if work.messages:
         print(f"messages: {most}{work.messages:,}, if nothing fails")
-    for line in Engines(loaded, engine).describe():
+    for line in work.engines.describe(loaded):
         print(f"engine:   {printable(line)}", flush=True)
     try:
-        seconds = float(f"{processor_seconds(loaded, engine=engine, notify=print_note):.1g}")
+        seconds = float(f"{work.seconds(print_note):.1g}")
         print(f"time:     {most}about {format_seconds(seconds)} on one core")
     except NoEstimateError as reason:
         print(f"time:     cannot tell, since {printable(str(reason))}")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from specsim.designer.candidates import Candidate
 from specsim.study.analysis.statistics import Estimate, mean_interval, wilson
-from specsim.study.execution.engines import Payoff, search_kind
-from specsim.study.execution.jobs import Job, simulator
+from specsim.study.execution.engines import Engines
+from specsim.study.execution.jobs import Job
 from specsim.study.execution.runner import Runner
 from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell, Record
@@ -45,16 +45,14 @@ class Trials:
         self._candidates: dict[int, Candidate] = {}
         self._series: dict[str, int] = {}
         self._tallies: dict[tuple[str, float | None, int], Tally] = {}
-        self._payoff = Payoff(with_repeats=False)
+        self._engines = Engines()
 
     def make(self, candidates: Iterable[Candidate], runs: int) -> None:
-        cells = []
-        for candidate in candidates:
-            cells.append(cell := self.cell(candidate, runs))
-            new = runs - self.store.count(cell.series)
-            self._payoff.expect(candidate.scenario, candidate.protocol, new)
-        self.runner.enqueue(cells)
-        self.runner.work_off(self._job)
+        lacking = self.runner.ask_for([self.cell(candidate, runs) for candidate in candidates])
+        for cell, new in lacking.items():
+            candidate = self._candidates[cell.series]
+            self._engines.expect(candidate.scenario, candidate.protocol, len(new))
+        self.runner.make(lacking, self._job)
 
     def sample(self, candidate: Candidate, runs: int) -> Sample:
         self.make([candidate], runs)
@@ -90,6 +88,4 @@ class Trials:
 
     def _job(self, cell: Cell) -> Job[Record]:
         candidate = self._candidates[cell.series]
-        notify = self.runner.watcher.notify
-        kind = search_kind(self._payoff, candidate.scenario, candidate.protocol, notify)
-        return simulator(kind, candidate.point, candidate.protocol)
+        return self._engines.job(candidate.point, candidate.protocol, self.runner.watcher.notify)

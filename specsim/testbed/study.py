@@ -23,7 +23,8 @@ from specsim.study.analysis.display import as_settings
 from specsim.study.execution.experiment import run_experiment
 from specsim.study.execution.jobs import Job, simulator
 from specsim.study.execution.runner import Runner
-from specsim.study.kinds.selection import SelectionStudy
+from specsim.study.kinds import SelectionStudy
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Record
 from specsim.testbed.emulated_node import Status
 from specsim.testbed.emulation import Supervisor
@@ -89,8 +90,8 @@ class EmulatedStudy(SelectionStudy):
         super().__init__(compares_faults=False)
         self._routes, self._statuses = routes, list[Status]()
 
-    def run(self, scenario: Selection, method: Protocol, run: int) -> Record:
-        record = super().run(scenario, method, run)
+    def run(self, scenario: Selection, protocol: Protocol, run: int) -> Record:
+        record = super().run(scenario, protocol, run)
         record.fields["cpu_s"] = sum(status.processor_s for status in self._statuses)
         record.fields["payload"] = sum(status.payload for status in self._statuses)
         return record
@@ -102,7 +103,7 @@ class EmulatedStudy(SelectionStudy):
         self._statuses = list(supervisor.latest.values())
         return outcome
 
-    def seconds(self, scenario: Selection, method: Protocol) -> float:
+    def seconds(self, scenario: Selection, protocol: Protocol) -> float:
         """So long that each run is stored as soon as it ends."""
         return 1.0
 
@@ -149,7 +150,7 @@ def beside_simulation(experiment: Experiment, results: Results) -> Iterator[list
         expected = [
             simulated(scenario, scenario.protocol(cell.label), run) for run in range(cell.runs)
         ]
-        measured = list(results.store.read(cell, *COMPARED))
+        measured = list(Sample.of(results.store, cell).read(*COMPARED))
         same = sum(ours[0] == theirs[0] for ours, theirs in zip(measured, expected, strict=True))
         where = as_settings(results.points[cell.point].written)
         for rows, start in [

@@ -8,7 +8,7 @@ from specsim import InputError
 from specsim.designer.families import SearchSpace
 from specsim.designer.variants import describe
 from specsim.experiment.experiment import read_raw
-from specsim.study.execution.engines import Payoff, search_kind
+from specsim.study.execution.engines import Engines
 
 QUESTION = {
     "budget": 60,
@@ -137,16 +137,15 @@ def test_the_question_is_no_part_of_a_runs_identity():
     assert "specsim design" in asked.notes[0]
 
 
-def test_a_long_search_moves_to_the_compiled_engine_where_that_covers_it(monkeypatch):
-    monkeypatch.setattr("specsim.study.execution.engines.prepare_engine", lambda notify: None)
-    payoff, covered, other = Payoff(), first(), first(on_silent_user="drop")
+def test_a_long_search_moves_to_the_compiled_engine_where_that_covers_it():
+    engines, covered, other = Engines(), first(), first(on_silent_user="drop")
 
     def engine_of(candidate):
-        return search_kind(payoff, candidate.scenario, candidate.protocol, print).engine
+        return engines.kind(candidate.scenario, candidate.protocol).engine
 
-    payoff.expect(covered.scenario, covered.protocol, 100)
+    engines.expect(covered.scenario, covered.protocol, 100)
     assert engine_of(covered) == "simpy"
-    payoff.expect(covered.scenario, covered.protocol, 10**7)
+    engines.expect(covered.scenario, covered.protocol, 10**7)
     assert (engine_of(covered), engine_of(other)) == ("compiled", "simpy")
 
 

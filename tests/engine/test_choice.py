@@ -19,10 +19,13 @@ from specsim.engine import obstacle, support
 from specsim.protocols.threshold import Threshold
 from specsim.study.execution import engines
 from specsim.study.execution.engines import Engines
-from specsim.study.storage.records import Cell
 from tests.scenarios import FOUR_CHANNELS, mesh, scenario, settings
 
 LARGE = {"channels": {"type": "bernoulli", "idle": [0.5] * 100}, "budget": 100_000, "runs": 100}
+
+
+def described(experiment, asked="auto"):
+    return Engines.for_all_of(experiment, asked).describe(experiment)
 
 
 def obstacle_in(built):
@@ -120,27 +123,29 @@ def test_a_run_says_what_it_cannot_compile_although_asked_to(tmp_path, capsys):
     app(["run", file, "--out", out, "--no-report", "--engine", "compiled"], standalone_mode=False)
     said = " ".join(capsys.readouterr().err.split())
     assert "simpy, since the compiled engine does not cover `protocols: ring`" in said
-    assert Engines(specsim.load(file)).notes() == []
-    assert Engines(specsim.load(settings()), "compiled").notes() == []
+    assert Engines().notes(specsim.load(file)) == []
+    assert Engines("compiled").notes(specsim.load(settings())) == []
     local = specsim.load(settings(protocols=["local"]))
-    assert "sends no messages" in Engines(local, "compiled").notes()[0]
+    assert "sends no messages" in Engines("compiled").notes(local)[0]
 
 
 def test_a_large_study_is_compiled_where_the_engine_covers_it():
     experiment = specsim.load(settings(**LARGE, protocols=["local", "threshold", "ring"]))
-    assert Engines(experiment).describe() == [
+    assert described(experiment) == [
         "compiled for threshold",
         "simpy for ring, since the compiled engine does not cover `protocols: ring`",
     ]
-    assert Engines(experiment, "simpy").describe() == ["simpy, since you asked for it"]
+    assert described(experiment, "simpy") == ["simpy, since you asked for it"]
 
 
 def engine_for(runs, notify=print):
     """When so many runs are lacking of a large study."""
-    chosen = Engines(specsim.load(settings(**LARGE, protocols=["threshold"])))
-    cell = Cell(0, "threshold", 0, LARGE["runs"], False)
-    chosen.expect([(cell, range(cell.runs - runs, cell.runs))], notify)
-    return chosen.kind(*chosen._method_of(cell)).engine
+    experiment = specsim.load(settings(**LARGE, protocols=["threshold"]))
+    chosen, point = Engines("auto", experiment), experiment.points[0]
+    [protocol] = point.scenario.protocols
+    chosen.expect(point.scenario, protocol, runs)
+    chosen.job(point, protocol, notify)
+    return chosen.kind(point.scenario, protocol).engine
 
 
 @pytest.mark.parametrize(
@@ -181,14 +186,14 @@ def test_a_look_for_compiled_code_compiles_nothing(tmp_path, monkeypatch):
 
 def test_processor_times_that_are_plotted_together_come_from_one_engine():
     experiment = specsim.load(settings(**LARGE, figures=["running-time"]))
-    assert "running-time" in Engines(experiment).describe()[0]
+    assert "running-time" in described(experiment)[0]
 
 
 def test_a_small_study_does_without_numba(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
     monkeypatch.setattr("specsim.engine.simulate", None)
     assert len(specsim.run(settings(runs=2)).runs) == 2
-    assert Engines(specsim.load("quickstart")).describe() == [
+    assert described(specsim.load("quickstart")) == [
         "simpy, since the study is too small to gain from the compiled engine"
     ]
 

@@ -165,3 +165,13 @@ def test_results_of_the_third_format_open_whole_and_untouched(tmp_path):
     assert [each.trace.protocol for each in old.traces] == ["plain", "threshold"] * 2
     assert [each.trace.use.networks[0].selection_count for each in old.traces] == [2] * 4
     assert (folder / "results.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("more", [{}, {"outages": [{"node": "user-1"}]}, {"use": {"for": 2}}])
+def test_a_lone_run_is_traced_as_it_is_made_and_is_none_the_different(tmp_path, monkeypatch, more):
+    replayed = run(small(runs=1, **more))
+    expected = [(it.kind, it.trace.to_bytes()) for it in replayed.traces]
+    monkeypatch.setattr("specsim.simulation.tracing.recorder.record_trace", None)
+    stored = run(small(runs=1, **more), out=tmp_path)
+    assert [(it.kind, it.trace.to_bytes()) for it in stored.traces] == expected != []
+    assert repeatable(stored) == repeatable(replayed)

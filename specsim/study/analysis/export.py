@@ -10,11 +10,6 @@ from specsim.core.text import spreadsheet_cell
 from specsim.experiment import Experiment
 from specsim.study.analysis import latex, tables
 from specsim.study.analysis.stored_study import StoredStudy
-from specsim.study.storage.folder import YAML_HEADING
-
-
-def write_experiment(folder: Path, experiment: Experiment, yaml: str) -> None:
-    write_resolved(folder / "experiment.yaml", experiment, YAML_HEADING + yaml)
 
 
 def write_resolved(path: Path, experiment: Experiment, text: str) -> None:

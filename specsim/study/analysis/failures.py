@@ -35,7 +35,7 @@ def of_selections(store: Store, cell: Cell) -> Counter[str]:
 
 def selections(store: Store, cell: Cell) -> Iterator[SelectionRecord]:
     for (stored,) in store.details(cell, "selections"):
-        yield from selections_in(stored) if stored else ()
+        yield from selections_in(stored)
 
 
 def describe(store: Store, cells: list[Cell], status: str) -> str:

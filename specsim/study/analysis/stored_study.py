@@ -23,7 +23,7 @@ class StoredStudy:
         self.cells = [
             cell._replace(runs=min(cell.runs, store.count(cell.series))) for cell in asked
         ]
-        self._points = store.points()
+        self._points = store.execute("SELECT description FROM points ORDER BY point")
         self.audit_differs = not set(store.fact("audited") or ()) <= {c.series for c in asked}
         self.complete = self.cells == asked
         self.name: str = facts["name"]
@@ -42,7 +42,7 @@ class StoredStudy:
 
     @cached_property
     def points(self) -> list[StoredPoint]:
-        return [StoredPoint.from_bytes(stored) for stored in self._points]
+        return [StoredPoint.from_bytes(stored) for (stored,) in self._points]
 
     @cached_property
     def has_faults(self) -> bool:

@@ -1,7 +1,7 @@
 """The tables of a study as columns and a stream of rows, for DataFrames and CSV files alike."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from specsim.study.storage import records
 from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell
 
-Rows = Iterator[Sequence[Any]]
+Rows = Iterable[Sequence[Any]]
 Table = tuple[list[str], Rows]
 
 _COSTS = [name for name, metric in OF_NODES.items() if not metric.optional]
@@ -28,75 +28,65 @@ def runs(study: StoredStudy) -> Table:
     unmeasured = {each.name for each in metrics if each.optional}
     for cell in study.cells:
         unmeasured -= Sample.of(study.store, cell).measured(*unmeasured)
-    fields = [each.name for each in metrics if each.name not in unmeasured]
-    seeds = [] if "seed" in study.axes else ["seed"]
-    names = ["run", *seeds, "version", *fields, "libraries"]
-    in_format_1 = as_text(study.versions)
-    booleans = [place for place, name in enumerate(fields) if study.metrics[name].is_boolean]
+    fields = ["version", *(each.name for each in metrics if each.name not in unmeasured)]
+    booleans = [fields.index(it.name) for it in metrics if it.is_boolean and it.name in fields]
+    seeds, in_format_1 = [] if "seed" in study.axes else ["seed"], as_text(study.versions)
 
-    def rows() -> Rows:
-        for cell, lead in _cells(study):
-            seed = [study.points[cell.point].scenario.seed] if seeds else []
-            for run, version, *row, libraries in Sample.of(study.store, cell).read(
-                "run", "version", *fields, "libraries"
-            ):
-                for place in booleans:
-                    row[place] = None if row[place] is None else bool(row[place])
-                yield [*lead, run, *seed, version, *row, libraries or in_format_1]
+    def rows(cell: Cell) -> Rows:
+        seed = [study.points[cell.point].scenario.seed] if seeds else []
+        for run, *row, libraries in Sample.of(study.store, cell).read("run", *fields, "libraries"):
+            for place in booleans:
+                row[place] = None if row[place] is None else bool(row[place])
+            yield [run, *seed, *row, libraries or in_format_1]
 
-    return _columns(study, names), rows()
+    return _table(study, ["run", *seeds, *fields, "libraries"], rows)
 
 
 def engines(study: StoredStudy) -> Table:
     """It is no column of `runs`, since it can change when a run is repeated."""
-    rows = (
-        [*lead, *row]
-        for cell, lead in _cells(study, not study.has_policies)
-        for row in Sample.of(study.store, cell).read("run", "engine")
-    )
-    return _columns(study, ["run", "engine"]), rows
+
+    def rows(cell: Cell) -> Rows:
+        return () if study.has_policies else Sample.of(study.store, cell).read("run", "engine")
+
+    return _table(study, ["run", "engine"], rows)
 
 
 def rounds(study: StoredStudy) -> Table:
-    def rows() -> Rows:
-        for cell, lead in _cells(study, not study.has_policies):
-            channels = study.points[cell.point].names
-            for run, times, gone in study.store.details(cell, "run", "rounds", "rejections"):
-                for number, round_ in enumerate(records.rounds_in(times, gone, channels), 1):
-                    yield [*lead, run, number, *round_]
+    def rows(cell: Cell) -> Rows:
+        channels = study.points[cell.point].names
+        for run, times, gone in study.store.details(cell, "run", "rounds", "rejections"):
+            for number, round_ in enumerate(records.rounds_in(times, gone, channels), 1):
+                yield [run, number, *round_]
 
-    return _columns(study, ["run", "round", "start_s", "end_s", "active", "rejected"]), rows()
+    return _table(study, ["run", "round", "start_s", "end_s", "active", "rejected"], rows)
 
 
 def selections(study: StoredStudy) -> Table:
     """Only runs with `use` have any, and none of format 1 or 2."""
 
-    def rows() -> Rows:
-        for cell, lead in _cells(study, "selections" in study.store.columns("details")):
-            for run, stored in study.store.details(cell, "run", "selections"):
-                for each in records.selections_in(stored) if stored else ():
-                    own = each._asdict() | {"selected": "|".join(each.selected) or None}
-                    yield [*lead, run, *own.values()]
+    def rows(cell: Cell) -> Rows:
+        for run, stored in study.store.details(cell, "run", "selections"):
+            for each in records.selections_in(stored):
+                own = each._asdict() | {"selected": "|".join(each.selected) or None}
+                yield [run, *own.values()]
 
-    return _columns(study, ["run", *SelectionRecord._fields]), rows()
+    return _table(study, ["run", *SelectionRecord._fields], rows)
 
 
 def nodes(study: StoredStudy) -> Table:
     """A protocol's own operations get columns after the built-in ones."""
-    means = [
-        (lead, node_means(study, cell)) for cell, lead in _cells(study, not study.has_policies)
-    ]
-    found = (name for _, by_node in means for own in by_node.values() for name in own)
+    means = {cell: node_means(study, cell) for cell in study.cells}
+    found = (name for by_node in means.values() for own in by_node.values() for name in own)
     absent = dict.fromkeys([*_COSTS, *OPERATIONS, *found], 0.0)
     if any(point.scenario.energy for point in study.points):
         absent |= dict.fromkeys(_ENERGY, np.nan)
     names = sorted(absent, key=lambda name: name in _ENERGY)
-    rows = (
-        [*lead, *node, *(own.get(name, absent[name]) for name in names)]
-        for lead, by_node in means
-        for node, own in by_node.items()
-    )
-    return _columns(study, ["node", "role", *names]), rows
+
+    def rows(cell: Cell) -> Rows:
+        for node, own in means[cell].items():
+            yield [*node, *(own.get(name, absent[name]) for name in names)]
+
+    return _table(study, ["node", "role", *names], rows)
 
 
 def node_means(study: StoredStudy, cell: Cell) -> dict[tuple[str, str], dict[str, float]]:
@@ -122,39 +112,35 @@ def node_means(study: StoredStudy, cell: Cell) -> dict[tuple[str, str], dict[str
 
 
 def curves(study: StoredStudy) -> Table:
-    def rows() -> Rows:
-        for cell, lead in _cells(study, study.has_policies):
-            slots = mean = squares = np.zeros(1)
-            for run, stored in study.store.details(cell, "run", "curve"):
-                slots, regret = records.curve_in(stored)
-                step = regret - mean  # Welford's update
-                mean = mean + step / (run + 1)
-                squares = squares + step * (regret - mean)
-            spread = np.sqrt(squares / (cell.runs - 1 or np.nan))
-            for slot, centre, std in zip(slots, mean.tolist(), spread.tolist(), strict=True):
-                yield [*lead, int(slot), centre, std, *mean_interval(centre, std, cell.runs)[1:]]
+    def rows(cell: Cell) -> Rows:
+        slots = mean = squares = np.zeros(int(study.has_policies))
+        for run, stored in study.store.details(cell, "run", "curve"):
+            slots, regret = records.curve_in(stored)
+            step = regret - mean  # Welford's update
+            mean = mean + step / (run + 1)
+            squares = squares + step * (regret - mean)
+        spread = np.sqrt(squares / (cell.runs - 1 or np.nan))
+        for slot, centre, std in zip(slots, mean.tolist(), spread.tolist(), strict=True):
+            yield [int(slot), centre, std, *mean_interval(centre, std, cell.runs)[1:]]
 
-    return _columns(study, ["slot", "mean", "std", "low", "high"]), rows()
+    return _table(study, ["slot", "mean", "std", "low", "high"], rows)
 
 
 def summary(study: StoredStudy) -> Table:
     found = study.summaries
     names = list(dict.fromkeys(name for row in found.values() for name in row))
-    rows = (
-        lead + [found[cell].get(name, np.nan) for name in names] for cell, lead in _cells(study)
-    )
-    return _columns(study, names), rows
+    return _table(study, names, lambda cell: [[found[cell].get(name, np.nan) for name in names]])
 
 
-def _columns(study: StoredStudy, names: Sequence[str]) -> list[str]:
-    """A finding that bears the name of a swept key, such as `liars`, is told apart from it."""
-    own = (f"{name}_found" if name in study.axes else name for name in names)
-    return [*study.axes, study.method_column, *own]
+def _table(study: StoredStudy, names: Sequence[str], rows_of: Callable[[Cell], Rows]) -> Table:
+    """The rows of each cell that has runs, after its swept values and its label."""
 
-
-def _cells(study: StoredStudy, applies: bool = True) -> Iterator[tuple[Cell, list[Any]]]:
-    """The cells that have runs, each with its leading columns. There are none unless it applies."""
-    for cell in study.cells:
-        if cell.runs and applies:
+    def rows() -> Rows:
+        for cell in (cell for cell in study.cells if cell.runs):
             values = study.points[cell.point].values
-            yield cell, [*(values[key] for key in study.axes), cell.label]
+            lead = [*(values[key] for key in study.axes), cell.label]
+            yield from ([*lead, *row] for row in rows_of(cell))
+
+    # A finding that bears the name of a swept key, such as `liars`, is told apart from it.
+    own = (f"{name}_found" if name in study.axes else name for name in names)
+    return [*study.axes, study.method_column, *own], rows()

@@ -99,7 +99,7 @@ def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
         for each, cell in zip(subjects, cells, strict=True)
         if store.count(cell.series) < runs
     }
-    runner.enqueue(cells)
+    to_score = runner.ask_for(cells)
     scoring: dict[int, Job[Record]] = {}
     if lacking:
         training_runs = sum(each.training_runs for each in lacking.values())
@@ -117,7 +117,7 @@ def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
                 if positions := attackers.positions(run=0):
                     store.set_fact(f"audit map {series}", positions)
                 runner.watcher.advance(lacking[series].training_runs)
-    runner.work_off(lambda cell: scoring[cell.series])
+    runner.make(to_score, lambda cell: scoring[cell.series])
     return cells
 
 

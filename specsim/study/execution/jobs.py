@@ -17,7 +17,7 @@ from specsim.core.modules import package_checksum
 from specsim.core.registry import Plugin
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Point
-from specsim.study.kinds.base import StudyKind
+from specsim.study.kinds import StudyKind
 from specsim.study.storage.records import Record
 
 T = TypeVar("T")
@@ -74,9 +74,10 @@ class Job(Generic[T]):
         return _SentJob, (pickled, software(), packages)
 
 
-def simulator(kind: StudyKind[Any, Any], point: Point, method: LabelledKind) -> Job[Record]:
-    seconds = kind.seconds(point.scenario, method)
-    return Job.of(partial(kind.run, point.scenario, method), point, method, seconds)
+def simulator(kind: StudyKind, point: Point, method: Any) -> Job[Record]:
+    scenario: Any = point.scenario  # it and the method are of the kind's own types
+    work = partial(kind.run, scenario, method)
+    return Job.of(work, point, method, kind.seconds(scenario, method))
 
 
 @dataclass(frozen=True)

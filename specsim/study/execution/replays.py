@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median, mode
+from typing import Any
 
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Selection
-from specsim.study.kinds import kind_of
+from specsim.study.kinds import SelectionStudy
+from specsim.study.storage.queries import Sample
 from specsim.study.storage.records import Cell
 from specsim.study.storage.store import Store
 
@@ -18,11 +20,11 @@ def replay(store: Store, experiment: Experiment, cells: Sequence[Cell]) -> None:
     """At the first point, at the last if that is cheap, and at the first with a failure."""
     from specsim.simulation.tracing.recorder import record_trace
 
-    kind, last = kind_of(experiment), experiment.points[-1].scenario
+    kind, last = SelectionStudy(), experiment.points[-1].scenario
     if not isinstance(last, Selection):
         return
-    points = {0, next((cell.point for cell in cells if store.first_failure(cell) is not None), 0)}
-    if sum(kind.seconds(last, each) for each in last.methods) < _CHEAP_SECONDS:
+    points = {0, next((cell.point for cell in cells if _first_failure(store, cell) is not None), 0)}
+    if sum(kind.seconds(last, each) for each in last.protocols) < _CHEAP_SECONDS:
         points.add(len(experiment.points) - 1)
     plotted = []
     for point in sorted(points):
@@ -39,8 +41,12 @@ def _chosen(store: Store, cells: Sequence[Cell]) -> Iterator[tuple[Cell, int, st
     typical = _typical(store, cells)
     for cell in cells:
         yield cell, typical, "typical"
-        if (failure := store.first_failure(cell)) is not None:
+        if (failure := _first_failure(store, cell)) is not None:
             yield cell, failure, "failed"
+
+
+def _first_failure(store: Store, cell: Cell) -> Any:
+    return Sample.of(store, cell).with_status("failed").select("min(run)")[0]
 
 
 def _typical(store: Store, cells: Sequence[Cell]) -> int:
@@ -49,7 +55,7 @@ def _typical(store: Store, cells: Sequence[Cell]) -> int:
     distance: Counter[int] = Counter()
     for cell in cells:
         first = cell._replace(runs=min(cell.runs, _CANDIDATES))
-        rows = list(store.read(first, "status", "correct", "duration_s"))
+        rows = list(Sample.of(store, first).read("status", "correct", "duration_s"))
         usual, middle = mode(row[:2] for row in rows), median(row[2] for row in rows)
         for run, row in enumerate(rows):
             unusual[run] += row[:2] != usual

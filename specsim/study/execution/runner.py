@@ -1,7 +1,7 @@
 """What every study runs on, be it an experiment, an audit or a design."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
@@ -54,7 +54,6 @@ class Runner(ExitStack):
         self.workers = self.enter_context(Workers(jobs, scheduler, self.watcher.notify))
         self._force, self._fresh = force, fresh
         self._queue = RunQueue()
-        self._lacking: list[tuple[Cell, range]] = []
         self._asked_for: dict[int, int] = {}
         self._made = 0
 
@@ -72,32 +71,26 @@ class Runner(ExitStack):
         """How many were asked for, whether they were stored already or not."""
         return sum(self._asked_for.values())
 
-    def enqueue(self, cells: Sequence[Cell]) -> None:
-        """Take on the runs that the store lacks of these cells."""
-        before = self._made
+    def ask_for(self, cells: Sequence[Cell]) -> dict[Cell, range]:
+        """The runs that the store lacks of these cells, which the caller must then `make`."""
+        lacking = {}
         for cell in cells:
             asked_for = self._asked_for.get(cell.series, 0)
             self._asked_for[cell.series] = max(asked_for, cell.runs)
             if runs := range(max(asked_for, self.store.count(cell.series)), cell.runs):
-                self._lacking.append((cell, runs))
-                self._made += len(runs)
-        self.watcher.expect(self._made - before)
+                lacking[cell] = runs
+        self.watcher.expect(sum(map(len, lacking.values())))
+        return lacking
 
-    @property
-    def lacking(self) -> Sequence[tuple[Cell, range]]:
-        """The runs that were enqueued, and are yet to be made."""
-        return self._lacking
-
-    def work_off(self, source: RunSource) -> None:
-        """Make and store the runs that were enqueued."""
-        for cell, runs in self._lacking:
+    def make(self, lacking: Mapping[Cell, range], source: RunSource) -> None:
+        for cell, runs in lacking.items():
             self._queue.add(cell, runs, source)
-        self._lacking.clear()
+            self._made += len(runs)
         with closing(self.workers.compute(self._queue)) as batches:
             for computed in batches:
                 with self.store.transaction():
-                    for series, runs, records in computed:
-                        self.store.add(series, runs, records)
+                    for cell, runs, records in computed:
+                        self.store.add(cell.series, runs, records)
                 self._queue.learn_from(computed)
                 self.watcher.advance(sum(len(runs) for _, runs, _ in computed))
 

@@ -16,9 +16,8 @@ from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from specsim.core.errors import InputError
-from specsim.study.execution.chunks import ChunkResult, compute
 from specsim.study.execution.cluster import Cluster
-from specsim.study.execution.queue import RunQueue
+from specsim.study.execution.queue import Computed, RunQueue, compute
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ class Workers(ExitStack):
         # Work that comes in small pieces is worth all cores too, once they add up.
         self._seconds_so_far = 0.0
 
-    def compute(self, queue: RunQueue) -> Generator[ChunkResult, None, None]:
+    def compute(self, queue: RunQueue) -> Generator[Computed, None, None]:
         """Batches come back in order, so the stored runs of a series never have a gap."""
         started = time.monotonic()
         while queue and self._stays_here(queue.seconds):

@@ -33,22 +33,30 @@ def default_folder(experiment: Experiment, notify: Notify) -> Path:
     for folder in taken:
         if not _why_not_its_own(folder, experiment) and _fact_in(folder, "identity"):
             return folder
+    return first_free(first, lambda folder: _why_not_its_own(folder, experiment), notify)
+
+
+def first_free(first: Path, why_not: Callable[[Path], str], notify: Notify) -> Path:
+    """Of `first`, `first-2` and so on."""
     folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
-    free = next(folder for folder in folders if not _why_not_its_own(folder, experiment))
-    if free != first:
-        notify(f"{_why_not_its_own(first, experiment)}, so these results go to {free}")
+    if (free := next(folder for folder in folders if not why_not(folder))) != first:
+        notify(f"{why_not(first)}, so these results go to {free}")
     return free
+
+
+def is_replaced(problem: str, force: bool) -> bool:
+    """Whether a folder is to be emptied for this problem. Without `force` it is refused."""
+    if problem and not force:
+        raise InputError(f"{problem}; choose another --out, or replace it with --force")
+    return bool(problem)
 
 
 def _must_be_emptied(folder: Path, experiment: Experiment, force: bool, fresh: bool) -> bool:
     """Refuses a folder that this experiment may not be written to. Creates nothing."""
     if problem := _why_not_writable(folder):
         raise InputError(f"{problem}; choose another --out")
-    if problem := _why_not_its_own(folder, experiment):
-        if not force:
-            raise InputError(f"{problem}; choose another --out, or replace it with --force")
-        return True
-    return fresh or (force and _is_damaged(folder))
+    replaced = is_replaced(_why_not_its_own(folder, experiment), force)
+    return replaced or fresh or (force and _is_damaged(folder))
 
 
 def other_software(folder: Path, software: Mapping[str, str]) -> str:

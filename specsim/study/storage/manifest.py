@@ -107,18 +107,17 @@ def register_experiment(store: Store, experiment: Experiment, yaml: str, runs: i
         store.set_fact("identity", {"experiment": experiment.identity, **experiment.software})
         store.set_fact("study", _facts(experiment) | {"yaml": yaml})
         store.set_fact("plotted", [])
-        descriptions = []
+        store.execute("DELETE FROM points")
         recordings: list[Evidence | None] = []
         for index, point in enumerate(experiment.points):
             evidence = point.scenario.spectrum.evidence
             if is_new := evidence not in (None, *recordings) and len(recordings) < MAX_RECORDINGS:
                 recordings.append(evidence)
-            descriptions.append(_description(point, with_waterfall=is_new))
+            store.execute("INSERT INTO points VALUES (?, ?)", index, _description(point, is_new))
             baseline = point.scenario.baseline_method
             for each in point.scenario.methods:
                 series = store.series(point.key(each))
                 cells.append(Cell(index, each.label, series, runs, each is baseline))
-        store.set_points(descriptions)
         store.set_cells(cells)
     return cells
 

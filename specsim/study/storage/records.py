@@ -30,6 +30,7 @@ class Cell(NamedTuple):
 class Record(NamedTuple):
     fields: dict[str, Any]
     details: dict[str, bytes]
+    trace: bytes | None = None
 
 
 def pack_outcome(outcome: Outcome, channels: Sequence[str]) -> dict[str, bytes]:

@@ -166,7 +166,11 @@ class Store:
 
     def add(self, series: int, runs: range, records: Sequence[Record]) -> None:
         """Call it inside a transaction, so that a run is stored whole or not at all."""
-        for table, parts in zip(("runs", "details"), zip(*records, strict=True), strict=True):
+        fields, details, traces = zip(*records, strict=True)
+        for run, trace in zip(runs, traces, strict=True):
+            if trace:
+                self.add_trace(series, run, trace)
+        for table, parts in (("runs", fields), ("details", details)):
             names = list(parts[0])
             for name in sorted(set(names) - self.columns(table)):
                 self.execute(f"ALTER TABLE {table} ADD COLUMN {name}")
@@ -181,25 +185,12 @@ class Store:
             self._columns[table] = frozenset(name for _, name, *_ in found)
         return self._columns[table]
 
-    def read(self, cell: Cell, *fields: str, table: str = "runs") -> Iterator[Any]:
-        """These fields of each of the cell's runs, in order."""
-        query = f"SELECT {', '.join(fields)} FROM {table} WHERE series = ? AND run < ?"
-        return self.rows(f"{query} ORDER BY run", cell.series, cell.runs)
-
     def details(self, cell: Cell, *names: str) -> Iterator[Any]:
-        return self.read(cell, *names, table="details")
-
-    def first_failure(self, cell: Cell) -> int | None:
-        query = "SELECT min(run) FROM runs WHERE series = ? AND run < ? AND status = 'failed'"
-        run: int | None = self._value(query, cell.series, cell.runs)
-        return run
-
-    def points(self) -> list[bytes]:
-        return [each for (each,) in self.rows("SELECT description FROM points ORDER BY point")]
-
-    def set_points(self, descriptions: Iterable[bytes]) -> None:
-        self.execute("DELETE FROM points")
-        self._db.executemany("INSERT INTO points VALUES (?, ?)", enumerate(descriptions))
+        """Of each of the cell's runs that has the last of these, in order."""
+        if names[-1] not in self.columns("details"):
+            return iter(())
+        runs = f"details WHERE series = ? AND run < ? AND {names[-1]} IS NOT NULL ORDER BY run"
+        return self.rows(f"SELECT {', '.join(names)} FROM {runs}", cell.series, cell.runs)
 
     def cells(self) -> list[Cell]:
         return [Cell(*row) for row in self.rows("SELECT * FROM cells ORDER BY rowid")]

@@ -16,7 +16,7 @@ from specsim.core.libraries import libraries
 from specsim.replay import Replay
 from specsim.study import read
 from specsim.study.execution.jobs import simulator
-from specsim.study.kinds import kind_of
+from specsim.study.kinds import SelectionStudy
 from specsim.study.storage import store
 from specsim.study.storage.folder import default_folder
 from tests.core.plugins import installed
@@ -52,8 +52,8 @@ def tuner(folder, **edited):
 
 
 def sent(experiment):
-    point = (loaded := specsim.load(experiment)).points[0]
-    return pickle.dumps(simulator(kind_of(loaded), point, point.scenario.methods[0]))
+    point = specsim.load(experiment).points[0]
+    return pickle.dumps(simulator(SelectionStudy(), point, point.scenario.methods[0]))
 
 
 @pytest.mark.parametrize("edit", [{"early": "def best(): return 1\n"}, {"late": "SHIFT = 1\n"}])
@@ -175,7 +175,7 @@ def test_the_version_of_topohub_counts_where_its_networks_are_used(tmp_path, mon
     abilene = small(runs=1, topology={"type": "topohub", "name": "topozoo/Abilene"})
     run(abilene, out=tmp_path / "abilene")
     first = run(small(runs=1), out=tmp_path / "mesh").runs
-    monkeypatch.setattr("specsim.experiment.sweep.version", lambda _: "99")
+    monkeypatch.setattr("specsim.core.libraries._version", lambda _: "99")
     assert run(small(runs=1), out=tmp_path / "mesh").runs.equals(first)
     with pytest.raises(InputError, match="this is topohub 99"):
         run(abilene, out=tmp_path / "abilene")
