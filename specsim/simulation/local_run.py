@@ -1,6 +1,7 @@
 """A run with no network: the plain algorithm on all the users' readings."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import add
 from typing import Any
 
@@ -136,11 +137,11 @@ class LocalRun:
         return totals
 
     def _report(self, observer: Observer, arms: Ints, count: int, totals: Ints) -> None:
-        """Here the client takes all the readings itself, those of equal teams together."""
+        """Here the client takes all the readings itself."""
         index, names = self._reference.round_index, self._episode.names
-        teams = self._episode.scenario.plan.teams
-        sizes = np.array([len(teams[arm]) for arm in arms.tolist()])
-        for size in np.unique(sizes).tolist():
-            own = sizes == size
-            taken = Readings(self.now, index, CLIENT, names, arms[own], count * size, totals[own])
-            observer.on_readings(taken)
+        counts = count * self._team_sizes[arms]
+        observer.on_readings(Readings(self.now, index, CLIENT, names, arms, counts, totals))
+
+    @cached_property
+    def _team_sizes(self) -> Ints:
+        return np.array([len(team) for team in self._episode.scenario.plan.assignment.teams])

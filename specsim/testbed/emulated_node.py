@@ -1,4 +1,4 @@
-"""One process of an emulation: a station with the experiment's links, spectrum and faults."""
+"""One process of an emulation: a node with the experiment's links, spectrum and faults."""
 
 import asyncio
 import ctypes
@@ -28,7 +28,7 @@ from specsim.simulation.outcome import NodeCost
 from specsim.simulation.radio import ModelRadio
 from specsim.testbed.peers import Peers, Reply
 from specsim.testbed.pipe import Pipe
-from specsim.testbed.station import Part, Station, WireNetwork
+from specsim.testbed.station import Part, WireNetwork
 from specsim.testbed.wire import Frame
 
 START, STATUS, FINISH = "start", "status", "finish"
@@ -39,13 +39,11 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Status(NamedTuple):
-    """Times count from the start of the run."""
-
     cost: NodeCost
     payload: int
     processor_s: float
-    heard_at: float
-    occupied_until: float
+    busy_until: float
+    """It counts from the start of the run."""
     undelivered: bool
     lies: bool
 
@@ -57,9 +55,11 @@ class ShapedNetwork(WireNetwork):
     because this machine was slow.
     """
 
-    def __init__(self, part: Part, peers: Peers, episode: Episode) -> None:
+    def __init__(self, part: Part, episode: Episode) -> None:
         topology, own = episode.scenario.topology, part.name
-        super().__init__(part, peers, 1, topology.header)
+        self.started = asyncio.Event()
+        self.peers = Peers(part.folder, part.targets, self._take_once_started, self.send_again)
+        super().__init__(part, self.peers, 1, topology.header)
         link = partial(LinkRules(topology.links).apply, topology.link)
         self._links = {to: (link(own, to).plain, link(to, own).plain) for to in self.nodes}
         self._chance = episode.streams.generator("emulated links", own).random
@@ -97,6 +97,10 @@ class ShapedNetwork(WireNetwork):
                 self._count(message, -1)
         self._held.clear()
 
+    async def _take_once_started(self, peer: str, frame: Frame, reply: Reply) -> None:
+        await self.started.wait()
+        self.take(peer, frame, reply)
+
     def take(self, peer: str, frame: Frame, reply: Reply) -> None:
         """A frame that was written counts as delivered, so it waits for an outage to end."""
         if self.node.up:
@@ -116,15 +120,14 @@ class EmulatedNode:
         self._episode, self._pipe = episode, pipe
         self._events: list[list[Any]] = []
         """Each has the time, READING or a function of the `DecisionListener`, and its arguments."""
-        self._station = Station(part)
-        self._network = network = ShapedNetwork(part, self._station.peers, episode)
+        self._network = network = ShapedNetwork(part, episode)
         listener = DecisionListener(*(partial(self._note, it) for it in DecisionListener._fields))
         radio = self._radio() if part.name in part.plan.users else None
         self._role = network.make_role(radio, listener, episode.tie_orders)
         corrupt({part.name: self._role}, network.clock, episode.scenario.liars, episode.streams)
 
     async def serve(self, listening: socket.socket) -> None:
-        peers = self._station.peers
+        peers = self._network.peers
         serving = asyncio.create_task(peers.serve(listening))
         while len(peers.connected) < len(peers.targets) and not serving.done():
             await asyncio.sleep(0.02)
@@ -150,7 +153,8 @@ class EmulatedNode:
         if order == START:
             [network.clock.origin] = arguments
             self._episode.secondary.outages.apply(network)
-            self._station.begin(network, self._role)
+            network.start(self._role)
+            network.started.set()
             return
         self._report(order)
         if order == FINISH:
@@ -163,12 +167,11 @@ class EmulatedNode:
         self._events.append([self._network.clock.elapsed, call, *fixed])
 
     def _report(self, kind: str = STATUS) -> None:
-        network, node, origin = self._network, self._network.node, self._network.clock.origin
-        times = node.heard_at - origin, max(node.occupied_until, node.transmitting_until) - origin
+        network, busy_until = self._network, self._network.busy_until() - self._network.clock.origin
         waiting = any(not message.delivered for message in network.unacknowledged.values())
-        events, self._events = self._events, []
         spent = cost_of(self._role), network.payload, time.process_time()
-        self._pipe.send(kind, events, *Status(*spent, *times, waiting, bool(node.tamper)))
+        self._pipe.send(kind, self._events, *spent, busy_until, waiting, bool(network.node.tamper))
+        self._events = []
 
 
 def live(part: Part, episode: Episode, listening: socket.socket, pipe: Pipe) -> None:

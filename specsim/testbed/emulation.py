@@ -151,7 +151,7 @@ class Supervisor(ExitStack):
             self.latest[node.name] = status = Status(NodeCost(*cost), *rest)
             self._events += events
             self._ended |= any(call in ("choose", "fail") for _, call, *_ in events)
-            node.heard_at, node.occupied_until = status.heard_at, status.occupied_until
+            node.occupied_until = status.busy_until
             node.tamper = (lambda _, body: body) if status.lies else None
         return bool(ready)
 

@@ -20,12 +20,13 @@ from specsim.protocols.context import DecisionListener
 from specsim.protocols.roles import Conductor, Role
 from specsim.simulation.watchdog import Watchdog
 from specsim.testbed.deployment import NodeFile
-from specsim.testbed.peers import Reply, log
+from specsim.testbed.peers import Peers, Reply, log
 from specsim.testbed.readings import Receiver
-from specsim.testbed.station import ANY_EPOCH, Part, Station, WireNetwork, poll_interval
+from specsim.testbed.station import Part, WireNetwork, poll_interval
 from specsim.testbed.wire import Frame, Signal
 
 LATEST = "latest-selection"
+_ANY_EPOCH = 2**32 - 1
 _POLLS_MISSED = 5
 _STALLS = {
     Signal.SENSING: "waiting for readings",
@@ -40,25 +41,25 @@ def _ignore(*_: object) -> None:
 _DEAF = DecisionListener(*[_ignore] * len(DecisionListener._fields))
 
 
-class DeployedNode(Station):
+class DeployedNode:
     def __init__(self, node: NodeFile, part: Part, receiver: Receiver | None = None) -> None:
         noted = part.folder / LATEST
         try:
-            super().__init__(part, int(noted.read_text()) if noted.exists() else 0)
+            self.latest, self.epoch = int(noted.read_text()) if noted.exists() else 0, _ANY_EPOCH
+            """The latest selection, and the latest of its epochs in which a peer may send."""
         except ValueError:
             raise InputError(f"{noted} is damaged, so nonces could repeat; deploy again") from None
-        self.node, self._receiver, self._reported = node, receiver, 0.0
-        self._errors: asyncio.Queue[Exception] = asyncio.Queue()
+        self.node, self.part, self._receiver, self._reported = node, part, receiver, 0.0
+        self.network: WireNetwork | None = None
+        self.peers = Peers(part.folder, part.targets, self.take, self.connected)
+        self._advanced, self._errors = asyncio.Event(), asyncio.Queue[Exception]()
 
     async def serve(self, *work: Coroutine[Any, Any, None]) -> None:
         """Until the work is done or an error stops it, which may be never."""
-
-        async def until_error() -> None:
-            raise await self._errors.get()
-
-        tasks = list(map(asyncio.create_task, [self._listen(), until_error(), *work]))
+        tasks = list(map(asyncio.ensure_future, [self._listen(), self._errors.get(), *work]))
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        next(task for task in tasks if task.done()).result()
+        if error := next(task for task in tasks if task.done()).result():
+            raise error
 
     async def _listen(self) -> None:
         host, port = self.node.address
@@ -72,16 +73,24 @@ class DeployedNode(Station):
             self._receiver.start(self._errors.put_nowait)
         await self.peers.serve(listening)
 
+    def connected(self, peer: str) -> None:
+        if self.network:
+            self.network.send_again(peer)
+
     async def take(self, peer: str, frame: Frame, reply: Reply) -> None:
+        """A peer that is ahead waits for this node. So none can push it on by a false number."""
         if frame.signal != Signal.POLL:
-            await super().take(peer, frame, reply)
+            while (frame.selection, frame.epoch) > (self.latest, self.epoch):
+                await self._advanced.wait()
+            if self.network and frame.selection == self.network.selection:
+                self.network.take(peer, frame, reply)
         elif peer != CLIENT:
             log.warning("refused a frame from %s: only the client starts a selection", peer)
         else:
             try:
                 if frame.selection > self.latest:
-                    self.begin(*self.join(frame.selection, _DEAF), frame.epoch)
-                elif frame.selection == self.latest:
+                    self.join(frame.selection, _DEAF)
+                if frame.selection == self.latest:
                     self.advance(max(self.epoch, frame.epoch))
             except Exception as error:
                 self._errors.put_nowait(error)
@@ -90,8 +99,19 @@ class DeployedNode(Station):
     def join(self, selection: int, listener: DecisionListener) -> tuple[WireNetwork, Role]:
         _write_durably(self.part.folder / LATEST, str(selection))
         network = WireNetwork(self.part, self.peers, selection)
-        radio = self._receiver.radio(network) if self._receiver else None
-        return network, network.make_role(radio, listener)
+        role = network.make_role(
+            self._receiver.radio(network) if self._receiver else None, listener
+        )
+        if self.network:
+            self.network.clock.stop()
+        self.network, self.latest, self.epoch = network, selection, 0
+        network.start(role)
+        return network, role
+
+    def advance(self, epoch: int) -> None:
+        self.epoch = epoch
+        self._advanced.set()
+        self._advanced.clear()
 
     def _answer(self, selection: int) -> Frame:
         if not (self.network and self.network.selection == selection):
@@ -166,7 +186,7 @@ class DeployedClient(DeployedNode):
 
         if conducts := isinstance(role, Conductor):
             role.node.on_epoch = announce
-        self.begin(network, role, 0 if conducts else ANY_EPOCH)
+        self.advance(0 if conducts else _ANY_EPOCH)
         Watchdog(network, self.part.protocol, plan.patience, stall, lambda: True)
         self._watch(network)
         result = await ended

@@ -23,8 +23,6 @@ from specsim.testbed.peers import Address, Peers, Reply, log
 from specsim.testbed.routes import Routes
 from specsim.testbed.wire import Frame, Signal, WireError, decode, encode, payload_size, type_name
 
-ANY_EPOCH = 2**32 - 1
-
 
 def poll_interval(patience: float) -> float:
     """How often whoever watches for a stall asks the nodes for their progress."""
@@ -90,6 +88,9 @@ class WireNetwork(Network):
         own = {name: self.node}, {name: radio} if radio else {}
         context = Context(plan, *own, listener, ties, self.streams, lambda role: {}, self.part.keys)
         return self.part.protocol.role(context, name)
+
+    def start(self, role: Role) -> None:
+        self.clock.at(self.clock.origin, lambda: self.node.after(0, role.start))
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         for name, body in zip(targets, bodies, strict=True):
@@ -164,37 +165,3 @@ class WireNetwork(Network):
     def _retry(self, message: Message) -> None:
         message.attempt += 1
         self._attempt(message)
-
-
-class Station:
-    """What lasts from one selection to the next: the connections, and how far things have got."""
-
-    def __init__(self, part: Part, latest: int = 0) -> None:
-        self.part, self.latest, self.epoch = part, latest, ANY_EPOCH
-        """The latest selection, and the latest of its epochs in which a peer may send."""
-        self.network: WireNetwork | None = None
-        self.peers = Peers(part.folder, part.targets, self.take, self.connected)
-        self._advanced = asyncio.Event()
-
-    def begin(self, network: WireNetwork, role: Role, epoch: int = ANY_EPOCH) -> None:
-        if self.network:
-            self.network.clock.stop()
-        self.network, self.latest = network, network.selection
-        network.clock.at(network.clock.origin, lambda: role.node.after(0, role.start))
-        self.advance(epoch)
-
-    def advance(self, epoch: int) -> None:
-        self.epoch = epoch
-        self._advanced.set()
-        self._advanced.clear()
-
-    async def take(self, peer: str, frame: Frame, reply: Reply) -> None:
-        """A peer that is ahead waits for this node. So none can push it on by a false number."""
-        while (frame.selection, frame.epoch) > (self.latest, self.epoch):
-            await self._advanced.wait()
-        if self.network and frame.selection == self.network.selection:
-            self.network.take(peer, frame, reply)
-
-    def connected(self, peer: str) -> None:
-        if self.network:
-            self.network.send_again(peer)

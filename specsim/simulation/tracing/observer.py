@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from specsim.bandits.algorithms import Round
 from specsim.core.streams import Ints
 from specsim.network.capture import Transmission
@@ -30,7 +32,7 @@ class Readings(NamedTuple):
     names: Sequence[str]
     arms: Ints
     """The places in `names` of the channels that were read."""
-    count: int  # type: ignore[assignment]
+    counts: Ints
     totals: Ints
 
 
@@ -48,8 +50,8 @@ class Observer:
 
     def on_readings(self, readings: Readings) -> None:
         """Override this too where a call for each channel in each round is too slow."""
-        time, round_index, user, names, arms, count, totals = readings
-        for arm, total in sorted(zip(arms.tolist(), totals.tolist(), strict=True)):
+        time, round_index, user, names, *columns = readings
+        for arm, count, total in sorted(np.transpose(columns).tolist()):
             self.on_reading(Reading(time, round_index, user, names[arm], count, total))
 
     def on_left_out(self, time: float, round_index: int, user: str) -> None:

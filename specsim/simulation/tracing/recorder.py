@@ -215,8 +215,8 @@ class Recorder(Observer):
         self._read.append(reading)
 
     def on_readings(self, readings: Readings) -> None:
-        time, index, _, _, arms, count, totals = readings
-        self.estimates.add(index, arms, time, count, totals)
+        time, index, _, _, arms, counts, totals = readings
+        self.estimates.add(index, arms, time, counts, totals)
 
     def on_message(self, transmission: Transmission) -> None:
         self._sent.append(transmission)
