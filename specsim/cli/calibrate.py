@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from specsim.core.errors import InputError
-from specsim.core.text import printable
 
 
 def calibrate(
@@ -20,7 +19,7 @@ def calibrate(
     from specsim.protocols import calibration
 
     if file and file.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(printable(f"{file}: a table is YAML; end its name in .yaml"))
+        raise InputError(f"{file}: a table is YAML; end its name in .yaml")
     if not calibration.can_time_paillier():
         print_note("Paillier is left out: install the extra `paillier` to time it.")
     table = calibration.as_yaml(calibration.measure())
@@ -33,5 +32,5 @@ def calibrate(
     except OSError as error:
         taken = file.is_file() and not force
         advice = "give another name, or --force to replace it" if taken else "give another path"
-        raise InputError(printable(f"{file}: {error.strerror}; {advice}")) from error
+        raise InputError(f"{file}: {error.strerror}; {advice}") from error
     print_note(f"Wrote {file}. Use it with `--set cpu={file}`.")

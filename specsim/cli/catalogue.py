@@ -1,8 +1,8 @@
 """`specsim list`, `new` and `schema`: what there is to build an experiment from."""
 
 import json
-import os
 from collections.abc import Mapping
+from os.path import lexists
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,11 +45,11 @@ def list_(plugins: Plugins = None) -> None:
 
 def _first_line(path: Path) -> str:
     """The first paragraph of an experiment's description, or a file's opening comment."""
-    import yaml
+    from specsim.core.yamlfile import read_yaml
 
     text = path.read_text(encoding="utf-8")
     if text.startswith("description:"):
-        return str(yaml.safe_load(text)["description"]).partition("\n")[0].removesuffix(".")
+        return str(read_yaml(path).data["description"]).partition("\n")[0].removesuffix(".")
     line = text.partition("\n")[0]
     return line.lstrip("# ") if line.startswith("#") else ""
 
@@ -85,14 +85,13 @@ def new(
     from specsim.experiment.config.standalone import standalone_text
 
     text = standalone_text(source)
-    if os.path.lexists(file):
-        raise InputError(f"{file} exists already; choose another name")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as written:
             written.write(text)
     except OSError as error:
-        raise InputError(f"{file} cannot be written: {error.strerror}") from error
+        problem = "exists already" if lexists(file) else f"cannot be written: {error.strerror}"
+        raise InputError(f"{file} {problem}; choose another name") from error
     print_note(f"wrote {file}; edit it, then: specsim run {file}")
 
 

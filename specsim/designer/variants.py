@@ -34,7 +34,13 @@ def variants(written: Mapping[str, Any], privacy: Privacy, scenario: Selection) 
     Those are the ways that are just private enough, with a few spare aggregators. If none is
     private enough, one stands for them all.
     """
-    valid = list(_valid(written, _defences(scenario) | _sizes(written, privacy)))
+    lying = any(liar.sends_wrong_shares for liar in scenario.liars)
+    defences: dict[str, Sequence[int]] = {
+        "tolerate_liars": range(_MOST_LIARS + 1) if lying else [0],
+        "comparators": [1, 2] if scenario.outages else [1],
+    }
+    valid = list(_valid(written, defences | _sizes(written, privacy)))
+    valid = valid or list(_valid(written, {}))  # the defaults are the last resort
     valid = list(filter(_survives_its_liars, valid)) or valid
     private = [each for each in valid if privacy.is_met_by(each.private_against)]
     if not private:
@@ -58,8 +64,7 @@ def _survives_its_liars(protocol: Protocol) -> bool:
 def completed(written: Mapping[str, Any], privacy: Privacy) -> object:
     """The protocol with an m and an N that suit the keys that were written, if there are any."""
     with suppress(InputError):
-        for protocol in _valid(written, _sizes(written, privacy)):
-            return protocol
+        return next(_valid(written, _sizes(written, privacy)), written)
     return written
 
 
@@ -75,24 +80,12 @@ def _sizes(written: Mapping[str, Any], privacy: Privacy) -> dict[str, Sequence[i
     }
 
 
-def _defences(scenario: Selection) -> dict[str, Sequence[int]]:
-    lying = any(liar.sends_wrong_shares for liar in scenario.liars)
-    return {
-        "tolerate_liars": range(_MOST_LIARS + 1) if lying else [0],
-        "comparators": [1, 2] if scenario.outages else [1],
-    }
-
-
 def _valid(written: Mapping[str, Any], ranges: Mapping[str, Sequence[int]]) -> Iterator[Protocol]:
     known = PROTOCOLS.find(written.get("type", "")).model_fields
     free = {key: values for key, values in ranges.items() if key in known and key not in written}
-    choices = [dict(zip(free, each, strict=True)) for each in product(*free.values())]
-    found = False
-    for choice in [*choices, {}]:  # the defaults are the last resort
+    for values in product(*free.values()):
         with suppress(InputError, ValidationError):
-            if choice or not found:
-                yield PROTOCOLS.build({**written, **choice})
-                found = True
+            yield PROTOCOLS.build({**written, **dict(zip(free, values, strict=True))})
 
 
 def describe(protocol: Protocol) -> str:
