@@ -4,7 +4,7 @@ import csv
 import io
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
@@ -37,12 +37,36 @@ _BAR = 10
 _WIDTH_FOR_EDGES = 100
 
 
-def find(recording: Path) -> Path:
-    """A user's path stays as it was typed, for messages."""
-    return recording if is_file(recording) else absolute(recording.as_posix(), Path())
+def show_file(
+    recording: Path,
+    settings: Mapping[str, object],
+    plugins: list[Path],
+    *,
+    as_csv: bool,
+    plot: Path | None,
+    fit: Path | None,
+    style: str,
+) -> None:
+    if not is_file(recording):  # a user's path stays as it was typed, for messages
+        recording = absolute(recording.as_posix(), Path())
+    _check_targets(recording, plot, fit)
+    if isinstance(found := _read(recording, settings, plugins), Means):
+        if fit or plot:
+            raise InputError(f"{recording} has no sweeps, so leave out --plot and --fit")
+        _show_means(found, as_csv=as_csv)
+        return
+    _show(found, as_csv=as_csv)
+    if fit:
+        _write_fit(found, recording, fit, beside_csv=as_csv)
+    if plot:
+        from specsim.report.figures.waterfall import waterfall
+
+        with _writing(plot):
+            waterfall(found, recording.name, style=style).savefig(plot)
+        print_note(f"Wrote {plot}.")
 
 
-def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> None:
+def _check_targets(recording: Path, plot: Path | None, fit: Path | None) -> None:
     """Refuse, before a long read, an output file that is misnamed or would replace work."""
     outputs = ("--plot", plot, FIGURE_SUFFIXES), ("--fit", fit, (".yaml", ".yml"))
     for option, target, suffixes in outputs:
@@ -56,11 +80,10 @@ def check_targets(recording: Path, *, plot: Path | None, fit: Path | None) -> No
                 raise InputError(f"--fit: {fit} exists, and is no earlier fit; name another file")
 
 
-def read(
-    recording: Path, options: Mapping[str, object], plugins: list[Path]
+def _read(
+    recording: Path, given: Mapping[str, object], plugins: list[Path]
 ) -> OccupancyGrid | Means:
     """Each option is the setting of the same name, and is checked as it is in an experiment."""
-    given = {key: value for key, value in options.items() if value is not None}
     model: type[MeasuredModel] = TableModel if "values" in given else Recording
     known = {field.alias or name for name, field in model.model_fields.items()}
     for key in given:
@@ -75,7 +98,7 @@ def read(
             try:
                 return _counted(channels) or channels.occupancy()
             except UnclearError as unclear:
-                commands = [_command(recording, given | dict(it), plugins) for it in unclear.offers]
+                commands = [_command(recording, {**given, **it}, plugins) for it in unclear.offers]
                 raise SettingError(unclear.advising("Read it with", commands), "file") from unclear
     except InputError as error:
         message = str(error).removeprefix("file: ").removeprefix("channels.")
@@ -88,7 +111,7 @@ def read(
 def _counted(channels: MeasuredModel) -> Means | None:
     if not isinstance(channels, Recording) or is_glob(channels.file):
         return None
-    plan = plan_channels(channels.plan) if channels.plan else []
+    plan = plan_channels(channels.plan)
     return surveyed_means(channels.file, channels.encoding, plan, channels.file_format)
 
 
@@ -105,13 +128,14 @@ def _flag(key: str) -> str:
     return f"--{key.replace('_', '-')}"
 
 
-def show(grid: OccupancyGrid, *, as_csv: bool) -> None:
+def _show(grid: OccupancyGrid, *, as_csv: bool) -> None:
+    evidence = grid.evidence
     if as_csv:
-        _print_csv(grid)
+        _print_csv(grid.names, _csv_columns(grid))
     else:
-        out.print(_idle_table(grid))
-        out.print(printable(_most_idle(grid)), style="bold", soft_wrap=True)
-        print_note(_legend(grid.evidence))
+        _print_table(grid.names, evidence.idle, _table_columns(grid))
+        _print_best(grid.best, max(evidence.idle), by_headroom=bool(evidence.headroom))
+        print_note(_legend(evidence))
     apart = f", {format_seconds(grid.interval)} apart" if len(grid.states) > 1 else ""
     print_note(f"Sweeps: {len(grid.states):,}{apart}.")
     for note in (*grid.all_notes, *doubts(grid)):
@@ -120,27 +144,23 @@ def show(grid: OccupancyGrid, *, as_csv: bool) -> None:
         print_note(f"warning: {grid.no_overlap}.")
 
 
-def show_means(means: Means, *, as_csv: bool) -> None:
+def _show_means(means: Means, *, as_csv: bool) -> None:
+    names, idle = list(means.by_name), list(means.by_name.values())
     if as_csv:
-        rows = [(spreadsheet_cell(printable(name)), it) for name, it in means.by_name.items()]
-        csv.writer(sys.stdout, lineterminator="\n").writerows([("channel", "idle"), *rows])
+        _print_csv(names, {"idle": idle})
     else:
-        table, most = _table("Channel", "Idle"), max(means.by_name.values())
-        for name, idle in means.by_name.items():
-            table.add_row(printable(name), f"{idle:.1%}")
-        out.print(table)
-        best = listing((name for name, idle in means.by_name.items() if idle == most), most=5)
-        out.print(printable(f"Most idle: {best} ({most:.1%})"), style="bold", soft_wrap=True)
+        _print_table(names, idle, {"Idle": _written(idle, "{:.1%}")})
+        _print_best([name for name in names if means.by_name[name] == max(idle)], max(idle))
     print_note("The file has no sweeps. It can be the `file` of `bernoulli` channels.")
     for note in means.notes:
         print_note(note)
 
 
-def write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:
+def _write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv: bool) -> None:
     fits = fit_markov(grid)
     with _writing(target):
         target.write_text(scenario(fits, grid.interval, recording.name), encoding="utf-8")
-    table = _table("Channel", "Mean idle", "Mean busy", "Cycles", "Idle times", "Busy times")
+    table = _table("Mean idle", "Mean busy", "Cycles", "Idle times", "Busy times")
     for fit in fits:
         means = map(format_seconds, (fit.mean_idle, fit.mean_busy))
         agreement = map(_agreement, (fit.idle_periods, fit.busy_periods))
@@ -152,20 +172,9 @@ def write_fit(grid: OccupancyGrid, recording: Path, target: Path, *, beside_csv:
     print_note(f"Wrote {target}. Try it with: specsim run survey --set channels={target}")
 
 
-def write_plot(grid: OccupancyGrid, recording: Path, target: Path, style: str) -> None:
-    from specsim.report.figures.waterfall import waterfall
-
-    with _writing(target):
-        waterfall(grid, recording.name, style=style).savefig(target)
-    print_note(f"Wrote {target}.")
-
-
-def _print_csv(grid: OccupancyGrid) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # so that it reads back, whatever the console
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+def _csv_columns(grid: OccupancyGrid) -> dict[str, Sequence[object]]:
     evidence = grid.evidence
-    columns: dict[str, Iterable[object] | None] = {
-        "channel": [spreadsheet_cell(printable(name)) for name in grid.names],
+    return {
         "low_hz": _written(evidence.low_hz, "{:.13g}"),
         "high_hz": _written(evidence.high_hz, "{:.13g}"),
         "sweeps": grid.measured.tolist(),
@@ -175,18 +184,21 @@ def _print_csv(grid: OccupancyGrid) -> None:
         "p_best": _written(evidence.p_best, "{:.6g}"),
         "headroom_db": _written(evidence.headroom, "{:.6g}"),
     }
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(zip_longest(*(cells or () for cells in columns.values())))
 
 
-def _idle_table(grid: OccupancyGrid) -> Table:
+def _print_csv(names: Sequence[str], columns: Mapping[str, Sequence[object]]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # so that it reads back, whatever the console
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    rows = zip_longest((spreadsheet_cell(printable(name)) for name in names), *columns.values())
+    csv.writer(sys.stdout, lineterminator="\n").writerows([("channel", *columns), *rows])
+
+
+def _table_columns(grid: OccupancyGrid) -> dict[str, list[str]]:
     """A narrow terminal does without the channels' edges."""
     evidence = grid.evidence
     bands = (grid.bands or []) if out.width >= _WIDTH_FOR_EDGES else []
     intervals = zip(evidence.idle_low, evidence.idle_high, strict=True)
-    columns = {
-        "Channel": [printable(name) for name in grid.names],
+    return {
         "From, MHz": [f"{band.low / 1e6:.10g}" for band in bands],
         "To, MHz": [f"{band.high / 1e6:.10g}" for band in bands],
         "Sweeps": _written(grid.measured.tolist(), "{:,}"),
@@ -195,24 +207,27 @@ def _idle_table(grid: OccupancyGrid) -> Table:
         "P(best)": _written(evidence.p_best, "{:.0%}"),
         "Headroom": [evidence.written(margin) for margin in evidence.headroom or ()],
     }
+
+
+def _print_table(names: Sequence[str], idle: list[float], columns: dict[str, list[str]]) -> None:
     shown = {title: cells for title, cells in columns.items() if cells}
     table = _table(*shown)
     table.add_column("", style="green", no_wrap=True)
     block = "#" if out.options.ascii_only else "\N{FULL BLOCK}"
-    for idle, *cells in zip(evidence.idle, *shown.values(), strict=True):
-        table.add_row(*cells, block * round(_BAR * idle))
-    return table
+    for name, fraction, *cells in zip(names, idle, *shown.values(), strict=True):
+        table.add_row(printable(name), *cells, block * round(_BAR * fraction))
+    out.print(table)
 
 
 def _written(values: list[float] | None, template: str) -> list[str]:
     return [template.format(value) for value in values or ()]
 
 
-def _most_idle(grid: OccupancyGrid) -> str:
-    best = grid.best
+def _print_best(best: list[str], idle: float, *, by_headroom: bool = False) -> None:
     tie = f", a tie of {len(best)}" if len(best) > 1 else ""
-    order = ", with the most headroom first" if tie and grid.evidence.headroom else ""
-    return f"Most idle: {listing(best, most=5)} ({grid.idle.max():.1%}{tie}){order}"
+    order = ", with the most headroom first" if tie and by_headroom else ""
+    line = f"Most idle: {listing(best, most=5)} ({idle:.1%}{tie}){order}"
+    out.print(printable(line), style="bold", soft_wrap=True)
 
 
 def _legend(evidence: Evidence) -> str:
@@ -229,9 +244,9 @@ def _agreement(periods: Periods) -> str:
     return f"{periods.conclusion}, D {periods.distance:.2f}" if periods.count else "none seen"
 
 
-def _table(first: str, *others: str) -> Table:
-    numbers = (Column(title, justify="right") for title in others)
-    return Table(Column(first, overflow="fold"), *numbers, box=box.SIMPLE_HEAD, show_edge=False)
+def _table(*titles: str) -> Table:
+    numbers = (Column(title, justify="right") for title in titles)
+    return Table(Column("Channel", overflow="fold"), *numbers, box=box.SIMPLE_HEAD, show_edge=False)
 
 
 @contextmanager

@@ -113,7 +113,7 @@ class CompiledRun:
         if not count:
             return np.zeros(len(active), np.int64)
         began, ended = self._users["began_at"], self._users["ended_at"]
-        readings = episode.sampler.of_users(index, active, began[active])
+        readings = episode.sampler.of_channels(index, active, began[active])
         for user, outages in changes.items():
             times = [float(began[user]), *outages, float(ended[user])]
             spans = spans_between(times, episode.scenario.slot, count)

@@ -142,16 +142,12 @@ class Activity(ABC):
         )
 
     def totals(
-        self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
+        self, channels: Ints, start: float | Floats, slot: float, count: int, receiver: int = 0
     ) -> Ints:
-        """`total` for each of several channels."""
-        sums = [self.total(channel, start, slot, count, receiver) for channel in channels.tolist()]
-        return np.array(sums, np.int64)
-
-    def totals_from(self, channels: Ints, starts: Floats, slot: float, count: int) -> Ints:
-        """The first receiver's `total` for several channels, each from a start of its own."""
-        pairs = zip(channels.tolist(), starts.tolist(), strict=True)
-        return np.array([self.total(*pair, slot, count) for pair in pairs], np.int64)
+        """`total` for several channels, from one start or each from its own."""
+        starts = start.tolist() if isinstance(start, np.ndarray) else [start] * len(channels)
+        pairs = zip(channels.tolist(), starts, strict=True)
+        return np.array([self.total(*pair, slot, count, receiver) for pair in pairs], np.int64)
 
     def table(self, start: float, slot: float, count: int) -> Ints:
         """The readings of the first receiver: a row for each slot, a column for each channel."""

@@ -130,19 +130,8 @@ class Sampler:
         idle = sum(total(channel, start, self._slot, count, receiver) for start, count in spans)
         return self._detected(round_index, sensor, idle) if self._makes_errors else idle
 
-    def of_users(self, round_index: int, sensors: Ints, starts: Floats) -> Ints:
-        """`of_user` for several that each sense from a start of their own. Teams are of one."""
-        if self._drawn is not None:
-            return self._drawn[round_index][sensors]
-        count = int(self._counts[round_index])
-        idle = self.activity.totals_from(sensors, starts, self._slot, count)
-        if not self._makes_errors:
-            return idle
-        pairs = zip(sensors.tolist(), idle.tolist(), strict=True)
-        return np.array([self._detected(round_index, *pair) for pair in pairs], np.int64)
-
-    def of_channels(self, round_index: int, channels: Ints, start: float) -> Ints:
-        """For each channel, the total of its team's new readings, if all begin at `start`.
+    def of_channels(self, round_index: int, channels: Ints, start: float | Floats) -> Ints:
+        """For each channel, the total of its team's new readings from `start`, or from its own.
 
         This is the quick way, and needs teams of one size.
         """

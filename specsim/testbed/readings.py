@@ -18,12 +18,12 @@ from specsim.network.names import number_of
 from specsim.protocols.context import Radio
 from specsim.spectrum.model import CHANNEL_MODELS
 from specsim.spectrum.models.measured import MeasuredModel
-from specsim.spectrum.models.recording import Recording, states_of
+from specsim.spectrum.models.recording import Recording
 from specsim.spectrum.plans import plan_channels
 from specsim.spectrum.recordings.formats.base import Sweep
 from specsim.spectrum.recordings.formats.rtl_power import RtlPower
 from specsim.spectrum.recordings.formats.source import DataFile
-from specsim.spectrum.recordings.occupancy.grid import GAP, States
+from specsim.spectrum.recordings.occupancy.grid import GAP, States, classify
 from specsim.spectrum.recordings.occupancy.power import channel_powers
 from specsim.spectrum.recordings.sweeps import Hop, gathered
 from specsim.testbed.peers import log
@@ -79,7 +79,8 @@ def _piped(source: int | Path, model: Recording) -> Iterator[Row]:
         scan = gathered(numbered, np.concatenate)
         scan.hops.extend(Hop.around(np.asarray(hop.frequencies), 0) for hop in hops)
         blocks = channel_powers(scan, channels, linear=False)
-        states = (row for block in blocks for row in states_of(block, model.threshold))
+        powers = (block.levels(model.threshold) for block in blocks)
+        states = (row for block in powers for row in classify(block, model.threshold))
         yield next(states, np.full(len(channels), GAP)), is_live()
     for note in file.notes():
         log.warning("%s", note)

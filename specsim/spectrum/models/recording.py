@@ -24,22 +24,14 @@ from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.formats.axis import Unit, in_hertz
 from specsim.spectrum.recordings.formats.base import FILE_FORMATS, FileFormat, format_of, read_scan
 from specsim.spectrum.recordings.formats.source import DataFile, Keys, Layout
-from specsim.spectrum.recordings.occupancy.grid import (
-    GAP,
-    IDLE,
-    OccupancyGrid,
-    States,
-    classify,
-    empty_states,
-    without_unmeasured,
-)
+from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid, classify, empty_states, filled
 from specsim.spectrum.recordings.occupancy.power import (
     PowerBlock,
     bins_in,
     channel_powers,
     noise_floor,
 )
-from specsim.spectrum.recordings.sweeps import Scan, Spool
+from specsim.spectrum.recordings.sweeps import Levels, Scan, Spool
 from specsim.spectrum.recordings.text import errors_at
 from specsim.spectrum.recordings.times import timing
 
@@ -123,7 +115,7 @@ class Recording(MeasuredModel):
         notes = _partly_recorded(wanted, covered, kept)
         with errors_at("file", self.file):
             grid = self._measure(scan, list(compress(wanted, kept)), bins[kept].min())
-            return without_unmeasured(replace(grid, notes=(*grid.notes, *notes)), never)
+            return replace(grid, notes=(*grid.notes, *notes)).without_unmeasured(never)
 
     def _scan(self, plan: list[Channel]) -> Scan:
         columns = (self.time_column, self.frequency_column, self.level_column)
@@ -146,29 +138,29 @@ class Recording(MeasuredModel):
         threshold, rule = self._threshold(powers, _margin(scan, fewest_bins))
 
         def blocks(whole: Iterable[PowerBlock]) -> Iterator[PowerBlock]:
-            for block in whole:
-                kept = slice(*block.sweeps.searchsorted((part.start, part.stop)))
-                yield PowerBlock(block.sweeps[kept], block.decibels[kept], block.unknown[kept])
+            return (block.within(part) for block in whole)
 
-        states, unknown = _states(blocks(powers), empty, threshold)
+        def levels() -> Iterator[Levels]:
+            return (block.levels(threshold)[:, None] for block in blocks(powers))
+
         widest_bin = max(hop.step for hop in scan.hops)
         notes = [*scan.notes, *rule, *timing_notes]
         if linear and not self.linear:
             notes.append("The levels are read as linear power, as their title says.")
-        if unknown:
+        if unknown := sum(int(block.unknown.sum()) for block in blocks(powers)):
             notes.append(
                 f"Values that are not numbers: {unknown:,}. They occur at strong peaks and failed "
                 "tunings, so a channel with one is a gap, unless its other bins make it busy."
             )
         return OccupancyGrid(
             names=tuple(channel.name for channel in channels),
-            states=states,
+            states=filled(empty, (classify(block, threshold) for block in levels())),
             interval=interval,
             begins=float(elapsed[part.start]),
             notes=tuple(notes),
             bands=channels,
             threshold=threshold,
-            levels=lambda: (block.decibels[:, None] for block in blocks(powers)),
+            levels=levels,
             remeasure=lambda others: (block.decibels for block in blocks(powers_of(others))),
             narrowest=widest_bin * (1 if scan.averaged else _BINS_TO_AVERAGE),
         )
@@ -263,23 +255,3 @@ def _partly_recorded(
             f"warning: under {_WELL_COVERED:.0%} of the width was recorded, and the rest may be "
             f"busy, in {thin}."
         )
-
-
-def states_of(block: PowerBlock, threshold: float) -> States:
-    """A channel with a value that is no number is a gap, unless its other bins make it busy."""
-    found = classify(block.decibels, threshold)
-    found[(found == IDLE) & (block.unknown > 0)] = GAP
-    return found
-
-
-def _states(blocks: Iterator[PowerBlock], states: States, threshold: float) -> tuple[States, int]:
-    """Fills `states`, and counts the values that were no number."""
-    filled = unknown = 0
-    for block in blocks:
-        found = states_of(block, threshold)
-        states[filled : filled + len(found), 0] = found
-        filled += len(found)
-        unknown += int(block.unknown.sum())
-    if not filled:
-        raise InputError("none of the channels was measured in this part of it")
-    return states[:filled], unknown

@@ -1,6 +1,7 @@
 """Channels from a table with a row for each moment and a column for each channel."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, Self
 
@@ -19,7 +20,7 @@ from specsim.spectrum.recordings.occupancy.grid import (
     States,
     classify,
     empty_states,
-    without_unmeasured,
+    filled,
 )
 from specsim.spectrum.recordings.sweeps import Levels
 from specsim.spectrum.recordings.tables.frames import Data, checked
@@ -70,12 +71,12 @@ class Table(MeasuredModel):
         binary = self.values != "power"
         if self.data:
             with errors_at("data"):
-                return without_unmeasured(self._measure(checked(self.data, binary=binary)), [])
+                return self._measure(checked(self.data, binary=binary))
         assert self.file
         with errors_at("file"):
             table = read_table(self.file, self.encoding, self.header, self.layout, binary=binary)
         with errors_at("file", self.file):
-            return without_unmeasured(self._measure(table), [])
+            return self._measure(table)
 
     def _measure(self, table: TableData) -> OccupancyGrid:
         titles = table.titles or list(numbered(table.cells.shape[1]))
@@ -83,22 +84,23 @@ class Table(MeasuredModel):
         bands = self._bands(names)
         interval = self.interval or table.interval or DEFAULT_SLOT
         part = self.part(len(table.cells), lambda row: row * interval)
-        states = empty_states(len(part), *layout.shape)
         cells, step = table.cells[part.start : part.stop], 1 + _CELLS_PER_BLOCK // layout.size
-        blocks = [slice(first, first + step) for first in range(0, len(part), step)]
-        for rows in blocks:
-            states[rows] = self._states(cells[rows][:, layout])
-        return OccupancyGrid(
+
+        def blocks() -> Iterator[Levels]:
+            return (cells[first : first + step, layout] for first in range(0, len(part), step))
+
+        grid = OccupancyGrid(
             names=tuple(band.name for band in bands) if bands else names,
-            states=states,
+            states=filled(empty_states(len(part), *layout.shape), map(self._states, blocks())),
             interval=interval,
             begins=part.start * interval,
             notes=(*table.notes, *self._notes(table, receivers)),
             bands=bands,
             threshold=self.threshold,
             unit="",
-            levels=lambda: (cells[rows][:, layout] for rows in blocks if self.values == "power"),
+            levels=blocks if self.values == "power" else tuple,
         )
+        return grid.without_unmeasured()
 
     def _states(self, cells: Levels) -> States:
         if self.threshold is not None:

@@ -99,20 +99,23 @@ class Rows(Iterator[Row]):
                 yield list(self._split(chain(lines, self._lines), end))
 
     def _parsed(self, lines: list[str], numeric: Sequence[bool]) -> Block | None:
-        text = "".join(lines)
-        if '"' in text or text.isspace() or text[-1] != "\n" or not any(numeric):
+        # NumPy would keep a quote that follows a space, and close one that is left open.
+        odd_quotes = ' "' in "".join(lines) or lines[-1].count('"') % 2
+        ended, ends = lines[-1].endswith("\n"), f"{self._separator} \n"
+        lines = [line.rstrip(ends) for line in lines]
+        if odd_quotes or not (ended and any(lines) and any(numeric)):
             return None
         read = (lambda cell: float(cell.replace(",", "."))) if self._mark == "," else float
-        how: dict[str, Any] = {}
+        how: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
         if read is not float or not all(numeric):
             readers = {at: read if it else str.strip for at, it in enumerate(numeric)}
-            how = {"dtype": float if all(numeric) else object, "converters": readers}
+            how |= {"dtype": float if all(numeric) else object, "converters": readers}
         separator = None if self._separator == " " else self._separator
         try:
-            cells = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2, **how)
+            cells = np.loadtxt(lines, delimiter=separator, **how)
         except ValueError:
             return None
-        filled = self._next_line + np.flatnonzero(np.fromiter(map(len, lines), int) > 1)
+        filled = self._next_line + np.flatnonzero(np.fromiter(map(len, lines), int))
         whole = cells.shape == (len(filled), len(numeric))
         return Block(filled, np.full(len(cells), len(numeric)), cells) if whole else None
 
@@ -186,17 +189,13 @@ def is_one_column(rows: list[Row]) -> bool:
     return "," in "".join(lines) and all(map(_COMMA_NUMBER.fullmatch, lines))
 
 
+@lru_cache(4096)  # the cells of a file repeat
 def number(cell: str) -> float:
     """The number in a cell such as `-80`, `-80,5 dBm` or `1,470.25`, or else NaN."""
     try:
         return float(cell)
     except ValueError:
-        return _written_number(cell[:100])
-
-
-@lru_cache(4096)  # the levels of a file repeat
-def _written_number(cell: str) -> float:
-    cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip()
+        cell = unicodedata.normalize("NFKC", cell[:100]).replace("\N{MINUS SIGN}", "-").strip()
     cell = re.sub(r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2", cell)  # as accountants write a minus
     grouped = _GROUPED.match(cell)
     if grouped and (grouped[1] not in ",." or sum(map(grouped[0].count, ",.")) > 1):
@@ -213,6 +212,7 @@ def numbers(cells: ArrayLike, read: Callable[[str], float] = number) -> Floats:
         return np.array(list(map(read, texts.flat))).reshape(texts.shape)
 
 
+@lru_cache(4096)
 def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
     if not math.isnan(number(cell)):
         return "number"

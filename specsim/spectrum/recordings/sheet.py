@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, groupby, zip_longest
+from itertools import chain, zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -199,9 +199,7 @@ class RowTimes:
             counts = numbers(block.cells[:, self._count])
             counts[~(abs(counts) < 1e20)] = np.nan
         if self._stamps:
-            times: list[float] = []
-            for cells, same in groupby(block.cells[:, self._stamps].tolist()):
-                times += [self._clock.stamp(" ".join(cells))] * len(list(same))
+            times = self._clock.stamps(list(map(" ".join, block.cells[:, self._stamps].tolist())))
             # RF Explorer writes 475 ms as `.475`.
             return np.asarray(times + np.nan_to_num(np.where(counts < 1, counts, counts / 1000)))
         if self._unit:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
@@ -114,6 +114,12 @@ class Scan:
         return np.asarray(np.interp(high, edges, so_far) - np.interp(low, edges, so_far))
 
 
+def single(values: ArrayLike) -> Levels:
+    """In single precision, in which a value beyond its range is infinite."""
+    with np.errstate(over="ignore"):
+        return np.asarray(values, np.float32)
+
+
 def spacing(points: Floats) -> float:
     return float(np.median(steps)) if len(steps := np.diff(np.unique(points))) else 0.0
 
@@ -142,8 +148,7 @@ def gathered(
 
     for chunk in filter(None, chunks()):
         sweeps, hops, counts = (np.array(chunk[field::4]) for field in range(3))
-        with np.errstate(over="ignore"):
-            levels = convert(chunk[3::4]).astype(np.float32)
+        levels = single(convert(chunk[3::4]))
         # A lone -inf is zero power, but a hop that is mostly -inf measured nothing.
         dead = 2 * np.add.reduceat(levels == -np.inf, counts.cumsum() - counts, dtype=int) > counts
         levels[np.repeat(dead, counts)] = np.nan

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
@@ -42,6 +43,14 @@ class Clock:
             self._days[date] += 1 if now < self._last else -1
         self._last = now
         return self._days[date] * DAY + now
+
+    def stamps(self, texts: list[str]) -> Floats:
+        """`stamp` for many. The standard library is several times faster at those of ISO 8601."""
+        with suppress(ValueError, TypeError):  # another spelling, or some with a zone and some not
+            moments = list(map(datetime.fromisoformat, texts))
+            if moments and not math.isnan(first := self.stamp(texts[0])):
+                return np.round([first + (it - moments[0]).total_seconds() for it in moments], 6)
+        return np.round(list(map(self.stamp, texts)), 6)
 
     def _days_after_the_first(self, date: str) -> int:
         """01/02/2024 is read in the way that keeps the first two dates closest together."""

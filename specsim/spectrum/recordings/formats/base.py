@@ -36,11 +36,15 @@ class Sweep(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """One row of a log, or three arrays for many. Rows are put into sweeps by their times."""
+    """One row of a log. Rows are put into sweeps by their times."""
 
-    frequency: float | Floats
-    level: float | Floats
-    time: float | Floats = math.nan
+    frequency: float
+    level: float
+    time: float = math.nan
+
+
+Found = Iterator[Sweep | Sample | Floats]
+"""An array stands for many samples. Its rows are their frequencies, levels and times."""
 
 
 class FileFormat(Kind):
@@ -57,7 +61,7 @@ class FileFormat(Kind):
         return bool(re.search(self.signature, file.head, re.MULTILINE | re.IGNORECASE))
 
     @abstractmethod
-    def read(self, file: DataFile) -> Iterator[Sweep | Sample]:
+    def read(self, file: DataFile) -> Found:
         """The sweeps in the order of the file, or the rows of a log in any order."""
 
     def means(self, file: DataFile) -> dict[float, float] | None:
@@ -74,8 +78,13 @@ class FileFormat(Kind):
             for path in file.each():
                 file.unit = self.unit
                 for found in self.read(file):
-                    if isinstance(found, Sample):
-                        _add_rows(log, found)
+                    if isinstance(found, np.ndarray):
+                        for kept, column in zip(log, found, strict=True):
+                            kept.frombytes(column.astype(kept.typecode).tobytes())
+                    elif isinstance(found, Sample):
+                        if 0 <= found.frequency < 1e15:  # and not, say, a row of titles
+                            for kept, value in zip(log, found, strict=True):
+                                kept.append(value)
                     elif len(axis := np.asarray(found.frequencies, float)):
                         if np.shape(found.levels) != axis.shape or not np.isfinite(axis).all():
                             raise InputError(f"{path}: a sweep needs a level for each frequency")
@@ -91,14 +100,6 @@ class FileFormat(Kind):
         scan.hops.extend(Hop.around(it, spacing(it)) for it in map(np.frombuffer, hops))
         scan = in_sweeps(log, file) if log[0] else scan
         return replace(scan, at_points=self.at_points, unit=file.unit, linear=file.linear)
-
-
-def _add_rows(log: list["array[float]"], sample: Sample) -> None:
-    frequency, *_ = columns = np.broadcast_arrays(*sample)
-    sound = (frequency >= 0) & (frequency < 1e15)  # and not, say, a row of titles
-    with np.errstate(over="ignore"):
-        for kept, column in zip(log, columns, strict=True):
-            kept.frombytes(column[sound].astype(kept.typecode).tobytes())
 
 
 FILE_FORMATS = Registry("specsim.file_formats", "file format", FileFormat)  # type: ignore[type-abstract]

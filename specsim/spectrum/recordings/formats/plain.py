@@ -14,11 +14,17 @@ from specsim.core.streams import Floats
 from specsim.core.units import FREQUENCY
 from specsim.spectrum.recordings.advice import Offer, UnclearError
 from specsim.spectrum.recordings.cells import Block, frequency, number, numbers, unit_in, words
-from specsim.spectrum.recordings.formats.base import FileFormat, Sample, Sweep
+from specsim.spectrum.recordings.formats.base import FileFormat, Found, Sweep
 from specsim.spectrum.recordings.formats.logs import refuse_packets, steady
 from specsim.spectrum.recordings.formats.source import DataFile, Keys, Layout
 from specsim.spectrum.recordings.sheet import AXES, RowTimes, Sheet, is_axis, is_binary
-from specsim.spectrum.recordings.sweeps import CHANNEL_NUMBERS, MAX_DECIBELS, Levels, check_bins
+from specsim.spectrum.recordings.sweeps import (
+    CHANNEL_NUMBERS,
+    MAX_DECIBELS,
+    Levels,
+    check_bins,
+    single,
+)
 from specsim.spectrum.recordings.times import UNIX_TIMES
 
 NO_POINT = "it holds no frequency with a level"
@@ -42,7 +48,7 @@ class Plain(FileFormat):
 
     unit: ClassVar[str | None] = None
 
-    def read(self, file: DataFile) -> Iterator[Sweep | Sample]:
+    def read(self, file: DataFile) -> Found:
         sheet = Sheet.of(file.rows(), header=file.keys.layout == "rows" or None)
         if not sheet.body:
             return
@@ -67,10 +73,10 @@ class Plain(FileFormat):
                 refuse_packets(file, f"a title has the word '{min(signs)}'")
             timed = not np.isnan(time(Block.of(sheet.body[:9], sheet.width))).all()
             for block, places in _points(file, blocks, axis, levels[0]):
-                seconds, decibels = time(block), numbers(block.cells[:, levels[0]])
-                sound = ~(np.isnan(seconds) & timed)
-                file.skip_all(block.lines[~sound], "it has no time")
-                yield Sample(places[sound], decibels[sound], seconds[sound])
+                seconds, decibels = time(block), single(numbers(block.cells[:, levels[0]]))
+                untimed = np.isnan(seconds) & timed
+                file.skip_all(block.lines[untimed], "it has no time")
+                yield np.array([places, decibels, seconds]).compress(~untimed, axis=1)
 
 
 def _unit(sheet: Sheet, reading: _Reading) -> str | None:
@@ -276,12 +282,12 @@ def passes(file: DataFile, blocks: Iterable[Block], axis: int, level: int) -> It
 def _whole(file: DataFile, blocks: Iterable[Block], at: range) -> Iterator[tuple[Block, Levels]]:
     """The rows that have all their levels, and those levels."""
     for block in blocks:
-        levels = numbers(block.cells[:, at.start : at.stop])
+        levels = single(numbers(block.cells[:, at.start : at.stop]).clip(None, 3e38))
         fits = (at.stop <= block.widths) & (block.widths <= block.cells.shape[1])
         sound = fits & ~np.isnan(levels).all(axis=1)
         file.skip_all(block.lines[~fits], WRONG_COUNT)
         file.skip_all(block.lines[fits & ~sound], NO_POINT)
-        yield block.only(sound), levels[sound].clip(None, 3e38).astype(np.float32)
+        yield block.only(sound), levels[sound]
 
 
 def _columns(

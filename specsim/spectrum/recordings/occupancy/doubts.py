@@ -8,7 +8,7 @@ import numpy as np
 from specsim.core.errors import listing
 from specsim.core.streams import Floats
 from specsim.spectrum.plans import Channel, megahertz
-from specsim.spectrum.recordings.occupancy.grid import BUSY, GAP, IDLE, OccupancyGrid, classify
+from specsim.spectrum.recordings.occupancy.grid import BUSY, IDLE, OccupancyGrid, classify
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches
 
 _THRESHOLD_SHIFTS = (-3.0, 3.0)
@@ -38,12 +38,9 @@ def _halves(grid: OccupancyGrid) -> Iterator[str]:
 def _other_thresholds(grid: OccupancyGrid) -> Iterator[str]:
     if grid.threshold is None:
         return
-    counts = np.zeros((len(_THRESHOLD_SHIFTS), len(grid.names)))
-    for sweeps, levels in grid.level_blocks():
-        for row, shift in enumerate(_THRESHOLD_SHIFTS):
-            states = classify(levels, grid.threshold + shift)
-            counts[row] += ((states == IDLE) & (grid.states[sweeps] != GAP)).sum(axis=(0, 1))
-    for shift, idle in zip(_THRESHOLD_SHIFTS, counts / grid.measured, strict=True):
+    for shift in _THRESHOLD_SHIFTS:
+        states = (classify(levels, grid.threshold + shift) for levels in grid.levels())
+        idle = sum((block == IDLE).sum(axis=(0, 1)) for block in states) / grid.measured
         if _winners(idle).isdisjoint(_winners(grid.idle)):
             by = f"{abs(shift):g} {grid.unit}".strip()
             yield (

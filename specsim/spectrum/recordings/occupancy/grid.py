@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ from specsim.spectrum.model import Spectrum
 from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.occupancy.replay import MeasuredSpectrum, without_gaps
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches, Readings
-from specsim.spectrum.recordings.sweeps import Levels
+from specsim.spectrum.recordings.sweeps import Levels, single
 
 States = NDArray[np.int8]
 
@@ -42,7 +44,7 @@ class OccupancyGrid:
     unit: str = "dB"
     """The unit of the threshold and the levels; empty where the file does not give it."""
     levels: Callable[[], Iterable[Levels]] = tuple
-    """With a `threshold`, gives the powers in the shape of `states`, some sweeps at a time."""
+    """With a `threshold`, gives the powers in the shape of `states`, in blocks. NaN is a gap."""
     remeasure: Callable[[list[Channel]], Iterable[Levels]] | None = None
     """Gives the powers of other channels by sweep, where the file has finer bins."""
     narrowest: float = 0.0
@@ -92,9 +94,9 @@ class OccupancyGrid:
         sweeps, receivers, _ = self.states.shape
         every = math.ceil(sweeps / most_sweeps)
         states = self.states[::every, 0]
-        kept = [it[-part.start % every :: every, 0].copy() for part, it in self.level_blocks()]
+        kept = [it[-part.start % every :: every, 0].copy() for part, it in self._level_blocks()]
         return Waterfall(
-            cells=np.where(states == GAP, np.nan, np.vstack(kept) if kept else states).astype("f4"),
+            cells=np.vstack(kept or [np.where(states == GAP, np.nan, states)], dtype="f4"),
             threshold=self.threshold,
             unit=self.unit,
             every=every,
@@ -103,7 +105,7 @@ class OccupancyGrid:
             receivers=receivers,
         )
 
-    def level_blocks(self) -> Iterator[tuple[slice, Levels]]:
+    def _level_blocks(self) -> Iterator[tuple[slice, Levels]]:
         """Some sweeps and their levels. A table of 0 and 1 has none."""
         end = 0
         for block in self.levels():
@@ -111,7 +113,7 @@ class OccupancyGrid:
 
     def _margins(self) -> Iterator[tuple[slice, Floats]]:
         """Below the threshold. No power at all is a fault of the receiver, and earns none."""
-        for sweeps, levels in self.level_blocks():
+        for sweeps, levels in self._level_blocks():
             margins = np.maximum(np.subtract(self.threshold or 0, levels, dtype=np.float64), 0)
             yield sweeps, np.where((self.states[sweeps] == IDLE) & (margins < np.inf), margins, 0)
 
@@ -197,6 +199,37 @@ class OccupancyGrid:
             notes.append("warning: every channel is always idle; the threshold may be too high.")
         return tuple(notes)
 
+    def without_unmeasured(self, never: Iterable[str] = ()) -> Self:
+        """Leaves out the channels that few sweeps measured. `never` names those left out before."""
+        measured, most = self.measured, int(self.measured.max())
+        if not most:
+            raise InputError("none of the channels was measured in it")
+        in_turn = 2 * most < self.states[:, :, 0].size and self.no_overlap
+        least = 1 if in_turn else most / 2
+        never = [*never, *compress(self.names, measured == 0)]
+        seldom = np.flatnonzero((measured > 0) & (measured < least))
+        notes = list(self.notes)
+        if never:
+            notes.append(f"These channels were never measured, and are left out: {listing(never)}.")
+        if len(seldom):
+            names = listing(f"{self.names[index]} ({measured[index]:,})" for index in seldom)
+            notes.append(
+                f"These channels were measured in under half as many sweeps as others ({most:,}), "
+                f"and are left out: {names}."
+            )
+        kept = np.flatnonzero(measured >= least)
+        if len(kept) == len(self.names):
+            return replace(self, notes=tuple(notes)) if never else self
+        levels = self.levels
+        return replace(
+            self,
+            names=tuple(self.names[index] for index in kept),
+            states=self.states.take(kept, axis=2),
+            notes=tuple(notes),
+            bands=self.bands and [self.bands[index] for index in kept],
+            levels=lambda: (block[..., kept] for block in levels()),
+        )
+
 
 def empty_states(sweeps: int, receivers: int, channels: int) -> States:
     if sweeps * receivers * channels > MAX_STATES:
@@ -207,40 +240,16 @@ def empty_states(sweeps: int, receivers: int, channels: int) -> States:
     return np.empty((sweeps, receivers, channels), np.int8)
 
 
+def filled(states: States, blocks: Iterable[States]) -> States:
+    """Without the sweeps at the end that the blocks do not reach."""
+    end = 0
+    for block in blocks:
+        states[end : (end := end + len(block))] = block
+    if not end:
+        raise InputError("none of the channels was measured in this part of it")
+    return states[:end]
+
+
 def classify(levels: Levels, threshold: float) -> States:
     """Busy above the threshold, which is rounded as the levels were so that equal stays equal."""
-    with np.errstate(over="ignore"):
-        idle = levels <= np.float32(threshold)
-    return np.where(np.isnan(levels), GAP, idle).astype(np.int8)
-
-
-def without_unmeasured(grid: OccupancyGrid, never: list[str]) -> OccupancyGrid:
-    """Leaves out the channels that few sweeps measured. `never` names those already left out."""
-    measured, most = grid.measured, int(grid.measured.max())
-    if not most:
-        raise InputError("none of the channels was measured in it")
-    in_turn = 2 * most < grid.states[:, :, 0].size and grid.no_overlap
-    least = 1 if in_turn else most / 2
-    never = never + [grid.names[index] for index in np.flatnonzero(measured == 0)]
-    seldom = np.flatnonzero((measured > 0) & (measured < least))
-    notes = list(grid.notes)
-    if never:
-        notes.append(f"These channels were never measured, and are left out: {listing(never)}.")
-    if len(seldom):
-        names = listing(f"{grid.names[index]} ({measured[index]:,})" for index in seldom)
-        notes.append(
-            f"These channels were measured in under half as many sweeps as others ({most:,}), "
-            f"and are left out: {names}."
-        )
-    kept = np.flatnonzero(measured >= least)
-    if len(kept) == len(grid.names):
-        return replace(grid, notes=tuple(notes)) if never else grid
-    levels = grid.levels
-    return replace(
-        grid,
-        names=tuple(grid.names[index] for index in kept),
-        states=grid.states.take(kept, axis=2),
-        notes=tuple(notes),
-        bands=grid.bands and [grid.bands[index] for index in kept],
-        levels=lambda: (block[..., kept] for block in levels()),
-    )
+    return np.where(np.isnan(levels), np.int8(GAP), levels <= single(threshold))

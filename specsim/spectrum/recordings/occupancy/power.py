@@ -9,6 +9,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.spectrum.plans import Channel
 from specsim.spectrum.recordings.advice import UnclearError
+from specsim.spectrum.recordings.occupancy.grid import IDLE, classify
 from specsim.spectrum.recordings.sweeps import CHANNEL_NUMBERS, MAX_DECIBELS, Levels, Scan
 
 _CELLS_PER_BLOCK = 1 << 19
@@ -25,6 +26,15 @@ class PowerBlock(NamedTuple):
     """The mean power of the known bins; NaN where there is none."""
     unknown: Ints
     """How many bins held no number."""
+
+    def within(self, part: range) -> "PowerBlock":
+        rows = slice(*self.sweeps.searchsorted((part.start, part.stop)))
+        return PowerBlock(self.sweeps[rows], self.decibels[rows], self.unknown[rows])
+
+    def levels(self, threshold: float) -> Levels:
+        """A channel with an unknown bin is a gap, unless its other bins make it busy."""
+        unsure = (self.unknown > 0) & (classify(self.decibels, threshold) == IDLE)
+        return np.where(unsure, np.nan, self.decibels)
 
 
 def _edges(scan: Scan, channels: list[Channel]) -> Floats:

@@ -77,15 +77,14 @@ class _MeasuredActivity(Activity):
         return self._at(start, slot, count, 0).astype(np.int64)
 
     def totals(
-        self, channels: Ints, start: float, slot: float, count: int, receiver: int = 0
+        self, channels: Ints, start: float | Floats, slot: float, count: int, receiver: int = 0
     ) -> Ints:
+        if isinstance(start, np.ndarray):
+            if len(channels) * count > SLOTS_PER_CHUNK:
+                return super().totals(channels, start, slot, count, receiver)
+            found = self._at(start[:, None], slot, count, receiver, channels[:, None])
+            return np.asarray(found.sum(axis=1, dtype=np.int64))
         totals = np.zeros(self.channels, np.int64)
         for begin, size in slot_chunks(start, slot, count, _CELLS_PER_CHUNK // self.channels):
             totals += self._at(begin, slot, size, receiver).sum(axis=0)
         return totals[channels]
-
-    def totals_from(self, channels: Ints, starts: Floats, slot: float, count: int) -> Ints:
-        if len(channels) * count > SLOTS_PER_CHUNK:
-            return super().totals_from(channels, starts, slot, count)
-        found = self._at(starts[:, None], slot, count, 0, channels[:, None])
-        return np.asarray(found.sum(axis=1, dtype=np.int64))

@@ -17,7 +17,7 @@ from specsim.spectrum.recordings.advice import UnclearError
 from specsim.spectrum.recordings.cells import Block, Row, Rows, content, is_one_column, numbers
 from specsim.spectrum.recordings.formats.plain import may_be_axis
 from specsim.spectrum.recordings.sheet import AXES, SAMPLE_ROWS, RowTimes, Sheet, is_binary, role
-from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space
+from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space, single
 from specsim.spectrum.recordings.tables.memory import TableData
 from specsim.spectrum.recordings.text import cached_per_file, errors_at, lines_in, read_text
 from specsim.spectrum.recordings.times import DAY, Clock, in_days, mean_step, run_backwards
@@ -122,8 +122,7 @@ class Columns:
                 raise wrong_cell(
                     f"{lead}{block.lines[row]}: {sheet.label(self.kept[column])}", cell
                 )
-        with np.errstate(over="ignore"):
-            return values.astype(np.float32)
+        return single(values)
 
     def note(self, block: Block) -> None:
         """Keeps the times and the names of the first rows."""
