@@ -1,14 +1,13 @@
 """`specsim.run` and `specsim.design`: the work and, where it is stored, its figures."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import TypeVar
 
 from specsim import report as reporting
 from specsim.core.errors import PluginError
 from specsim.core.notes import warn
-from specsim.core.text import printable
+from specsim.core.text import print_note
 from specsim.designer.families import SearchSpace
 from specsim.designer.result import Design
 from specsim.designer.runner import run_design
@@ -27,7 +26,7 @@ class _Warner(Watcher):
     def notify(self, note: str) -> None:
         warn([note])
         if note.startswith("waiting for "):
-            print(printable(note), file=sys.stderr)
+            print_note(note)
 
 
 def run(

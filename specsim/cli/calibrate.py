@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from specsim.core.errors import InputError
+from specsim.core.text import print_note
 
 
 def calibrate(
@@ -15,7 +16,6 @@ def calibrate(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Time sharing, AES and Paillier on this machine, as a table for `cpu:`."""
-    from specsim.cli.console import print_note
     from specsim.protocols import calibration
 
     if file and file.suffix.lower() not in (".yaml", ".yml"):

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from specsim.cli.options import Plugins
 from specsim.core.bundled import bundled
 from specsim.core.errors import InputError
-from specsim.core.text import printable
+from specsim.core.text import print_note, printable
 
 _BUNDLED_FOLDERS = {
     "Experiments": "experiments",
@@ -81,7 +81,6 @@ def new(
     plugins: Plugins = None,
 ) -> None:
     """Start an experiment file from another."""
-    from specsim.cli.console import print_note
     from specsim.experiment.config.standalone import standalone_text
 
     text = standalone_text(source)

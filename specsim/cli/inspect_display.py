@@ -12,11 +12,11 @@ from pathlib import Path
 from rich import box
 from rich.table import Column, Table
 
-from specsim.cli.console import err, out, print_note
+from specsim.cli.console import err, out
 from specsim.core.choices import FIGURE_SUFFIXES
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.core.globs import is_glob
-from specsim.core.text import printable, spreadsheet_cell
+from specsim.core.text import print_note, printable, spreadsheet_cell
 from specsim.core.units import format_seconds
 from specsim.experiment.config.errors import located
 from specsim.experiment.config.files import absolute, is_file

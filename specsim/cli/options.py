@@ -76,6 +76,7 @@ class StudyOptions:
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None
     fresh: Fresh = False
+    force: Force = False
     no_report: NoReport = False
     formats: Formats = None
     style: FigureStyle = Style.WIDE

@@ -15,23 +15,22 @@ from rich.progress import (
 )
 from typer import Exit
 
-from specsim.cli.console import err, print_note
+from specsim.cli.console import err
 from specsim.cli.options import StudyOptions
+from specsim.core.text import print_note, printable
 from specsim.study.execution.runner import Runner, Watcher
 
 _SECONDS_BETWEEN_LINES = 30
 
 
 @contextmanager
-def running(
-    study: StudyOptions, folder: Path, force: bool = False, open_ended: bool = False
-) -> Iterator[Runner]:
+def running(study: StudyOptions, folder: Path, open_ended: bool = False) -> Iterator[Runner]:
     """If Ctrl-C or a problem on the machine stops the study, say how to go on."""
     command = "the same command without --fresh" if study.fresh else "the same command"
     advice = f"the finished runs are kept, and {command} goes on from there"
     bar = ProgressBar(open_ended)
     try:
-        with Runner(study.jobs, folder, force, study.scheduler, study.fresh, bar) as runner:
+        with Runner(study.jobs, folder, study.force, study.scheduler, study.fresh, bar) as runner:
             yield runner
     except KeyboardInterrupt:
         print_note(f"interrupted; {advice}")
@@ -57,7 +56,7 @@ class ProgressBar(Watcher):
         self._last_line = monotonic()
 
     def notify(self, note: str) -> None:
-        print_note(note)
+        err.print(printable(note), soft_wrap=True)  # above the bar
 
     def expect(self, runs: int) -> None:
         if self._task.total is not None:

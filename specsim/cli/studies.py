@@ -11,9 +11,10 @@ from specsim.cli import options
 from specsim.cli.options import StudyOptions, overrides, with_study_options
 from specsim.core.choices import Engine, Style
 from specsim.core.errors import InputError
-from specsim.core.text import printable
+from specsim.core.text import print_note, printable
 
 if TYPE_CHECKING:
+    from specsim.designer.result import Answer
     from specsim.experiment import Experiment
     from specsim.study import Results
     from specsim.study.execution.runner import Runner
@@ -23,26 +24,23 @@ NOTHING_MEETS_THE_TARGET = 3
 
 @with_study_options
 def run(
-    study: StudyOptions,
-    runs: options.RunCount = None,
-    force: options.Force = False,
-    engine: options.EngineChoice = Engine.AUTO,
+    study: StudyOptions, runs: options.RunCount = None, engine: options.EngineChoice = Engine.AUTO
 ) -> None:
     """Run an experiment, or add the runs that its results still lack."""
     from specsim.study.execution.experiment import run_experiment
 
     loaded = _load(study.experiment, overrides(study.settings, runs=runs, seed=study.seed))
-    carry_out(partial(run_experiment, engine=engine), show_summary, study, loaded, force)
+    carry_out(partial(run_experiment, engine=engine), show_summary, study, loaded)
 
 
 @with_study_options
-def audit(study: StudyOptions, runs: options.RunCount = None, force: options.Force = False) -> None:
+def audit(study: StudyOptions, runs: options.RunCount = None) -> None:
     """Measure what each node, coalition and eavesdropper learns."""
     from specsim.cli.audit_display import show_audit
     from specsim.study.execution.audit import run_audit
 
     loaded = _load(study.experiment, overrides(study.settings, runs=runs, seed=study.seed))
-    carry_out(run_audit, show_audit, study, loaded, force)
+    carry_out(run_audit, show_audit, study, loaded)
 
 
 def carry_out(
@@ -50,23 +48,21 @@ def carry_out(
     show: "Callable[[Results], None]",
     study: StudyOptions,
     loaded: "Experiment",
-    force: bool,
 ) -> None:
-    from specsim.cli.console import print_note
     from specsim.cli.progress import running
     from specsim.study.storage.folder import default_folder
 
     folder = study.out or default_folder(loaded, print_note)
-    with running(study, folder, force) as runner:
+    with running(study, folder) as runner:
         show(results := work(loaded, runner))
         page = None if study.no_report else _write_report(results, study.formats, style=study.style)
     print_note(f"\nresults are in {folder}" + (f"; open {page}" if page else ""))
 
 
 @with_study_options
-def design(study: StudyOptions, force: options.Force = False) -> None:
+def design(study: StudyOptions) -> None:
     """Find the cheapest design that meets an experiment's `design`."""
-    from specsim.cli import console
+    from specsim.cli.console import out
     from specsim.cli.progress import running
     from specsim.designer.families import SearchSpace
     from specsim.designer.folder import default_folder
@@ -75,18 +71,13 @@ def design(study: StudyOptions, force: options.Force = False) -> None:
 
     changes = overrides(study.settings, seed=study.seed)
     space = SearchSpace(read_raw(study.experiment).changed(changes))
-    folder = study.out or default_folder(space.name, console.print_note)
-    with running(study, folder, force, open_ended=True) as runner:
-        found, page = run_design(space, runner), ""
-        print(found.as_text(console.out.width), flush=True)
-        if not study.no_report:
-            from specsim.report.writer import write_design_report
-
-            page = (
-                f"; open {write_design_report(found, _with_png(study.formats), style=study.style)}"
-            )
+    folder = study.out or default_folder(space.name, print_note)
+    with running(study, folder, open_ended=True) as runner:
+        found = run_design(space, runner)
+        print(found.as_text(out.width), flush=True)
+        page = None if study.no_report else _write_design(found, study.formats, style=study.style)
     winner = f"; the winner is {folder / 'design.yaml'}" if found.winner else ""
-    console.print_note(f"\nresults are in {folder}{winner}{page}")
+    print_note(f"\nresults are in {folder}{winner}" + (f"; open {page}" if page else ""))
     if found.winner is None:
         raise Exit(NOTHING_MEETS_THE_TARGET)
 
@@ -107,9 +98,8 @@ def report(
     ] = False,
 ) -> None:
     """Draw the figures and the page again from stored results, or from a design's folder."""
-    from specsim.cli.console import out, print_note
+    from specsim.cli.console import out
     from specsim.designer.folder import holds_design, read_answer
-    from specsim.report.writer import write_design_report
     from specsim.study import read
     from specsim.study.storage.folder import as_folder, locked
     from specsim.study.storage.store import STORE_NAME
@@ -122,8 +112,7 @@ def report(
         with locked(folder, print_note):
             answer = read_answer(folder)
             print(answer.as_text(out.width, answer.notes), flush=True)
-            page = write_design_report(answer, _with_png(formats), check=not has_runs, **look)
-            print_note(f"\nopen {page}")
+            print_note(f"\nopen {_write_design(answer, formats, check=not has_runs, **look)}")
         if not has_runs:
             return
         print()
@@ -152,7 +141,6 @@ def check(
     engine: options.EngineChoice = Engine.AUTO,
 ) -> None:
     """Validate an experiment, and estimate its runs, messages and time on its engine."""
-    from specsim.cli.console import print_note
     from specsim.core.units import format_seconds
     from specsim.study.execution.estimate import NoEstimateError, Workload
 
@@ -176,7 +164,6 @@ def check(
 
 
 def _load(name: str, changes: list[str]) -> "Experiment":
-    from specsim.cli.console import print_note
     from specsim.experiment import load
 
     experiment = load(name, changes)
@@ -192,15 +179,17 @@ def _renamings(pairs: list[str]) -> dict[str, str]:
     return {old.strip(): new for old, new in (pair.split("=", 1) for pair in pairs)}
 
 
-def _with_png(formats: options.Formats) -> list[str]:
-    return ["png", *map(str, formats or ())]
+def _write_design(answer: "Answer", formats: options.Formats, **look: Any) -> Path:
+    from specsim.report.writer import write_design_report
+
+    return write_design_report(answer, ["png", *map(str, formats or ())], **look)
 
 
 def _write_report(results: "Results", formats: options.Formats, **look: Any) -> Path:
     from specsim.report import write_report
 
     assert results.folder is not None
-    return write_report(results, results.folder, _with_png(formats), **look)
+    return write_report(results, results.folder, ["png", *map(str, formats or ())], **look)
 
 
 def show_summary(results: "Results") -> None:

@@ -9,7 +9,7 @@ from specsim.cli import options
 from specsim.cli.options import StudyOptions, overrides
 from specsim.cli.studies import carry_out, show_summary
 from specsim.core.errors import InputError, listing
-from specsim.core.text import printable
+from specsim.core.text import print_note, printable
 
 
 def emulate(
@@ -27,7 +27,6 @@ def emulate(
     plugins: options.Plugins = None,
 ) -> None:
     """Run an experiment in real time, with a process for each node on this machine."""
-    from specsim.cli.console import print_note
     from specsim.experiment import load
     from specsim.study import Results
     from specsim.testbed.study import EmulatedExperiment, beside_simulation, run_emulation
@@ -40,8 +39,8 @@ def emulate(
     loaded = EmulatedExperiment.of(load(experiment, overrides(settings, runs=runs, seed=seed)))
     for note in loaded.notes:
         print_note(note)
-    study = StudyOptions(experiment, out, jobs=1, fresh=fresh, no_report=no_report)
-    carry_out(run_emulation, show, study, loaded, force)
+    study = StudyOptions(experiment, out, jobs=1, fresh=fresh, force=force, no_report=no_report)
+    carry_out(run_emulation, show, study, loaded)
 
 
 def deploy(
@@ -55,7 +54,6 @@ def deploy(
     plugins: options.Plugins = None,
 ) -> None:
     """Write a folder for each node, with the public plan and its own keys."""
-    from specsim.cli.console import print_note
     from specsim.experiment import load
     from specsim.testbed import deployment
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from specsim.cli.options import FigureStyle, Plugins, Settings
 from specsim.core.choices import Style
+from specsim.core.text import print_note
 
 
 def trace(
@@ -45,7 +46,6 @@ def trace(
     style: FigureStyle = Style.WIDE,
 ) -> None:
     """Replay one run, and write its message log or its figures. By default it prints the log."""
-    from specsim.cli.console import print_note
     from specsim.replay import Replay
 
     replay = Replay.find(source, settings or (), at or (), protocol, run)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields
-from itertools import count
 from os.path import lexists
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from specsim.designer.result import Answer, Design
 from specsim.experiment.config.question import Question
 from specsim.experiment.recipe import Recipe
 from specsim.study.analysis.export import write_csv, write_resolved
-from specsim.study.storage.folder import Notify, locked
+from specsim.study.storage.folder import Notify, first_free, is_replaced, locked
 from specsim.study.storage.store import FORMAT, Store
 
 STORE_NAME = "design.sqlite"
@@ -29,20 +28,16 @@ _OTHER_FILES = (_TABLE, PAGE_NAME, *(FIGURE_NAME + suffix for suffix in FIGURE_S
 
 def default_folder(name: str, notify: Notify) -> Path:
     """`results/NAME-design`, or the first of `NAME-design-2` and so on that is this version's."""
-    first = Path("results", f"{name}-design")
-    folders = (first.with_name(f"{first.name}-{n}") if n > 1 else first for n in count(1))
-    if (free := next(folder for folder in folders if not _why_not_ours(folder))) != first:
-        notify(f"{_why_not_ours(first)}, so these results go to {free}")
-    return free
+    return first_free(Path("results", f"{name}-design"), _why_not_ours, notify)
 
 
 @contextmanager
 def claimed(folder: Path, force: bool, fresh: bool, notify: Notify) -> Iterator[Store]:
     """A new question replaces the answer, but only `force` replaces that of another version."""
     _refuse_foreign_files(folder)
-    _must_be_emptied(folder, force)
+    is_replaced(_why_not_ours(folder), force)
     with locked(folder, notify):
-        if _must_be_emptied(folder, force) or fresh:  # another may have come first
+        if is_replaced(_why_not_ours(folder), force) or fresh:  # another may have come first
             (folder / f"{STORE_NAME}-journal").unlink(missing_ok=True)
             (folder / STORE_NAME).write_bytes(b"")
         with closing(Store(folder / STORE_NAME, create=True)) as store:
@@ -52,12 +47,6 @@ def claimed(folder: Path, force: bool, fresh: bool, notify: Notify) -> Iterator[
             for name in (*_EXPERIMENTS, *_OTHER_FILES):  # they may answer another question
                 (folder / name).unlink(missing_ok=True)
             yield store
-
-
-def _must_be_emptied(folder: Path, force: bool) -> bool:
-    if (problem := _why_not_ours(folder)) and not force:
-        raise InputError(f"{problem}; choose another --out, or replace it with --force")
-    return bool(problem)
 
 
 def _why_not_ours(folder: Path) -> str:
