@@ -28,16 +28,7 @@ from specsim.study.storage.folder import OWN_FILES, other_software
 from specsim.study.storage.manifest import changed_plugins
 from specsim.study.storage.store import STORE_NAME
 
-_QUANTITIES = (
-    units.TIME,
-    units.FRACTION,
-    units.RATE,
-    units.FREQUENCY,
-    units.LEVEL,
-    units.POWER,
-    units.SIZE,
-    units.LENGTH,
-)
+_DIMENSIONS = [each for each in vars(units).values() if isinstance(each, units.Dimension)]
 
 
 @dataclass(frozen=True)
@@ -142,18 +133,18 @@ def _stored(folder: Path) -> Experiment:
     except InputError as error:
         raise InputError(f"the runs of {folder} cannot be replayed: {error}") from error
     _refuse_other_software(folder, experiment.software)
-    for path, checksum in experiment.checksums.items():
-        if checksum != results.checksums.get(path, checksum) or (
-            checksum not in results.checksums.values()  # a bundled file moves with the install
-        ):
-            raise InputError(
-                f"{path} has changed since {folder} was made, so its runs cannot be replayed; "
-                "restore the file, or run the experiment again"
-            )
-    if changed := changed_plugins(results.store, experiment):
+    then = results.checksums
+    changed = [
+        path
+        for path, checksum in experiment.checksums.items()
+        # A bundled file moves with the install.
+        if checksum != then.get(path, checksum) or checksum not in then.values()
+    ]
+    changed += (f"the code of {title}" for title in changed_plugins(results.store, experiment))
+    if changed:
         raise InputError(
-            f"the code of {listing(changed)} has changed since {folder} was made, so its runs "
-            "cannot be replayed; restore the code, or run the experiment again"
+            f"{changed[0]} has changed since {folder} was made, so its runs cannot be replayed; "
+            "restore it, or run the experiment again"
         )
     return experiment
 
@@ -191,8 +182,8 @@ def _denotes(written: str, value: object) -> bool:
             return data is value or written.lower() == str(value).lower()
         if written and spelt(data) == value:
             return True
-    for quantity in _QUANTITIES:
+    for dimension in _DIMENSIONS:
         with suppress(InputError):
-            if quantity.parse(written) == value:
+            if dimension.parse(written) == value:
                 return True
     return written == str(value)

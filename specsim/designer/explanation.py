@@ -18,10 +18,10 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.names import matches
 from specsim.spectrum.models.periodic import Periodic
 from specsim.study.analysis import failures
-from specsim.study.analysis.certainty import chance_on_the_air
+from specsim.study.analysis.caveats import wrapped_round
+from specsim.study.analysis.choice import chance_on_the_air
 from specsim.study.analysis.display import joined
 from specsim.study.analysis.metrics import OF_PROTOCOLS
-from specsim.study.analysis.wrapping import wrapped_round
 
 _MOST_SENTENCES = 5
 _MOST_REASONS = 3

@@ -1,11 +1,11 @@
 """The warnings that stand above a study's answer, because they change what it is worth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from specsim.core.units import format_seconds
 from specsim.study.analysis.display import number, percent
 from specsim.study.analysis.grid import Grid, Row, selects_again
 from specsim.study.analysis.phrases import which
-from specsim.study.analysis.wrapping import wrapped_round
 from specsim.study.storage.queries import Sample
 
 _DRIFTING = ("changing", "daily")
@@ -50,6 +50,28 @@ def warnings(grid: Grid) -> Iterator[str]:
         yield (
             f"The runs reached their limit with the fraction correct known to within "
             f"{widest:.2%}, and not the {study.until:.2%} that was asked for."
+        )
+
+
+def wrapped_round(samples: Iterable[tuple[Sample, float | None]]) -> Iterator[str]:
+    """Each sample comes with the seconds after which its channels repeat, if they do.
+
+    The network's time counts, so only the runs themselves tell whether they outlasted their data.
+    """
+    finished = wrapped = 0
+    longest = []
+    for sample, length in samples:
+        runs = sample.finished()
+        finished += (count := runs.count())
+        if length and (late := count - runs.within(length).count()):
+            wrapped += late
+            longest.append((runs.select("max(duration_s)")[0], length))
+    if longest:
+        took, recorded = map(format_seconds, max(longest))
+        yield (
+            f"{wrapped:,} of {finished:,} finished runs outlasted the data and wrapped round to "
+            f"read it again, so the results describe this file only. The longest took {took}, and "
+            f"the data lasts {recorded}."
         )
 
 

@@ -1,12 +1,11 @@
 """Which channel to use: the one that the runs chose, its ties, and what a recording proves."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
-from specsim.spectrum.evidence import STEPS_PER_DECIBEL
-from specsim.study.analysis.certainty import chance_on_the_air
+from specsim.spectrum.evidence import STEPS_PER_DECIBEL, Evidence
 from specsim.study.analysis.display import channel_name, number, percent, span
 from specsim.study.analysis.grid import Grid, Row, Rows, grouped
 from specsim.study.analysis.phrases import clauses, extremes
@@ -67,6 +66,25 @@ def sentences(grid: Grid) -> Iterator[str]:
         yield chance_on_the_air(
             point.evidence, point.names, point.means, channel, binary=point.binary
         )
+
+
+def chance_on_the_air(
+    evidence: Evidence, names: Sequence[str], means: Sequence[float], channel: int, *, binary: bool
+) -> str:
+    """A sentence on whether this channel of a recording is the best beyond the file."""
+    if evidence.p_best is None:
+        return "The file's one sweep cannot tell which channel is the best over time."
+    alike = [other for other, mean in enumerate(means) if mean == means[channel]]
+    chance = sum(evidence.p_best[other] for other in alike)
+    # Draws cannot prove a certainty.
+    written = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+    subject = names[channel] + (", or a channel that ties with it," if len(alike) > 1 else "")
+    low, high = (percent(ends[channel]) for ends in (evidence.idle_low, evidence.idle_high))
+    return (
+        f"On the evidence of {evidence.sweeps:,} sweeps, the chance that {subject} is really the "
+        f"{'most idle' if binary else 'quietest'} is {written}, and it is idle {low} to {high} of "
+        "the time (95% CI)."
+    )
 
 
 def _score(grid: Grid, pronoun: str = "the best channel") -> str:

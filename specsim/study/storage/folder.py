@@ -56,7 +56,7 @@ def _must_be_emptied(folder: Path, experiment: Experiment, force: bool, fresh: b
     if problem := _why_not_writable(folder):
         raise InputError(f"{problem}; choose another --out")
     replaced = is_replaced(_why_not_its_own(folder, experiment), force)
-    return replaced or fresh or (force and _is_damaged(folder))
+    return replaced or fresh or (force and (folder / STORE_NAME).is_file() and _is_damaged(folder))
 
 
 def other_software(folder: Path, software: Mapping[str, str]) -> str:
@@ -68,10 +68,12 @@ def other_software(folder: Path, software: Mapping[str, str]) -> str:
 
 
 def _is_damaged(folder: Path) -> bool:
-    if not (folder / STORE_NAME).is_file():
-        return False
-    with closing(Store(folder / STORE_NAME)) as store:
-        return not store.is_sound()
+    """It reads the whole file."""
+    try:
+        with closing(Store(folder / STORE_NAME)) as store:
+            return store.execute("PRAGMA quick_check(1)") != [("ok",)]
+    except InputError:
+        return True
 
 
 def _why_not_writable(folder: Path) -> str:

@@ -75,7 +75,6 @@ class Store:
         try:
             with self.transaction(writing=False):
                 self._format = self._checked_format()
-                self._check_length()
         except InputError:
             self.close()  # Windows cannot replace a file that is open
             raise
@@ -92,20 +91,11 @@ class Store:
                 f"{self.path} has format {format_}, and specsim {__version__} reads up to "
                 f"{FORMAT}; upgrade specsim"
             )
-        return format_
-
-    def _check_length(self) -> None:
-        """SQLite reads what is missing from the last page as zeros, without a word."""
+        # SQLite reads what is missing from the last page as zeros, without a word.
         length = self._value("PRAGMA page_count") * self._value("PRAGMA page_size")
         if self.path and self.path.stat().st_size < length:
             raise InputError(f"{self.path} is damaged: its end is cut off")
-
-    def is_sound(self) -> bool:
-        """It reads the whole file."""
-        try:
-            return bool(self._value("PRAGMA quick_check(1)") == "ok")
-        except InputError:
-            return False
+        return format_
 
     def _create(self) -> None:
         """An older store gets here only if it shows no study, and its tables will do."""
