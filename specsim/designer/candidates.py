@@ -54,7 +54,9 @@ class Candidate:
 
     @cached_property
     def point(self) -> Point:
-        return self.points.point_of(self.scenario, dict(self.swept))
+        points = self.points
+        points.note_plugins(self.scenario)
+        return Point(dict(self.swept), self.scenario, (), points.checksums, points.plugins)
 
     @cached_property
     def key(self) -> str:

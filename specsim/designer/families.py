@@ -59,10 +59,10 @@ class SearchSpace:
         asked = {"design": self.question.model_dump(mode="json")}
         written = self._points.base.without([] if self._lists_protocols else ["protocols"])
         yaml = dump_yaml(standing_alone(about | written.plain() | asked, self._points))
-        points = (family.highest.point for family in self.families)
-        plugins = {kind: it for point in points for kind, it in point.plugin_by_class.items()}
+        for family in self.families:
+            self._points.note_plugins(family.highest.scenario)
         versions = {"specsim": __version__, **libraries()}
-        return Recipe(yaml, self._points.checksums, versions, origins(plugins))
+        return Recipe(yaml, self._points.checksums, versions, origins(self._points.plugins))
 
     def _at(self, index: int, protocols: list[ConfigNode] | None = None) -> Candidate:
         """The sweep point, with all its own protocols or else with these."""

@@ -75,9 +75,7 @@ class Points:
     def __init__(self, raw: RawExperiment) -> None:
         # Each point is validated before any is run, which has to stay a matter of seconds.
         if (count := prod(map(len, raw.axes))) > MAX_POINTS:
-            problem = (
-                f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer values"
-            )
+            problem = f"it has {count:,} points, and the limit is {MAX_POINTS:,}; sweep fewer"
             raise next(iter(raw.swept.values()))[0].error(("sweep",), problem)
         self.axes, self.named, self.kind = raw.axes, raw.named, _kind_of(raw)
         # A file that the sweep replaces need not exist.
@@ -129,12 +127,12 @@ class Points:
                 scenario = self.validated(index, tree)
         except InputError as error:
             where = ", ".join(f"{key}={each.text[:60]}" for key, each in row.items())
-            raise InputError(
-                f"{error} (at the sweep point {where})" if row else str(error)
-            ) from None
+            message = f"{error} (at the sweep point {where})" if row else str(error)
+            raise InputError(message) from None
         reached = {key: _follow(scenario, tree, keys[key]) for key in row}
         values = {key: _entry(each, reached[key][1]) for key, each in row.items()}
-        point = self.point_of(scenario, values, tuple(key for key, _ in reached.values()))
+        swept = tuple(key for key, _ in reached.values())
+        point = Point(values, scenario, swept, self.checksums, self.plugins)
         if len(self._held) >= _POINTS_HELD:
             self._held.popitem()  # the latest makes way, so the first ones serve every pass
         self._held[index] = point
@@ -150,11 +148,9 @@ class Points:
         return self.named.inlined(self._with_defaults(tree)), keys
 
     def _with_defaults(self, tree: ConfigNode) -> ConfigNode:
-        given = tree.given()
-        lacking = [key for key in DEFAULTS if key not in given and self.kind is Selection]
-        return tree.holding(
-            given | {key: from_python(DEFAULTS[key], tree.where) for key in lacking}
-        )
+        given, usual = tree.given(), DEFAULTS if self.kind is Selection else {}
+        added = {key: from_python(it, tree.where) for key, it in usual.items() if key not in given}
+        return tree.holding(given | added)
 
     def validated(self, index: int, tree: ConfigNode) -> Scenario:
         """The scenario of these settings, which have that point's channels and topology."""
@@ -169,6 +165,7 @@ class Points:
         scenario = self.kind.model_validate(tree.without(reused).plain() | reused)
         if "channels" in alike:
             scenario.reuse_spectrum(alike["channels"])
+        self.note_plugins(scenario)  # before their code runs, which may change their globals
         scenario.check()
         self.packages.update(scenario.packages)
         for name, variant in variants.items():
@@ -176,13 +173,10 @@ class Points:
                 self._first_with.setdefault(variant, scenario)
         return scenario
 
-    def point_of(
-        self, scenario: Scenario, values: dict[str, object], swept: tuple[Key, ...] = ()
-    ) -> Point:
+    def note_plugins(self, scenario: Scenario) -> None:
         for kind in plugin_classes(scenario):
             if kind not in self.plugins:
                 self.plugins[kind] = plugin_of(kind)
-        return Point(values, scenario, swept, self.checksums, self.plugins)
 
 
 def _kind_of(raw: RawExperiment) -> type[Scenario]:
