@@ -58,6 +58,7 @@ class Search:
         self.attempt = Confirmation(question, 1)
         self.findings: dict[Candidate, Finding] = {}
         """What is known of each candidate that was run."""
+        self._lowest_by_local: dict[object, int] = {}
 
     def answer(self) -> Finding:
         """The winner or else the closest candidate, with the seed and the tally of fresh runs."""
@@ -102,12 +103,16 @@ class Search:
 
     def _lowest_worth_trying(self, family: Family) -> int:
         """Below this, the budgets are clearly too low even without a network."""
+        if not (highest := family.highest.without_network()):
+            return 0
 
         def may_do(index: int) -> bool:
             local = self._accuracy(family[index].without_network(), _FAIR_RUNS)
             return not (local and self._clearly_misses(local.runs - local.wrong, local.runs))
 
-        return bisect_left(range(len(family)), True, key=may_do)
+        if (alike := (highest.key, tuple(family.budgets))) not in self._lowest_by_local:
+            self._lowest_by_local[alike] = bisect_left(range(len(family)), True, key=may_do)
+        return self._lowest_by_local[alike]
 
     def _cheapest(self, lowest: Mapping[Family, int], most: int) -> Finding | None:
         best, limit = None, inf
