@@ -99,11 +99,11 @@ def test_errors_lie_under_the_bound_which_is_left_out_where_it_does_not_hold():
     single, tied = map(lines, report.error_bound(ran).axes)
     budgets, errors = single["successive-rejects"]
     assert errors == pytest.approx(1 - ran.runs["correct"].to_numpy().reshape(4, 20).mean(1)[:2])
-    assert np.interp(budgets, *single["bound"]) == pytest.approx([1, 0.323], abs=1e-3)
+    assert np.interp(budgets, *single["bound for SR"]) == pytest.approx([1, 0.323], abs=1e-3)
     assert errors[1] < 0.323 < errors[0]
-    assert "bound" not in tied
+    assert "bound for SR" not in tied
     noisy = results(protocols=[{"type": "local", "noise": {"epsilon": 1}}], **settings)
-    assert "bound" not in lines(report.error_bound(noisy).axes[0])
+    assert "bound for SR" not in lines(report.error_bound(noisy).axes[0])
 
 
 @pytest.mark.parametrize(

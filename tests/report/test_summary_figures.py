@@ -5,7 +5,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from specsim import InputError, report, run
-from specsim.report.colours import BLUE, GREY, ORANGE, line_styles
+from specsim.report.colours import BLUE, GREY, INK, ORANGE, line_styles
 from specsim.report.contents import figure_specs
 from specsim.report.figures.lookup import styles_of
 from specsim.report.figures.summary.measures import Measure
@@ -211,6 +211,12 @@ def test_the_interval_of_a_share_stays_within_what_is_possible():
 def test_a_sweep_of_regret_names_the_scope_of_each_guarantee():
     (shared,) = report.sweep_curves(results_of("swept policy")).legends
     assert [text.get_text() for text in shared.get_texts()] == ["dp-se (privacy: global)"]
+
+
+def test_a_legend_has_each_protocol_once_even_if_two_are_given_one_name():
+    figure = report.sweep_curves(results_of("one axis"), labels={"local": "plain"})
+    assert len(figure.axes) > 1
+    assert [each.get_color() for each in figure.legends[0].legend_handles] == [INK, GREY]
 
 
 def test_a_caption_names_noise_as_a_cause_of_another_choice():

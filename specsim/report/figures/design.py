@@ -66,11 +66,10 @@ def cost_against_success(design: Answer, ax: Axes | None = None) -> Figure:
     with drawing.set_apart(top, labels.index(best["protocol"]), len(labels)):
         _name_the_answer(top, best, measure)
     _all_costs(strip, rows, measure, styles, top.get_xlim())
-    handles = top.get_legend_handles_labels()[0]
-    if in_column() and ax is None:
-        drawing.shared_legend([top], handles)
+    if in_column():
+        drawing.shared_legend([top])
     else:
-        drawing.legend_beside(top, handles)
+        drawing.legend_beside(top)
     return figure
 
 
@@ -88,9 +87,9 @@ def _contenders(
             ax.plot(ruled_out[cost], ruled_out["shown"], marker, color=colour, mfc="none")
             ax.plot(low[cost], [bottom] * len(low), "1", color=colour, ms=7)
     if (rows["bounded"] & (rows["shown"] >= bottom)).any():
-        ax.plot([], [], "o", color=MUTED, mfc="none", label="correct without\na network")
+        drawing.key(ax, "correct without\na network", ls="", marker="o", mfc="none")
     if (rows["shown"] < bottom).any():
-        ax.plot([], [], "1", color=MUTED, ms=7, label="lower still")
+        drawing.key(ax, "lower still", ls="", marker="1", ms=7)
 
 
 def _cost_axis(ax: Axes, costs: "pd.Series[float]", measure: Measure) -> None:

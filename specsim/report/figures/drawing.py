@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Floats
-from specsim.report.colours import FAINT, INK, MUTED, LineStyle
+from specsim.report.colours import FAINT, INK, MUTED
 from specsim.report.style import Options, font_size, in_column, literal, new_figure, on_given_axes
 from specsim.simulation.tracing.trace import evenly
 
@@ -127,12 +127,12 @@ def chosen(
     return found
 
 
-def name_quantity(figure: Figure, axes: Sequence[Axes], quantity: str) -> None:
+def name_quantity(axes: Sequence[Axes], quantity: str) -> None:
     """A column's figure has no title, so what all its panels show is written beside them."""
     if in_column() and len(axes) == 1:
         axes[0].set_ylabel(quantity)
     elif in_column() and not on_given_axes():
-        figure.supylabel(quantity)
+        axes[0].figure.supylabel(quantity)
 
 
 @contextmanager
@@ -153,42 +153,47 @@ def thinning(rank: int, count: int) -> Options:
     return {"linewidth": 1.1 * scale * weight**1.5, "markersize": 3.8 * scale * weight}
 
 
-def marks(ax: Axes, places: ArrayLike, marker: str, color: str, **look: Any) -> Line2D:
+def marks(ax: Axes, places: ArrayLike, marker: str, color: str, **look: Any) -> None:
     """Mark each pair of x and y. There may be none."""
-    return ax.plot(*np.reshape(places, (-1, 2)).T, marker, color=color, **look)[0]
+    ax.plot(*np.reshape(places, (-1, 2)).T, marker, color=color, **look)
 
 
 def note(
     ax: Axes, text: str, at: Any, size: float, aside: tuple[float, float] = (0, 0), **look: Any
 ) -> Annotation:
     """Write near a place. `aside` is in points."""
-    return ax.annotate(text, at, aside, textcoords="offset points", size=font_size(size), **look)
+    look |= {"textcoords": "offset points", "size": font_size(size)}
+    return ax.annotate(text, at, aside, annotation_clip=False, **look)
 
 
-def key(label: str, color: str = MUTED, **look: Any) -> Line2D:
-    """An entry that is made for the legend alone."""
-    return Line2D([], [], label=label, color=color, **look)
+def key(ax: Axes, label: str, color: str = MUTED, **look: Any) -> None:
+    """Add an entry to the legend, which otherwise lists what was drawn with a label."""
+    ax.add_artist(Line2D([], [], label=label, color=color, **look))
 
 
-def keys(styles: Mapping[str, LineStyle], **look: Any) -> list[Line2D]:
-    return [key(literal(label, 32), **style._asdict() | look) for label, style in styles.items()]
+def swatch(ax: Axes, label: str, color: Any, **look: Any) -> None:
+    """Add an entry for an area."""
+    ax.fill([], [], label=label, facecolor=color, **look)
 
 
-def legend_beside(ax: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> None:
+def legend_beside(ax: Axes, **options: Any) -> None:
     """Put the legend to the right of the axes, where it hides nothing."""
-    shown = ax.get_legend_handles_labels()[0] if handles is None else handles
-    placing: Options = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-    ax.legend(handles=shown, **(placing | options))
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, **options)
 
 
-def shared_legend(axes: Sequence[Axes], handles: Sequence[Artist]) -> None:
-    """Put the legend below all panels, or inside the first if the figure is the caller's."""
-    if on_given_axes():
-        axes[0].legend(handles=handles)
-    else:
-        longest = max(len(line) for each in handles for line in str(each.get_label()).split("\n"))
-        columns = max(1, min(len(handles), 100 // (longest + 8)))
-        axes[0].figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+def shared_legend(axes: Sequence[Axes], handles: Sequence[Artist] = ()) -> None:
+    """Put one legend below all panels, or inside the first if the figure is the caller's."""
+    entries = {}
+    for each in handles or [each for ax in axes for each in ax.get_legend_handles_labels()[0]]:
+        # Panels repeat their series. Two long names may be cut alike, but their colours differ.
+        entries[str(each.get_label()), each.get_color() if isinstance(each, Line2D) else ""] = each
+    shown = list(entries.values())
+    if shown and on_given_axes():
+        axes[0].legend(handles=shown)
+    elif shown:
+        longest = max(len(line) for label, _ in entries for line in label.split("\n"))
+        columns = max(1, min(len(shown), 100 // (longest + 8)))
+        axes[0].figure.legend(handles=shown, loc="outside lower center", ncols=columns)
 
 
 def paragraph(text: str, width: int = 72) -> str:

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.patches import Patch
 
 from specsim.core.streams import Floats
 from specsim.report.colours import BLUE, FAINT, GREEN, INK, RED, SKY
@@ -43,14 +42,15 @@ def draw_waterfall(
     )
     over_time.grid(False)
 
-    keys = [Patch(color=FAINT, label="not measured")] if np.isnan(sweeps.cells).any() else []
+    if np.isnan(sweeps.cells).any():
+        drawing.swatch(over_time, "not measured", FAINT)
     if sweeps.threshold is None:
         image.set(cmap=ListedColormap([RED, SKY]).with_extremes(bad=FAINT), clim=(0, 1))
-        keys += [Patch(color=SKY, label="idle"), Patch(color=RED, label="busy")]
+        drawing.swatch(over_time, "idle", SKY)
+        drawing.swatch(over_time, "busy", RED)
     else:
         _colour_levels(image, sweeps.cells, sweeps.threshold, sweeps.unit)
-    if keys:
-        figure.legend(handles=keys, loc="outside lower right", ncols=3)
+    drawing.shared_legend([over_time])
 
     time = f"Time without pauses ({unit})"
     if sweeps.every > 1:

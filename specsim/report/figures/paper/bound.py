@@ -14,14 +14,13 @@ from specsim.report.figures import drawing
 from specsim.report.figures.facets import instances
 from specsim.report.figures.lookup import numbers, summary_rows
 from specsim.report.figures.summary.measures import ERROR
-from specsim.report.figures.summary.shapes import by_label, curves, zero_keys
-from specsim.report.style import Options, literal, styled
+from specsim.report.figures.summary.shapes import by_label, curves
+from specsim.report.style import literal, styled
 from specsim.study.results import Results
 from specsim.study.storage.manifest import StoredPoint
 
 _FIRST = ("successive-rejects", "sequential-halving", "uniform")
 """These have the same markers in every figure."""
-_BOUND: Options = {"color": BLUE, "linestyle": "--", "linewidth": 1.1}
 _MAX_PANELS = 12
 
 
@@ -67,7 +66,6 @@ def error_bound(
     title = f"Runs that miss the best channel, under {literal(protocol, 30)}"
     most = 4 if len(parts) > 6 else 3
     figure, axes = drawing.wrapped_panels(ax, len(parts), most, (1.1, 2), title, sharey=True)
-    bounded = False
     for own, (heading, table) in zip(axes, parts.items(), strict=True):
         curves(own, error, by_label(table, styles), bands=True, linewidth=1.2, markersize=3)
         own.set(xscale="log", xlabel="Budget")
@@ -75,12 +73,11 @@ def error_bound(
         own.set_ylim(None if log else -0.03, 1.2 if log else 1.03)  # the bound starts at 1
         means = table[0]["point"].means
         if all(_bound_applies(row["point"], means) for row in table):
-            bounded |= _draw_bound(own, means, numbers(table, "x"))
+            _draw_bound(own, means, numbers(table, "x"))
         own.set_title(", ".join(filter(None, [literal(heading, 24), f"K = {len(means)}"])))
         drawing.number_ticks(own.xaxis, log=True)
-    bound = [drawing.key("bound for SR", **_BOUND)] if bounded else []
-    drawing.name_quantity(figure, axes, literal("Runs that miss the best channel"))
-    drawing.shared_legend(axes, [*drawing.keys(styles), *bound, *zero_keys(error, rows)])
+    drawing.name_quantity(axes, literal("Runs that miss the best channel"))
+    drawing.shared_legend(axes)
     return figure
 
 
@@ -96,12 +93,11 @@ def _bound_applies(point: StoredPoint, means: ArrayLike) -> bool:
     )
 
 
-def _draw_bound(ax: Axes, means: ArrayLike, budgets: Floats) -> bool:
+def _draw_bound(ax: Axes, means: ArrayLike, budgets: Floats) -> None:
     """Draw the bound until it falls to 1%. With two best channels there is no bound."""
     count, decay = np.size(means), _decay(means)
-    if decay == inf:
-        return False
-    end = max(budgets.max(), count + decay * np.log(50 * count * (count - 1)))
-    x = np.geomspace(budgets.min(), end, 300)
-    ax.plot(x, np.minimum(successive_rejects_bound(means, x), 1), label="bound", **_BOUND)
-    return True
+    if decay < inf:
+        end = max(budgets.max(), count + decay * np.log(50 * count * (count - 1)))
+        x = np.geomspace(budgets.min(), end, 300)
+        bound = np.minimum(successive_rejects_bound(means, x), 1)
+        ax.plot(x, bound, label="bound for SR", color=BLUE, ls="--", lw=1.1)

@@ -102,7 +102,7 @@ def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
         _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), table, columns)
     sizes = " or ".join(dict.fromkeys(str(row["channels"]) for row in table))
     axes[3].set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
-    drawing.shared_legend(axes, drawing.keys(styles))
+    drawing.shared_legend(axes[:3])
     return figure
 
 

@@ -78,8 +78,7 @@ def running_time(
         line[0].set_ylabel(meaning)
     for own, heading in zip(above, columns, strict=True):
         own.set(title=literal(heading, 80 // len(columns)), xlabel="")
-    look = {} if by_count else {"marker": "s", "linestyle": "", "markersize": 7}
-    drawing.shared_legend(axes, drawing.keys(styles, **look))
+    drawing.shared_legend(axes)
     return figure
 
 
@@ -108,7 +107,8 @@ def _bars(
     width, costly = 0.8 / len(styles), [row for row in rows if row[column] > 0]
     for rank, (label, own, style) in enumerate(by_label(costly, styles)):
         left = [names.index(row["x"]) - 0.4 + rank * width for row in own]
-        ax.bar(left, numbers(own, column), width, align="edge", color=style.color, label=label)
+        if own:
+            ax.bar(left, numbers(own, column), width, align="edge", color=style.color, label=label)
     ax.set_yscale("log")
     Measure.of(column).ticks(ax.yaxis, log=True)
     ax.set_xticks(range(len(names)), names)

@@ -1,11 +1,9 @@
 """An operation over time: who used which channel, when they selected, and what got through."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError
@@ -13,7 +11,7 @@ from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.report.colours import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, RED
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import key, marks
+from specsim.report.figures.drawing import key, marks, swatch
 from specsim.report.figures.run.stored import of_one_run
 from specsim.report.style import Options, font_size, literal
 from specsim.simulation.tracing.trace import Trace, UseTrace
@@ -49,7 +47,10 @@ def channel_use(trace: Trace, ax: Axes | None) -> Figure:
     )
     unit, seconds = drawing.time_unit(use.edges_s[-1])
     plot = _Plot(use, rows, seconds)
-    drawing.legend_beside(spectrum, [*plot.transmissions(spectrum), *plot.single_marks(spectrum)])
+    if use.busy:
+        plot.transmissions(spectrum)
+    plot.single_marks(spectrum)
+    drawing.legend_beside(spectrum)
     drawing.name_ticks(spectrum.yaxis, rows, most=32, length=16)
     spectrum.set(ylabel="Channel", ylim=(len(rows) - 0.5, -0.5))
     spectrum.grid(False)
@@ -86,16 +87,14 @@ class _Plot:
         offsets = (np.arange(len(use.networks)) - (len(use.networks) - 1) / 2) * self.lane
         self.networks = list(zip(use.networks, offsets, _OF_NETWORKS, strict=False))
 
-    def transmissions(self, ax: Axes) -> list[Artist]:
+    def transmissions(self, ax: Axes) -> None:
         """A band is as thick as the fraction of the time for which the network transmitted."""
-        if not self.use.busy:
-            return []
         shades = LinearSegmentedColormap.from_list("busy", ["white", _BUSY])
         borders = np.arange(len(self.row) + 1) - 0.5
         busy = self.steps.means([*self.use.busy.values()])
         ax.pcolormesh(self.steps.edges, borders, busy, cmap=shades, vmin=0, vmax=1, rasterized=True)
         ax.hlines(borders[1:-1], 0, self.edges[-1], colors="white", lw=1.2)
-        legend: list[Artist] = [Patch(color=_BUSY, label="primary user")]
+        swatch(ax, "primary user", _BUSY)
         for number, (own, offset, colour) in enumerate(self.networks, 1):
             for name, sent in own.channels.items():
                 parts = self.lane * self.steps.means(sent)
@@ -103,11 +102,12 @@ class _Plot:
                 for part, fill, tag in zip(parts, (colour, RED, INK), sent._fields, strict=True):
                     top = self._band(ax, top, part, fill, tag)
             label = f"network {number}" if self.use.network_count > 1 else "transmission"
-            legend.append(Patch(color=colour, label=label))
-        legend.append(Patch(color=RED, label="collision"))
-        return [*legend, Patch(color=INK, label="clash")] if any(self.use.clashes) else legend
+            swatch(ax, label, colour)
+        swatch(ax, "collision", RED)
+        if any(self.use.clashes):
+            swatch(ax, "clash", INK)
 
-    def single_marks(self, ax: Axes) -> list[Artist]:
+    def single_marks(self, ax: Axes) -> None:
         """Single collisions, handoffs and choices, where they are few enough to tell apart."""
         brief, moves, first, backups = [], [], [], []
         middles = (self.edges[:-1] + self.edges[1:]) / 2
@@ -122,19 +122,17 @@ class _Plot:
                 places = [(each.end_s / self.seconds, y.get(name, -9)) for name in each.selected]
                 first += places[:1]
                 backups += places[1:]
-        legend: list[Artist] = []
         if 0 < len(brief) <= _MOST_MARKS:  # their bands may be too thin to see
             marks(ax, brief, "|", RED, ms=7, mew=1.4, gid="collisions")
         if 0 < len(moves) <= _MOST_MARKS:
             times, lefts, takens, colours = zip(*moves, strict=True)
             ax.vlines(times, lefts, takens, colors=colours, lw=0.7, gid="handoffs")
-            legend.append(key("handoff", self.networks[0][2], ls="", marker="|", ms=9, mew=0.7))
+            key(ax, "handoff", self.networks[0][2], ls="", marker="|", ms=9, mew=0.7)
         if len(first + backups) <= _MOST_MARKS or not self.use.busy:
             for places, label, face in ((first, "chosen", INK), (backups, "backup", "white")):
                 if places:
                     look: Options = {"mfc": face, "ms": font_size(7) / 2, "mew": 0.7}
-                    legend.append(marks(ax, places, "o", INK, label=label, **look))
-        return legend
+                    marks(ax, places, "o", INK, label=label, **look)
 
     def events(self, ax: Axes) -> None:
         """When the networks selected, and how often they handed off."""

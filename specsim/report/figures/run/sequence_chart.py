@@ -6,11 +6,9 @@ from itertools import cycle, pairwise
 from math import floor, log10
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats
@@ -53,16 +51,15 @@ def sequence_chart(trace: Trace, ax: Axes | None) -> Figure:
     ax.set_yticks([lanes[name] for name in named], [literal(name, 26) for name in named])
     ax.grid(False, axis="x")
     ax.spines["left"].set_visible(False)
-    handles = _arrows(ax, round_.arrows, lanes)
+    _arrows(ax, round_.arrows, lanes)
     if outages:
         bars = outage_bars(outages, lanes, half=0.3)
         bars.set(alpha=0.25, linewidth=0, zorder=1)
         ax.add_collection(bars)
-        handles.append(Patch(color=RED, alpha=0.25, lw=0, label="down"))
-    if _time_axis(ax, round_):
-        handles.append(Patch(color=GRID, label="nothing in flight\n(time shortened)"))
+        drawing.swatch(ax, "down", RED, alpha=0.25)
+    _time_axis(ax, round_)
     ax.set(ylim=(depth + 0.6, -0.6), xlabel="Simulated time (s)")
-    drawing.legend_beside(ax, handles)
+    drawing.legend_beside(ax)
     return figure
 
 
@@ -102,11 +99,10 @@ def _segment(arrow: PacketRecord, lanes: dict[str, float]) -> list[tuple[float, 
     return [(arrow.sent_s, start), (max(arrow.sent_s, arrow.ended_s), start + way * (end - start))]
 
 
-def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -> list[Artist]:
+def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -> None:
     counts = Counter(arrow.kind for arrow in arrows)
     kinds = sorted(counts.keys() - {"ack"})
     colours = dict(zip(kinds, cycle(c for c in PALETTE if c != RED))) | {"ack": FAINT}
-    handles: list[Artist] = []
     for kind in sorted(counts, key=lambda kind: kind == "ack"):
         own, colour = [arrow for arrow in arrows if arrow.kind == kind], colours[kind]
         width = float(np.clip(7 / len(own) ** 0.5, 0.25, 1.2)) * (0.6 if kind == "ack" else 1)
@@ -118,13 +114,12 @@ def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -
         if kind != "ack":
             arrived = [s[1] for s, a in zip(segments, own, strict=True) if a.fate == "delivered"]
             drawing.marks(ax, arrived, "o", colour, ms=1 + 2 * width, mew=0)
-        handles.append(drawing.key(f"{literal(kind, 20)}: {len(own):,}", colour))
+        drawing.key(ax, f"{literal(kind, 20)}: {len(own):,}", colour)
     if retries := sum(arrow.attempt > 0 and arrow.kind != "ack" for arrow in arrows):
-        handles.append(drawing.key(f"retries: {retries:,}", lw=1, ls="--"))
+        drawing.key(ax, f"retries: {retries:,}", lw=1, ls="--")
     if lost := [_segment(arrow, lanes)[1] for arrow in arrows if arrow.fate in UNDELIVERED]:
         size, label = 5 if len(lost) < 100 else 3, f"lost: {len(lost):,}"
-        handles.append(drawing.marks(ax, lost, "x", INK, ms=size, label=label, gid="lost"))
-    return handles
+        drawing.marks(ax, lost, "x", INK, ms=size, label=label, gid="lost")
 
 
 def _busy_stretches(round_: RoundTrace) -> list[list[float]]:
@@ -139,7 +134,7 @@ def _busy_stretches(round_: RoundTrace) -> list[list[float]]:
     return stretches
 
 
-def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
+def _time_axis(ax: Axes, round_: RoundTrace) -> None:
     """Sensing and waiting can take a thousand times as long as messages, so they are shortened."""
     stretches = _busy_stretches(round_)
     busy = sum(end - start for start, end in stretches)
@@ -147,7 +142,7 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     if len(stretches) == 1 or busy == 0 or busy > 0.6 * (last - first):
         margin = 0.02 * (last - first) or 1e-3
         ax.set_xlim(first - margin, last + margin)
-        return False
+        return
     gaps = [(end, start - end) for (_, end), (start, _) in pairwise(stretches)]
     times = np.array([first - busy, *np.ravel(stretches), last + busy])
     places = np.concatenate([[0], np.cumsum(_widths(times, round_.arrows))])
@@ -158,8 +153,13 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> bool:
     for start, length in gaps if len(gaps) <= _MAX_NAMED_GAPS else ():
         text, middle, above = format_seconds(length), start + length / 2, ("data", "axes fraction")
         drawing.note(ax, text, (middle, 1), 7, (0, 3), xycoords=above, ha="center", color=MUTED)
-    _ticks(ax, stretches, times, places)
-    return True
+    drawing.swatch(ax, "nothing in flight\n(time shortened)", GRID)
+    # Ticks are spaced for the eye. One that falls into a gap moves to the gap's end.
+    ticks = np.interp(np.linspace(places[1], places[-2], 6), places, times)
+    for start, length in gaps:
+        ticks[(start < ticks) & (ticks < start + length)] = start + length
+    decimals = max(0, -floor(log10(busy / 20)))
+    ax.set_xticks(ticks, [f"{tick:.{decimals}f}" for tick in ticks])
 
 
 def _widths(times: Floats, arrows: Sequence[PacketRecord]) -> Floats:
@@ -174,17 +174,3 @@ def _widths(times: Floats, arrows: Sequence[PacketRecord]) -> Floats:
         busy[again] *= busy[~again].sum() / (2 * busy[again].sum())
     gaps[:] = np.minimum(gaps, busy.sum() * min(0.1, 0.5 / len(gaps)))
     return widths
-
-
-def _ticks(ax: Axes, stretches: list[list[float]], times: Floats, places: Floats) -> None:
-    """Spaced for the eye, and none in a gap. `places` are where the `times` are drawn."""
-    first, busy = stretches[0][0], sum(end - start for start, end in stretches)
-    decimals = max(0, -floor(log10(busy / 20)))
-    marks = sorted(
-        {*np.ravel(stretches), *np.interp(np.linspace(0, places[-1], 99), places, times)}
-    )
-    ticks = [first]
-    for mark in (mark for mark in marks if any(low <= mark <= high for low, high in stretches)):
-        if np.ptp(np.interp([ticks[-1], mark], times, places)) > (places[-2] - places[1]) / 7:
-            ticks.append(mark)
-    ax.set_xticks(ticks, [f"{tick:.{decimals}f}" for tick in ticks])

@@ -8,7 +8,6 @@ from math import dist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from specsim.core.errors import InputError
@@ -44,18 +43,19 @@ def space_map(trace: Trace, ax: Axes | None) -> Figure:
     channels = dict.fromkeys(each.channel for each in space.transmitters)
     colours = dict(zip(channels, cycle(PALETTE)))
     drawing.outline_area(ax, space.area)
-    handles = [*_transmitters(ax, space, colours), _radios(ax, space)]
+    _transmitters(ax, space, colours)
+    _radios(ax, space)
     if space.client:
-        handles.append(_mark(ax, space.client, "*", INK, ms=font_size(13), label="client"))
-    handles += _assignment(ax, space, colours)
+        _mark(ax, space.client, "*", INK, ms=font_size(13), label="client")
+    _assignment(ax, space, colours)
     ax.margins(0.06)
     ax.set_aspect("equal", adjustable="datalim" if in_column() else "box")
     ax.set(xlabel="x (m)", ylabel="y (m)")
-    drawing.legend_beside(ax, handles, labelspacing=0.8, markerscale=0.8 if in_column() else 1)
+    drawing.legend_beside(ax, labelspacing=0.8, markerscale=0.8 if in_column() else 1)
     return figure
 
 
-def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Line2D]:
+def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> None:
     # Many circles would hide all else, so they get no fill and a fainter edge.
     fill, edge = (0.05, 0.5) if len(space.transmitters) <= _MAX_SHADED else (0, 0.13)
     for channel, at, reach in space.transmitters:
@@ -65,29 +65,26 @@ def _transmitters(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[
         ax.add_artist(Circle(at, reach, fc=(colour, fill), ec=(colour, edge), lw=0.7, gid="reach"))
         if len(space.transmitters) <= _MAX_NAMED:
             drawing.note(ax, literal(channel, 20), at, 8, (0, 6), c=colour, ha="center", zorder=5)
-    handles = [drawing.key("transmitter", ls="", marker="^", ms=7)]
+    drawing.key(ax, "transmitter", ls="", marker="^", ms=7)
     if any(each.reach for each in space.transmitters):
         label = f"its reach: {REACH_DETECTION:.0%} detection\nwithout shadowing"
-        handles.append(drawing.key(label, ls="", marker="o", ms=7, mfc="none", mew=0.7))
-    return handles
+        drawing.key(ax, label, ls="", marker="o", ms=7, mfc="none", mew=0.7)
 
 
-def _radios(ax: Axes, space: SpaceTrace) -> Line2D:
+def _radios(ax: Axes, space: SpaceTrace) -> None:
     named = len(space.radios) <= _MAX_NAMED
     places, size = list(space.radios.values()), font_size(10) if named else 3
-    marks = _mark(ax, places, "o", INK, ms=size, zorder=3, label="user", gid="radios")
+    _mark(ax, places, "o", INK, ms=size, zorder=3, label="user", gid="radios")
     inside: Options = {"ha": "center", "va": "center_baseline", "color": "white", "weight": "bold"}
     for name, (x, y) in space.radios.items() if named else ():
         ax.text(x, y, str(number_of(name)), size=6, zorder=3, **inside)
-    return marks
 
 
-def _assignment(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Line2D]:
+def _assignment(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> None:
     """A line from each radio to the nearest transmitter of each channel that it senses."""
     places = defaultdict(list)
     for each in space.transmitters:
         places[each.channel].append(each.at)
-    handles = []
     for hears, dashes, words in ((True, "-", "{:.0%} or more"), (False, ":", "less than {:.0%}")):
         lines, shades = [], []
         for user, channel, detection in space.senses:
@@ -99,5 +96,4 @@ def _assignment(ax: Axes, space: SpaceTrace, colours: dict[str, str]) -> list[Li
             gid = "heard" if hears else "hidden"
             ax.add_collection(LineCollection(lines, colors=shades, ls=dashes, lw=1, gid=gid))
             label = f"senses it, and detects\n{words.format(REACH_DETECTION)}"
-            handles.append(drawing.key(label, ls=dashes, lw=1))
-    return handles
+            drawing.key(ax, label, ls=dashes, lw=1)

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 
 from specsim.core.errors import listing
@@ -17,7 +16,6 @@ from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.report.colours import BLUE, FAINT, GREY, INK, ORANGE, PALETTE, RED
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import legend_beside, name_ticks
 from specsim.report.figures.run.stored import of_one_run
 from specsim.report.style import Options, literal, renamed
 from specsim.simulation.tracing.trace import ChannelTrace, OutageInterval, Trace
@@ -62,6 +60,7 @@ def time_series(trace: Trace, ax: Axes | None, panels: drawing.PanelChoice = Non
     axes[-1].set(xlim=(0, 1.015 * trace.duration_s or 1), xlabel="Simulated time (s)")
     for panel, own in zip(shown, axes, strict=True):
         panel(trace, own)
+        drawing.legend_beside(own, labelspacing=0.3)
     return figure
 
 
@@ -84,18 +83,17 @@ def _estimates(trace: Trace, ax: Axes) -> None:
     leading = {c.name for c in ranked[: _MAX_COLOURED if len(ranked) <= _MAX_COLOURED else 5]}
     colours = dict(zip((c.name for c in trace.channels if c.name in leading), cycle(PALETTE)))
     steps = {c.name: _estimate_steps(c, trace.duration_s) for c in trace.channels}
-    handles = []
     for name, colour in colours.items():
         chosen = name == trace.chosen
         remark = " (chosen)" if chosen else " (backup)" if name in trace.backups else ""
         look: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
-        handles += ax.plot(*steps[name].T, color=colour, label=literal(name, 20) + remark, **look)
+        ax.plot(*steps[name].T, color=colour, label=literal(name, 20) + remark, **look)
     means = [c.mean for c in trace.channels if c.name in leading]
     ax.hlines(means, *ax.get_xlim(), list(colours.values()), ":", lw=0.9, zorder=1.5)
     if others := trace.channel_count - len(leading):
         rest = [own for name, own in steps.items() if name not in leading]
         ax.add_collection(LineCollection(rest, colors=FAINT, lw=0.6, zorder=1, gid="others"))
-        handles.append(drawing.key(f"{others:,} others", FAINT))
+        drawing.key(ax, f"{others:,} others", FAINT)
     out = {
         c.name: (c.rejected_s, c.estimates[-1][1])
         for c in ranked
@@ -104,14 +102,13 @@ def _estimates(trace: Trace, ax: Axes) -> None:
     for name in filter(out.get, colours):
         drawing.marks(ax, out.pop(name), "x", colours[name], ms=6, mew=1.6, zorder=3)
     drawing.marks(ax, list(out.values()), "x", GREY, ms=3.2, mew=0.7, zorder=3)
-    handles.append(drawing.key("true mean", lw=0.9, ls=":"))
-    handles.append(drawing.key("rejected", ls="", marker="x", mew=1.4))
+    drawing.key(ax, "true mean", lw=0.9, ls=":")
+    drawing.key(ax, "rejected", ls="", marker="x", mew=1.4)
     ax.margins(y=0.08)
     ax.grid(False, axis="y")
     ax.set_ylabel("Estimated idle fraction" if trace.binary else "Estimated mean reading")
     if trace.binary:
         drawing.percent_ticks(ax.yaxis)
-    legend_beside(ax, handles, labelspacing=0.3)
 
 
 def _states(trace: Trace, ax: Axes) -> None:
@@ -127,15 +124,15 @@ def _states(trace: Trace, ax: Axes) -> None:
     out = [(c.rejected_s, row) for row, c in enumerate(channels) if c.rejected_s is not None]
     marks: Options = {"ms": 7, "mew": 0.6} if few else {"ms": 4.5, "mew": 0.3}
     drawing.marks(ax, out, "X", RED, mec="white", gid="rejections", **marks)
-    name_ticks(ax.yaxis, [channel.name for channel in channels], most=12, length=16)
+    drawing.name_ticks(ax.yaxis, [channel.name for channel in channels], most=12, length=16)
     ax.grid(False)
     ax.set_ylim(extent[2:])
     sampled = bool(channels[0].states)
     names = ("idle", "busy") if sampled else ("always idle", "never idle")
     if not trace.binary:
         names = (drawing.short_number(high), drawing.short_number(low))
-    shades = zip(names, (1.0, 0.0), strict=True)
-    legend_beside(ax, [Patch(fc=_STATES(at), ec=FAINT, lw=0.5, label=name) for name, at in shades])
+    for name, shade in zip(names, (1.0, 0.0), strict=True):
+        drawing.swatch(ax, name, _STATES(shade), ec=FAINT, lw=0.5)
     what = "True state" if sampled else "True mean"
     if len(channels) < trace.channel_count:
         what += f"\n{len(channels)} of {trace.channel_count:,}"
@@ -157,9 +154,9 @@ def outage_bars(
 def _outages(trace: Trace, ax: Axes) -> None:
     subjects = sorted({outage.subject for outage in trace.outages}, key=drawing.natural_key)
     ax.add_collection(outage_bars(trace.outages, {s: row for row, s in enumerate(subjects)}, 0.32))
-    name_ticks(ax.yaxis, subjects, most=10, length=26)
+    drawing.name_ticks(ax.yaxis, subjects, most=10, length=26)
     ax.set_ylim(len(subjects) - 0.4, -0.6)
-    legend_beside(ax, [Patch(color=RED, label="down")])
+    drawing.swatch(ax, "down", RED)
 
 
 def _aggregators(trace: Trace, ax: Axes) -> None:
@@ -177,7 +174,6 @@ def _aggregators(trace: Trace, ax: Axes) -> None:
     margin = 0.4 + 0.1 * (total - lowest)
     ax.set(yticks=sorted({lowest, total}), ylim=(lowest - margin, total + margin))
     ax.set_ylabel("Aggregators")
-    legend_beside(ax, labelspacing=0.3)
 
 
 def _traffic(trace: Trace, ax: Axes) -> None:
@@ -202,4 +198,3 @@ def _traffic(trace: Trace, ax: Axes) -> None:
     ax.set_ylabel(f"Transmissions\nper {format_seconds(traffic.bin_s)}")
     drawing.number_ticks(ax.yaxis, log=True)
     ax.yaxis.set_major_locator(LogLocator(numticks=5))
-    legend_beside(ax, labelspacing=0.3)

@@ -45,15 +45,16 @@ def topology_map(trace: Trace, ax: Axes | None) -> Figure:
     inches = float(np.clip(5.8 * height / width if width else 5, 2.2, 5))
     title = f"{literal(trace.protocol)}, run {trace.run}: the network"
     figure, (ax,) = drawing.panels(ax, 1, 1, inches + 0.5, title)
-    handles = [*_nodes(ax, layout), *_sites_and_links(ax, layout)]
+    _nodes(ax, layout)
+    _sites_and_links(ax, layout)
     ax.margins(0.09)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
-    drawing.legend_beside(ax, handles, labelspacing=0.8)
+    drawing.legend_beside(ax, labelspacing=0.8)
     return figure
 
 
-def _sites_and_links(ax: Axes, layout: MapTrace) -> list[Line2D]:
+def _sites_and_links(ax: Axes, layout: MapTrace) -> None:
     sites, links, name = layout.sites, layout.links, "link"
     if links is None:
         name = "every pair\nis linked"
@@ -61,12 +62,11 @@ def _sites_and_links(ax: Axes, layout: MapTrace) -> list[Line2D]:
     lines = [(sites[one], sites[other]) for one, other in links]
     width = 1 if len(lines) < 100 else 0.4
     ax.add_collection(LineCollection(lines, colors=FAINT, lw=width, zorder=1, gid="links"))
-    handles = [drawing.key(name, FAINT)]
+    drawing.key(ax, name, FAINT)
     relays = {site: at for site, at in sites.items() if site not in layout.place}
     if relays:
-        handles.append(drawing.marks(ax, list(relays.values()), "o", GREY, ms=3.5, label="site"))
+        drawing.marks(ax, list(relays.values()), "o", GREY, ms=3.5, label="site")
     ax.add_artist(_SiteNames(ax, layout, list(relays)))
-    return handles
 
 
 class _SiteNames(Artist):
@@ -110,7 +110,7 @@ def _marker_size(layout: MapTrace) -> float:
     return 10 if len(layout.place) <= _MAX_NAMED else 5
 
 
-def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
+def _nodes(ax: Axes, layout: MapTrace) -> None:
     """The nodes of one site spiral out from it."""
     size, placed = _marker_size(layout), Counter[str]()
     styles = role_styles(map(role_of, layout.place))
@@ -129,7 +129,5 @@ def _nodes(ax: Axes, layout: MapTrace) -> list[Line2D]:
             inside: Options = {"transform": beside, "ha": "center", "va": "center_baseline"}
             ax.text(x, y, str(number), size=font_size(5.5), color="white", weight="bold", **inside)
     ax.update_datalim(list(layout.sites.values()))
-    return [
-        drawing.key(literal(role), colour, ls="", marker=marker, ms=7)
-        for role, (colour, marker) in styles.items()
-    ]
+    for role, (colour, marker) in styles.items():
+        drawing.key(ax, literal(role), colour, ls="", marker=marker, ms=7)

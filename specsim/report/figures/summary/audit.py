@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Rectangle
 
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
 from specsim.report.colours import MUTED
 from specsim.report.figures import drawing
-from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks, shared_legend
+from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import Options, in_column, literal, styled
 from specsim.study.analysis import audit_table
@@ -21,7 +21,7 @@ from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, plugin
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
-_HATCHED: Options = {"facecolor": "white", "edgecolor": MUTED, "hatch": "/////", "lw": 0}
+_HATCHED: Options = {"edgecolor": MUTED, "hatch": "/////", "lw": 0}
 
 
 @styled
@@ -51,13 +51,14 @@ def audit_heat_map(
         drawing.heat_cells(panel, cells, Normalize(0, 1), _cell_text if numbered else None)
         for row in (row for row in unread if np.isnan(getattr(row, column))):
             corner = protocols.index(row.protocol) - 0.5, coalitions.index(row.coalition) - 0.5
-            panel.add_patch(Rectangle(corner, 1, 1, gid=NOT_MEASURED, **_HATCHED))
+            panel.add_patch(Rectangle(corner, 1, 1, fc="white", gid=NOT_MEASURED, **_HATCHED))
         panel.set_title(literal(heading))
         name_ticks(panel.xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         drawing.slant_names(panel)
-    if keys := [Patch(label=NOT_MEASURED, **_HATCHED)] * bool(unread) + _footnote(table):
-        shared_legend(axes, keys)
+    if unread:
+        drawing.swatch(axes[-1], NOT_MEASURED, "white", **_HATCHED)
+    _legend(axes[-1], table)
     if in_column():  # the cells may be too small for their numbers
         percent_ticks(drawing.colour_bar(axes, aspect=45))
     return figure
@@ -75,19 +76,19 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     figure, (choice, sums) = drawing.panels(
         ax, 1, 2, 2.4 if in_column() else 3.3, title, sharex=True, sharey=True
     )
-    styles, handles = styles_of(results), []
+    styles = styles_of(results)
     for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
         most = rows.groupby("size")[["names_choice", linked]].max()
         name = _marked(str(label), table) + f" ({NOT_MEASURED})" * bool(most[linked].isna().any())
         options = styles[str(label)]._asdict() | drawing.thinning(rank, table.protocol.nunique())
-        handles += choice.plot(most.index, most.names_choice, label=literal(name), **options)
+        choice.plot(most.index, most.names_choice, label=literal(name), **options)
         sums.plot(most.index, most[linked], **options)
-    chance = choice.axhline(table.chance.iloc[0], color=MUTED, lw=1, ls=":", label="chance")
+    choice.axhline(table.chance.iloc[0], color=MUTED, lw=1, ls=":", label="chance")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
         panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))
         panel.locator_params("x", integer=True, min_n_ticks=1)
         percent_ticks(panel.yaxis)
-    shared_legend([sums], [*handles, chance, *_footnote(table)])
+    _legend(choice, table)
     return figure
 
 
@@ -96,9 +97,10 @@ def _marked(protocol: str, table: pd.DataFrame) -> str:
     return f"†{protocol}" if protocol in plugins(table) else protocol
 
 
-def _footnote(table: pd.DataFrame) -> list[Patch]:
-    label = drawing.paragraph(f"† {audit_table.PLUGIN_CAVEAT}", 32)
-    return [Patch(visible=False, label=label)] if plugins(table) else []
+def _legend(ax: Axes, table: pd.DataFrame) -> None:
+    if plugins(table):
+        drawing.key(ax, drawing.paragraph(f"† {audit_table.PLUGIN_CAVEAT}", 32), ls="")
+    drawing.shared_legend([ax])
 
 
 def _sum_measures(table: pd.DataFrame) -> dict[str, str]:

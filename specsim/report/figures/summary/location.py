@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -37,7 +36,7 @@ def location_map(
     )
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         best = _best(table[table.protocol == label])
-        handles = _draw(panel, drawn, drawn["estimates"][best.coalition])
+        _draw(panel, drawn, drawn["estimates"][best.coalition])
         members = short_name(best.coalition).replace("+", " + ")
         coalition = drawing.paragraph(f"{label}: {members}", 29)
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
@@ -46,7 +45,7 @@ def location_map(
             heading = f"{coalition}\n{NOT_MEASURED}"
         panel.set_title(heading, size=font_size(8), weight="normal")
     drawing.name_axes(axes, "x (m)", "y (m)")
-    drawing.shared_legend(axes, handles)
+    drawing.shared_legend(axes)
     return figure
 
 
@@ -68,15 +67,14 @@ def location_error(
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         for rank, (name, curve) in enumerate(lines[label].items()):
             look = styles[name]._asdict() | drawing.thinning(rank, len(lines[label]))
-            panel.plot(*curve.T[:2], gid=name, **look)
+            panel.plot(*curve.T[:2], gid=name, label=literal(name, 32), **look)
         for curve in list(drawn["curves"].values())[:1]:
-            panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess")
+            panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess", label="a guess")
         panel.set(title=literal(label), xscale="log")
     axes[0].set_ylim(bottom=0)
     drawing.number_ticks(axes[0].xaxis, log=True)
     drawing.name_axes(axes, "Selections", "Median error (m)")
-    keys = [*drawing.keys(styles), drawing.key("a guess", INK, ls=":")]
-    drawing.shared_legend(axes, keys)
+    drawing.shared_legend(axes)
     return figure
 
 
@@ -106,7 +104,7 @@ def _best(rows: pd.DataFrame) -> Any:
     return min(rows.itertuples(), key=rank)
 
 
-def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
+def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> None:
     users = drawn["users"]
     size = 2 if len(users) > _MAX_LARGE_MARKS else 3 if in_column() else 5
     drawing.outline_area(panel, drawn["area"])
@@ -115,8 +113,6 @@ def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> list[Artist]:
     panel.set_aspect("equal")
     panel.locator_params(nbins=3)
     mark = partial(drawing.marks, panel, ms=size)
-    return [
-        mark(users, "o", INK, label="user", gid="users", zorder=3),
-        mark(estimates, "x", RED, label="estimate", gid="estimates"),
-        mark(drawn["transmitters"], "^", GREY, label="transmitter", mew=0, alpha=0.5, zorder=1),
-    ]
+    mark(users, "o", INK, label="user", gid="users", zorder=3)
+    mark(estimates, "x", RED, label="estimate", gid="estimates")
+    mark(drawn["transmitters"], "^", GREY, label="transmitter", mew=0, alpha=0.5, zorder=1)

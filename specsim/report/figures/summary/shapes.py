@@ -1,12 +1,11 @@
 """The two shapes in which a measure is drawn with its intervals: curves, and bars."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from specsim.report.colours import INK, LineStyle
@@ -31,19 +30,20 @@ class Series(NamedTuple):
     style: LineStyle
 
 
-def by_label(rows: Rows, styles: Mapping[str, LineStyle]) -> list[Series]:
+def by_label(
+    rows: Rows, styles: Mapping[str, LineStyle], name: Callable[[str], str] = literal
+) -> list[Series]:
     groups = grouped(rows, itemgetter("label"))
-    return [Series(literal(it, 32), groups.get(it, []), style) for it, style in styles.items()]
+    return [Series(name(label), groups.get(label, []), style) for label, style in styles.items()]
 
 
 def curves(
     ax: Axes, measure: Measure, series: Sequence[Series], bands: bool = False, **look: Any
-) -> list[Line2D]:
+) -> None:
     """Plot each series with its intervals: as a band, or as bars that are set slightly apart.
 
     A zero that a logarithmic axis cannot hold is an open triangle at its interval's upper end.
     """
-    lines = []
     for rank, (label, rows, style) in enumerate(series):
         own = sorted(rows, key=itemgetter("x"))
         x, values, (low, high) = (
@@ -65,14 +65,9 @@ def curves(
                 limits = np.transpose([x, high])[zero]
                 drawing.marks(ax, limits, "v", style.color, mfc="white", zorder=4, gid="zeros")
                 values[zero] = np.nan
-            lines += ax.plot(x, values, label=label, zorder=3, **options)
-    return lines
-
-
-def zero_keys(measure: Measure, rows: Rows) -> list[Line2D]:
-    """The legend's entry for the zeros that `curves` marks, if there are any."""
-    key = drawing.key("none seen (95% upper limit)", ls="", marker="v", mfc="white")
-    return [key] if measure.log and 0 in known(rows, measure.column) else []
+            ax.plot(x, values, label=label, zorder=3, **options)
+    if measure.log and any(0 in known(each.rows, measure.column) for each in series):
+        drawing.key(ax, "none seen (95% upper limit)", ls="", marker="v", mfc="white")
 
 
 def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:

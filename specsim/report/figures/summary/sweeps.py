@@ -1,6 +1,7 @@
 """Measures against the swept settings: curves with their intervals, and heat maps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from math import ceil
 from operator import itemgetter
 from textwrap import fill
@@ -133,12 +134,12 @@ def sweep_curves(
     margin = 0.8 + 0.06 * len(styles) + (0 if across.numbers else 0.5)
     heights = margin, 2.6 if len(parts) == 1 else 2.1
     figure, axes = drawing.wrapped_panels(ax, len(parts), 3 if others else 2, heights, title)
-    handles = [drawing.key(_named(name, rows), **it._asdict()) for name, it in styles.items()]
     for (heading, each, table), own in zip(parts, axes, strict=True):
-        _curves(own, each, table, across, styles)
+        _curves(own, each, shapes.by_label(table, styles, partial(_named, rows=rows)), across)
         if each.hopping.column in table[0]:  # it is the same beside every protocol
-            beside = dict.fromkeys(styles if by_level else [table[0]["label"]], _HOPPING)
-            _curves(own, each.hopping._replace(log=False), table, across, beside)
+            groups = list(grouped(table, itemgetter("label")).values())[: None if by_level else 1]
+            beside = [shapes.Series("hopping client", group, _HOPPING) for group in groups]
+            _curves(own, each.hopping._replace(log=False), beside, across)
         each.scale(own, rows)
         across.scale(own)
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
@@ -146,13 +147,10 @@ def sweep_curves(
         own.tick_params(labelbottom=False)
     drawing.name_axes(axes, across.title)
     if others or len(parts) == 1:
-        drawing.name_quantity(figure, axes, title or parts[0][0])
+        drawing.name_quantity(axes, title or parts[0][0])
     if in_column() and not others and len(parts) == 1:
         axes[0].set_title("")
-    if any(each.hopping.column in rows[0] for _, each, _ in parts):
-        handles.append(drawing.key("hopping client", **_HOPPING._asdict()))
-    handles += [key for _, each, table in parts for key in shapes.zero_keys(each, table)][:1]
-    drawing.shared_legend(axes, handles)
+    drawing.shared_legend(axes)
     return figure
 
 
@@ -204,12 +202,9 @@ def _by_other_keys(
     return literal(measure.title) + some, parts
 
 
-def _curves(
-    ax: Axes, measure: Measure, rows: Rows, across: SweepAxis, styles: Mapping[str, LineStyle]
-) -> None:
-    series = shapes.by_label(rows, styles)
+def _curves(ax: Axes, measure: Measure, series: Sequence[shapes.Series], across: SweepAxis) -> None:
     if across.numbers:
-        bands = len(styles) <= _MAX_BANDS or len(across.numbers) > shapes.MAX_MARKED
+        bands = len(series) <= _MAX_BANDS or len(across.numbers) > shapes.MAX_MARKED
         shapes.curves(ax, measure, series, bands)
     else:  # such values have no order, so their marks are not joined
         shapes.curves(ax, measure, series, linestyle="", **drawing.thinning(0, 1))

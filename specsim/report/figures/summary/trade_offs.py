@@ -13,7 +13,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.facets import facets, other_keys
 from specsim.report.figures.lookup import key_names, styles_of, summary_rows
 from specsim.report.figures.summary.measures import ERROR, Measure
-from specsim.report.figures.summary.shapes import Series, bars, curves, name_rows, zero_keys
+from specsim.report.figures.summary.shapes import Series, bars, curves, name_rows
 from specsim.report.style import literal, renamed, styled
 from specsim.study.analysis.grid import Row, Rows, grouped
 from specsim.study.results import Results
@@ -60,13 +60,13 @@ def availability(results: Results, ax: Axes | None = None) -> Figure:
         name = f"{renamed(label)} ({quorum})" if len(quorums) == 1 and quorum != label else label
         text = "\n".join(literal(part, 40) for part in (name, detail) if part)
         series.append(Series(text, own, style))
-    handles = curves(ax, finished, series, linestyle="", markersize=5.5, mfc="none", mew=1.2)
-    handles.append(drawing.key("binomial: at least\nm of N are up", lw=1.1))
+    curves(ax, finished, series, linestyle="", markersize=5.5, mfc="none", mew=1.2)
+    drawing.key(ax, "binomial: at least\nm of N are up", lw=1.1)
     ax.set_xlabel(literal("Availability of each aggregator"))
     ax.set(ylabel=literal(finished.title), ylim=(-0.03, 1.03))
     drawing.percent_ticks(ax.xaxis)
     drawing.percent_ticks(ax.yaxis)
-    drawing.legend_beside(ax, handles)
+    drawing.legend_beside(ax)
     return figure
 
 
@@ -96,13 +96,13 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
         ax, 2, 2, sum(heights) + 0.6, title, height_ratios=heights
     )
     drawing.joined_panels(top, spare)
-    handles = curves(top, error, [it._replace(label=_name(it)) for it in _series(results, noisy)])
+    curves(top, error, [it._replace(label=_name(it)) for it in _series(results, noisy)])
     labels = list(dict.fromkeys(row["label"] for row in exact))
     for each in _series(results, exact):
         # Protocols often agree exactly, so their dashes take turns.
         row, colour = each.rows[0], each.style.color
         dashes = 4 * labels.index(row["label"]), (4, 4 * len(labels) - 4 + 1e-9)
-        handles.append(top.axhline(row["error"], color=colour, ls=dashes, label=_name(each)))
+        top.axhline(row["error"], color=colour, ls=dashes, label=_name(each))
         top.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
     top.set(xscale="log", xlabel="ε for one reading (lower is more private)")
     top.set_title(literal(error.title))
@@ -110,7 +110,7 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
     if not log:
         top.set_ylim(bottom=-0.02 * top.get_ylim()[1])
     drawing.number_ticks(top.xaxis, log=True)
-    top.legend(handles=[*handles, *zero_keys(error, noisy)], loc="best")
+    top.legend(loc="best")
     size.sharey(time)
     size.tick_params(labelleft=False)
     name_rows([time, size], [row["label"] for row in first])
