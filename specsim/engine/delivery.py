@@ -159,6 +159,7 @@ def begin_epoch(state: State, node: Record, epoch: int) -> None:
     give_up(state, node)
     node.epoch, node.occupied_until, node.newest = epoch, -inf, NONE
     node.generation += 1
+    node.interruptions = 0
     while node.oldest != NONE:
         number = node.oldest
         node.oldest, state.packets[number].in_outbox = state.packets[number].newer, False

@@ -97,6 +97,7 @@ def switch(state: State, number: int, up: bool) -> None:
         came_back(state, node, down_since)
     else:
         pause(state, number)
+        node.interruptions += node.free_at > state.run.now
         withdraw(state, node)
 
 

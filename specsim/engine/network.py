@@ -35,6 +35,7 @@ from specsim.engine.state import (
     with_room,
 )
 from specsim.network.delivery.mesh import MeshNetwork
+from specsim.network.node import MOST_INTERRUPTIONS
 from specsim.network.timers import Clock, Timer
 from specsim.simulation.episode import Episode
 
@@ -103,8 +104,8 @@ class CompiledNetwork(Clock):
             begins_round = False
         if need == CALLED_BACK:
             nodes = self.nodes  # as `Network.busy_until`
-            busy = np.maximum(nodes["occupied_until"], nodes["transmitting_until"])
-            busy_until = np.maximum(busy, nodes["heard_at"]).max()
+            sending = nodes["transmitting_until"][nodes["interruptions"] <= MOST_INTERRUPTIONS]
+            busy_until = np.concatenate([nodes["heard_at"], nodes["occupied_until"], sending]).max()
             self.mesh.progress_at = float(max(self.run["progress_at"], busy_until))
             callback = self._callbacks.pop(int(self.run["callback"])).callback
             assert callback is not None

@@ -38,7 +38,7 @@ NODE = _record(
     times="heard_at changed_at occupied_until transmitting_until free_at work_left "
     "began_at ended_at quiet_since sensing_s",
     numbers="messages retransmissions bytes reports "
-    "epoch generation group oldest newest order received forwarded shares",
+    "epoch interruptions generation group oldest newest order received forwarded shares",
     flags="up sensing overdue",
 )
 """A timer is live while it has its node's `generation`. `oldest` to `newest` is the outbox."""

@@ -39,39 +39,38 @@ class PacketCapture:
     """Reports each transmission to its listener once, when its fate is known."""
 
     def __init__(self, clock: Clock, listener: Callable[[Transmission], None]) -> None:
-        self._clock = clock
+        self._env, self._origin = clock.env, clock.origin
         self._listener = listener
-        self._unsettled: dict[Transmission, None] = {}
+        self._unsettled: dict[Transmission | None, Transmission] = {}
 
     def open(self, message: Message, sent: float) -> Transmission:
-        ends, sent = (message.source.name, message.target.name), sent - self._clock.origin
-        record = Transmission(*ends, message.size, message.attempt, False, message.body, sent)
+        source, target, sent = message.source.name, message.target.name, sent - self._origin
+        record = Transmission(
+            source, target, message.size, message.attempt, False, message.body, sent
+        )
         record.epoch = message.epoch
-        self._unsettled[record] = None
+        self._unsettled[record] = record
         return record
 
-    def arrived(self, record: Transmission | None, again: bool, size: int) -> Transmission | None:
+    def arrived(self, record: Transmission | None, again: bool, size: int) -> Transmission:
         """Settle an attempt that reached its target, and open its acknowledgement of that size."""
-        if record is None:
-            return None
+        assert record is not None
         self.settle(record, "duplicate" if again else "delivered")
-        now = self._clock.elapsed
+        now = self._env.now - self._origin
         ack = Transmission(
             record.target, record.source, size, record.attempt, True, record.body, now
         )
-        self._unsettled[ack] = None
+        self._unsettled[ack] = ack
         return ack
 
     def settle(self, record: Transmission | None, fate: Fate) -> None:
-        if record is not None and record in self._unsettled:
-            del self._unsettled[record]
-            record.ended, record.fate = self._clock.elapsed, fate
+        if (record := self._unsettled.pop(record, None)) is not None:
+            record.ended, record.fate = self._env.now - self._origin, fate
             self._listener(record)
 
     def forget(self, record: Transmission | None) -> None:
         """Discard the record of an attempt that was withdrawn before it left its sender."""
-        if record is not None:
-            self._unsettled.pop(record, None)
+        self._unsettled.pop(record, None)
 
     def close(self) -> None:
         for record in list(self._unsettled):

@@ -10,6 +10,9 @@ from typing import Any, Protocol
 
 from specsim.network.timers import Clock, Timer, ignore
 
+MOST_INTERRUPTIONS = 1000
+"""A node that is never up for long enough to send a message must not keep a run alive."""
+
 
 class Body(Protocol):
     """A payload. The network looks at nothing but its size in bytes."""
@@ -70,6 +73,8 @@ class Node:
         """When it last got something new, and when it last went down or came back."""
         self.computing_until = self.occupied_until = self.transmitting_until = -inf
         """`occupied` is sensing or computing; `transmitting` counts first attempts only."""
+        self.interruptions = 0
+        """How often in this epoch it has gone down with something still to send."""
 
         # These lead to other nodes, so a role must not reach them.
         self._network = network
@@ -80,6 +85,11 @@ class Node:
         """Beyond this many timers, those that have expired are cleared out."""
         self._paused: list[tuple[float, Callable[[], object]]] = []
         self._work_left = (0.0, 0.0)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether its sending has been cut short so often that it is no longer progress."""
+        return self.interruptions > MOST_INTERRUPTIONS
 
     def send(self, target: str, body: Body) -> None:
         """Deliver reliably, once the computation that is under way has ended."""
@@ -135,7 +145,7 @@ class Node:
 
     def begin_epoch(self, epoch: int) -> None:
         self._network.give_up(self)
-        self.epoch = epoch
+        self.epoch, self.interruptions = epoch, 0
         self._outbox.clear()
         if self._timers:
             for timer in self._timers:

@@ -99,7 +99,7 @@ class Clock(BareEvent):
         timer = Timer(when, callback)
         heappush(self._timers, (when, next(self._serials), timer))
         if when < self._wakes_at:
-            self._sleep_towards(when, self.env.now)
+            self._sleep_towards(when, self.env._now)
         return timer
 
     def after(self, delay: float, callback: Callable[[], object]) -> Timer:
@@ -111,17 +111,26 @@ class Clock(BareEvent):
         self.at(self.origin + elapsed, due.succeed)
         return due
 
+    def is_quiet(self, now: float) -> bool:
+        """Whether a timer that was set for now would expire straight after the present event."""
+        events = self.env._queue
+        return self._wakes_at > now and not (events and events[0][0] <= now)
+
+    def skip_timer(self, now: float) -> None:
+        """Go on as after such a timer, whose work the present event has done as its last."""
+        self._wakes_at = now
+        self._expire_timers(now)
+
     def stop(self) -> None:
         self._stopped = True
         self._alarm, self._wakes_at = None, -inf
         self._timers.clear()
 
     def _sleep_towards(self, when: float, now: float) -> None:
-        if when > now + MIN_SLEEP:
-            eighth = (now - self.started) / 8
-            longest = now + (eighth if eighth > MIN_SLEEP else MIN_SLEEP)
-            if when > longest:
-                when = longest if longest > now else min(when, now + ulp(now))
+        eighth = (now - self.started) / 8
+        longest = now + (eighth if eighth > MIN_SLEEP else MIN_SLEEP)
+        if when > longest:
+            when = longest if longest > now else min(when, now + ulp(now))
         self._wakes_at = when
         due = now + (when - now) if when > now else now  # as SimPy rounds a delay
         self._alarm = alarm = due, NORMAL, next(self.env._eid), self
@@ -132,18 +141,20 @@ class Clock(BareEvent):
 
     def _wake(self, _event: "Clock") -> None:
         self.callbacks, alarm = self._on_alarm, self._alarm
-        if self._set.pop() is not alarm:
-            if alarm and (not self._set or alarm < self._set[-1]):
-                self._set.append(alarm)
-                heappush(self.env._queue, alarm)
-            return
+        if (rung := self._set.pop()) is alarm:
+            self._expire_timers(rung[0])
+        elif alarm and (not self._set or alarm < self._set[-1]):
+            self._set.append(alarm)
+            heappush(self.env._queue, alarm)
+
+    def _expire_timers(self, now: float) -> None:
         self._alarm = None
         timers = self._timers
         while timers:
             when, _, timer = timers[0]
             callback = timer.callback
             if callback is not None and when > self._wakes_at:
-                self._sleep_towards(when, alarm[0])
+                self._sleep_towards(when, now)
                 return
             heappop(timers)
             if callback is not None:

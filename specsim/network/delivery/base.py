@@ -112,9 +112,11 @@ class Network(ABC):
 
     def busy_until(self) -> float:
         """The last moment, past or planned, of a first delivery or of work towards one."""
+        nodes = self.nodes.values()
         return max(
             self.progress_at,
-            *(max(n.heard_at, n.occupied_until, n.transmitting_until) for n in self.nodes.values()),
+            *(max(node.heard_at, node.occupied_until) for node in nodes),
+            *(node.transmitting_until for node in nodes if not node.hopeless),
         )
 
     def held_until(self) -> float:
@@ -223,7 +225,8 @@ class QueuedNetwork(Network):
         return unsent
 
     def went_down(self, node: Node) -> None:
-        self._held[node] = self.give_up(node)
+        self._held[node] = held = self.give_up(node)
+        node.interruptions += bool(held)
 
     def came_back(self, node: Node, down_since: float) -> None:
         for message in self._held.pop(node):

@@ -72,6 +72,7 @@ class MeshNetwork(QueuedNetwork):
         # All messages share these callback lists, so changing them silences what is in flight.
         self._on_arrival: list[Callable[[Any], None]] = [self._arrive]
         self._on_loss: list[Callable[[Any], None]] = [self._lose]
+        self._on_answer: list[Callable[[Any], None]] = [self._record_answer]
         self._aired: dict[tuple[str, str, bool], int] = defaultdict(int)
         """With `energy`, bytes by sender, receiver, and whether it was up when the frame ended."""
         self._answered: list[MeshPacket] = []
@@ -201,16 +202,19 @@ class MeshNetwork(QueuedNetwork):
                 self._aired[packet.target.name, packet.source.name, heard] += self.header
         self._room = 2 * len(self._answered) + _MOST_UNCOUNTED
 
-    def _record_arrival(self, capture: PacketCapture, message: MeshPacket) -> None:
-        now = self._env.now
-        record = capture.arrived(message.record, message.delivered, self.header)
-        if message.acknowledged_at == inf:
-            capture.settle(record, "lost")
-            return
-        source = message.source
-        self._env.timeout(message.acknowledged_at - now).callbacks.append(
-            lambda _: capture.settle(record, "delivered" if source.up else "receiver down")
-        )
+    def _record_arrival(self, capture: PacketCapture, packet: MeshPacket) -> None:
+        """Only for a capture is an acknowledgement an event."""
+        now = packet.arrives_at
+        packet.record = capture.arrived(packet.record, packet.delivered, self.header)
+        if packet.acknowledged_at == inf:
+            capture.settle(packet.record, "lost")
+        else:
+            packet.callbacks, due = self._on_answer, now + (packet.acknowledged_at - now)
+            heappush(self._events, (due, NORMAL, next(self._serials), packet))
+
+    def _record_answer(self, packet: MeshPacket) -> None:
+        assert self.capture is not None
+        self.capture.settle(packet.record, "delivered" if packet.source.up else "receiver down")
 
     def find_lane(self, source: str, target: str) -> _Lane:
         ends = self.first_of_group[source], self.first_of_group[target]

@@ -84,6 +84,8 @@ class Port:
     seconds_per_byte: float
     queues_messages: bool
     queues_acks: bool
+    sure_answer: bool
+    """Whether nothing can queue, delay at random or lose an acknowledgement on its way back."""
     room: int | None
     """How many more packets it can hold, if there is a limit."""
     mtu: int
@@ -156,6 +158,7 @@ class Ports:
             8 / link.plain.rate,
             takes_time,
             queues_acks,
+            self._meshed and _is_sure(self._link(there, here)),
             link.queue,
             link.mtu or maxsize,
             *self._draws_of(link, (here, there), overtaking),
@@ -179,6 +182,10 @@ class Ports:
         out = [self._link(*hop).plain for hop in self._intact_routes().path(site, goal)]
         back = [self._link(*hop).plain for hop in self._intact_routes().path(goal, site)]
         return RoundTrip.over(out, back)
+
+
+def _is_sure(link: Link) -> bool:
+    return not (link.medium or link.duty_cycle or link.jitter or link.loss or link.bursts)
 
 
 @dataclass(slots=True, eq=False)
@@ -214,11 +221,13 @@ class DutyCycle:
             self._held_until = self.free_at
         return self.free_at
 
-    def spend(self, airtime: float, now: float) -> None:
-        """The packet that was released has gone, after so many seconds on the air."""
+    def spend(self, airtime: float, now: float, hurry: bool = False) -> bool:
+        """The packet that was released has gone, after so many seconds on the air.
+
+        With `hurry`, True says that the caller is to `release` the next, which saves a timer.
+        """
         self.allowance.spend(now, airtime, self._packets.popleft().port.duty_limit)
-        if self._packets:
-            self._plan_release(now)
+        return bool(self._packets) and self._plan_release(now, hurry)
 
     def held_until(self) -> float:
         """The last moment, past or planned, at which an awaited packet is held back."""
@@ -230,17 +239,19 @@ class DutyCycle:
         if self._plan:
             self._plan_release(now)
 
-    def _plan_release(self, now: float) -> None:
+    def _plan_release(self, now: float, hurry: bool = False) -> bool:
         packet = self._packets[0]
         airtime = 0.0 if packet.withdrawn else packet.seconds
         due = self.allowance.earliest(now, airtime, packet.port.duty_limit)
-        if self._plan is not None:
-            if self._plan.when <= due:
-                return
-            self._plan.cancel()
-        self._plan = self.clock.at(due, self._release)
+        if hurry and due == now and self.clock.is_quiet(now):
+            return True
+        if self._plan is None or due < self._plan.when:
+            if self._plan:
+                self._plan.cancel()
+            self._plan = self.clock.at(due, self.release)
+        return False
 
-    def _release(self) -> None:
+    def release(self) -> None:
         packet, self._plan = self._packets[0], None
         if not packet.is_ack and self.awaited(packet):
             self._held_until = self.clock.env.now

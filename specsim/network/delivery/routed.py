@@ -41,8 +41,8 @@ class RoutedNetwork(QueuedNetwork):
         self._unheard: dict[Node, list[RoutedPacket]] = defaultdict(list)
         """The acknowledgements that came while a node was down."""
         self._scatter = one_by_one(context.streams.generator("backoff").random)
-        self._watchful = not context.steady or context.capture is not None
-        """Whether an arrival can be refused or seen."""
+        self._watchful = bool(not context.steady or self.capture or self.airtime)
+        """Whether an arrival can be refused, or is seen or metered."""
         # Links that keep changing could pass a packet to and fro for ever.
         self._max_hops = 2 * len(chart.sites)
         # All packets share these callback lists, so changing them silences what is in flight.
@@ -152,21 +152,25 @@ class RoutedNetwork(QueuedNetwork):
 
     def _sent(self, packet: RoutedPacket) -> None:
         port, now = packet.port, packet.due
+        transmitter, duty_cycle = port.transmitter, port.duty_cycle
+        waiting = transmitter.waiting
+        calm = not (self._broken or (waiting and waiting[0].withdrawn))
         if port.room is not None:
             port.room += 1
-        if port.duty_cycle is not None:
-            port.duty_cycle.spend(packet.seconds, now)
-        if self._broken and port.here in self._down:
-            self._lose(packet, "lost")
-        else:
+        hurried = duty_cycle is not None and duty_cycle.spend(packet.seconds, now, calm)
+        if calm or port.here not in self._down:
             self._depart(packet, port, now, 0.0)
-        transmitter = port.transmitter
-        if not transmitter.waiting:
-            transmitter.sending = None
-        elif self._broken or transmitter.waiting[0].withdrawn:
-            self._send_next(transmitter, now)
         else:
-            self._send(transmitter.waiting.popleft(), transmitter, now)
+            self._lose(packet, "lost")
+        if not calm:
+            self._send_next(transmitter, now)
+        elif waiting:
+            self._send(waiting.popleft(), transmitter, now)
+        else:
+            transmitter.sending = None
+        if hurried and duty_cycle:
+            duty_cycle.release()
+            self.clock.skip_timer(now)
 
     def _send_next(self, transmitter: Transmitter, now: float) -> None:
         """Skip what was withdrawn, and find another way for what waits for a link that is down."""
@@ -236,9 +240,10 @@ class RoutedNetwork(QueuedNetwork):
             target.bytes += self.header
             if self.capture is not None:
                 packet.record = self.capture.arrived(packet.record, packet.delivered, self.header)
-            packet.is_ack, packet.frame = True, self.header
-            packet.goal, packet.hops = self._place[packet.source.name], 0
-            self._forward(packet, site, now)
+            if self._watchful or not port.sure_answer:
+                packet.is_ack, packet.frame = True, self.header
+                packet.goal, packet.hops = self._place[packet.source.name], 0
+                self._forward(packet, site, now)
             target.accept(packet, now)
 
     def _overflow(self, packet: RoutedPacket) -> None:
@@ -289,7 +294,7 @@ class RoutedNetwork(QueuedNetwork):
 
     def _is_awaited(self, packet: RoutedPacket) -> bool:
         """Whether it may still bring news. Retries that cannot must not keep a run alive."""
-        if packet.withdrawn or packet.is_ack or packet.delivered:
+        if packet.withdrawn or packet.is_ack or packet.delivered or packet.source.hopeless:
             return False
         if not packet.attempt:
             return True
@@ -307,4 +312,4 @@ class RoutedNetwork(QueuedNetwork):
 
 
 def _is_first_attempt(packet: RoutedPacket) -> bool:
-    return not (packet.withdrawn or packet.is_ack or packet.attempt)
+    return not (packet.withdrawn or packet.is_ack or packet.attempt or packet.source.hopeless)
