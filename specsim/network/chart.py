@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import cos, pi, sin
-from typing import TypedDict
+from typing import Any
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.network.links import Link
@@ -14,14 +14,6 @@ MAX_LINKS = 200_000
 
 Pair = tuple[str, str]
 Position = tuple[float, float]
-
-
-class Layout(TypedDict):
-    """A map as plain data. Where `links` is None, every pair of sites is linked."""
-
-    sites: dict[str, list[float]]
-    links: list[list[str]] | None
-    place: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -85,15 +77,16 @@ class Chart:
             cause = f"no path leads from {listing(stranded, most=6)} to {min(reached)}"
             raise SettingError(f"the network is disconnected: {cause}; {advice}", *key)
 
-    def layout(self) -> Layout:
+    def layout(self) -> dict[str, Any]:
+        """A map as plain data."""
         positions = self.positions
         if any(site not in positions for site in self.sites):
             positions = self._drawn_positions()
-        return Layout(
-            sites={site: [float(value) for value in positions[site]] for site in self.sites},
-            links=None if self.links is None else [list(pair) for pair in self.links],
-            place=dict(self.place),
-        )
+        return {
+            "sites": {site: [float(value) for value in positions[site]] for site in self.sites},
+            "links": None if self.links is None else [list(pair) for pair in self.links],
+            "place": dict(self.place),
+        }
 
     def _drawn_positions(self) -> dict[str, Position]:
         if self.links is None:

@@ -28,10 +28,6 @@ class BareEvent:
     _ok = True
 
 
-new_packet = object.__new__
-"""Packets are filled in by their network, since calling a constructor would slow a whole run."""
-
-
 def run_until(env: simpy.Environment, until: simpy.Event) -> Any:
     """As `env.run(until)`, with less work for each bare event."""
     events: list[Any] = env._queue
@@ -133,7 +129,8 @@ class Clock(BareEvent):
             when = longest if longest > now else min(when, now + ulp(now))
         self._wakes_at = when
         due = now + (when - now) if when > now else now  # as SimPy rounds a delay
-        self._alarm = alarm = due, NORMAL, next(self.env._eid), self
+        alarm: Alarm = due, NORMAL, next(self.env._eid), self
+        self._alarm = alarm
         # An earlier alarm will pass the wait on, so putting one off costs no event.
         if not self._set or due < self._set[-1][0]:
             self._set.append(alarm)

@@ -79,6 +79,12 @@ def test_they_agree_that_sensing_after_an_outage_is_progress():
     assert (outcome.status, outcome.duration_s) == ("ok", pytest.approx(1.82))
 
 
+def test_they_agree_to_give_up_on_a_node_that_is_never_up_for_a_whole_message():
+    outages = [{"node": "client", "mtbf": 0.01, "mttr": 0.01}]
+    outcome = compare(scenario("plain", topology=mesh(rate=100), outages=outages, patience=1))
+    assert (outcome.cause, outcome.duration_s) == ("node-down", pytest.approx(21, rel=0.15))
+
+
 def test_they_agree_that_an_acknowledgement_is_unheard_if_it_ends_as_an_outage_begins():
     """A byte takes 1/1024 s, so all times are exact."""
     keys = {"topology": mesh(delay=0.25, rate=8192), "energy": {"receive": 1024}}

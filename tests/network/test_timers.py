@@ -3,7 +3,7 @@ import simpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specsim.network.timers import BareEvent, Clock
+from specsim.network.timers import BareEvent, Clock, run_until
 
 
 @given(st.lists(st.tuples(st.floats(0, 1e4), st.booleans()), max_size=20))
@@ -52,6 +52,16 @@ def test_simpy_runs_a_bare_event_as_one_of_its_own():
     env.schedule(event, delay=2)
     env.run()
     assert seen == [(2, event)]
+
+
+def test_running_until_an_event_keeps_simpy_s_order_and_leaves_what_follows():
+    env, order = simpy.Environment(), []
+    clock, end = Clock(env), env.timeout(2, "value")
+    for when in (1, 3):
+        clock.at(when, lambda: order.append(("timer", env.now)))
+    env.timeout(1.5).callbacks.append(lambda _: order.append(("timeout", env.now)))
+    assert (run_until(env, end), env.now) == ("value", 2)
+    assert order == [("timer", 1), ("timeout", 1.5)]
 
 
 def test_a_wait_that_is_put_off_costs_no_event_and_keeps_its_place_among_equal_times():

@@ -58,8 +58,9 @@ class Deployment(Comparison):
         assert self.space is not None
         users, positions = self.plan.users, None
         if isinstance(self.network, Geometric):
-            chart = self.network.chart([CLIENT, *users], streams.lasting)
-            positions = {user: chart.positions[chart.place[user]] for user in [CLIENT, *users]}
+            radios = self.network.draw([CLIENT, *users], streams.lasting)
+            homes = self.network.homes([CLIENT, *users])
+            positions = {node: radios[home] for node, home in homes.items()}
         names, bands = self.spectrum.names, self.spectrum.bands
         return self.space.draw(
             streams, users, names, assignment or self.who_senses, positions, bands

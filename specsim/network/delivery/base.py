@@ -10,11 +10,11 @@ from typing import Any
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Airtime, Allowance
-from specsim.network.capture import Fate, PacketCapture
+from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.chart import Chart, Pair, Position
 from specsim.network.delivery.retry import retry_timeout
 from specsim.network.node import Body, Message, Node
-from specsim.network.timers import Clock, agenda, ignore
+from specsim.network.timers import BareEvent, Clock, agenda, ignore
 
 _MAX_PEERS_TRIED = 64
 
@@ -187,6 +187,19 @@ class Network(ABC):
         )
 
 
+class QueuedPacket(Message, BareEvent):
+    """One attempt. Its network fills it in, since calling a constructor would slow a whole run."""
+
+    __slots__ = ("callbacks", "due", "record")
+
+    due: float
+    """When its next step comes."""
+    record: Transmission | None
+
+
+blank = object.__new__
+
+
 class QueuedNetwork(Network):
     """It knows its own queues, so what has not left a sender can be taken back.
 
@@ -199,6 +212,7 @@ class QueuedNetwork(Network):
         super().__init__(context, header)
         self._events, self._serials = agenda(self._env)
         self._held: dict[Node, Sequence[Message]] = {}
+        self._steps: list[list[Callable[[Any], None]]] = []
 
     @abstractmethod
     def transmit(
@@ -212,7 +226,7 @@ class QueuedNetwork(Network):
         """A later `attempt` is of one body, which may have been `delivered` already."""
 
     @abstractmethod
-    def _withdraw(self, node: Node) -> Sequence[Any]:
+    def _withdraw(self, node: Node) -> Sequence[QueuedPacket]:
         """Take the attempts that have not left the node out of its outbox and its queues."""
 
     def give_up(self, node: Node) -> Sequence[Message]:
@@ -231,6 +245,16 @@ class QueuedNetwork(Network):
     def came_back(self, node: Node, down_since: float) -> None:
         for message in self._held.pop(node):
             self._send_again(message, message.attempt)
+
+    def stop(self) -> None:
+        super().stop()
+        for callbacks in self._steps:
+            callbacks[0] = ignore
+
+    def _step(self, callback: Callable[[Any], None]) -> list[Callable[[Any], None]]:
+        """The `callbacks` of all packets at one step, through which `stop` silences them."""
+        self._steps.append([callback])
+        return self._steps[-1]
 
     def _retry(self, message: Message) -> None:
         self.outboxes[message.source].remove(message)

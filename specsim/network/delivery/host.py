@@ -12,26 +12,20 @@ from specsim.network.delivery.retry import retry_timeout
 from specsim.network.node import Body, Message, Node
 
 
-class Packet(Protocol):
+@dataclass(slots=True, eq=False)
+class Packet:
     """One attempt to send a message, or to acknowledge one."""
 
-    @property
-    def source(self) -> str:
-        """The sending node, such as `user-3`."""
-
-    @property
-    def target(self) -> str:
-        """The receiving node."""
-
-    @property
-    def size(self) -> int:
-        """Bytes, with the header."""
-
-    def deliver(self) -> None:
-        """Call this at the simulated time at which the packet arrives."""
-
-    def drop(self) -> None:
-        """Call this, if you like, to have the packet logged as lost. It is retried either way."""
+    source: str
+    """The sending node, such as `user-3`."""
+    target: str
+    """The receiving node."""
+    size: int
+    """Bytes, with the header."""
+    deliver: Callable[[], None]
+    """Call this at the simulated time at which the packet arrives."""
+    drop: Callable[[], None]
+    """Call this, if you like, to have the packet logged as lost. It is retried either way."""
 
 
 class Transport(Protocol):
@@ -42,15 +36,6 @@ class Transport(Protocol):
 
     def round_trip(self, packet: Packet) -> float:
         """About how many seconds the packet and a short answer take, with no queueing."""
-
-
-@dataclass(slots=True, eq=False)
-class _Packet:
-    source: str
-    target: str
-    size: int
-    deliver: Callable[[], None]
-    drop: Callable[[], None]
 
 
 class HostNetwork(Network):
@@ -106,7 +91,7 @@ class HostNetwork(Network):
                 self._receive(message, record)
 
         size = self.header if is_ack else message.size
-        return _Packet(ends[0].name, ends[1].name, size, deliver, partial(settle, "lost"))
+        return Packet(ends[0].name, ends[1].name, size, deliver, partial(settle, "lost"))
 
     def _receive(self, message: Message, record: Transmission | None) -> None:
         message.target.bytes += self.header

@@ -10,17 +10,15 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import heappush
 from math import inf
-from typing import Any
 
 from simpy.events import NORMAL
 
 from specsim.core.streams import Floats, one_by_one
-from specsim.network.capture import Fate, PacketCapture, Transmission
-from specsim.network.delivery.base import NetworkContext, QueuedNetwork
+from specsim.network.capture import Fate, PacketCapture
+from specsim.network.delivery.base import NetworkContext, QueuedNetwork, QueuedPacket, blank
 from specsim.network.delivery.retry import RoundTrip
 from specsim.network.links import PlainLink
-from specsim.network.node import Body, Message, Node
-from specsim.network.timers import BareEvent, ignore, new_packet
+from specsim.network.node import Body, Node
 
 _MOST_UNCOUNTED = 2000
 
@@ -38,15 +36,10 @@ class _Lane:
     """What those two come from. The compiled engine draws from these instead."""
 
 
-class MeshPacket(Message, BareEvent):
-    """One attempt, which is also the event of its arrival."""
+class MeshPacket(QueuedPacket):
+    __slots__ = ("lane",)
 
-    __slots__ = ("arrives_at", "callbacks", "lane", "record")
-
-    arrives_at: float
-    callbacks: list[Callable[[Any], None]] | None
     lane: _Lane
-    record: Transmission | None
 
 
 class MeshNetwork(QueuedNetwork):
@@ -69,10 +62,8 @@ class MeshNetwork(QueuedNetwork):
         self._targets = {node: known[self.first_of_group[node.name]] for node in self.outboxes}
         """For each sender, the targets that its group has used, and the lanes to them."""
         self._free_at = dict.fromkeys(self.nodes.values(), -inf)
-        # All messages share these callback lists, so changing them silences what is in flight.
-        self._on_arrival: list[Callable[[Any], None]] = [self._arrive]
-        self._on_loss: list[Callable[[Any], None]] = [self._lose]
-        self._on_answer: list[Callable[[Any], None]] = [self._record_answer]
+        self._on_arrival, self._on_loss = self._step(self._arrive), self._step(self._lose)
+        self._on_answer = self._step(self._record_answer)
         self._aired: dict[tuple[str, str, bool], int] = defaultdict(int)
         """With `energy`, bytes by sender, receiver, and whether it was up when the frame ended."""
         self._answered: list[MeshPacket] = []
@@ -95,7 +86,7 @@ class MeshNetwork(QueuedNetwork):
         for name in targets:
             if name not in known:
                 known[name] = self.nodes[name], self.find_lane(source.name, name)
-            packet = new_packet(MeshPacket)
+            packet = blank(MeshPacket)
             packet.target, packet.lane = _, lane = known[name]
             packet.source, packet.body, packet.size = source, bodies[index], size
             packet.epoch, packet.attempt, packet.delivered = epoch, attempt, delivered
@@ -107,7 +98,7 @@ class MeshNetwork(QueuedNetwork):
                 packet.callbacks = self._on_arrival
             else:
                 packet.callbacks, flight = self._on_loss, lane.max_delay
-            packet.arrives_at = due = now + (left_at - now + flight)
+            packet.due = due = now + (left_at - now + flight)
             heappush(self._events, (due, NORMAL, next(self._serials), packet))
             outbox.append(packet)
             index += 1
@@ -140,7 +131,6 @@ class MeshNetwork(QueuedNetwork):
                     self._count_frame(event)
             self._count_answers(inf)
             self.add_airtime(self._aired)
-        self._on_arrival[0] = self._on_loss[0] = ignore
 
     def add_airtime(self, sent: Mapping[tuple[str, str, bool], int]) -> None:
         """From the bytes by sender, receiver, and whether the receiver was up, in any order."""
@@ -150,7 +140,7 @@ class MeshNetwork(QueuedNetwork):
             self.airtime.add(source, target, seconds, heard)
 
     def _arrive(self, packet: MeshPacket) -> None:
-        target, now = packet.target, packet.arrives_at
+        target, now = packet.target, packet.due
         if not target.up:
             self._lose(packet, "receiver down")
             return
@@ -204,7 +194,7 @@ class MeshNetwork(QueuedNetwork):
 
     def _record_arrival(self, capture: PacketCapture, packet: MeshPacket) -> None:
         """Only for a capture is an acknowledgement an event."""
-        now = packet.arrives_at
+        now = packet.due
         packet.record = capture.arrived(packet.record, packet.delivered, self.header)
         if packet.acknowledged_at == inf:
             capture.settle(packet.record, "lost")

@@ -13,13 +13,13 @@ from typing import Any
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Allowance
-from specsim.network.capture import Transmission
 from specsim.network.chart import Chart, Pair
+from specsim.network.delivery.base import QueuedPacket
 from specsim.network.delivery.retry import RoundTrip
 from specsim.network.delivery.routing import Routes
 from specsim.network.links import DutyLimit, Link
-from specsim.network.node import Message, Node
-from specsim.network.timers import BareEvent, Clock, Timer
+from specsim.network.node import Node
+from specsim.network.timers import Clock, Timer
 
 _WITHIN_A_SITE = Link()
 _NO_LIMIT = DutyLimit(1.0, 0.0)
@@ -27,37 +27,22 @@ _NO_LIMIT = DutyLimit(1.0, 0.0)
 Draws = tuple[Iterator[float], Iterator[bool] | None, deque[Any]]
 
 
-class RoutedPacket(Message, BareEvent):
+class RoutedPacket(QueuedPacket):
     """An attempt, which turns into its acknowledgement."""
 
-    __slots__ = (
-        "callbacks",
-        "damaged",
-        "due",
-        "frame",
-        "goal",
-        "hops",
-        "is_ack",
-        "port",
-        "record",
-        "seconds",
-        "withdrawn",
-    )
+    __slots__ = ("damaged", "frame", "goal", "hops", "is_ack", "port", "seconds", "withdrawn")
 
-    callbacks: list[Callable[[Any], None]] | None
-    due: float
-    """When its next step comes."""
     is_ack: bool
     frame: int
     """The bytes on the air."""
     goal: str
     hops: int
+    """How many sites have relayed it."""
     port: Port
     seconds: float
     """How long its port takes to send it."""
     damaged: bool
     withdrawn: bool
-    record: Transmission | None
 
     @property
     def ends(self) -> tuple[Node, Node]:

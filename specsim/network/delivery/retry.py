@@ -46,8 +46,3 @@ def retry_timeout(round_trip: float, attempt: int, patience: float) -> float:
     doubled = first * 2.0 ** min(attempt, _MAX_DOUBLINGS)
     cap = _MAX_BACKOFF * 2.0 ** min(attempt // _ATTEMPTS_PER_BACKOFF, _MAX_DOUBLINGS)
     return max(first, min(doubled, cap, patience / RETRIES_WITHIN_PATIENCE))
-
-
-def longest_timeout(round_trip: float, patience: float) -> float:
-    """The limit up to which `retry_timeout` doubles."""
-    return max(2 * round_trip, patience / RETRIES_WITHIN_PATIENCE)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from heapq import heappush
 from math import inf
-from typing import Any
 
 from simpy.events import NORMAL
 
@@ -12,12 +11,11 @@ from specsim.core.streams import one_by_one
 from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate
 from specsim.network.chart import Chart, Pair
-from specsim.network.delivery.base import NetworkContext, QueuedNetwork
+from specsim.network.delivery.base import NetworkContext, QueuedNetwork, blank
 from specsim.network.delivery.ports import DutyCycle, Port, Ports, RoutedPacket, Transmitter
 from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE
 from specsim.network.links import Link
 from specsim.network.node import Body, Node
-from specsim.network.timers import ignore, new_packet
 
 
 class RoutedNetwork(QueuedNetwork):
@@ -45,9 +43,7 @@ class RoutedNetwork(QueuedNetwork):
         """Whether an arrival can be refused, or is seen or metered."""
         # Links that keep changing could pass a packet to and fro for ever.
         self._max_hops = 2 * len(chart.sites)
-        # All packets share these callback lists, so changing them silences what is in flight.
-        self._on_sent: list[Callable[[Any], None]] = [self._sent]
-        self._on_hop: list[Callable[[Any], None]] = [self._end_hop]
+        self._on_sent, self._on_hop = self._step(self._sent), self._step(self._end_hop)
 
     def transmit(
         self,
@@ -62,7 +58,7 @@ class RoutedNetwork(QueuedNetwork):
         size, now, place = bodies[0].size + self.header, self._env.now, self._place
         outbox, index = self.outboxes[source], 0
         for name in targets:
-            packet = new_packet(RoutedPacket)
+            packet = blank(RoutedPacket)
             packet.source, packet.target, packet.body = source, self.nodes[name], bodies[index]
             packet.size = packet.frame = size
             packet.epoch, packet.attempt, packet.delivered = source.epoch, attempt, delivered
@@ -112,19 +108,15 @@ class RoutedNetwork(QueuedNetwork):
         linked = here == there or self._ports.routes.next_hop(here, there) is not None
         return linked and super().reaches(source, target)
 
-    def stop(self) -> None:
-        self._on_sent[0] = self._on_hop[0] = ignore
-        super().stop()
-
     def _forward(self, packet: RoutedPacket, site: str, now: float) -> None:
         """Send it on from a site that it has reached, or at which it starts."""
         try:
-            port = self._ways[packet.goal][site]
+            port: Port | None = self._ways[packet.goal][site]
         except KeyError:
-            if (found := self._ports.find(site, packet.goal)) is None:
-                self._lose(packet, "lost")
-                return
-            port = found
+            port = self._ports.find(site, packet.goal)
+        if port is None:
+            self._lose(packet, "lost")
+            return
         packet.port = port
         packet.seconds = packet.frame * port.seconds_per_byte
         if not (port.queues_acks if packet.is_ack else port.queues_messages):

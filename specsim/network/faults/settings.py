@@ -49,6 +49,11 @@ class Fault(Settings):
         struck = set(ranked[: self.count])
         return [name for name in names if name in struck]
 
+    def check_matches(self, subject: str, names: Sequence[str], *key: str | int) -> None:
+        patterns = getattr(self, subject)
+        require_match(patterns, names, subject, *key, subject)
+        self.check_count(len(matching(names, patterns)), *key)
+
     def check_count(self, matches: int, *key: str | int) -> None:
         if self.count is not None and self.count > matches:
             message = f"{self.count} is more than the {matches} that match; lower it"
@@ -65,8 +70,7 @@ class NodeFault(Fault):
         return self.some_of(matching(nodes, self.node), generator)
 
     def check(self, nodes: Sequence[str], *key: str | int) -> None:
-        require_match(self.node, nodes, "node", *key, "node")
-        self.check_count(len(matching(nodes, self.node)), *key)
+        self.check_matches("node", nodes, *key)
 
 
 class Outage(Fault):
@@ -148,11 +152,9 @@ class Outage(Fault):
     def check(self, chart: Chart, *key: str | int) -> None:
         nodes = list(chart.place)
         if self.node:
-            require_match(self.node, nodes, "node", *key, "node")
-            self.check_count(len(matching(nodes, self.node)), *key)
+            self.check_matches("node", nodes, *key)
         if self.site:
-            require_match(self.site, chart.sites, "site", *key, "site")
-            self.check_count(len(matching(chart.sites, self.site)), *key)
+            self.check_matches("site", chart.sites, *key)
         if self.link:
             chart.require_link(*self.link, *key, "link")
             try:

@@ -12,9 +12,9 @@ from specsim.core.registry import Registry
 from specsim.core.settings import Kind
 from specsim.core.streams import Streams
 from specsim.core.units import Bytes
-from specsim.network.chart import MAX_LINKS, Chart, Layout, Pair
+from specsim.network.chart import MAX_LINKS, Chart, Pair
 from specsim.network.delivery.base import Network, NetworkContext
-from specsim.network.delivery.retry import longest_timeout
+from specsim.network.delivery.retry import RETRIES_WITHIN_PATIENCE
 from specsim.network.delivery.routed import RoutedNetwork
 from specsim.network.faults.settings import Outage
 from specsim.network.links import Link, LinkRules, Rule
@@ -66,7 +66,7 @@ class Topology(Kind, ABC):
     def longest_retry_wait(self, patience: float) -> float:
         """How long a sender may wait between attempts. A path of several links can add to it."""
         one_way = max((link.delay or 0) + (link.jitter or 0) for link in (self.link, *self.links))
-        return longest_timeout(2 * one_way, patience)
+        return max(4 * one_way, patience / RETRIES_WITHIN_PATIENCE)
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
         """Raise SettingError, keyed from the top of the experiment, for what cannot work."""
@@ -81,9 +81,6 @@ class Topology(Kind, ABC):
     def notes(self) -> Sequence[str]:
         """What the user should know before trusting the results."""
         return ()
-
-    def layout(self, nodes: Sequence[str], streams: Streams) -> Layout:
-        return self.chart(nodes, streams.lasting).layout()
 
     def _links_of(self, chart: Chart) -> Callable[[str, str], Link]:
         own, rules = chart.links or {}, LinkRules(self.links)

@@ -53,25 +53,29 @@ class Geometric(SitedTopology):
                 raise SettingError(advice, "topology", "positions", name)
         return self.model_copy(update={"area": area, "positions": self.positions | dict(positions)})
 
+    def homes(self, nodes: Sequence[str]) -> dict[str, str]:
+        """The radio of each node: its own, unless it is placed on another."""
+        fixed = [*self.positions, *numbered("relay", self.relays)]
+        return {node: node for node in nodes} | self.placed(nodes, fixed)
+
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
-        positions, place = self._draw(nodes, streams, _MAX_DRAWS)
-        return self._linked(positions, place)
+        return self._linked(self.draw(nodes, streams), self.homes(nodes))
 
     def connect(self, context: NetworkContext, outages: Sequence[Outage] = ()) -> Network:
         """Radios that have moved are linked anew, and may be out of everyone's range."""
-        positions, place = self._draw(context.nodes, context.streams.lasting, _MAX_DRAWS)
-        chart = self._linked(positions | dict(context.moved), place)
+        positions = self.draw(context.nodes, context.streams.lasting) | dict(context.moved)
+        chart = self._linked(positions, self.homes(context.nodes))
         return RoutedNetwork(context, self.header, chart, self._links_of(chart))
 
     def check(self, nodes: Sequence[str], outages: Sequence[Outage] = ()) -> None:
-        self._draw(nodes, Streams(0, 0), _TRIAL_DRAWS)
+        self.draw(nodes, Streams(0, 0), _TRIAL_DRAWS)
         super().check(nodes, outages)
 
-    def _draw(
-        self, nodes: Sequence[str], streams: Streams, most_draws: int
-    ) -> tuple[dict[str, Position], dict[str, str]]:
-        relays = numbered("relay", self.relays)
-        place = {node: node for node in nodes} | self.placed(nodes, [*self.positions, *relays])
+    def draw(
+        self, nodes: Sequence[str], streams: Streams, most_draws: int = _MAX_DRAWS
+    ) -> dict[str, Position]:
+        """Where each radio stands."""
+        relays, place = numbered("relay", self.relays), self.homes(nodes)
         radios = [name for name in (*relays, *nodes) if place.get(name, name) == name]
         loose = [name for name in radios if name not in self.positions]
         core = [name for name in loose if role_of(name) in _IN_EVERY_PROTOCOL]
@@ -82,7 +86,7 @@ class Geometric(SitedTopology):
             if name not in positions:
                 generator = streams.generator("positions", name)
                 positions[name] = self._draw_near(anchors, generator, 100 * most_draws)
-        return positions, place
+        return positions
 
     def _draw_core(
         self, names: Sequence[str], generator: np.random.Generator, most_draws: int

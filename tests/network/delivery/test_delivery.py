@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from specsim.network.delivery.mesh import MeshNetwork
 from specsim.network.delivery.routed import RoutedNetwork
+from specsim.network.timers import agenda
 from tests.network.rig import BOTH_NETWORKS, GENERAL, Rig, mesh
 
 both = pytest.mark.parametrize("kind", BOTH_NETWORKS, ids=["direct", "routed"])
@@ -73,6 +74,18 @@ def test_a_node_that_is_down_keeps_its_queue_and_makes_no_progress(kind):
     assert rig.run(9).network.busy_until() <= 1.7
     assert rig.run().times == pytest.approx([1, 11, 12])
     assert (rig.total("messages"), rig.total("retransmissions")) == (3, 0)
+
+
+@pytest.mark.parametrize("kind", [*BOTH_NETWORKS, {"duty_cycle": 0.5}])
+def test_a_transmission_that_outages_keep_cutting_short_stops_being_progress(kind):
+    """It would take 100 s, and the node is up for one second in two."""
+    rig = Rig(mesh(rate=8, **kind), outages=[{"node": "a", "count": 0}])
+    rig.send("a", "b")
+    for interruption in range(1, 1002):
+        assert rig.run(2 * interruption - 1).network.busy_until() >= rig.env.now
+        rig.network.take_down("a")
+        rig.run(2 * interruption).network.bring_up("a")
+    assert rig.run(2003).network.busy_until() < 2003
 
 
 @both
@@ -142,8 +155,8 @@ def test_counters_equal_the_capture_and_watching_changes_nothing(topology, seed,
 @given(TOPOLOGIES, st.integers(0, 10**6), st.floats(0.1, 3))
 def test_a_stopped_network_makes_no_events(topology, seed, end):
     rig = busy_rig(topology, seed, FLAPPING).run(end)
-    scheduled, seen = [], len(rig.arrivals)
-    rig.env.schedule = lambda *event: scheduled.append(event)
-    logged = len(rig.stop().log)
+    seen, logged = len(rig.arrivals), len(rig.stop().log)
+    _, serials = agenda(rig.env)
+    latest = next(serials)
     rig.run()
-    assert (scheduled, len(rig.arrivals), len(rig.log)) == ([], seen, logged)
+    assert (next(serials), len(rig.arrivals), len(rig.log)) == (latest + 1, seen, logged)

@@ -11,6 +11,7 @@ from specsim.core.errors import SettingError
 from specsim.core.yamlfile import read_yaml
 from specsim.experiment import load
 from specsim.network.delivery.mesh import MeshNetwork
+from specsim.network.timers import Clock
 from specsim.simulation import simulate
 from tests.network.rig import Rig, mesh
 
@@ -100,6 +101,24 @@ def test_no_window_holds_more_than_the_allowance_whatever_is_lost(seed):
         opens = (starts + lengths - 30)[:, None]
         inside = (starts + lengths).clip(opens, opens + 30) - starts.clip(opens, opens + 30)
         assert inside.sum(axis=1).max() == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_skipping_a_timer_keeps_the_order_of_simultaneous_events(seed, monkeypatch):
+    """A note takes 1/8 s, and all times are multiples of that, so many coincide."""
+
+    def log():
+        link = {"rate": 6400, "delay": seed % 3 / 8, "duty_cycle": 0.5, "duty_window": 4}
+        exempt = {"between": ["c", "*"], "one_way": True, "duty_cycle": 1}
+        rig = Rig(mesh(exempt, medium="air", **link) | {"header": 100}, "abc")
+        draws = np.random.default_rng(seed)
+        for tag in range(60):
+            rig.send(*draws.permutation(list("abc"))[:2], draws.integers(60) / 8, tag, size=0)
+        return [(r.source, r.target, r.body.tag, r.sent, r.ended) for r in rig.run().log]
+
+    hurried = log()
+    monkeypatch.setattr(Clock, "is_quiet", lambda *_: False)
+    assert log() == hurried
 
 
 def test_a_message_beyond_the_allowance_arrives_when_its_last_part_could():

@@ -31,14 +31,14 @@ EXAMPLES = [
 
 
 def layout(settings, nodes=NODES, run=0):
-    return TOPOLOGIES.build(settings).layout(nodes, Streams(1, run))
+    return TOPOLOGIES.build(settings).chart(nodes, Streams(1, run)).layout()
 
 
 @pytest.mark.parametrize("settings", EXAMPLES)
 def test_a_topology_round_trips_and_joins_every_pair(settings):
     topology = TOPOLOGIES.build(settings)
     assert TOPOLOGIES.build(topology.model_dump(mode="json", exclude_none=True)) == topology
-    drawn = pickle.loads(pickle.dumps(topology)).layout(NODES, Streams(1, 0))
+    drawn = pickle.loads(pickle.dumps(topology)).chart(NODES, Streams(1, 0)).layout()
     assert json.loads(json.dumps(drawn)) == layout(settings)
     assert set(drawn["place"]) == set(NODES)
     assert set(drawn["place"].values()) <= set(drawn["sites"])
