@@ -42,9 +42,8 @@ from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
 
 _TRAINING_SEED = -1  # no experiment has it
-_MIN_TRAINING_RUNS, _USUAL_TRAINING_RUNS, _MAX_TRAINING_RUNS = 6, 24, 400
-_MANY_ROUNDS = 24
-_MAX_TRAINING_ROUNDS = 12
+_MIN_TRAINING_RUNS, _USUAL_TRAINING_RUNS, _MAX_TRAINING_RUNS = 8, 24, 400
+_USUAL_ROUNDS = 12
 _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
 _SEARCHES = (
@@ -77,8 +76,8 @@ def true_links(conductor: View) -> Links:
 class Training:
     """What one coalition learns from the training runs."""
 
-    def __init__(self, readers: Sequence[Reader] = READERS) -> None:
-        self._readers = list(readers)
+    def __init__(self, readers: Sequence[Reader], planned_runs: int) -> None:
+        self._readers, self._planned_runs = list(readers), planned_runs
         self._values: Counter[Reader] = Counter()
         self._wrong: Counter[Reader] = Counter()
         self._runs = self._transparent = 0
@@ -105,9 +104,11 @@ class Training:
             return  # it knows every rejection without studying the traffic
         add_label_features(identifiers, known)
         features, last = measure(view, known), len(plan.rounds) - 1
-        spread = np.linspace(0, last, min(last + 1, _MAX_TRAINING_ROUNDS)).round().astype(int)
-        for examples, rounds in ((self._early, spread[:-1]), (self._last, spread[-1:])):
-            decided = rounds[rounds < len(truth.rejected)].tolist()
+        # If there is no room for all rounds, each run gives other ones.
+        step = max(1, self._planned_runs * last * plan.channels // _MAX_ROWS)
+        early = range(self._runs // 2 % step, last, step)
+        for examples, rounds in ((self._early, early), (self._last, [last])):
+            decided = [index for index in rounds if index < len(truth.rejected)]
             if decided and sum(each.rounds for each in examples) * plan.channels < _MAX_ROWS:
                 examples.append(Examples.of(features, decided, truth.active))
 
@@ -150,12 +151,12 @@ def _is_ranked(view: View, truth: Truth) -> bool:
 def training_runs_for(runs: int, scenario: Selection, protocol: Protocol) -> int:
     """More runs can show a fainter leak, so the attacker gets more training runs too.
 
-    Few runs of many rounds teach what shows in every round, as the built-in protocols' leaks do.
+    The built-in protocols' leaks show in every round, so it is the number of rounds that counts.
     A plugin's may show only once a run.
     """
-    repeats = len(scenario.plan.rounds) >= _MANY_ROUNDS and not is_plugin(type(protocol))
-    least = _MIN_TRAINING_RUNS if repeats else _USUAL_TRAINING_RUNS
-    return min(max(runs // 2, least), _MAX_TRAINING_RUNS)
+    usual = min(max(runs // 2, _USUAL_TRAINING_RUNS), _MAX_TRAINING_RUNS)
+    rounds = 0 if is_plugin(type(protocol)) else len(scenario.plan.rounds)
+    return max(ceil(usual * _USUAL_ROUNDS / max(rounds, _USUAL_ROUNDS)), _MIN_TRAINING_RUNS)
 
 
 @dataclass(frozen=True)
@@ -216,7 +217,7 @@ def train_attackers(
             )
             for each in coalitions:
                 linear = [readings[each].attack] if readings and readings[each].attack else []
-                trainings[each] = Training(with_attacks(readers, [*linear, *own]))
+                trainings[each] = Training(with_attacks(readers, [*linear, *own]), training_runs)
         if recording.outcome.selected:
             longest = max(longest, recording.outcome.duration_s)
         if unfinished := [each for each in trainings if not trainings[each].is_done]:

@@ -96,7 +96,7 @@ def _of_traffic(view: View, shape: Shape) -> dict[str, Floats]:
         found[f"acknowledgements {way}"] = _totals(cells[answers], None, shape)
     found["time to answer"] = found["first time sent"] - found["first time received"]
     # What a user sends before its order has come is a retry from the round before.
-    found["an answer"] = 1.0 * (found["last time sent"] >= found["first arrival received"])
+    found["an answer"] = np.where(found["last time sent"] >= found["first arrival received"], 1.0, 0.0)
     return found
 
 
