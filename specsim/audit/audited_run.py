@@ -31,7 +31,7 @@ _TIE_BREAK = 1e-10
 
 
 class AuditedRun:
-    """Making the object simulates the run. `scene` and `estimates` are as of its last selection."""
+    """Making the object simulates the run."""
 
     def __init__(
         self,
@@ -58,6 +58,17 @@ class AuditedRun:
         self._locate()
         self.scores = {
             each: Score.of_run(self._scores[each], self._errors[each]) for each in attackers
+        }
+
+    def positions(self) -> dict[str, object] | None:
+        """What a map of the last selection shows, as JSON. None if sums do not show location."""
+        if not (self._estimates and self._scenario.space):
+            return None
+        return {
+            "area": self._scenario.space.area,
+            "transmitters": self._scene.transmitters.tolist(),
+            "users": self._scene.radios.tolist(),
+            "estimates": {"+".join(each): own.tolist() for each, own in self._estimates.items()},
         }
 
     def _add(self, recording: RecordedRun) -> None:
@@ -90,18 +101,15 @@ class AuditedRun:
             }
             self._guess = known.prior
         walked = space.speed * (recording.start - self._time)
-        self.scene, self._time = scene, recording.start
+        self._scene, self._time = scene, recording.start
         return exp(-walked / space.decorrelation)
 
     def _locate(self) -> None:
-        self.estimates: dict[Coalition, Floats] = {}
+        self._estimates: dict[Coalition, Floats] = {}
         for members, locator in self._locators.items():
-            self.estimates[members] = found = locator.estimates()
-            errors, priors = (
-                location_errors(each, self.scene.radios, self._own[members])
-                for each in (found, self._guess)
-            )
-            self._errors[members].append((errors, priors))
+            self._estimates[members] = found = locator.estimates()
+            errors = location_errors(found, self._guess, self._scene.radios, self._own[members])
+            self._errors[members].append(errors)
 
 
 class _Recorder(follower.Follower):

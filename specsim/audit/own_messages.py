@@ -10,7 +10,7 @@ from specsim.audit.attacks.attacker import deduce
 from specsim.audit.attacks.linear import LinearAttack, Owner, Sample, learn, samples_needed
 from specsim.audit.attacks.numbers import KEYS, numbers_by_round
 from specsim.audit.coalitions import Coalition
-from specsim.audit.recorded_run import RecordedRun
+from specsim.audit.recorded_run import RecordedRun, changed
 from specsim.audit.scoring import Truth
 from specsim.audit.views import PublicParameters
 from specsim.core.modules import package_of
@@ -93,11 +93,9 @@ def train_linear(
 def _undisturbed(scenario: Selection) -> Selection:
     """Every message arrives, and in order. Detectors err, so that a team's sums differ."""
     detector = DETECTORS.build({"type": "fixed", "detection": 0.9, "false_alarm": 0.1})
-    settings = {name: getattr(scenario, name) for name in Selection.model_fields}
-    settings["sensing"] = scenario.sensing.model_copy(update={"detector": detector})
-    settings["topology"] = TOPOLOGIES.build({"type": "mesh", "link": {"delay": "1us"}})
-    settings["outages"], settings["space"] = (), None
-    return Selection.model_construct(**settings)
+    sensing = scenario.sensing.model_copy(update={"detector": detector})
+    topology = TOPOLOGIES.build({"type": "mesh", "link": {"delay": "1us"}})
+    return changed(scenario, sensing=sensing, topology=topology, outages=(), space=None)
 
 
 def _secrets(truth: Truth) -> list[dict[Owner, int]]:

@@ -31,6 +31,12 @@ def public_parameters(scenario: Selection, protocol: Protocol) -> PublicParamete
     return PublicParameters(scenario.plan, protocol, scenario.slot, scenario.topology.header)
 
 
+def changed(scenario: Selection, **changes: object) -> Selection:
+    """For training. It is not checked again, and keeps nothing that was worked out before."""
+    settings = {name: getattr(scenario, name) for name in Selection.model_fields}
+    return Selection.model_construct(**settings | changes)
+
+
 class RecordedRun(Observer):
     """Everything that happened in a selection. It must `watch` the start, and be told the `end`."""
 

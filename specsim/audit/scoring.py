@@ -15,8 +15,8 @@ from specsim.audit.views import teams_by_round
 from specsim.core.streams import Floats
 from specsim.protocols.context import Plan
 
-Errors = tuple[Sequence[float], Sequence[float]]
-"""In metres, for each user outside a coalition: the errors of its estimates, and of a guess."""
+Errors = Sequence[Sequence[float]]
+"""In metres, for each user outside a coalition: the error of its estimate, and that of a guess."""
 
 
 def checkpoints(selections: int) -> list[int]:
@@ -80,53 +80,35 @@ class Score:
     rejections_known: float = 0.0
     sums_read: int = 0
     """Those that were seen without the help of ties."""
-    selections: int = 0
-    location_errors: Sequence[float] = ()
-    """In metres, for each user outside the coalition in each run."""
-    prior_errors: Sequence[float] = ()
-    """The same for a guess with no sums."""
-    earlier_errors: Sequence[Errors] = ()
-    """At those `checkpoints` that come before the last selection of every run."""
+    selections: int = 1
+    errors: Sequence[Errors] = ((),)
+    """At those `checkpoints` that come before the last selection of every run, and after that."""
 
     @staticmethod
     def total(scores: Iterable["Score"]) -> "Score":
-        *counts, errors, priors, earlier = zip(*(vars(s).values() for s in scores), strict=True)
-        totals: list[Any] = [*map(sum, counts), tuple(chain(*errors)), tuple(chain(*priors))]
-        by_checkpoint = (zip(*runs, strict=True) for runs in zip(*earlier, strict=False))
-        totals.append([(tuple(chain(*own)), tuple(chain(*guess))) for own, guess in by_checkpoint])
+        *counts, errors = zip(*(vars(each).values() for each in scores), strict=True)
+        stages = [*zip(*(own[:-1] for own in errors), strict=False), [own[-1] for own in errors]]
+        totals: list[Any] = [*map(sum, counts), [list(chain(*runs)) for runs in stages]]
         return Score(*totals)
 
     @staticmethod
     def of_run(selections: Sequence["Score"], errors: Sequence[Errors]) -> "Score":
         """A run's choices are much alike, so together they count as one trial."""
-        whole, (*earlier, last) = Score.total(selections), errors or [((), ())]
+        whole = Score.total(selections)
+        named = whole.named / (whole.decided or 1)
         return replace(
-            whole,
-            runs=1,
-            decided=min(whole.decided, 1),
-            named=whole.named / (whole.decided or 1),
-            selections=len(selections),
-            location_errors=last[0],
-            prior_errors=last[1],
-            earlier_errors=earlier,
+            whole, runs=1, decided=min(whole.decided, 1), named=named, errors=errors or [()]
         )
 
-    def curve(self) -> list[tuple[float, float, float]]:
+    def curve(self) -> list[tuple[float, ...]]:
         """The number of selections, with the two `medians`. The last is the runs' mean number."""
-        counts = [
-            *checkpoints(self.selections)[: len(self.earlier_errors)],
-            self.selections / self.runs,
-        ]
-        errors = [*self.earlier_errors, (self.location_errors, self.prior_errors)]
-        return [
-            (n, _median(own), _median(guess))
-            for n, (own, guess) in zip(counts, errors, strict=True)
-        ]
+        counts = *checkpoints(self.selections)[: len(self.errors) - 1], self.selections / self.runs
+        return [(count, *_medians(own)) for count, own in zip(counts, self.errors, strict=True)]
 
     def medians(self) -> dict[str, float]:
         """The errors of location. They are NaN if there was nobody to locate."""
-        errors = {"location_error_m": self.location_errors, "location_prior_m": self.prior_errors}
-        return {name: _median(own) for name, own in errors.items()}
+        error, prior = _medians(self.errors[-1])
+        return {"location_error_m": error, "location_prior_m": prior}
 
     def fractions(self) -> dict[str, float]:
         """The scores as fractions from 0 to 1. `names_choice` is NaN if every run failed."""
@@ -140,8 +122,8 @@ class Score:
         }
 
 
-def _median(errors: Sequence[float]) -> float:
-    return round(median(errors), 1) if errors else np.nan
+def _medians(errors: Errors) -> list[float]:
+    return [round(median(each), 1) for each in zip(*errors, strict=True)] or [np.nan] * 2
 
 
 def _fraction(part: float, whole: int) -> float:
@@ -162,14 +144,14 @@ def score(claims: Claims, truth: Truth, own_users: Collection[int]) -> Score:
         *sums,
         *_score_sums(claims.totals, truth.totals, own_channels),
         *_score_order(claims.staying, truth),
-        0 if claims.from_ties else sums[1],
+        sums_read=0 if claims.from_ties else sums[1],
     )
 
 
-def location_errors(estimates: Floats, true: Floats, own_users: Collection[int]) -> list[float]:
-    """How far off each estimate is, to the centimetre, for the users outside the coalition."""
-    errors = np.hypot(*(estimates - true).T).round(2).tolist()
-    return [error for user, error in enumerate(errors) if user not in own_users]
+def location_errors(estimates: Floats, guess: Floats, true: Floats, own: Collection[int]) -> Errors:
+    """To the centimetre. The coalition's own users count for nothing."""
+    errors = np.transpose([np.hypot(*(each - true).T) for each in (estimates, guess)]).round(2)
+    return [pair for user, pair in enumerate(errors.tolist()) if user not in own]
 
 
 def _among_lowest(values: Floats, count: int) -> Floats:

@@ -1,10 +1,10 @@
-"""Trains an attacker for each coalition, and estimates what that and the scoring will cost.
+"""Trains an attacker for each coalition.
 
 An attacker knows the protocol, so it can run it on channels of its own and learn from those runs.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
@@ -22,21 +22,19 @@ from specsim.audit.attacks.label_linkage import (
 from specsim.audit.attacks.packed_lattice import MAX_BLOCK
 from specsim.audit.attacks.traffic_analysis import Examples, fit, measure
 from specsim.audit.audited_run import AuditedRun
-from specsim.audit.coalitions import Coalition, coalitions_of
+from specsim.audit.coalitions import Coalition
 from specsim.audit.own_messages import Reading, own_types, train_linear
 from specsim.audit.radio_map import sums_show_location
-from specsim.audit.recorded_run import RecordedRun, public_parameters
-from specsim.audit.scoring import Score, Truth
+from specsim.audit.recorded_run import RecordedRun, changed, public_parameters
+from specsim.audit.scoring import Truth
 from specsim.audit.views import View
-from specsim.core.errors import InputError, listing
+from specsim.core.errors import listing
 from specsim.core.registry import is_plugin
 from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
-from specsim.experiment import Experiment
 from specsim.experiment.features.analysis import Attack
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
-from specsim.protocols.blind import Blind
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
@@ -52,16 +50,6 @@ _SEARCHES = (
     randomness_reuse.compare_shares,
 )
 """The costly readers, which training gives up on if they find nothing at first."""
-_MAX_MESSAGES = 500_000
-_MAX_USER_ROUNDS = 100_000
-_MAX_TRANSMITTERS = 2_000
-_MAX_BLIND_SHARES = 200_000_000
-
-# These are rough processor times for one coalition.
-_SECONDS_PER_MESSAGE = 5e-6
-_SECONDS_PER_USER_ROUND = 15e-6
-_SECONDS_PER_VIEW = 2e-3
-_LONG_AUDIT_SECONDS = 60
 
 
 def true_links(conductor: View) -> Links:
@@ -171,21 +159,8 @@ class TrainedAttackers:
     unmeasured: Sequence[Coalition] = ()
     """Those that receive messages which no attack can read."""
 
-    def scores(self, run: int) -> dict[Coalition, Score]:
-        return AuditedRun(self.scenario, self.protocol, self.attackers, run).scores
-
-    def positions(self, run: int) -> dict[str, object] | None:
-        """What a map of one run shows, as JSON. None if sums do not depend on location."""
-        if not (self.scenario.space and sums_show_location(self.scenario)):
-            return None
-        audited = AuditedRun(self.scenario, self.protocol, self.attackers, run)
-        scene, estimates = audited.scene, audited.estimates
-        return {
-            "area": self.scenario.space.area,
-            "transmitters": scene.transmitters.tolist(),
-            "users": scene.radios.tolist(),
-            "estimates": {"+".join(members): own.tolist() for members, own in estimates.items()},
-        }
+    def audit(self, run: int) -> AuditedRun:
+        return AuditedRun(self.scenario, self.protocol, self.attackers, run)
 
 
 def attacks_of(scenario: Selection) -> Sequence[Attack]:
@@ -202,9 +177,11 @@ def train_attackers(
     """Training runs have the scenario's network, but neither its seed nor its channels."""
     if not protocol.networked:
         notes = ["this protocol has no network, so there are no messages to see"]
-        notes += _notes_on_use(scenario)
+        notes += _notes_on_scenario(scenario, longest_run=0)
         return TrainedAttackers(scenario, protocol, dict.fromkeys(coalitions, Attacker()), notes)
-    public, scenarios = public_parameters(scenario, protocol), _training_scenarios(scenario)
+    public, channels = public_parameters(scenario, protocol), scenario.plan.channels
+    tied, apart = [1.0] * channels, np.linspace(0.05, 0.95, channels).tolist()
+    scenarios = [_with_channels(scenario, idle) for idle in (tied, apart)]
     own: dict[Reader, Attack] = {attack.read: attack for attack in attacks_of(scenario)}
     trainings: dict[Coalition, Training] = {}
     readings: dict[Coalition, Reading] = {}
@@ -224,23 +201,15 @@ def train_attackers(
             links = true_links(recording.view(recording.conductors))
             for members in unfinished:
                 trainings[members].add_run(recording.view(members), recording.truth, links)
-    attackers = {
-        members: training.attacker(public.plan.channels) for members, training in trainings.items()
-    }
+    attackers = {members: training.attacker(channels) for members, training in trainings.items()}
     unread = {each: _unread(readings[each], trainings[each], own) for each in readings}
     unreliable = {
         own[reader].type if reader in own else getattr(reader, "__name__", "the linear attack")
         for each in trainings.values()
         for reader in each.unreliable
     }
-    notes = _notes(protocol, set().union(*unread.values()), unreliable) + _notes_on_use(scenario)
-    if (length := scenario.spectrum.length) and longest > length:
-        notes.append(f"runs can outlast the {format_seconds(length)} of data, and then wrap round")
-    if sums_show_location(scenario) and scenario.plan.users_per_channel > 1:
-        notes.append(
-            "users in teams are located from their own sums only, so a coalition that links or "
-            "ranks the teams' totals may locate them better than `location_error_m` says"
-        )
+    notes = list(_notes_on_attacks(protocol, set().union(*unread.values()), unreliable))
+    notes += _notes_on_scenario(scenario, longest)
     return TrainedAttackers(scenario, protocol, attackers, notes, [c for c in unread if unread[c]])
 
 
@@ -251,90 +220,40 @@ def _unread(reading: Reading, training: Training, own: Mapping[Reader, Attack]) 
     return unread.difference(*(own[reader].reads for reader in own if reader not in unreliable))
 
 
-def _training_scenarios(scenario: Selection) -> list[Selection]:
-    """Make one scenario whose channels all tie, and one whose channels lie far apart."""
-    channels = scenario.plan.channels
-    settings = {name: getattr(scenario, name) for name in Selection.model_fields}
+def _with_channels(scenario: Selection, idle: Sequence[float]) -> Selection:
+    # An `assignment` goes by the channels' names.
+    channels = Bernoulli(
+        type="bernoulli", idle=dict(zip(scenario.spectrum.names, idle, strict=True))
+    )
     sensing = Sensing(slot=scenario.slot, retune=scenario.sensing.retune)
-    settings |= {"seed": 0, "sensing": sensing, "liars": ()}
-    scenarios = []
-    for idle in ([1.0] * channels, np.linspace(0.05, 0.95, channels).tolist()):
-        # An `assignment` goes by the channels' names.
-        by_name = dict(zip(scenario.spectrum.names, idle, strict=True))
-        settings["channels"] = Bernoulli(type="bernoulli", idle=by_name)
-        scenarios.append(Selection.model_construct(**settings))
-    return scenarios
+    return changed(scenario, seed=0, channels=channels, sensing=sensing, liars=())
 
 
-def _notes(protocol: Protocol, unknown: set[str], unreliable: set[str]) -> list[str]:
-    notes = []
-    if unknown:
-        notes.append(
-            f"no attack can read all of {listing(sorted(unknown))}, so whoever gets such messages "
+def _notes_on_attacks(protocol: Protocol, unread: set[str], unreliable: set[str]) -> Iterator[str]:
+    if unread:
+        yield (
+            f"no attack can read all of {listing(sorted(unread))}, so whoever gets such messages "
             "may learn more than is shown; an attack of your own in `audit.attacks` could tell"
         )
     if unreliable:
-        notes.append(f"{listing(sorted(unreliable))} gave wrong sums in training and was not used")
+        yield f"{listing(sorted(unreliable))} gave wrong sums in training and was not used"
     if isinstance(protocol, SharingProtocol) and protocol.block > MAX_BLOCK:
-        notes.append(f"blocks of over {MAX_BLOCK} sums were not attacked below the threshold")
-    return notes
+        yield f"blocks of over {MAX_BLOCK} sums were not attacked below the threshold"
 
 
-def _notes_on_use(scenario: Selection) -> list[str]:
-    use, notes = scenario.use, []
+def _notes_on_scenario(scenario: Selection, longest_run: float) -> Iterator[str]:
+    use, located = scenario.use, sums_show_location(scenario)
     if use and use.coexistence and use.networks > 1:
-        notes.append(f"only the first of the {use.networks} networks is audited")
-        if use.coexistence.hear and sums_show_location(scenario):
-            notes.append(
+        yield f"only the first of the {use.networks} networks is audited"
+        if use.coexistence.hear and located:
+            yield (
                 "the attack takes the rivals that a user hears for primary users, so a better one "
                 "may locate more closely"
             )
-    return notes
-
-
-def _most_selections(scenario: Selection) -> float:
-    if not (use := scenario.use):
-        return 1
-    triggered = use.duration / use.reselect_gap if use.reselect_on or use.reselect_below else 0
-    asked = ceil(use.duration / (use.reselect_every or use.duration)) + triggered
-    return min(asked, 1 + use.duration / (sum(scenario.readings_per_round) * scenario.slot))
-
-
-def check_audit_cost(experiment: Experiment) -> list[str]:
-    """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
-    runs, seconds, most = experiment.runs.most, 0.0, 0
-    for scenario in (point.scenario.as_selection("audit") for point in experiment.points):
-        for protocol in scenario.protocols:
-            training_runs = training_runs_for(runs, scenario, protocol)
-            selections = runs * _most_selections(scenario) + training_runs
-            seconds += selections * _seconds_per_run(scenario, protocol)
-            most = max(most, training_runs)
-    if seconds < _LONG_AUDIT_SECONDS:
-        return []
-    return [
-        f"this audit takes about {format_seconds(float(f'{seconds:.1g}'))} on one core, and starts "
-        f"with up to {most} training runs of each protocol; list fewer `audit.coalitions` "
-        "to make it quicker"
-    ]
-
-
-def _seconds_per_run(scenario: Selection, protocol: Protocol) -> float:
-    plan, coalitions = scenario.plan, len(coalitions_of(scenario, protocol))
-    messages, user_rounds = protocol.messages(plan), plan.assignment.sensors * len(plan.rounds)
-    located = sums_show_location(scenario)
-    transmitters = len(scenario.scene(Streams(scenario.seed, 0)).channel_of) if located else 0
-    shares = protocol.shares(plan) if isinstance(protocol, Blind) else 0
-    for count, most, what in (
-        (transmitters, _MAX_TRANSMITTERS, "transmitters"),
-        (user_rounds, _MAX_USER_ROUNDS, "users times rounds"),
-        (messages, _MAX_MESSAGES, "messages"),
-        (shares, _MAX_BLIND_SHARES, "shares"),
-    ):
-        if coalitions and count > most:
-            raise InputError(
-                f"a run of '{protocol.label}' has {count:,} {what}, and an audit takes at most "
-                f"{most:,}; use fewer channels, or a smaller budget, which needs fewer rounds"
-            )
-    return coalitions * (
-        _SECONDS_PER_VIEW + messages * _SECONDS_PER_MESSAGE + user_rounds * _SECONDS_PER_USER_ROUND
-    )
+    if (length := scenario.spectrum.length) and longest_run > length:
+        yield f"runs can outlast the {format_seconds(length)} of data, and then wrap round"
+    if located and scenario.plan.users_per_channel > 1:
+        yield (
+            "users in teams are located from their own sums only, so a coalition that links or "
+            "ranks the teams' totals may locate them better than `location_error_m` says"
+        )

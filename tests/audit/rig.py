@@ -54,7 +54,7 @@ class Audit:
         """The fractions of each coalition."""
         setting = scenario(idle, **self.settings)
         attackers = TrainedAttackers(setting, self.protocol, self.trained.attackers)
-        scores = [attackers.scores(run) for run in range(runs)]
+        scores = [attackers.audit(run).scores for run in range(runs)]
         return {
             "+".join(members): SimpleNamespace(
                 **Score.total(s[members] for s in scores).fractions()

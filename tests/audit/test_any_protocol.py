@@ -99,7 +99,7 @@ def test_a_protocol_may_state_its_modulus(modulus):
     audit = Audit(
         own.Masked(modulus=modulus), "client", training_runs=2, idle=FOUR["idle"], **TEAMS
     )
-    found = audit.trained.scores(0)["client",]
+    found = audit.trained.audit(0).scores["client",]
     assert (found.sums_seen, found.totals_linked) == (0, found.totals)
 
 

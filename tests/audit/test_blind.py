@@ -8,8 +8,8 @@ import pytest
 import specsim
 from specsim.audit.attacks.attacker import Attacker
 from specsim.audit.coalitions import coalitions_of, short_name
+from specsim.audit.limits import check_audit_cost
 from specsim.audit.scoring import score
-from specsim.audit.training import check_audit_cost
 from specsim.core.errors import InputError
 from specsim.crypto import ranking
 from specsim.crypto.masks import Masks, groups

@@ -113,4 +113,25 @@ def test_a_leak_that_shows_once_a_run_is_found_among_many_channels():
     setting = scenario(tied, **settings)
     runs = training_runs_for(2, setting, protocol)
     trained = train_attackers(setting, protocol, [("aggregator-1",)], runs)
-    assert trained.scores(0)["aggregator-1",].fractions()["names_choice"] == 1
+    assert trained.audit(0).scores["aggregator-1",].fractions()["names_choice"] == 1
+
+
+@pytest.mark.parametrize(("channels", "runs"), [(6, 2), (16, 2), (30, 2), (30, 200), (100, 2)])
+def test_longer_runs_make_training_shorter_but_give_it_no_fewer_rounds(channels, runs):
+    setting = scenario([0.5] * channels, budget=10**5)
+    rounds, usual = len(setting.plan.rounds), max(24, runs // 2)
+    count = training_runs_for(runs, setting, setting.protocol("threshold"))
+    assert count * rounds >= usual * min(rounds, 12)
+    assert (count < usual) == (rounds > 12)
+    assert training_runs_for(runs, setting, broken()) == usual
+
+
+def test_the_shorter_training_finds_a_faint_leak():
+    """Jitter hides most of the processor time that the dummies save."""
+    jitter = {"type": "mesh", "link": {"delay": "5ms", "jitter": "5ms"}}
+    setting = scenario([0.7] * 24, budget=5000, cpu={"additive_split": "800us"}, topology=jitter)
+    runs = training_runs_for(2, setting, setting.protocol("additive"))
+    protocol = broken(flaws.FreeDummies, base=Additive)
+    [attacker] = train_attackers(setting, protocol, [("aggregator-1",)], runs).attackers.values()
+    assert runs == 13
+    assert 0.01 < attacker.early.r_squared < 0.06

@@ -31,7 +31,7 @@ SPACE = {
 def scored(setting, label, coalition, runs):
     members = tuple(coalition.split("+"))
     attackers = train_attackers(setting, setting.protocol(label), [members], training_runs=1)
-    return Score.total(attackers.scores(run)[members] for run in range(runs))
+    return Score.total(attackers.audit(run).scores[members] for run in range(runs))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_a_client_that_is_told_knows_every_place_and_that_of_blind_only_the_firs
 
 def test_a_members_own_position_is_not_scored():
     found = scored(scenario(users=3, **SPACE), "plain", "client+user-2", runs=1)
-    assert len(found.location_errors) == len(found.prior_errors) == 2
+    assert np.shape(found.errors) == (1, 2, 2)
 
 
 def test_the_attacker_is_told_neither_positions_nor_shadowing():

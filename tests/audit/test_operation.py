@@ -31,7 +31,7 @@ SQUARE = {"area": ["2km", "2km"]}
 def scored(setting, *coalitions, runs=1):
     members = [tuple(each.split("+")) for each in coalitions]
     attackers = train_attackers(setting, setting.protocols[0], members, training_runs=2)
-    by_run = [attackers.scores(run) for run in range(runs)]
+    by_run = [attackers.audit(run).scores for run in range(runs)]
     return [Score.total(scores[each] for scores in by_run) for each in members]
 
 
@@ -62,7 +62,7 @@ def test_whoever_knows_the_last_two_of_many_selections_names_the_choice():
     trained = train_attackers(setting, setting.protocols[0], [("eavesdropper",)], 8)
     once = replace(trained, scenario=setting.model_copy(update={"use": None}))
     single, many = (
-        Score.total(each.scores(run)["eavesdropper",] for run in range(2))
+        Score.total(each.audit(run).scores["eavesdropper",] for run in range(2))
         for each in (once, trained)
     )
     assert single.fractions()["names_choice"] < 0.8 < many.fractions()["names_choice"]

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 import specsim
 from specsim import InputError, report
 from specsim.audit.coalitions import short_name
-from specsim.audit.training import check_audit_cost
+from specsim.audit.limits import check_audit_cost
 from specsim.cli.app import main
 from specsim.report.contents import figure_specs
 from tests.running import run_audit
@@ -112,7 +112,7 @@ def test_only_a_long_audit_is_announced():
     [note] = check_audit_cost(
         specsim.load("privacy", {"budget": 1e4, "channels.idle": [0.5] * 100})
     )
-    assert "25 training runs" in note
+    assert "8 training runs" in note
 
 
 def test_workers_change_nothing():

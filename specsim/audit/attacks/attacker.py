@@ -49,9 +49,7 @@ READERS: tuple[Reader, ...] = (
     packed_lattice.solve_blocks,
     randomness_reuse.compare_shares,
     blind_shares.open_reports,
-    blind_shares.open_ties,
-    blind_shares.open_places,
-    blind_shares.open_verdicts,
+    blind_shares.open_rankings,
     *_GUESSERS,
 )
 

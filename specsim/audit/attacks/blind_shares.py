@@ -6,7 +6,7 @@ or fresh pads.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from math import comb
 
@@ -65,43 +65,43 @@ def _read_report(known: Knowledge, index: int, channel: int, circuit: Circuit, g
         known.sums[index][sensor] = circuit.lowest + sum(d * circuit.base**i for i, d in digits)
 
 
-def open_ties(view: View, known: Knowledge) -> None:
-    """Any m aggregators have the tie order, as the client does."""
+def open_rankings(view: View, known: Knowledge) -> None:
+    """The tie orders, the places and the verdicts."""
     if (setup := _setup_of(view)) is None:
         return
-    held: dict[int, Parts] = defaultdict(dict)
-    for _, aggregator, bundle in view.read(Bundle):
-        held[bundle.round][number_of(aggregator)] = bundle.ties
-    for index, roster in _rosters(view).items():
-        if index not in known.ties and len(held[index]) >= setup.threshold:
-            later = np.zeros((len(roster), len(roster)), np.int64)
-            pairs = np.triu_indices(len(roster), 1)
-            later[pairs] = _open(held[index], setup.threshold, setup)
-            later.T[pairs] = 1 - later[pairs]
-            ranks = np.zeros(known.plan.channels, np.int64)
-            ranks[roster] = later.sum(axis=1)
-            known.ties[index] = ranks.tolist()
+    rosters = {bundle.round: np.array(bundle.roster) for _, _, bundle in view.read(Bundle)}
+    ties = ((each.round, holder, each.ties) for _, holder, each in view.read(Bundle))
+    for index, pairs in _open_rounds(ties, setup.threshold, setup).items():
+        known.ties.setdefault(index, _tie_order(pairs, rosters[index], known.plan.channels))
+    places = (
+        (each.round, sender, each.shares)
+        for sender, _, each in view.read(Step)
+        if each.step == setup.circuits[each.round].checked + setup.circuits[each.round].digits
+    )
+    for index, opened in _open_rounds(places, setup.quorum, setup).items():
+        if len(roster := rosters[index]) >= _FEWEST_TELLING:
+            _read_places(view, known, setup, index, roster, opened)
+    shares = ((each.round, sender, each.shares) for sender, _, each in view.read(VerdictShares))
+    _read_verdicts(known, setup, rosters, _open_rounds(shares, setup.quorum, setup))
 
 
-def open_places(view: View, known: Knowledge) -> None:
+def _tie_order(is_later: Ints, roster: Ints, channels: int) -> list[int]:
+    """From the order of each pair. Any m aggregators have that, as the client does."""
+    first, second = np.triu_indices(len(roster), 1)
+    return np.bincount(roster[np.where(is_later, first, second)], minlength=channels).tolist()
+
+
+def _read_places(
+    view: View, known: Knowledge, setup: Setup, index: int, roster: Ints, opened: Ints
+) -> None:
     """One step opens each user's place plus a mask, of which each key held removes one term."""
-    if (setup := _setup_of(view)) is None:
-        return
-    held: dict[int, Parts] = defaultdict(dict)
-    for aggregator, _, step in view.read(Step):
-        circuit = setup.circuits[step.round]
-        if step.step == circuit.checked + circuit.digits:
-            held[step.round][number_of(aggregator)] = step.shares
-    for index, roster in _rosters(view).items():
-        if len(held[index]) < setup.quorum or len(roster) < _FEWEST_TELLING:
-            continue
-        circuit, opened = setup.circuits[index], _open(held[index], setup.quorum, setup)
-        # A user that is not active counts as in place `keep`.
-        ranking = sorted([*range(circuit.active), *[circuit.keep] * (len(roster) - circuit.active)])
-        terms = sum(_mask_terms(view, setup, index, len(roster)))
-        for places in (opened, (opened - terms) % setup.prime):
-            if sorted(places.tolist()) == ranking:
-                _mark_fates(known, index, roster, places < circuit.keep)
+    circuit = setup.circuits[index]
+    # A user that is not active counts as in place `keep`.
+    ranking = sorted([*range(circuit.active), *[circuit.keep] * (len(roster) - circuit.active)])
+    terms = sum(_mask_terms(view, setup, index, len(roster)))
+    for places in (opened, (opened - terms) % setup.prime):
+        if sorted(places.tolist()) == ranking:
+            _mark_fates(known, index, roster, places < circuit.keep)
 
 
 def _mask_terms(view: View, setup: Setup, index: int, users: int) -> Iterator[Ints]:
@@ -114,19 +114,11 @@ def _mask_terms(view: View, setup: Setup, index: int, users: int) -> Iterator[In
             yield stream[before * m :: m].astype(np.int64)
 
 
-def open_verdicts(view: View, known: Knowledge) -> None:
+def _read_verdicts(
+    known: Knowledge, setup: Setup, rosters: Mapping[int, Ints], opened: Mapping[int, Ints]
+) -> None:
     """A verdict whose test gave zero is the bare pad. It shows if that is zero, or comes twice."""
-    if (setup := _setup_of(view)) is None:
-        return
-    held: dict[int, Parts] = defaultdict(dict)
-    for aggregator, _, result in view.read(VerdictShares):
-        held[result.round][number_of(aggregator)] = result.shares
-    rosters = _rosters(view)
-    verdicts = {
-        index: _open(parts, setup.quorum, setup).reshape(len(rosters[index]), -1)
-        for index, parts in held.items()
-        if len(parts) >= setup.quorum
-    }
+    verdicts = {index: own.reshape(len(rosters[index]), -1) for index, own in opened.items()}
     seen = Counter(row.tobytes() for rows in verdicts.values() for row in rows)
     for index, rows in verdicts.items():
         circuit = setup.circuits[index]
@@ -148,8 +140,14 @@ def _setup_of(view: View) -> Setup | None:
     return protocol.setup(view.public.plan, selection=0) if isinstance(protocol, Blind) else None
 
 
-def _rosters(view: View) -> dict[int, Ints]:
-    return {bundle.round: np.array(bundle.roster) for _, _, bundle in view.read(Bundle)}
+def _open_rounds(
+    shares: Iterable[tuple[int, str, bytes]], needed: int, setup: Setup
+) -> dict[int, Ints]:
+    """From each share's round and aggregator, the arrays of the rounds that have enough."""
+    held: dict[int, Parts] = defaultdict(dict)
+    for index, aggregator, share in shares:
+        held[index][number_of(aggregator)] = share
+    return {index: _open(own, needed, setup) for index, own in held.items() if len(own) >= needed}
 
 
 def _open(parts: Mapping[int, bytes], most: int, setup: Setup) -> Ints:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from specsim.audit.attacks.inference import Knowledge
 from specsim.audit.attacks.share_reconstruction import (
     decode_all,
@@ -27,26 +29,17 @@ class _ObservedShare(NamedTuple):
 def compare_shares(view: View, known: Knowledge) -> None:
     if not sums_are_small(view.public):
         return
-    by_aggregator: dict[int, list[_ObservedShare]] = defaultdict(list)
+    by_aggregator: dict[int, list[tuple[int, int, int, int]]] = defaultdict(list)
     for (index, sensor), own in shares_of_users(view).items():
         for position, share in own.items():
-            seen = _ObservedShare(2 * share.value % PRIME, index, sensor, share.value)
-            by_aggregator[position].append(seen)
+            by_aggregator[position].append((2 * share % PRIME, index, sensor, share))
     width = 2 * (view.public.widest_range + 1) << view.public.encoding.pad_bits
-    for shares in by_aggregator.values():
-        for cluster in _clusters(sorted(shares), width):
-            _open(cluster, view, known)
-
-
-def _clusters(shares: list[_ObservedShare], width: int) -> list[list[_ObservedShare]]:
-    """The runs of shares that lie too close together for chance."""
-    clusters: list[list[_ObservedShare]] = []
-    for lower, upper in pairwise(shares):
-        if upper.doubled - lower.doubled <= width:
-            if not clusters or clusters[-1][-1] is not lower:
-                clusters.append([lower])
-            clusters[-1].append(upper)
-    return clusters
+    for shares in map(sorted, by_aggregator.values()):
+        # Find the runs of shares that lie too close together for chance.
+        gaps = np.flatnonzero(np.diff([each[0] for each in shares]) > width) + 1
+        for first, end in pairwise([0, *gaps.tolist(), len(shares)]):
+            if end - first > 1:
+                _open(list(map(_ObservedShare._make, shares[first:end])), view, known)
 
 
 def _open(cluster: list[_ObservedShare], view: View, known: Knowledge) -> None:

@@ -5,9 +5,8 @@ are held get combined, even too few: that opens a protocol whose polynomials are
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from itertools import chain
 from operator import mul
 
 from specsim.audit.attacks.inference import IN, OUT, ClaimedSum, Knowledge
@@ -46,12 +45,12 @@ def sums_are_small(public: PublicParameters) -> bool:
 
 
 @lru_cache(maxsize=1)
-def shares_of_users(view: View) -> dict[tuple[int, int], dict[int, Share]]:
-    """By round and sensor, and then by the number of the aggregator."""
-    number, held = view.public.user_number, defaultdict[tuple[int, int], dict[int, Share]](dict)
+def shares_of_users(view: View) -> dict[tuple[int, int], Shares]:
+    """By round and sensor."""
+    number, held = view.public.user_number, defaultdict[tuple[int, int], Shares](dict)
     for user, aggregator, share in view.read(Share):
         if user in number:
-            held[share.round, view.sensor(user, share)][number_of(aggregator)] = share
+            held[share.round, view.sensor(user, share)][number_of(aggregator)] = share.value
     return dict(held)
 
 
@@ -81,8 +80,7 @@ def rebuild_sums(view: View, known: Knowledge) -> None:
     """Reconstruct each user's own sum from the shares that it sent."""
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
-    held = {key: {x: s.value for x, s in own.items()} for key, own in shares_of_users(view).items()}
-    record_sums(known, _open(view.public, protocol, held))
+    record_sums(known, _open(view.public, protocol, shares_of_users(view)))
 
 
 def rebuild_totals(view: View, known: Knowledge) -> None:
@@ -90,9 +88,9 @@ def rebuild_totals(view: View, known: Knowledge) -> None:
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
     opened = _open(view.public, protocol, group_shares(view, protocol))
-    for (index, label), value in (
-        _medians(view, known, opened) if known.plan.median else opened
-    ).items():
+    if known.plan.median:
+        opened = _medians(view, known, opened)
+    for (index, label), value in opened.items():
         record_total(known, index, label, value)
     for _, _, notice in view.read(Notice):
         if len(totals := known.labelled[notice.round]) == notice.active:
@@ -115,16 +113,14 @@ def _medians(view: View, known: Knowledge, opened: Opened) -> Opened:
 
 def unmask(view: View, known: Knowledge) -> None:
     """The client dealt the masks of `packed`, so with it any one share gives its sum away."""
-    orders = view.read(MaskedOrder)
-    masks = {(order.round, view.sensor(user, order)): order.masks for _, user, order in orders}
-    if not masks or (protocol := sharing_of(view)) is None:
+    if (protocol := sharing_of(view)) is None:
         return
     opened = {}
-    for key, shares in shares_of_users(view).items():
-        if key in masks:
+    for _, user, order in view.read(MaskedOrder):
+        if shares := shares_of_users(view).get(key := (order.round, view.sensor(user, order))):
             position, share = next(iter(shares.items()))
-            scale = pow(position, -(share.label % protocol.block), PRIME)
-            opened[key] = (share.value - masks[key][position - 1]) * scale % PRIME
+            scale = pow(position, -(order.label % protocol.block), PRIME)
+            opened[key] = (share - order.masks[position - 1]) * scale % PRIME
     record_sums(known, decode_all(view.public, opened))
 
 
@@ -138,8 +134,8 @@ def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int],
     if protocol.block * view.public.plan.users_per_channel > 1:
         parts: dict[tuple[int, int, int], list[int]] = defaultdict(list)
         scheme = protocol.scheme()
-        for position, share in chain(*map(dict.items, shares_of_users(view).values())):
-            group, whole = scheme.group(share)
+        for _, aggregator, share in view.read(Share):
+            position, (group, whole) = number_of(aggregator), scheme.group(share)
             values = parts[share.round, group, position]
             values.append(share.value)
             if len(values) == whole:
@@ -186,10 +182,15 @@ def _open(
     threshold, additive = protocol.shares_per_sum, isinstance(protocol, Additive)
 
     def value_of(key: tuple[int, int]) -> int | None:
-        for element in _reconstructions(held[key], threshold, additive):
-            if (value := decoded(public, key[0], element)) is not None:
-                return value
-        return None
+        if additive:
+            return decoded(public, key[0], sum(held[key].values()) % PRIME)
+        points = held[key]
+        first = tuple(sorted([*points][:threshold]))  # in order, for the cache of the weights
+        element = sum(map(mul, weights_at_zero(first, PRIME), map(points.get, first))) % PRIME
+        if (value := decoded(public, key[0], element)) is None and len(points) > threshold:
+            corrected = reed_solomon.decode(points, threshold, threshold + 1)
+            return decoded(public, key[0], corrected[0]) if corrected else None
+        return value
 
     keys = [key for key, points in held.items() if len(points) >= threshold]
     too_few = [key for key, points in held.items() if len(points) < threshold]
@@ -197,15 +198,3 @@ def _open(
     if sums_are_small(public) and any(value_of(key) is not None for key in probes):
         keys += too_few
     return {key: value for key in keys if (value := value_of(key)) is not None}
-
-
-def _reconstructions(points: Shares, threshold: int, additive: bool) -> Iterator[int]:
-    if additive:
-        yield sum(points.values()) % PRIME
-        return
-    first = tuple(sorted(list(points)[:threshold]))  # in order, for the cache of the weights
-    yield sum(map(mul, weights_at_zero(first, PRIME), map(points.get, first))) % PRIME
-    if len(points) > threshold and (
-        corrected := reed_solomon.decode(points, threshold, threshold + 1)
-    ):
-        yield corrected[0]

@@ -45,8 +45,8 @@ def measure(view: View, known: Knowledge) -> Features:
     raw = {name: table[:, user_of] for name, table in by_user.items()}
     raw |= {name: table[:, channel_of] for name, table in known.extra_features.items()}
     # Against its own first round, a user's distance from the others drops out.
-    raw |= {f"change in {name}": table - table[0] for name, table in raw.items()}
-    names, now = _ranked(raw, plan)
+    changes = {f"change in {name}": table - table[0] for name, table in raw.items()}
+    names, now = _ranked(raw | changes, plan)
     following = np.concatenate([now[:, 1:], np.zeros_like(now[:, :1])], axis=1)
     rounds_left = np.maximum(np.arange(rounds)[::-1], 1)[:, None]
     later = following[:, ::-1].cumsum(axis=1)[:, ::-1] / rounds_left
@@ -96,7 +96,9 @@ def _of_traffic(view: View, shape: Shape) -> dict[str, Floats]:
         found[f"acknowledgements {way}"] = _totals(cells[answers], None, shape)
     found["time to answer"] = found["first time sent"] - found["first time received"]
     # What a user sends before its order has come is a retry from the round before.
-    found["an answer"] = np.where(found["last time sent"] >= found["first arrival received"], 1.0, 0.0)
+    found["an answer"] = np.where(
+        found["last time sent"] >= found["first arrival received"], 1.0, 0.0
+    )
     return found
 
 

@@ -77,8 +77,7 @@ def _unnamed(rows: list[Any], totals: bool) -> list[str]:
 
 
 def _location(rows: list[Any]) -> list[str]:
-    located = [row for row in rows if hasattr(row, "location_error_m") and locates(row)]
-    best = _smallest(located, lambda row: (row.location_error_m, _size(row)))
+    best = _smallest(filter(locates, rows), lambda row: (row.location_error_m, _size(row)))
     if not best:
         return []
     cases = _by(lambda row: f"{metres(row.location_error_m)} for {_party(row)}", best)
@@ -87,12 +86,10 @@ def _location(rows: list[Any]) -> list[str]:
 
 
 def _monitor(rows: list[Any]) -> list[str]:
-    own = [
-        row
-        for row in rows
-        if row.coalition == "monitor" and hasattr(row, "location_error_m") and row.selections > 1
-    ]
-    if not (best := min(filter(locates, own), key=lambda row: row.location_error_m, default=None)):
+    own = (
+        row for row in rows if row.coalition == "monitor" and locates(row) and row.selections > 1
+    )
+    if not (best := min(own, key=lambda row: row.location_error_m, default=None)):
         return []
     return [
         "A monitor, which sees only the channel in use, locates the radios to "

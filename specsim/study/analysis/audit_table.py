@@ -102,7 +102,7 @@ def score(fraction: float) -> str:
 
 
 def locates(row: Any) -> bool:
-    return bool(row.location_error_m < row.location_prior_m)
+    return hasattr(row, "location_error_m") and bool(row.location_error_m < row.location_prior_m)
 
 
 def metres(distance: float) -> str:

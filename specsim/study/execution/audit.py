@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from specsim.audit.coalitions import Coalition, coalitions_of, is_covered
+from specsim.audit.limits import check_audit_cost
 from specsim.audit.scoring import Score
 from specsim.audit.training import (
     TrainedAttackers,
     attacks_of,
-    check_audit_cost,
     train_attackers,
     training_runs_for,
 )
@@ -57,10 +57,17 @@ class _Subject(NamedTuple):
             for each in attacks_of(self.scenario)
         ]
         run = self.point.key(self.protocol)
-        return json.dumps(["audit", run, self.coalitions, self.training_runs, attacks])
+        return json.dumps(["scores", run, self.coalitions, self.training_runs, attacks])
 
     def job(self, work: Callable[..., Any], *arguments: object) -> Job[Any]:
         return Job.of(partial(work, *arguments), self.point, self.protocol, _SECONDS_PER_RUN)
+
+
+class _Found(NamedTuple):
+    scores: dict[str, Score]
+    notes: list[str]
+    unmeasured: list[str]
+    positions: dict[str, object] | None
 
 
 def run_audit(experiment: Experiment, runner: Runner) -> Results:
@@ -71,58 +78,52 @@ def run_audit(experiment: Experiment, runner: Runner) -> Results:
     store, folder = runner.open(partial(claimed, experiment)), runner.folder
     if not any(cell.runs for cell in store.cells()):
         register(experiment, runner, runs=0)
-    cells = _fill(runner, subjects, experiment.runs.most)
+    with store.transaction():
+        cells = {
+            Cell(it.place, it.protocol.label, store.series(it.key), experiment.runs.most, False): it
+            for it in subjects
+        }
+    _fill(runner, cells)
     runner.finish()
-    scores = {cell: _totals(store, cell) for cell in cells}
-    pairs = zip(subjects, cells, strict=True)
-    table = pd.DataFrame(row for it, cell in pairs for row in _rows(store, it, cell, scores[cell]))
+    found = {cell: _read(store, cell) for cell in cells}
+    table = pd.DataFrame(row for cell, it in cells.items() for row in _rows(it, found[cell]))
     columns, rows = list(table.columns), table.astype(object).to_dict("split")["data"]
     with store.transaction():
         keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
         store.set_fact("audited", [store.series(key) for key in keys])
-        store.set_fact("audit maps", list(_maps(store, scores)))
+        store.set_fact("audit maps", list(_maps(found)))
         store.set_fact("audit", {"audit": [columns, rows]})
     if folder:
         write_csv(folder / "audit.csv", columns, rows)
     return Results(store, folder)
 
 
-def _fill(runner: Runner, subjects: list[_Subject], runs: int) -> list[Cell]:
-    """Train attackers where runs are lacking, and score those runs. Each subject gets a cell."""
-    store = runner.store
-    with store.transaction():
-        cells = [
-            Cell(it.place, it.protocol.label, store.series(it.key), runs, False) for it in subjects
-        ]
-    lacking = {
-        cell.series: each
-        for each, cell in zip(subjects, cells, strict=True)
-        if store.count(cell.series) < runs
-    }
-    to_score = runner.ask_for(cells)
-    scoring: dict[int, Job[Record]] = {}
-    if lacking:
-        training_runs = sum(each.training_runs for each in lacking.values())
-        runner.watcher.expect(training_runs)
-        jobs = (
-            (it.job(train_attackers, it.scenario, it.protocol, it.coalitions, it.training_runs),)
-            for it in lacking.values()
-        )
-        seconds = (training_runs + len(lacking) * runs) * _SECONDS_PER_RUN
-        with closing(runner.workers.map(call, jobs, seconds)) as answers:
-            for series, attackers in zip(lacking, answers, strict=True):
-                scoring[series] = lacking[series].job(_score, attackers)
-                store.set_fact(f"audit notes {series}", attackers.notes)
-                store.set_fact(f"audit unmeasured {series}", [*map("+".join, attackers.unmeasured)])
-                if positions := attackers.positions(run=0):
-                    store.set_fact(f"audit map {series}", positions)
-                runner.watcher.advance(lacking[series].training_runs)
-    runner.make(to_score, lambda cell: scoring[cell.series])
-    return cells
+def _fill(runner: Runner, subjects: dict[Cell, _Subject]) -> None:
+    """Train attackers where runs are lacking, and score those runs."""
+    if not (lacking := runner.ask_for(list(subjects))):
+        return
+    untrained = {cell: subjects[cell] for cell in lacking}
+    training_runs = sum(each.training_runs for each in untrained.values())
+    runner.watcher.expect(training_runs)
+    jobs = (
+        (it.job(train_attackers, it.scenario, it.protocol, it.coalitions, it.training_runs),)
+        for it in untrained.values()
+    )
+    seconds = (training_runs + sum(map(len, lacking.values()))) * _SECONDS_PER_RUN
+    scoring: dict[Cell, Job[Record]] = {}
+    with closing(runner.workers.map(call, jobs, seconds)) as answers:
+        for (cell, subject), attackers in zip(untrained.items(), answers, strict=True):
+            scoring[cell] = subject.job(_score, attackers)
+            runner.watcher.advance(subject.training_runs)
+    runner.make(lacking, scoring.__getitem__)
 
 
-def _score(attackers: TrainedAttackers, run: int) -> Record:
-    stored = {"+".join(members): astuple(score) for members, score in attackers.scores(run).items()}
+def _score(trained: TrainedAttackers, run: int) -> Record:
+    """The first run also keeps what is said once for all runs."""
+    audited = trained.audit(run)
+    scores = {"+".join(members): astuple(score) for members, score in audited.scores.items()}
+    unmeasured = list(map("+".join, trained.unmeasured))
+    stored = [scores] if run else [scores, trained.notes, unmeasured, audited.positions()]
     return Record({}, {"scores": json.dumps(stored, default=lambda x: x.item()).encode()})
 
 
@@ -144,32 +145,28 @@ def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     return [each for each in subjects if each.coalitions]
 
 
-def _totals(store: Store, cell: Cell) -> dict[str, Score]:
-    """By coalition. Scores are added in the order of the runs, however they came."""
-    scores: dict[str, list[Score]] = {}
-    for (stored,) in store.details(cell, "scores"):
-        for coalition, counts in json.loads(stored).items():
-            scores.setdefault(coalition, []).append(Score(*counts))
-    return {coalition: Score.total(by_run) for coalition, by_run in scores.items()}
+def _read(store: Store, cell: Cell) -> _Found:
+    """Scores are added in the order of the runs, however they came."""
+    runs = [json.loads(stored) for (stored,) in store.details(cell, "scores")]
+    coalitions, *of_all_runs = runs[0]
+    totals = {each: Score.total(Score(*run[0][each]) for run in runs) for each in coalitions}
+    return _Found(totals, *of_all_runs)
 
 
-def _maps(store: Store, scores: dict[Cell, dict[str, Score]]) -> Iterator[dict[str, object]]:
-    for cell, own in scores.items():
-        if positions := store.fact(f"audit map {cell.series}"):
-            curves = {name: score.curve() for name, score in own.items() if score.location_errors}
+def _maps(found: dict[Cell, _Found]) -> Iterator[dict[str, object]]:
+    for cell, (scores, _, _, positions) in found.items():
+        if positions:
+            curves = {name: score.curve() for name, score in scores.items() if score.errors[-1]}
             yield {"point": cell.point, "protocol": cell.label, **positions, "curves": curves}
 
 
-def _rows(
-    store: Store, subject: _Subject, cell: Cell, scores: dict[str, Score]
-) -> Iterator[dict[str, Any]]:
+def _rows(subject: _Subject, found: _Found) -> Iterator[dict[str, Any]]:
     """A row for each coalition."""
     plan, declared = subject.scenario.plan, subject.protocol.private_against
-    unmeasured = store.fact(f"audit unmeasured {cell.series}")
-    for coalition, score in scores.items():
+    for coalition, score in found.scores.items():
         fractions, choice = score.fractions(), wilson(score.named, score.decided)
         row = {
-            "protocol": cell.label,
+            "protocol": subject.protocol.label,
             "coalition": coalition,
             "runs": score.runs,
             "failed": score.runs - score.decided,
@@ -179,10 +176,10 @@ def _rows(
             "names_choice_high": choice.high,
             "chance": plan.choose / plan.channels,
             **fractions,
-            "measured": coalition not in unmeasured or fractions["sums_linked"] == 1,
+            "measured": coalition not in found.unmeasured or fractions["sums_linked"] == 1,
             "built_in": not is_plugin(type(subject.protocol)),
             "contradicts": score.sums_read > 0 and is_covered(coalition.split("+"), declared),
-            "note": "; ".join(store.fact(f"audit notes {cell.series}")),
+            "note": "; ".join(found.notes),
             **(score.medians() if subject.scenario.in_space else {}),
         }
         yield subject.point.values | (row if row["measured"] else _only_leaks(row))
