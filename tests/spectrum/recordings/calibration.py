@@ -16,15 +16,18 @@ def on_off(idle, correlation, sweeps, channels, seed=0):
     return states[:, None].astype(np.int8)
 
 
-def calibration(correlation, sweeps, files, *, headroom):
+def calibration(correlation, sweeps, files, *, headroom, flicker=(0, 0)):
     """For each file, the stated chance that its leader is the best, and whether it is.
 
-    `correlation` is that of all channels, or a tuple with one for each.
+    `correlation` is that of all channels, or a tuple with one for each. `flicker` gives
+    the chances of a miss and of a false alarm, which leave the order of the channels as it is.
     """
     generator, rows = np.random.default_rng(files), []
     for seed in range(files):
         truth = generator.uniform(0.3, 0.9, CHANNELS)
         states = on_off(truth, correlation, sweeps, CHANNELS, seed)
+        if any(flicker):
+            states ^= generator.random(states.shape) < np.array(flicker)[states]
         batches, rewards = Batches.of(states), None
         if headroom:
             margin = generator.uniform(80, 120, CHANNELS)

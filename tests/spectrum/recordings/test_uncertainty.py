@@ -1,12 +1,15 @@
 """Intervals, the chance of being best, headroom and doubts, against known truth."""
 
+from itertools import pairwise, product
+from math import prod
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from specsim.core.errors import InputError
 from specsim.core.streams import Streams
-from specsim.spectrum.recordings.occupancy import uncertainty
+from specsim.spectrum.recordings.occupancy import few_sweeps, uncertainty
 from specsim.spectrum.recordings.occupancy.doubts import doubts
 from specsim.spectrum.recordings.occupancy.uncertainty import Batches
 from tests.spectrum.recordings.calibration import calibration, on_off
@@ -74,7 +77,6 @@ def test_the_chance_of_best_is_that_of_the_beta_posteriors():
 def test_the_leader_is_the_best_as_often_as_stated(monkeypatch, correlation, sweeps, headroom):
     """With 150 files the observed fraction is good to 4 points. benchmarks/p_best.py has more."""
     monkeypatch.setattr(uncertainty, "_DRAWS", 100)
-    monkeypatch.setattr(uncertainty, "_MAX_BATCHES", 60)
     stated, observed = calibration(correlation, sweeps, files=150, headroom=headroom).mean(axis=0)
     assert stated == pytest.approx(observed, abs=0.1)
 
@@ -91,6 +93,33 @@ def test_slow_channels_among_quick_ones_are_calibrated_on_a_hundred_sweeps(monke
     rows = calibration((0, 0, 0, 0.5, 0.5, 0.9, 0.9, 0.9), 100, files=500, headroom=False)
     for part in (rows, rows[rows[:, 0] > 0.7]):
         assert part[:, 0].mean() == pytest.approx(part[:, 1].mean(), abs=0.07)
+
+
+def test_flicker_does_not_pass_for_quick_changes(monkeypatch):
+    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
+    rows = calibration(0.98, 200, files=100, headroom=False, flicker=(0.1, 0.1))
+    assert rows[:, 0].mean() == pytest.approx(rows[:, 1].mean(), abs=0.1)
+
+
+def test_a_channel_that_was_never_busy_leads_where_stations_are_on_or_off():
+    states = columns(([0] + [1] * 9) * 12, *[[1] * 120] * 8, *[[0] * 120] * 30)
+    chances = Batches.of(states).chance_of_best()
+    assert chances[1] > 10 * chances[0]
+
+
+def test_the_likelihood_is_the_sum_over_all_hidden_paths():
+    readings = [1, 0, -1, 1, 1, 0, 0]
+    found = few_sweeps._likelihood(columns(readings))[0].ravel()
+    for cell in np.random.default_rng(0).choice(len(found), 10):
+        miss, alarm, r, clear = few_sweeps._GRID[:, cell]
+        steady, reads = [1 - clear, clear], [[1 - miss, miss, 1], [alarm, 1 - alarm, 1]]
+        expected = sum(
+            steady[path[0]]
+            * prod(r * (a == b) + (1 - r) * steady[b] for a, b in pairwise(path))
+            * prod(reads[state][reading] for state, reading in zip(path, readings, strict=True))
+            for path in product((0, 1), repeat=len(readings))
+        )
+        assert found[cell] == pytest.approx(expected, rel=1e-9)
 
 
 def test_the_chance_of_best_allows_for_correlation():

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsim.core.streams import Floats, Ints, Streams
+from specsim.spectrum.recordings.occupancy import few_sweeps
 
 Readings = NDArray[np.int8] | NDArray[np.int16]
 """By sweep, receiver and channel. A negative reading is a gap."""
@@ -17,12 +18,7 @@ _MAX_BATCHES = 256
 _DRAWS = 4000
 _CELLS_PER_CHUNK = 1 << 14
 _FEW_PERIODS = 5
-_OWN = 0.1  # the chance that a channel has its own correlation, where the others share one
-_BORROWED = 8  # the most sweeps that a channel gains from the others; found by simulation
-_IDLE = np.sin((np.arange(40) + 0.5) * np.pi / 80) ** 2  # closer together near 0 and 1
-_STATES = np.array([_IDLE, 1 - _IDLE])
-_CORRELATIONS = (0, 0, 0, 0, 0.3, 0.55, 0.75, 0.87, 0.94, 0.98)
-_LAWS = [(n * mean, n * (1 - mean)) for n in (2, 5, 12) for mean in (0.1, 0.3, 0.5, 0.7, 0.9)]
+_FEW_SWEEPS = 500
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Batches:
     """The readings that were not gaps. Like `sums`, it is by batch and channel."""
     variance: Floats
     """The variance of one reading of each channel."""
-    receivers: int
+    readings: Readings
 
     @classmethod
     def of(cls, readings: Readings) -> "Batches":
@@ -49,7 +45,11 @@ class Batches:
             squares += np.einsum("ij,ij->j", known, known, dtype=np.float64)
         measured = np.maximum(counts.sum(axis=0), 1)
         variance = squares / measured - (sums.sum(axis=0) / measured) ** 2
-        return cls(sums, counts, variance, receivers)
+        return cls(sums, counts, variance, readings)
+
+    @property
+    def receivers(self) -> int:
+        return int(self.readings.shape[1])
 
     @cached_property
     def measured(self) -> Ints:
@@ -89,36 +89,6 @@ class Batches:
         times = np.where(seldom, np.maximum(times, least), times)
         return np.asarray(np.maximum(sweeps / times, 1))
 
-    def _likelihood(self, part: slice) -> Floats:
-        """Of Markov chains, by channel, common correlation (the last is none) and idle fraction."""
-        idle = self.sums[:, part] / np.maximum(self.counts[:, part], 1)
-        states = np.array([idle, 1 - idle]) * (self.counts[:, part] > 0)
-        pairs = np.einsum("atc,btc->cab", states[:, :-1], states[:, 1:])
-        firsts = states.sum(axis=1).T - pairs.sum(axis=1)
-        moves = [r * np.eye(2)[..., None] + (1 - r) * _STATES for r in _CORRELATIONS]
-        shared = np.exp(np.einsum("cab,rabi->cri", pairs, np.log(moves)))
-        shared *= np.exp(firsts @ np.log(_STATES))[:, None]
-        own = shared.mean(axis=1, keepdims=True)
-        return np.concatenate([(1 - _OWN) * shared + _OWN * own, own], axis=1).clip(1e-300)
-
-    def _posterior_of_few(self) -> Floats:
-        """Beta posteriors for a short file, which leaves the correlations in doubt.
-
-        The idle fractions come from one Beta law. It and the correlations are summed out on grids.
-        """
-        laws = np.exp((np.array(_LAWS) - 0.5) @ np.log(_STATES))  # density times spacing
-        laws /= laws.sum(axis=1, keepdims=True)
-        parts = _chunks(len(self.means), _MAX_BATCHES)
-        logs = np.sum([np.log(it @ laws.T).sum(axis=0) for it in map(self._likelihood, parts)], 0)
-        weights = np.exp(logs - logs.max())
-        weights[-1] *= len(_CORRELATIONS)  # no common correlation is as likely as any
-        joint = (it * (weights / (it @ laws.T) @ laws) for it in map(self._likelihood, parts))
-        density = np.concatenate([it.sum(axis=1) for it in joint])
-        mean, square = np.array([_IDLE, _IDLE**2]) @ density.T / density.sum(axis=1)
-        # A chain misses slow changes under quick ones, which the effective sweeps allow for.
-        worth = ((mean - square) / (square - mean**2)).clip(0, self.effective_sweeps + _BORROWED)
-        return np.asarray([mean * worth, (1 - mean) * worth]).round(9)  # so that ties stay ties
-
     def idle_interval(self) -> tuple[Floats, Floats]:
         """Wilson's 95% interval on the effective sweeps, for readings of 0 and 1."""
         idle, effective = self.means, self.effective_sweeps
@@ -132,10 +102,10 @@ class Batches:
         An idle fraction has a Beta posterior. With `headroom`, it is multiplied by the mean margin
         of the idle sweeps, whose posterior is Student's.
         """
-        if self.counts.max() > self.receivers:  # a batch has several sweeps
-            idle, busy = 1 + np.array([self.means, 1 - self.means]) * self.effective_sweeps
+        if len(self.readings) <= _FEW_SWEEPS:
+            idle, busy = few_sweeps.posterior(self.readings)
         else:
-            idle, busy = self._posterior_of_few()
+            idle, busy = 1 + np.array([self.means, 1 - self.means]) * self.effective_sweeps
         margin, error, degrees = self._idle_margin(headroom) if headroom else [idle * 0] * 3
         generator = Streams(0, 0).generator("posterior")
         wins = np.zeros(len(idle))
@@ -155,7 +125,7 @@ class Batches:
         idle = np.where(self.means > 0, self.means, 1)
         squares = (headroom.variance + headroom.means**2) / idle
         variance = np.maximum(squares - (headroom.means / idle) ** 2, 0)
-        margins = Batches(headroom.sums, self.sums.astype(np.int32), variance, self.receivers)
+        margins = Batches(headroom.sums, self.sums.astype(np.int32), variance, headroom.readings)
         effective = margins.measured / self.receivers / margins.correlation[0]
         degrees = np.maximum(effective - 1, 1)
         return margins.means, np.sqrt(variance / degrees), degrees

@@ -1,0 +1,94 @@
+"""The posterior of each idle fraction in a short file, where correlations are in doubt too.
+
+A channel is a hidden Markov chain, which keeps its state with some correlation, and is otherwise
+drawn afresh. Its readings may flicker, as those of a signal near the threshold do. A few sweeps of
+one channel cannot tell these apart, so the channels of a file inform one another's priors.
+Everything but the idle fraction is summed out on a grid.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specsim.core.streams import Floats
+
+_CLEAR = np.sin((np.arange(32) + 0.5) * np.pi / 64) ** 2  # closer together near 0 and 1
+"""The fractions of time for which the hidden chain is idle."""
+_LAWS = [(n * mean, n * (1 - mean)) for n in (0.3, 2, 5, 12) for mean in (0.1, 0.3, 0.5, 0.7, 0.9)]
+"""The Beta laws from which a file's fractions may come."""
+_CORRELATIONS = 0, 0.3, 0.6, 0.8, 0.9, 0.96, 0.99
+_FLICKERS = (0, 0), (0, 0.1), (0, 0.3), (0.1, 0), (0.3, 0), (0.1, 0.1), (0.25, 0.25)
+"""The chances of a miss and of a false alarm."""
+# The prior weights of the above, which were chosen with benchmarks/p_best.py.
+_CORRELATION_WEIGHTS = 11, 1, 1, 1, 2, 2, 2
+_FLICKER_WEIGHTS = 12, 1, 1, 1, 1, 1, 1
+_OWN = 0.1  # the chance that a channel differs, where the others share a correlation or flicker
+_BLOCK = 5  # sweeps whose matrices are multiplied beforehand
+_POOLED = 32  # the most channels that inform the priors
+_AT_ONCE = 8  # channels; more would not fit the processor's cache
+
+_GRID = np.array(
+    [(*flicker, r, clear) for flicker in _FLICKERS for r in _CORRELATIONS for clear in _CLEAR]
+).T
+_MISS, _ALARM, _CORRELATION, _HIDDEN = _GRID
+_STEADY = np.array([1 - _HIDDEN, _HIDDEN])
+_READS_IDLE = np.array([_MISS, 1 - _ALARM])
+
+
+def posterior(states: NDArray[np.integer]) -> tuple[Floats, Floats]:
+    """The parameters of each channel's Beta law. `states` is by sweep, receiver and channel."""
+    laws = np.exp((np.array(_LAWS) - 0.5) @ np.log([_CLEAR, 1 - _CLEAR]))  # density times spacing
+    laws /= laws.sum(axis=1, keepdims=True)
+    bands, prior = map(np.kron, _bands(_FLICKER_WEIGHTS), _bands(_CORRELATION_WEIGHTS))
+
+    pooled = _likelihood(states[..., :: 1 + states.shape[2] // _POOLED])
+    logs = np.log(bands @ pooled @ laws.T).sum(axis=0)
+    weights = np.exp(logs - logs.max()) * prior[:, None]
+    weights /= weights.sum()
+
+    histories, same = np.unique(states, axis=2, return_inverse=True)
+    idle = (_STEADY * _READS_IDLE).sum(axis=0).reshape(-1, len(_CLEAR))
+    moments = []
+    for first in range(0, histories.shape[2], _AT_ONCE):
+        likelihood = _likelihood(histories[..., first : first + _AT_ONCE])
+        total, mean, square = (bands @ (likelihood * idle**n @ laws.T) for n in range(3))
+        # Doubt about the band moves all channels together, so the variance leaves it out.
+        given_band = np.array([mean / total, square / total - (mean / total) ** 2])
+        moments.append(np.tensordot(given_band, weights))
+    mean, variance = np.hstack(moments)[:, same.ravel()]
+    worth = mean * (1 - mean) / variance - 1
+    return mean * worth, (1 - mean) * worth
+
+
+def _bands(weights: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """A channel's prior in each kind of band, and that kind's weight.
+
+    There is a band for each value that the channels may share, and one where they share none.
+    """
+    prior = np.array(weights) / sum(weights)
+    shared = (1 - _OWN) * np.eye(len(prior)) + _OWN * prior
+    return np.vstack([shared, prior]), np.append(prior, 0.75)
+
+
+def _likelihood(states: NDArray[np.integer]) -> Floats:
+    """By channel, flicker with correlation, and hidden fraction. Receivers count as one in all."""
+    symbols = np.pad(states + 1, [(0, -len(states) % _BLOCK), (0, 0), (0, 0)])
+    blocks = symbols.reshape(-1, _BLOCK, *states.shape[1:])
+    forward = _STEADY
+    for block in blocks:
+        matrices = _block_matrices()[np.ravel_multi_index(tuple(block), [3] * _BLOCK)]
+        forward = np.einsum("...ig,...ijg->...jg", forward, matrices)
+    likelihood = (forward.sum(axis=2) ** (1 / states.shape[1])).prod(axis=0)
+    return np.asarray(likelihood.clip(1e-300).reshape(states.shape[2], -1, len(_CLEAR)))
+
+
+@cache
+def _block_matrices() -> Floats:
+    """By the block's readings (a gap, busy or idle), the state before and after, and the grid."""
+    move = _CORRELATION * np.eye(2)[..., None] + (1 - _CORRELATION) * _STEADY
+    reading = np.array([np.ones_like(_READS_IDLE), 1 - _READS_IDLE, _READS_IDLE])
+    matrices = one = move * reading[:, None]
+    for _ in range(_BLOCK - 1):
+        matrices = np.einsum("aijg,bjkg->abikg", matrices, one).reshape(-1, *move.shape)
+    return np.asarray(matrices)
