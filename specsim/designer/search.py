@@ -42,9 +42,8 @@ class Finding(NamedTuple):
             return tally.successes
         in_time = tally.runs - tally.late - tally.failed
         # A protocol may err more often than `local`, although it does not declare so.
-        return min(
-            self.stand_in.accuracy * in_time, at_most(tally.successes, tally.runs) * tally.runs
-        )
+        most = at_most(tally.successes, tally.runs) * tally.runs
+        return min(self.stand_in.accuracy * in_time, most)
 
 
 def at_most(hits: float, runs: int) -> float:
@@ -221,13 +220,14 @@ class Search:
         return peaks[families[0]].candidate
 
     def _peak(self, family: Family, runs: int) -> Finding:
-        """The budget at which wrong runs balance late and failed ones."""
-        tried, low, high = [], 0, len(family) - 1
-        probe = high
-        while low <= high:
-            tried.append(found := self._look(family[probe], runs))
-            low, high = (probe + 1, high) if self._needs_more(found) else (low, probe - 1)
-            probe = (low + high) // 2
+        """The budget at which wrong runs balance the others. Failures may not depend on it."""
+        tried = []
+        for needs_more in (self._needs_more, lambda it: it.tally.wrong >= it.tally.late):
+            low, high, probe = 0, len(family) - 1, len(family) - 1
+            while low <= high:
+                tried.append(found := self._look(family[probe], runs))
+                low, high = (probe + 1, high) if needs_more(found) else (low, probe - 1)
+                probe = (low + high) // 2
         return max(tried, key=lambda each: (each.tally.successes, each.candidate.scenario.budget))
 
     def _look(self, candidate: Candidate, runs: int, stand_in: Tally | None = None) -> Finding:

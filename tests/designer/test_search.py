@@ -74,8 +74,9 @@ def test_it_finds_a_narrow_window_below_the_deadline():
     assert 600 < found.candidate.scenario.budget <= 760
 
 
-def test_the_closest_uses_all_the_time_that_there_is():
-    found, *_ = searched(MadeUpTrials(wrong_by_budget, deadline=400))
+@pytest.mark.parametrize("failures", [0, 0.5])
+def test_the_closest_uses_all_the_time_that_there_is(failures):
+    found, *_ = searched(MadeUpTrials(wrong_by_budget, deadline=400, fails=lambda _: failures))
     scenario = found.candidate.scenario
     assert (found.verdict, scenario.algorithm.type) == (Judgement.CLOSEST, "sequential-halving")
     assert 320 < scenario.budget <= 400
