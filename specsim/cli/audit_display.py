@@ -6,8 +6,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from specsim.audit.coalitions import short_name
-from specsim.cli.console import out, print_note
-from specsim.core.text import printable
+from specsim.cli.console import out
+from specsim.core.text import print_note, printable
 from specsim.study.analysis import audit_table
 from specsim.study.analysis.audit_findings import findings
 from specsim.study.results import Results
