@@ -34,7 +34,7 @@ BYTES = Unit("bytes", size)
 JOULES = Unit("joules", joules)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Metric:
     name: str
     unit: Unit
@@ -51,13 +51,16 @@ class Metric:
     when: Callable[[CellRuns], object] = lambda runs: True
     """Whether a row of the summary has it."""
     title: str = ""
-    """Its name on an axis, without the unit."""
+    """Its name on an axis, without the unit. By default that is its heading."""
     heading: str = ""
     """Its heading, if the summary prints it. `{baseline}` is the baseline's label."""
     printed_when: Callable[[Mapping[str, Any]], object] = lambda row: True
     prints_interval: bool = False
     of_all_selections: bool = False
     """Where runs select more than once, it is printed in place of those of the first selection."""
+
+    def __post_init__(self) -> None:
+        self.title = self.title or self.heading.capitalize()
 
     @cached_property
     def columns(self) -> list[str]:
@@ -133,7 +136,7 @@ def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metri
             of=cost,
             title=f"{title} vs the baseline",
             heading=f"{words} vs {{baseline}}",
-            printed_when=lambda row: printed and row["baseline"] and "has_faults" not in row,
+            printed_when=lambda row: printed and "has_faults" not in row,
         ),
         _derived(
             f"fault_free_{ratio}",
@@ -145,7 +148,7 @@ def _comparisons(cost: str, words: str, unit: Unit, printed: bool) -> list[Metri
             when=_has_faults,
             title=f"{title} vs the baseline, without faults",
             heading=f"fault-free {words} vs {{baseline}}",
-            printed_when=lambda row: printed and row["baseline"],
+            printed_when=lambda row: printed,
         ),
     ]
 
@@ -252,7 +255,6 @@ OF_PROTOCOLS = _by_name(
         by.AGREEMENT,
         title="Runs that agree with the baseline",
         heading="agrees with {baseline}",
-        printed_when=lambda row: row["baseline"],
     ),
     _derived(
         "correct_diff",
@@ -337,7 +339,6 @@ OF_PROTOCOLS = _by_name(
         by.MEDIAN,
         of="pulls",
         when=_states_confidence,
-        title="Median readings",
         heading="median readings",
     ),
     _derived(
@@ -392,7 +393,6 @@ OF_PROTOCOLS = _by_name(
         "throughput",
         FINE_FRACTION,
         "the fraction of slots in which the client transmitted successfully.",
-        title="Throughput",
         heading="throughput",
         prints_interval=True,
     ),
@@ -408,7 +408,6 @@ OF_PROTOCOLS = _by_name(
         "collisions",
         FRACTION,
         "the fraction of slots in which the client transmitted while the channel was busy.",
-        title="Collisions",
         heading="collisions",
     ),
     _of_use(
@@ -459,7 +458,6 @@ OF_PROTOCOLS = _by_name(
         "clashes",
         FRACTION,
         "the fraction of slots lost to other networks.",
-        title="Clashes",
         heading="clashes",
         printed_when=itemgetter("clashes"),
     ),
@@ -468,7 +466,6 @@ OF_PROTOCOLS = _by_name(
         "handoffs",
         NUMBER,
         "how often the client changed channel.",
-        title="Handoffs",
         heading="handoffs",
         printed_when=itemgetter("handoffs"),
     ),
@@ -478,7 +475,6 @@ OF_PROTOCOLS = _by_name(
         "vacate_mean_s",
         SECONDS,
         "the mean time from a primary user's return to the last slot that collided with it.",
-        title="Time to vacate",
         heading="time to vacate",
     ),
     _of_use("vacate_max_s", SECONDS, "the longest such time.", title="Longest time to vacate"),
@@ -600,7 +596,6 @@ OF_POLICIES = _by_name(
         "The fraction of slots in which the policy was on an idle channel.",
         by.MEAN,
         optional=True,
-        title="Throughput",
         heading="throughput",
         printed_when=lambda row: row["judged_by"] == "throughput",
         prints_interval=True,

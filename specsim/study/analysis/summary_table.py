@@ -133,8 +133,8 @@ def _columns(
         applies = not metric.of_all_selections
         if again and "selections" in row:
             applies = metric.source == "usage" or metric.name == "runs"
-        if applies and metric.name in row and metric.printed_when(row):
-            baseline = row["baseline"] if "{baseline}" in metric.heading else ""
+        baseline = row["baseline"] if "{baseline}" in metric.heading else ""
+        if applies and baseline is not None and metric.name in row and metric.printed_when(row):
             texts[baseline][place] = metric.text(row)
     interval = " (95% CI)" if metric.prints_interval else ""
     for baseline, own in texts.items():

@@ -109,7 +109,7 @@ class Engines:
         """So many more runs are to be made."""
         if not (isinstance(scenario, Selection) and isinstance(method, Protocol)):
             return
-        if runs > 0 and self._saved < _TO_COMPILE and not engine.obstacle(scenario, method):
+        if method.networked and self._saved < _TO_COMPILE and not engine.obstacle(scenario, method):
             runs += repeats(scenario, runs) if self._compares_faults else 0
             self._saved += runs * max(0, _saving(scenario, method))
 
@@ -147,6 +147,8 @@ class Engines:
     def _why_not(self, scenario: Selection, protocol: Protocol) -> str:
         if self._asked == "simpy":
             return "you asked for it"
+        if not protocol.networked:
+            return "it sends no messages"
         if obstacle := engine.obstacle(scenario, protocol):
             return f"the compiled engine does not cover {obstacle}"
         if self._asked == "compiled":
