@@ -57,10 +57,8 @@ def write_report(
     """
     if labels:
         _check_labels(labels, _names_in(results))
-    earlier = [name.rpartition(".")[2] for name in figures_written(Path(folder))]
-    painter = _Painter(
-        [*formats, *filter(FORMATS.__contains__, earlier)], style, labels, panels, log
-    )
+    earlier = {name.rpartition(".")[2] for name in figures_written(Path(folder))} & FORMATS.keys()
+    painter = _Painter([*formats, *earlier], style, labels, panels, log)
     images, skipped = painter.images(figure_specs(results))
     files, costs = [file for image in images for file in image.downloads], None
     if any(image.name == _COSTS for image in images):
@@ -129,11 +127,9 @@ class _Painter:
         pending, skipped = dict[str, Future[PageImage]](), []
         with ThreadPoolExecutor(1) as encoder:  # it packs one figure while the next is drawn
             for spec in specs:
-                name = _file_name(spec.name, pending)
+                named = spec._replace(name=_file_name(spec.name, pending))
                 try:
-                    pending[name] = encoder.submit(
-                        _packed, spec._replace(name=name), *self._draw(spec)
-                    )
+                    pending[named.name] = encoder.submit(_packed, named, *self._draw(spec))
                 except InputError as error:
                     skipped.append((spec.section, f"No {spec.name} figure: {error}."))
         for name in self._panels:

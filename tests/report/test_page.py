@@ -39,6 +39,7 @@ def test_labels_cannot_steer_file_names(odd_report):
     assert len(_file_name("x" * 999, [])) < 100
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_later_report_removes_its_own_stale_figures_and_keeps_the_formats(tmp_path):
     figures = tmp_path / "figures"
     figures.mkdir()
@@ -52,6 +53,7 @@ def test_a_later_report_removes_its_own_stale_figures_and_keeps_the_formats(tmp_
     assert "<svg" in (figures / "regret.svg").read_text()
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_figure_that_cannot_be_drawn_becomes_a_note(tmp_path):
     experiment = load(written("policies") | {"figures": ["availability"]})
     page = write_report(running.run(experiment, jobs=1), tmp_path).read_text(encoding="utf-8")
@@ -156,6 +158,7 @@ def test_the_costs_of_faults_follow_from_the_table_of_runs():
     assert shown == dict(both.groupby("protocol").fault_free_bytes.mean().map(size))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_panels_and_log_reach_the_figures_that_have_them(tmp_path):
     results = running.run(load(written("text") | {"sweep": {"budget": [8, 900]}}), jobs=1)
     with pytest.raises(InputError, match="no figure has a panel 'eror'; did you mean 'error'"):

@@ -30,11 +30,12 @@ def test_a_figure_is_the_same_under_any_style_and_leaves_that_style_alone():
     assert foreign == image()
 
 
-def test_drawing_imports_no_pyplot_and_importing_no_matplotlib():
+def test_drawing_imports_no_pyplot_or_pandas_and_importing_no_matplotlib():
     code = (
         "import sys, specsim.report; assert 'matplotlib' not in sys.modules\n"
         "from specsim.report.style import new_figure\n"
-        "new_figure()._repr_png_(); assert 'matplotlib.pyplot' not in sys.modules"
+        "from specsim.report import comparison, cost_by_role, time_series, write_report\n"
+        "new_figure()._repr_png_(); assert not {'matplotlib.pyplot', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

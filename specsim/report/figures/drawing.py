@@ -178,7 +178,8 @@ def swatch(ax: Axes, label: str, color: Any, **look: Any) -> None:
 
 def legend_beside(ax: Axes, **options: Any) -> None:
     """Put the legend to the right of the axes, where it hides nothing."""
-    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, **options)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, **options)
 
 
 def shared_legend(axes: Sequence[Axes], handles: Sequence[Artist] = ()) -> None:

@@ -1,6 +1,7 @@
 """A recording at a glance: each channel over time, and how often it was idle."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,14 +15,16 @@ from specsim.report.colours import BLUE, FAINT, GREEN, INK, RED, SKY
 from specsim.report.figures import drawing
 from specsim.report.style import font_size, in_column, literal, styled
 from specsim.spectrum.evidence import Waterfall
-from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
-from specsim.spectrum.recordings.sweeps import Levels
+
+if TYPE_CHECKING:
+    from specsim.spectrum.recordings.occupancy.grid import OccupancyGrid
+    from specsim.spectrum.recordings.sweeps import Levels
 
 _MAX_SWEEPS = 1500
 _MAX_LABELS = 28
 
 
-def waterfall(grid: OccupancyGrid, title: str, style: str = "wide") -> Figure:
+def waterfall(grid: "OccupancyGrid", title: str, style: str = "wide") -> Figure:
     sweeps = grid.waterfall(_MAX_SWEEPS)
     return draw_waterfall(sweeps, grid.names, grid.idle, grid.best, title, style=style)
 
@@ -62,7 +65,7 @@ def draw_waterfall(
     return figure
 
 
-def _colour_levels(image: AxesImage, levels: Levels, threshold: float, unit: str) -> None:
+def _colour_levels(image: AxesImage, levels: "Levels", threshold: float, unit: str) -> None:
     """Blue below the threshold and red above it."""
     finite = np.append(levels[np.isfinite(levels)], threshold)
     low, high = np.quantile(finite, (0.002, 0.998))

@@ -12,8 +12,8 @@ from specsim.core.units import format_seconds
 from specsim.report.colours import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, RED
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import key, marks, swatch
-from specsim.report.figures.run.stored import of_one_run
-from specsim.report.style import Options, font_size, literal
+from specsim.report.figures.run.stored import of_one_run, run_title
+from specsim.report.style import Options, font_size
 from specsim.simulation.tracing.trace import Trace, UseTrace
 
 _BUSY = "#c5ccd3"
@@ -39,9 +39,7 @@ def channel_use(trace: Trace, ax: Axes | None) -> Figure:
     who = f"{use.network_count} networks" if use.network_count > 1 else "one network"
     if lanes < use.network_count:
         who = f"the first {lanes} of {who}"
-    title = (
-        f"{literal(trace.protocol)}, run {trace.run}: {who} for {format_seconds(use.edges_s[-1])}"
-    )
+    title = run_title(trace, f"{who} for {format_seconds(use.edges_s[-1])}")
     figure, (spectrum, events, below) = drawing.panels(
         ax, 3, 1, sum(ratios) + 0.9, title, sharex=True, height_ratios=ratios
     )
@@ -50,13 +48,14 @@ def channel_use(trace: Trace, ax: Axes | None) -> Figure:
     if use.busy:
         plot.transmissions(spectrum)
     plot.single_marks(spectrum)
-    drawing.legend_beside(spectrum)
     drawing.name_ticks(spectrum.yaxis, rows, most=32, length=16)
     spectrum.set(ylabel="Channel", ylim=(len(rows) - 0.5, -0.5))
-    spectrum.grid(False)
     plot.events(events)
     plot.throughput(below)
     below.set(xlabel=f"Simulated time ({unit})", xlim=(0, plot.edges[-1]))
+    for own in (spectrum, events, below):
+        own.grid(own is below)
+        drawing.legend_beside(own)
     return figure
 
 
@@ -152,10 +151,8 @@ class _Plot:
         names = [f"Selections: {selections:,}", f"Handoffs: {self.handoffs:,}"]
         drawing.name_ticks(ax.yaxis, names if self.use.busy else names[:1])
         ax.set(ylim=(1.5, -0.5))
-        ax.grid(False)
         if failures:
             marks(ax, failures, "x", RED, label="failed", clip_on=False)
-            drawing.legend_beside(ax)
 
     def throughput(self, ax: Axes) -> None:
         use, steps = self.use, _Steps(self.edges, _THROUGHPUT_STEPS)
@@ -176,7 +173,6 @@ class _Plot:
                 ax.stairs(steps.means(fractions), steps.edges, baseline=None, label=label, **look)
         ax.set(ylabel="Throughput", ylim=(-0.04, 1.04))
         drawing.percent_ticks(ax.yaxis)
-        drawing.legend_beside(ax)
 
     def _band(self, ax: Axes, top: Floats, thickness: Floats, colour: str, tag: str) -> Floats:
         """Return its lower edge."""

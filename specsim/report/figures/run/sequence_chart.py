@@ -16,7 +16,7 @@ from specsim.core.units import format_seconds
 from specsim.network.names import role_of
 from specsim.report.colours import FAINT, GRID, INK, MUTED, PALETTE, RED, role_styles
 from specsim.report.figures import drawing
-from specsim.report.figures.run.stored import of_one_run
+from specsim.report.figures.run.stored import of_one_run, run_title
 from specsim.report.figures.run.time_series import outage_bars
 from specsim.report.style import literal
 from specsim.simulation.tracing.trace import (
@@ -42,7 +42,7 @@ def sequence_chart(trace: Trace, ax: Axes | None) -> Figure:
     ends = {name for arrow in round_.arrows for name in (arrow.source, arrow.target)}
     outages = [*round_.outages, *_later_outages(round_, trace.outages)]
     lanes, named = _lanes(ends, {outage.subject for outage in outages}, trace)
-    title = f"{literal(trace.protocol)}, run {trace.run}: round {round_.index + 1}"
+    title = run_title(trace, f"round {round_.index + 1}")
     if round_.omitted:
         title += f", without its last {round_.omitted:,} transmissions"
     depth = max(lanes.values())

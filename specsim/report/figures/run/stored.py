@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError, suggest
-from specsim.report.style import styled
+from specsim.report.style import literal, styled
 from specsim.simulation.tracing.trace import Trace
 from specsim.study.results import Results
 
@@ -29,6 +29,10 @@ def of_one_run(draw: Callable[..., Figure]) -> Callable[..., Figure]:
 
     drawn.__name__, drawn.__doc__ = draw.__name__, draw.__doc__
     return styled(drawn)
+
+
+def run_title(trace: Trace, text: str) -> str:
+    return f"{literal(trace.protocol)}, run {trace.run}: {text}"
 
 
 def _stored(results: Results, protocol: str | None, failed: bool, point: int | None) -> Trace:

@@ -17,7 +17,7 @@ from specsim.core.errors import InputError
 from specsim.network.names import role_and_number, role_of
 from specsim.report.colours import FAINT, GREY, MUTED, role_styles
 from specsim.report.figures import drawing
-from specsim.report.figures.run.stored import of_one_run
+from specsim.report.figures.run.stored import of_one_run, run_title
 from specsim.report.style import Options, font_size, literal
 from specsim.simulation.tracing.trace import MAX_LINKS, MAX_SITES, MapTrace, Trace
 
@@ -43,8 +43,7 @@ def topology_map(trace: Trace, ax: Axes | None) -> Figure:
         )
     width, height = np.ptp(list(layout.sites.values()), axis=0)
     inches = float(np.clip(5.8 * height / width if width else 5, 2.2, 5))
-    title = f"{literal(trace.protocol)}, run {trace.run}: the network"
-    figure, (ax,) = drawing.panels(ax, 1, 1, inches + 0.5, title)
+    figure, (ax,) = drawing.panels(ax, 1, 1, inches + 0.5, run_title(trace, "the network"))
     _nodes(ax, layout)
     _sites_and_links(ax, layout)
     ax.margins(0.09)

@@ -1,6 +1,7 @@
 """The columns of a summary that are plotted, and how each is shown."""
 
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -104,8 +105,11 @@ ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 
 
 def number_columns(rows: Rows) -> list[str]:
-    kinds = {name: {type(row[name]) for row in rows} - {type(None)} for name in rows[0]}
-    return [name for name, own in kinds.items() if own and own <= {int, float, np.float64}]
+    def has_numbers(name: str) -> bool:
+        values = [row[name] for row in rows if row[name] is not None]
+        return bool(values) and all(isinstance(it, Real) and type(it) is not bool for it in values)
+
+    return list(filter(has_numbers, rows[0]))
 
 
 def measure_of(rows: Rows, column: str) -> Measure:
