@@ -9,14 +9,13 @@ import dis
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import resolve_name
 from threading import Lock, RLock
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from specsim.core.modules import is_library, is_standard, package_checksum, package_of
@@ -27,10 +26,11 @@ _LOCKS = (type(Lock()), type(RLock()))
 _VERSIONED_ELSEWHERE = ("specsim", "numpy")  # see `libraries.software`
 
 
-@dataclass(frozen=True)
-class Code:
-    """What a plugin consists of."""
+class Plugin(NamedTuple):
+    """A kind that is not part of specsim, and the code that it consists of."""
 
+    title: str
+    """Such as `the detector 'deaf'`."""
     digest: str
     functions: frozenset[tuple[str, str]]
     """The module and qualified name of each of its functions."""
@@ -42,7 +42,7 @@ class Code:
     """The types of what it uses that cannot be compared. With any, the digest is never repeated."""
 
 
-def code_of(plugin: type, installed: Collection[str]) -> Code:
+def code_of(plugin: type, installed: Collection[str], title: str = "") -> Plugin:
     """`installed` names the packages that hold the class or its bases, if any do."""
     walk = _Walk(installed)
     digest = walk.digest(plugin)
@@ -51,7 +51,8 @@ def code_of(plugin: type, installed: Collection[str]) -> Code:
         packages |= {package_of(module) for module in walk.modules} - {"__main__"}
         walk.unreadable.clear()  # its files stand for them
     checksums = {package: package_checksum(package) for package in sorted(packages)}
-    return Code(
+    return Plugin(
+        title,
         _hashed([digest, checksums, uuid4() if walk.unreadable else None]),
         frozenset(walk.functions),
         checksums,

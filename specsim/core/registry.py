@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
-from specsim.core.code import Code, code_of
+from specsim.core.code import Plugin, code_of
 from specsim.core.errors import InputError, suggest, under
 from specsim.core.modules import is_library, package_of
 from specsim.core.settings import Kind, kinds_in
@@ -56,14 +56,6 @@ def registered(kinds: Sequence[type[Kind]]) -> Iterator[None]:
         del _registered[before:]
 
 
-class Plugin(NamedTuple):
-    """A kind that is not part of specsim."""
-
-    title: str
-    """Such as `the detector 'deaf'`."""
-    code: Code
-
-
 def is_plugin(kind: type[Kind]) -> bool:
     return package_of(kind.__module__) != "specsim"
 
@@ -80,7 +72,7 @@ def plugin_of(kind: type[Kind]) -> Plugin:
         package_of(k.__module__) for k in own if _entry_name(k) or is_library(k.__module__)
     }
     noun = next((each.noun for each in _registries if issubclass(kind, each.base)), "type")
-    return Plugin(f"the {noun} '{ClassName.of(kind)}'", code_of(kind, installed))
+    return code_of(kind, installed, f"the {noun} '{ClassName.of(kind)}'")
 
 
 def _entry_name(kind: type[Kind]) -> str | None:

@@ -18,7 +18,7 @@ class ReadySeed(ISeedSequence):
 
     state: NDArray[np.uint64]
 
-    def generate_state(self, *_: object) -> NDArray[np.uint64]:  # type: ignore[override]
+    def generate_state(self, *_: object) -> NDArray[np.uint64]:
         return self.state
 
 
@@ -34,5 +34,6 @@ def states(entropy: Words) -> NDArray[np.uint64]:
 
 
 def _hashed(words: Words, factors: Words) -> Words:
-    product = (words ^ factors[:-1]) * factors[1:]
-    return product ^ product >> 16
+    product: Words = (words ^ factors[:-1]) * factors[1:]
+    product ^= product >> 16
+    return product

@@ -47,7 +47,7 @@ class Experiment:
     @property
     def code(self) -> dict[str, str]:
         """The digest of each plugin's code, by the plugin's title."""
-        return {each.title: each.code.digest for each in self.points.plugins.values()}
+        return {each.title: each.digest for each in self.points.plugins.values()}
 
     @property
     def software(self) -> dict[str, str]:
@@ -101,9 +101,9 @@ def _validated(raw: RawExperiment) -> Experiment:
         _check_runs(study.runs, raw, points)
     points.refuse_repeats()
     notes = dict.fromkeys(note for point in points for note in point.scenario.notes())
-    for title, code in points.plugins.values():
-        if code.unreadable:
-            uses = f"{title} uses an object that cannot be compared ({listing(code.unreadable)})"
+    for plugin in points.plugins.values():
+        if kinds := listing(plugin.unreadable):
+            uses = f"{plugin.title} uses an object that cannot be compared ({kinds})"
             notes[f"warning: {uses}, so its stored runs are never used again"] = None
     if study.design:
         notes["The key `design` is ignored here. Only `specsim design` answers it."] = None

@@ -6,8 +6,8 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from specsim.core.code import Plugin
 from specsim.core.modules import package_of
-from specsim.core.registry import Plugin
 from specsim.core.settings import Kind
 from specsim.experiment.config.files import checksum, is_file
 
@@ -42,11 +42,11 @@ def origins(plugins: Mapping[type[Kind], Plugin]) -> list[Origin]:
 
 
 def _origin(module: str, plugin: Plugin) -> Origin:
-    if (package := package_of(module)) in plugin.code.packages:
+    if (package := package_of(module)) in plugin.packages:
         names = dict.fromkeys(packages_distributions().get(package, ()))
         installed = ", ".join(f"{name} {version(name)}" for name in names)
         return Origin(plugin.title, installed or package)
-    modules = (sys.modules.get(name) for name in (module, *sorted(plugin.code.modules)))
+    modules = (sys.modules.get(name) for name in (module, *sorted(plugin.modules)))
     own, *used = (Path(getattr(each, "__file__", None) or "") for each in modules)
     files = filter(is_file, (own, *used) if is_file(own) else ())
     return Origin(plugin.title, files={path.name: checksum(path) for path in files})

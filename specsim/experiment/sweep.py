@@ -10,10 +10,11 @@ from math import prod
 from operator import or_
 from typing import Any
 
+from specsim.core.code import Plugin
 from specsim.core.errors import InputError, suggest, under
 from specsim.core.libraries import software
 from specsim.core.limits import MAX_POINTS
-from specsim.core.registry import Plugin, plugin_classes, plugin_of
+from specsim.core.registry import plugin_classes, plugin_of
 from specsim.core.settings import Kind, LabelledKind
 from specsim.core.yamlfile import Key
 from specsim.experiment.config.axes import Row, name_of
@@ -45,7 +46,7 @@ class Point:
     def key(self, method: LabelledKind) -> str:
         """A digest of all that a run of this method depends on. Equal keys mean equal runs."""
         plugins = self.plugins(method, apart=self.scenario.analysis_keys)
-        code = (each.code.digest for each in plugins)
+        code = (each.digest for each in plugins)
         return digest([self._common_digest, method.model_dump(mode="json"), *code], self.checksums)
 
     def plugins(self, *methods: LabelledKind, apart: Sequence[str] = ()) -> list[Plugin]:

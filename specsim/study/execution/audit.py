@@ -53,7 +53,7 @@ class _Subject(NamedTuple):
     def key(self) -> str:
         """Attackers that differ in any of these are other attackers, with scores of their own."""
         attacks = [
-            [each.model_dump(mode="json"), plugin_of(type(each)).code.digest]
+            [each.model_dump(mode="json"), plugin_of(type(each)).digest]
             for each in attacks_of(self.scenario)
         ]
         run = self.point.key(self.protocol)

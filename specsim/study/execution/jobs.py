@@ -11,10 +11,10 @@ from types import FrameType
 from typing import Any, Generic, Self, TypeVar
 
 from specsim.bandits.algorithms import AlgorithmError
+from specsim.core.code import Plugin
 from specsim.core.errors import InputError, PluginError, listing
 from specsim.core.libraries import difference, software
 from specsim.core.modules import package_checksum
-from specsim.core.registry import Plugin
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Point
 from specsim.study.kinds import StudyKind
@@ -62,10 +62,9 @@ class Job(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
 
-        codes = [each.code for each in self.carried]
-        packages = {name: checksum for code in codes for name, checksum in code.packages.items()}
+        packages = dict(item for each in self.carried for item in each.packages.items())
         try:
-            with _by_value({module for code in codes for module in code.modules}):
+            with _by_value({module for each in self.carried for module in each.modules}):
                 pickled = cloudpickle.dumps(vars(self))
         except Exception as error:  # raised here, it would be buried in the pool's own error
             used = listing(each.title for each in self.carried) or self.subject
@@ -133,7 +132,7 @@ def _blame(error: BaseException, plugins: list[Plugin], during: str) -> str:
     where, suspects = "", plugins
     for frame, line in _innermost_first(error):
         function = frame.f_globals.get("__name__"), frame.f_code.co_qualname
-        if owners := [each for each in suspects if function in each.code.functions]:
+        if owners := [each for each in suspects if function in each.functions]:
             where, suspects = where or f"{frame.f_code.co_filename}:{line}", owners
     who = " or ".join(each.title for each in suspects)
     return where and f"{who} raised {type(error).__name__} at {where}, {during}: {error}"
