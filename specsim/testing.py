@@ -27,11 +27,12 @@ from specsim.protocols.context import Context
 from specsim.protocols.costs import OPERATIONS
 from specsim.protocols.roles import Role
 from specsim.protocols.support import ABILITIES, ORDERS_CHOICE, needed_by
-from specsim.simulation import Observer, Outcome, simulate
+from specsim.simulation import Outcome, simulate
 from specsim.simulation.embedding import select_channel
 from specsim.simulation.episode import Episode
 from specsim.simulation.networked_run import NetworkedRun
 from specsim.simulation.run import start_selection
+from specsim.simulation.tracing.observer import Tap
 from specsim.simulation.world import SecondaryNetwork, World
 from specsim.spectrum.model import Activity, Spectrum
 
@@ -96,13 +97,13 @@ class ProtocolConformance:
     def test_repeats_exactly_and_accounts_for_all_traffic(self) -> None:
         outages = [{"node": "*", "mtbf": 2, "mttr": 0.2}]
         scenario = self._scenario(topology=_ROUGH_MESH, outages=outages)
-        log = _MessageList()
-        outcome = simulate(scenario, scenario.protocols[0], 0, log)
+        log: list[Transmission] = []
+        outcome = simulate(scenario, scenario.protocols[0], 0, Tap(log.append))
         assert outcome == _run(scenario, 0), "a run differs when it is repeated or watched"
-        attempts = [sent.attempt for sent in log.sent if not sent.acknowledgement]
+        attempts = [sent.attempt for sent in log if not sent.acknowledgement]
         assert outcome.messages == attempts.count(0)
         assert outcome.retransmissions == len(attempts) - attempts.count(0)
-        assert outcome.bytes == sum(sent.size for sent in log.sent)
+        assert outcome.bytes == sum(sent.size for sent in log)
 
     def test_does_what_it_declares_and_refuses_the_rest(self) -> None:
         """The example of each ability, with noise and over a rough network."""
@@ -243,14 +244,6 @@ class AlgorithmConformance:
         settings = {"algorithm": self.algorithm, "budget": self.budget, "protocols": ["local"]}
         experiment = load(settings | {"channels": channels, "choose": choose} | changes)
         return experiment.points[0].scenario.as_selection("test")
-
-
-class _MessageList(Observer):
-    def __init__(self) -> None:
-        self.sent: list[Transmission] = []
-
-    def on_message(self, transmission: Transmission) -> None:
-        self.sent.append(transmission)
 
 
 def _run(scenario: Selection, run: int) -> Outcome:

@@ -86,11 +86,9 @@ class Episode:
     def means_at(self, time: float) -> Floats:
         """The idle fractions by which a choice is scored. A barred channel's is 0."""
         means = self.scenario.spectrum.means_at(time)
-        return (
-            np.where(np.isin(range(len(means)), list(self.barred)), 0, means)
-            if self.barred
-            else means
-        )
+        if not self.barred:
+            return means
+        return np.where(np.isin(range(len(means)), list(self.barred)), 0, means)
 
     def reported(self, round_index: int, sensor: int, count: int, total: int, time: float) -> int:
         """What a sensor of the plan contributes, after its user's lies and noise."""

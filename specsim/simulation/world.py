@@ -15,7 +15,7 @@ from specsim.network.capture import PacketCapture
 from specsim.network.delivery.base import Network, NetworkContext
 from specsim.network.delivery.host import HostNetwork, Transport
 from specsim.network.faults.injector import OutagePlan
-from specsim.network.names import CLIENT, USER
+from specsim.network.names import USER
 from specsim.network.timers import Clock, run_until
 from specsim.network.topology.geometric import Geometric
 from specsim.protocols.base import Protocol
@@ -127,11 +127,7 @@ class SecondaryNetwork:
         space, network, users = self.scenario.space, self.scenario.network, self.scenario.plan.users
         if not (space and space.speed):
             return []
-        place = (
-            network.chart([CLIENT, *users], self.streams.lasting).place
-            if isinstance(network, Geometric)
-            else {}
-        )
+        place = network.homes(users) if isinstance(network, Geometric) else {}
         return [number for number, user in enumerate(users) if place.get(user, user) == user]
 
     @cached_property

@@ -9,7 +9,7 @@ from specsim.network.capture import Transmission
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
 from specsim.simulation import simulate
-from specsim.simulation.tracing.observer import Observer
+from specsim.simulation.tracing.observer import Tap
 from specsim.testbed.wire import WireError, encode, payload_size, type_name
 
 Routes = frozenset[tuple[str, str, str]]
@@ -18,21 +18,17 @@ Routes = frozenset[tuple[str, str, str]]
 _HOST_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,62}", re.ASCII)
 
 
-class _Rehearsal(Observer):
-    def __init__(self) -> None:
-        self.routes: set[tuple[str, str, str]] = set()
-
-    def on_message(self, transmission: Transmission) -> None:
-        body, ends = transmission.body, (transmission.source, transmission.target)
-        if not (transmission.acknowledgement or transmission.attempt):
-            if payload_size(encode(body)) != body.size:
-                raise WireError(f"the `size` of a {type(body).__name__} is not that of its fields")
-            self.routes.add((role_of(ends[0]), role_of(ends[1]), type_name(type(body))))
-
-
 def routes_of(scenario: Selection, protocol: Protocol) -> Routes:
     """Those that the protocol declares, and those that a simulated run without faults takes."""
-    rehearsal = _Rehearsal()
+    routes = {(*ends, type_name(it)) for ends, kinds in protocol.routes.items() for it in kinds}
+
+    def rehearse(sent: Transmission) -> None:
+        if not (sent.acknowledgement or sent.attempt):
+            kind = type(sent.body)
+            if payload_size(encode(sent.body)) != sent.body.size:
+                raise WireError(f"the `size` of a {kind.__name__} is not that of its fields")
+            routes.add((role_of(sent.source), role_of(sent.target), type_name(kind)))
+
     try:
         if not protocol.networked:
             raise WireError("it has no nodes; take it out of the protocols")
@@ -41,12 +37,11 @@ def routes_of(scenario: Selection, protocol: Protocol) -> Routes:
         for node in protocol.nodes(scenario.plan):
             if not _HOST_NAME.fullmatch(node):
                 raise WireError(f"name its node '{node}' with letters, digits and hyphens only")
-        simulate(scenario.model_copy(update={"outages": (), "liars": ()}), protocol, 0, rehearsal)
+        faultless = scenario.model_copy(update={"outages": (), "liars": ()})
+        simulate(faultless, protocol, 0, Tap(rehearse))
     except WireError as error:
         raise InputError(f"{protocol.label} cannot run on real sockets: {error}") from error
-    for (sender, receiver), kinds in protocol.routes.items():
-        rehearsal.routes.update((sender, receiver, type_name(kind)) for kind in kinds)
-    return frozenset(rehearsal.routes)
+    return frozenset(routes)
 
 
 def targets_of(name: str, nodes: Iterable[str], routes: Routes) -> list[str]:

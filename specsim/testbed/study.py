@@ -17,7 +17,7 @@ from specsim.network.capture import Transmission
 from specsim.network.topology.mesh import Mesh
 from specsim.protocols.base import Protocol
 from specsim.simulation import Outcome, simulate
-from specsim.simulation.tracing.observer import Observer
+from specsim.simulation.tracing.observer import Tap
 from specsim.study import Results
 from specsim.study.analysis.display import as_settings
 from specsim.study.execution.experiment import run_experiment
@@ -127,18 +127,12 @@ def run_emulation(experiment: Experiment, runner: Runner) -> Results:
     return run_experiment(experiment, runner, emulator=lambda cell: job(cell.point, cell.label))
 
 
-class _PayloadCounter(Observer):
-    payload = 0
-
-    def on_message(self, transmission: Transmission) -> None:
-        if not (transmission.acknowledgement or transmission.attempt):
-            self.payload += transmission.body.size
-
-
 def simulated(scenario: Selection, protocol: Protocol, run: int) -> tuple[Any, ...]:
     """The COMPARED columns of a simulated run."""
-    outcome = simulate(scenario, protocol, run, counter := _PayloadCounter())
-    own = {"selected": "|".join(outcome.selected) or None, "payload": counter.payload}
+    sent: list[Transmission] = []
+    outcome = simulate(scenario, protocol, run, Tap(sent.append))
+    payload = sum(it.body.size for it in sent if not (it.acknowledgement or it.attempt))
+    own = {"selected": "|".join(outcome.selected) or None, "payload": payload}
     return tuple(own[name] if name in own else getattr(outcome, name) for name in COMPARED)
 
 

@@ -71,3 +71,10 @@ class Observer:
 
     def on_outage(self, time: float, name: str, up: bool) -> None:
         """A node, site, link or partition went down or came back."""
+
+
+class Tap(Observer):
+    """It passes each transmission to a function."""
+
+    def __init__(self, on_message: Callable[[Transmission], None]) -> None:
+        self.on_message = on_message  # type: ignore[assignment]

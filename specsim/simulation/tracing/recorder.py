@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from math import inf
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +14,6 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.capture import Transmission
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
-from specsim.protocols.context import Plan
 from specsim.simulation.operation.run import operate, simulate
 from specsim.simulation.outcome import Outcome
 from specsim.simulation.tracing.observer import Observer, Reading, Readings
@@ -34,7 +31,6 @@ from specsim.simulation.tracing.trace import (
     RoundTrace,
     Trace,
     TrafficTrace,
-    evenly,
 )
 
 MAX_PACKETS = 5000
@@ -105,43 +101,33 @@ class OutageIntervals:
             self._count = sum(map(len, self._by_subject.values()))
 
 
-def _rounds_shown(plan: Plan) -> list[int]:
-    """An adaptive algorithm may stop in any round, so later rounds are shown more sparsely."""
-    most = plan.bounds.rounds
-    if plan.adaptive and most > MAX_ESTIMATES:
-        return sorted({round(it) - 1 for it in np.geomspace(1, most, MAX_ESTIMATES).tolist()})
-    sensing = [index for index in range(most) if plan.adaptive or plan.rounds[index].readings]
-    return [sensing[at] for at in evenly(len(sensing), MAX_ESTIMATES)]
-
-
 class Estimates:
     """Each channel's mean reading after some of the rounds, and after its own last."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.afresh: set[int] = set()
-        """The rounds in which sums start again."""
-        self._column = {index: column for column, index in enumerate(_rounds_shown(plan))}
-        self._last_round = np.full(plan.channels, -1)
-        self._totals, self._counts = np.zeros((2, plan.channels))
-        self._points = np.full((plan.channels, len(self._column) + 1, 2), np.nan)
+    def __init__(self, channels: int) -> None:
+        self.outdated = np.zeros(channels, bool)
+        """Whose sums start again with their next reading."""
+        self._latest = np.zeros((3, channels))
+        """The time of each channel's last reading, and the count and total of those that count."""
+        self._earlier: list[Floats] = []
+        self._rounds, self._stride = 0, 1
 
-    def add(
-        self, index: int, channels: Ints, times: ArrayLike, counts: ArrayLike, totals: ArrayLike
-    ) -> None:
-        """New readings of one round. A channel may have several."""
-        if index in self.afresh:
-            earlier = channels[self._last_round[channels] != index]
-            self._totals[earlier] = self._counts[earlier] = 0
-        self._last_round[channels] = index
-        np.add.at(self._totals, channels, np.asarray(totals, float))
-        np.add.at(self._counts, channels, np.asarray(counts, float))
-        for column in {self._column.get(index, -1), -1}:
-            self._points[channels, column, 0] = times
-            self._points[channels, column, 1] = self._totals[channels] / self._counts[channels]
+    def add(self, channels: Ints, times: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> None:
+        """The readings of one round. A channel may have several."""
+        latest = self._latest
+        latest[:, channels[self.outdated[channels]]] = 0
+        self.outdated[channels], latest[0, channels] = False, times
+        np.add.at(latest[1], channels, np.asarray(counts, float))
+        np.add.at(latest[2], channels, np.asarray(totals, float))
+        if self._rounds % self._stride == 0:
+            self._earlier.append(latest.copy())
+        if len(self._earlier) > MAX_ESTIMATES:
+            self._earlier, self._stride = self._earlier[::2], 2 * self._stride
+        self._rounds += 1
 
     def of(self, channel: int) -> list[tuple[float, float]]:
-        points = self._points[channel]
-        return list(dict.fromkeys(map(tuple, points[~np.isnan(points[:, 0])].tolist())))
+        points = (each[:, channel].tolist() for each in (*self._earlier, self._latest))
+        return list(dict.fromkeys((time, total / count) for time, count, total in points if count))
 
 
 @dataclass
@@ -185,7 +171,7 @@ class Recorder(Observer):
     """It takes in messages and readings a round at a time, which is far quicker than singly."""
 
     def __init__(self, scenario: Selection, nodes: Sequence[str], wanted: int) -> None:
-        self.estimates, self.traffic = Estimates(scenario.plan), Histogram(rows=4)
+        self.estimates, self.traffic = Estimates(scenario.plan.channels), Histogram(rows=4)
         self.rounds, self.outages = 0, OutageIntervals()
         self.current = Window(0, 0.0)
         self.kept = None if wanted else self.current
@@ -209,14 +195,13 @@ class Recorder(Observer):
 
     def on_round_planned(self, round_index: int, round_: Round) -> None:
         if round_.afresh:
-            self.estimates.afresh.add(round_index)
+            self.estimates.outdated[:] = True
 
     def on_reading(self, reading: Reading) -> None:
         self._read.append(reading)
 
     def on_readings(self, readings: Readings) -> None:
-        time, index, _, _, arms, counts, totals = readings
-        self.estimates.add(index, arms, time, counts, totals)
+        self.estimates.add(readings.arms, readings.time, readings.counts, readings.totals)
 
     def on_message(self, transmission: Transmission) -> None:
         self._sent.append(transmission)
@@ -241,10 +226,9 @@ class Recorder(Observer):
             self.outages.add(name, since, end)
 
     def _end_round(self, time: float) -> None:
-        for index, readings in groupby(self._read, attrgetter("round")):
-            times, _, _, names, counts, totals = zip(*readings, strict=True)
-            channels = np.array([self._index[name] for name in names])
-            self.estimates.add(index, channels, times, counts, totals)
+        if self._read:
+            times, _, _, names, counts, totals = zip(*self._read, strict=True)
+            self.estimates.add(np.array([self._index[it] for it in names]), times, counts, totals)
         sent, self._sent, self._read = self._sent, [], []
         lost = [it for it in sent if it.fate in UNDELIVERED]
         rows = [2 if it.acknowledgement else it.attempt > 0 for it in sent] + [3] * len(lost)
