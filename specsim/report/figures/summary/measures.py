@@ -107,7 +107,7 @@ ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 def number_columns(rows: Rows) -> list[str]:
     def has_numbers(name: str) -> bool:
         values = [row[name] for row in rows if row[name] is not None]
-        return bool(values) and all(isinstance(it, Real) and type(it) is not bool for it in values)
+        return bool(values) and all(type(it) is not bool and isinstance(it, Real) for it in values)
 
     return list(filter(has_numbers, rows[0]))
 
