@@ -154,24 +154,15 @@ def _dask_versions(reported: dict[str, Any]) -> dict[str, str]:
 
 
 def _remote_call() -> Callable[[bytes], bytes]:
-    """Nested functions travel by value, so these run on a worker with any specsim, or none."""
+    """A nested function travels by value, so it runs on a worker with any specsim, or none.
 
-    def versions() -> dict[str, str]:
-        specsim = import_module("specsim.core.version")
-        return {
-            "specsim": specsim.__version__,
-            "simulation version": str(specsim.SIMULATION_VERSION),
-        }
-
-    wanted = versions()
+    Where the work can be unpacked, its jobs compare the worker's versions with their own.
+    """
 
     def call(pickled: bytes) -> bytes:
-        for name, version in versions().items():
-            if version != wanted[name]:
-                raise ImportError(f"it has {name} {version}, and this machine has {wanted[name]}")
         try:
             work, task = pickle.loads(pickled)
-        except AttributeError as error:
+        except Exception as error:
             raise ImportError(error) from error
         answer: bytes = import_module("cloudpickle").dumps(work(*task))
         return answer

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from functools import partial
+from importlib import import_module
+from threading import current_thread, main_thread
 
 import pytest
 import yaml
 
 import specsim
 from specsim.cli.app import main
+from specsim.core.libraries import software
 from specsim.study.execution.cluster import Cluster
 from specsim.study.execution.runner import Watcher
 from tests.running import run, run_audit
@@ -163,18 +166,27 @@ def test_another_dask_is_one_line(command, cluster, tmp_path, capfd):
     assert line.startswith("error: the scheduler has Dask 2020.1, and this machine has")
 
 
-@pytest.mark.parametrize(
-    ("name", "said"),
-    [
-        ("specsim.core.version.__version__", "specsim 1.0"),
-        ("specsim.core.version.SIMULATION_VERSION", "simulation version 1.0"),
-    ],
-)
-def test_a_late_worker_that_would_simulate_differently_is_refused(cluster, monkeypatch, name, said):
-    def join(note):
-        cluster.resize(1)
-        monkeypatch.setattr(name, "1.0")
+@pytest.mark.parametrize("name", ["specsim", "simulation"])
+def test_a_late_worker_that_would_simulate_differently_is_refused(cluster, monkeypatch, name):
+    class Operator(Watcher):
+        def notify(self, note):
+            cluster.resize(1)
 
-    refused = pytest.raises(OSError, match=f"it has {said}, and")
-    with Cluster(cluster.address, join) as connected, refused:
-        next(connected.map(where, [()]))
+    def of_this_thread():
+        return software() | ({} if current_thread() is main_thread() else {name: "1.0"})
+
+    monkeypatch.setattr("specsim.study.execution.jobs.software", of_this_thread)
+    with pytest.raises(OSError, match=f"a worker has {name} 1.0, and"):
+        run(small(), scheduler=cluster.address, watcher=Operator())
+
+
+class FromAnotherVersion:
+    def __reduce__(self):
+        return import_module, ("specsim.study.gone",)
+
+
+def test_a_worker_that_cannot_unpack_the_work_is_one_line(cluster):
+    cluster.resize(1)
+    refused = pytest.raises(OSError, match=r"cannot make these runs: .*gone.*install the same")
+    with Cluster(cluster.address, print) as connected, refused:
+        next(connected.map(print, [(FromAnotherVersion(),)]))
