@@ -8,9 +8,18 @@ header, with the type of the message: one length for each `bytes` and for each l
 count in the payload, and whether a field was left out.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from specsim.crypto.field import ELEMENT_BYTES
 
@@ -32,6 +41,39 @@ UInt32 = Annotated[int, Bits(32)]
 Int64 = Annotated[int, Bits(64, signed=True)]
 Element = Annotated[int, Bits(8 * ELEMENT_BYTES)]
 
+Shape = Literal["number", "bytes", "sized", "list", "mapping", "tuple"]
+
+
+class Field(NamedTuple):
+    """What an annotation says. A `tuple` is one of fixed length."""
+
+    shape: Shape
+    kind: Any
+    bits: Bits | None = None
+    item: Sequence["Field"] = ()
+    """The parts of a tuple, or of each item of a list or a mapping."""
+
+    @classmethod
+    def of(cls, name: str, hint: Any) -> "Field":
+        kind, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        bits = next((mark for mark in marks if isinstance(mark, Bits)), None)
+        container, parts = get_origin(kind), get_args(kind)
+        if kind is bytes or hasattr(kind, "size"):
+            return cls("bytes" if kind is bytes else "sized", kind, bits)
+        if container and issubclass(container, Collection):
+            item = [cls.of(name, part) for part in parts if part is not ...]
+            if container is tuple and ... not in parts:
+                return cls("tuple", container, bits, item)
+            return cls(
+                "mapping" if issubclass(container, Mapping) else "list", container, bits, item
+            )
+        if bits is None:
+            raise TypeError(
+                f"the field `{name}` has no width; give its numbers a type "
+                "such as UInt16, or Annotated[int, Bits(24)]"
+            )
+        return cls("number", kind, bits)
+
 
 class MessageBody:
     """The base of a dataclass whose annotations give the widths of its fields."""
@@ -47,62 +89,38 @@ class MessageBody:
         hints = get_type_hints(cls, include_extras=True).items()
         cls.layout = {name: hint for name, hint in hints if get_origin(hint) is not ClassVar}
         if "size" not in vars(cls):
-            size = _bytes([_Value(name, f"self.{name}", hint) for name, hint in cls.layout.items()])
+            size = _bytes({f"self.{name}": Field.of(name, it) for name, it in cls.layout.items()})
             # As `dataclass` does, it compiles what would be written by hand, since a loop over
             # the fields of every message would slow a run down.
             compiled = int(size) if size.isdecimal() else property(eval(f"lambda self: {size}"))
             cls.size = compiled  # type: ignore[assignment]
 
 
-class _Value(NamedTuple):
-    field: str
-    code: str
-    """An expression for a field, or for a part of it."""
-    hint: Any
-
-
-def _bytes(values: Iterable[_Value]) -> str:
-    """An expression for the bytes of these values."""
+def _bytes(fields: Mapping[str, Field]) -> str:
+    """An expression for the bytes of these fields, each of which is keyed by its own."""
     fixed, varying = 0, []
-    for field, value, hint in values:
-        kind, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-        bits = next((mark for mark in marks if isinstance(mark, Bits)), None)
-        if content := _content(field, value, kind):
-            varying.append(content)
-        elif bits is None:
-            raise TypeError(
-                f"the field `{field}` has no width; give its numbers a type "
-                "such as UInt16, or Annotated[int, Bits(24)]"
-            )
-        if bits and bits.unless is None:
+    for value, field in fields.items():
+        if field.shape != "number":
+            varying.append(_content(value, field))
+        if (bits := field.bits) and bits.unless is None:
             fixed += bits.width
         elif bits:
-            number = f"len({value})" if content else value
-            varying.append(f"{_whole_bytes(bits.width)} * ({number} != {bits.unless})")
-    return " + ".join([str(_whole_bytes(fixed)), *varying])
+            number = value if field.shape == "number" else f"len({value})"
+            varying.append(f"{whole_bytes(bits.width)} * ({number} != {bits.unless})")
+    return " + ".join([str(whole_bytes(fixed)), *varying])
 
 
-def _content(field: str, value: str, kind: Any) -> str | None:
+def _content(value: str, field: Field) -> str:
     """An expression for the bytes of what is not a number."""
-    if kind is bytes:
-        return f"len({value})"
-    if hasattr(kind, "size"):
-        return f"{value}.size"
-    container = get_origin(kind)
-    if container is None or not issubclass(container, Collection):
-        return None
-    parts = get_args(kind)
-    row = [_Value(field, f"item[{place}]", part) for place, part in enumerate(parts)]
-    if issubclass(container, Mapping):
-        each, items = _bytes(row), f"{value}.items()"
-    elif container is tuple and ... not in parts:
-        each, items = _bytes(row), f"[{value}]"
+    if not field.item:
+        return f"len({value})" if field.shape == "bytes" else f"{value}.size"
+    if field.shape == "list":
+        each, items = _bytes({"item": field.item[0]}), value
     else:
-        each, items = _bytes([_Value(field, "item", parts[0])]), value
-    if each.isdecimal():
-        return f"{each} * len({items})"
-    return f"sum([{each} for item in {items}])"
+        each = _bytes({f"item[{place}]": part for place, part in enumerate(field.item)})
+        items = f"{value}.items()" if field.shape == "mapping" else f"[{value}]"
+    return f"{each} * len({items})" if each.isdecimal() else f"sum([{each} for item in {items}])"
 
 
-def _whole_bytes(bits: int) -> int:
+def whole_bytes(bits: int) -> int:
     return -(-bits // 8)

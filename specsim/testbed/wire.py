@@ -1,31 +1,34 @@
 """Messages as bytes. The payload follows from a body's declared fields, and has the body's `size`.
 
-A body, or an item of a list, starts with its numbers and counts, filled up to a whole byte. The
-fields that vary in length follow. The header holds the *facts* that the payload leaves out: each
-type, each length without a count, and whether a field is there. They are given once for each field.
+Each field has a *number*: its value, how many items it has, or the code of its type. A body, or an
+item of a list, starts with those that have a width, filled up to a whole byte. The fields that vary
+in length follow. The header holds the *facts* that the payload leaves out, once for each field: a
+number without a width, and whether a field is there.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
 from io import BytesIO
+from itertools import chain
 from math import isnan, prod
 from operator import index
 from types import NoneType
-from typing import Annotated, Any, NamedTuple, Self, get_args, get_origin
+from typing import Any, NamedTuple, Self, get_args
 from zlib import crc32
 
 import numpy as np
 
 from specsim.bandits.algorithms.rules import KeepTop, Rule
-from specsim.protocols.fields import Bits, MessageBody, UInt16
+from specsim.protocols.fields import Bits, Field, MessageBody, UInt16, whole_bytes
 
 MAX_FRAME = 16 << 20
 LENGTH = struct.Struct(">I")
 _HEADER = struct.Struct(">BQII")
 _MAX_EMPTY_ITEMS = 1 << 16
 _RULE_NUMBERS = (">i8", ">f8")
+_BODY = Field("sized", MessageBody)
 
 Place = tuple[str | int, ...]
 
@@ -74,7 +77,7 @@ def encode(body: Any) -> bytes:
     """The number of facts, the facts, and the payload."""
     writer = _Writer()
     try:
-        writer.content((), body, MessageBody)
+        writer.row([()], [_BODY], [body])
     except (TypeError, ValueError, OverflowError) as error:
         raise WireError(f"a {type(body).__name__} cannot be sent: {error}") from error
     facts = writer.facts.values()
@@ -92,8 +95,8 @@ def decode(content: bytes) -> MessageBody:
     """It makes only bodies and rules of classes that this process has already defined."""
     try:
         reader = _Reader(content)
-        body: MessageBody = reader.content((), MessageBody, 0)
-    except (LookupError, TypeError, ValueError, struct.error) as error:
+        body: MessageBody = reader.row([()], [_BODY])[0]
+    except (AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
         raise WireError(f"it is no message ({error})") from error
     if reader.payload.read(1):
         raise WireError("it is no message (it goes on after its last field)")
@@ -117,22 +120,23 @@ def _subclass(base: type, code: int) -> Any:
 
 
 @cache
-def _parsed(hint: Any) -> tuple[Any, Bits | None, bool]:
-    """A field's type, its width, and whether it is a number."""
-    kind, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-    container = get_origin(kind)
-    varies = kind is bytes or hasattr(kind, "size") or hasattr(container, "__len__")
-    return kind, next((mark for mark in marks if isinstance(mark, Bits)), None), not varies
+def _layout(kind: Any) -> dict[str, Field]:
+    hints = {"count": UInt16} if kind is KeepTop else kind.layout
+    return {name: Field.of(name, hint) for name, hint in hints.items()}
 
 
-def _is_row(kind: Any) -> bool:
-    return get_origin(kind) is tuple and ... not in get_args(kind)
+def _inside(place: Place, names: Iterable[str | int]) -> list[Place]:
+    return [(*place, name) for name in names]
 
 
-def _columns(kind: Any) -> tuple[Any, ...]:
-    """The types in each item of a container."""
-    is_pairs = issubclass(get_origin(kind), Mapping)
-    return get_args(kind) if is_pairs or _is_row(kind) else get_args(kind)[:1]
+def _number(field: Field, value: Any) -> int:
+    if field.shape == "sized":
+        return _code(type(value))
+    if field.shape != "number":
+        return len(value)
+    if NoneType in get_args(field.kind):
+        return 0 if value is None else index(value) + 1
+    return int(value) if isinstance(value, np.bool_) else index(value)
 
 
 class _Writer:
@@ -152,61 +156,46 @@ class _Writer:
             if not 0 <= number - lowest < 1 << bits.width:
                 raise WireError(f"`{place[0]}` does not fit its {bits.width} bits")
             packed, width = packed << bits.width | number % (1 << bits.width), width + bits.width
-        self.payload += packed.to_bytes(-(-width // 8))
+        self.payload += packed.to_bytes(whole_bytes(width))
 
-    def row(self, at: Place, names: Iterable[str | int], values: Any, hints: Iterable[Any]) -> None:
-        fields = []
-        for name, value, hint in zip(names, values, hints, strict=True):
-            kind, bits, is_number = _parsed(hint)
-            number = len(value) if bits and not is_number else 0
-            if is_number:
-                may_be_none = NoneType in get_args(kind)
-                number = 0 if value is None and may_be_none else _whole(value) + may_be_none
-            fields.append(((*at, name), value, kind, bits, is_number, number))
-        self.numbers((place, n, b) for place, _, _, b, _, n in fields if b and b.unless is None)
-        for place, value, kind, bits, is_number, number in fields:
-            if bits and bits.unless is not None:
-                if self.note((*place, "given"), number != bits.unless):
-                    self.numbers([(place, number, bits)])
-            elif not (bits or hasattr(kind, "size") or _is_row(kind)):
-                self.note((*place, "length"), len(value))
-            if not is_number:
-                self.content(place, value, kind)
+    def row(self, places: Iterable[Place], fields: Iterable[Field], values: Any) -> None:
+        row = [
+            (at, it, own, _number(it, own))
+            for at, it, own in zip(places, fields, values, strict=True)
+        ]
+        self.numbers((at, n, it.bits) for at, it, _, n in row if it.bits and it.bits.unless is None)
+        for place, field, value, number in row:
+            if field.bits is None:
+                self.note(place, number)
+            elif field.bits.unless is not None and self.note(place, number != field.bits.unless):
+                self.numbers([(place, number, field.bits)])
+            if field.shape != "number":
+                self.content(place, field, value)
 
-    def content(self, place: Place, value: Any, kind: Any) -> None:
-        if kind is bytes:
+    def content(self, place: Place, field: Field, value: Any) -> None:
+        if field.shape == "bytes":
             self.payload += value
-        elif isinstance(value, MessageBody):
-            self.note(place, _code(type(value)))
-            layout = value.layout
-            self.row(place, layout, [getattr(value, name) for name in layout], layout.values())
+        elif field.item:
+            places = _inside(place, range(len(field.item)))
+            rows = value.items() if field.shape == "mapping" else zip(value)
+            for row in [value] if field.shape == "tuple" else rows:
+                self.row(places, field.item, row)
+        elif isinstance(value, MessageBody) or type(value) is KeepTop:
+            layout = _layout(type(value))  # type: ignore[arg-type]
+            self.row(_inside(place, layout), layout.values(), [getattr(value, it) for it in layout])
         elif isinstance(value, Rule):
             self.rule(place, value)
-        elif hasattr(kind, "size") or not get_origin(kind):
-            raise WireError(f"{type(value).__name__} is no MessageBody, so its fields are unknown")
         else:
-            columns = _columns(kind)
-            rows = [value] if _is_row(kind) else value.items() if columns[1:] else zip(value)
-            for row in rows:
-                self.row(place, range(len(columns)), row, columns)
+            raise WireError(f"{type(value).__name__} is no MessageBody, so its fields are unknown")
 
     def rule(self, place: Place, rule: Rule) -> None:
-        code = self.note(place, _code(type(rule)))
-        if type(rule) is KeepTop:
-            self.row(place, ["count"], [rule.count], [UInt16])
-            return
-        self.payload.append(code % 256)
+        self.payload.append(_code(type(rule)) % 256)
         for name, value in rule:
             array = np.asarray(value)
-            for axis, length in enumerate(
-                [array.dtype.kind not in "biu", array.ndim, *array.shape]
-            ):
-                self.note((*place, name, axis), length)
-            self.payload += array.astype(_RULE_NUMBERS[self.facts[*place, name, 0]]).tobytes()
-
-
-def _whole(value: Any) -> int:
-    return int(value) if isinstance(value, np.bool_) else index(value)
+            facts = [array.dtype.kind not in "biu", array.ndim, *array.shape]
+            for at, fact in enumerate(facts):
+                self.note((*place, name, at), fact)
+            self.payload += array.astype(_RULE_NUMBERS[facts[0]]).tobytes()
 
 
 class _Reader:
@@ -229,57 +218,51 @@ class _Reader:
 
     def numbers(self, widths: Sequence[Bits]) -> Iterator[int]:
         left = sum(bits.width for bits in widths)
-        packed, numbers = int.from_bytes(self.take(-(-left // 8))), []
+        packed, numbers = int.from_bytes(self.take(whole_bytes(left))), []
         for bits in widths:
             left -= bits.width
             number = (packed >> left) % (1 << bits.width)
             numbers.append(number - (bits.signed and number >> bits.width - 1 << bits.width))
         return iter(numbers)
 
-    def row(self, at: Place, names: Iterable[str | int], hints: Iterable[Any]) -> list[Any]:
-        fields, values = list(map(_parsed, hints)), []
-        fixed = self.numbers([bits for _, bits, _ in fields if bits and bits.unless is None])
-        for name, (kind, bits, is_number) in zip(names, fields, strict=True):
-            if bits is None:
-                own_length = hasattr(kind, "size") or _is_row(kind)
-                number = 1 if own_length else self.fact(*at, name, "length")
+    def row(self, places: Iterable[Place], fields: Collection[Field]) -> list[Any]:
+        fixed = self.numbers([it.bits for it in fields if it.bits and it.bits.unless is None])
+        values = []
+        for place, field in zip(places, fields, strict=True):
+            if (bits := field.bits) is None:
+                number = self.fact(*place)
             elif bits.unless is None:
                 number = next(fixed)
             else:
-                number = (
-                    next(self.numbers([bits])) if self.fact(*at, name, "given") else bits.unless
-                )
-            if not is_number:
-                values.append(self.content((*at, name), kind, number))
-            elif NoneType in get_args(kind):
-                values.append(number - 1 if number else None)
-            else:
-                values.append(bool(number) if kind is bool else number)
+                number = next(self.numbers([bits])) if self.fact(*place) else bits.unless
+            values.append(self.value(place, field, number))
         return values
 
-    def content(self, place: Place, kind: Any, count: int) -> Any:
-        if kind is bytes:
-            return self.take(count)
-        if hasattr(kind, "size") or kind is MessageBody:
-            kind = _subclass(kind, self.fact(*place))
-            if issubclass(kind, Rule):
+    def value(self, place: Place, field: Field, number: int) -> Any:
+        shape, kind, _, item = field
+        if shape == "number" and NoneType in get_args(kind):
+            return number - 1 if number else None
+        if shape == "number":
+            return bool(number) if kind is bool else number
+        if shape == "bytes":
+            return self.take(number)
+        if shape == "sized":
+            kind = _subclass(kind, number)
+            if issubclass(kind, Rule) and kind is not KeepTop:
                 return self.rule(place, kind)
-            values = self.row(place, kind.layout, kind.layout.values())
-            return kind(**dict(zip(kind.layout, values, strict=True)))
+            layout = _layout(kind)
+            values = self.row(_inside(place, layout), layout.values())
+            return kind(**dict(zip(layout, values, strict=True)))
+        count = 1 if shape == "tuple" else number
         self._items_left -= count
         if self._items_left < 0:
             raise WireError("it has more items than bytes")
-        columns, container = _columns(kind), get_origin(kind)
-        rows = [self.row(place, range(len(columns)), columns) for _ in range(count)]
-        if _is_row(kind):
-            return tuple(rows[0])
-        if columns[1:]:
+        rows = [self.row(_inside(place, range(len(item))), item) for _ in range(count)]
+        if shape == "mapping":
             return dict(rows)
-        return (container if container in (tuple, set, frozenset) else list)(it for (it,) in rows)
+        return (kind if kind in (tuple, set, frozenset) else list)(chain.from_iterable(rows))
 
     def rule(self, place: Place, kind: type[Rule]) -> Rule:
-        if kind is KeepTop:
-            return KeepTop(count=self.row(place, ["count"], [UInt16])[0])
         self.take(1)
         fields = {}
         for name in kind.model_fields:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated
+from zlib import crc32
 
 import pytest
 
@@ -13,7 +14,7 @@ from specsim.bandits.algorithms.rules import Decision, Rule
 from specsim.protocols.fields import Bits, Flag, Int64, MessageBody, UInt8, UInt16
 from specsim.protocols.messages import Lineup, Order, Orders, Present, Share, Sum
 from specsim.simulation import simulate
-from specsim.testbed.wire import MAX_FRAME, WireError, decode, encode, payload_size
+from specsim.testbed.wire import MAX_FRAME, WireError, decode, encode, payload_size, type_name
 
 
 class Bodies(Observer):
@@ -115,6 +116,12 @@ def test_damaged_bytes_are_refused_or_are_a_body_and_never_crash():
             assert isinstance(decode(bytes(content)), MessageBody)
             refused -= 1
     assert 100 < refused < 900
+
+
+def test_the_code_of_a_type_without_fields_is_refused():
+    code = crc32(type_name(MessageBody).encode())
+    with pytest.raises(WireError, match="no message"):
+        decode(bytes([1]) + code.to_bytes(4))
 
 
 @pytest.mark.parametrize(
