@@ -24,6 +24,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}(?![\d.,:])")
 _COMMA_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d+(?:,\d+(?:e[-+]?\d+)?)?\s*(?:%|db\S*)?", re.I)
 _STAMP = re.compile(r"(?!.*(?::\w\w){5}).*\d:\d\d|\d+[-/.]\w+[-/.]\d+$|(?:\d+ \w+|\w+ \d+,?) \d{4}")
+_SWALLOWED_ROWS = re.compile(r"\d\n+[-\d].{,2000}\d\n+[-\d]")  # and not the lines of a remark
 _CELLS_PER_CHUNK = 1 << 14
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _GAPS = {"", "na", "nan", "-nan", "n/a", "#n/a", "null", "none", "-", "?"}
@@ -51,9 +52,6 @@ class Block(NamedTuple):
         lines, widths = [row.line for row in rows], [len(row.cells) for row in rows]
         cells = np.array([(row.cells + [""] * width)[:width] for row in rows], object)
         return cls(np.array(lines, int), np.array(widths, int), cells.reshape(len(rows), width))
-
-    def only(self, rows: NDArray[np.bool_]) -> "Block":
-        return self if rows.all() else Block(*(part[rows] for part in self))
 
 
 def opening(items: Iterator[T], size: Callable[[T], int] = len, most: int = 400) -> list[T]:
@@ -100,8 +98,8 @@ class Rows(Iterator[Row]):
 
     def _parsed(self, lines: list[str], numeric: Sequence[bool]) -> Block | None:
         # NumPy would keep a quote that follows a space, and close one that is left open.
-        odd_quotes = ' "' in "".join(lines) or lines[-1].count('"') % 2
-        ended, ends = lines[-1].endswith("\n"), f"{self._separator} \n"
+        odd_quotes = ' "' in (text := "".join(lines)) or text.count('"') % 2
+        ended, ends = text.endswith("\n"), f"{self._separator} \n"
         lines = [line.rstrip(ends) for line in lines]
         if odd_quotes or not (ended and any(lines) and any(numeric)):
             return None
@@ -125,8 +123,10 @@ class Rows(Iterator[Row]):
         start = self._next_line
         try:
             for cells in map(_trimmed, reader):
-                self._next_line = start + reader.line_num
+                first, self._next_line = self._next_line, start + reader.line_num
                 row = Row(self._next_line - 1, cells)
+                if row.line > first + 1 and any(map(_SWALLOWED_ROWS.search, cells)):
+                    raise InputError(f"{self._name}:{first}: a quote is left open; remove it")
                 if self._mark != "," and "," in "".join(cells):
                     place = f"{self._name}:{row.line}"
                     cells[:] = (_ungrouped(it, self._mark, place) for it in cells)
@@ -212,7 +212,6 @@ def numbers(cells: ArrayLike, read: Callable[[str], float] = number) -> Floats:
         return np.array(list(map(read, texts.flat))).reshape(texts.shape)
 
 
-@lru_cache(4096)
 def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
     if not math.isnan(number(cell)):
         return "number"

@@ -68,11 +68,13 @@ def read_text(path: Path, encoding: str | None = None, *, errors: str = "strict"
             piece = text.readline(_PIECE) + text.readline(_PIECE)
             if any("\0" in line[:64] for line in piece.split("\n")):
                 raise not_text(path, encoding)
-            while piece := piece + (end := text.readline(_MAX_LINE_LENGTH)):
+            while piece:
+                end = "" if piece.endswith("\n") else text.readline(_MAX_LINE_LENGTH)
                 if len(end) == _MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over the limit of 32 MB")
-                yield piece.replace("\N{BYTE ORDER MARK}", "")
-                piece = text.read(_PIECE)
+                yield (piece + end).replace("\N{BYTE ORDER MARK}", "")
+                # Where a compressed file breaks off, `read` would lose the sound lines it holds.
+                piece = text.readline(_PIECE) if unpack else text.read(_PIECE)
     except UnicodeError as error:
         raise not_text(path, encoding) from error
     except EOFError as error:

@@ -1,12 +1,15 @@
 """Past its first rows, a file is parsed many lines at a time, to the same effect."""
 
+import gzip
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
 
 from specsim.core.errors import InputError
+from specsim.spectrum.recordings.cells import Rows
 from tests.spectrum.tools import levels, survey, told
 
 DBM = np.random.default_rng(8).uniform(-99, -60, (1200, 2)).round(1)
@@ -52,8 +55,45 @@ def test_a_late_fault_is_named_by_its_line(tmp_path):
     assert "Skipped line 2402:" in told(survey(tmp_path, "".join(log()) + "1200,2405,-8"))
     with pytest.raises(InputError, match="csv:1202: a row of totals"):
         survey(tmp_path, "".join(wide(CLOCKS[1])) + "Total,-1,-1\n", "table", **POWER)
+    with pytest.raises(InputError, match="csv:2399: a quote is left open"):
+        survey(tmp_path, "".join(log()[:-3]) + '"' + "".join(log()[-3:]))
     with pytest.raises(InputError, match="csv:1002: b: '2' is neither"):
         survey(tmp_path, "a,b\n" + "0,1\n" * 1000 + "1,2\n", "table", values="idle")
+
+
+DAMAGE = ["", " ", "\n", ",", ";", '"', "#", "nan", "-", "x", "1,234", "\n\n", "\t", "e5", "Total"]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_damage_has_the_effect_that_it_has_row_by_row(tmp_path, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    lines = (log, wide)[seed % 2](CLOCKS[seed // 2 % 2])[:500]
+    keys = {"kind": "table", **POWER} if seed % 8 in (1, 3) else {}
+    cells = SAVED[seed // 8]("".join(lines)).split("-")
+    cells[-int(random.integers(1, 90))] += str(random.choice(DAMAGE))
+
+    def outcome():
+        try:
+            found = survey(tmp_path, "-".join(cells), **keys)
+        except InputError as error:
+            return str(error)
+        return str(levels(found)), found.interval, told(found)
+
+    at_once = outcome()
+    monkeypatch.setattr(Rows, "_parsed", lambda *_: None)
+    assert outcome() == at_once
+
+
+def test_every_whole_line_before_the_break_of_a_compressed_file_is_read(tmp_path):
+    packed = gzip.compress("".join(wide()).encode())[:-500]
+    whole = zlib.decompressobj(31).decompress(packed).count(b"\n") - 1
+    assert levels(survey(tmp_path, packed)) == DBM[:whole].tolist()
+
+
+def test_a_scan_that_starts_again_is_another_sweep(tmp_path):
+    rows = (f"{470 + at / 100},{DBM[at, sweep]}\n" for sweep in range(2) for at in range(1200))
+    found = survey(tmp_path, "freq_mhz,dB\n" + "".join(rows), width="10kHz")
+    assert levels(found) == DBM.T.tolist()
 
 
 def test_an_experiment_without_a_file_imports_no_reader():

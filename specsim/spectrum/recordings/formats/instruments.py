@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from specsim.core.errors import InputError
-from specsim.spectrum.recordings.cells import Block, Row, content, number, numbers, unit_in
+from specsim.spectrum.recordings.cells import Block, Row, number, numbers, unit_in
 from specsim.spectrum.recordings.formats.base import FileFormat, Sweep
 from specsim.spectrum.recordings.formats.plain import WRONG_COUNT, Plain, is_linear, passes
 from specsim.spectrum.recordings.formats.source import DataFile
@@ -47,7 +47,7 @@ class _Export(FileFormat):
         settings, inside = "", False
         points: list[Row] = []
         for row in file.rows():
-            text = "" if inside and content(row.cells[0]) == "number" else ",".join(row.cells)
+            text = "" if inside and row.cells[0][:1].isdigit() else ",".join(row.cells)
             if inside and not (text and re.match(f"(?i){self.begins}|{self.ends}", text)):
                 points.append(row)
                 continue

@@ -74,9 +74,9 @@ class Plain(FileFormat):
             timed = not np.isnan(time(Block.of(sheet.body[:9], sheet.width))).all()
             for block, places in _points(file, blocks, axis, levels[0]):
                 seconds, decibels = time(block), single(numbers(block.cells[:, levels[0]]))
-                untimed = np.isnan(seconds) & timed
-                file.skip_all(block.lines[untimed], "it has no time")
-                yield np.array([places, decibels, seconds]).compress(~untimed, axis=1)
+                sound = ~(np.isnan(seconds) & timed)
+                file.sift(block, sound, "it has no time")
+                yield np.array([places, decibels, seconds]).compress(sound, axis=1)
 
 
 def _unit(sheet: Sheet, reading: _Reading) -> str | None:
@@ -256,8 +256,7 @@ def _points(
     for block in blocks:
         places = numbers(block.cells[:, axis], partial(frequency, unit=file.unit))
         sound = (block.widths > level) & (places >= 0) & (places < 1e15)
-        file.skip_all(block.lines[~sound], NO_POINT)
-        yield block.only(sound), places[sound]
+        yield file.sift(block, sound, NO_POINT), places[sound]
 
 
 def passes(file: DataFile, blocks: Iterable[Block], axis: int, level: int) -> Iterator[Sweep]:
@@ -282,12 +281,11 @@ def passes(file: DataFile, blocks: Iterable[Block], axis: int, level: int) -> It
 def _whole(file: DataFile, blocks: Iterable[Block], at: range) -> Iterator[tuple[Block, Levels]]:
     """The rows that have all their levels, and those levels."""
     for block in blocks:
-        levels = single(numbers(block.cells[:, at.start : at.stop]).clip(None, 3e38))
         fits = (at.stop <= block.widths) & (block.widths <= block.cells.shape[1])
-        sound = fits & ~np.isnan(levels).all(axis=1)
-        file.skip_all(block.lines[~fits], WRONG_COUNT)
-        file.skip_all(block.lines[fits & ~sound], NO_POINT)
-        yield block.only(sound), levels[sound]
+        block = file.sift(block, fits, WRONG_COUNT)
+        levels = single(numbers(block.cells[:, at.start : at.stop]).clip(None, 3e38))
+        sound = np.isnan(levels).sum(axis=1) < len(at)
+        yield file.sift(block, sound, NO_POINT), levels[sound]
 
 
 def _columns(

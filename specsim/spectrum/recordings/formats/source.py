@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specsim.core.errors import InputError
 from specsim.core.globs import matching_files
-from specsim.core.streams import Ints
 from specsim.core.text import printable
-from specsim.spectrum.recordings.cells import Row, Rows, opening
+from specsim.spectrum.recordings.cells import Block, Row, Rows, opening
 from specsim.spectrum.recordings.sweeps import MAX_BINS
 from specsim.spectrum.recordings.text import CutShortError, lines_in, read_text
 from specsim.spectrum.recordings.times import Clock
@@ -96,9 +96,11 @@ class DataFile:
         if len(places := self._places.setdefault(cause, [])) < 5:
             places.append(self.place(line) if isinstance(line, int) else line)
 
-    def skip_all(self, lines: Ints, cause: str) -> None:
-        for line in lines.tolist():
+    def sift(self, block: Block, sound: NDArray[np.bool_], cause: str) -> Block:
+        """The rows that are `sound`. The others are skipped."""
+        for line in block.lines[~sound].tolist():
             self.skip(line, cause)
+        return block if sound.all() else Block(*(part[sound] for part in block))
 
     def notes(self) -> Iterator[str]:
         yield from self._said
