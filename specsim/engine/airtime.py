@@ -1,9 +1,10 @@
-"""The bytes that were on the air, counted as the mesh's meter counts them. It times nothing.
+"""The bytes that were on the air, counted as `MeshNetwork` counts them. It times nothing.
 
 A frame is heard if its receiver is up when the frame ends.
 """
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def count_acknowledgements(state: State, before: float) -> None:
     run, kept = state.run, 0
     for place in range(run.answers):
         answer = state.answers[place]
-        if answer.time < before:
+        if not before <= answer.time < inf:  # one that is lost ends at once
             count_frame(state, answer.sender, answer.receiver, run.header)
         else:
             state.answers[kept] = answer

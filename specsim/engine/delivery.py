@@ -64,10 +64,8 @@ def arrive(state: State, number: int) -> bool:
         packet.acknowledged_at = run.now + _draw(state, 2 * packet.lane + 1)
     if run.metered:
         count_frame(state, packet.source, packet.target, packet.size)
-        if heard and packet.acknowledged_at < inf:
+        if heard:
             note_acknowledgement(state, packet)
-        elif heard:  # an acknowledgement that is lost ends at once
-            count_frame(state, packet.target, packet.source, run.header)
     if packet.acknowledged_at == inf:
         _after_loss(state, number)
     if not heard or packet.delivered:
@@ -92,7 +90,7 @@ def _after_loss(state: State, number: int) -> None:
 
 @inlined
 def send_again(state: State, number: int, attempt: int) -> None:
-    """`MeshNetwork._send_again`. The new attempt takes the earlier one's place in the outbox."""
+    """`QueuedNetwork._send_again`. The new attempt takes the earlier one's place in the outbox."""
     earlier = state.packets[number]
     sender, size = state.nodes[earlier.source], earlier.size - state.run.header
     transmitting_until = sender.transmitting_until
@@ -113,9 +111,11 @@ def send_again(state: State, number: int, attempt: int) -> None:
 
 
 @inlined
-def withdraw(state: State, node: Record) -> None:
-    """`MeshNetwork._withdraw`: take back the attempts that have not left. They stay listed."""
+def give_up(state: State, node: Record) -> None:
+    """`QueuedNetwork.give_up`: take back the attempts that have not left. They stay listed."""
     now, number = state.run.now, node.newest
+    if node.free_at <= now:
+        return
     while number != NONE and state.packets[number].left_at > now:
         packet = state.packets[number]
         packet.withdrawn = True
@@ -125,13 +125,6 @@ def withdraw(state: State, node: Record) -> None:
         number = packet.older
     node.free_at = now
     node.transmitting_until = min(node.transmitting_until, now)
-
-
-@inlined
-def give_up(state: State, node: Record) -> None:
-    """`MeshNetwork.give_up`."""
-    if node.free_at > state.run.now:
-        withdraw(state, node)
 
 
 @inlined

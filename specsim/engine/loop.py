@@ -4,7 +4,7 @@ from math import inf
 
 from specsim.core.compiled import compiled_in_place, inlined
 from specsim.engine.airtime import count_acknowledgements, count_frame
-from specsim.engine.delivery import arrive, came_back, give_up, recycle, send_again, withdraw
+from specsim.engine.delivery import arrive, came_back, give_up, recycle, send_again
 from specsim.engine.roles import check_quiet, give_orders, receive, report
 from specsim.engine.state import (
     CALLBACK,
@@ -98,7 +98,7 @@ def switch(state: State, number: int, up: bool) -> None:
     else:
         pause(state, number)
         node.interruptions += node.free_at > state.run.now
-        withdraw(state, node)
+        give_up(state, node)
 
 
 @compiled_in_place

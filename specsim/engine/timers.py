@@ -78,7 +78,7 @@ def is_live(state: State, timer: Record) -> bool:
 
 @inlined
 def take_due_timer(state: State) -> tuple[int, int, int]:
-    """One turn of `Clock._wake`: a timer's kind, node and subject. CANCELLED is nothing to do."""
+    """One turn of `Clock._expire_timers`: kind, node and subject. CANCELLED is nothing to do."""
     run, timer = state.run, state.timers[0]
     kind, node, subject = CANCELLED, timer.node, timer.subject
     if not run.timers:

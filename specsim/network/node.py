@@ -46,7 +46,7 @@ class Node:
     own messages and timers, and a message of an earlier epoch is acknowledged and ignored.
     """
 
-    def __init__(self, name: str, network: Network, outbox: list[Message]) -> None:
+    def __init__(self, name: str, network: Network, outbox: dict[Any, None]) -> None:
         self.name = name
         self.up = True
         self.epoch = 0

@@ -16,7 +16,7 @@ Alarm = tuple[float, EventPriority, int, Any]
 
 
 class BareEvent:
-    """An object with one callback in `callbacks`, that can be passed to `env.schedule` as it is.
+    """An object that goes into SimPy's heap as it is. Its `callbacks` hold exactly one.
 
     A packet is its own event, because a `simpy.Timeout` for each would slow every run. SimPy's
     private names are used only in this file, and are why its version has an upper bound.

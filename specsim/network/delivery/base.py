@@ -52,10 +52,10 @@ class Network(ABC):
         self.airtime = context.airtime
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
-        outboxes: dict[str, list[Any]] = {name: [] for name in context.nodes}
+        outboxes: dict[str, dict[Any, None]] = {name: {} for name in context.nodes}
         self.nodes = {name: Node(name, self, outbox) for name, outbox in outboxes.items()}
         self.outboxes = {node: outboxes[name] for name, node in self.nodes.items()}
-        """The messages that each node has sent in its present epoch."""
+        """The messages that each node has sent in its present epoch, in order."""
         self.progress_at = self.clock.now
         """The last progress that no node accounts for. It may lie ahead."""
         self.watchers: list[Callable[[str, bool], None]] = []
@@ -257,7 +257,7 @@ class QueuedNetwork(Network):
         return self._steps[-1]
 
     def _retry(self, message: Message) -> None:
-        self.outboxes[message.source].remove(message)
+        del self.outboxes[message.source][message]
         self._send_again(message, message.attempt + 1)
 
     def _send_again(self, earlier: Message, attempt: int) -> None:

@@ -53,7 +53,7 @@ class HostNetwork(Network):
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         for name, body in zip(targets, bodies, strict=True):
             message = Message(source, self.nodes[name], body, body.size + self.header, source.epoch)
-            self.outboxes[source].append(message)
+            self.outboxes[source][message] = None
             self._attempt(message)
 
     def _retry(self, message: Message) -> None:

@@ -100,7 +100,7 @@ class MeshNetwork(QueuedNetwork):
                 packet.callbacks, flight = self._on_loss, lane.max_delay
             packet.due = due = now + (left_at - now + flight)
             heappush(self._events, (due, NORMAL, next(self._serials), packet))
-            outbox.append(packet)
+            outbox[packet] = None
             index += 1
         self._free_at[source] = left_at
         source.bytes += size * index
@@ -172,8 +172,8 @@ class MeshNetwork(QueuedNetwork):
         now, outbox, unsent = self._env.now, self.outboxes[node], []
         if self._free_at[node] <= now:
             return ()
-        while outbox and outbox[-1].left_at > now:
-            unsent.append(outbox.pop())
+        while outbox and next(reversed(outbox)).left_at > now:
+            unsent.append(outbox.popitem()[0])
         self._free_at[node] = now
         node.transmitting_until = min(node.transmitting_until, now)
         return unsent[::-1]

@@ -212,7 +212,7 @@ class DutyCycle:
         With `hurry`, True says that the caller is to `release` the next, which saves a timer.
         """
         self.allowance.spend(now, airtime, self._packets.popleft().port.duty_limit)
-        return bool(self._packets) and self._plan_release(now, hurry)
+        return self._plan_release(now, hurry) if self._packets else False
 
     def held_until(self) -> float:
         """The last moment, past or planned, at which an awaited packet is held back."""

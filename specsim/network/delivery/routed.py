@@ -65,7 +65,7 @@ class RoutedNetwork(QueuedNetwork):
             packet.goal, packet.hops, packet.left_at = place[name], 0, inf
             packet.is_ack = packet.withdrawn = packet.damaged = False
             packet.record = None if self.capture is None else self.capture.open(packet, now)
-            outbox.append(packet)
+            outbox[packet] = None
             self._forward(packet, place[source.name], now)
             index += 1
         source.bytes += size * index
@@ -187,7 +187,7 @@ class RoutedNetwork(QueuedNetwork):
         if self.airtime is not None:
             self._add_airtime(self.airtime, packet)
         due = now + (unsent + next(port.delays))
-        if port.losses is not None:
+        if port.losses is not None:  # Where packets overtake, `_end_hop` has yet to draw its fate.
             packet.damaged = port.overtaking or port.loses(packet.frame)
         if not packet.is_ack:
             if not packet.hops:
@@ -266,12 +266,10 @@ class RoutedNetwork(QueuedNetwork):
 
     def _withdraw(self, node: Node) -> list[RoutedPacket]:
         """Even in mid-transmission. A queue drops a withdrawn packet when its turn comes."""
-        outbox = self.outboxes[node]
+        outbox, now = self.outboxes[node], self._env.now
         unsent = [packet for packet in outbox if packet.left_at == inf]
-        if not unsent:
-            return unsent
-        outbox[:], now = [packet for packet in outbox if packet.left_at < inf], self._env.now
         for packet in unsent:
+            del outbox[packet]
             packet.withdrawn = True
             packet.port.free_a_place()
         for packet in unsent:

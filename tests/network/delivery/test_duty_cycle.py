@@ -105,15 +105,16 @@ def test_no_window_holds_more_than_the_allowance_whatever_is_lost(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_skipping_a_timer_keeps_the_order_of_simultaneous_events(seed, monkeypatch):
-    """A note takes 1/8 s, and all times are multiples of that, so many coincide."""
+    """All times are multiples of 1/8 s, so many coincide."""
 
     def log():
-        link = {"rate": 6400, "delay": seed % 3 / 8, "duty_cycle": 0.5, "duty_window": 4}
+        link = {"rate": 6400, "delay": 1 / 8, "duty_cycle": 0.5, "duty_window": 8}
         exempt = {"between": ["c", "*"], "one_way": True, "duty_cycle": 1}
-        rig = Rig(mesh(exempt, medium="air", **link) | {"header": 100}, "abc")
+        apart = {"between": ["b", "c"], "one_way": True, "medium": "wire", "duty_cycle": 1}
+        rig = Rig(mesh(exempt, apart, medium="air", **link) | {"header": 200}, "abc")
         draws = np.random.default_rng(seed)
         for tag in range(60):
-            rig.send(*draws.permutation(list("abc"))[:2], draws.integers(60) / 8, tag, size=0)
+            rig.send(*draws.permutation(list("abc"))[:2], draws.integers(200) / 8, tag, size=0)
         return [(r.source, r.target, r.body.tag, r.sent, r.ended) for r in rig.run().log]
 
     hurried = log()
