@@ -107,8 +107,9 @@ def draw_unusual_spectrum(draw, count):
     slot = draw.choice([1e-6, 0.003, 0.25, 3600])
     shapes = {"constant": {}, "gamma": {"shape": 2}, "weibull": {"shape": 0.5}}
     shapes["lognormal"] = {"sigma": 1}
-    times = [{"type": name, "mean": 3 * slot} | shape for name, shape in shapes.items()]
-    times.append({"type": "pareto", "scale": slot, "shape": 0.5})
+    spell = max(slot, 1e-4)  # a run can last for minutes, and every spell in them is drawn
+    times = [{"type": name, "mean": 3 * spell} | shape for name, shape in shapes.items()]
+    times.append({"type": "pareto", "scale": spell, "shape": 0.5})
     on_off = {"type": "on-off", "count": count, "idle": draw.choice(times)}
     on_off["busy"] = draw.choice(times)
     levels = DataFrame(
