@@ -109,7 +109,8 @@ class Recording(MeasuredModel):
         bins = bins_in(scan, wanted)
         if not bins.any():
             raise self._outside(scan)
-        covered = _covered(scan, wanted) * (bins > 0)
+        low, high = np.array([(channel.low, channel.high) for channel in wanted]).T
+        covered = scan.covered(low, high) / (high - low) * (bins > 0)
         kept = (bins > 0) & ((2 * covered >= covered.max()) | (2 * bins >= bins.max()))
         never = [channel.name for channel in compress(wanted, bins == 0)]
         notes = _partly_recorded(wanted, covered, kept)
@@ -233,12 +234,6 @@ def _are_fractions(scan: Scan) -> bool:
 
 def _extent(scan: Scan) -> tuple[float, float]:
     return min(hop.low for hop in scan.hops), max(hop.high for hop in scan.hops)
-
-
-def _covered(scan: Scan, channels: list[Channel]) -> Floats:
-    """The fraction of each channel's width that was recorded."""
-    low, high = np.array([(channel.low, channel.high) for channel in channels]).T
-    return np.asarray(scan.covered(low, high) / (high - low))
 
 
 def _partly_recorded(

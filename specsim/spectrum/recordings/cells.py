@@ -75,8 +75,8 @@ class Rows(Iterator[Row]):
     ) -> None:
         first = opening(lines)
         sample = [line[:2000] for line in first if re.match(r"(?![#!]).*\d", line)][-60:]
-        self._separator = _separator(sample)
         self._name, self._keep, self._next_line = name, keep, start
+        self._separator = _separator(sample)
         self._mark = _decimal_mark(sample, self._separator, name)
         self._lines = chain(first, lines)
         self._rows = self._split(self._lines)

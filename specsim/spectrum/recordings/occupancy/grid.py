@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +77,7 @@ class OccupancyGrid:
     def _evidence(self, headroom: Batches | None = None) -> Evidence:
         low, high = self._batches.idle_interval()
         several = len(self.states) > 1
-        margins = sum(margin.sum(axis=(0, 1)) for _, margin in self._margins())
+        margins = sum(np.nansum(block, axis=(0, 1)) for block in self._margins())
         return Evidence(
             sweeps=len(self.states),
             idle=self.idle.tolist(),
@@ -94,7 +94,10 @@ class OccupancyGrid:
         sweeps, receivers, _ = self.states.shape
         every = math.ceil(sweeps / most_sweeps)
         states = self.states[::every, 0]
-        kept = [it[-part.start % every :: every, 0].copy() for part, it in self._level_blocks()]
+        kept, passed = [], 0
+        for block in self.levels():
+            kept.append(block[-passed % every :: every, 0].copy())
+            passed += len(block)
         return Waterfall(
             cells=np.vstack(kept or [np.where(states == GAP, np.nan, states)], dtype="f4"),
             threshold=self.threshold,
@@ -105,17 +108,11 @@ class OccupancyGrid:
             receivers=receivers,
         )
 
-    def _level_blocks(self) -> Iterator[tuple[slice, Levels]]:
-        """Some sweeps and their levels. A table of 0 and 1 has none."""
-        end = 0
-        for block in self.levels():
-            yield slice(end, end := end + len(block)), block
-
-    def _margins(self) -> Iterator[tuple[slice, Floats]]:
+    def _margins(self) -> Iterator[Floats]:
         """Below the threshold. No power at all is a fault of the receiver, and earns none."""
-        for sweeps, levels in self._level_blocks():
-            margins = np.maximum(np.subtract(self.threshold or 0, levels, dtype=np.float64), 0)
-            yield sweeps, np.where((self.states[sweeps] == IDLE) & (margins < np.inf), margins, 0)
+        for levels in self.levels():
+            margins = np.subtract(self.threshold or 0, levels, dtype=np.float64)
+            yield np.where((margins < 0) | (margins == np.inf), 0, margins)
 
     @cached_property
     def no_overlap(self) -> str | None:
@@ -173,13 +170,15 @@ class OccupancyGrid:
     def _headroom(self) -> Readings:
         if self.threshold is None:
             raise InputError("a table of 0 and 1 has no levels for `sensing.reward: headroom`")
-        readings = np.empty(self.states.shape, np.int16)
-        most, unit = np.iinfo(readings.dtype).max, self.unit and " dB"
-        for sweeps, margins in self._margins():
-            if (steps := (margins * STEPS_PER_DECIBEL).round()).max(initial=0) > most:
+        most, unit = np.iinfo(np.int16).max, self.unit and " dB"
+
+        def steps(margins: Floats) -> Readings:
+            if ((found := (margins * STEPS_PER_DECIBEL).round()) > most).any():
                 limit = f"{most // STEPS_PER_DECIBEL:,}{unit}"
                 raise InputError(f"the headroom is over the limit of {limit}; give levels in dB")
-            readings[sweeps] = np.where(self.states[sweeps] == GAP, GAP, steps)
+            return np.nan_to_num(found, nan=GAP).astype(np.int16)
+
+        readings = filled(np.empty(self.states.shape, np.int16), map(steps, self._margins()))
         if readings.max() < 1:
             raise InputError(f"no level is 0.1{unit} below the threshold, so none has headroom")
         return readings
@@ -240,7 +239,7 @@ def empty_states(sweeps: int, receivers: int, channels: int) -> States:
     return np.empty((sweeps, receivers, channels), np.int8)
 
 
-def filled(states: States, blocks: Iterable[States]) -> States:
+def filled(states: NDArray[Any], blocks: Iterable[Readings]) -> NDArray[Any]:
     """Without the sweeps at the end that the blocks do not reach."""
     end = 0
     for block in blocks:

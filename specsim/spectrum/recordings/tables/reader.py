@@ -86,10 +86,9 @@ class Columns:
         # Rows that are numbered from 0 or 1 are moments if they are many, or outnumber the titles.
         short = sheet.width > 2 and 1 < len(values) < (sheet.width if sheet.titles else SAMPLE_ROWS)
         counts = short and values[0] in (0, 1) and set(np.diff(values)) <= set(range(1, 10))
-        numbered = (
-            self._index == "doubtful" if self._index else counts and (apart or len(values) > 2)
-        )
-        return numbered or (apart and may_be_axis(sheet, 0) and not in_days(values))
+        if self._index == "doubtful" or (not self._index and counts and (apart or len(values) > 2)):
+            return True
+        return apart and may_be_axis(sheet, 0) and not in_days(values)
 
     def _is_aside(self, column: int, *, leading: bool) -> bool:
         """Whether it holds times, an index, positions or remarks."""
@@ -119,9 +118,8 @@ class Columns:
         for place in np.flatnonzero((values != 0) & (values != 1) if binary else np.isnan(values)):
             if content(str(cell := cells.flat[place])) != "gap":
                 row, column = divmod(place, len(self.kept))
-                raise wrong_cell(
-                    f"{lead}{block.lines[row]}: {sheet.label(self.kept[column])}", cell
-                )
+                label = sheet.label(self.kept[column])
+                raise wrong_cell(f"{lead}{block.lines[row]}: {label}", cell)
         return single(values)
 
     def note(self, block: Block) -> None:
