@@ -143,11 +143,11 @@ class RecordedRun(Observer):
         own.sent[~(sent | listens)[rows]] = np.nan
         own.arrived[~(received | listens)[rows]] = np.nan
         # In order of what was seen, since the simulator's own order follows the packets' fates.
-        order = np.lexsort((own.size, own.source * len(inside) + own.target, own.time))
+        order = np.lexsort((_numbered(own.source, own.target, own.size), own.time))
+        place = np.empty(len(sent), np.int64)
+        place[rows[order]] = np.arange(len(rows))
         held = np.flatnonzero((sent | received)[self._carrier])
-        held = held[
-            np.argsort(order.argsort()[rows.searchsorted(self._carrier[held])], stable=True)
-        ]
+        held = held[place[self._carrier[held]].argsort(stable=True)]
         roles = [self._roles[name] for name in members if name in self._roles]
         users = {self.public.user_number.get(name) for name in members}
         drawn = max((r.round_index + 1 for r in roles if isinstance(r, Conductor)), default=0)
@@ -222,10 +222,15 @@ class RecordedRun(Observer):
         self._messages = Messages(source, target, np.fromiter(bodies, object), arrived, rounds)
         self._carrier = carrier
         """The row of each payload's packet."""
-        keys = zip(source.tolist(), target.tolist(), rounds.tolist(), map(id, bodies), strict=True)
-        self._original = np.fromiter(map(dict[object, int]().setdefault, keys, count()), np.int64)
-        """The first row that has the same payload between the same nodes."""
+        _, objects = np.unique(np.fromiter(map(id, bodies), np.int64), return_inverse=True)
+        self._original = _numbered(objects, source, target, rounds)
+        """A number that a payload shares with its retries."""
         self._report = _reports(self._messages, epochs)
+
+
+def _numbered(*columns: Ints) -> Ints:
+    """A number for each row, such that the numbers sort as the rows do."""
+    return np.ravel_multi_index(columns, [each.max(initial=0) + 1 for each in columns])
 
 
 def _sensors(packets: Sequence[Transmission], public: PublicParameters) -> dict[int, int]:

@@ -3,8 +3,6 @@
 from itertools import product
 from math import comb
 
-import numpy as np
-
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.views import View
 
@@ -78,10 +76,11 @@ def play_tie_orders(view: View, known: Knowledge) -> None:
     """Who would stay if all channels tied. It helps one who has the tie orders and no verdicts."""
     if len(known.ties) < len(known.plan.rounds) or len(known.departures) == len(known.plan.rounds):
         return
-    active = channels = list(range(known.plan.channels))
+    active, stays = list(range(known.plan.channels)), known.extra_features["stays if all tie"]
     for index, ranks in sorted(known.ties.items()):
         active = sorted(active, key=ranks.__getitem__)[-known.counts[index + 1] :]
-        known.extra_features["stays if all tie"][index] = np.isin(channels, active)
+        stays[index] = 0
+        stays[index, active] = 1
 
 
 def bound_by_own_fate(view: View, known: Knowledge) -> None:

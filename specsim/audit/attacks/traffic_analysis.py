@@ -5,6 +5,7 @@ runs picks the features that predict a rejection.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass
 from numbers import Real
 from operator import attrgetter
@@ -144,18 +145,19 @@ def _of_payloads(view: View, shape: Shape) -> Iterator[tuple[str, Floats]]:
             cells, firsts = np.unique((messages.round * shape[1] + users)[own], return_index=True)
             bodies = messages.body[own][firsts].tolist()
             for name in names:
-                values = list(map(attrgetter(name), bodies))
-                if _are_numbers(values):
-                    table = _extremes(np.fmin, cells, np.array(values, float), shape)
+                if (values := _as_floats(list(map(attrgetter(name), bodies)))) is not None:
+                    table = _extremes(np.fmin, cells, values, shape)
                     yield f"{kind.__name__}.{name} {way}", table
                     repeats = np.diff(table, axis=0, prepend=np.nan) == 0
                     yield f"repeated {kind.__name__}.{name} {way}", 1.0 * repeats
 
 
-def _are_numbers(values: list[Any]) -> bool:
-    """Whether floats can hold them. None stands for a number that is missing."""
-    real = all(issubclass(each, Real | None) for each in set(map(type, values)))
-    return real and not max(map(abs, filter(None, values)), default=0) > 1e300
+def _as_floats(values: list[Any]) -> Floats | None:
+    """If they are numbers that floats can hold. None stands for one that is missing."""
+    if all(issubclass(each, Real | None) for each in set(map(type, values))):
+        with suppress(OverflowError):
+            return np.array(values, float).clip(-1e290, 1e290)
+    return None
 
 
 class Examples(NamedTuple):
@@ -173,18 +175,19 @@ class Examples(NamedTuple):
     @staticmethod
     def of(features: Features, rounds: list[int], active: Sequence[list[int]]) -> "Examples":
         """`active` has the channels at the start of each round, and after the last."""
-        stayed = [np.equal.outer(active[index], active[index + 1]).any(axis=1) for index in rounds]
-        measured = [features.tables[:, index, active[index]] for index in rounds]
-        return Examples(len(rounds), _centred(stayed), features.names, _centred(measured))
+        sizes = np.array([len(active[index]) for index in rounds])
+        cells = np.repeat(rounds, sizes), np.concatenate([active[index] for index in rounds])
+        stays = np.zeros(features.tables.shape[1:])
+        for index in rounds:
+            stays[index, active[index + 1]] = 1
+        table = np.vstack([stays[cells], features.tables[:, *cells]])
+        table -= (np.add.reduceat(table, sizes.cumsum() - sizes, axis=1) / sizes).repeat(sizes, 1)
+        return Examples(len(rounds), table[0], features.names, table[1:])
 
     def of_these(self, names: Sequence[FeatureName]) -> list[Floats]:
         own = dict(zip(self.names, self.measurements, strict=True))
         nothing = np.zeros_like(self.stayed)
         return [own.get(name, nothing) for name in names]
-
-
-def _centred(by_round: Sequence[Any]) -> Floats:
-    return np.hstack([each - each.mean(axis=-1, keepdims=True) for each in by_round])
 
 
 @dataclass(frozen=True)
