@@ -182,11 +182,11 @@ def new_process_row() -> Row:
     return Row(Ways(), PAPER[0], Ways(python, None, whole), NEW_PROCESS.asked, NEW_PROCESS.goal)
 
 
-def command_row(name: str, changes: dict[str, Any], small: int, large: int) -> Row:
-    """For what only a command does."""
-    cases = (Feature(name, changes).settings(each, 20 * each) for each in (small, large))
-    quick, slow = (Ways(command=command(name, settings=each)) for each in cases)
-    return Row(quick, large, slow)
+def command_row(feature: Feature, small: tuple[int, int]) -> Row:
+    """For what only a command does. The feature has the command's name."""
+    cases = (feature.settings(*size) for size in (small, feature.large))
+    quick, slow = (Ways(command=command(feature.name, settings=each)) for each in cases)
+    return Row(quick, feature.large[0], slow, feature.asked)
 
 
 def design_row() -> Row:
@@ -254,10 +254,11 @@ def cases(seed: int) -> Iterator[tuple[str, Callable[[], Row]]]:
     )
     yield "Reading a log", partial(reader_row, write_log, type="recording")
     yield "Reading a table", partial(reader_row, write_table, type="table", values="idle")
-    yield "`audit`, 2 runs", partial(command_row, "audit", {"runs": 2}, 6, 30)
+    audit = Feature("audit", {"runs": 2}, (30, 20_000), asked=3_940_000)  # a quarter of 0.2's time
+    yield "`audit`, 2 runs", partial(command_row, audit, SMALL)
     yield "`design`", design_row
     few = protocol("threshold", aggregators=3, threshold=2) | {"runs": 1}
-    yield "`emulate`", partial(command_row, "emulate", few, 2, 6)
+    yield "`emulate`", partial(command_row, Feature("emulate", few, (6, 120)), (2, 40))
     for words in ("--help", "check quickstart", "run quickstart"):
         yield f"`{words}`", partial(plain_command_row, *words.split())
     yield "Compiling the engine", compiling_row
@@ -293,7 +294,7 @@ def main() -> int:
             continue
         figures = map(shown, [*small, channels, *large, asked, goal])
         print(f"| {name} | {' | '.join(figures)} |", flush=True)
-        if asked and large.python > asked:
+        if asked and (large.python or large.command) > asked:
             missed.append(f"{name} takes more than is asked")
     print(f"\nOne yardstick took {median(yardstick() for _ in range(9)) * 1e6:.2f} µs.")
     print(*missed, f"{with_children():.0f} s of processor time", sep="\n", file=sys.stderr)
