@@ -1,12 +1,11 @@
 """Estimates with two-sided 95% intervals. What a sample is too small to tell is NaN."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
-from math import ceil, cos, exp, floor, lgamma, nan, pi, sqrt, tan
+from math import ceil, floor, nan, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
-
-import numpy as np
 
 _TAIL = 0.025
 Z = NormalDist().inv_cdf(1 - _TAIL)
@@ -59,28 +58,20 @@ def percentile(ordered: Iterable[float], count: int, fraction: float) -> Estimat
     return Estimate(below + (above - below) * (at - floor(at)), low, high)
 
 
-# SciPy has these two quantiles, but importing it would add a fifth to a short command.
-
-
 @lru_cache(maxsize=1024)
 def _rank_interval(count: int, fraction: float) -> tuple[int, int]:
-    """From the binomial distribution of the values that lie below the true percentile."""
-    mean, reach = count * fraction, 5 * sqrt(count) + 10  # beyond it, no chance is left
-    hits = np.arange(max(0, floor(mean - reach)), min(count, ceil(mean + reach)) + 1)
-    steps = (count - hits[:-1]) / hits[1:] * fraction / (1 - fraction)
-    logarithms = np.append(0, np.log(steps).cumsum())
-    at_most = np.exp(logarithms - logarithms.max()).cumsum()
-    low, high = hits[np.searchsorted(at_most / at_most[-1], [_TAIL, 1 - _TAIL])].tolist()
-    return low - 1, high
+    from scipy.special import bdtr
+
+    def quantile(chance: float) -> int:
+        return bisect_left(
+            range(count), chance, key=lambda hits: float(bdtr(hits, count, fraction))
+        )
+
+    return quantile(_TAIL) - 1, quantile(1 - _TAIL)
 
 
 @lru_cache(maxsize=1024)
 def _student(degrees: int) -> float:
-    """With t = √degrees tan(angle), the angle's density is a power of its cosine."""
-    nodes, weights = np.polynomial.legendre.leggauss(24)
-    area = (0.5 - _TAIL) * sqrt(pi) * exp(lgamma(degrees / 2) - lgamma((degrees + 1) / 2))
-    angle = 0.0
-    for _ in range(10):  # Newton's method, on Gauss and Legendre's integral
-        below = angle / 2 * float(weights @ np.cos(angle * (nodes + 1) / 2) ** (degrees - 1))
-        angle += (area - below) / cos(angle) ** (degrees - 1)
-    return sqrt(degrees) * tan(angle)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 1 - _TAIL))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from specsim.study.analysis.statistics import mean_interval, paired_difference, percentile, wilson
+from specsim.study.analysis.statistics import paired_difference, percentile, wilson
 from specsim.study.analysis.summary_table import summary_table
 from tests.running import run
 from tests.study.samples import small
@@ -23,18 +23,6 @@ def test_percentiles_agree_with_numpy_and_scipy(count, share):
     found = percentile(iter(values), count, share)
     interval = stats.quantile_test(values, p=share).confidence_interval()
     assert found == pytest.approx((np.quantile(values, share), *interval), nan_ok=True)
-
-
-@pytest.mark.parametrize("count", [*range(2, 12), 30, 1001, 10**5, 10**7])
-def test_the_quantiles_agree_with_scipy(count):
-    expected = stats.t.interval(0.95, count - 1, scale=count**-0.5)
-    assert mean_interval(0, 1, count)[1:] == pytest.approx(expected, rel=1e-14 * max(count, 100))
-
-
-@pytest.mark.parametrize("share", [0.5, 0.95])
-def test_the_ranks_of_many_runs_agree_with_scipy(share):
-    low, high = stats.binom.interval(0.95, 30_000, share)
-    assert percentile(range(30_000), 30_000, share)[1:] == (low - 1, high)
 
 
 def test_the_interval_of_paired_difference_covers_the_truth():
