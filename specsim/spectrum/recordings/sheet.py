@@ -187,6 +187,7 @@ class RowTimes:
         else:
             self._stamps = []
         self._count = counts[0] if counts else None
+        self._with_units = [it for it in columns if _seconds(sheet.body[0].cell(it)) >= 0]
         title = sheet.title(counts[0]).lower() if counts else ""
         named = words(title.replace("millis", "t ms ").replace("micros", "t us "))[1:]
         self._unit = next((float(TIME.units[it]) for it in named if it in TIME.units), None)
@@ -204,9 +205,19 @@ class RowTimes:
             return np.asarray(times + np.nan_to_num(np.where(counts < 1, counts, counts / 1000)))
         if self._unit:
             return counts * self._unit
+        if self._count is None and self._with_units:
+            return numbers(block.cells[:, self._with_units[0]], _seconds)
         per_second = (1e9, 1e6, 1e3)  # Unix times may count parts of a second
         counts /= np.select([counts > 1e9 * it for it in per_second], per_second, 1)
         return counts
+
+
+def _seconds(cell: str) -> float:
+    """For a cell that carries its unit, such as `250 ms`."""
+    try:
+        return TIME.parse(cell.replace(",", "."))
+    except InputError:
+        return np.nan
 
 
 def is_axis(values: Floats) -> bool:

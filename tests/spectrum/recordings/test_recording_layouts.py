@@ -66,6 +66,8 @@ def test_a_scan_is_one_sweep(tmp_path, content, unit):
             "a,b,c,d\n" + log(lambda t, f, p: (0, p, f, t)),
             {"time_column": "D", "frequency_column": 3, "level_column": "2"},
         ),
+        ("time,freq,dB\n" + log(lambda t, f, p: (f"{t * 1000} ms", f, p)), {}),
+        (rows(["time"], lambda at: [f"{2 * at}s"]), {}),
         ("t,f,power_dbm_hz\n" + log(), {}),
         (rows(["time"], lambda at: [2 * at]), {}),
         (rows(["time"], lambda at: [2 * at]).replace("\n", ",remark\n"), {}),

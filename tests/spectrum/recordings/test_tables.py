@@ -115,6 +115,8 @@ def test_the_interval_comes_from_a_time_column_with_a_unit(tmp_path):
     assert table(tmp_path, text).interval == 0.005
     assert table(tmp_path, text, interval="1s", **{"from": "2s"}).idle.tolist() == [0.5, 0]
     assert "10 ms is assumed" in told(table(tmp_path, TABLE))
+    in_cells = with_first_column("time", ["0 s", "500 ms", "1 s", "1.5 s"])
+    assert table(tmp_path, in_cells).interval == 0.5
 
 
 @pytest.mark.parametrize(
