@@ -112,8 +112,8 @@ def blocks(draw: Callable[[int], Floats]) -> Iterator[Floats]:
 
 
 def one_by_one(draw: Callable[[int], Floats]) -> Iterator[float]:
-    """Yields the values of `blocks` singly."""
-    return chain.from_iterable(block.tolist() for block in blocks(draw))
+    """Yields the values of `blocks` singly. Lists of floats would crowd the processor's cache."""
+    return chain.from_iterable(block.data for block in blocks(draw))
 
 
 # The stride of numpy's own PCG64.jumped. Substreams a power of two apart would be correlated.

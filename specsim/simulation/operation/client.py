@@ -1,7 +1,6 @@
 """The cycle of a client with frames: read, transmit, vacate, and try a backup."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import repeat
 from math import ceil, floor
 
 from specsim.core.streams import one_by_one
@@ -65,7 +64,8 @@ class Client:
     def _frames(self, start: int) -> Generator[int, None, None]:
         """It yields each slot at whose start it wants to go on."""
         radio, report, luck, band = self._radio, self._report, self._luck, self._band
-        frame, confirm, non_occupancy = band.frame, band.use.confirm, self._non_occupancy
+        frame, confirm = band.frame, band.use.confirm
+        retune, non_occupancy = self._retune, self._non_occupancy
         check = ceil(band.in_slots(band.use.rules.availability_check) / frame)
         while True:
             yield start + 1
@@ -85,7 +85,8 @@ class Client:
                     now = yield from self._vacate(own, now)
                 selected = self._selected
                 for backup in self._backups(own, now):
-                    start = self._move_to(backup, now)
+                    self._channel = backup  # without retuning, that is all there is to a move
+                    start = self._move_to(backup, now) if retune else now
                     yield (now := start + 1)
                     idle = radio.reads_idle(backup, start)
                     if non_occupancy and not idle:  # one reading passes it over, but cannot bar it
@@ -134,12 +135,12 @@ class Client:
 
     def _backups(self, own: int | None, now: int) -> Iterator[int]:
         """The other channels that it may use: in order, or shuffled if it is sticky."""
-        left, barred = [*self._selected], self._barred_until and self.barred(now)
-        count = len(left)
-        # A Fisher-Yates shuffle that draws only as far as it is needed.
-        for first, chance in zip(range(count), self._luck or repeat(0)):  # noqa: B905
-            place = first + floor(chance * (count - first))
+        left, barred, luck = [*self._selected], self._barred_until and self.barred(now), self._luck
+        first, count = 0, len(left)
+        while first < count:  # a Fisher-Yates shuffle that draws only as far as it is needed
+            place = first + floor(next(luck) * (count - first)) if luck else first
             channel, left[place] = left[place], left[first]
+            first += 1
             if channel != own and channel not in barred:
                 yield channel
 

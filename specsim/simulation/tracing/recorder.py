@@ -110,7 +110,6 @@ class Estimates:
         self._latest = np.zeros((3, channels))
         """The time of each channel's last reading, and the count and total of those that count."""
         self._earlier: list[Floats] = []
-        self._rounds, self._stride = 0, 1
 
     def add(self, channels: Ints, times: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> None:
         """The readings of one round. A channel may have several."""
@@ -119,11 +118,11 @@ class Estimates:
         self.outdated[channels], latest[0, channels] = False, times
         np.add.at(latest[1], channels, np.asarray(counts, float))
         np.add.at(latest[2], channels, np.asarray(totals, float))
-        if self._rounds % self._stride == 0:
-            self._earlier.append(latest.copy())
-        if len(self._earlier) > MAX_ESTIMATES:
-            self._earlier, self._stride = self._earlier[::2], 2 * self._stride
-        self._rounds += 1
+        self._earlier.append(latest.copy())
+        if len(self._earlier) > MAX_ESTIMATES:  # keep the first of each stretch of time
+            width = latest[0].max() / (MAX_ESTIMATES * 3 // 4)
+            firsts = {each[0].max() // width: each for each in reversed(self._earlier)}
+            self._earlier = list(reversed(firsts.values()))
 
     def of(self, channel: int) -> list[tuple[float, float]]:
         points = (each[:, channel].tolist() for each in (*self._earlier, self._latest))
