@@ -238,6 +238,8 @@ class Collector(Conductor, Generic[Report]):
 
     def _close(self) -> None:
         """Decide without the reports that are missing, unless that leaves nothing to compare."""
+        if self._closed:  # the last report came before the count-down ended
+            return
         silent: Collection[str] = ()
         if self.plan.continues and len(self._arrivals) < self._senders:
             heard = Counter(sender for sender, _, _ in self._arrivals)
@@ -250,7 +252,7 @@ class Collector(Conductor, Generic[Report]):
             whole = {c: got for c, got in reports.items() if got}
         else:
             whole = {c: got for c, got in reports.items() if len(got) == len(self.teams[c])}
-        if whole and not self._closed:
+        if whole:
             self._closed = True
             if silent:
                 self.leave_out(silent)
