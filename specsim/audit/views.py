@@ -184,9 +184,6 @@ class View:
         """The sensor that this message to or from a user is about."""
         return self.sensors.get(id(body), self.public.first_sensor[user])
 
-    def channel(self, user: str, body: object) -> int:
-        return self.public.plan.assignment.channel_of[self.sensor(user, body)]
-
     @property
     def payloads(self) -> list[tuple[str, str, Any, float, int]]:
         """The rows of `messages`, with the nodes by name."""

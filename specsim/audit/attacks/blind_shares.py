@@ -88,7 +88,7 @@ def open_rankings(view: View, known: Knowledge) -> None:
 def _tie_order(is_later: Ints, roster: Ints, channels: int) -> list[int]:
     """From the order of each pair. Any m aggregators have that, as the client does."""
     first, second = np.triu_indices(len(roster), 1)
-    return np.bincount(roster[np.where(is_later, first, second)], minlength=channels).tolist()
+    return list(np.bincount(roster[np.where(is_later, first, second)], minlength=channels).tolist())
 
 
 def _read_places(

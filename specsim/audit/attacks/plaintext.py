@@ -42,7 +42,8 @@ def read_decisions(view: View, known: Knowledge) -> None:
             continue
         if order.senders:
             if not (order.active and view.public.encoding.pad_bits):
-                known.mark(order.round, view.channel(user, order), IN if order.active else OUT)
+                channel = known.plan.assignment.channel_of[view.sensor(user, order)]
+                known.mark(order.round, channel, IN if order.active else OUT)
         else:  # it is dismissed
             own = known.plan.assignment.channels_of[view.public.user_number[user]]
             known.mark(order.round, own, OUT)
