@@ -43,8 +43,9 @@ def median_costs(results: Results) -> Rows:
 def growth(ax: Axes, rows: Rows, column: str, styles: Mapping[str, LineStyle]) -> None:
     """A line against K for each protocol that has any of this cost."""
     costly = sorted((row for row in rows if row[column] > 0), key=itemgetter("x"))
-    for label, own, style in by_label(costly, styles):
-        ax.plot(numbers(own, "x"), numbers(own, column), label=label, **style._asdict())
+    for rank, (label, own, style) in enumerate(by_label(costly, styles)):
+        look = style._asdict() | drawing.thinning(rank, len(styles))
+        ax.plot(numbers(own, "x"), numbers(own, column), label=label, **look)
     ax.set(xscale="log", xlabel="Channels, K", yscale="log" if costly else "linear")
     drawing.number_ticks(ax.xaxis, log=True)
     if len(counts := {row["x"] for row in rows}) <= _MAX_TICKS:
