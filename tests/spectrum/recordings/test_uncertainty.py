@@ -107,9 +107,28 @@ def test_a_channel_that_was_never_busy_leads_where_stations_are_on_or_off():
     assert chances[1] > 10 * chances[0]
 
 
+def test_a_receiver_that_hears_nothing_counts_in_the_posterior_as_in_the_idle_fraction():
+    near, far = on_off([0.6, 0.7, 0.3], 0, 500, 3), on_off([1, 0.7, 0.3], 0, 500, 3, seed=1)
+    batches = Batches.of(np.hstack([near, far]))
+    idle, busy = few_sweeps.posterior(batches.readings)
+    assert idle / (idle + busy) == pytest.approx(batches.means, abs=0.04)
+    assert batches.chance_of_best()[0] > 0.8
+
+
+def test_receivers_that_see_the_same_leave_the_posterior_as_it_is():
+    states = on_off(0.6, 0.8, 50, 3)
+    assert np.allclose(few_sweeps.posterior(states), few_sweeps.posterior(states.repeat(4, axis=1)))
+
+
+def test_the_order_of_many_channels_does_not_change_their_posteriors():
+    states = on_off([0.95, 0.2] * 20, [0, 0.9] * 20, 30, 40)
+    forwards, backwards = few_sweeps.posterior(states), few_sweeps.posterior(states[..., ::-1])
+    assert np.allclose(forwards, np.flip(backwards, axis=1))
+
+
 def test_the_likelihood_is_the_sum_over_all_hidden_paths():
     readings = [1, 0, -1, 1, 1, 0, 0]
-    found = few_sweeps._likelihood(columns(readings))[0].ravel()
+    found = few_sweeps._likelihood(columns(readings)[:, 0])[0].ravel()
     for cell in np.random.default_rng(0).choice(len(found), 10):
         miss, alarm, r, clear = few_sweeps._GRID[:, cell]
         steady, reads = [1 - clear, clear], [[1 - miss, miss, 1], [alarm, 1 - alarm, 1]]

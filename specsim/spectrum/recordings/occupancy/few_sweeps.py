@@ -6,7 +6,7 @@ one channel cannot tell these apart, so the channels of a file inform one anothe
 Everything but the idle fraction is summed out on a grid.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,9 @@ _CORRELATION_WEIGHTS = 11, 1, 1, 1, 2, 2, 2
 _FLICKER_WEIGHTS = 12, 1, 1, 1, 1, 1, 1
 _OWN = 0.1  # the chance that a channel differs, where the others share a correlation or flicker
 _BLOCK = 5  # sweeps whose matrices are multiplied beforehand
-_POOLED = 32  # the most channels that inform the priors
-_AT_ONCE = 8  # channels; more would not fit the processor's cache
+_POOLED = 32  # all channels inform the priors, but with the weight of at most so many
+_AT_ONCE = 8  # chains; more would not fit the processor's cache
+_PARTS_KEPT = 128
 
 _GRID = np.array(
     [(*flicker, r, clear) for flicker in _FLICKERS for r in _CORRELATIONS for clear in _CLEAR]
@@ -38,27 +39,46 @@ _READS_IDLE = np.array([_MISS, 1 - _ALARM])
 
 def posterior(states: NDArray[np.integer]) -> tuple[Floats, Floats]:
     """The parameters of each channel's Beta law. `states` is by sweep, receiver and channel."""
+    sweeps, receivers, channels = states.shape
+    moments = _moments(states.reshape(sweeps, -1), channels).reshape(2, receivers, channels)
+    # Receivers may hear different things, so each has a chain of its own. They count as one in
+    # all: their errors are taken to move together, so standard deviations are averaged.
+    measured = (states >= 0).sum(axis=0).clip(1e-9)
+    mean, deviation = (moments * measured).sum(axis=1) / measured.sum(axis=0)
+    worth = mean * (1 - mean) / deviation**2 - 1
+    return mean * worth, (1 - mean) * worth
+
+
+def _moments(chains: NDArray[np.integer], channels: int) -> Floats:
+    """The mean and the standard deviation of the idle fraction of each column."""
     laws = np.exp((np.array(_LAWS) - 0.5) @ np.log([_CLEAR, 1 - _CLEAR]))  # density times spacing
     laws /= laws.sum(axis=1, keepdims=True)
     bands, prior = map(np.kron, _bands(_FLICKER_WEIGHTS), _bands(_CORRELATION_WEIGHTS))
 
-    pooled = _likelihood(states[..., :: 1 + states.shape[2] // _POOLED])
-    logs = np.log(bands @ pooled @ laws.T).sum(axis=0)
+    histories, same, counts = np.unique(chains, axis=1, return_inverse=True, return_counts=True)
+    firsts = range(0, len(counts), _AT_ONCE)
+
+    @lru_cache(_PARTS_KEPT)  # each is needed twice, but all would fill the memory
+    def likelihood(first: int) -> Floats:
+        return _likelihood(histories[:, first : first + _AT_ONCE])
+
+    logs = np.zeros((len(bands), len(laws)))
+    for first in firsts:
+        evidence = bands @ (likelihood(first) @ laws.T)
+        logs += np.tensordot(counts[first : first + _AT_ONCE], np.log(evidence), 1)
+    logs *= min(channels, _POOLED) / counts.sum()
     weights = np.exp(logs - logs.max()) * prior[:, None]
     weights /= weights.sum()
 
-    histories, same = np.unique(states, axis=2, return_inverse=True)
     idle = (_STEADY * _READS_IDLE).sum(axis=0).reshape(-1, len(_CLEAR))
     moments = []
-    for first in range(0, histories.shape[2], _AT_ONCE):
-        likelihood = _likelihood(histories[..., first : first + _AT_ONCE])
-        total, mean, square = (bands @ (likelihood * idle**n @ laws.T) for n in range(3))
+    for first in firsts:
+        total, mean, square = (bands @ (likelihood(first) * idle**n @ laws.T) for n in range(3))
         # Doubt about the band moves all channels together, so the variance leaves it out.
         given_band = np.array([mean / total, square / total - (mean / total) ** 2])
         moments.append(np.tensordot(given_band, weights))
     mean, variance = np.hstack(moments)[:, same.ravel()]
-    worth = mean * (1 - mean) / variance - 1
-    return mean * worth, (1 - mean) * worth
+    return np.array([mean, np.sqrt(variance)])
 
 
 def _bands(weights: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -71,16 +91,14 @@ def _bands(weights: tuple[int, ...]) -> tuple[Floats, Floats]:
     return np.vstack([shared, prior]), np.append(prior, 0.75)
 
 
-def _likelihood(states: NDArray[np.integer]) -> Floats:
-    """By channel, flicker with correlation, and hidden fraction. Receivers count as one in all."""
-    symbols = np.pad(states + 1, [(0, -len(states) % _BLOCK), (0, 0), (0, 0)])
-    blocks = symbols.reshape(-1, _BLOCK, *states.shape[1:])
+def _likelihood(chains: NDArray[np.integer]) -> Floats:
+    """By column, flicker with correlation, and hidden fraction."""
+    symbols = np.pad(chains + 1, [(0, -len(chains) % _BLOCK), (0, 0)])
     forward = _STEADY
-    for block in blocks:
+    for block in symbols.reshape(-1, _BLOCK, chains.shape[1]):
         matrices = _block_matrices()[np.ravel_multi_index(tuple(block), [3] * _BLOCK)]
         forward = np.einsum("...ig,...ijg->...jg", forward, matrices)
-    likelihood = (forward.sum(axis=2) ** (1 / states.shape[1])).prod(axis=0)
-    return np.asarray(likelihood.clip(1e-300).reshape(states.shape[2], -1, len(_CLEAR)))
+    return np.asarray(forward.sum(axis=1).clip(1e-300).reshape(chains.shape[1], -1, len(_CLEAR)))
 
 
 @cache
