@@ -255,7 +255,7 @@ def test_every_secure_selection_decides_as_the_plain_algorithm(protocol):
     assert len(set(rejected[0].values())) > 2
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", [*range(5), 56])  # in 56, a count-down outlasts its round
 def test_a_random_operation_ends_and_keeps_the_rules(seed):
     assert play_operation(draw_operation(seed)).selections >= 1
 
