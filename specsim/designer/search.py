@@ -228,7 +228,12 @@ class Search:
                 tried.append(found := self._look(family[probe], runs))
                 low, high = (probe + 1, high) if needs_more(found) else (low, probe - 1)
                 probe = (low + high) // 2
-        return max(tried, key=lambda each: (each.tally.successes, each.candidate.scenario.budget))
+
+        def merit(found: Finding) -> tuple[int, int]:
+            tally, budget = found.tally, found.candidate.scenario.budget
+            return tally.successes, -budget if tally.late > tally.wrong else budget
+
+        return max(tried, key=merit)
 
     def _look(self, candidate: Candidate, runs: int, stand_in: Tally | None = None) -> Finding:
         """The record keeps the most runs of each candidate, or else its fresh ones."""

@@ -63,6 +63,8 @@ def _survives_its_liars(protocol: Protocol) -> bool:
 
 def completed(written: Mapping[str, Any], privacy: Privacy) -> object:
     """The protocol with an m and an N that suit the keys that were written, if there are any."""
+    if not isinstance(written.get("type"), str):  # validation will say what is wrong with it
+        return written
     with suppress(InputError):
         return next(_valid(written, _sizes(written, privacy)), written)
     return written

@@ -124,6 +124,8 @@ def test_local_keeps_the_noise():
         ({"protocols": [{"aggregators": 3}]}, "type"),
         ({"sweep": {"budgett": [30, 60]}}, "did you mean 'budget'"),
         ({"sweep": {"budget": [1, 2]}}, "too few readings"),
+        ({"protocols": [{}]}, "protocols.0: a protocol needs a `type`"),
+        *(({"protocols": [it]}, "^protocols.0") for it in (None, 3, ["plain"], {"type": ["a"]})),
     ],
 )
 def test_a_bad_question_is_refused(settings, message):

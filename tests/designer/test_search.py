@@ -82,6 +82,11 @@ def test_the_closest_uses_all_the_time_that_there_is(failures):
     assert 320 < scenario.budget <= 400
 
 
+def test_where_every_run_is_late_the_closest_is_the_quickest():
+    found, _, space = searched(MadeUpTrials(lambda _: 0.1, deadline=0), algorithm="uniform")
+    assert found.candidate.scenario.budget == space.families[0].budgets[0]
+
+
 def test_what_is_good_only_on_the_runs_that_chose_it_never_wins():
     flattered = MadeUpTrials(lambda scenario: 0.08 if scenario.seed else 0.0)
     found, search, _ = searched(flattered, algorithm="uniform")
