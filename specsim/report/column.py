@@ -126,7 +126,7 @@ def _widest_legend(make: Callable[..., Legend], old: Sequence[Legend], pixels: f
     return legend
 
 
-def tick_labels(axis: Axis) -> dict[float, Text]:
+def _tick_labels(axis: Axis) -> dict[float, Text]:
     """Return the labels that are drawn, by their places. Matplotlib keeps more, out of view."""
     low, high = sorted(axis.get_view_interval())
     margin = 1e-9 * (high - low)
@@ -152,7 +152,7 @@ def _crowded(labels: Sequence[Text], across: bool) -> bool:
 
 def _turn_names(axis: Axis) -> None:
     """Names cannot be guessed from their neighbours, so they are turned before any is dropped."""
-    labels = list(tick_labels(axis).values())
+    labels = list(_tick_labels(axis).values())
     named = any(not label.get_text()[0].isdigit() for label in labels)
     if named and isinstance(axis.get_major_locator(), FixedLocator) and _crowded(labels, True):
         for label in labels:
@@ -160,7 +160,7 @@ def _turn_names(axis: Axis) -> None:
 
 
 def _thin_ticks(axis: Axis) -> None:
-    shown = tick_labels(axis)
+    shown = _tick_labels(axis)
     places, labels, step = list(shown), list(shown.values()), 1
     while _crowded(labels[::step], axis is axis.axes.xaxis):
         step += 1
