@@ -37,11 +37,11 @@ class Lattice:
         """Every `start` + lattice vector in a box, or none if there are too many to try."""
         centre, parts = (low + high) // 2, self._parts
         nothing = np.empty((0, len(centre)), np.int64)
-        offset = _shortened(np.array(start, object) - centre, self._basis, self._axes, parts)
         reach = np.linalg.norm(high - centre) + 0.1  # the margin is for rounding
         if np.maximum(1, 2 * reach / abs(parts.diagonal())).prod() > 4 * MAX_CANDIDATES:
             return nothing
         # Go through the ball round the box, one Gram-Schmidt direction at a time.
+        offset = _shortened(np.array(start, object) - centre, self._basis, self._axes, parts)
         moves, spare = np.zeros((1, len(centre)), np.int64), np.array([reach**2])
         along = (offset.astype(float) @ self._axes)[None]
         for row in reversed(range(len(centre))):
