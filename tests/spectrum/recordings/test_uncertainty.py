@@ -126,6 +126,11 @@ def test_the_order_of_many_channels_does_not_change_their_posteriors():
     assert np.allclose(forwards, np.flip(backwards, axis=1))
 
 
+def test_a_channel_that_is_seldom_idle_leads_those_that_never_were():
+    states = columns(([1] + [0] * 9) * 50, *[[0] * 500] * 7)
+    assert Batches.of(states).chance_of_best()[0] > 0.8
+
+
 def test_the_likelihood_is_the_sum_over_all_hidden_paths():
     readings = [1, 0, -1, 1, 1, 0, 0]
     found = few_sweeps._likelihood(columns(readings)[:, 0])[0].ravel()

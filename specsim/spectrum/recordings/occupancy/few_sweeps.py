@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from specsim.core.streams import Floats
 
-_CLEAR = np.sin((np.arange(32) + 0.5) * np.pi / 64) ** 2  # closer together near 0 and 1
-"""The fractions of time for which the hidden chain is idle."""
+_POINTS = np.sin(np.linspace(0, np.pi / 2, 65)) ** 2  # closer together near 0 and 1
+_EDGES, _CLEAR = _POINTS[::2], _POINTS[1::2]
+"""The fractions of time for which the hidden chain is idle, and the cells around them."""
 _LAWS = [(n * mean, n * (1 - mean)) for n in (0.3, 2, 5, 12) for mean in (0.1, 0.3, 0.5, 0.7, 0.9)]
 """The Beta laws from which a file's fractions may come."""
 _CORRELATIONS = 0, 0.3, 0.6, 0.8, 0.9, 0.96, 0.99
@@ -24,6 +25,7 @@ _FLICKERS = (0, 0), (0, 0.1), (0, 0.3), (0.1, 0), (0.3, 0), (0.1, 0.1), (0.25, 0
 _CORRELATION_WEIGHTS = 11, 1, 1, 1, 2, 2, 2
 _FLICKER_WEIGHTS = 12, 1, 1, 1, 1, 1, 1
 _OWN = 0.1  # the chance that a channel differs, where the others share a correlation or flicker
+_CONSTANT = 0.005  # under any law, the chance of a channel that is always busy, or always idle
 _BLOCK = 5  # sweeps whose matrices are multiplied beforehand
 _POOLED = 32  # all channels inform the priors, but with the weight of at most so many
 _AT_ONCE = 8  # chains; more would not fit the processor's cache
@@ -51,8 +53,10 @@ def posterior(states: NDArray[np.integer]) -> tuple[Floats, Floats]:
 
 def _moments(chains: NDArray[np.integer], channels: int) -> Floats:
     """The mean and the standard deviation of the idle fraction of each column."""
-    laws = np.exp((np.array(_LAWS) - 0.5) @ np.log([_CLEAR, 1 - _CLEAR]))  # density times spacing
-    laws /= laws.sum(axis=1, keepdims=True)
+    from scipy.special import betainc
+
+    laws = np.diff([betainc(*law, _EDGES) for law in _LAWS])
+    laws[:, [0, -1]] += _CONSTANT
     bands, prior = map(np.kron, _bands(_FLICKER_WEIGHTS), _bands(_CORRELATION_WEIGHTS))
 
     histories, same, counts = np.unique(chains, axis=1, return_inverse=True, return_counts=True)
