@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from types import SimpleNamespace
 from typing import Literal, NamedTuple
 
 Status = Literal["ok", "degraded", "failed"]
@@ -84,14 +83,39 @@ class SelectionRecord(NamedTuple):
         return cls(network, selection, trigger, start, start + outcome.duration_s, *own)
 
 
-class Usage(SimpleNamespace):
-    """What came of `use`. It also has an attribute for each column of `use`."""
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What came of `use`, as means over the networks. Each field means what its column does."""
 
-    log: tuple[SelectionRecord, ...]
+    throughput: float
+    collisions: float
+    clashes: float
+    no_channel_s: float
+    handoffs: float
+    fairness: float
+    selections: float
+    failed_selections: float
+    correct_selections: float
+    total_messages: float
+    total_bytes: float
+    total_energy_j: float | None
+    hopping_throughput: float
+    hopping_collisions: float
+    oracle_throughput: float | None
+    oracle_collisions: float | None
+    random_throughput: float | None
+    random_collisions: float | None
+    vacates: float | None
+    false_vacates: float | None
+    vacate_mean_s: float | None
+    vacate_max_s: float | None
+    late_vacates: float | None
+    all_barred: float | None
+    log: tuple[SelectionRecord, ...] = field(repr=False)
     """Every selection, network by network."""
-    costs: tuple[NodeCost, ...]
+    costs: tuple[NodeCost, ...] = field(repr=False)
     """Like `energy`, each node's over all selections. As means, its counts need not be whole."""
-    energy: tuple[NodeEnergy, ...]
+    energy: tuple[NodeEnergy, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)

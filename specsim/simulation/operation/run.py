@@ -171,11 +171,9 @@ def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
     def each(amount: float) -> float:
         return amount / count if count > 1 else amount
 
-    references = {
-        f"{who}_{column}": total(name, who) / slots if who in tallies[0] else None
-        for who in ("hopping", "oracle", "random")
-        for column, name in (("throughput", "through"), ("collisions", "collided"))
-    }
+    def steady_only(name: str, who: str) -> float | None:
+        return None if band.frame else total(name, who) / slots
+
     pairs = zip(tallies, networks, strict=True)
     shares = [tally["client"].through / own.slots for tally, own in pairs if own.slots]
     energy = [record.energy_j for record in log if record.energy_j is not None]
@@ -193,6 +191,12 @@ def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
         total_messages=each(sum(record.messages for record in log)),
         total_bytes=each(sum(record.bytes for record in log)),
         total_energy_j=each(sum(energy)) if energy else None,
+        hopping_throughput=total("through", "hopping") / slots,
+        hopping_collisions=total("collided", "hopping") / slots,
+        oracle_throughput=steady_only("through", "oracle"),
+        oracle_collisions=steady_only("collided", "oracle"),
+        random_throughput=steady_only("through", "random"),
+        random_collisions=steady_only("collided", "random"),
         vacates=each(total("vacates")) if band.frame else None,
         false_vacates=each(total("false_vacates")) if band.frame else None,
         vacate_mean_s=total("vacating") / returns * slot if returns else None,
@@ -202,5 +206,4 @@ def _usage(band: Band, networks: Sequence[Operator], bill: Bill) -> Usage:
         log=log,
         costs=tuple(bill.costs()),
         energy=tuple(bill.energy()),
-        **references,
     )
