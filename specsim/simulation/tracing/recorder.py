@@ -34,6 +34,7 @@ from specsim.simulation.tracing.trace import (
 )
 
 MAX_PACKETS = 5000
+_BATCH = 2000
 MAX_OUTAGES = 4000
 MAX_SUBJECTS = 500
 _MAX_USERS_TRIED = 8
@@ -129,7 +130,7 @@ class Estimates:
         return list(dict.fromkeys((time, total / count) for time, count, total in points if count))
 
 
-@dataclass
+@dataclass(eq=False)
 class Window:
     """One round, from its start to that of the next."""
 
@@ -167,7 +168,7 @@ class Window:
 
 
 class Recorder(Observer):
-    """It takes in messages and readings a round at a time, which is far quicker than singly."""
+    """It takes in messages and readings in batches, which is far quicker than singly."""
 
     def __init__(self, scenario: Selection, nodes: Sequence[str], wanted: int) -> None:
         self.estimates, self.traffic = Estimates(scenario.plan.channels), Histogram(rows=4)
@@ -204,6 +205,8 @@ class Recorder(Observer):
 
     def on_message(self, transmission: Transmission) -> None:
         self._sent.append(transmission)
+        if len(self._sent) == _BATCH:  # a round that waits can go on retrying for any time
+            self._take_in(transmission.sent, self.current, self.kept)
 
     def on_network(self, reaches: Callable[[str, str], bool]) -> None:
         self._reaches = reaches
@@ -218,8 +221,7 @@ class Recorder(Observer):
         self._count_aggregators(time)
 
     def close(self, end: float) -> None:
-        if self.current is not self.kept:
-            self.current.add(self._sent)
+        self._take_in(end, self.current, self.kept)
         self._end_round(end)
         for name, since in self._down_since.items():
             self.outages.add(name, since, end)
@@ -228,15 +230,19 @@ class Recorder(Observer):
         if self._read:
             times, _, _, names, counts, totals = zip(*self._read, strict=True)
             self.estimates.add(np.array([self._index[it] for it in names]), times, counts, totals)
-        sent, self._sent, self._read = self._sent, [], []
-        lost = [it for it in sent if it.fate in UNDELIVERED]
-        rows = [2 if it.acknowledgement else it.attempt > 0 for it in sent] + [3] * len(lost)
-        self.traffic.add(rows, [it.sent for it in sent + lost], time)
-        if self.kept:
-            self.kept.add(sent)
+            self._read = []
+        self._take_in(time, self.kept)  # no other window is shown, once its round is over
         self.current.end = time
         for name, since in self._down_since.items():
             self.current.outages.add(name, max(since, self.current.start), time)
+
+    def _take_in(self, time: float, *windows: Window | None) -> None:
+        sent, self._sent = self._sent, []
+        lost = [it for it in sent if it.fate in UNDELIVERED]
+        rows = [2 if it.acknowledgement else it.attempt > 0 for it in sent] + [3] * len(lost)
+        self.traffic.add(rows, [it.sent for it in sent + lost], time)
+        for window in filter(None, set(windows)):
+            window.add(sent)
 
     def _count_aggregators(self, time: float) -> None:
         """Those that are up, and have a path to and from at least half of the users that are."""

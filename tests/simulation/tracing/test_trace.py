@@ -140,6 +140,16 @@ def test_a_round_too_large_to_keep_says_what_is_missing(monkeypatch):
     assert (len(part.arrows), part.omitted) == (20, len(whole.arrows) - 20)
 
 
+@pytest.mark.parametrize("wanted", [None, 0, 2])
+def test_a_round_that_keeps_retrying_is_taken_in_a_batch_at_a_time(wanted, monkeypatch):
+    stalled = case("additive", outages=[{"node": "aggregator-2", "from": 0.9}])
+    whole, batches, add = record_trace(*stalled, 0, wanted), [], recorder.Window.add
+    monkeypatch.setattr(recorder, "_BATCH", 7)
+    monkeypatch.setattr(recorder.Window, "add", lambda *to: (batches.append(to[1]), add(*to)))
+    assert record_trace(*stalled, 0, wanted) == whole
+    assert max(map(len, batches)) == 7
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.lists(st.floats(0, 1e6), max_size=40))
 def test_a_histogram_that_coarsens_equals_one_made_afterwards(times):
