@@ -97,8 +97,11 @@ def switch(state: State, number: int, up: bool) -> None:
         came_back(state, node, down_since)
     else:
         pause(state, number)
-        node.interruptions += node.free_at > state.run.now
+        was_sending = node.free_at > state.run.now
         give_up(state, node)
+        if node.messages > node.messages_by_then:  # as `Node.count_outage`
+            node.interruptions, node.messages_by_then = 0, node.messages
+        node.interruptions += was_sending
 
 
 @compiled_in_place

@@ -37,8 +37,8 @@ ROUND = _record(numbers="readings active senders notice_size verdict_size")
 NODE = _record(
     times="heard_at changed_at occupied_until transmitting_until free_at work_left "
     "began_at ended_at quiet_since sensing_s",
-    numbers="messages retransmissions bytes reports "
-    "epoch interruptions generation group oldest newest order received forwarded shares",
+    numbers="messages retransmissions bytes reports interruptions messages_by_then "
+    "epoch generation group oldest newest order received forwarded shares",
     flags="up sensing overdue",
 )
 """A timer is live while it has its node's `generation`. `oldest` to `newest` is the outbox."""

@@ -63,8 +63,8 @@ class Node:
         """When it last got something new, and when it last went down or came back."""
         self.computing_until = self.occupied_until = self.transmitting_until = -inf
         """`occupied` is sensing or computing; `transmitting` counts first attempts only."""
-        self.interruptions = 0
-        """How often in this epoch it has gone down with something still to send."""
+        self._interruptions = self._messages_by_then = 0
+        """How often outages have cut its sending short since it last finished a new message."""
 
         # These lead to other nodes, so a role must not reach them.
         self._network = network
@@ -79,7 +79,13 @@ class Node:
     @property
     def hopeless(self) -> bool:
         """Whether its sending has been cut short so often that it is no longer progress."""
-        return self.interruptions > MOST_INTERRUPTIONS
+        return self._interruptions > MOST_INTERRUPTIONS
+
+    def count_outage(self, was_sending: bool) -> None:
+        """What had not left has been withdrawn, so `messages` counts only those that have."""
+        if self.messages > self._messages_by_then:
+            self._interruptions, self._messages_by_then = 0, self.messages
+        self._interruptions += was_sending
 
     def send(self, target: str, body: Body) -> None:
         """Deliver reliably, once the computation that is under way has ended."""
@@ -135,7 +141,7 @@ class Node:
 
     def begin_epoch(self, epoch: int) -> None:
         self._network.give_up(self)
-        self.epoch, self.interruptions = epoch, 0
+        self.epoch, self._interruptions = epoch, 0
         self._outbox.clear()
         if self._timers:
             for timer in self._timers:

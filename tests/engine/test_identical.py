@@ -85,6 +85,16 @@ def test_they_agree_to_give_up_on_a_node_that_is_never_up_for_a_whole_message():
     assert (outcome.cause, outcome.duration_s) == ("node-down", pytest.approx(21, rel=0.15))
 
 
+def test_they_agree_to_wait_for_a_node_that_finishes_a_message_now_and_then():
+    """Each order takes about 100 tries, so those of the first round take far more than 1,000."""
+    channels = {"type": "bernoulli", "idle": [0.5] * 20}
+    keys = {"channels": channels, "budget": 200, "algorithm": "uniform", "patience": 20}
+    outages = [{"node": "client", "mtbf": 1, "mttr": 0.001}]
+    outcome = compare(scenario("plain", topology=mesh(rate=100), outages=outages, **keys))
+    assert outcome.status == "ok"
+    assert outcome.history[0].end_s > 1200
+
+
 def test_they_agree_that_an_acknowledgement_is_unheard_if_it_ends_as_an_outage_begins():
     """A byte takes 1/1024 s, so all times are exact."""
     keys = {"topology": mesh(delay=0.25, rate=8192), "energy": {"receive": 1024}}

@@ -226,6 +226,10 @@ class QueuedNetwork(Network):
         """A later `attempt` is of one body, which may have been `delivered` already."""
 
     @abstractmethod
+    def _is_sending(self, node: Node) -> bool:
+        """Whether it has attempts that have not left, other than those that wait out a silence."""
+
+    @abstractmethod
     def _withdraw(self, node: Node) -> Sequence[QueuedPacket]:
         """Take the attempts that have not left the node out of its outbox and its queues."""
 
@@ -239,8 +243,9 @@ class QueuedNetwork(Network):
         return unsent
 
     def went_down(self, node: Node) -> None:
-        self._held[node] = held = self.give_up(node)
-        node.interruptions += bool(held)
+        was_sending = self._is_sending(node)
+        self._held[node] = self.give_up(node)
+        node.count_outage(was_sending)
 
     def came_back(self, node: Node, down_since: float) -> None:
         for message in self._held.pop(node):

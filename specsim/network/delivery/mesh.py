@@ -168,6 +168,9 @@ class MeshNetwork(QueuedNetwork):
             self._count_frame(packet)
         self._after_loss(packet, packet.lane.round_trip)
 
+    def _is_sending(self, node: Node) -> bool:
+        return self._free_at[node] > self._env.now
+
     def _withdraw(self, node: Node) -> Sequence[MeshPacket]:
         now, outbox, unsent = self._env.now, self.outboxes[node], []
         if self._free_at[node] <= now:

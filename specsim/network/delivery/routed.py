@@ -264,6 +264,10 @@ class RoutedNetwork(QueuedNetwork):
             path = self._ports.round_trip(*ends)
             self._after_loss(packet, path.seconds(packet.size, self.header), stretch, not_before)
 
+    def _is_sending(self, node: Node) -> bool:
+        limits = (packet.port.duty_cycle for packet in self.outboxes[node] if packet.left_at == inf)
+        return any(limit is None or limit.free_at <= self._env.now for limit in limits)
+
     def _withdraw(self, node: Node) -> list[RoutedPacket]:
         """Even in mid-transmission. A queue drops a withdrawn packet when its turn comes."""
         outbox, now = self.outboxes[node], self._env.now

@@ -88,6 +88,31 @@ def test_a_transmission_that_outages_keep_cutting_short_stops_being_progress(kin
     assert rig.run(2003).network.busy_until() < 2003
 
 
+def flap(rig, seconds):
+    """Node a is down for the second half of each of these seconds."""
+    for second in seconds:
+        rig.run(second + 0.5).network.take_down("a")
+        rig.run(second + 1).network.bring_up("a")
+
+
+@both
+def test_a_finished_message_starts_the_count_of_interruptions_again(kind):
+    """Each of the two takes 100 s."""
+    rig = Rig(mesh(rate=8, **kind), outages=[{"node": "a", "count": 0}])
+    rig.burst("a", "b", 2)
+    flap(rig, range(600))
+    flap(rig, range(750, 1350))
+    assert (rig.times, rig.network.busy_until()) == ([700], 1450)
+
+
+def test_outages_during_the_silence_of_a_duty_cycle_interrupt_nothing():
+    link = {"rate": 8000, "duty_cycle": 0.1 / 2000, "duty_window": 2000}
+    rig = Rig(mesh(**link), outages=[{"node": "a", "count": 0}])
+    rig.burst("a", "b", 2)
+    flap(rig, range(1100))
+    assert rig.network.busy_until() == pytest.approx(2000)
+
+
 @both
 def test_a_new_epoch_gives_up_queued_messages_and_retries(kind):
     rig = Rig(mesh(rate=800, **kind), outages=[{"node": "b"}])
