@@ -119,13 +119,19 @@ class Rows(Iterator[Row]):
 
     def _split(self, lines: Iterable[str], end: float = math.inf) -> Iterator[Row]:
         """Up to the line `end`, or past it if a quoted cell goes on."""
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
-        start = self._next_line
+        start, has_ended = self._next_line, False
+
+        def each_line() -> Iterator[str]:
+            nonlocal has_ended
+            yield from lines
+            has_ended = True  # a row that comes after this has an open quote
+
+        reader = csv.reader(each_line(), delimiter=self._separator, skipinitialspace=True)
         try:
             for cells in map(_trimmed, reader):
                 first, self._next_line = self._next_line, start + reader.line_num
                 row = Row(self._next_line - 1, cells)
-                if row.line > first + 1 and any(map(_SWALLOWED_ROWS.search, cells)):
+                if row.line > first and (has_ended or any(map(_SWALLOWED_ROWS.search, cells))):
                     raise InputError(f"{self._name}:{first}: a quote is left open; remove it")
                 if self._mark != "," and "," in "".join(cells):
                     place = f"{self._name}:{row.line}"

@@ -81,12 +81,13 @@ class Sheet:
         """As `rows`, but many at a time. With `named`, the first column stays text."""
         numeric = [it in ("number", "gap") for it in self.contents]
         numeric[0] &= not named
-        ends = [(len(it) - 1, numbers(it[-1:])) for it in self._heading if len(it) <= self.width]
+        last = np.flatnonzero(numeric).max(initial=0)
+        titles = numbers([it[last] for it in self._heading if len(it) == self.width])
 
         def holds_only_values(block: Block) -> bool:
             cells = block.cells
             totals = not numeric[0] and _SUMMARIES.intersection(map(str.lower, cells[:, 0]))
-            return not (totals or any((cells[:, at] == title).any() for at, title in ends))
+            return not (totals or any((cells[:, last] == title).any() for title in titles))
 
         rest = self.rest.in_chunks(numeric, holds_only_values) if self.rest else ()
         for chunk in chain([self.body], rest):

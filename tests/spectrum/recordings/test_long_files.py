@@ -48,6 +48,17 @@ def test_a_late_line_that_holds_no_values_is_passed_over(tmp_path, clock, insert
     assert levels(survey(tmp_path, "".join(lines), "table", **POWER)) == DBM.tolist()
 
 
+@pytest.mark.parametrize("keys", [{}, {"kind": "table", **POWER}])
+def test_a_last_column_of_remarks_hides_no_header_and_no_open_quote(tmp_path, keys):
+    lines = [line.replace("\n", ",remark\n") for line in wide(CLOCKS[1])]
+    assert levels(survey(tmp_path, "".join(lines + lines), **keys)) == DBM.tolist() * 2
+    lines[-1] = lines[-1].replace("remark", '"in\nthree\nlines"')
+    assert levels(survey(tmp_path, "".join(lines), **keys)) == DBM.tolist()
+    lines[1000] = lines[1000].replace("remark", '"remark')
+    with pytest.raises(InputError, match="csv:1001: a quote is left open"):
+        survey(tmp_path, "".join(lines[:-1]), **keys)
+
+
 def test_a_late_fault_is_named_by_its_line(tmp_path):
     lines = [line + "\n" for line in log()]
     lines[2000] = "999,-1,-80\n\n"
