@@ -153,8 +153,22 @@ def test_times_as_titles_are_no_channels():
 
 def test_a_wide_frame_is_read_if_its_titles_name_channels():
     frame = pd.DataFrame(CELLS.T)
-    for wide in (CELLS.T, frame.add_prefix("ch"), frame.set_axis(range(2000, 2400), axis=1)):
+    named = [frame.add_prefix(stem) for stem in ("ch", "wifi_", "rx1_band ")]
+    for wide in (CELLS.T, *named, frame.set_axis(range(2000, 2400), axis=1)):
         assert loaded(wide).means.tolist() == CELLS.mean(axis=1).tolist()
+    for turned in (
+        frame.add_prefix("t"),
+        frame.add_prefix("sweep_"),
+        named[1].rename("{}G".format),
+    ):
+        with pytest.raises(InputError, match="say what a row is"):
+            spectrum(turned)
+
+
+@pytest.mark.parametrize("first", [0, 1.7e9])
+def test_a_wide_frame_is_read_if_its_index_holds_seconds(first):
+    frame = pd.DataFrame(CELLS.T, index=first + np.arange(3) / 10)
+    assert loaded(frame).means.tolist() == CELLS.mean(axis=1).tolist()
 
 
 @pytest.mark.parametrize("rows", [slice(8), slice(1, None), slice(10, 20), slice(0, 20, 2)])

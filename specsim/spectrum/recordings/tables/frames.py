@@ -1,5 +1,6 @@
 """A table from a NumPy array or a DataFrame."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -82,13 +83,15 @@ def checked(table: TableData, *, binary: bool) -> TableData:
 
 
 def _may_be_turned(frame: Any, labels: list[str]) -> bool:
-    """Whether it has more columns than rows, or times as titles, or a plan's numbers as index."""
-    wide = 1 < len(frame) < len(labels) and not any(map(role, labels))
-    if wide or all(content(it) == "stamp" for it in labels):
+    """Whether its titles may be moments and its index channels. Fractions number no channels."""
+    kind, stem = frame.index.dtype.kind, " ".join(re.findall(r"[^\W\d_]+", labels[-1]))
+    wide = 1 < len(frame) < len(labels) and not any(map(role, labels)) and kind != "f"
+    has_names = content(labels[-1]) == "text" and role(stem) not in ("time", "index")
+    if (wide and not (has_names and kind in "iu")) or all(content(it) == "stamp" for it in labels):
         return True
     names = {f"ch{it}" for it in frame.index[:SAMPLE_ROWS]}
     plans = ({it.name for it in plan_channels(name)} for name in bundled("channels/plans"))
-    return "ch0" not in names and names in plans
+    return "ch0" not in names and any(names == it or (wide and names < it) for it in plans)
 
 
 def _block(frame: Any) -> Block:
