@@ -49,10 +49,11 @@ class SelectionStudy:
         self._compares_faults, self._traces = compares_faults, traces
 
     def run(self, scenario: Selection, protocol: Protocol, run: int) -> Record:
-        started = thread_time()
-        if self._traces:
+        if self._traces:  # the import is no part of the run's time
             from specsim.simulation.tracing.recorder import record_run
 
+        started = thread_time()
+        if self._traces:
             outcome, trace = record_run(scenario, protocol, run)
         else:
             outcome, trace = self.simulate(scenario, protocol, run), None

@@ -175,3 +175,18 @@ def test_a_lone_run_is_traced_as_it_is_made_and_is_none_the_different(tmp_path, 
     stored = run(small(runs=1, **more), out=tmp_path)
     assert [(it.kind, it.trace.to_bytes()) for it in stored.traces] == expected != []
     assert repeatable(stored) == repeatable(replayed)
+
+
+def test_a_lone_run_resumes_to_the_runs_of_a_larger_study(tmp_path):
+    run(small(runs=1), out=tmp_path)
+    resumed, whole = run(small(), out=tmp_path), run(small())
+    assert repeatable(resumed) == repeatable(whole)
+    assert [it.trace.to_bytes() for it in resumed.traces] == [
+        it.trace.to_bytes() for it in whole.traces
+    ]
+
+
+def test_tracing_is_no_part_of_the_times_that_can_be_drawn(tmp_path, monkeypatch):
+    monkeypatch.setattr("specsim.simulation.tracing.recorder.record_run", None)
+    monkeypatch.setattr("specsim.study.execution.experiment.replay", lambda *_: None)
+    assert (run(small(runs=1, cpu="epyc"), out=tmp_path).runs.cpu_s > 0).all()

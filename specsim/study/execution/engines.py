@@ -76,6 +76,16 @@ def _saving(scenario: Selection, protocol: Protocol) -> float:
     return slow.seconds(scenario, protocol) - quick.seconds(scenario, protocol)
 
 
+def _traces(experiment: Experiment) -> bool:
+    """The figures will show a study's only run, so it is traced at once, and never replayed.
+
+    That adds to its `cpu_s`, which `running-time` can draw, also later, wherever there is a `cpu`.
+    """
+    scenario = experiment.points[0].scenario
+    is_lone = experiment.runs.most * len(experiment.points) == 1
+    return is_lone and isinstance(scenario, Selection) and not scenario.cpu
+
+
 class Engines:
     """`asked` is `auto`, `simpy`, or `compiled` for all that the engine covers, however small.
 
@@ -91,9 +101,7 @@ class Engines:
             raise InputError(f"there is no engine '{asked}'; {suggest(str(asked), known)}")
         self._asked, self._compares_faults = asked, experiment is not None
         self._is_timed = bool(experiment and "running-time" in experiment.figures)
-        # The figures will show a study's only run, so it is traced at once, and never replayed.
-        lone = experiment and experiment.runs.most * len(experiment.points) == 1
-        self._traces = bool(stored and lone and asked == "auto" and not self._is_timed)
+        self._traces = bool(stored and asked == "auto" and experiment and _traces(experiment))
         self._saved = 0.0
         self._is_on_disk = cache(_load_if_compiled)
 

@@ -73,10 +73,9 @@ class Job(Generic[T]):
         return _SentJob, (pickled, software(), packages)
 
 
-def simulator(kind: StudyKind, point: Point, method: Any) -> Job[Record]:
-    scenario: Any = point.scenario  # it and the method are of the kind's own types
-    work = partial(kind.run, scenario, method)
-    return Job.of(work, point, method, kind.seconds(scenario, method))
+def simulator(kind: StudyKind, point: Point, method: LabelledKind) -> Job[Record]:
+    subject: tuple[Any, Any] = point.scenario, method  # they are of the kind's own types
+    return Job.of(partial(kind.run, *subject), point, method, kind.seconds(*subject))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median, mode
-from typing import Any
 
 from specsim.experiment import Experiment
 from specsim.experiment.scenarios import Selection
@@ -45,8 +44,9 @@ def _chosen(store: Store, cells: Sequence[Cell]) -> Iterator[tuple[Cell, int, st
             yield cell, failure, "failed"
 
 
-def _first_failure(store: Store, cell: Cell) -> Any:
-    return Sample.of(store, cell).with_status("failed").select("min(run)")[0]
+def _first_failure(store: Store, cell: Cell) -> int | None:
+    run: int | None = Sample.of(store, cell).with_status("failed").select("min(run)")[0]
+    return run
 
 
 def _typical(store: Store, cells: Sequence[Cell]) -> int:
