@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import ceil
 from operator import itemgetter
+from typing import Any
 
 from specsim.core.errors import listing
 from specsim.core.units import format_seconds
@@ -168,14 +169,18 @@ def _paired(rows: Rows) -> Rows:
 
 def _trouble(grid: Grid) -> Iterator[str]:
     for status, verb in (("failed", "failed"), ("degraded", "ended degraded")):
-        if hit := [row for row in grid.rows if row[status]]:
-            own = grouped(grid.rows, itemgetter("label")).values()
-            counts = [[sum(row[it] for row in rows) for it in (status, "runs")] for rows in own]
-            (times, runs), *others = counts = [each for each in counts if each[0]]
-            rates = span((times / runs for times, runs in counts), percent)
-            often = f"{rates} of their" if others else f"{times:,} of {runs:,}"
-            why = failures.describe(grid.study.store, [row["cell"] for row in hit], status)
-            yield f"{names(hit, 'label')} {verb} in {often} runs{why}."
+        totals: list[dict[str, Any]] = [
+            {"method": label, "setting": ()}
+            | {it: sum(row[it] for row in own) for it in (status, "runs")}
+            for label, own in grouped(grid.rows, itemgetter("label")).items()
+        ]
+        if hit := [each | {"rate": each[status] / each["runs"]} for each in totals if each[status]]:
+            cells = [row["cell"] for row in grid.rows if row[status]]
+            often = f"{hit[0][status]:,} of {hit[0]['runs']:,}"
+            if len(hit) > 1:
+                often = f"{extremes(grid, hit, itemgetter('rate'), percent)} of their"
+            why = failures.describe(grid.study.store, cells, status)
+            yield f"{names(hit)} {verb} in {often} runs{why}."
 
 
 def _price(rows: Rows) -> Iterator[str]:

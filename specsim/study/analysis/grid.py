@@ -94,17 +94,26 @@ class Grid:
         if len(own) == len(every):
             return " at every point" if len(own) > 1 else ""
         used = [set(values) for values in zip(*own, strict=True)]
+        rest = 0
+        if sum(all(map(set.__contains__, used, setting)) for setting in every) > len(own):
+            # They are no block of the grid, so the largest slice that they fill stands for them.
+            slices = [
+                used[at] - {it[at] for it in every if it not in own} for at in range(len(used))
+            ]
+            filled = [sum(it[at] in whole for it in own) for at, whole in enumerate(slices)]
+            largest, rest = filled.index(max(filled)), len(own) - max(filled)
+            used = [slices[at] if at == largest else set() for at in range(len(used))]
         parts = [it for at, values in enumerate(used) if (it := self._values(at, values, named))]
-        is_block = sum(all(map(set.__contains__, used, setting)) for setting in every) == len(own)
-        if not is_block or any(part.endswith("...") for part in parts):
+        if not parts or any(part.endswith("...") for part in parts):
             return f" at {len(own):,} of the {len(every):,} points"
-        return f" at {', '.join(parts)}"
+        more = f" and at {rest:,} more point{'s' * (rest > 1)}" * bool(rest)
+        return f" at {', '.join(parts)}{more}"
 
     def _values(self, place: int, chosen: set[Any], named: bool) -> str:
-        """It is empty for all of a key's values, and ends in dots for too many."""
+        """It is empty for none or all of a key's values, and ends in dots for too many."""
         key = self.keys[place]
         written = {it[place]: own[0]["point"].written[key] for it, own in self.settings.items()}
-        if len(chosen) == len(written):
+        if len(chosen) in (0, len(written)):
             return ""
         numeric = all(type(value) in (int, float) for value in written)
         order = sorted(written) if numeric else list(written)

@@ -114,7 +114,7 @@ def large():
         (lambda budget, seed: budget > 15, "budget = 20 or more"),
         (lambda budget, seed: budget in (10, 30), "budget = 10 and 30"),
         (lambda budget, seed: budget < 25 and seed == 2, "budget = 20 or less, seed = 2"),
-        (lambda budget, seed: seed == 1 or budget == 40, "6 of the 12 points"),
+        (lambda budget, seed: seed == 1 or budget == 40, "seed = 1 and at 2 more points"),
         (lambda budget, seed: budget == 10 * seed, "3 of the 12 points"),
     ],
 )
