@@ -107,6 +107,14 @@ def test_ties_that_are_broken_by_label_show_an_aggregator_who_leaves():
     assert learned.order_recovered > 0.7
 
 
+def test_whoever_can_name_every_rejection_of_many_names_the_choice():
+    protocol, setting = broken(client=flaws.LabelsBreakTies), scenario([1.0] * 30, budget=600)
+    trained = train_attackers(setting, protocol, [("aggregator-1",)], 6)
+    for run in range(2):
+        learned = trained.audit(run).scores["aggregator-1",].fractions()
+        assert learned["order_recovered"] == learned["names_choice"] == 1
+
+
 def test_a_leak_that_shows_once_a_run_is_found_among_many_channels():
     protocol, tied = broken(client=flaws.LabelsBreakTies), [1.0] * 30
     settings = {"algorithm": "uniform", "budget": 300}

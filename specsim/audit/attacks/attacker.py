@@ -86,9 +86,10 @@ class Attacker:
         self.linkage.link(view, known)
         predictions = self._predictions(view, known)
         if self.early.r_squared > _RELIABLE_R_SQUARED:
-            _take_as_fact(known, _chances(known, predictions))
+            _take_as_fact(known, _chances(known, predictions, _stays_roughly))
         staying = predictions + _CERTAIN * known.status[1:]
-        chosen = _chances(known, predictions)[-1]
+        chosen = (1 - self.early.flawless) * _chances(known, predictions, _stays_roughly)[-1]
+        chosen += self.early.flawless * _chances(known, predictions, _stays_by_rank)[-1]
         return Claims(
             known.claimed_sums(),
             known.claimed_totals(),
@@ -106,7 +107,9 @@ class Attacker:
         return np.concatenate([self.early.predict(features)[:-1], self.last.predict(features)[-1:]])
 
 
-def _chances(known: Knowledge, predictions: Floats) -> Floats:
+def _chances(
+    known: Knowledge, predictions: Floats, stays: Callable[[Floats, Floats, int], Floats]
+) -> Floats:
     """After each round, about how likely each channel is to be active."""
     chances, active = np.empty_like(predictions), np.ones(known.plan.channels)
     for index, prediction in enumerate(predictions):
@@ -114,10 +117,24 @@ def _chances(known: Knowledge, predictions: Floats) -> Floats:
         open_ = active * (status == UNKNOWN)
         if open_.any():
             places = max(0, known.counts[index + 1] - np.count_nonzero(status == IN))
-            stays = places / open_.sum() + prediction - np.average(prediction, weights=open_)
-            open_ *= stays.clip(1e-3, 1)
+            open_ *= stays(prediction, open_, places)
         chances[index] = active = open_ + (status == IN)
     return chances
+
+
+def _stays_roughly(prediction: Floats, active: Floats, places: int) -> Floats:
+    """Each channel's chance to stay, where a prediction only shifts the odds."""
+    stays: Floats = places / active.sum() + prediction - np.average(prediction, weights=active)
+    return stays.clip(1e-3, 1)
+
+
+def _stays_by_rank(prediction: Floats, active: Floats, places: int) -> Floats:
+    """The same, where the highest predictions are sure of the places. Equal ones share theirs."""
+    _, rank = np.unique(-prediction.round(_DIGITS), return_inverse=True)
+    equal = np.bincount(rank, active)
+    left = (places - (equal.cumsum() - equal)).clip(0, equal)
+    stays: Floats = left / np.where(equal, equal, 1)
+    return stays[rank]
 
 
 def _take_as_fact(known: Knowledge, chances: Floats) -> None:

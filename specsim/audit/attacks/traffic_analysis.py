@@ -4,7 +4,7 @@ Features are measured for each user in each round, and a linear model that is fi
 runs picks the features that predict a rejection.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass
 from numbers import Real
@@ -166,7 +166,8 @@ class Examples(NamedTuple):
     The entries of a round have mean zero.
     """
 
-    rounds: int
+    starts: Ints
+    """The first entry of each round."""
     stayed: Floats
     names: list[FeatureName]
     measurements: Floats
@@ -181,13 +182,25 @@ class Examples(NamedTuple):
         for index in rounds:
             stays[index, active[index + 1]] = 1
         table = np.vstack([stays[cells], features.tables[:, *cells]])
-        table -= (np.add.reduceat(table, sizes.cumsum() - sizes, axis=1) / sizes).repeat(sizes, 1)
-        return Examples(len(rounds), table[0], features.names, table[1:])
+        starts = sizes.cumsum() - sizes
+        table -= (np.add.reduceat(table, starts, axis=1) / sizes).repeat(sizes, 1)
+        return Examples(starts, table[0], features.names, table[1:])
+
+    @property
+    def rounds(self) -> int:
+        return len(self.starts)
 
     def of_these(self, names: Sequence[FeatureName]) -> list[Floats]:
         own = dict(zip(self.names, self.measurements, strict=True))
         nothing = np.zeros_like(self.stayed)
         return [own.get(name, nothing) for name in names]
+
+    def are_ranked_by(self, weights: Mapping[FeatureName, float]) -> bool:
+        """Whether, in every round, all that left have lower predictions than all that stayed."""
+        predictions = np.dot(list(weights.values()), self.of_these(list(weights))).round(9)
+        left = np.maximum.reduceat(np.where(self.stayed < 0, predictions, -np.inf), self.starts)
+        stayed = np.minimum.reduceat(np.where(self.stayed > 0, predictions, np.inf), self.starts)
+        return bool((left < stayed).all())
 
 
 @dataclass(frozen=True)
@@ -197,6 +210,11 @@ class TrafficModel:
     weights: dict[FeatureName, float] = field(default_factory=dict)
     r_squared: float = 0.0
     """The fraction of the variance in the training runs that the model explains."""
+    flawless: float = 0.0
+    """The fraction of those runs in which it names every rejection.
+
+    A rank can do that and yet explain little variance, since only the lowest leaves.
+    """
 
     def predict(self, features: Features) -> Floats:
         """By round and channel."""
@@ -229,6 +247,8 @@ def fit(examples: Sequence[Examples], when: str | None = None) -> TrafficModel:
         rest -= np.outer(rest @ direction, direction)
     if not taken:
         return TrafficModel()
-    weights = np.linalg.lstsq(table[taken].T, stayed)[0].tolist()
+    solution = np.linalg.lstsq(table[taken].T, stayed)[0].tolist()
+    weights = {names[at]: weight for at, weight in zip(taken, solution, strict=True)}
     r_squared = float(1 - unexplained @ unexplained / (stayed @ stayed))
-    return TrafficModel({names[i]: w for i, w in zip(taken, weights, strict=True)}, r_squared)
+    flawless = sum(each.are_ranked_by(weights) for each in examples) / len(examples)
+    return TrafficModel(weights, r_squared, flawless)
