@@ -193,9 +193,12 @@ class View:
 
     def read(self, kind: type[Body]) -> Iterator[tuple[str, str, Body]]:
         """The source, target and body of each payload of one kind."""
-        names = self.public.nodes
-        found = (own for each, own in self.by_kind.items() if issubclass(each, kind))
+        names, found = self.public.nodes, self.of_kind(kind)
         return chain(*(zip(names[m.source], names[m.target], m.body, strict=True) for m in found))
+
+    def of_kind(self, kind: type) -> list[Messages]:
+        """A plugin may send a subclass."""
+        return [own for each, own in self.by_kind.items() if issubclass(each, kind)]
 
     @cached_property
     def by_kind(self) -> dict[type, Messages]:

@@ -1,6 +1,5 @@
 """An audit in the terminal."""
 
-import pandas as pd
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
@@ -16,14 +15,12 @@ from specsim.study.storage.manifest import written_values
 
 def show_audit(results: Results) -> None:
     """The findings, a table for each sweep point, and then the notes."""
-    table, axes = results.audit, results.axes
-    assert table is not None
+    table, axes = results.audit_rows, results.axes
     for sentence in findings(table):
         out.print(printable(sentence))
     out.print()
     totals, legend = audit_table.has_totals(table), audit_table.legend(table)
-    points = table.groupby(list(axes), sort=False, dropna=False) if axes else [((), table)]
-    for values, rows in points:
+    for values, rows in audit_table.by_columns(table, *axes).items():
         written = written_values(results.points, dict(zip(axes, values, strict=True)))
         where = [f"{key} = {text}" for key, text in written.items()]
         out.print(printable("; ".join([*where, audit_table.extent(rows)])), style="bold")
@@ -34,14 +31,14 @@ def show_audit(results: Results) -> None:
         print_note(note)
 
 
-def _table(rows: pd.DataFrame, headings: list[str], totals: bool) -> Table:
+def _table(rows: audit_table.AuditRows, headings: list[str], totals: bool) -> Table:
     names = (Column(heading, overflow="fold") for heading in ("protocol", "coalition"))
     numbers = (Column(heading, justify="right", no_wrap=True) for heading in headings)
     table = Table(*names, *numbers, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for label, own in rows.groupby("protocol", sort=False):
-        for place, row in enumerate(own.itertuples()):
-            name = "" if place else printable(str(label))
-            coalition = printable(short_name(str(row.coalition))).replace("+", " + ")
+    for (label,), own in audit_table.by_columns(rows, "protocol").items():
+        for place, row in enumerate(own):
+            name = "" if place else printable(label)
+            coalition = printable(short_name(row.coalition)).replace("+", " + ")
             scores = audit_table.scores(row, totals)
             cells = (_styled(scores[heading]) for heading in headings)
             table.add_row(Text(name), Text(coalition), *cells)

@@ -122,9 +122,9 @@ def report(
         results = read(folder)  # as they are now that nobody else writes
         for note in results.notes:
             print_note(note)
-        if results.summaries or results.audit is None:
+        if results.summaries or not results.audit_rows:
             show_summary(results)
-        if results.audit is not None:
+        if results.audit_rows:
             from specsim.cli.audit_display import show_audit
 
             print(end="\n" * bool(results.summaries))

@@ -110,7 +110,7 @@ def figure_specs(results: Results) -> Iterator[FigureSpec]:
         yield from _runs(results, "typical", MAX_TYPICAL)
         yield from _runs(results, "failed", MAX_FAILED)
     yield from _recordings(results)
-    if results.audit is not None:
+    if results.audit_rows:
         yield from _audits(results)
 
 

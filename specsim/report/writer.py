@@ -233,7 +233,8 @@ def _replace_figures(folder: Path, files: Sequence[Download]) -> None:
     """An index lists our files before they are written, so that the user's are left alone."""
     index, earlier, names = folder / FIGURE_LIST, figures_written(folder), [it.name for it in files]
     index.parent.mkdir(parents=True, exist_ok=True)
-    index.write_text("".join(f"{name}\n" for name in (*earlier, *names)))
+    with index.open("a") as listed:  # a full disk must not empty it
+        listed.writelines(f"{name}\n" for name in names)
     for file in files:
         (index.parent / file.name).write_bytes(file.content)
     for name in earlier.difference(names):

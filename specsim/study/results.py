@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
 from specsim.core.errors import InputError
@@ -99,6 +100,12 @@ class Results(StoredStudy):
     @cached_property
     def audit(self) -> DataFrame | None:
         return _frame(*self._audit["audit"]) if self._audit else None
+
+    @cached_property
+    def audit_rows(self) -> list[SimpleNamespace]:
+        """The same without pandas, which takes long to import."""
+        columns, rows = self._audit.get("audit", ((), ()))
+        return [SimpleNamespace(**dict(zip(columns, row, strict=True))) for row in rows]
 
     @cached_property
     def traces(self) -> list[PlottedRun]:

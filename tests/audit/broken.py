@@ -159,3 +159,12 @@ class Eager(Aggregator):
     def receive(self, sender, body):
         self.shares.append(body)
         self.forward()
+
+
+class OwnBatch(Batch):
+    pass
+
+
+class EagerWithOwnBatch(Aggregator):
+    def receive(self, sender, body):
+        self.node.send(self.comparators[0], OwnBatch(body.round, [body.label], [body.value]))

@@ -110,7 +110,7 @@ def test_what_no_attack_can_read_is_not_measured_and_a_node_still_knows_its_outp
     assert client[["sums_seen", "sums_linked", "totals_seen"]].isna().all()
     assert (client.names_choice, client.order_recovered) == (1, 1)
     assert "Undeclared" in client.note
-    assert "not measured" in findings(table)[0]
+    assert "not measured" in findings(list(table.itertuples()))[0]
 
 
 @pytest.mark.parametrize("form", ["pad", "product", "xor"])

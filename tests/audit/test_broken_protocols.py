@@ -70,8 +70,9 @@ def test_batches_in_order_of_arrival_give_the_comparator_the_names():
     assert_every_sum_linked(found(broken(aggregator=flaws.Unsorted), "comparator", topology=steady))
 
 
-def test_forwarding_at_once_lets_an_eavesdropper_name_the_comparators_sums():
-    learned = found(broken(aggregator=flaws.Eager), "comparator+eavesdropper", training_runs=2)
+@pytest.mark.parametrize("eager", [flaws.Eager, flaws.EagerWithOwnBatch])
+def test_forwarding_at_once_lets_an_eavesdropper_name_the_comparators_sums(eager):
+    learned = found(broken(aggregator=eager), "comparator+eavesdropper", training_runs=2)
     assert learned.sums_linked > 0.9
 
 
@@ -108,8 +109,8 @@ def test_ties_that_are_broken_by_label_show_an_aggregator_who_leaves():
 
 
 def test_whoever_can_name_every_rejection_of_many_names_the_choice():
-    protocol, setting = broken(client=flaws.LabelsBreakTies), scenario([1.0] * 30, budget=600)
-    trained = train_attackers(setting, protocol, [("aggregator-1",)], 6)
+    protocol, setting = broken(client=flaws.LabelsBreakTies), scenario([1.0] * 30, budget=300)
+    trained = train_attackers(setting, protocol, [("aggregator-1",)], 2)
     for run in range(2):
         learned = trained.audit(run).scores["aggregator-1",].fractions()
         assert learned["order_recovered"] == learned["names_choice"] == 1

@@ -181,7 +181,9 @@ def test_the_curve_is_stored_drawn_and_ends_at_the_table(tmp_path):
         < row.location_prior_m
         == drawn["guess"][0, 1]
     )
-    assert any("monitor" in each and "10 selections" in each for each in findings(results.audit))
+    assert any(
+        "monitor" in each and "10 selections" in each for each in findings(results.audit_rows)
+    )
 
 
 def test_a_monitor_needs_use():

@@ -2,6 +2,7 @@ import re
 import shlex
 from hashlib import sha256
 from html import unescape
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from specsim.report.page.layout import keyed_table
 from specsim.report.page.of_study import render_page
 from specsim.report.writer import _file_name
 from specsim.study.analysis.display import size
+from specsim.study.storage.folder import figures_written
 from tests import running
 from tests.core.plugins import installed
 from tests.report.studies import CHANNELS, results_of, written
@@ -51,6 +53,28 @@ def test_a_later_report_removes_its_own_stale_figures_and_keeps_the_formats(tmp_
     assert listed(tmp_path) == {"mine.png", *drawn}
     assert (tmp_path / "outside.png").exists()
     assert "<svg" in (figures / "regret.svg").read_text()
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_full_disk_leaves_the_earlier_figures_listed(tmp_path):
+    resource = pytest.importorskip("resource")
+    results, limits = results_of("policies"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    write_report(results, tmp_path, ["svg"])
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_report(results, tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert figures_written(tmp_path) == {"regret.svg", "final-regret.svg"}
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_an_error_in_packing_a_picture_reaches_the_caller(tmp_path, monkeypatch):
+    monkeypatch.setattr("specsim.report.writer._png", Mock(side_effect=MemoryError))
+    with pytest.raises(MemoryError):
+        write_report(results_of("policies"), tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.usefixtures("blank_figures")

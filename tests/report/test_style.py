@@ -35,6 +35,8 @@ def test_drawing_imports_no_pyplot_or_pandas_and_importing_no_matplotlib():
         "import sys, specsim.report; assert 'matplotlib' not in sys.modules\n"
         "from specsim.report.style import new_figure\n"
         "from specsim.report import comparison, cost_by_role, time_series, write_report\n"
+        "from specsim.report import audit_heat_map, location_map\n"
+        "import specsim.cli.audit_display, specsim.study.execution.audit\n"
         "new_figure()._repr_png_(); assert not {'matplotlib.pyplot', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

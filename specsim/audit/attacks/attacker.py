@@ -88,8 +88,9 @@ class Attacker:
         if self.early.r_squared > _RELIABLE_R_SQUARED:
             _take_as_fact(known, _chances(known, predictions, _stays_roughly))
         staying = predictions + _CERTAIN * known.status[1:]
-        chosen = (1 - self.early.flawless) * _chances(known, predictions, _stays_roughly)[-1]
-        chosen += self.early.flawless * _chances(known, predictions, _stays_by_rank)[-1]
+        chosen = _chances(known, predictions, _stays_roughly)[-1]
+        if trust := self.early.flawless:
+            chosen += trust * (_chances(known, predictions, _stays_by_rank)[-1] - chosen)
         return Claims(
             known.claimed_sums(),
             known.claimed_totals(),
@@ -124,7 +125,7 @@ def _chances(
 
 def _stays_roughly(prediction: Floats, active: Floats, places: int) -> Floats:
     """Each channel's chance to stay, where a prediction only shifts the odds."""
-    stays: Floats = places / active.sum() + prediction - np.average(prediction, weights=active)
+    stays: Floats = prediction + (places - prediction @ active) / active.sum()
     return stays.clip(1e-3, 1)
 
 

@@ -89,7 +89,7 @@ class Knowledge:
                 span[span == UNKNOWN] = status
 
     def having(self, round_index: int, status: int) -> list[int]:
-        return np.flatnonzero(self.status[round_index] == status).tolist()
+        return (self.status[round_index] == status).nonzero()[0].tolist()
 
     def values(self) -> set[tuple[int, int]]:
         """Every (round, value) that is held to be a sum or a total."""

@@ -28,12 +28,13 @@ def link_late_shares(view: View, known: Knowledge) -> None:
 
     The comparator reads the label, and an eavesdropper sees whose share had just come in.
     """
-    if (protocol := sharing_of(view)) is None or protocol.block > 1 or Batch not in view.by_kind:
+    if (protocol := sharing_of(view)) is None or protocol.block > 1:
+        return
+    batches = chain(*(zip(*each, strict=True) for each in view.of_kind(Batch)))
+    if not (lone := [(it, node, at) for node, _, it, at, _ in batches if len(it.labels) == 1]):
         return
     data = view.traffic.rows(view.traffic.size > view.public.header)
-    for node, _, batch, time, _ in zip(*view.by_kind[Batch], strict=True):
-        if len(batch.labels) > 1:
-            continue
+    for batch, node, time in lone:
         if len(left := data.sent[(data.source == node) & (data.arrived == time)]) == 1:
             just_in = (data.target == node) & (abs(data.arrived - left[0]) < _AT_ONCE)
             senders = view.public.node_users[data.source[just_in]]

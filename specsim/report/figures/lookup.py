@@ -1,6 +1,6 @@
 """Finds things in results: the rows of the summary, their styles, and the words for swept keys.
 
-Figures of the summary work on plain rows, so that a report without an audit needs no pandas.
+Figures of the summary work on plain rows, so that most reports need no pandas.
 """
 
 from collections.abc import Iterable, Mapping
@@ -15,6 +15,7 @@ from specsim.report.figures.drawing import paragraph
 from specsim.report.inputs import InputNames
 from specsim.report.style import renamed
 from specsim.study.analysis import tables
+from specsim.study.analysis.audit_table import AuditRows
 from specsim.study.analysis.display import key_in_words
 from specsim.study.analysis.grid import Row, Rows
 from specsim.study.results import Results
@@ -73,10 +74,14 @@ def _check_point(results: Results, point: int, has_runs: bool = True) -> None:
         raise InputError(f"point {point} has no runs yet")
 
 
-def audit_at(results: Results, point: int) -> "DataFrame":
-    if results.audit is None or results.audit.empty:
+def audit_at(results: Results, point: int) -> AuditRows:
+    if not results.audit_rows:
         raise InputError("these results hold no audit; make one with `specsim audit`")
-    return rows_at(results.audit, results, point)
+    _check_point(results, point)
+    values = results.points[point].values
+    rows = [row for row in results.audit_rows if values.items() <= vars(row).items()]
+    _check_point(results, point, bool(rows))
+    return rows
 
 
 def numbers(rows: Iterable[Row], column: str) -> Floats:

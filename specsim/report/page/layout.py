@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import groupby, pairwise
 from math import ceil
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from specsim.report.inputs import InputNames
 from specsim.study.analysis import latex
 from specsim.study.analysis.audit_table import Leak
 from specsim.study.analysis.export import write_rows
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MAX_ROWS = 500
 MAX_SAVED_ROWS = 5000
@@ -132,10 +129,6 @@ class PageTable:
     def numeric(self) -> list[bool]:
         columns = zip(*(row.cells for row in self.rows[:MAX_ROWS]), strict=True)
         return [all(map(_NUMBER.fullmatch, column)) for column in columns]
-
-
-def lines_of(table: "DataFrame") -> list[Iterable[Any]]:
-    return [table.columns, *table.itertuples(index=False)]
 
 
 def keyed_table(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from specsim.designer.result import RUNS_AGAINST_LUCK, Answer, Row
-from specsim.report.page.layout import PageRow, PageTable, lines_of
+from specsim.report.page.layout import PageRow, PageTable
 from specsim.report.page.render import Page, PageImage, Section
 
 _MEANINGS = {
@@ -36,5 +36,6 @@ def _table(design: Answer, candidates: Sequence[Row], stem: str) -> PageTable:
     (name, *headings), *texts = design.as_table(candidates)
     rows = [PageRow("", first, cells) for first, *cells in texts]
     columns = {heading: _MEANINGS.get(heading, "") for heading in headings}
-    whole = lines_of(design.candidates) if stem == "candidates" else ()
+    table = design.candidates
+    whole = [table.columns, *table.itertuples(index=False)] if stem == "candidates" else ()
     return PageTable(stem, name, columns, rows, whole=whole, name_meaning=_MEANINGS[name])

@@ -62,11 +62,11 @@ def render_page(
 
 def _findings(results: Results) -> list[str]:
     """Beside a run's answer, only an audit that contradicts a declaration comes first."""
-    if results.audit is None:
+    if not results.audit_rows:
         return results.verdict() if results.summaries else []
     if not results.summaries:
-        return list(audit_findings.findings(results.audit))
-    return [*audit_findings.contradictions(results.audit), *results.verdict()]
+        return audit_findings.findings(results.audit_rows)
+    return [*audit_findings.contradictions(results.audit_rows), *results.verdict()]
 
 
 def _sections(results: Results, costs: Rows | None) -> dict[str, Section]:
@@ -83,10 +83,10 @@ def _sections(results: Results, costs: Rows | None) -> dict[str, Section]:
         sections["channels"].tables.append(tables.channels(results, point))
         if results.points[point].waterfall is None:
             sections["channels"].notes = [_NO_WATERFALL]
-    if results.audit is not None:
+    if audit := results.audit_rows:
         sections["audit"].tables.append(tables.audit(results))
-        found = audit_findings.findings(results.audit) if results.summaries else []
-        sections["audit"].notes += [*found, audit_table.NO_PROOF, *audit_table.notes(results.audit)]
+        found = audit_findings.findings(audit) if results.summaries else []
+        sections["audit"].notes += [*found, audit_table.NO_PROOF, *audit_table.notes(audit)]
     if not results.has_policies:
         sections["protocols"].tables.append(tables.privacy(results))
         sections["protocols"].notes.append(_DECLARED)
@@ -131,6 +131,6 @@ def _privacy(results: Results) -> str:
 
 def _commands(results: Results) -> list[str]:
     commands = ["specsim run experiment.yaml"] if results.summaries else []
-    if results.audit is not None:
-        commands.append(f"specsim audit experiment.yaml --runs {results.audit.runs.max()}")
+    if results.audit_rows:
+        commands.append(f"specsim audit experiment.yaml --runs {results.audit_rows[0].runs}")
     return commands

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import isnan
 
 from specsim.audit.coalitions import short_name
-from specsim.report.page.layout import PageRow, PageTable, keyed_table, lines_of
+from specsim.report.page.layout import PageRow, PageTable, keyed_table
 from specsim.spectrum.evidence import Evidence
 from specsim.study.analysis import audit_table, display, tables
 from specsim.study.analysis.audit_findings import kept_from
@@ -140,22 +140,21 @@ def channels(results: Results, index: int) -> PageTable:
 
 
 def audit(results: Results) -> PageTable:
-    table = results.audit
-    assert table is not None
-    axes = list(table.columns[: table.columns.get_loc("protocol")])
+    table = results.audit_rows
+    whole = [names := list(vars(table[0])), *(vars(row).values() for row in table)]
+    axes = names[: names.index("protocol")]
     columns = {name: text[0].upper() + text[1:] for name, text in audit_table.legend(table).items()}
     totals, rows = audit_table.has_totals(table), []
     flat = [[*(display.key_in_words(key, axes) for key in axes), "protocol", "coalition", *columns]]
-    for values, own in table.groupby([*axes, "protocol"], sort=False, dropna=False):
-        where = written_values(results.points, dict(zip(axes, values, strict=False)))
-        label = str(values[-1])
+    for (*values, label), own in audit_table.by_columns(table, *axes, "protocol").items():
+        where = written_values(results.points, dict(zip(axes, values, strict=True)))
         group = "; ".join(filter(None, [label, as_settings(where), audit_table.extent(own)]))
-        for row in own.itertuples():
-            name = short_name(str(row.coalition)).replace("+", " + ")
+        for row in own:
+            name = short_name(row.coalition).replace("+", " + ")
             scores = audit_table.scores(row, totals)
             rows.append(PageRow(group, name, [scores[heading] for heading in columns]))
             flat.append([*where.values(), label, name, *rows[-1].cells])
-    return PageTable("audit", "coalition", columns, rows, whole=lines_of(table), ungrouped=flat)
+    return PageTable("audit", "coalition", columns, rows, whole=whole, ungrouped=flat)
 
 
 def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, list[str]]]:

@@ -1,32 +1,35 @@
 """What an audit found, in at most five sentences, and what the protocols declare."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from specsim.audit.coalitions import short_name
 from specsim.protocols.base import PrivateAgainst
-from specsim.study.analysis.audit_table import has_totals, is_measured, locates, metres, score
+from specsim.study.analysis.audit_table import (
+    AuditRow,
+    AuditRows,
+    by_columns,
+    has_totals,
+    is_measured,
+    locates,
+    metres,
+    score,
+)
 from specsim.study.analysis.display import joined
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 _MOST_SENTENCES = 5
 
 
-def findings(table: DataFrame) -> list[str]:
+def findings(rows: AuditRows) -> list[str]:
     """The gravest come first. In a sweep, a leak at any point counts."""
-    rows = list(table.itertuples())
-    sentences = [*contradictions(table), *_unmeasured(rows), *_location(rows), _linked(rows)]
-    sentences += _monitor(rows) + _unnamed(rows, has_totals(table)) + _eavesdropper(rows)
+    sentences = [*contradictions(rows), *_unmeasured(rows), *_location(rows), _linked(rows)]
+    sentences += _monitor(rows) + _unnamed(rows, has_totals(rows)) + _eavesdropper(rows)
     return sentences[:_MOST_SENTENCES]
 
 
-def contradictions(table: DataFrame) -> list[str]:
+def contradictions(table: AuditRows) -> list[str]:
     """A sentence if a coalition reads sums that its protocol declares to be kept from it."""
-    rows = _smallest(row for row in table.itertuples() if getattr(row, "contradicts", False))
+    rows = _smallest(row for row in table if getattr(row, "contradicts", False))
     cases = [
         f"{row.protocol} declares that it keeps the sums from {_party(row)}, which "
         f"{'sees' if _size(row) == 1 else 'together see'} {score(row.sums_seen)} of them"
@@ -49,7 +52,7 @@ def kept_from(declared: PrivateAgainst | None) -> str:
     return f"{relays}, or {of_any_kind}" if nodes else f"{relays}, but not the node that compares"
 
 
-def _unmeasured(rows: list[Any]) -> list[str]:
+def _unmeasured(rows: AuditRows) -> list[str]:
     unread = _smallest(row for row in rows if not is_measured(row))
     if not unread:
         return []
@@ -57,7 +60,7 @@ def _unmeasured(rows: list[Any]) -> list[str]:
     return [f"No attack can read some messages of {names}, so what those reveal is not measured."]
 
 
-def _linked(rows: list[Any]) -> str:
+def _linked(rows: AuditRows) -> str:
     leaks = _smallest(row for row in rows if row.sums_linked > 0)
     unclear = {row.protocol for row in [*leaks, *(row for row in rows if not is_measured(row))]}
     others = dict.fromkeys(row.protocol for row in rows if row.protocol not in unclear)
@@ -68,7 +71,7 @@ def _linked(rows: list[Any]) -> str:
     return f"The smallest audited coalition that ties sums to their users is {who}{rest}."
 
 
-def _unnamed(rows: list[Any], totals: bool) -> list[str]:
+def _unnamed(rows: AuditRows, totals: bool) -> list[str]:
     seen = _smallest(
         row for row in rows if _size(row) == 1 and row.totals_seen > 0 and not row.sums_linked > 0
     )
@@ -76,7 +79,7 @@ def _unnamed(rows: list[Any], totals: bool) -> list[str]:
     return [f"{what} are seen by {_by(_party, seen)}."] if seen else []
 
 
-def _location(rows: list[Any]) -> list[str]:
+def _location(rows: AuditRows) -> list[str]:
     best = _smallest(filter(locates, rows), lambda row: (row.location_error_m, _size(row)))
     if not best:
         return []
@@ -85,7 +88,7 @@ def _location(rows: list[Any]) -> list[str]:
     return [f"A guess misses the radios by {guess}, and the least median error is {cases}."]
 
 
-def _monitor(rows: list[Any]) -> list[str]:
+def _monitor(rows: AuditRows) -> list[str]:
     own = (
         row for row in rows if row.coalition == "monitor" and locates(row) and row.selections > 1
     )
@@ -97,7 +100,7 @@ def _monitor(rows: list[Any]) -> list[str]:
     ]
 
 
-def _eavesdropper(rows: list[Any]) -> list[str]:
+def _eavesdropper(rows: AuditRows) -> list[str]:
     own = [row for row in rows if row.coalition == "eavesdropper"]
     if leaks := _smallest(row for row in own if row.names_choice_low > row.chance):
         names = joined(row.protocol for row in leaks)
@@ -107,25 +110,22 @@ def _eavesdropper(rows: list[Any]) -> list[str]:
     )
 
 
-def _size(row: Any) -> int:
+def _size(row: AuditRow) -> int:
     return int(row.coalition.count("+")) + 1
 
 
-def _smallest(rows: Iterable[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
+def _smallest(rows: Iterable[AuditRow], key: Callable[[AuditRow], Any] | None = None) -> AuditRows:
     """For each protocol, its smallest coalition among these, and of those the one that has most."""
-    by_protocol: dict[str, list[Any]] = {}
-    for row in rows:
-        by_protocol.setdefault(row.protocol, []).append(row)
     key = key or (lambda row: (_size(row), -row.sums_linked, -row.sums_seen))
-    return [min(own, key=key) for own in by_protocol.values()]
+    return [min(own, key=key) for own in by_columns(rows, "protocol").values()]
 
 
-def _party(row: Any) -> str:
+def _party(row: AuditRow) -> str:
     names = short_name(row.coalition).split("+")
     return " with ".join(name if name[-1].isdigit() else f"the {name}" for name in names)
 
 
-def _by(words: Callable[[Any], str], rows: Iterable[Any]) -> str:
+def _by(words: Callable[[AuditRow], str], rows: Iterable[AuditRow]) -> str:
     """Such as `the client in plain; the comparator in additive and threshold`."""
     protocols: dict[str, list[str]] = {}
     for row in rows:

@@ -1,13 +1,13 @@
 """An audit for people: the cells, the legend and the notes that the terminal and the page share."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import isnan, nan
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import Any
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+AuditRow = SimpleNamespace
+"""What one coalition learned. Its attributes are the columns of `Results.audit`."""
+AuditRows = Sequence[AuditRow]
 
 NO_PROOF = "A zero means that no attack here succeeded; it is no proof."
 NOT_MEASURED = "not measured"
@@ -20,22 +20,30 @@ class Leak(str):
     __slots__ = ()
 
 
-def has_totals(table: DataFrame) -> bool:
+def by_columns(rows: Iterable[AuditRow], *names: str) -> dict[tuple[Any, ...], list[AuditRow]]:
+    groups: dict[tuple[Any, ...], list[AuditRow]] = {}
+    for row in rows:
+        groups.setdefault(tuple(getattr(row, name) for name in names), []).append(row)
+    return groups
+
+
+def has_totals(table: AuditRows) -> bool:
     """Whether several users sense a channel, so that its total is not one user's sum."""
-    return not table.totals_seen.equals(table.sums_seen)
+    pairs = ((row.totals_seen, row.sums_seen) for row in table)
+    return any(not (its == own or (isnan(its) and isnan(own))) for its, own in pairs)
 
 
-def is_measured(row: Any) -> bool:
+def is_measured(row: AuditRow) -> bool:
     """Whether the attacks could read all that the coalition received. Older audits do not say."""
     return bool(getattr(row, "measured", True))
 
 
-def plugins(table: DataFrame) -> list[str]:
+def plugins(table: AuditRows) -> list[str]:
     """The protocols for which the audit has no attacks of its own. Older audits do not say."""
-    return list(table.protocol[~table.built_in].unique()) if "built_in" in table else []
+    return list(dict.fromkeys(row.protocol for row in table if not getattr(row, "built_in", True)))
 
 
-def legend(table: DataFrame) -> dict[str, str]:
+def legend(table: AuditRows) -> dict[str, str]:
     """The headings of the scores, with their meanings."""
     sums = "sums (and channel totals)" if has_totals(table) else "sums"
     trials = "selections" if (several := bool(selections(table))) else "runs"
@@ -45,7 +53,7 @@ def legend(table: DataFrame) -> dict[str, str]:
         "seen": f"others' {sums} that it recovers.",
         "linked": "those that it also ties to their owner.",
     }
-    if "location_error_m" in table and table.location_prior_m.notna().any():
+    if not all(isnan(getattr(row, "location_prior_m", nan)) for row in table):
         meanings["located"] = (
             "median error in the others' positions, from linked sums and from what it knows of "
             f"the ranking{' in all selections' * several} (and the error of a guess)."
@@ -53,20 +61,20 @@ def legend(table: DataFrame) -> dict[str, str]:
     return meanings
 
 
-def extent(rows: DataFrame) -> str:
+def extent(rows: AuditRows) -> str:
     each = f" of {count}" if (count := selections(rows)) else ""
-    return f"{rows.runs.iloc[0]:,} runs{each}; chance is {rows.chance.iloc[0]:.1%}"
+    return f"{rows[0].runs:,} runs{each}; chance is {rows[0].chance:.1%}"
 
 
-def selections(rows: DataFrame) -> str:
+def selections(rows: AuditRows) -> str:
     """Such as `60 selections`, for a mean run. It is empty for one, and in older audits."""
-    if "selections" not in rows or rows.selections.max() <= 1:
+    if max(counts := [getattr(row, "selections", 1) for row in rows]) <= 1:
         return ""
-    fewest, most = (f"{count:,.0f}" for count in (rows.selections.min(), rows.selections.max()))
+    fewest, most = f"{min(counts):,.0f}", f"{max(counts):,.0f}"
     return f"{most} selections" if fewest == most else f"{fewest} to {most} selections"
 
 
-def scores(row: Any, totals: bool) -> dict[str, str]:
+def scores(row: AuditRow, totals: bool) -> dict[str, str]:
     """A coalition's cells, by the headings of `legend`."""
 
     def cell(text: str, leaks: bool) -> str:
@@ -101,7 +109,7 @@ def score(fraction: float) -> str:
     return "<1%" if 0 < fraction < 0.005 else ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
 
 
-def locates(row: Any) -> bool:
+def locates(row: AuditRow) -> bool:
     return hasattr(row, "location_error_m") and bool(row.location_error_m < row.location_prior_m)
 
 
@@ -109,14 +117,14 @@ def metres(distance: float) -> str:
     return "-" if isnan(distance) else f"{distance:,.{0 if distance >= 10 else 1}f} m"
 
 
-def notes(table: DataFrame) -> Iterator[str]:
+def notes(table: AuditRows) -> Iterator[str]:
     if own := plugins(table):
         yield f"{', '.join(own)}: {PLUGIN_CAVEAT}"
-    for label, rows in table.groupby("protocol", sort=False):
-        yield from (f"{label}: {note}" for note in rows.note.dropna().unique() if note)
-        one_a_point = rows[rows.coalition == rows.coalition.iloc[0]]
-        if failed := one_a_point.failed.sum():
+    for (label,), rows in by_columns(table, "protocol").items():
+        yield from dict.fromkeys(f"{label}: {row.note}" for row in rows if row.note)
+        one_a_point = [row for row in rows if row.coalition == rows[0].coalition]
+        if failed := sum(row.failed for row in one_a_point):
             yield (
-                f"{label}: {failed:,} of {one_a_point.runs.sum():,} runs failed; "
+                f"{label}: {failed:,} of {sum(row.runs for row in one_a_point):,} runs failed; "
                 "they count towards the order and the sums, and not towards the choice"
             )

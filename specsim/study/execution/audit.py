@@ -9,8 +9,6 @@ from math import nan
 from operator import call
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from specsim.audit.coalitions import Coalition, coalitions_of, is_covered
 from specsim.audit.limits import check_audit_cost
 from specsim.audit.scoring import Score
@@ -86,8 +84,9 @@ def run_audit(experiment: Experiment, runner: Runner) -> Results:
     _fill(runner, cells)
     runner.finish()
     found = {cell: _read(store, cell) for cell in cells}
-    table = pd.DataFrame(row for cell, it in cells.items() for row in _rows(it, found[cell]))
-    columns, rows = list(table.columns), table.astype(object).to_dict("split")["data"]
+    table = [row for cell, it in cells.items() for row in _rows(it, found[cell])]
+    columns = list(dict.fromkeys(name for row in table for name in row))
+    rows = [[row.get(name, nan) for name in columns] for row in table]
     with store.transaction():
         keys = (p.key(each) for p in experiment.points for each in p.scenario.methods)
         store.set_fact("audited", [store.series(key) for key in keys])

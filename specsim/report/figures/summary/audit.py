@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -11,13 +10,20 @@ from matplotlib.patches import Rectangle
 
 from specsim.audit.coalitions import aggregator_count, short_name
 from specsim.core.errors import InputError
+from specsim.core.streams import Floats, Ints
 from specsim.report.colours import MUTED
 from specsim.report.figures import drawing
 from specsim.report.figures.drawing import name_ticks, natural_key, percent_ticks
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import Options, in_column, literal, styled
 from specsim.study.analysis import audit_table
-from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, plugins
+from specsim.study.analysis.audit_table import (
+    NOT_MEASURED,
+    AuditRows,
+    by_columns,
+    is_measured,
+    plugins,
+)
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
@@ -30,10 +36,10 @@ def audit_heat_map(
 ) -> Figure:
     """Coalitions against protocols, with a panel for each thing that can be learned."""
     table = audit_at(results, point)
-    protocols = list(table.protocol.unique())
-    coalitions = sorted(table.coalition.unique(), key=_place)
+    protocols = list(dict.fromkeys(row.protocol for row in table))
+    coalitions = sorted(dict.fromkeys(row.coalition for row in table), key=_place)
     measures = {
-        "names_choice": f"Choice (chance: {100 * table.chance.iloc[0]:.3g})",
+        "names_choice": f"Choice (chance: {100 * table[0].chance:.3g})",
         "order_recovered": "Rejection order",
         **_sum_measures(table),
     }
@@ -44,19 +50,20 @@ def audit_heat_map(
         ax, len(measures), 2, heights, title, sharex=True, sharey=True
     )
     numbered = len(coalitions) * len(protocols) <= _MAX_NUMBERED_CELLS and len(protocols) <= 12
-    unread = [row for row in table.itertuples() if not is_measured(row)]
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
-        fractions = table.pivot(index="coalition", columns="protocol", values=column)
-        cells = fractions.reindex(index=coalitions, columns=protocols).to_numpy(float)
+        cells = np.full((len(coalitions), len(protocols)), np.nan)
+        for row in table:
+            x, y = protocols.index(row.protocol), coalitions.index(row.coalition)
+            cells[y, x] = getattr(row, column)
+            if np.isnan(cells[y, x]) and not is_measured(row):
+                corner = x - 0.5, y - 0.5
+                panel.add_patch(Rectangle(corner, 1, 1, fc="white", gid=NOT_MEASURED, **_HATCHED))
         drawing.heat_cells(panel, cells, Normalize(0, 1), _cell_text if numbered else None)
-        for row in (row for row in unread if np.isnan(getattr(row, column))):
-            corner = protocols.index(row.protocol) - 0.5, coalitions.index(row.coalition) - 0.5
-            panel.add_patch(Rectangle(corner, 1, 1, fc="white", gid=NOT_MEASURED, **_HATCHED))
         panel.set_title(literal(heading))
         name_ticks(panel.xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
         name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
         drawing.slant_names(panel)
-    if unread:
+    if not all(map(is_measured, table)):
         drawing.swatch(axes[-1], NOT_MEASURED, "white", **_HATCHED)
     _legend(axes[-1], table)
     if in_column():  # the cells may be too small for their numbers
@@ -67,23 +74,22 @@ def audit_heat_map(
 @styled
 def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Figure:
     """The most that a coalition of aggregators alone learned, against its size."""
-    table = audit_at(results, point)
-    table = table.assign(size=table.coalition.map(aggregator_count)).query("size > 0")
-    if table.empty:
+    table = [row for row in audit_at(results, point) if aggregator_count(row.coalition)]
+    if not table:
         raise InputError("no coalition of aggregators alone was audited")
     linked, linked_heading = list(_sum_measures(table).items())[1]
     title = at_point("What colluding aggregators learn", results, point)
     figure, (choice, sums) = drawing.panels(
         ax, 1, 2, 2.4 if in_column() else 3.3, title, sharex=True, sharey=True
     )
-    styles = styles_of(results)
-    for rank, (label, rows) in enumerate(table.groupby("protocol", sort=False)):
-        most = rows.groupby("size")[["names_choice", linked]].max()
-        name = _marked(str(label), table) + f" ({NOT_MEASURED})" * bool(most[linked].isna().any())
-        options = styles[str(label)]._asdict() | drawing.thinning(rank, table.protocol.nunique())
-        choice.plot(most.index, most.names_choice, label=literal(name), **options)
-        sums.plot(most.index, most[linked], **options)
-    choice.axhline(table.chance.iloc[0], color=MUTED, lw=1, ls=":", label="chance")
+    styles, protocols = styles_of(results), by_columns(table, "protocol")
+    for rank, ((label,), rows) in enumerate(protocols.items()):
+        sizes, most = _most_by_size(rows, linked)
+        name = _marked(label, table) + f" ({NOT_MEASURED})" * bool(np.isnan(most).any())
+        options = styles[label]._asdict() | drawing.thinning(rank, len(protocols))
+        choice.plot(*_most_by_size(rows, "names_choice"), label=literal(name), **options)
+        sums.plot(sizes, most, **options)
+    choice.axhline(table[0].chance, color=MUTED, lw=1, ls=":", label="chance")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
         panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))
         panel.locator_params("x", integer=True, min_n_ticks=1)
@@ -92,18 +98,26 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     return figure
 
 
-def _marked(protocol: str, table: pd.DataFrame) -> str:
+def _most_by_size(rows: AuditRows, column: str) -> tuple[Ints, Floats]:
+    """It is NaN for a size at which no coalition was measured."""
+    sizes, places = np.unique([aggregator_count(it.coalition) for it in rows], return_inverse=True)
+    most = np.full(len(sizes), np.nan)
+    np.fmax.at(most, places, [getattr(row, column) for row in rows])
+    return sizes, most
+
+
+def _marked(protocol: str, table: AuditRows) -> str:
     """The mark comes first, where cutting a long name short leaves it."""
     return f"†{protocol}" if protocol in plugins(table) else protocol
 
 
-def _legend(ax: Axes, table: pd.DataFrame) -> None:
+def _legend(ax: Axes, table: AuditRows) -> None:
     if plugins(table):
         drawing.key(ax, drawing.paragraph(f"† {audit_table.PLUGIN_CAVEAT}", 32), ls="")
     drawing.shared_legend([ax])
 
 
-def _sum_measures(table: pd.DataFrame) -> dict[str, str]:
+def _sum_measures(table: AuditRows) -> dict[str, str]:
     """Where users sense together, a channel's total leaks sooner than a user's own sum."""
     if not audit_table.has_totals(table):
         return {"sums_seen": "Sums seen", "sums_linked": "Sums linked to their users"}

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -16,7 +15,14 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
 from specsim.report.style import font_size, in_column, literal, styled
 from specsim.study.analysis import audit_table
-from specsim.study.analysis.audit_table import NOT_MEASURED, is_measured, locates, metres
+from specsim.study.analysis.audit_table import (
+    NOT_MEASURED,
+    AuditRow,
+    AuditRows,
+    is_measured,
+    locates,
+    metres,
+)
 from specsim.study.results import Results
 
 _MAX_LARGE_MARKS = 60
@@ -35,7 +41,7 @@ def location_map(
         ax, len(maps), 3, heights, title, sharex=True, sharey=True
     )
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
-        best = _best(table[table.protocol == label])
+        best = _best([row for row in table if row.protocol == label])
         _draw(panel, drawn, drawn["estimates"][best.coalition])
         members = short_name(best.coalition).replace("+", " + ")
         coalition = drawing.paragraph(f"{label}: {members}", 29)
@@ -94,14 +100,14 @@ def _maps(results: Results, point: int) -> dict[str, Any]:
     return maps
 
 
-def _best(rows: pd.DataFrame) -> Any:
+def _best(rows: AuditRows) -> AuditRow:
     """The smallest coalition that locates best or, if none beats the prior, the largest."""
 
-    def rank(row: Any) -> tuple[float, int]:
+    def rank(row: AuditRow) -> tuple[float, int]:
         size = row.coalition.count("+")
         return (row.location_error_m, size) if locates(row) else (np.inf, -size)
 
-    return min(rows.itertuples(), key=rank)
+    return min(rows, key=rank)
 
 
 def _draw(panel: Axes, drawn: dict[str, Any], estimates: Any) -> None:
