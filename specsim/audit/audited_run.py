@@ -87,6 +87,7 @@ class AuditedRun:
             self._scores[members].append(score(pooled, recording.truth, self._own[members]))
             if self._locators:
                 self._locators[members].add(claims.sums, claims.places, barred, kept)
+        recording.release()
 
     def _move_on(self, recording: RecordedRun) -> float:
         """It returns the weight that earlier evidence keeps, which fades as shadowing does."""

@@ -40,6 +40,7 @@ class RecordedRun(Observer):
     ) -> None:
         self.public = public
         self.transmissions: list[Transmission] = []
+        self.on_message = self.transmissions.append  # type: ignore[assignment]
         self._readings: dict[tuple[int, int], int] = {}
         self._started: list[Sequence[str]] = []
         self._round_starts: list[float] = []
@@ -83,6 +84,11 @@ class RecordedRun(Observer):
         self.truth = self._truth()
         self._traffic = Traffic(self.transmissions, self.public, self.start, self._first_epochs)
 
+    def release(self) -> None:
+        """Free the traffic now. The roles refer to this object, so it lasts until a collection."""
+        self.transmissions.clear()
+        del self._traffic
+
     def on_round_start(self, time: float, round_index: int, active: Sequence[str]) -> None:
         self._started.append(active)
         self._round_starts.append(time - self.start)
@@ -115,9 +121,6 @@ class RecordedRun(Observer):
 
     def on_left_out(self, time: float, round_index: int, user: str) -> None:
         self._left_out[self.public.user_number[user]] = round_index
-
-    def on_message(self, transmission: Transmission) -> None:
-        self.transmissions.append(transmission)
 
     def view(self, members: Sequence[str]) -> View:
         packets, messages, first_reports = self._traffic.seen_by(members)

@@ -28,6 +28,10 @@ class Traffic:
     ) -> None:
         self._nodes = {name: number for number, name in enumerate(public.nodes)}
         self._packets = _tabulate(transmissions, self._nodes, start)
+        looks = _numbered(self._packets.source, self._packets.target, self._packets.size)
+        kinds, ranks = np.unique(looks, return_inverse=True)
+        self._looks = ranks.astype(np.min_scalar_type(len(kinds)))  # short integers sort quickest
+        """Each packet's rank by source, target and size."""
         self._relayed: dict[str, list[int]] = defaultdict(list)
         """The rows of the packets that passed through each site."""
         for row, packet in enumerate(transmissions):
@@ -72,7 +76,7 @@ class Traffic:
         own.arrived[~(received | listens)[rows]] = np.nan
 
         # In order of what was seen, since the simulator's own order follows the packets' fates.
-        order = np.lexsort((_numbered(own.source, own.target, own.size), own.time))
+        order = np.lexsort((self._looks[rows], own.time))
         place = np.empty(len(sent), np.int64)
         place[rows[order]] = np.arange(len(rows))
         held = np.flatnonzero((sent | received)[self._carriers])

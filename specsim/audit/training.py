@@ -201,6 +201,7 @@ def train_attackers(
             links = true_links(recording.view(recording.conductors))
             for members in unfinished:
                 trainings[members].add_run(recording.view(members), recording.truth, links)
+        recording.release()
     attackers = {members: training.attacker(channels) for members, training in trainings.items()}
     unread = {each: _unread(readings[each], trainings[each], own) for each in readings}
     unreliable = {

@@ -184,6 +184,14 @@ class View:
         """The sensor that this message to or from a user is about."""
         return self.sensors.get(id(body), self.public.first_sensor[user])
 
+    def sensors_of(self, reports: Messages) -> list[int]:
+        """The same for many messages from users."""
+        of_users = np.array(list(self.public.first_sensor.values()))
+        firsts: list[int] = of_users[self.public.node_users[reports.source]].tolist()
+        if not self.sensors:
+            return firsts
+        return list(map(self.sensors.get, map(id, reports.body), firsts))
+
     @property
     def payloads(self) -> list[tuple[str, str, Any, float, int]]:
         """The rows of `messages`, with the nodes by name."""

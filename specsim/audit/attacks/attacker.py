@@ -117,7 +117,7 @@ def _chances(
         status = known.status[index + 1]
         open_ = active * (status == UNKNOWN)
         if open_.any():
-            places = max(0, known.counts[index + 1] - np.count_nonzero(status == IN))
+            places = max(0, known.counts[index + 1] - len(known.having(index + 1, IN)))
             open_ *= stays(prediction, open_, places)
         chances[index] = active = open_ + (status == IN)
     return chances

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -89,13 +90,16 @@ class Knowledge:
                 span[span == UNKNOWN] = status
 
     def having(self, round_index: int, status: int) -> list[int]:
-        return (self.status[round_index] == status).nonzero()[0].tolist()
+        channels: list[int] = (self.status[round_index] == status).nonzero()[0].tolist()
+        return channels
 
     def values(self) -> set[tuple[int, int]]:
         """Every (round, value) that is held to be a sum or a total."""
-        tables = (self.sums, self.totals, self.labelled)
-        held = {(i, v) for table in tables for i, row in enumerate(table) for v in row.values()}
-        return held | self.at_least.keys() | {claimed[:2] for claimed in self.unlinked_sums}
+        held = {claimed[:2] for claimed in self.unlinked_sums} | self.at_least.keys()
+        for table in filter(any, (self.sums, self.totals, self.labelled)):
+            for index, row in enumerate(table):
+                held.update(zip(repeat(index), row.values()))
+        return held
 
     def claimed_totals(self) -> list[ClaimedSum]:
         named = _owned(self.totals)

@@ -1,7 +1,6 @@
 """Randomness that is used twice: two such shares differ by exactly what they hide."""
 
 from collections import defaultdict
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from specsim.audit.attacks.share_reconstruction import (
     sums_are_small,
 )
 from specsim.audit.views import View
+from specsim.core.streams import Ints
 from specsim.crypto.field import PRIME, signed
 from specsim.protocols.encoding import COVER
 
@@ -29,17 +29,20 @@ class _ObservedShare(NamedTuple):
 def compare_shares(view: View, known: Knowledge) -> None:
     if not sums_are_small(view.public):
         return
-    by_aggregator: dict[int, list[tuple[int, int, int, int]]] = defaultdict(list)
-    for (index, sensor), own in shares_of_users(view).items():
-        for position, share in own.items():
-            by_aggregator[position].append((2 * share % PRIME, index, sensor, share))
+    held = shares_of_users(view)
     width = 2 * (view.public.widest_range + 1) << view.public.encoding.pad_bits
-    for shares in map(sorted, by_aggregator.values()):
-        # Find the runs of shares that lie too close together for chance.
-        gaps = np.flatnonzero(np.diff([each[0] for each in shares]) > width) + 1
-        for first, end in pairwise([0, *gaps.tolist(), len(shares)]):
-            if end - first > 1:
-                _open(list(map(_ObservedShare._make, shares[first:end])), view, known)
+    for position in sorted(set().union(*held.values())):
+        shares = [(*key, own[position]) for key, own in held.items() if position in own]
+        doubled = [2 * share % PRIME for _, _, share in shares]
+        for close in _clusters(np.array(doubled), width):
+            _open(sorted(_ObservedShare(doubled[at], *shares[at]) for at in close), view, known)
+
+
+def _clusters(values: Ints, width: int) -> list[Ints]:
+    """The places of each run of values that lie too close together for chance."""
+    order = values.argsort()
+    edges = np.r_[0, np.flatnonzero(np.diff(values[order]) > width) + 1, len(values)]
+    return [order[edges[run] : edges[run + 1]] for run in np.flatnonzero(np.diff(edges) > 1)]
 
 
 def _open(cluster: list[_ObservedShare], view: View, known: Knowledge) -> None:

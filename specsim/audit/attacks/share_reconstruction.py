@@ -5,9 +5,11 @@ are held get combined, even too few: that opens a protocol whose polynomials are
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from operator import mul
+from operator import attrgetter, mul
+
+import numpy as np
 
 from specsim.audit.attacks.inference import IN, OUT, ClaimedSum, Knowledge
 from specsim.audit.views import PublicParameters, View
@@ -46,24 +48,34 @@ def sums_are_small(public: PublicParameters) -> bool:
 
 @lru_cache(maxsize=1)
 def shares_of_users(view: View) -> dict[tuple[int, int], Shares]:
-    """By round and sensor."""
-    number, held = view.public.user_number, defaultdict[tuple[int, int], Shares](dict)
-    for user, aggregator, share in view.read(Share):
-        if user in number:
-            held[share.round, view.sensor(user, share)][number_of(aggregator)] = share.value
+    """By round and sensor. All have one order of aggregators, for the cache of the weights."""
+    held: dict[tuple[int, int], Shares] = defaultdict(dict)
+    for aggregator, sensors, shares in _shares_by_aggregator(view):
+        position = number_of(aggregator)
+        for sensor, share in zip(sensors, shares, strict=True):
+            held[share.round, sensor][position] = share.value
     return dict(held)
+
+
+def _shares_by_aggregator(view: View) -> Iterator[tuple[str, list[int], list[Share]]]:
+    """The shares that users sent to each, and the sensor of each share."""
+    for messages in view.of_kind(Share):
+        from_users = view.public.node_users[messages.source] >= 0
+        for aggregator in np.unique(messages.target[from_users]):
+            own = messages.rows(from_users & (messages.target == aggregator))
+            yield view.public.nodes[aggregator], view.sensors_of(own), own.body.tolist()
 
 
 def _labels(view: View) -> dict[tuple[int, int], int]:
     """The sensor by round and label. The client, a user and any aggregator see whose a label is."""
-    seen: dict[tuple[int, int], tuple[str, object]] = {
-        (order.round, order.label): (user, order)
+    seen = {
+        (order.round, order.label): view.sensor(user, order)
         for _, user, order in view.read(Order)
-        if order.senders
+        if order.senders and user in view.public.user_number
     }
-    seen |= {(share.round, share.label): (user, share) for user, _, share in view.read(Share)}
-    number = view.public.user_number
-    return {key: view.sensor(user, body) for key, (user, body) in seen.items() if user in number}
+    for _, sensors, shares in _shares_by_aggregator(view):
+        seen.update(zip(map(attrgetter("round", "label"), shares), sensors, strict=True))
+    return seen
 
 
 def read_labels(view: View, known: Knowledge) -> None:
@@ -126,11 +138,15 @@ def unmask(view: View, known: Knowledge) -> None:
 
 def group_shares(view: View, protocol: SharingProtocol) -> dict[tuple[int, int], Shares]:
     """What aggregators forward, by round and group. A member's own total replaces its batch."""
-    held: dict[tuple[int, int], Shares] = defaultdict(dict)
+    alike: dict[tuple[int, tuple[int, ...]], dict[int, Sequence[int]]] = defaultdict(dict)
     for aggregator, _, batch in view.read(Batch):
-        position = number_of(aggregator)
-        for group, value in zip(batch.labels, batch.shares, strict=True):
-            held[batch.round, group][position] = value
+        alike[batch.round, tuple(batch.labels)][number_of(aggregator)] = batch.shares
+    held: dict[tuple[int, int], Shares] = defaultdict(dict)
+    for (index, groups), batches in alike.items():
+        own = [held[index, group] for group in groups]
+        for position, shares in batches.items():
+            for points, value in zip(own, shares, strict=True):
+                points[position] = value
     if protocol.block * view.public.plan.users_per_channel > 1:
         parts: dict[tuple[int, int, int], list[int]] = defaultdict(list)
         scheme = protocol.scheme()
@@ -185,8 +201,8 @@ def _open(
         if additive:
             return decoded(public, key[0], sum(held[key].values()) % PRIME)
         points = held[key]
-        first = tuple(sorted([*points][:threshold]))  # in order, for the cache of the weights
-        element = sum(map(mul, weights_at_zero(first, PRIME), map(points.get, first))) % PRIME
+        weights = weights_at_zero(tuple(points)[:threshold], PRIME)
+        element = sum(map(mul, weights, points.values())) % PRIME
         if (value := decoded(public, key[0], element)) is None and len(points) > threshold:
             corrected = reed_solomon.decode(points, threshold, threshold + 1)
             return decoded(public, key[0], corrected[0]) if corrected else None

@@ -43,19 +43,20 @@ def measure(view: View, known: Knowledge) -> Features:
     shape = rounds, len(plan.users)
     by_user = _of_traffic(view, shape) | dict(_of_payloads(view, shape))
     user_of, channel_of = np.array(plan.assignment.user_of), np.array(plan.assignment.channel_of)
-    raw = {name: table[:, user_of] for name, table in by_user.items()}
+    # Under cover traffic, most measurements are the same for all users.
+    raw = {name: table[:, user_of] for name, table in by_user.items() if _varies(table)}
     raw |= {name: table[:, channel_of] for name, table in known.extra_features.items()}
     # Against its own first round, a user's distance from the others drops out.
     changes = {f"change in {name}": table - table[0] for name, table in raw.items()}
-    names, now = _ranked(raw | changes, plan)
+    names, now = _ranked(raw | changes, rounds, plan)
     following = np.concatenate([now[:, 1:], np.zeros_like(now[:, :1])], axis=1)
     rounds_left = np.maximum(np.arange(rounds)[::-1], 1)[:, None]
     later = following[:, ::-1].cumsum(axis=1)[:, ::-1] / rounds_left
     overall = {
-        "last time sent": np.fmax.reduce(raw["last time sent"], keepdims=True),
-        "packets sent": raw["packets sent"].sum(axis=0, keepdims=True),
+        "last time sent": np.fmax.reduce(by_user["last time sent"])[None, user_of],
+        "packets sent": by_user["packets sent"].sum(axis=0)[None, user_of],
     }
-    lasting, throughout = _ranked(overall, plan)
+    lasting, throughout = _ranked(overall, 1, plan)
     return Features(
         [(name, when) for when in ("this round", "next round", "later rounds") for name in names]
         + [(name, "whole run") for name in lasting],
@@ -63,12 +64,19 @@ def measure(view: View, known: Knowledge) -> Features:
     )
 
 
-def _ranked(by_sensor: dict[str, Floats], plan: Plan) -> tuple[list[str], Floats]:
+def _varies(table: Floats) -> bool:
+    """By bits, so that what is missing for all is the same for all."""
+    bits = table.view(np.int64)
+    return bool((bits != bits[:, :1]).any())
+
+
+def _ranked(by_sensor: dict[str, Floats], rounds: int, plan: Plan) -> tuple[list[str], Floats]:
     """The tables in which users differ, with each team's mean place among a round's values.
 
-    What is missing is lowest. Under cover traffic, most measurements are the same for all users.
+    What is missing is lowest.
     """
-    tables = np.round(list(by_sensor.values()), _TIME_DIGITS)
+    tables = np.reshape(list(by_sensor.values()), (-1, rounds, plan.assignment.sensors))
+    tables = tables.round(_TIME_DIGITS)
     tables[~np.isfinite(tables)] = -np.inf
     varies = (tables != tables[..., :1]).any(axis=(1, 2))
     order, ascending = tables[varies].argsort(), np.sort(tables[varies])

@@ -264,10 +264,11 @@ def heat_cells(
     """Colour each cell, with the first row on top, and `write` its value in it."""
     ax.imshow(cells, norm=norm, aspect="auto", interpolation="nearest")
     ax.spines[:].set_visible(False)
+    look: Options = {"size": font_size(7), "ha": "center", "va": "center_baseline"}
     for (row, column), value in np.ndenumerate(cells):
         if write and (text := write(value)):
             ink = "white" if np.isfinite(value) and norm(value) < 0.55 else INK
-            ax.text(column, row, text, c=ink, size=font_size(7), ha="center", va="center_baseline")
+            ax.text(column, row, text, c=ink, in_layout=False, **look)
 
 
 def colour_bar(axes: Sequence[Axes], aspect: float) -> Axis:

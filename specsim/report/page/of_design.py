@@ -36,6 +36,7 @@ def _table(design: Answer, candidates: Sequence[Row], stem: str) -> PageTable:
     (name, *headings), *texts = design.as_table(candidates)
     rows = [PageRow("", first, cells) for first, *cells in texts]
     columns = {heading: _MEANINGS.get(heading, "") for heading in headings}
-    table = design.candidates
-    whole = [table.columns, *table.itertuples(index=False)] if stem == "candidates" else ()
+    whole: list[Iterable[object]] = []
+    if stem == "candidates":
+        whole = [design.candidates.columns, *design.candidates.itertuples(index=False)]
     return PageTable(stem, name, columns, rows, whole=whole, name_meaning=_MEANINGS[name])

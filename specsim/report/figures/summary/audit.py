@@ -60,8 +60,10 @@ def audit_heat_map(
                 panel.add_patch(Rectangle(corner, 1, 1, fc="white", gid=NOT_MEASURED, **_HATCHED))
         drawing.heat_cells(panel, cells, Normalize(0, 1), _cell_text if numbered else None)
         panel.set_title(literal(heading))
-        name_ticks(panel.xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
-        name_ticks(panel.yaxis, [short_name(name) for name in coalitions], length=36)
+        panel.tick_params(length=0, gridOn=False)
+    name_ticks(axes[0].xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
+    name_ticks(axes[0].yaxis, [short_name(name) for name in coalitions], length=36)
+    for panel in axes:
         drawing.slant_names(panel)
     if not all(map(is_measured, table)):
         drawing.swatch(axes[-1], NOT_MEASURED, "white", **_HATCHED)
