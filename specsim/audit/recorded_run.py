@@ -125,7 +125,8 @@ class RecordedRun(Observer):
     def view(self, members: Sequence[str]) -> View:
         packets, messages, first_reports = self._traffic.seen_by(members)
         roles = [self._roles[name] for name in members if name in self._roles]
-        users = {self.public.user_number.get(name) for name in members}
+        users = {number for name, number in self.public.user_number.items() if name in members}
+        sums = self.truth.sums if users else {}
         drawn = max((r.round_index + 1 for r in roles if isinstance(r, Conductor)), default=0)
         user_of = self.public.plan.assignment.user_of
         chosen = [channel for name in members for channel in self._choices.get(name, ())]
@@ -136,7 +137,7 @@ class RecordedRun(Observer):
             messages,
             first_reports,
             keys={name: key for role in roles for name, key in role.keys.items()},
-            own_sums={key: own for key, own in self.truth.sums.items() if user_of[key[1]] in users},
+            own_sums={key: own for key, own in sums.items() if user_of[key[1]] in users},
             tie_orders=[self.episode.tie_orders[index].tolist() for index in range(drawn)],
             rejections={i: left for name in members for i, left in self._rejections[name].items()},
             chosen=chosen or (sorted(self.on_air) if MONITOR in members else []),

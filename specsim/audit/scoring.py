@@ -40,6 +40,11 @@ class Truth:
     """The round in which each silent user was left out."""
 
     @cached_property
+    def values(self) -> set[tuple[int, int]]:
+        """Every (round, value) that is a sum or a total."""
+        return {(i, v) for table in (self.sums, self.totals) for (i, _), v in table.items()}
+
+    @cached_property
     def totals(self) -> dict[tuple[int, int], int]:
         """By round and channel, the fused sum, where all of the channel's users have a sum."""
         teams = teams_by_round(self.plan, self.left_out)

@@ -114,7 +114,6 @@ class Training:
         return Attacker(readers, self._linkage.linkage(channels), fit(self._early), last)
 
     def _read(self, view: View, truth: Truth) -> Knowledge:
-        true = {(i, v) for table in (truth.sums, truth.totals) for (i, _), v in table.items()}
         known, before = Knowledge(view.public, view.left_out), set[tuple[int, int]]()
         for reader in self._readers:
             if self._runs >= 2 and reader in _SEARCHES and not self._values[reader]:
@@ -123,7 +122,7 @@ class Training:
             new = known.values() - before
             before |= new
             self._values[reader] += len(new)
-            self._wrong[reader] += len(new - true)
+            self._wrong[reader] += len(new - truth.values)
         known.conclude()
         return known
 

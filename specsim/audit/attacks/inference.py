@@ -157,6 +157,8 @@ class Knowledge:
 
     def _follow_labels(self, index: int) -> None:
         verdict, labelled = self.verdicts.get(index), self.labelled[index]
+        if verdict is None and not (labelled or self.dummies[index]):
+            return
         for label, channel in self.channel_of[index].items():
             if label in self.dummies[index]:
                 self.mark(index, channel, OUT)

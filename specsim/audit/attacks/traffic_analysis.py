@@ -241,10 +241,10 @@ def fit(examples: Sequence[Examples], when: str | None = None) -> TrafficModel:
     stayed = np.concatenate([each.stayed for each in examples])
     table = np.hstack([each.of_these(names) for each in examples])
     freedom = len(stayed) - sum(each.rounds for each in examples)
-    rest, unexplained = table.copy(), stayed.copy()
+    rest, unexplained = table, stayed.copy()
     taken: list[int] = []
     while len(taken) < _MAX_FEATURES and (left := unexplained @ unexplained) > 1e-9:
-        sizes = (rest**2).sum(axis=1)
+        sizes = np.einsum("ij,ij->i", rest, rest)
         gains = np.where(sizes > 1e-9, (rest @ unexplained) ** 2 / np.maximum(sizes, 1e-9), 0)
         best = int(np.round(gains, 9).argmax())
         if gains[best] / left * freedom < _STANDARD_ERRORS**2:
@@ -252,7 +252,7 @@ def fit(examples: Sequence[Examples], when: str | None = None) -> TrafficModel:
         taken.append(best)
         direction = rest[best] / np.sqrt(sizes[best])
         unexplained -= direction * (direction @ unexplained)
-        rest -= np.outer(rest @ direction, direction)
+        rest = rest - np.outer(rest @ direction, direction)
     if not taken:
         return TrafficModel()
     solution = np.linalg.lstsq(table[taken].T, stayed)[0].tolist()
