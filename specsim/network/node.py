@@ -6,12 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from specsim.network.timers import Timer, ignore
-
-if TYPE_CHECKING:
-    from specsim.network.delivery.base import Network
+from specsim.network.timers import Clock, Timer, ignore
 
 MOST_INTERRUPTIONS = 1000
 """A node that is never up for long enough to send a message must not keep a run alive."""
@@ -39,6 +36,19 @@ class Message:
     acknowledged_at: float = inf
 
 
+class NodeNetwork(Protocol):
+    """What a node needs of its network."""
+
+    clock: Clock
+    progress_at: float
+
+    def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None: ...
+
+    def give_up(self, node: Node) -> None: ...
+
+    def held_until(self) -> float: ...
+
+
 class Node:
     """A node that is down keeps its state: its timers and its work pause, and then go on.
 
@@ -46,7 +56,7 @@ class Node:
     own messages and timers, and a message of an earlier epoch is acknowledged and ignored.
     """
 
-    def __init__(self, name: str, network: Network, outbox: dict[Any, None]) -> None:
+    def __init__(self, name: str, network: NodeNetwork, outbox: dict[Any, None]) -> None:
         self.name = name
         self.up = True
         self.epoch = 0
