@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, zip_longest
 from typing import Any, Self
 
@@ -213,6 +213,7 @@ class RowTimes:
         return counts
 
 
+@lru_cache(4096)  # a log repeats each time for all its frequencies
 def _seconds(cell: str) -> float:
     """For a cell that carries its unit, such as `250 ms`."""
     try:
