@@ -1,7 +1,8 @@
 """YAML as plain data, with the line of every key. Nothing in a file is ever run."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -172,7 +173,7 @@ class _Dumper(yaml.SafeDumper):
     def represent_data(self, data: Any) -> yaml.Node:
         if isinstance(data, _VerbatimFloat):
             # With the tag that PyYAML would give this text, it writes neither tag nor quotes.
-            tag = self.resolve(yaml.ScalarNode, data.text, (True, False))  # type: ignore[no-untyped-call]
+            tag = self.resolve(yaml.ScalarNode, data.text, (True, False))
             return self.represent_scalar(tag, data.text)
         if isinstance(data, str):
             is_plain = data.isprintable() and isinstance(_plain_scalar(data), str)
@@ -195,3 +196,15 @@ def dump_yaml(data: Any) -> str:
 def one_line(data: Any) -> str:
     """Data as compact YAML, for a message or a cell of a table."""
     return _dump([data], default_flow_style=True, width=2**30).strip()[1:-1]
+
+
+def replace_scalars(text: str, replace: Callable[[str], str]) -> str:
+    """Keeps comments and layout. A scalar may be quoted or folded, so it is replaced whole."""
+    for token in reversed(list(yaml.scan(text, yaml.SafeLoader))):
+        if isinstance(token, yaml.ScalarToken) and (value := replace(token.value)) != token.value:
+            assert token.start_mark
+            assert token.end_mark
+            start, end = token.start_mark.index, token.end_mark.index
+            end = len(text[:end].rstrip())  # a block scalar takes in the line breaks after it
+            text = text[:start] + json.dumps(value, ensure_ascii=False) + text[end:]
+    return text

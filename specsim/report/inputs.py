@@ -1,12 +1,10 @@
 """Names for input files that mean something to a reader, and keep the sender's folders private."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 
-import yaml
-
+from specsim.core.yamlfile import replace_scalars
 from specsim.experiment.config.files import portable
 
 # All folders up to the first that has a wildcard, as any system writes them.
@@ -35,9 +33,4 @@ class InputNames:
         return self._paths.sub(lambda found: self._names[found[0]], text)
 
     def in_yaml(self, text: str) -> str:
-        """YAML may have quoted or folded a path, so its scalars are replaced whole."""
-        for token in reversed(list(yaml.scan(text, yaml.SafeLoader))) if self.needed else ():
-            if isinstance(token, yaml.ScalarToken) and self._paths.search(token.value):
-                name = json.dumps(self.in_text(token.value), ensure_ascii=False)
-                text = text[: token.start_mark.index] + name + text[token.end_mark.index :]
-        return text
+        return replace_scalars(text, self.in_text) if self.needed else text

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specsim.core.errors import InputError
-from specsim.core.yamlfile import dump_yaml, one_line, parse_yaml, read_yaml
+from specsim.core.yamlfile import dump_yaml, one_line, parse_yaml, read_yaml, replace_scalars
 
 
 def parsed(text):
@@ -123,3 +123,14 @@ def test_paragraphs_are_written_as_lines_and_read_back_unchanged():
     for letters in product("a #\n", repeat=4):
         data = {"text": "".join(letters), "list": ["".join(letters), {}]}
         assert parsed(dump_yaml(data)) == data
+
+
+@pytest.mark.parametrize("style", [None, "'", '"', "|", ">"])
+@pytest.mark.parametrize("value", ["old", "an old file\nof ours\n", "an old " * 30 + "é"])
+def test_a_scalar_is_replaced_in_any_style(style, value):
+    data = {"before": value, "list": [value, "kept"], "after": "kept"}
+    text = "# an old comment\n" + yaml.safe_dump(data, default_style=style, sort_keys=False)
+    replaced = replace_scalars(text, lambda scalar: scalar.replace("old", "new: #"))
+    new = value.replace("old", "new: #")
+    assert yaml.safe_load(replaced) == {"before": new, "list": [new, "kept"], "after": "kept"}
+    assert replaced.startswith("# an old comment\n")
