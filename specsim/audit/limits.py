@@ -35,18 +35,16 @@ def _most_selections(scenario: Selection) -> float:
 
 def check_audit_cost(experiment: Experiment) -> list[str]:
     """Refuse an audit if one run's traffic would not fit in memory, and announce a long one."""
-    runs, seconds, most = experiment.runs.most, 0.0, 0
+    runs, seconds = experiment.runs.most, 0.0
+    training_runs = training_runs_for(runs)
     for scenario in (point.scenario.as_selection("audit") for point in experiment.points):
-        for protocol in scenario.protocols:
-            training_runs = training_runs_for(runs, scenario, protocol)
-            selections = runs * _most_selections(scenario) + training_runs
-            seconds += selections * _seconds_per_run(scenario, protocol)
-            most = max(most, training_runs)
+        selections = runs * _most_selections(scenario) + training_runs
+        seconds += selections * sum(_seconds_per_run(scenario, it) for it in scenario.protocols)
     if seconds < _LONG_AUDIT_SECONDS:
         return []
     return [
         f"this audit takes about {format_seconds(float(f'{seconds:.1g}'))} on one core, and starts "
-        f"with up to {most} training runs of each protocol; list fewer `audit.coalitions` "
+        f"with {training_runs} training runs of each protocol; list fewer `audit.coalitions` "
         "to make it quicker"
     ]
 

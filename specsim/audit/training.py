@@ -6,7 +6,6 @@ An attacker knows the protocol, so it can run it on channels of its own and lear
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import ceil
 
 import numpy as np
 
@@ -29,7 +28,6 @@ from specsim.audit.recorded_run import RecordedRun, changed, public_parameters
 from specsim.audit.scoring import Truth
 from specsim.audit.views import View
 from specsim.core.errors import listing
-from specsim.core.registry import is_plugin
 from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
 from specsim.experiment.features.analysis import Attack
@@ -40,8 +38,7 @@ from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
 
 _TRAINING_SEED = -1  # no experiment has it
-_MIN_TRAINING_RUNS, _USUAL_TRAINING_RUNS, _MAX_TRAINING_RUNS = 8, 24, 400
-_USUAL_ROUNDS = 12
+_MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
 _MAX_ROWS = 30_000
 _MAX_WRONG_FRACTION = 0.05
 _SEARCHES = (
@@ -135,15 +132,9 @@ def _is_ranked(view: View, truth: Truth) -> bool:
     return all(each == sorted(each) for each in totals)
 
 
-def training_runs_for(runs: int, scenario: Selection, protocol: Protocol) -> int:
-    """More runs can show a fainter leak, so the attacker gets more training runs too.
-
-    The built-in protocols' leaks show in every round, so it is the number of rounds that counts.
-    A plugin's may show only once a run.
-    """
-    usual = min(max(runs // 2, _USUAL_TRAINING_RUNS), _MAX_TRAINING_RUNS)
-    rounds = 0 if is_plugin(type(protocol)) else len(scenario.plan.rounds)
-    return max(ceil(usual * _USUAL_ROUNDS / max(rounds, _USUAL_ROUNDS)), _MIN_TRAINING_RUNS)
+def training_runs_for(runs: int) -> int:
+    """More runs can show a fainter leak, so the attacker gets more training runs too."""
+    return min(max(runs // 2, _MIN_TRAINING_RUNS), _MAX_TRAINING_RUNS)
 
 
 @dataclass(frozen=True)
@@ -170,7 +161,7 @@ def train_attackers(
     scenario: Selection,
     protocol: Protocol,
     coalitions: Sequence[Coalition],
-    training_runs: int = _USUAL_TRAINING_RUNS,
+    training_runs: int = _MIN_TRAINING_RUNS,
     readers: Sequence[Reader] = READERS,
 ) -> TrainedAttackers:
     """Training runs have the scenario's network, but neither its seed nor its channels."""

@@ -4,6 +4,8 @@ import pytest
 
 from specsim.audit.training import train_attackers, training_runs_for
 from specsim.protocols.additive import Additive
+from specsim.protocols.messages import Order
+from specsim.protocols.secret_sharing import SharingClient
 from tests.audit import broken as flaws
 from tests.audit.broken import broken
 from tests.audit.rig import (
@@ -117,30 +119,32 @@ def test_whoever_can_name_every_rejection_of_many_names_the_choice():
 
 
 def test_a_leak_that_shows_once_a_run_is_found_among_many_channels():
-    protocol, tied = broken(client=flaws.LabelsBreakTies), [1.0] * 30
-    settings = {"algorithm": "uniform", "budget": 300}
-    setting = scenario(tied, **settings)
-    runs = training_runs_for(2, setting, protocol)
-    trained = train_attackers(setting, protocol, [("aggregator-1",)], runs)
+    setting = scenario([1.0] * 30, algorithm="uniform", budget=300)
+    trained = train_attackers(setting, broken(client=flaws.LabelsBreakTies), [("aggregator-1",)])
     assert trained.audit(0).scores["aggregator-1",].fractions()["names_choice"] == 1
 
 
-@pytest.mark.parametrize(("channels", "runs"), [(6, 2), (16, 2), (30, 2), (30, 200), (100, 2)])
-def test_longer_runs_make_training_shorter_but_give_it_no_fewer_rounds(channels, runs):
-    setting = scenario([0.5] * channels, budget=10**5)
-    rounds, usual = len(setting.plan.rounds), max(24, runs // 2)
-    count = training_runs_for(runs, setting, setting.protocol("threshold"))
-    assert count * rounds >= usual * min(rounds, 12)
-    assert (count < usual) == (rounds > 12)
-    assert training_runs_for(runs, setting, broken()) == usual
+def test_a_leak_in_the_last_of_many_rounds_is_found_in_a_built_in_protocol(monkeypatch):
+    """That round gives one example a run, so 20 training runs would be too few for any leak."""
+    end_round, setting = SharingClient.end_round, scenario([0.5] * 16, budget=5000)
+
+    def with_one_more_order(client, rejected, *others):
+        """It goes to each user in turn, which tells nothing, but at last to the runner-up."""
+        index = client.round_index
+        [user] = client.users_of(rejected if index == 14 else [index])
+        client.node.send(user, Order(index, 0, readings=0, afresh=False, active=False, senders=0))
+        client.node.after(0.1, lambda: end_round(client, rejected, *others))
+
+    monkeypatch.setattr(SharingClient, "end_round", with_one_more_order)
+    protocol = Additive(type="additive", **TOLD)
+    trained = train_attackers(setting, protocol, [("eavesdropper",)], training_runs_for(2))
+    assert trained.attackers["eavesdropper",].last.flawless == 1
 
 
-def test_the_shorter_training_finds_a_faint_leak():
+def test_a_faint_leak_in_every_round_is_found():
     """Jitter hides most of the processor time that the dummies save."""
     jitter = {"type": "mesh", "link": {"delay": "5ms", "jitter": "5ms"}}
     setting = scenario([0.7] * 24, budget=5000, cpu={"additive_split": "800us"}, topology=jitter)
-    runs = training_runs_for(2, setting, setting.protocol("additive"))
     protocol = broken(flaws.FreeDummies, base=Additive)
-    [attacker] = train_attackers(setting, protocol, [("aggregator-1",)], runs).attackers.values()
-    assert runs == 13
+    [attacker] = train_attackers(setting, protocol, [("aggregator-1",)], 13).attackers.values()
     assert 0.01 < attacker.early.r_squared < 0.06

@@ -112,7 +112,7 @@ def test_only_a_long_audit_is_announced():
     [note] = check_audit_cost(
         specsim.load("privacy", {"budget": 1e4, "channels.idle": [0.5] * 100})
     )
-    assert "8 training runs" in note
+    assert "25 training runs" in note
 
 
 def test_workers_change_nothing():

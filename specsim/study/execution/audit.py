@@ -128,10 +128,10 @@ def _score(trained: TrainedAttackers, run: int) -> Record:
 
 def _subjects(experiment: Experiment, watcher: Watcher) -> list[_Subject]:
     subjects: list[_Subject] = []
+    training_runs = training_runs_for(experiment.runs.most)
     for index, point in enumerate(experiment.points):
         scenario = point.scenario.as_selection("audit")
         for each in scenario.protocols:
-            training_runs = training_runs_for(experiment.runs.most, scenario, each)
             coalitions = coalitions_of(scenario, each)
             subjects.append(_Subject(index, point, scenario, each, coalitions, training_runs))
     if not any(each.coalitions for each in subjects):
