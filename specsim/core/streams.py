@@ -7,18 +7,15 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import chain
 from random import Random
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from specsim.core.seeding import ReadySeed, states
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _CELLS_PER_BLOCK = 1 << 16
-_SEEDED_AT_ONCE = 64
+_GENERATORS_AT_ONCE = 8  # one after another, each takes half as long as amid other work
 LONGEST_BLOCK = 4096
 
 
@@ -34,18 +31,10 @@ class Streams:
 
     def generator(self, *purpose: str | int) -> np.random.Generator:
         """A fresh generator. The same purpose always gives the same draws."""
-        entropy = np.frombuffer(self._digest(*purpose), "<u4")
-        return np.random.Generator(np.random.PCG64(entropy))
-
-    def seeds(self, purpose: str, numbers: range) -> NDArray[np.uint64]:
-        """For each number, the state from which `generator(purpose, number)` starts."""
-        digests = b"".join([self._digest(purpose, number) for number in numbers])
-        return states(np.frombuffer(digests, "<u4").reshape(-1, 4))
-
-    def _digest(self, *purpose: str | int) -> bytes:
         run = f"{self.run}/{self.network}" if self.network else self.run
         name = "\0".join(map(str, (self.seed, run, self.selection, *purpose)))
-        return blake2b(name.encode(), digest_size=16).digest()
+        entropy = np.frombuffer(blake2b(name.encode(), digest_size=16).digest(), "<u4")
+        return np.random.Generator(np.random.PCG64(entropy))
 
     def byte_source(self, *purpose: str) -> Callable[[int], bytes]:
         """Bytes for keys and ciphertexts. NumPy's own would cost as much as the encryption."""
@@ -78,8 +67,10 @@ class RoundTable:
         self._purpose = purpose
         self._rounds = range(rounds)
         self._height = max(1, _CELLS_PER_BLOCK // width) if ahead else 1
+        self._at_once = 1 if ahead else _GENERATORS_AT_ONCE
+        self._generators: dict[int, np.random.Generator] = {}
         self._draw = draw
-        self._held = self._seeded = -1
+        self._held = -1
         self._rows: Ints = np.empty(0, np.int64)
 
     def __getitem__(self, round_index: int) -> Ints:
@@ -92,15 +83,10 @@ class RoundTable:
         return found
 
     def _generator(self, block: int) -> np.random.Generator:
-        # A subclass, such as the secret streams of a real node, has generators of its own.
-        if self._height > 1 or type(self._streams) is not Streams:
-            return self._streams.generator(self._purpose, block)
-        first = block - block % _SEEDED_AT_ONCE
-        if first != self._seeded:
-            blocks = self._rounds[first : first + _SEEDED_AT_ONCE]
-            self._seeded, self._seeds = first, self._streams.seeds(self._purpose, blocks)
-        seed: Any = ReadySeed(self._seeds[block - first])  # NumPy's stubs leave out its base
-        return np.random.Generator(np.random.PCG64(seed))
+        if block not in self._generators:
+            coming = self._rounds[block : block + self._at_once]
+            self._generators = {it: self._streams.generator(self._purpose, it) for it in coming}
+        return self._generators.pop(block)
 
 
 def blocks(draw: Callable[[int], Floats]) -> Iterator[Floats]:

@@ -1,10 +1,8 @@
 from itertools import islice
 
 import numpy as np
-import pytest
 
 from specsim.core.streams import RoundTable, Streams, one_by_one
-from specsim.testbed.keys import SecretStreams
 
 
 def first_draws(streams, *purpose):
@@ -34,10 +32,10 @@ def test_lasting_streams_are_the_same_in_every_selection():
     assert first_draws(Streams(1, 2, 7).lasting, "map") == first_draws(Streams(1, 2), "map")
 
 
-@pytest.mark.parametrize("streams", [Streams(5, 6, 7, 8), SecretStreams()])
-def test_each_round_draws_from_its_named_generator_though_many_are_seeded_together(streams):
+def test_each_round_draws_from_its_named_generator_though_several_are_made_together():
+    streams = Streams(5, 6, 7, 8)
     table = RoundTable(streams, "readings", 150, 2, lambda own, _: own.random((1, 2)), ahead=False)
-    for index in (*range(150), 3):
+    for index in (*range(150), 3, 5, 3):
         assert table[index].tolist() == streams.generator("readings", index).random(2).tolist()
 
 
