@@ -112,7 +112,9 @@ class LocalRun:
                 self.now += episode.scenario.sensing.retune if turn else 0
                 totals = yield from self._take_turn(sensors, count)
                 for sensor, total in zip(sensors, totals, strict=True):
-                    readings[sensor] = episode.reported(index, sensor, count, total, self.now)
+                    if episode.alters_readings:
+                        total = episode.reported(index, sensor, count, total, self.now)
+                    readings[sensor] = total
                 reference.pulls += count * len(sensors)
             reference.count_sensing(count, len(turns))
             if episode.observer:

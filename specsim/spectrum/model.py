@@ -19,6 +19,7 @@ from specsim.spectrum.plans import Channel
 
 DEFAULT_SLOT = 0.01
 SLOTS_PER_CHUNK = 1 << 18
+_SLOTS_AHEAD = 256
 _FEW_EDGES = 40  # up to here, lists are quicker than arrays
 # Slightly late, so that rounding does not decide the side of a boundary on which a middle falls.
 _MIDDLE = 0.5 + 1e-6
@@ -157,17 +158,32 @@ class Activity(ABC):
         return by_channel.T
 
 
-class Formula(Activity):
-    """Activity that needs no memory: `read(channel, start, slot, count)` gives the readings."""
+class OnGrid(Activity):
+    """Activity in the slots that follow one another from time 0, which are numbered.
 
-    def __init__(self, spectrum: Spectrum, read: Callable[[int, float, float, int], Ints]) -> None:
+    `read(channel, first, slot, count)` gives the readings. Most rounds take only a few, and a call
+    costs as much as hundreds, so `total` reads ahead.
+    """
+
+    def __init__(self, spectrum: Spectrum, read: Callable[[int, int, float, int], Ints]) -> None:
         super().__init__(spectrum)
         self._read = read
+        self._ahead: dict[tuple[int, float], tuple[int, list[int]]] = {}
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
-        return self._read(int(channel), start, slot, count)
+        return self._read(int(channel), grid_slot(start, slot), slot, count)
+
+    def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
+        if count > _SLOTS_AHEAD:
+            return super().total(channel, start, slot, count)
+        first = grid_slot(start, slot)
+        since, held = self._ahead.get((channel, slot), (0, []))
+        if not since <= first <= since + len(held) - count:
+            since, held = first, self.readings(channel, start, slot, _SLOTS_AHEAD).tolist()
+            self._ahead[channel, slot] = since, held
+        return sum(held[first - since : first - since + count])
 
 
 def middles(start: float | Floats, slot: float, count: int) -> Floats:
@@ -186,13 +202,18 @@ def slots_before(times: Floats, start: float, slot: float, count: int) -> Ints:
     return np.minimum(np.maximum(slots, 0), count).astype(np.int64)
 
 
+def slots_before_few(times: list[float], start: float, slot: float, count: int) -> list[int]:
+    """As `slots_before`, and quicker for a few times."""
+    slots = [(time - start) / slot - _MIDDLE for time in times]
+    return [0 if it < 0 else count if it > count else math.ceil(it) for it in slots]
+
+
 def slots_within(edges: Floats, start: float, slot: float, count: int) -> int:
     """How many of the `middles` lie between edges 0 and 1, edges 2 and 3, and so on."""
     if len(edges) > _FEW_EDGES:
         counts = slots_before(edges, start, slot, count)
         return int(counts[1::2].sum() - counts[:-1:2].sum())
-    slots = [(edge - start) / slot - _MIDDLE for edge in edges.tolist()]
-    before = [0 if it < 0 else count if it > count else math.ceil(it) for it in slots]
+    before = slots_before_few(edges.tolist(), start, slot, count)
     return sum(before[1::2]) - sum(before[:-1:2])
 
 
@@ -218,7 +239,7 @@ class IidSpectrum(Spectrum):
     def unfold(self, streams: Streams) -> Activity:
         rng = SeekableRng(streams.lasting, "slots")
 
-        def read(channel: int, start: float, slot: float, count: int) -> Ints:
-            return self.quantile(channel, rng.seek(channel, grid_slot(start, slot)).random(count))
+        def read(channel: int, first: int, slot: float, count: int) -> Ints:
+            return self.quantile(channel, rng.seek(channel, first).random(count))
 
-        return Formula(self, read)
+        return OnGrid(self, read)

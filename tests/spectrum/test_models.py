@@ -64,6 +64,18 @@ def test_a_path_is_the_same_however_it_is_asked_for(spectrum, windows):
         assert activity.totals(np.array([channel]), *when) == [expected.sum()]
 
 
+def test_short_rounds_add_up_their_own_readings_whatever_was_read_before(spectrum):
+    activity, plain = (spectrum.unfold(Streams(3, 1)) for _ in range(2))
+    draw, channels = np.random.default_rng(0), np.array([len(spectrum.names) - 1, 0])
+    starts = np.zeros(2)
+    for slot in draw.choice([0.01, 0.01, 0.07], 40).tolist():
+        count = int(draw.integers(30))
+        starts = abs(starts + draw.uniform(-0.2, 0.6, 2))
+        each = zip(channels, starts, strict=True)
+        expected = [plain.readings(channel, start, slot, count).sum() for channel, start in each]
+        assert activity.totals(channels, starts, slot, count).tolist() == expected
+
+
 def test_runs_differ(spectrum):
     first, second = (spectrum.unfold(Streams(3, run)).table(0, 0.1, 200) for run in (0, 1))
     assert not np.array_equal(first, second)

@@ -11,7 +11,13 @@ from specsim.core.errors import SettingError, listing, under
 from specsim.core.settings import Settings
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import PositiveSeconds
-from specsim.spectrum.model import CHANNEL_MODELS, Activity, ChannelModel, Spectrum, slots_before
+from specsim.spectrum.model import (
+    CHANNEL_MODELS,
+    Activity,
+    ChannelModel,
+    Spectrum,
+    slots_before_few,
+)
 
 
 class Change(Settings):
@@ -103,7 +109,7 @@ class _ChangingActivity(Activity):
 
     def __init__(self, spectrum: _ChangingSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
-        self._times = spectrum.times
+        self._times: list[float] = spectrum.times.tolist()
         self._segments = [segment.unfold(streams) for segment in spectrum.segments]
 
     def readings(
@@ -124,7 +130,7 @@ class _ChangingActivity(Activity):
     def _parts(
         self, start: float, slot: float, count: int
     ) -> Iterator[tuple[Activity, float, int]]:
-        before = slots_before(self._times, start, slot, count).tolist()
+        before = slots_before_few(self._times, start, slot, count)
         for segment, first, end in zip(self._segments, before, before[1:], strict=False):
             if end > first:
                 yield segment, start + first * slot, end - first

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from specsim.core.streams import Floats, Ints, SeekableRng, Streams
 from specsim.core.units import FRACTION, TIME, PositiveSeconds, Probability, Seconds
-from specsim.spectrum.model import Activity, Formula, Spectrum, grid_slot, middles
+from specsim.spectrum.model import Activity, OnGrid, Spectrum, middles
 from specsim.spectrum.models.synthetic import SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
@@ -74,12 +74,11 @@ class _DailySpectrum(Spectrum):
     def unfold(self, streams: Streams) -> Activity:
         rng = SeekableRng(streams.lasting, "slots")
 
-        def read(channel: int, start: float, slot: float, count: int) -> Ints:
-            first = grid_slot(start, slot)
+        def read(channel: int, first: int, slot: float, count: int) -> Ints:
             busy = self.busy_probability(channel, middles(first * slot, slot, count))
             return (rng.seek(channel, first).random(count) >= busy).astype(np.int64)
 
-        return Formula(self, read)
+        return OnGrid(self, read)
 
     def means_over(self, times: Floats) -> Floats:
         busy = [self.busy_probability(channel, times) for channel in range(len(self.names))]

@@ -78,6 +78,20 @@ class _SwitchingTimes:
         self._rng = rng
         self._ends: list[float] = []
         self._cached: tuple[int, Floats] = (-1, np.empty(0))
+        fraction = spectrum.means.item(channel)
+        self._period = (-math.inf, math.inf if fraction in (0, 1) else -math.inf, fraction == 1)
+        """The one that was read last: its start, its end, and whether it is idle."""
+
+    def total(self, start: float, slot: float, count: int) -> int:
+        began, ends, is_idle = self._period
+        until = start + count * slot
+        if began <= start and until < ends:
+            return count if is_idle else 0
+        idle = 0
+        for edges in self.edges(start, until):
+            idle += slots_within(edges, start, slot, count)
+        self._period = edges.item(-2), edges.item(-1), len(edges) % 2 == 0
+        return idle
 
     def edges(self, start: float, until: float) -> Iterator[Floats]:
         """Arrays of times that cover the span. In each, the first period is an idle one."""
@@ -131,12 +145,7 @@ class _RenewalActivity(Activity):
         return np.concatenate(parts)
 
     def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
-        if (fraction := self._idle_fractions[channel]) in (0, 1):
-            return count if fraction else 0
-        idle = 0
-        for edges in self._paths[channel].edges(start, start + count * slot):
-            idle += slots_within(edges, start, slot, count)
-        return idle
+        return self._paths[channel].total(start, slot, count)
 
 
 class Markov(SyntheticModel):

@@ -8,7 +8,7 @@ import numpy as np
 from specsim.core.errors import SettingError
 from specsim.core.streams import Floats, Ints, Streams
 from specsim.core.units import TIME, PositiveSeconds, Seconds
-from specsim.spectrum.model import Activity, Formula, Spectrum, middles
+from specsim.spectrum.model import SLOTS_PER_CHUNK, Activity, Spectrum, middles
 from specsim.spectrum.models.synthetic import SyntheticModel
 from specsim.spectrum.per_channel import OneOrMany, groups
 
@@ -43,10 +43,25 @@ class _PeriodicSpectrum(Spectrum):
 
     def unfold(self, streams: Streams) -> Activity:
         drawn = streams.lasting.generator("phases").uniform(0, self.period)
-        offset = np.where(np.isnan(self.offset), drawn, self.offset)
+        return _Bursts(self, np.where(np.isnan(self.offset), drawn, self.offset))
 
-        def read(channel: int, start: float, slot: float, count: int) -> Ints:
-            phase = middles(start - offset[channel], slot, count) % self.period[channel]
-            return np.asarray(phase >= self.busy[channel], np.int64)
 
-        return Formula(self, read)
+class _Bursts(Activity):
+    def __init__(self, spectrum: _PeriodicSpectrum, offset: Floats) -> None:
+        super().__init__(spectrum)
+        self._period, self._busy, self._offset = spectrum.period, spectrum.busy, offset
+
+    def readings(
+        self, channel: int | Ints, start: float | Floats, slot: float, count: int, receiver: int = 0
+    ) -> Ints:
+        """Columns of channels and starts give a row for each."""
+        phase = middles(start - self._offset[channel], slot, count) % self._period[channel]
+        return np.asarray(phase >= self._busy[channel], np.int64)
+
+    def totals(
+        self, channels: Ints, start: float | Floats, slot: float, count: int, receiver: int = 0
+    ) -> Ints:
+        if len(channels) * count > SLOTS_PER_CHUNK:
+            return super().totals(channels, start, slot, count)
+        rows = self.readings(channels[:, None], np.reshape(start, (-1, 1)), slot, count)
+        return np.asarray(rows.sum(axis=1))
