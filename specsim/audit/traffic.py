@@ -7,7 +7,7 @@ from itertools import chain, compress, count, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from specsim.audit.views import Messages, Packets, PublicParameters
+from specsim.audit.views import Messages, Packets, PublicParameters, first_rows
 from specsim.core.streams import Ints
 from specsim.experiment.features.analysis import EAVESDROPPER
 from specsim.network.capture import Transmission
@@ -28,14 +28,12 @@ class Traffic:
     ) -> None:
         self._nodes = {name: number for number, name in enumerate(public.nodes)}
         self._packets = _tabulate(transmissions, self._nodes, start)
-        looks = _numbered(self._packets.source, self._packets.target, self._packets.size)
-        kinds, ranks = np.unique(looks, return_inverse=True)
-        self._looks = ranks.astype(np.min_scalar_type(len(kinds)))  # short integers sort quickest
-        """Each packet's rank by source, target and size."""
+        self._looks = _numbered(self._packets.source, self._packets.target, self._packets.size)
+        """These sort the packets by source, target and size."""
         self._relayed: dict[str, list[int]] = defaultdict(list)
         """The rows of the packets that passed through each site."""
-        for row, packet in enumerate(transmissions):
-            for site in packet.relays:
+        for row in compress(count(), [packet.relays for packet in transmissions]):
+            for site in transmissions[row].relays:
                 self._relayed[site].append(row)
 
         carriers = np.flatnonzero([not packet.acknowledgement for packet in transmissions])
@@ -51,10 +49,12 @@ class Traffic:
 
         source, target, _, _, arrived = self._packets.rows(carriers)
         rounds = np.searchsorted(first_epochs[1:], epochs, side="right")
-        self._messages = Messages(source, target, np.fromiter(bodies, object), arrived, rounds)
+        kinds = _numbered(np.fromiter(map(id, map(type, bodies)), np.int64))
+        self._messages = Messages(
+            source, target, np.fromiter(bodies, object), arrived, rounds, kinds
+        )
         self._reports = _reports(self._messages, epochs)
-        _, objects = np.unique(np.fromiter(map(id, bodies), np.int64), return_inverse=True)
-        self._identities = _numbered(objects, source, target, rounds)
+        self._identities = _numbered(np.fromiter(map(id, bodies), np.int64), source, target, rounds)
         """A number that a payload shares with its retries."""
 
     def seen_by(self, members: Sequence[str]) -> tuple[Packets, Messages, Messages]:
@@ -76,7 +76,7 @@ class Traffic:
         own.arrived[~(received | listens)[rows]] = np.nan
 
         # In order of what was seen, since the simulator's own order follows the packets' fates.
-        order = np.lexsort((self._looks[rows], own.time))
+        order = (own.time + 1j * self._looks[rows]).argsort(stable=True)  # quicker than lexsort
         place = np.empty(len(sent), np.int64)
         place[rows[order]] = np.arange(len(rows))
         held = np.flatnonzero((sent | received)[self._carriers])
@@ -86,7 +86,7 @@ class Traffic:
 
     def _once(self, rows: Ints, sent: NDArray[np.bool_]) -> Messages:
         """These payloads, but for retries, with the time at which a member sent or got each."""
-        rows = rows[np.sort(np.unique(self._identities[rows], return_index=True)[1])]
+        rows = rows[first_rows(self._identities[rows])]
         found, carrier = self._messages.rows(rows), self._carriers[rows]
         return found._replace(time=np.where(sent[carrier], self._packets.sent[carrier], found.time))
 
@@ -94,17 +94,20 @@ class Traffic:
 def _tabulate(packets: Sequence[Transmission], nodes: dict[str, int], start: float) -> Packets:
     reached = "delivered", "duplicate"
     return Packets(
-        np.array([nodes[packet.source] for packet in packets], np.int64),
-        np.array([nodes[packet.target] for packet in packets], np.int64),
-        np.array([packet.size for packet in packets], np.int64),
-        np.array([packet.sent for packet in packets]) - start,
-        np.array([p.ended if p.fate in reached else np.nan for p in packets]) - start,
+        np.fromiter([nodes[packet.source] for packet in packets], np.int64),
+        np.fromiter([nodes[packet.target] for packet in packets], np.int64),
+        np.fromiter([packet.size for packet in packets], np.int64),
+        np.fromiter([packet.sent for packet in packets], float) - start,
+        np.fromiter([p.ended if p.fate in reached else np.nan for p in packets], float) - start,
     )
 
 
 def _numbered(*columns: Ints) -> Ints:
-    """A number for each row, such that the numbers sort as the rows do."""
-    return np.ravel_multi_index(columns, [each.max(initial=0) + 1 for each in columns])
+    """A small number for each row, such that the numbers sort as the rows do."""
+    order = np.lexsort(columns[::-1])
+    numbers = np.zeros(len(order), np.int64)
+    numbers[order[1:]] = np.any([np.diff(each[order]) for each in columns], axis=0).cumsum()
+    return numbers
 
 
 def _sensors(packets: Sequence[Transmission], public: PublicParameters) -> dict[int, int]:

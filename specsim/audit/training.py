@@ -94,7 +94,7 @@ class Training:
         early = range(self._runs // 2 % step, last, step)
         for examples, rounds in ((self._early, early), (self._last, [last])):
             decided = [index for index in rounds if index < len(truth.rejected)]
-            if decided and sum(each.rounds for each in examples) * plan.channels < _MAX_ROWS:
+            if decided and sum(len(each.stayed) for each in examples) < _MAX_ROWS:
                 examples.append(Examples.of(features, decided, truth.active))
 
     @property

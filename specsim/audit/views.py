@@ -117,6 +117,13 @@ def teams_by_round(plan: Plan, left_out: Mapping[int, int]) -> list[Sequence[Seq
     return found
 
 
+def first_rows(numbers: Ints) -> Ints:
+    """The rows in which each of these small numbers first comes. `np.unique` would sort them."""
+    rows, first = np.arange(len(numbers)), np.full(numbers.max(initial=0) + 1, len(numbers))
+    np.minimum.at(first, numbers, rows)
+    return np.flatnonzero(first[numbers] == rows)
+
+
 class Packets(NamedTuple):
     """A row for each packet, in order of time. Nodes are indices into `PublicParameters.nodes`."""
 
@@ -146,6 +153,8 @@ class Messages(NamedTuple):
     time: Floats
     """When a member first had it."""
     round: Ints
+    kind: Ints
+    """The same for all bodies of one type."""
 
     def rows(self, which: Any) -> "Messages":
         return Messages._make(column[which] for column in self)
@@ -184,18 +193,18 @@ class View:
         """The sensor that this message to or from a user is about."""
         return self.sensors.get(id(body), self.public.first_sensor[user])
 
-    def sensors_of(self, reports: Messages) -> list[int]:
+    def sensors_of(self, reports: Messages) -> Ints:
         """The same for many messages from users."""
         of_users = np.array(list(self.public.first_sensor.values()))
-        firsts: list[int] = of_users[self.public.node_users[reports.source]].tolist()
+        firsts: Ints = of_users[self.public.node_users[reports.source]]
         if not self.sensors:
             return firsts
-        return list(map(self.sensors.get, map(id, reports.body), firsts))
+        return np.fromiter(map(self.sensors.get, map(id, reports.body), firsts), np.int64)
 
     @property
     def payloads(self) -> list[tuple[str, str, Any, float, int]]:
         """The rows of `messages`, with the nodes by name."""
-        source, target, *rest = self.messages
+        source, target, *rest, _ = self.messages
         columns = self.public.nodes[source], self.public.nodes[target], *rest
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
@@ -210,6 +219,8 @@ class View:
 
     @cached_property
     def by_kind(self) -> dict[type, Messages]:
-        kinds = list(map(type, self.messages.body))
-        ids = np.fromiter(map(id, kinds), np.int64)
-        return {kind: self.messages.rows(ids == id(kind)) for kind in dict.fromkeys(kinds)}
+        messages, kinds = self.messages, self.messages.kind
+        return {
+            type(messages.body[first]): messages.rows(np.flatnonzero(kinds == kinds[first]))
+            for first in first_rows(kinds)
+        }

@@ -84,7 +84,7 @@ class Knowledge:
     def mark(self, round_index: int, channels: int | Iterable[int], status: int) -> None:
         """What is known stands. An active channel was so before, and one that left stays out."""
         for channel in [channels] if isinstance(channels, int) else channels:
-            if not self.status[round_index, channel]:
+            if not self.status.item(round_index, channel):
                 column = self.status[:, channel]
                 span = column[: round_index + 1] if status == IN else column[round_index:]
                 span[span == UNKNOWN] = status
@@ -171,8 +171,9 @@ class Knowledge:
 
     def _add_up(self, index: int) -> None:
         plan, sums, totals = self.plan, self.sums[index], self.totals[index]
-        for channel in {plan.assignment.channel_of[sensor] for sensor in sums} | totals.keys():
-            self.mark(index, channel, IN)
+        channels = {plan.assignment.channel_of[sensor] for sensor in sums} | totals.keys()
+        self.mark(index, channels, IN)
+        for channel in channels:
             team = self.teams[index][channel]
             lacking = [sensor for sensor in team if sensor not in sums]
             held = [sums[sensor] for sensor in team if sensor in sums]
@@ -182,12 +183,11 @@ class Knowledge:
                 sums[lacking[0]] = totals[channel] // plan.weight(len(team)) - sum(held)
 
     def _count(self, index: int) -> None:
-        if unknown := self.having(index, UNKNOWN):
-            inside = len(self.having(index, IN))
-            if inside == self.counts[index]:
-                self.mark(index, unknown, OUT)
-            elif inside + len(unknown) == self.counts[index]:
-                self.mark(index, unknown, IN)
+        row = self.status[index].tolist()
+        inside, unknown = row.count(IN), row.count(UNKNOWN)
+        if unknown and self.counts[index] in (inside, inside + unknown):
+            status = OUT if inside == self.counts[index] else IN
+            self.mark(index, self.having(index, UNKNOWN), status)
 
     def _rank(self, index: int, totals: Mapping[int, int]) -> None:
         """Whoever has all of a round's totals decides as the comparator does, but for ties."""

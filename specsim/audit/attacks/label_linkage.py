@@ -1,9 +1,9 @@
 """Finds whose a label is: from a share that comes late, or because labels are not random enough."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, count
 from math import log
 
 from specsim.audit.attacks.inference import IN, Knowledge
@@ -11,8 +11,8 @@ from specsim.audit.attacks.share_reconstruction import sharing_of
 from specsim.audit.views import View
 from specsim.protocols.messages import Batch, Notice
 
-QuasiIdentifiers = dict[tuple[str, int, int], int]
-"""Labels, or their channels, by what is seen of them, the round, and the number that is seen."""
+QuasiIdentifiers = dict[tuple[str, int], dict[int, int]]
+"""Labels by what is seen of them and the round, and then by the number that is seen."""
 
 Links = Sequence[Mapping[int, int]]
 """For each round, the channel behind each label."""
@@ -30,8 +30,8 @@ def link_late_shares(view: View, known: Knowledge) -> None:
     """
     if (protocol := sharing_of(view)) is None or protocol.block > 1:
         return
-    batches = chain(*(zip(*each, strict=True) for each in view.of_kind(Batch)))
-    if not (lone := [(it, node, at) for node, _, it, at, _ in batches if len(it.labels) == 1]):
+    batches = chain(*(zip(m.source, m.body, m.time, strict=True) for m in view.of_kind(Batch)))
+    if not (lone := [(it, node, at) for node, it, at in batches if len(it.labels) == 1]):
         return
     data = view.traffic.rows(view.traffic.size > view.public.header)
     for batch, node, time in lone:
@@ -48,36 +48,34 @@ def link_late_shares(view: View, known: Knowledge) -> None:
 
 def quasi_identifiers(view: View, known: Knowledge) -> QuasiIdentifiers:
     """Everything that distinguishes one label from another."""
-    found = {
-        ("label", index, label): label
-        for index, labelled in enumerate(known.labelled)
-        for label in {*labelled, *known.dummies[index]}
-    }
+    found, seats = QuasiIdentifiers(), view.public.encoding.seats
+    for index, labelled in enumerate(known.labelled):
+        if labels := [*labelled, *known.dummies[index]]:
+            found["label", index] = dict(zip(labels, labels, strict=True))
     for _, _, notice in view.read(Notice):
-        found |= {("tie rank", notice.round, r): label for label, r in enumerate(notice.tie_order)}
+        found["tie rank", notice.round] = dict(zip(notice.tie_order, count()))
     arrivals: dict[int, list[int]] = defaultdict(list)
     for _, _, batch in view.read(Batch):
         arrivals[batch.round] += batch.labels
     for index, labels in arrivals.items():
-        teams = dict.fromkeys(
-            label // view.public.encoding.seats for label in dict.fromkeys(labels)
-        )
-        found |= {("arrival", index, place): label for place, label in enumerate(teams)}
+        teams = dict.fromkeys([label // seats for label in dict.fromkeys(labels)])
+        found["arrival", index] = dict(enumerate(teams))
     return found
 
 
 def add_label_features(identifiers: QuasiIdentifiers, known: Knowledge) -> None:
     """Record whether each identifier's label stayed, in case it tends to be the channel number."""
-    stayed = {index: known.labelled[index].keys() - left for index, left in known.verdicts.items()}
-    for (kind, index, number), label in identifiers.items():
-        if index in stayed and number < known.plan.channels:
-            known.extra_features[kind][index, number] = label in stayed[index]
+    for (kind, index), labels in identifiers.items():
+        if index in known.verdicts:
+            stayed = known.labelled[index].keys() - known.verdicts[index]
+            numbers = [number for number in labels if number < known.plan.channels]
+            known.extra_features[kind][index, numbers] = [labels[n] in stayed for n in numbers]
 
 
 @dataclass(frozen=True)
 class LinkageModel:
-    channels: QuasiIdentifiers = field(default_factory=dict)
-    """Those that nearly always mean one channel."""
+    channels: Mapping[tuple[str, int, int], int] = field(default_factory=dict)
+    """The identifiers that nearly always mean one channel."""
     in_order: bool = False
     """Whether labels number the active channels as they come."""
 
@@ -88,9 +86,10 @@ class LinkageModel:
                     labels |= dict(enumerate(active))
                     known.conclude()
         elif self.channels:
-            for identifier, label in quasi_identifiers(view, known).items():
-                if identifier in self.channels:
-                    known.channel_of[identifier[1]].setdefault(label, self.channels[identifier])
+            seen = quasi_identifiers(view, known)
+            for (kind, index, number), channel in self.channels.items():
+                if (label := seen.get((kind, index), {}).get(number)) is not None:
+                    known.channel_of[index].setdefault(label, channel)
             known.conclude()
 
 
@@ -98,29 +97,28 @@ class LinkageCounts:
     """Counts which channel was really behind each identifier that the coalition could not link."""
 
     def __init__(self) -> None:
-        self._seen: Counter[tuple[str, int, int]] = Counter()
-        self._behind: Counter[tuple[tuple[str, int, int], int]] = Counter()
+        self._behind: dict[tuple[str, int, int], list[int]] = defaultdict(list)
         self._in_order: list[bool] = []
 
     def add(
         self, seen: QuasiIdentifiers, known: Knowledge, links: Links, active: Sequence[list[int]]
     ) -> None:
-        unlinked = {
-            identifier: links[identifier[1]][label]
-            for identifier, label in seen.items()
-            if label not in known.channel_of[identifier[1]] and label in links[identifier[1]]
-        }
-        self._seen.update(unlinked.keys())
-        self._behind.update(unlinked.items())
-        if unlinked:
+        unlinked = [links[i].keys() - known.channel_of[i].keys() for i in range(len(links))]
+        any_seen = False
+        for (kind, index), labels in seen.items():
+            for number, label in labels.items() if unlinked[index] else ():
+                if label in unlinked[index]:
+                    self._behind[kind, index, number].append(links[index][label])
+                    any_seen = True
+        if any_seen:
             rounds = zip(links, active[:-1], strict=False)
             self._in_order.append(all(link == dict(enumerate(arms)) for link, arms in rounds))
 
     def linkage(self, among: int) -> LinkageModel:
         fewest = 1 + log(_LEAST_ODDS, max(among, 2))
-        channels = {
-            identifier: channel
-            for (identifier, channel), count in self._behind.items()
-            if count >= fewest and count >= _MIN_FRACTION * self._seen[identifier]
-        }
+        channels = {}
+        for identifier, behind in self._behind.items():
+            channel = sorted(behind)[len(behind) // 2]  # if one has a majority, it is the median
+            if behind.count(channel) >= max(fewest, _MIN_FRACTION * len(behind)):
+                channels[identifier] = channel
         return LinkageModel(channels, len(self._in_order) >= fewest and all(self._in_order))

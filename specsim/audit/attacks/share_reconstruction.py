@@ -12,7 +12,8 @@ from operator import attrgetter, mul
 import numpy as np
 
 from specsim.audit.attacks.inference import IN, OUT, ClaimedSum, Knowledge
-from specsim.audit.views import PublicParameters, View
+from specsim.audit.views import Messages, PublicParameters, View, first_rows
+from specsim.core.streams import Ints
 from specsim.crypto import reed_solomon
 from specsim.crypto.field import PRIME
 from specsim.crypto.sharing import weights_at_zero
@@ -50,20 +51,19 @@ def sums_are_small(public: PublicParameters) -> bool:
 def shares_of_users(view: View) -> dict[tuple[int, int], Shares]:
     """By round and sensor. All have one order of aggregators, for the cache of the weights."""
     held: dict[tuple[int, int], Shares] = defaultdict(dict)
-    for aggregator, sensors, shares in _shares_by_aggregator(view):
-        position = number_of(aggregator)
-        for sensor, share in zip(sensors, shares, strict=True):
-            held[share.round, sensor][position] = share.value
+    for shares, sensors in _shares_from_users(view):
+        for aggregator in np.unique(shares.target):
+            position, own = number_of(view.public.nodes[aggregator]), shares.target == aggregator
+            for sensor, share in zip(sensors[own].tolist(), shares.body[own], strict=True):
+                held[share.round, sensor][position] = share.value
     return dict(held)
 
 
-def _shares_by_aggregator(view: View) -> Iterator[tuple[str, list[int], list[Share]]]:
-    """The shares that users sent to each, and the sensor of each share."""
+def _shares_from_users(view: View) -> Iterator[tuple[Messages, Ints]]:
+    """With the sensor of each."""
     for messages in view.of_kind(Share):
-        from_users = view.public.node_users[messages.source] >= 0
-        for aggregator in np.unique(messages.target[from_users]):
-            own = messages.rows(from_users & (messages.target == aggregator))
-            yield view.public.nodes[aggregator], view.sensors_of(own), own.body.tolist()
+        own = messages.rows(np.flatnonzero(view.public.node_users[messages.source] >= 0))
+        yield own, view.sensors_of(own)
 
 
 def _labels(view: View) -> dict[tuple[int, int], int]:
@@ -73,8 +73,10 @@ def _labels(view: View) -> dict[tuple[int, int], int]:
         for _, user, order in view.read(Order)
         if order.senders and user in view.public.user_number
     }
-    for _, sensors, shares in _shares_by_aggregator(view):
-        seen.update(zip(map(attrgetter("round", "label"), shares), sensors, strict=True))
+    for shares, sensors in _shares_from_users(view):
+        firsts = first_rows(shares.round * view.public.plan.assignment.sensors + sensors)
+        labels = map(attrgetter("round", "label"), shares.body[firsts])
+        seen.update(zip(labels, sensors[firsts].tolist(), strict=True))
     return seen
 
 

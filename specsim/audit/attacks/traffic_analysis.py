@@ -7,6 +7,7 @@ runs picks the features that predict a rejection.
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import partial
 from numbers import Real
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from specsim.audit.attacks.inference import Knowledge
-from specsim.audit.views import Packets, View
+from specsim.audit.views import Packets, View, first_rows
 from specsim.core.streams import Floats, Ints
 from specsim.protocols.context import Plan
 
@@ -44,49 +45,44 @@ def measure(view: View, known: Knowledge) -> Features:
     by_user = _of_traffic(view, shape) | dict(_of_payloads(view, shape))
     user_of, channel_of = np.array(plan.assignment.user_of), np.array(plan.assignment.channel_of)
     # Under cover traffic, most measurements are the same for all users.
-    raw = {name: table[:, user_of] for name, table in by_user.items() if _varies(table)}
-    raw |= {name: table[:, channel_of] for name, table in known.extra_features.items()}
+    raw = {name: table.take(user_of, 1) for name, table in by_user.items() if _varies(table)}
+    raw |= {name: table.take(channel_of, 1) for name, table in known.extra_features.items()}
     # Against its own first round, a user's distance from the others drops out.
-    changes = {f"change in {name}": table - table[0] for name, table in raw.items()}
-    names, now = _ranked(raw | changes, rounds, plan)
+    raw |= {f"change in {name}": table - table[0] for name, table in raw.items()}
+    now = _ranks(np.reshape(list(raw.values()), (-1, rounds, len(user_of))), plan)
     following = np.concatenate([now[:, 1:], np.zeros_like(now[:, :1])], axis=1)
     rounds_left = np.maximum(np.arange(rounds)[::-1], 1)[:, None]
     later = following[:, ::-1].cumsum(axis=1)[:, ::-1] / rounds_left
     overall = {
-        "last time sent": np.fmax.reduce(by_user["last time sent"])[None, user_of],
-        "packets sent": by_user["packets sent"].sum(axis=0)[None, user_of],
+        "last time sent": np.fmax.reduce(by_user["last time sent"]),
+        "packets sent": by_user["packets sent"].sum(axis=0),
     }
-    lasting, throughout = _ranked(overall, 1, plan)
+    throughout = _ranks(np.array(list(overall.values()))[:, None, user_of], plan)
     return Features(
-        [(name, when) for when in ("this round", "next round", "later rounds") for name in names]
-        + [(name, "whole run") for name in lasting],
+        [(name, when) for when in ("this round", "next round", "later rounds") for name in raw]
+        + [(name, "whole run") for name in overall],
         np.concatenate([now, following, later, throughout.repeat(rounds, axis=1)]),
     )
 
 
 def _varies(table: Floats) -> bool:
     """By bits, so that what is missing for all is the same for all."""
-    bits = table.view(np.int64)
-    return bool((bits != bits[:, :1]).any())
+    return table.tobytes() != table[:, 0].repeat(table.shape[1]).tobytes()
 
 
-def _ranked(by_sensor: dict[str, Floats], rounds: int, plan: Plan) -> tuple[list[str], Floats]:
-    """The tables in which users differ, with each team's mean place among a round's values.
-
-    What is missing is lowest.
-    """
-    tables = np.reshape(list(by_sensor.values()), (-1, rounds, plan.assignment.sensors))
-    tables = tables.round(_TIME_DIGITS)
+def _ranks(by_sensor: Floats, plan: Plan) -> Floats:
+    """Each team's mean place among a round's values. What is missing is lowest."""
+    tables = by_sensor.round(_TIME_DIGITS)
     tables[~np.isfinite(tables)] = -np.inf
-    varies = (tables != tables[..., :1]).any(axis=(1, 2))
-    order, ascending = tables[varies].argsort(), np.sort(tables[varies])
+    order, ascending = tables.argsort(), np.sort(tables)
     places = np.zeros_like(ascending)
     places[..., 1:] = (ascending[..., 1:] != ascending[..., :-1]).cumsum(axis=-1)
     ranks = np.empty_like(places)
     np.put_along_axis(ranks, order, places / np.maximum(places[..., -1:], 1), axis=-1)
     teams = plan.assignment.sensors_of
-    means = np.add.reduceat(ranks, [team.start for team in teams], axis=-1) / list(map(len, teams))
-    return [name for name, kept in zip(by_sensor, varies, strict=True) if kept], means
+    if len(teams) == plan.assignment.sensors:
+        return ranks
+    return np.add.reduceat(ranks, [team.start for team in teams], axis=-1) / list(map(len, teams))
 
 
 def _of_traffic(view: View, shape: Shape) -> dict[str, Floats]:
@@ -126,8 +122,8 @@ def _of_packets(
     yield "first time", first
     yield "last time", last
     yield "duration", last - first
-    occupied, earliest = np.unique(cells, return_index=True)
-    yield "first peer", _extremes(np.fmin, occupied, peers[earliest], shape)
+    earliest = first_rows(cells)
+    yield "first peer", _extremes(np.fmin, cells[earliest], peers[earliest], shape)
     yield "first departure", _extremes(np.fmin, cells, packets.sent, shape)
     yield "first arrival", _extremes(np.fmin, cells, packets.arrived, shape)
 
@@ -148,16 +144,20 @@ def _of_payloads(view: View, shape: Shape) -> Iterator[tuple[str, Floats]]:
         names = [f.name for f in fields(kind) if f.name != "round"] if is_dataclass(kind) else []
         for way, nodes in (("sent", messages.source), ("received", messages.target)):
             users = view.public.node_users[nodes]
-            if not (own := users >= 0).any():
+            if not len(own := np.flatnonzero(users >= 0)):
                 continue
-            cells, firsts = np.unique((messages.round * shape[1] + users)[own], return_index=True)
-            bodies = messages.body[own][firsts].tolist()
+            cells = messages.round * shape[1] + users
+            firsts = own[first_rows(cells[own])]
+            bodies = messages.body[firsts].tolist()
             for name in names:
                 if (values := _as_floats(list(map(attrgetter(name), bodies)))) is not None:
-                    table = _extremes(np.fmin, cells, values, shape)
+                    table, repeats = (
+                        _extremes(np.fmin, cells[firsts], values, shape),
+                        np.zeros(shape),
+                    )
+                    repeats[1:] = table[1:] == table[:-1]
                     yield f"{kind.__name__}.{name} {way}", table
-                    repeats = np.diff(table, axis=0, prepend=np.nan) == 0
-                    yield f"repeated {kind.__name__}.{name} {way}", 1.0 * repeats
+                    yield f"repeated {kind.__name__}.{name} {way}", repeats
 
 
 def _as_floats(values: list[Any]) -> Floats | None:
@@ -193,10 +193,6 @@ class Examples(NamedTuple):
         starts = sizes.cumsum() - sizes
         table -= (np.add.reduceat(table, starts, axis=1) / sizes).repeat(sizes, 1)
         return Examples(starts, table[0], features.names, table[1:])
-
-    @property
-    def rounds(self) -> int:
-        return len(self.starts)
 
     def of_these(self, names: Sequence[FeatureName]) -> list[Floats]:
         own = dict(zip(self.names, self.measurements, strict=True))
@@ -240,23 +236,28 @@ def fit(examples: Sequence[Examples], when: str | None = None) -> TrafficModel:
         return TrafficModel()
     stayed = np.concatenate([each.stayed for each in examples])
     table = np.hstack([each.of_these(names) for each in examples])
-    freedom = len(stayed) - sum(each.rounds for each in examples)
+    freedom = len(stayed) - sum(len(each.starts) for each in examples)
     rest, unexplained = table, stayed.copy()
     taken: list[int] = []
-    while len(taken) < _MAX_FEATURES and (left := unexplained @ unexplained) > 1e-9:
-        sizes = np.einsum("ij,ij->i", rest, rest)
-        gains = np.where(sizes > 1e-9, (rest @ unexplained) ** 2 / np.maximum(sizes, 1e-9), 0)
+    while len(taken) < _MAX_FEATURES and (left := _dot(unexplained, unexplained)) > 1e-9:
+        sizes = _dot(rest, rest)
+        gains = np.where(sizes > 1e-9, _dot(rest, unexplained) ** 2 / np.maximum(sizes, 1e-9), 0)
         best = int(np.round(gains, 9).argmax())
         if gains[best] / left * freedom < _STANDARD_ERRORS**2:
             break
         taken.append(best)
         direction = rest[best] / np.sqrt(sizes[best])
-        unexplained -= direction * (direction @ unexplained)
-        rest = rest - np.outer(rest @ direction, direction)
+        unexplained -= direction * _dot(direction, unexplained)
+        rest = rest - np.outer(_dot(rest, direction), direction)
     if not taken:
         return TrafficModel()
-    solution = np.linalg.lstsq(table[taken].T, stayed)[0].tolist()
+    chosen = table[taken]
+    solution = np.linalg.solve(_dot(chosen[:, None], chosen), _dot(chosen, stayed)).tolist()
     weights = {names[at]: weight for at, weight in zip(taken, solution, strict=True)}
-    r_squared = float(1 - unexplained @ unexplained / (stayed @ stayed))
+    r_squared = float(1 - _dot(unexplained, unexplained) / _dot(stayed, stayed))
     flawless = sum(each.are_ranked_by(weights) for each in examples) / len(examples)
     return TrafficModel(weights, r_squared, flawless)
+
+
+_dot = partial(np.einsum, "...i,...i")
+"""Of the last axes. `@` would wake the threads of BLAS, at several times the cost."""
