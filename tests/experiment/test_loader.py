@@ -173,3 +173,7 @@ def test_a_blank_name_is_the_files(tmp_path):
     path = tmp_path / "roof.yaml"
     path.write_text("name:\nbudget: 9\nchannels: {type: bernoulli, idle: [1, 0]}")
     assert load(path).name == "roof"
+
+
+def test_a_description_on_the_command_line_is_kept_whole():
+    assert load(small(), ["description=Trial #2: rain"]).description == "Trial #2: rain"

@@ -3,6 +3,7 @@ from itertools import product
 import pytest
 
 from specsim.core.errors import InputError
+from specsim.experiment import load
 from tests.experiment.samples import first, small, values
 
 IN_STEP = {"budget, seed": [[100, 1], [200, 2]]}
@@ -154,3 +155,36 @@ def test_null_brings_back_a_default():
     experiment = small(protocols=protocols, sweep={"protocols.0.aggregators": [None, 3]})
     assert [point.scenario.protocols[0].aggregators for point in experiment.points] == [2, 3]
     assert first(small("patience=null", patience=1)).patience == 30
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "topology=satellite",
+        "sweep.topology=[lan, satellite]",
+        "sweep.seed, topology=[[1, lan], [2, satellite]]",
+        "sweep={topology: [lan, satellite]}",
+        "sweep.topology=null",
+        "sweep=null",
+    ],
+)
+def test_a_change_is_not_lost_to_a_later_change_of_the_whole(whole):
+    swept = small(sweep={"topology": ["ideal", "cellular"]})
+    points = load(swept, ["topology.link.loss=20%", whole]).points
+    assert {point.scenario.topology.link.loss for point in points} == {0.2}
+
+
+@pytest.mark.parametrize(
+    ("changes", "budgets"),
+    [
+        (["budget=70", "sweep=null"], [70]),
+        (["budget=70", "sweep.budget=null"], [70]),
+        (["budget=70", "sweep.budget=[80, 90]"], [80, 90]),
+        (["sweep.budget=[80, 90]", "budget=70"], [70]),
+        (["budget=70", "runs.until=1%", "runs=3", "cpu.split=1us", "cpu=null"], [70]),
+    ],
+)
+def test_the_last_value_of_a_key_counts(changes, budgets):
+    experiment = load(small(sweep={"budget": [30, 40]}), changes)
+    assert [point.scenario.budget for point in experiment.points] == budgets
+    assert (experiment.runs.until, experiment.points[0].scenario.cpu) == (None, None)

@@ -22,7 +22,7 @@ def read_sweep(sweep: ConfigNode | None) -> list[Axis]:
         raise sweep.error(("sweep",), problem)
     axes, seen = [], set()
     for name, values in sweep.entries.items() if sweep else ():
-        for key in _keys_of(name):
+        for key in keys_of(name):
             if key in seen:
                 raise values.error(("sweep", name), f"`{key}` is swept twice; remove one of them")
             seen.add(key)
@@ -32,7 +32,7 @@ def read_sweep(sweep: ConfigNode | None) -> list[Axis]:
 
 def with_axis(axes: Sequence[Axis], name: str, values: ConfigNode) -> list[Axis]:
     """New values for swept keys, a new axis, or with null no axis."""
-    keys, changed = _keys_of(name), []
+    keys, changed = keys_of(name), []
     new = [] if values.value is None else _read_axis(name, values)
     for axis in axes:
         rest = [{key: row[key] for key in row if key not in keys} for row in axis]
@@ -60,12 +60,12 @@ def check_key(key: str, value: ConfigNode, where: Key) -> None:
         raise value.error(where, "this is not a key; write it like topology.link.delay")
 
 
-def _keys_of(name: str) -> list[str]:
+def keys_of(name: str) -> list[str]:
     return [key.strip() for key in name.split(",")]
 
 
 def _read_axis(name: str, values: ConfigNode) -> Axis:
-    keys, where = _keys_of(name), ("sweep", name)
+    keys, where = keys_of(name), ("sweep", name)
     for key in keys:
         check_key(key, values, where)
         if (top := key.split(".")[0]) in (*StudyKeys.model_fields, "sweep"):

@@ -5,17 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import chain
 
 from specsim.core.errors import InputError, suggest
 from specsim.core.yamlfile import Key, parse_yaml
-from specsim.experiment.config.axes import Axis, as_values, check_key, read_sweep, with_axis
+from specsim.experiment.config.axes import (
+    Axis,
+    as_values,
+    check_key,
+    keys_of,
+    read_sweep,
+    with_axis,
+)
 from specsim.experiment.config.presets import NamedFiles
 from specsim.experiment.config.tree import ConfigNode, dotted, from_python
 from specsim.experiment.features.comparison import USUAL_PROTOCOLS
 from specsim.spectrum.recordings.tables.memory import TableData
 
 Overrides = Mapping[str, object] | Sequence[str]
+Change = tuple[str, ConfigNode]
 
 DEFAULTS = {"protocols": USUAL_PROTOCOLS, "topology": "lan"}
 """The top-level defaults that dotted keys can reach into, as a user would write them."""
@@ -39,7 +48,7 @@ class RawExperiment:
 
     def changed(self, overrides: Overrides) -> RawExperiment:
         experiment = self
-        for key, value in _read_overrides(overrides):
+        for key, value in reduce(_with_change, _read_overrides(overrides), list[Change]()):
             experiment = experiment._set(key, value)
         return experiment
 
@@ -86,7 +95,26 @@ class RawExperiment:
             return (key,)
 
 
-def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
+def _with_change(earlier: list[Change], change: Change) -> list[Change]:
+    """It goes last, but before the changes that it would wipe out without a word."""
+    waiting = [each for each in earlier if _would_undo(*change, each[0])]
+    return [*(each for each in earlier if each not in waiting), change, *waiting]
+
+
+def _would_undo(key: str, value: ConfigNode, earlier: str) -> bool:
+    """A new whole loses a change to its part, and a removed axis one to its values."""
+    section, _, axis = key.partition(".")
+    if earlier.partition(".")[0] in ("sweep", "runs"):  # --runs is meant to replace `runs.until`
+        return False
+    if section != "sweep":
+        return value.value is not None and earlier.startswith(f"{key}.")
+    swept = keys_of(axis or ",".join(value.entries))
+    if value.value is None and (not axis or earlier in swept):
+        return True
+    return any(earlier.startswith(f"{each}.") for each in swept)
+
+
+def _read_overrides(overrides: Overrides) -> Iterator[Change]:
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
             yield str(key), from_python(value, key=str(key))
@@ -98,9 +126,10 @@ def _read_overrides(overrides: Overrides) -> Iterator[tuple[str, ConfigNode]]:
         if not raw:
             problem = "the key has no value; give one, or null for the default"
             raise InputError(f"--set: {key}: {problem}")
-        # A path may hold what YAML would read as a comment or a mapping.
-        is_path = key.endswith(".file") and raw[0] not in "[\"'" and raw != "null"
-        yield key, from_python(raw if is_path else parse_yaml(raw, f"--set {key}").data, "--set")
+        # These may hold what YAML would read as a comment or a mapping.
+        takes_text = key.endswith(".file") or key in ("name", "description")
+        is_text = takes_text and raw[0] not in "[\"'" and raw != "null"
+        yield key, from_python(raw if is_text else parse_yaml(raw, f"--set {key}").data, "--set")
 
 
 def put(
