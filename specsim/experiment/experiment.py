@@ -66,10 +66,15 @@ class Experiment:
         Those differ at most in name, description, runs, figures, the swept values, the protocols,
         the analysis, the code of their plugins, and where their input files lie.
         """
+        return digest([sorted(self.axes), self.digests], {})
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """That of each top-level setting in its `identity`."""
         kind = self.points.kind
         apart = {kind.method_key, *kind.analysis_keys}
         settings = unswept(self.points[0], kind.model_fields.keys() - apart)
-        return digest([sorted(self.axes), settings], self.checksums)
+        return {key: digest(value, self.checksums) for key, value in settings.items()}
 
     def to_yaml(self) -> str:
         """The same experiment with its defaults and named files written out."""

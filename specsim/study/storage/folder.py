@@ -28,12 +28,27 @@ _FIGURE = re.compile(rf"[a-z0-9-]+\.({'|'.join(FigureFormat)}|csv)")
 def default_folder(experiment: Experiment, notify: Notify) -> Path:
     """`results/NAME`, or the `results/NAME-2` and so on that is this experiment's, or is free."""
     first = Path("results", experiment.name)
-    family = re.compile(re.escape(first.name) + r"(-\d+)?")
-    taken = sorted(path for path in first.parent.glob("*") if family.fullmatch(path.name))
-    for folder in taken:
-        if not _why_not_its_own(folder, experiment) and _fact_in(folder, "identity"):
+
+    def why_not(folder: Path) -> str:
+        if problem := _why_not_its_own(folder, experiment):
+            return problem
+        # `results/test-2` is a default folder of both `test` and `test-2`.
+        owner = (_fact_in(folder, "study") or {}).get("name", experiment.name)
+        is_taken = owner != experiment.name and _is_named_after(folder, owner)
+        return f"{folder} holds the results of '{owner}'" * is_taken
+
+    for folder in sorted(first.parent.glob("*")):
+        if (
+            _is_named_after(folder, first.name)
+            and not why_not(folder)
+            and _fact_in(folder, "study")
+        ):
             return folder
-    return first_free(first, lambda folder: _why_not_its_own(folder, experiment), notify)
+    return first_free(first, why_not, notify)
+
+
+def _is_named_after(folder: Path, name: str) -> bool:
+    return re.fullmatch(re.escape(name) + r"(-\d+)?", folder.name) is not None
 
 
 def first_free(first: Path, why_not: Callable[[Path], str], notify: Notify) -> Path:
@@ -116,7 +131,9 @@ def _difference(folder: Path, experiment: Experiment) -> str:
     changed = [path for path, then in study["checksums"].items() if now.get(path, then) != then]
     if changed:
         return f"{listing(changed, most=3)} changed since"
-    return "other settings or input files; see its experiment.yaml"
+    digests = study.get("digests", {})
+    keys = (f"`{key}`" for key, own in experiment.digests.items() if digests.get(key, own) != own)
+    return f"it differs in {listing(keys) or 'its settings'}; see its experiment.yaml"
 
 
 def _fact_in(folder: Path, name: str) -> Any:

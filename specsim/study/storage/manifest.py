@@ -133,6 +133,7 @@ def _facts(experiment: Experiment) -> dict[str, Any]:
         "until": experiment.runs.until,
         "versions": {"specsim": __version__, **libraries()},
         "checksums": experiment.checksums,
+        "digests": experiment.digests,
         "code": experiment.code,
         "plugins": origins(experiment.points.plugins),
     }

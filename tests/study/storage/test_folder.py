@@ -39,7 +39,7 @@ def test_force_removes_only_our_files(tmp_path):
     for name in ("notes.txt", "figures/mine.png", "figures/ours.png"):
         (tmp_path / name).touch()
     (tmp_path / "figures/.written").write_text("ours.png\n../notes.txt\n")
-    with pytest.raises(InputError, match="different experiment"):
+    with pytest.raises(InputError, match=r"different experiment \(it differs in `seed`;"):
         run(small(seed=4), out=tmp_path)
     assert set(run(small(seed=4), out=tmp_path, force=True).runs.seed) == {4}
     assert (tmp_path / "notes.txt").exists()
@@ -119,3 +119,16 @@ def test_a_problem_on_the_machine_ends_with_how_to_resume(command, tmp_path, mon
     with pytest.raises(SystemExit, match="1"):
         main([command, "privacy", "--runs", "1", "--out", str(tmp_path)])
     assert "the disk is full; the finished runs are kept" in capsys.readouterr().err
+
+
+def test_a_default_folder_is_never_that_of_a_namesake_with_a_number(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def folder_of(name, **settings):
+        experiment = specsim.load(small(name=name, runs=1, protocols=["local"], **settings))
+        return run(experiment, out=default_folder(experiment, print)).folder.name
+
+    assert [folder_of("a-2"), folder_of("a"), folder_of("a", seed=9)] == ["a-2", "a", "a-3"]
+    assert [folder_of("a-3", seed=9), folder_of("a", seed=9)] == ["a-3-2", "a-3"]
+    Path("results/a").rename("results/b")
+    assert folder_of("b") == "b"
