@@ -43,8 +43,8 @@ class Replay:
         cls, source: str, settings: Sequence[str], at: Sequence[str], label: str | None, run: int
     ) -> Self:
         """`at` gives swept keys their values, each as KEY=VALUE."""
-        folder = Path(source) if _holds_results(source) else None
-        experiment = load(_stored(folder) if folder else source, settings)
+        stored = _holds_results(source)
+        experiment = _stored(Path(source), settings) if stored else load(source, settings)
         point = _point(experiment, at)
         scenario = point.scenario.as_selection("trace")
         labels = [protocol.label for protocol in scenario.protocols]
@@ -119,7 +119,8 @@ def _holds_results(source: str) -> bool:
     return is_folder and (Path(source, STORE_NAME).exists() or source not in bundled("experiments"))
 
 
-def _stored(folder: Path) -> Experiment:
+def _stored(folder: Path, changes: Sequence[str]) -> Experiment:
+    """The changes may say where its input files have moved."""
     results = read(folder)
     if results.store.fact("emulated"):
         raise InputError(
@@ -129,7 +130,7 @@ def _stored(folder: Path) -> Experiment:
     _refuse_other_software(folder, software())  # before loading, as its settings may be outdated
     try:
         settings = parse_yaml(results.experiment_yaml, str(folder)).data
-        experiment = load(from_python(settings, folder=folder).plain())
+        experiment = load(from_python(settings, folder=folder).plain(), changes)
     except InputError as error:
         raise InputError(f"the runs of {folder} cannot be replayed: {error}") from error
     _refuse_other_software(folder, experiment.software)

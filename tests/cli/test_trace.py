@@ -64,6 +64,16 @@ def test_it_draws_the_chosen_round(results):
     assert ended.stdout == ""
 
 
+def test_a_moved_input_file_can_be_named(results, tmp_path):
+    before = command("out", *SLOW).stdout
+    Path("means.csv").unlink()
+    (moved := tmp_path / "moved.csv").write_text(MEANS)
+    assert command("out", *SLOW, "--set", f"channels.file={moved}").stdout == before
+    moved.write_text(MEANS + "d,0.2\n")
+    with pytest.raises(InputError, match=r"moved\.csv has changed"):
+        command("out", *SLOW, "--set", f"channels.file={moved}")
+
+
 def test_a_changed_input_file_is_refused(results):
     Path("means.csv").write_text(MEANS.replace("0.9", "0.8"))
     with pytest.raises(InputError, match=r"means\.csv.*changed"):
