@@ -32,6 +32,10 @@ NODE, KEYS = "node.yaml", "keys.yaml"
 _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*(?!\d+$)[\w-]{1,63}", re.ASCII)
 _LAST_PORT = 65535
 _PUBLIC = Search.model_fields.keys() - Channels.model_fields.keys()
+_HOW_TO_READ = {
+    *("type", "encoding", "file_format", "layout", "header", "newest_first", "values", "linear"),
+    *("unit", "time_column", "frequency_column", "level_column", "threshold"),
+}
 
 
 class NodeFile(Settings):
@@ -115,19 +119,18 @@ def _dumped(data: Mapping[str, Any]) -> bytes:
 
 
 def _reading_settings(scenario: Selection) -> list[dict[str, Any]]:
-    """For each user. Of a recording, only the frequencies and the threshold are passed on."""
+    """For each user. Of a recording, only its format, frequencies and threshold are passed on."""
     model, users = scenario.channels, scenario.plan.assignment.channels_of
+    own = model.model_dump(mode="json", include=_HOW_TO_READ, exclude_none=True)
     if not isinstance(model, Recording):
-        keys = {"type", "values", "threshold"}
-        own = model.model_dump(include=keys, exclude_none=True) if type(model) is Table else {}
-        return [own or {"type": "table", "values": "idle"}] * len(users)
+        return [own if type(model) is Table else {"type": "table", "values": "idle"}] * len(users)
     grid, settings = model.occupancy(), []
     assert grid.bands is not None
     for channels in users:
         bands = [grid.bands[channel] for channel in channels]
         centres = {band.name: (band.low + band.high) / 2 for band in bands}
         plan = {"width": bands[0].high - bands[0].low, "centres": centres}
-        settings.append({"type": "recording", "plan": plan, "threshold": grid.threshold})
+        settings.append(own | {"type": "recording", "plan": plan, "threshold": grid.threshold})
     return settings
 
 

@@ -78,7 +78,7 @@ def _piped(source: int | Path, model: Recording) -> Iterator[Row]:
         numbered = ((None if at else 0.0, at, len(it), it) for at, it in enumerate(levels))
         scan = gathered(numbered, np.concatenate)
         scan.hops.extend(Hop.around(np.asarray(hop.frequencies), 0) for hop in hops)
-        blocks = channel_powers(scan, channels, linear=False)
+        blocks = channel_powers(scan, channels, linear=bool(model.linear))
         powers = (block.levels(model.threshold) for block in blocks)
         states = (row for block in powers for row in classify(block, model.threshold))
         yield next(states, np.full(len(channels), GAP)), is_live()

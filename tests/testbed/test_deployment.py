@@ -141,12 +141,12 @@ def test_the_commands_refuse_bad_input_and_lose_no_keys(tmp_path, monkeypatch, c
     assert "others can read" in refusal("node site/user-3")
 
 
-def piped(lines):
+def piped(lines, settings=SCAN):
     reading, writing = os.pipe()
     os.write(writing, "".join(lines).encode())
     os.close(writing)
     try:
-        return list(open_readings(f"/dev/fd/{reading}", SCAN, ["a"]))
+        return list(open_readings(f"/dev/fd/{reading}", settings, ["a"]))
     finally:
         os.close(reading)
 
@@ -159,6 +159,17 @@ def test_a_pipe_reads_as_the_same_file_does_and_knows_live_sweeps(tmp_path):
         assert [(states.tolist(), live) for states, live in rows] == expected
     now = f"{datetime.now():%Y-%m-%d, %H:%M:%S}"
     assert [live for _, live in piped(rtl_power_lines(levels[:2], now))] == [True] * 2
+
+
+def test_a_user_reads_its_levels_as_the_experiment_read_its_own(tmp_path):
+    lines = list(rtl_power_lines([[50, 5], [500, 5]] * 20))  # 17 dB and 27 dB
+    (file := tmp_path / "scan.csv").write_text("".join(lines))
+    plan = {"width": 1e6, "centres": {"a": 100.5e6, "b": 101.5e6}}
+    channels = {"type": "recording", "file": file, "linear": True, "threshold": 18, "plan": plan}
+    with Site(tmp_path, BLIND, channels=channels) as site:
+        settings = read_node(site.folder / "user-1")[0].readings
+    for rows in (open_readings(str(file), settings, ["a"]), piped(lines, settings)):
+        assert [states.item() for states, _ in rows] == [1, 0] * 20
 
 
 def sensed(part, rows, rounds):
