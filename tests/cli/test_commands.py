@@ -79,6 +79,13 @@ def test_a_copy_runs_from_where_it_lands(call):
     assert specsim.load("deep/mine.yaml").identity == specsim.load("survey").identity
 
 
+def test_a_copy_of_a_stored_experiment_is_never_overwritten(call):
+    specsim.run(specsim.load("quickstart", {"runs": 1}), jobs=1, out="first", report=False)
+    assert call("new mine/experiment.yaml --from first/experiment.yaml")[0] == 0
+    assert specsim.load("mine/experiment.yaml").identity == specsim.load("quickstart").identity
+    assert call("run mine/experiment.yaml --out mine")[0] == 2
+
+
 def test_list_schema_and_version(call):
     listed = call("list")[1].split()
     assert {*bundled("experiments"), *bundled("cpus"), "threshold", "ucb"} <= set(listed)

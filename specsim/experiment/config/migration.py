@@ -7,7 +7,8 @@ from pathlib import Path
 from specsim.experiment.config.overrides import RawExperiment
 from specsim.experiment.config.tree import ConfigNode
 
-_UNVERSIONED_HEADING = re.compile(rb"# (Resolved|Found) by specsim.*\nname: ")
+OWN_HEADING = "# (Resolved|Found) by specsim"
+_UNVERSIONED_HEADING = re.compile(f"{OWN_HEADING}.*\nname: ".encode())
 """Later releases put their version between the two lines."""
 _IDLE_OR_BUSY = ("bernoulli", "markov", "on-off", "periodic", "daily", "recording", "table")
 _WIDEST_TOLERANCE = 0.999999

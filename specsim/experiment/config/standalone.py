@@ -1,15 +1,21 @@
 """An experiment's text, made to run from any folder."""
 
+import re
+
 from specsim.core.yamlfile import replace_scalars
 from specsim.experiment import load, locate
 from specsim.experiment.config.files import absolute, is_file, portable
+from specsim.experiment.config.migration import OWN_HEADING
 from specsim.experiment.config.presets import YAML_SUFFIXES
 
 
 def standalone_text(source: str) -> str:
     """Comments and layout are kept, and each relative path is replaced where it stands."""
     path = locate(source)
-    inputs = load(path).checksums
+    experiment, text = load(path), path.read_text(encoding="utf-8-sig")
+    if re.match(OWN_HEADING, text):  # a copy is the user's, which specsim must never replace
+        return experiment.to_yaml()
+    inputs = experiment.checksums
 
     def anchored(value: str) -> str:
         target = absolute(value, path.parent)
@@ -18,4 +24,4 @@ def standalone_text(source: str) -> str:
         is_preset = target.suffix.lower() in YAML_SUFFIXES and is_file(target)
         return str(target) if is_preset else value
 
-    return replace_scalars(path.read_text(encoding="utf-8-sig"), anchored)
+    return replace_scalars(text, anchored)
