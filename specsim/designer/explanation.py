@@ -214,6 +214,8 @@ def _cautions(question: Question, candidate: Candidate) -> Iterator[str]:
         )
     if privacy and protocol.noise:
         yield "Its `noise` hides single readings, not sums, and counts for nothing here."
+    if candidate.scenario.use:
+        yield "Its success and costs are those of the first selection, and not of all of `use`."
     if candidate.unmatched:
         names = listing(f"'{name}'" for name in dict.fromkeys(candidate.unmatched))
         yield f"None of its nodes matches {names}, so what is said of those is left out."

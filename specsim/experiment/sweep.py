@@ -190,7 +190,9 @@ def _kind_of(raw: RawExperiment) -> type[Scenario]:
         raise written["type"].error(("type",), f"{problem}; {advice}")
     for name, value in written.items():
         if name not in known:
-            raise value.error((name,), f"unknown key; {suggest(name, known)}")
+            nested = "only `sweep` and --set take dots, so put each part under the one before it"
+            advice = nested if name.partition(".")[0] in known else suggest(name, known)
+            raise value.error((name,), f"unknown key; {advice}")
     given = raw.tree.holding(written).given()
     learns = "policies" in given or ("horizon" in given and "protocols" not in given)
     kind, other = (Learning, Selection) if learns else (Selection, Learning)

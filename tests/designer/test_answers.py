@@ -158,3 +158,14 @@ def test_a_search_counts_its_runs_and_promises_no_total(call, monkeypatch):
     _, _, notes = call("--no-report")
     assert "runs so far" in notes
     assert not re.search(r"\d of \d", notes)
+
+
+def test_it_says_that_it_judges_only_the_first_selection_of_a_use(call):
+    _, out, _ = call(
+        "--no-report",
+        protocols=["additive"],
+        use={"for": "1s"},
+        sweep={"seed": [1]},
+        design={"success": "50%", "max_runs": 100},
+    )
+    assert "those of the first selection" in out

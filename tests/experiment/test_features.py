@@ -27,6 +27,16 @@ def test_a_default_is_the_same_whether_it_is_written_null_or_left_out(key, defau
     assert (written[section[0]] if section else written)[name] == default
 
 
+def test_a_use_that_ends_before_the_client_may_transmit_is_warned_of():
+    def warned(**use):
+        notes = scenario(budget=60, algorithm="uniform", sensing={"slot": 1}, use=use).notes()
+        return any("never transmit" in note for note in notes)
+
+    wait, rules = scenario(budget=60, algorithm="uniform").sensing_time * 100, {"sense_every": 2}
+    assert (warned(**{"for": wait - 1}), warned(**{"for": wait + 1})) == (True, False)
+    assert warned(regulation=rules | {"availability_check": 2}, **{"for": wait + 1})
+
+
 def test_the_notes_of_all_features_are_gathered():
     notes = scenario(
         tolerance=0.6,

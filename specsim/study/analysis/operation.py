@@ -24,7 +24,14 @@ def sentences(grid: Grid) -> Iterator[str]:
     rows = [row for row in grid.rows if "throughput" in row]
     if not rows:
         return
-    best = max([row for row in rows if sent(row)] or rows, key=itemgetter("throughput"))
+
+    def merit(row: Row) -> tuple[float, float]:
+        """A method that a swept key does not touch ties everywhere, so the others decide."""
+        return row["throughput"], sum(
+            it.get("throughput", 0) for it in grid.settings[row["setting"]]
+        )
+
+    best = max([row for row in rows if sent(row)] or rows, key=merit)
     along = [row for row in rows if row["method"] == best["method"]]
     shown = grid.settings[best["setting"]] if len(along) > 1 else rows
     shown = [row for row in shown if "throughput" in row]

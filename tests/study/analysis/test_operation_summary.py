@@ -126,3 +126,9 @@ def test_an_axis_holds_the_hopping_client_and_no_tick_above_all():
     assert ax.get_ylim()[0] < summary.hopping_throughput.min() < summary.throughput.min() - 0.1
     [ax] = report.sweep_curves(results, measure="correct").axes
     assert max(tick for tick in ax.get_yticks() if tick <= ax.get_ylim()[1]) == pytest.approx(1)
+
+
+def test_a_point_that_harms_one_protocol_is_not_called_the_best():
+    sweep = {"liars": [["aggregator-1"], None]}
+    results = run(use={"for": "2s"}, protocols=["plain", "additive"], sweep=sweep)
+    assert results.verdict()[0].startswith("Throughput is highest at liars = none")
