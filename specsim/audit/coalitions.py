@@ -12,8 +12,8 @@ from specsim.network.names import (
     COMPARATOR,
     SERVER,
     USER,
-    numbered,
-    role_and_number,
+    matches,
+    number_of,
     role_of,
 )
 from specsim.protocols.base import PrivateAgainst, Protocol
@@ -23,16 +23,6 @@ from specsim.protocols.support import needed_by
 
 Coalition = tuple[str, ...]
 
-_USER, _AGGREGATOR = "user-1", "aggregator-1"
-_PAIRS = (
-    (CLIENT, _AGGREGATOR),
-    (CLIENT, COMPARATOR),
-    (COMPARATOR, _AGGREGATOR),
-    (COMPARATOR, EAVESDROPPER),
-    (SERVER, COMPARATOR),
-    (SERVER, _USER),
-    (COMPARATOR, MONITOR),
-)
 _EVERY_SIZE_UP_TO = 8
 
 
@@ -48,7 +38,8 @@ def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
         )
     present = {*nodes, *(OUTSIDERS if scenario.use else [EAVESDROPPER])}
     chosen: dict[frozenset[str], Coalition] = {}
-    for members in asked or _defaults(protocol, nodes):
+    failing = [pattern for outage in scenario.outages for pattern in outage.node or ()]
+    for members in asked or _defaults(protocol, nodes, failing):
         if present.issuperset(members):
             chosen.setdefault(frozenset(members), tuple(dict.fromkeys(members)))
     return list(chosen.values())
@@ -61,31 +52,34 @@ def _check_auditable(scenario: Selection) -> None:
             raise InputError(f"{key}: the audit cannot yet score {lack}; {ability.remedy}")
 
 
-def _defaults(protocol: Protocol, nodes: list[str]) -> list[Coalition]:
+def _defaults(protocol: Protocol, nodes: list[str], failing: list[str]) -> list[Coalition]:
     """One node of each role, the pairs that matter, and more and more aggregators."""
     first_of_role = {role_of(node): node for node in reversed(nodes)}
     alone = [(node,) for node in nodes if first_of_role[role_of(node)] == node]
+    names, declared = [n for n in nodes if role_of(n) == AGGREGATOR], protocol.private_against
+    threshold, block = min(len(names), max(declared) + 1 if declared else len(names)), 1
     groups: list[Coalition] = []
     if isinstance(protocol, SharingProtocol):
-        groups = _aggregators(protocol.aggregator_names, protocol.shares_per_sum, protocol.block)
+        threshold, block = protocol.shares_per_sum, protocol.block
     elif isinstance(protocol, Blind):
-        too_few = protocol.aggregator_names[: protocol.threshold - 1]
-        groups = [(EAVESDROPPER, *too_few), (CLIENT, EAVESDROPPER, *too_few)]
-        groups += _aggregators(protocol.aggregator_names, protocol.threshold)
-    else:
-        declared = protocol.private_against
-        if names := [node for node in nodes if role_of(node) == AGGREGATOR]:
-            groups = _aggregators(
-                names, min(len(names), max(declared) + 1 if declared else len(names))
-            )
+        threshold = protocol.threshold
+    # One that is down sees nothing, and would make its coalition seem harmless.
+    if len(steady := [name for name in names if not matches(name, failing)]) >= threshold:
+        names = steady
+    if isinstance(protocol, Blind):
+        too_few = names[: threshold - 1]
+        groups += [(EAVESDROPPER, *too_few), (CLIENT, EAVESDROPPER, *too_few)]
+    groups += _aggregators(names, threshold, block) if names else []
+    if declared and not isinstance(protocol, SharingProtocol | Blind):
         others = [node for node in nodes if role_of(node) not in (CLIENT, USER)]
-        groups += (
-            [tuple(others[: declared.nodes])] if others and declared and declared.nodes else []
-        )
-    return [(EAVESDROPPER,), (MONITOR,), *alone, *_PAIRS, *groups]
+        groups += [tuple(others[: declared.nodes])] if others and declared.nodes else []
+    one = names[0] if names else AGGREGATOR
+    pairs = [(CLIENT, one), (CLIENT, COMPARATOR), (COMPARATOR, one), (COMPARATOR, EAVESDROPPER)]
+    pairs += [(SERVER, COMPARATOR), (SERVER, "user-1"), (COMPARATOR, MONITOR)]
+    return [(EAVESDROPPER,), (MONITOR,), *alone, *pairs, *groups]
 
 
-def _aggregators(names: list[str], threshold: int, block: int = 1) -> list[Coalition]:
+def _aggregators(names: list[str], threshold: int, block: int) -> list[Coalition]:
     """The last ones as well as the first, since shares differ by their aggregator's number."""
     safe = threshold - block
     edges = {safe, safe + 1, threshold - 1, threshold} - {0}
@@ -106,18 +100,12 @@ def is_covered(members: Sequence[str], declared: PrivateAgainst | None) -> bool:
 def aggregator_count(coalition: str) -> int:
     """The size of a coalition of aggregators alone, and 0 for any other."""
     members = coalition.split("+")
-    return len(members) if all(role_of(member) == "aggregator" for member in members) else 0
+    return len(members) if all(role_of(member) == AGGREGATOR for member in members) else 0
 
 
 def short_name(coalition: str) -> str:
     """Shorten consecutive members, which a table joins with `+`, as in `aggregator-1..5`."""
-    by_role = groupby(coalition.split("+"), role_of)
-    return "+".join(_shortened(list(members)) for _, members in by_role)
-
-
-def _shortened(members: list[str]) -> str:
-    role, first = role_and_number(members[0])
-    last = first + len(members) - 1
-    if last > first and members == numbered(role, last)[first - 1 :]:
-        return f"{members[0]}..{last}"
-    return "+".join(members)
+    members = enumerate(coalition.split("+"))
+    runs = groupby(members, lambda each: (role_of(each[1]), number_of(each[1]) - each[0]))
+    spans = ([member for _, member in run] for _, run in runs)
+    return "+".join(f"{first}..{number_of(rest[-1])}" if rest else first for first, *rest in spans)

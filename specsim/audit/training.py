@@ -179,9 +179,8 @@ def train_attackers(
     for run in range(training_runs):
         recording = RecordedRun.alone(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         if not trainings:
-            readings = (
-                train_linear(scenarios[1], public, coalitions) if own_types(recording) else {}
-            )
+            if own_types(recording):
+                readings = train_linear(scenarios[1], public, coalitions)
             for each in coalitions:
                 linear = [readings[each].attack] if readings and readings[each].attack else []
                 trainings[each] = Training(with_attacks(readers, [*linear, *own]), training_runs)

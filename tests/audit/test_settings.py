@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from specsim.audit.coalitions import coalitions_of
+from specsim.audit.coalitions import coalitions_of, short_name
 from specsim.protocols.base import PROTOCOLS
 from tests.audit.rig import (
     ALL_BUT_THE_LAST,
@@ -138,6 +138,16 @@ def test_default_coalitions_cover_every_role(name):
 def test_default_coalitions_lie_on_both_sides_of_each_bound(protocol, sizes):
     found = coalitions_of(scenario(), PROTOCOLS.build(protocol))
     assert {len(c) for c in found if all(m.startswith("aggregator") for m in c)} == sizes
+
+
+def test_an_outage_does_not_make_the_default_coalitions_seem_harmless():
+    outages = [{"node": ["aggregator-1", "aggregator-3"]}]
+    protocol = THRESHOLD | {"aggregators": 5}
+    defaults = coalitions_of(scenario(outages=outages), PROTOCOLS.build(protocol))
+    names = {short_name(name): name for name in map("+".join, defaults)}
+    worst = names["aggregator-2+aggregator-4..5"], names["comparator+aggregator-2"]
+    for found in Audit(protocol, *worst, training_runs=2, outages=outages).on(runs=1).values():
+        assert_every_sum_linked(found)
 
 
 def test_a_protocol_gets_the_listed_coalitions_that_it_has_once_each():

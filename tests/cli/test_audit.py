@@ -97,6 +97,7 @@ def test_it_joins_the_runs_in_their_folder_and_refuses_another_experiments(comma
         ),
         (["small.yaml", "--jobs", "0"], "jobs"),
         (["privacy", "--set", "budget=1e6", "--set", f"channels.idle={[0.5] * 400}"], "rounds"),
+        (["privacy", "--set", "audit.coalitions=[[aggregator-1..3]]"], "name each member"),
         (["privacy", "--set", "budget=1e6", "--set", f"channels.idle={[0.5] * 250}"], "messages"),
     ],
 )

@@ -103,14 +103,14 @@ class LinkageCounts:
     def add(
         self, seen: QuasiIdentifiers, known: Knowledge, links: Links, active: Sequence[list[int]]
     ) -> None:
-        unlinked = [links[i].keys() - known.channel_of[i].keys() for i in range(len(links))]
-        any_seen = False
+        any_unlinked = False
         for (kind, index), labels in seen.items():
-            for number, label in labels.items() if unlinked[index] else ():
-                if label in unlinked[index]:
+            unlinked = links[index].keys() - known.channel_of[index].keys()
+            for number, label in labels.items() if unlinked else ():
+                if label in unlinked:
                     self._behind[kind, index, number].append(links[index][label])
-                    any_seen = True
-        if any_seen:
+                    any_unlinked = True
+        if any_unlinked:
             rounds = zip(links, active[:-1], strict=False)
             self._in_order.append(all(link == dict(enumerate(arms)) for link, arms in rounds))
 

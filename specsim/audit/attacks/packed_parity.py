@@ -12,11 +12,7 @@ from numpy.typing import NDArray
 
 from specsim.audit.attacks.inference import IN, OUT, Knowledge
 from specsim.audit.attacks.packed_lattice import MAX_BLOCK
-from specsim.audit.attacks.share_reconstruction import (
-    SMALL_BOUND,
-    group_shares,
-    sharing_of,
-)
+from specsim.audit.attacks.share_reconstruction import SMALL_BOUND, group_shares, sharing_of
 from specsim.audit.views import View
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials

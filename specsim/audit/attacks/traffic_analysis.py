@@ -101,9 +101,8 @@ def _of_traffic(view: View, shape: Shape) -> dict[str, Floats]:
         found[f"acknowledgements {way}"] = _totals(cells[answers], None, shape)
     found["time to answer"] = found["first time sent"] - found["first time received"]
     # What a user sends before its order has come is a retry from the round before.
-    found["an answer"] = np.where(
-        found["last time sent"] >= found["first arrival received"], 1.0, 0.0
-    )
+    answered = found["last time sent"] >= found["first arrival received"]
+    found["an answer"] = answered.astype(float)
     return found
 
 

@@ -53,5 +53,8 @@ class Analysis(Comparison):
         for index, coalition in enumerate(self.audit.coalitions if self.audit else ()):
             for place, member in enumerate(coalition):
                 if member not in members:
-                    message = f"no protocol has a node '{member}'; {suggest(member, members)}"
+                    advice = suggest(member, members)
+                    if any(sign in member for sign in ("+", "..", "*")):
+                        advice = "name each member, as in [[client, aggregator-1, aggregator-2]]"
+                    message = f"no protocol has a node '{member}'; {advice}"
                     raise SettingError(message, "audit", "coalitions", index, place)

@@ -66,7 +66,7 @@ def _linked(rows: AuditRows) -> str:
     others = dict.fromkeys(row.protocol for row in rows if row.protocol not in unclear)
     if not leaks:
         return "No attack tied a sum to its user, for any audited coalition."
-    rest = f"; and there is none in {joined(others)}" if others else ""
+    rest = f"; none was found in {joined(others)}" if others else ""
     who = _by(_party, leaks)
     return f"The smallest audited coalition that ties sums to their users is {who}{rest}."
 
