@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
 from itertools import groupby, pairwise
-from math import ceil
 from typing import Any, NamedTuple
 
 from specsim.report.inputs import InputNames
@@ -102,10 +101,9 @@ class PageTable:
             self.ungrouped or [["where", *self.headers][first:], *grouped]
         )
         keys, stem = len(headers) - len(self.columns), self.stem + "-shown" * bool(self.whole)
-        tabular = latex.tabular(headers, rows, keys, list(_parts(lines, keys, latex.WIDTH)))
         files = {
             "CSV": Download.of_csv(stem, lines),
-            "LaTeX": Download.of_text(f"{stem}.tex", tabular),
+            "LaTeX": Download.of_text(f"{stem}.tex", latex.tabular(headers, rows, keys)),
         }
         if self.whole:
             files["CSV with all its data"] = Download.of_csv(self.stem, named(self.whole))
@@ -123,7 +121,8 @@ class PageTable:
     def parts(self) -> Iterator[list[int]]:
         """The columns of `cells`, in parts that each fit on paper."""
         rows = [(row.name, *row.cells) for row in self.rows[:MAX_ROWS]]
-        return _parts([self.headers, *rows], 1, _PRINTED_WIDTH)
+        widths = list(map(_least_width, zip(self.headers, *rows, strict=True)))
+        return ([at - 1 for at in part] for part in latex.column_parts(widths, 1, _PRINTED_WIDTH))
 
     @property
     def numeric(self) -> list[bool]:
@@ -151,21 +150,6 @@ def keyed_table(
             return PageTable(stem, keys[name], columns, rows, ungrouped=[[*keys, *columns], *texts])
     rows = [PageRow("", name, cells) for name, *cells in texts]
     return PageTable(stem, keys[0], dict.fromkeys(keys[1:], "") | columns, rows)
-
-
-def _parts(table: Sequence[Sequence[str]], keys: int, most: int) -> Iterator[list[int]]:
-    """The columns after the keys, in parts of about one width that each fit beside the keys."""
-    every = list(map(_least_width, zip(*table, strict=True)))
-    widths, room = every[keys:], max(most - sum(every[:keys]), _LONG_WORD + 2)
-    even = sum(widths) / max(1, ceil(sum(widths) / room))
-    part: list[int] = []
-    for column, width in enumerate(widths):
-        used = sum(widths[each] for each in part)
-        if part and (used >= even or used + width > room):
-            yield part
-            part = []
-        part.append(column)
-    yield part
 
 
 def is_long(text: str) -> bool:

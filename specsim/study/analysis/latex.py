@@ -1,19 +1,24 @@
 """The summary as a LaTeX table. It needs the package booktabs, and no other."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import starmap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, groupby
+from math import ceil
 from re import sub
+from textwrap import wrap
 
 from specsim.core.errors import InputError, suggest
 from specsim.core.text import printable
 from specsim.study.analysis.stored_study import StoredStudy
 from specsim.study.analysis.summary_table import Table, stacked, summary_table
 
-WIDTH = 88
-"""The characters that fit across A4 at 10 points."""
-_LONG = 32
-"""In a table that is too wide, a column with longer text is set as paragraphs."""
+_WIDTH, _HEIGHT = 88, 32
+"""The characters that fit across A4 at 10 points, and the lines of rows that fit on any page."""
+_LONG, _WRAPPED = 32, 24
+"""In a table that is too wide, a column with longer text is wrapped at the second length."""
+_BETWEEN = "\\par\\medskip\\noindent\n"
+_Cells = Sequence[Sequence[str]]
+"""The lines of each cell of a row."""
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
     "varsigma sigma tau upsilon varphi chi psi omega"
@@ -67,13 +72,16 @@ def as_latex(
     columns: Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> str:
-    """A `tabular` of the summary. The swept keys and the protocol always lead each row."""
+    """The summary, which stays one table across if it has chosen `columns`.
+
+    The swept keys and the protocol always lead each row.
+    """
     table = summary_table(study, labels)
     if not table.rows:
         return "% These results hold no runs.\n"
     if columns is not None:
         table = _with_only(table, [columns] if isinstance(columns, str) else columns)
-    return tabular(table.headings, table.rows, len(table.keys))
+    return tabular(table.headings, table.rows, len(table.keys), divide=columns is None)
 
 
 def _with_only(table: Table, wanted: Sequence[str]) -> Table:
@@ -86,54 +94,68 @@ def _with_only(table: Table, wanted: Sequence[str]) -> Table:
 
 
 def tabular(
-    titles: Sequence[str],
-    rows: Sequence[Sequence[str]],
-    keys: int,
-    parts: Sequence[Sequence[int]] = (),
+    titles: Sequence[str], rows: Sequence[Sequence[str]], keys: int, divide: bool = True
 ) -> str:
     """Of plain texts. The first `keys` columns are set left, and all but their last group rows.
 
-    `parts` divide the other columns among tables that stand one above another.
+    What is too tall for a page, or with `divide` too wide, becomes tables one above another.
     """
+    lengths = [max((len(row[at]) for row in rows), default=0) for at in range(len(titles))]
+    prose = [length > _LONG and sum(lengths) + 2 * len(lengths) > _WIDTH for length in lengths]
+    sides = ["l" if at < keys or long else "r" for at, long in enumerate(prose)]
+    head = [stacked(title, 10, hyphens=False) for title in titles]
+    body = [[wrap(it, _WRAPPED) if prose[at] else [it] for at, it in enumerate(r)] for r in rows]
+    widths = [2 + max(map(len, chain([""], *cells))) for cells in zip(head, *body, strict=True)]
     tables = (
-        _tabular([[*row[:keys], *(row[keys + at] for at in part)] for row in (titles, *rows)], keys)
-        for part in parts or [range(len(titles) - keys)]
+        _tabular(head, page, {at: sides[at] for at in (*range(keys), *part)}, keys)
+        for part in (column_parts(widths, keys, _WIDTH) if divide else [range(keys, len(titles))])
+        for page in _pages(body)
     )
-    return "% This table needs \\usepackage{booktabs}.\n" + "\\par\\medskip\\noindent\n".join(
-        tables
-    )
+    return "% This table needs \\usepackage{booktabs}.\n" + _BETWEEN.join(tables)
 
 
-def _tabular(table: Sequence[Sequence[str]], keys: int) -> str:
-    titles, *rows = table
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)] or [0] * len(titles)
-    prose = [width > _LONG and sum(widths) + 2 * len(widths) > WIDTH for width in widths]
-    sides = "".join("l" if at < keys or long else "r" for at, long in enumerate(prose))
+def column_parts(widths: Sequence[int], keys: int, most: int) -> Iterator[list[int]]:
+    """The columns after the keys, in parts of about one width that each fit beside the keys."""
+    total, room = sum(widths[keys:]), max(most - sum(widths[:keys]), _WRAPPED)
+    even = total / max(1, ceil(total / room))
+    part: list[int] = []
+    for column in range(keys, len(widths)):
+        used = sum(widths[each] for each in part)
+        if part and (used >= even or used + widths[column] > room):
+            yield part
+            part = []
+        part.append(column)
+    yield part
 
-    def cell(at: int, text: str) -> str:
-        text = escaped(text) if at < keys else _value(text)
-        return rf"\parbox[t]{{12em}}{{\raggedright {text}\strut}}" if prose[at] else text
 
-    cells = [list(starmap(cell, enumerate(row))) for row in rows]
-    groups = [tuple(row[: max(keys - 1, 0)]) for row in cells]
-    lines = [
-        rf"\begin{{tabular}}{{{sides}}}",
-        r"\toprule",
-        _row(map(_stacked, titles, sides)),
-        r"\midrule",
-    ]
-    for place, row in enumerate(cells):
-        if place and len(set(groups)) < len(groups) and groups[place] != groups[place - 1]:
+def _pages(rows: Sequence[_Cells]) -> list[list[_Cells]]:
+    """The rows, in parts of about one height that each fit on a page."""
+    ends = list(accumulate(max(1, *map(len, row)) for row in rows))
+    pages: list[list[_Cells]] = [[] for _ in range(ceil(max(ends, default=1) / _HEIGHT))]
+    for row, end in zip(rows, ends, strict=True):
+        pages[(end - 1) * len(pages) // ends[-1]].append(row)
+    return pages
+
+
+def _tabular(head: _Cells, rows: Sequence[_Cells], sides: Mapping[int, str], keys: int) -> str:
+    """`sides` has the columns to set."""
+    titles = (_stacked(list(map(escaped, head[at])), "b", side) for at, side in sides.items())
+    lines = [rf"\begin{{tabular}}{{{''.join(sides.values())}}}", r"\toprule", _row(titles)]
+    lines.append(r"\midrule")
+    groups = [list(own) for _, own in groupby(rows, key=lambda row: row[: max(keys - 1, 0)])]
+    for group in groups:
+        if group is not groups[0] and len(groups) < len(rows):
             lines.append(r"\addlinespace")
-        lines.append(_row(row))
+        for row in group:
+            cells = (list(map(escaped if at < keys else _value, row[at])) for at in sides)
+            lines.append(_row(_stacked(cell, "t", "l") for cell in cells))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _stacked(heading: str, side: str) -> str:
-    lines = list(map(escaped, stacked(heading, 10, hyphens=False)))
+def _stacked(lines: Sequence[str], level: str, side: str) -> str:
     if len(lines) < 2:
         return "".join(lines)
-    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+    return rf"\begin{{tabular}}[{level}]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
 
 
 def _value(text: str) -> str:

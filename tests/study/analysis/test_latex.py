@@ -5,6 +5,7 @@ import pytest
 
 from specsim import load
 from specsim.core.errors import InputError
+from specsim.study.analysis.latex import tabular
 from tests import running
 
 LABELS = [
@@ -33,14 +34,18 @@ def test_the_table_has_units_intervals_and_the_chosen_columns():
 @pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX and poppler"
 )
-def test_the_stored_table_compiles_and_prints_labels_as_they_were_written(tmp_path):
+def test_the_tables_fit_their_pages_and_print_labels_as_they_were_written(tmp_path):
     results = results_of(tmp_path, protocols=[{"type": "local", "label": each} for each in LABELS])
     assert (tmp_path / "summary.tex").read_text(encoding="utf-8") == results.to_latex()
+    rows = [[f"g{n // 2}", f"row{n}", "3f" * 32 * (n < 9), *["123 kB"] * 9] for n in range(90)]
+    (tmp_path / "large.tex").write_text(tabular(["bytes vs plain"] * 12, rows, keys=2))
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\pdfpagewidth=20in"
-        r"\begin{document}\input{summary}\end{document}"
+        r"\documentclass{article}\usepackage{booktabs}\textwidth=17cm\oddsidemargin=0cm"
+        r"\parindent=0pt\begin{document}\input{summary}\par\input{large}\end{document}"
     )
     options = {"cwd": tmp_path, "check": True, "capture_output": True, "encoding": "utf-8"}
     subprocess.run(["pdflatex", "-interaction=batchmode", "-no-shell-escape", "paper"], **options)
     text = subprocess.run(["pdftotext", "-layout", "paper.pdf", "-"], **options).stdout
     assert all(label in " ".join(text.split()) for label in [*LABELS[:3], "[U+4E2D]"])
+    assert "Overfull" not in (tmp_path / "paper.log").read_text(errors="replace")
+    assert text.count("123 kB") == 90 * 9
