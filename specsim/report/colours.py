@@ -1,6 +1,6 @@
 """The colours, markers and dashes by which methods and roles are known in every figure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import cycle
 from typing import NamedTuple
 from zlib import crc32
@@ -46,6 +46,7 @@ _BY_ROLE = {
     "aggregator": (GREEN, "s"),
     "comparator": (PURPLE, "D"),
 }
+_BY_MESSAGE = {"order": GREEN, "notice": ORANGE, "share": SKY, "batch": BLUE, "verdict": PURPLE}
 _MARKERS = "osD^vPXph<>*"
 _DASHES = ("-", "--", ":", "-.")
 
@@ -64,6 +65,9 @@ class LineStyle(NamedTuple):
         return LineStyle(self.color, marker, dashes)
 
 
+Styles = Mapping[str, LineStyle]
+
+
 def role_styles(roles: Iterable[str]) -> dict[str, tuple[str, str]]:
     """Return each role's colour and marker, in order: the built-in ones, a plugin's, relays."""
     present = set(roles)
@@ -73,6 +77,14 @@ def role_styles(roles: Iterable[str]) -> dict[str, tuple[str, str]]:
     )
     styles["relay"] = GREY, "o"
     return {role: style for role, style in styles.items() if role in present}
+
+
+def message_colours(kinds: Collection[str]) -> dict[str, str]:
+    """A share has one colour in every chart, and so has any sort of order. Red is for outages."""
+    by_noun = {noun: kind for noun in _BY_MESSAGE for kind in kinds if kind.endswith(noun)}
+    usual = {kind: _BY_MESSAGE[noun] for noun, kind in by_noun.items()} | {"ack": FAINT}
+    spare = cycle(each for each in PALETTE if each not in (RED, *usual.values()))
+    return {kind: usual.get(kind) or next(spare) for kind in sorted(kinds)}
 
 
 def level_styles(names: Iterable[str]) -> dict[str, LineStyle]:

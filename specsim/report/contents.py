@@ -183,14 +183,12 @@ def _points(results: Results, rows: Rows, swept: bool) -> Iterator[FigureSpec]:
 
 
 def _ratios_sentence(results: Results, point: int) -> str:
+    baseline, sentence = results.baselines.get(point), ""
     if results.points[point].has_faults:
-        return " The effect of the faults is from some runs that were also made without them."
-    if baseline := results.baselines.get(point):
-        return (
-            f" Brackets give the mean cost as a multiple of that of {baseline.label}, in runs that "
-            "both finished."
-        )
-    return ""
+        sentence = " The effect of the faults is from some runs that were also made without them."
+    elif baseline:
+        sentence = " Brackets divide the mean cost by the baseline's, in runs that both finished."
+    return f"{sentence} The baseline is {baseline.label}." if baseline else sentence
 
 
 def _sweeps(results: Results, rows: Rows, swept: Sequence[SweepAxis]) -> Iterator[FigureSpec]:
@@ -242,7 +240,7 @@ def _runs(results: Results, kind: str, most: int) -> Iterator[FigureSpec]:
         caption = f"The messages of {run.protocol} in {which}. A dot is an arrival."
         yield figure("sequence-{}", report.sequence_chart, run, caption)
     if kind == "typical" and run.trace.layout and run.trace.layout.links is not None:
-        caption = f"Where the nodes of {run.protocol} are placed in that run."
+        caption = f"Where the nodes of {run.protocol} are placed in a typical run."
         yield figure("topology", report.topology_map, run, caption)
 
 

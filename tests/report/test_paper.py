@@ -67,7 +67,7 @@ def test_running_time_keeps_the_protocol_apart_from_the_simulator():
     assert lines(below)["additive"][1] == pytest.approx(ran.runs["cpu_s"][[1, 0]].to_numpy())
 
 
-def test_running_time_has_bars_for_files_of_means(tmp_path):
+def test_running_time_has_marks_and_no_bars_for_files_of_means(tmp_path):
     files = [tmp_path / "jokes.csv", tmp_path / "films.csv"]
     files[0].write_text("a,0.1\nb,0.2\nc,0.3\n")
     files[1].write_text("a,0.1\nb,0.2\n")
@@ -76,7 +76,8 @@ def test_running_time_has_bars_for_files_of_means(tmp_path):
     figure = new_figure()
     assert report.running_time(ran, figure.add_subplot()) is figure
     above, below = figure.axes
-    assert [bar.get_height() for bar in above.patches] == [3 * 2, 2 * 1]
+    assert lines(above)["additive"].tolist() == [[0, 1], [3 * 2, 2 * 1]]
+    assert (above.get_yscale(), list(above.patches)) == ("log", [])
     assert [text.get_text() for text in below.get_xticklabels()] == ["jokes\nK = 3", "films\nK = 2"]
 
 

@@ -1,3 +1,5 @@
+import re
+from inspect import getmembers, isclass
 from itertools import combinations, pairwise
 from pathlib import Path
 
@@ -5,6 +7,10 @@ import numpy as np
 import pytest
 
 from specsim import report
+from specsim.protocols import blind, messages, packed, ring
+from specsim.protocols.fields import MessageBody
+from specsim.report.colours import message_colours
+from specsim.report.figures.run.sequence_chart import in_words
 from specsim.report.figures.run.time_series import headline
 from specsim.simulation import simulate
 from specsim.simulation.tracing.recorder import record_trace
@@ -31,6 +37,7 @@ def test_a_time_series_marks_the_rejections_and_counts_the_traffic():
     assert states.images[0].get_array().ravel().tolist() == [0.8, 0.7, 0.4, 0.2]
     assert line(estimates, f"{row.chosen} (chosen)").get_xdata()[-1] == row.duration_s
     assert f"retries: {row.retransmissions:,}" in legend(traffic)
+    assert traffic.get_yscale() == "linear"
     assert len({ax.get_xlim() for ax in figure.axes}) == 1
 
 
@@ -44,6 +51,15 @@ def test_a_failed_run_shows_the_outage_and_too_few_aggregators():
     aggregators = panel(figure, "Aggregators")
     assert line(aggregators, "in").get_xydata().tolist() == [[0, 2], [0.3, 1], [row.duration_s, 1]]
     assert legend(aggregators) == ["in reach, of 2", "needed: 2", "too few"]
+
+
+def test_a_time_series_leaves_out_what_did_not_happen():
+    trace, _ = stored(results_of("faulty"), "threshold", "typical")
+    kept = [each.model_copy(update={"rejected_s": None}) for each in trace.channels]
+    calm = trace.model_copy(update={"outages": [], "channels": kept})
+    estimates, _, _ = report.time_series(calm).axes
+    assert "rejected" not in legend(estimates)
+    assert panel(report.time_series(calm, panels="aggregators"), "Aggregators")
 
 
 @pytest.mark.parametrize("draw", [report.time_series, report.sequence_chart])
@@ -83,6 +99,38 @@ def test_a_sequence_chart_shows_a_node_down_for_as_long_as_retries_go_to_it():
     (ax,) = report.sequence_chart(trace.model_copy(update={"round": ended})).axes
     bars = tagged(ax, "outages").get_paths()
     assert max(bar.vertices[:, 0].max() for bar in bars) == pytest.approx(last)
+
+
+def test_a_sequence_chart_writes_each_kind_of_message_in_the_words_of_its_class():
+    modules = (messages, blind, packed, ring)
+    bodies = {it for module in modules for _, it in getmembers(module, isclass)}
+    for body in (it for it in bodies - {MessageBody} if issubclass(it, MessageBody)):
+        words = " ".join(re.findall("[A-Z][a-z]*", body.__name__)).lower()
+        assert in_words(body.__name__.lower()) == words
+    assert in_words("recorder") == "recorder"
+    (ax,) = report.sequence_chart(results_of("faulty")).axes
+    assert "padded verdict: 1" in legend(ax)
+
+
+def test_a_kind_of_message_keeps_its_colour_whatever_else_is_sent():
+    few = message_colours(["order", "share", "verdict"])
+    many = message_colours(["batch", "order", "ringorder", "paddedverdict", "present", "share"])
+    assert (few["share"], few["verdict"]) == (many["share"], many["paddedverdict"])
+    assert len(set(many.values())) == len(many)
+
+
+def test_a_round_of_endless_retries_fills_its_chart_and_has_ticks_that_differ():
+    trace, _ = stored(results_of("faulty"), "additive", "failed")
+    times = [0, 0.003, *range(1, 200)]
+    arrows = [
+        trace.round.arrows[0]._replace(sent_s=time, ended_s=time + 0.002, attempt=int(time))
+        for time in times
+    ]
+    stalled = trace.round.model_copy(update={"arrows": arrows, "start_s": 0, "end_s": 199})
+    (ax,) = report.sequence_chart(trace.model_copy(update={"round": stalled})).axes
+    assert len(set(names(ax.xaxis))) == len(names(ax.xaxis)) > 3
+    left, first, last, right = ax.xaxis.get_transform().transform(sorted([*ax.get_xlim(), 0, 199]))
+    assert (last - first) / (right - left) > 0.9
 
 
 def test_the_map_has_every_node_and_link():
@@ -128,8 +176,8 @@ def test_the_bands_of_an_operation_cover_the_time_in_the_columns_of_the_run():
     assert filled(spectrum, "collided") == pytest.approx(row.collisions * whole, rel=1e-4)
     assert legend(below) == [
         f"client: {row.throughput:.1%}",
+        f"hopping: {row.hopping_throughput:.1%}",
         f"oracle: {row.oracle_throughput:.1%}",
-        f"random: {row.random_throughput:.1%}",
         f"collisions: {row.collisions:.1%}",
     ]
     start, place = line(spectrum, "chosen").get_xydata()[0]

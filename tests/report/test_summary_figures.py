@@ -3,12 +3,15 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 
 from specsim import InputError, report, run
-from specsim.report.colours import BLUE, GREY, INK, ORANGE, line_styles
+from specsim.report.colours import BLUE, GREY, INK, ORANGE, level_styles, line_styles
 from specsim.report.contents import figure_specs
-from specsim.report.figures.lookup import styles_of
+from specsim.report.figures.lookup import at_point, styles_of
 from specsim.report.figures.summary.measures import Measure
+from specsim.report.figures.summary.shapes import Series, bars, curves
+from specsim.report.figures.summary.sweeps import _hopping
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
 
@@ -59,6 +62,7 @@ def test_a_report_has_the_first_the_middle_and_the_last_point():
     found = {spec.name: spec for spec in figure_specs(results_of("one axis"))}
     for name, budget in [("", 400), ("-point-1", 20), ("-point-2", 100)]:
         assert f"budget = {budget}." in found[f"cost-by-role{name}"].caption
+    assert found["comparison"].caption.count("The baseline is plain.") == 1
     assert found["comparison-point-2"].draw().get_suptitle().endswith("budget = 100")
 
 
@@ -84,7 +88,8 @@ def test_a_sweep_curve_runs_in_order_of_its_values():
     figure = report.sweep_curves(results)
     means = results.runs.query("protocol == 'plain'").groupby("budget")["correct"].mean()
     curve = line(panel(figure, "Runs correct"), "plain")
-    assert list(curve.get_xdata()) == [20, 100, 400]
+    assert list(curve.get_xdata()) == list(curve.axes.get_xticks()) == [20, 100, 400]
+    assert panel(figure, "Mean regret").get_ylim()[0] < 0  # so that a mark at 0 is whole
     assert list(curve.get_ydata()) == pytest.approx(list(means))
     regrets = results.runs.query("protocol == 'plain'").groupby("budget")["regret"].mean()
     assert line(panel(figure, "Mean regret"), "plain").get_ydata() == pytest.approx(list(regrets))
@@ -102,6 +107,7 @@ def test_values_that_are_text_get_marks_and_no_line():
     (ax,) = report.sweep_curves(results_of("text"), measure="correct").axes
     assert names(ax.xaxis) == ["uniform", "sequential-halving"]
     assert ax.lines[0].get_linestyle() == "None"
+    assert ax.get_xticklabels()[0].get_rotation() == 0
 
 
 def test_further_axes_become_curves_and_panels():
@@ -118,6 +124,7 @@ def test_a_heat_map_puts_each_value_in_its_cell():
     ax = report.heat_map(results, measure="duration_s").axes[0]
     cells = results.runs.pivot_table("duration_s", "topology.link.delay", "budget")
     assert np.allclose(ax.images[0].get_array(), cells)
+    assert ax.images[0].get_clim() == pytest.approx((0, cells.max(axis=None)))
     assert (names(ax.xaxis), names(ax.yaxis)) == (["20", "50", "100"], ["5 ms", "50 ms"])
 
 
@@ -160,9 +167,13 @@ def test_the_trade_off_has_a_flat_line_for_each_value_of_another_axis():
     results = results_of("noise and budget")
     errors = 1 - results.runs.query("protocol == 'local'").groupby("budget")["correct"].mean()
     ax = report.trade_off(results).axes[0]
-    drawn = [line(ax, f"local budget = {budget}").get_ydata()[0] for budget in (8, 900)]
-    assert drawn == pytest.approx(list(errors))
-    assert drawn[0] > drawn[1]
+    drawn = [line(ax, f"local\nbudget = {budget}") for budget in (8, 900)]
+    assert [each.get_ydata()[0] for each in drawn] == pytest.approx(list(errors))
+    assert errors[8] > errors[900]
+    assert drawn[0].get_marker() != drawn[1].get_marker()
+    noisy = [it for it in ax.lines if "noisy" in it.get_label()]
+    assert {it.get_color() for it in noisy} == {styles_of(results)["noisy"].color}
+    assert len({it.get_marker() for it in noisy}) == 2
 
 
 def test_regret_ends_at_the_mean_of_the_runs_beside_its_guarantee():
@@ -248,11 +259,57 @@ def test_bars_at_one_value_stand_apart_by_more_than_their_width():
     assert all(1 < (b - a) * 72 / ax.figure.dpi < 4 for a, b in pairwise(places))
 
 
-def test_a_protocol_keeps_its_colour_in_each_of_its_series():
-    results = results_of("noise and budget")
-    lines = [it for it in report.trade_off(results).axes[0].lines if "noisy" in it.get_label()]
-    assert {it.get_color() for it in lines} == {styles_of(results)["noisy"].color}
-    assert len({it.get_marker() for it in lines}) == 2
+@pytest.mark.parametrize(("width", "apart"), [(0.001, False), (0.3, True)])
+def test_equal_curves_coincide_unless_their_intervals_need_room(width, apart):
+    rows = [{"x": x, "regret": x, "regret_low": x - width, "regret_high": x} for x in (1, 2)]
+    series = [Series(name, rows, style) for name, style in level_styles("ab").items()]
+    curves(ax := Figure().subplots(), Measure.of("regret"), series)
+    one, other = (each.get_transform().transform((1, 1))[0] for each in ax.lines)
+    assert (one != other) == apart
+
+
+def test_a_bar_starts_at_zero_and_a_logarithmic_axis_has_dots():
+    rows = [{"label": "a", "regret": value} for value in (1, 1e6)]
+    linear, logarithmic = Figure().subplots(2)
+    bars(linear, Measure.of("regret"), rows, level_styles("a"))
+    assert (linear.get_xscale(), linear.get_xlim()[0], widths(linear)) == ("linear", 0, [1, 1e6])
+    bars(logarithmic, Measure.of("regret")._replace(log=True), rows, level_styles("a"))
+    assert (logarithmic.get_xscale(), widths(logarithmic)) == ("log", [])
+    assert tagged(logarithmic, "dots").get_offsets().tolist() == [[1, 0], [1e6, 1]]
+
+
+@pytest.mark.parametrize(("reach", "least", "most"), [(0, 0.005, 0.01), (0.5, 1, 1.3)])
+def test_a_small_fraction_fills_its_panel_unless_a_reference_is_larger(reach, least, most):
+    rows = [{"label": "a", "collisions": 0.005}]
+    bars(ax := Figure().subplots(), Measure.of("collisions"), rows, level_styles("a"), reach)
+    assert least < ax.get_xlim()[1] < most
+
+
+def test_a_reference_line_reads_as_the_bars_do_and_strikes_out_no_value():
+    results = results_of("use")
+    (ax,) = report.comparison(results, panels="throughput").axes
+    assert legend(ax)[1] == f"hopping {results.runs['hopping_throughput'].mean():.1%}"
+    assert ax.texts[0].get_bbox_patch().get_facecolor() == (1, 1, 1, 1)
+
+
+def test_a_logarithmic_axis_holds_the_whole_of_each_interval():
+    rows = [{"regret": it, "regret_low": it / 5, "regret_high": 2 * it} for it in (1, 100)]
+    Measure.of("regret").scale(ax := Figure().subplots(), rows)
+    assert ax.get_yscale() == "log"
+    assert ax.get_ylim()[0] < 1 / 5
+
+
+@pytest.mark.parametrize(("other", "count"), [(0.4, 1), (0.5, 2)])
+def test_hopping_clients_that_differ_have_lines_that_differ(other, count):
+    rows = [{"label": "a", "hopping_throughput": 0.4}, {"label": "b", "hopping_throughput": other}]
+    series = _hopping(Measure.of("throughput"), rows, level_styles("ab"))
+    assert len(series) == len({it.label for it in series}) == len({it.style for it in series})
+    assert len(series) == count
+
+
+def test_a_long_title_has_its_sweep_point_on_a_line_of_its_own():
+    title = at_point("What one node sends and computes in a run", results_of("three axes"), 0)
+    assert title.splitlines()[1] == "at seed = 1, merge phases = True, budget = 20"
 
 
 def test_a_plugin_has_one_colour_whatever_stands_beside_it_and_none_of_a_built_in():

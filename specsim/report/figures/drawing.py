@@ -1,7 +1,7 @@
 """What several figures share: panels, legends, and numbers and names on axes."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise, starmap
 from math import ceil, log10
@@ -32,6 +32,7 @@ PanelChoice = Sequence[str | int] | str | int | None
 """Panels by their names, or by their places counted from 0. None means the usual ones."""
 _Part = TypeVar("_Part")
 _STEP_APART, _MOST_APART = 2.6, 16  # in points
+_MAX_MEASURED_TICKS = 6
 _TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0))
 
 
@@ -207,15 +208,23 @@ def short_number(value: float) -> str:
 
 
 def number_ticks(
-    axis: Axis, log: bool = False, write: Callable[[float], str] = short_number
+    axis: Axis,
+    log: bool = False,
+    write: Callable[[float], str] = short_number,
+    measured: Collection[float] = (),
 ) -> None:
-    """Set the limits first. Plain labels draw much faster than powers of ten."""
+    """Set the limits first. Plain labels draw much faster than powers of ten.
+
+    The ticks are at the `measured` values, if those are few.
+    """
     if log:
         low, high = sorted(axis.get_view_interval())
         decades = log10(high / low)
         steps = LogLocator(subs=(1, 2, 5)) if decades < 2.2 else LogLocator(numticks=7)
         axis.set_major_locator(MaxNLocator(4) if decades < 0.7 else steps)
         axis.set_minor_locator(NullLocator())
+    if 0 < len(measured) <= _MAX_MEASURED_TICKS:
+        axis.set_ticks(sorted(measured))
     axis.set_major_formatter(_Spaced(lambda value, _: write(value)))
 
 

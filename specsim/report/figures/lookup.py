@@ -125,6 +125,7 @@ def settings(written: Mapping[str, str], names: Mapping[str, str]) -> list[str]:
 
 
 def at_point(title: str, results: Results, point: int) -> str:
-    """A title that says which sweep point it is of."""
-    where = settings(swept_texts(results)[point], key_names(results, results.axes))
-    return paragraph(f"{title}, at {', '.join(where)}" if where else title)
+    """A title that says which sweep point it is of. A long one has that on its own line."""
+    where = ", ".join(settings(swept_texts(results)[point], key_names(results, results.axes)))
+    whole = paragraph(f"{title}, at {where}" if where else title)
+    return f"{title},\n{paragraph(f'at {where}')}" if where and "\n" in whole else whole

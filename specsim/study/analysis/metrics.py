@@ -329,7 +329,7 @@ OF_PROTOCOLS = _by_name(
         "The time within which 95% of the finished runs had decided.",
         by.P95,
         of="duration_s",
-        title="95th percentile",
+        title="95th percentile of the time",
         heading="p95 time",
     ),
     _derived(

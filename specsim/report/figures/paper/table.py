@@ -101,7 +101,7 @@ def table_of_costs(results: Results, ax: Axes | None = None) -> Figure:
     for row, columns in enumerate(blocks, 1):
         _write(drawing.joined_panels(*axes[3 * row : 3 * row + 3]), table, columns)
     sizes = " or ".join(dict.fromkeys(str(row["channels"]) for row in table))
-    axes[3].set_title(f"At K = {sizes}, with the fitted exponent of K in brackets")
+    axes[3].set_title(f"Costs at K = {sizes}, with the fitted exponent of K in brackets")
     drawing.shared_legend(axes[:3])
     return figure
 

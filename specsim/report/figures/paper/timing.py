@@ -1,6 +1,6 @@
 """Figs. 2 to 4 of Sasi, Cohen and Günlü: running time by number of channels, or by data set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from pathlib import PurePath
 from typing import Any
@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
-from specsim.report.colours import LineStyle
+from specsim.report.colours import Styles
 from specsim.report.figures import drawing
 from specsim.report.figures.facets import instances
 from specsim.report.figures.lookup import numbers, styles_of, summary_rows
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.figures.summary.shapes import by_label
+from specsim.report.figures.summary.shapes import by_label, side_by_side
 from specsim.report.style import literal, styled
 from specsim.study.analysis.grid import Rows
 from specsim.study.results import Results
@@ -26,7 +26,6 @@ _TIMES = {
     "cpu_s": "Simulator's processor time\n(messages and events too)",
 }
 _MAX_COLUMNS = 4
-_MAX_TICKS = 6
 
 
 def median_costs(results: Results) -> Rows:
@@ -40,16 +39,14 @@ def median_costs(results: Results) -> Rows:
     ]
 
 
-def growth(ax: Axes, rows: Rows, column: str, styles: Mapping[str, LineStyle]) -> None:
+def growth(ax: Axes, rows: Rows, column: str, styles: Styles) -> None:
     """A line against K for each protocol that has any of this cost."""
     costly = sorted((row for row in rows if row[column] > 0), key=itemgetter("x"))
     for rank, (label, own, style) in enumerate(by_label(costly, styles)):
         look = style._asdict() | drawing.thinning(rank, len(styles))
         ax.plot(numbers(own, "x"), numbers(own, column), label=label, **look)
     ax.set(xscale="log", xlabel="Channels, K", yscale="log" if costly else "linear")
-    drawing.number_ticks(ax.xaxis, log=True)
-    if len(counts := {row["x"] for row in rows}) <= _MAX_TICKS:
-        ax.set_xticks(sorted(counts))
+    drawing.number_ticks(ax.xaxis, log=True, measured={row["x"] for row in rows})
     Measure.of(column).ticks(ax.yaxis, log=bool(costly))
 
 
@@ -59,7 +56,7 @@ def running_time(
 ) -> Figure:
     """The protocols' own computation above, and the simulator's processor time below.
 
-    They are lines where the number of channels is swept, and else bars by the last swept key.
+    They are lines where the number of channels is swept, and else marks by the last swept key.
     """
     rows: Rows = [row for row in median_costs(results) if row["ok"]]
     if not any(row["compute_s"] for row in rows):
@@ -75,7 +72,7 @@ def running_time(
             if by_count:
                 growth(own, table, column, styles)
             else:
-                _bars(own, table, column, styles, list({row["x"]: None for row in rows}))
+                _marks(own, table, column, styles, list({row["x"]: None for row in rows}))
         line[0].set_ylabel(meaning)
     for own, heading in zip(above, columns, strict=True):
         own.set(title=literal(heading, 80 // len(columns)), xlabel="")
@@ -102,15 +99,12 @@ def _by_last_key(results: Results, rows: Rows) -> Rows:
     return [{**row, "x": f"{literal(name, 22)}\nK = {row['x']}"} for row, name in pairs]
 
 
-def _bars(
-    ax: Axes, rows: Rows, column: str, styles: Mapping[str, LineStyle], names: Sequence[str]
-) -> None:
-    width, costly = 0.8 / len(styles), [row for row in rows if row[column] > 0]
-    for rank, (label, own, style) in enumerate(by_label(costly, styles)):
-        left = [names.index(row["x"]) - 0.4 + rank * width for row in own]
-        if own:
-            ax.bar(left, numbers(own, column), width, align="edge", color=style.color, label=label)
-    ax.set_yscale("log")
+def _marks(ax: Axes, rows: Rows, column: str, styles: Styles, names: Sequence[str]) -> None:
+    """They are no bars, since a length means nothing on a logarithmic axis."""
+    for label, own, style in by_label([row for row in rows if row[column] > 0], styles):
+        x = [names.index(row["x"]) + side_by_side(styles)[row["label"]] for row in own]
+        ax.plot(x, numbers(own, column), style.marker, color=style.color, label=label)
+    ax.set(yscale="log", xlim=(-0.5, len(names) - 0.5))
     Measure.of(column).ticks(ax.yaxis, log=True)
     ax.set_xticks(range(len(names)), names)
     ax.grid(False, axis="x")

@@ -158,12 +158,12 @@ class _Plot:
         use, steps = self.use, _Steps(self.edges, _THROUGHPUT_STEPS)
         ours = "client" if use.network_count == 1 else "mean"
         # Without frames, a client that does not listen hops exactly as the random one chooses.
-        hopping = [] if use.hopping_throughput == use.random_throughput else use.hopping_throughput
+        random = [] if use.random_throughput == use.hopping_throughput else use.random_throughput
         for name, fractions, colour, dashes, width in (
             (ours, use.throughput, BLUE if use.network_count == 1 else INK, "-", 1.6),
-            ("hopping", hopping, GREY, "--", 1.1),
+            ("hopping", use.hopping_throughput, GREY, ":", 1.1),
             ("oracle", use.oracle_throughput, GREEN, "--", 1.1),
-            ("random", use.random_throughput, GREY, ":", 1.1),
+            ("random", random, GREY, "-.", 1.1),
             ("collisions", use.collisions, RED, "-", 1.1),
         ):
             if fractions:

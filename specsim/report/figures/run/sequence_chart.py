@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import cycle, pairwise
+from itertools import pairwise
 from math import floor, log10
+from re import sub
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.network.names import role_of
-from specsim.report.colours import FAINT, GRID, INK, MUTED, PALETTE, RED, role_styles
+from specsim.report.colours import GRID, INK, MUTED, RED, message_colours, role_styles
 from specsim.report.figures import drawing
 from specsim.report.figures.run.stored import of_one_run, run_title
 from specsim.report.figures.run.time_series import outage_bars
@@ -99,10 +100,14 @@ def _segment(arrow: PacketRecord, lanes: dict[str, float]) -> list[tuple[float, 
     return [(arrow.sent_s, start), (max(arrow.sent_s, arrow.ended_s), start + way * (end - start))]
 
 
+def in_words(kind: str) -> str:
+    """A kind is the name of a class in lower case, which runs its words together."""
+    return sub(r"(?<=\w{4})(?=(order|shares|verdict)$)", " ", kind)
+
+
 def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -> None:
     counts = Counter(arrow.kind for arrow in arrows)
-    kinds = sorted(counts.keys() - {"ack"})
-    colours = dict(zip(kinds, cycle(c for c in PALETTE if c != RED))) | {"ack": FAINT}
+    colours = message_colours(counts)
     for kind in sorted(counts, key=lambda kind: kind == "ack"):
         own, colour = [arrow for arrow in arrows if arrow.kind == kind], colours[kind]
         width = float(np.clip(7 / len(own) ** 0.5, 0.25, 1.2)) * (0.6 if kind == "ack" else 1)
@@ -114,7 +119,7 @@ def _arrows(ax: Axes, arrows: Sequence[PacketRecord], lanes: dict[str, float]) -
         if kind != "ack":
             arrived = [s[1] for s, a in zip(segments, own, strict=True) if a.fate == "delivered"]
             drawing.marks(ax, arrived, "o", colour, ms=1 + 2 * width, mew=0)
-        drawing.key(ax, f"{literal(kind, 20)}: {len(own):,}", colour)
+        drawing.key(ax, f"{literal(in_words(kind), 20)}: {len(own):,}", colour)
     if retries := sum(arrow.attempt > 0 and arrow.kind != "ack" for arrow in arrows):
         drawing.key(ax, f"retries: {retries:,}", lw=1, ls="--")
     if lost := [_segment(arrow, lanes)[1] for arrow in arrows if arrow.fate in UNDELIVERED]:
@@ -148,7 +153,8 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> None:
     places = np.concatenate([[0], np.cumsum(_widths(times, round_.arrows))])
     there_and_back = (lambda t: np.interp(t, times, places), lambda x: np.interp(x, places, times))
     ax.set_xscale("function", functions=there_and_back)
-    ax.set_xlim(first - 0.02 * busy, last + 0.02 * busy)
+    margin = 0.02 * (places[-2] - places[1])
+    ax.set_xlim(first - margin, last + margin)
     ax.broken_barh(gaps, (0, 1), transform=ax.get_xaxis_transform(), color=GRID, lw=0, zorder=0)
     for start, length in gaps if len(gaps) <= _MAX_NAMED_GAPS else ():
         text, middle, above = format_seconds(length), start + length / 2, ("data", "axes fraction")
@@ -158,7 +164,8 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> None:
     ticks = np.interp(np.linspace(places[1], places[-2], 6), places, times)
     for start, length in gaps:
         ticks[(start < ticks) & (ticks < start + length)] = start + length
-    decimals = max(0, -floor(log10(busy / 20)))
+    ticks = np.unique(ticks)
+    decimals = max(0, -floor(log10(np.diff(ticks).min() / 3)))
     ax.set_xticks(ticks, [f"{tick:.{decimals}f}" for tick in ticks])
 
 

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from specsim.core.errors import listing
 from specsim.core.streams import Floats
@@ -51,6 +50,8 @@ def time_series(trace: Trace, ax: Axes | None, panels: drawing.PanelChoice = Non
         _traffic: 1.2 if trace.traffic else 0,
     }
     named = {panel.__name__.lstrip("_"): panel for panel, height in heights.items() if height}
+    if panels is None and not trace.outages:  # it would be a flat line
+        named.pop("aggregators", None)
     shown = {panel: heights[panel] for panel in drawing.chosen(named, panels).values()}
     ratios = list(shown.values())
     title = drawing.paragraph(headline(trace))
@@ -103,7 +104,8 @@ def _estimates(trace: Trace, ax: Axes) -> None:
         drawing.marks(ax, out.pop(name), "x", colours[name], ms=6, mew=1.6, zorder=3)
     drawing.marks(ax, list(out.values()), "x", GREY, ms=3.2, mew=0.7, zorder=3)
     drawing.key(ax, "true mean", lw=0.9, ls=":")
-    drawing.key(ax, "rejected", ls="", marker="x", mew=1.4)
+    if any(c.rejected_s is not None for c in ranked):
+        drawing.key(ax, "rejected", ls="", marker="x", mew=1.4)
     ax.margins(y=0.08)
     ax.grid(False, axis="y")
     ax.set_ylabel("Estimated idle fraction" if trace.binary else "Estimated mean reading")
@@ -177,24 +179,21 @@ def _aggregators(trace: Trace, ax: Axes) -> None:
 
 
 def _traffic(trace: Trace, ax: Axes) -> None:
-    """The scale is logarithmic, so that one loss shows beside a thousand messages."""
+    """Losses are marks, so that one shows beside a thousand messages."""
     traffic = trace.traffic
     assert traffic is not None
     edges = np.arange(len(traffic.first) + 1) * traffic.bin_s
     everything = np.sum([traffic.first, traffic.retries, traffic.acknowledgements], axis=0)
-    floor = 0.5
     for name, counts, colour in (
         ("sent", everything, "#9db4d0"),
         ("retries", traffic.retries, ORANGE),
     ):
-        heights = np.maximum(np.append(counts, 0), floor)
-        label = f"{name}: {np.sum(counts):,}"
-        ax.fill_between(edges, floor, heights, step="post", color=colour, lw=0, label=label)
+        heights, label = np.append(counts, 0), f"{name}: {np.sum(counts):,}"
+        ax.fill_between(edges, heights, step="post", color=colour, lw=0, label=label)
     lost = np.array(traffic.lost)
     middles = (edges[:-1] + traffic.bin_s / 2)[lost > 0]
     label = f"lost: {lost.sum():,}"
     ax.plot(middles, lost[lost > 0], "x", color=RED, ms=3.5, mew=0.9, label=label, gid="lost")
-    ax.set(yscale="log", ylim=(floor, max(12, 1.6 * everything.max())))
+    ax.locator_params("y", nbins=3, integer=True)
     ax.set_ylabel(f"Transmissions\nper {format_seconds(traffic.bin_s)}")
-    drawing.number_ticks(ax.yaxis, log=True)
-    ax.yaxis.set_major_locator(LogLocator(numticks=5))
+    drawing.number_ticks(ax.yaxis)

@@ -1,16 +1,17 @@
 """Protocols side by side at one sweep point."""
 
+from collections.abc import Mapping
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specsim.core.units import format_seconds
-from specsim.report.colours import MUTED
+from specsim.report.colours import INK
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, known, styles_of, summary_at
 from specsim.report.figures.summary.measures import Measure, further_columns, operation_columns
 from specsim.report.figures.summary.shapes import TIMES, bars, name_rows
 from specsim.report.style import Options, styled
-from specsim.study.analysis.display import percent
 from specsim.study.analysis.grid import Rows
 from specsim.study.results import Results
 
@@ -43,18 +44,26 @@ def comparison(
     figure, axes = drawing.wrapped_panels(ax, len(shown), 2, heights, title, sharey=True)
     name_rows(axes, [row["label"] for row in rows])
     for name, own in zip(shown, axes, strict=True):
-        bars(own, _WAITING if name == _WAITING.column else Measure.of(name), rows, styles)
-        if name in _OF_USE:
-            _reference_lines(own, rows, name)
+        measure = _WAITING if name == _WAITING.column else Measure.of(name)
+        references = _references(rows, name) if name in _OF_USE else {}
+        bars(own, measure, rows, styles, reach=max(references.values(), default=0))
+        if references:
+            _reference_lines(own, measure, references)
     return figure
 
 
-def _reference_lines(ax: Axes, rows: Rows, column: str) -> None:
+def _references(rows: Rows, column: str) -> dict[str, float]:
+    """With frames, there is no oracle."""
     other = "hopping" if f"hopping_{column}" in rows[0] else "random"  # which older results have
-    for name, dashes in (("oracle", "--"), (other, ":")):
-        if (fractions := known(rows, f"{name}_{column}")).size:  # with frames, there is no oracle
-            mean = fractions.mean()
-            ax.axvline(mean, color=MUTED, lw=1, ls=dashes, label=f"{name} {percent(mean)}")
+    found = {name: known(rows, f"{name}_{column}") for name in ("oracle", other)}
+    return {name: fractions.mean() for name, fractions in found.items() if fractions.size}
+
+
+def _reference_lines(ax: Axes, measure: Measure, references: Mapping[str, float]) -> None:
+    for name, mean in references.items():
+        label, dashes = f"{name} {measure.text(mean)}", "--" if name == "oracle" else ":"
+        ax.axvline(mean, color=INK, lw=1, ls=dashes, label=label)
+    for value in ax.texts:  # no line may strike it out
+        value.set_bbox({"color": "white", "lw": 0, "pad": 0.5})
     placing: Options = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-    if ax.lines:
-        ax.legend(ncols=2, fontsize="small", handlelength=1.4, columnspacing=0.8, **placing)
+    ax.legend(ncols=2, fontsize="small", handlelength=1.4, columnspacing=0.8, **placing)

@@ -36,7 +36,7 @@ class Measure(NamedTuple):
     form: Callable[[float], str] | None = None
     """How the tables write a value. Ticks do so too, so a new title cannot lose the unit."""
     log: bool = False
-    """Whether a fraction is drawn on a logarithmic axis. Other measures choose by themselves."""
+    """Whether the axis is logarithmic. A curve of an amount may also choose that by itself."""
 
     @classmethod
     def of(cls, name: str, metrics: Mapping[str, Metric] = OF_PROTOCOLS) -> "Measure":
@@ -71,7 +71,7 @@ class Measure(NamedTuple):
             heights = np.append(values, high)
             log, limits = True, (heights[heights > 0].min() / 2, high.max() * 1.5)
         elif log:
-            limits = (values.min() / 1.5, high.max() * 1.5)
+            limits = (low[low > 0].min(initial=values.min()) / 1.5, high.max() * 1.5)
         elif not values.size:
             limits = (0, 1)
         elif self.is_fraction:
@@ -82,7 +82,8 @@ class Measure(NamedTuple):
             room = 0.05 * (most - least)
             limits = (least - room, most + room)
         else:
-            limits = (min(0, 1.1 * values.min()), 1.07 * max(0, high.max()) or 1)
+            top = 1.07 * max(0, high.max()) or 1
+            limits = (min(0, 1.1 * values.min()) - 0.035 * top, top)  # a mark at 0 stays whole
         ax.set(yscale="log" if log else "linear", ylim=limits)
         self.ticks(ax.yaxis, log)
 

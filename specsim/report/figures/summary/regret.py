@@ -75,9 +75,10 @@ def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) ->
     title, height = at_point("Policies compared", results, point), 1.1 + 0.23 * len(rows)
     figure, axes = drawing.panels(ax, 1, len(measures), height, title, sharey=True)
     name_rows(axes, [row["label"] for row in rows])
+    spread = drawing.spans_decades(numbers(rows, "regret"), 100)
     for own, measure in zip(axes, measures, strict=True):
-        final = measure._replace(title=_FINAL) if measure.column == "regret" else measure
-        bars(own, final, rows, styles_of(results))
+        final = measure._replace(title=_FINAL, log=spread)
+        bars(own, final if measure.column == "regret" else measure, rows, styles_of(results))
     for place, row in enumerate(rows):
         text, beside = _in_symbols(row["guarantee"]), ("axes fraction", "data")
         drawing.note(own, text, (1.02, place), 8, color=MUTED, xycoords=beside, va="center")

@@ -10,7 +10,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, known, styles_of, summary_at
 from specsim.report.figures.summary.measures import Measure
 from specsim.report.figures.summary.shapes import bars, name_rows
-from specsim.report.style import font_size, in_column, literal, renamed, styled
+from specsim.report.style import in_column, literal, renamed, styled
 from specsim.study.analysis.display import number
 from specsim.study.analysis.grid import Row, Rows
 from specsim.study.analysis.metrics import OF_NODES
@@ -56,8 +56,6 @@ def cost_by_role(
         own.set_xticks([])
         own.spines[:].set_visible(False)
         own.hlines(headings, *own.get_xlim(), color=GRID, lw=0.8)
-        if own.get_xscale() == "log":
-            own.set_xlabel("logarithmic", size=font_size(7), color=MUTED)
     labels = axes[0].get_yticklabels()
     for heading in headings:
         labels[heading].set_fontweight("bold")

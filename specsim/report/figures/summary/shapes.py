@@ -1,6 +1,6 @@
 """The two shapes in which a measure is drawn with its intervals: curves, and bars."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
-from specsim.report.colours import INK, LineStyle
+from specsim.report.colours import INK, LineStyle, Styles
 from specsim.report.figures import drawing
 from specsim.report.figures.lookup import known, numbers
 from specsim.report.figures.summary.measures import Measure
@@ -20,6 +20,10 @@ TIMES = ("duration_median_s", "duration_p95_s", "sensing_s", "waiting_s")
 """They are those of the runs that finished."""
 _RATIOS = {"duration_median_s": "duration", "messages": "messages", "bytes": "bytes"}
 MAX_MARKED = 25
+_VISIBLE = 0.05
+"""The marks hide an interval that is shorter than this fraction of the highest value."""
+_SMALL_FRACTION = 0.1
+"""Bars below it would be lost on an axis up to 100%."""
 
 
 class Series(NamedTuple):
@@ -30,11 +34,14 @@ class Series(NamedTuple):
     style: LineStyle
 
 
-def by_label(
-    rows: Rows, styles: Mapping[str, LineStyle], name: Callable[[str], str] = literal
-) -> list[Series]:
+def by_label(rows: Rows, styles: Styles, name: Callable[[str], str] = literal) -> list[Series]:
     groups = grouped(rows, itemgetter("label"))
-    return [Series(name(label), groups.get(label, []), style) for label, style in styles.items()]
+    return [Series(name(it), groups[it], style) for it, style in styles.items() if it in groups]
+
+
+def side_by_side(labels: Collection[str]) -> dict[str, float]:
+    """How far each series stands from the middle of a place that has a name, and is 1 wide."""
+    return {label: 0.6 * ((rank + 0.5) / len(labels) - 0.5) for rank, label in enumerate(labels)}
 
 
 def curves(
@@ -44,18 +51,17 @@ def curves(
 
     A zero that a logarithmic axis cannot hold is an open triangle at its interval's upper end.
     """
+    every = [row for each in series for row in each.rows]
+    apart = _bars_collide(measure, every)
     for rank, (label, rows, style) in enumerate(series):
         own = sorted(rows, key=itemgetter("x"))
-        x, values, (low, high) = (
-            numbers(own, "x"),
-            numbers(own, measure.column),
-            measure.bounds(own),
-        )
+        x, values = numbers(own, "x"), numbers(own, measure.column)
+        low, high = measure.bounds(own)
         options = style._asdict() | drawing.thinning(rank, len(series)) | look
         if options["linestyle"] and len(x) > MAX_MARKED:
             options["marker"] = ""
         band = bands and len(x) > 1
-        with drawing.set_apart(ax, *((0, 1) if band else (rank, len(series)))):
+        with drawing.set_apart(ax, *((rank, len(series)) if apart and not band else (0, 1))):
             if band:
                 ax.fill_between(x, low, high, color=style.color, alpha=0.14, lw=0)
             else:
@@ -66,8 +72,15 @@ def curves(
                 drawing.marks(ax, limits, "v", style.color, mfc="white", zorder=4, gid="zeros")
                 values[zero] = np.nan
             ax.plot(x, values, label=label, zorder=3, **options)
-    if measure.log and any(0 in known(each.rows, measure.column) for each in series):
+    if measure.log and 0 in known(every, measure.column):
         drawing.key(ax, "none seen (95% upper limit)", ls="", marker="v", mfc="white")
+
+
+def _bars_collide(measure: Measure, rows: Rows) -> bool:
+    """Only then are series set apart, since that makes equal curves look unequal."""
+    low, high = measure.bounds(rows)
+    places = numbers(rows, "x")[high - low > _VISIBLE * np.nan_to_num(high).max(initial=0)]
+    return len(set(places)) < len(places)
 
 
 def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
@@ -78,26 +91,31 @@ def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
     drawing.name_ticks(axes[0].yaxis, names, most=len(names))
 
 
-def bars(ax: Axes, measure: Measure, rows: Rows, styles: Mapping[str, LineStyle]) -> None:
-    """A bar for each row, with its interval and its value: at its `y`, or one below the other."""
+def bars(ax: Axes, measure: Measure, rows: Rows, styles: Styles, reach: float = 0) -> None:
+    """A bar for each row, with its interval and its value: at its `y`, or one below the other.
+
+    The axis holds `reach` too. If it is logarithmic, a length means nothing, and dots are drawn.
+    """
     values, (low, high) = numbers(rows, measure.column), measure.bounds(rows)
-    sizes, most = values[values > 0], np.nan_to_num(high).max()
-    room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
-    if log := not measure.is_fraction and drawing.spans_decades(sizes, 100):
-        floor = sizes.min() / 3
-        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** (1.4 * room)))
-    else:
-        floor, top = 0, 1.22 if measure.is_fraction else 1.55 * most
-        ax.set_xlim(0, room * (top or 1))
-        ax.locator_params("x", nbins=4)
-    if measure.is_fraction or not most:
-        ax.set_xticks([0, 0.5, 1] if measure.is_fraction else [0])
-    measure.ticks(ax.xaxis, log)
+    most = np.nan_to_num(high).max(initial=reach)
     places = [row.get("y", place) for place, row in enumerate(rows)]
-    ax.barh(places, np.nan_to_num(values), 0.62, color=[styles[it["label"]].color for it in rows])
+    colours = [styles[row["label"]].color for row in rows]
+    room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
+    whole = measure.is_fraction and not 0 < most < _SMALL_FRACTION
+    if measure.log:
+        floor = values.min() / 3
+        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** (1.2 * room)))
+        ax.scatter(values, places, color=colours, zorder=3, gid="dots")
+    else:
+        ax.set_xlim(0, room * (1.22 if whole else 1.55 * most or 1))
+        ax.locator_params("x", nbins=4)
+        ax.barh(places, np.nan_to_num(values), 0.62, color=colours)
+    if whole or not most:
+        ax.set_xticks([0, 0.5, 1] if whole else [0])
+    measure.ticks(ax.xaxis, measure.log)
     halo = [withStroke(linewidth=1.8, foreground="white")]  # to show on a dark bar too
     ax.hlines(places, low, high, colors=INK, lw=1, path_effects=halo, gid="intervals")
-    for row, value, *end in zip(rows, values, np.fmax(high, floor), places, strict=True):
+    for row, value, *end in zip(rows, values, np.fmax(high, 0), places, strict=True):
         drawing.note(ax, _bar_text(measure, value, row), end, 8, (4, 0), va="center")
     ax.set_title(literal(measure.title))
 

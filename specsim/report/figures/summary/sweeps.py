@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
 from specsim.core.units import BaseUnit
-from specsim.report.colours import MUTED, LineStyle, level_styles, line_styles
+from specsim.report.colours import MUTED, LineStyle, Styles, level_styles, line_styles
 from specsim.report.figures import drawing, lookup
 from specsim.report.figures.facets import facets
 from specsim.report.figures.summary import shapes
@@ -31,6 +31,8 @@ from specsim.study.results import Results
 _MAX_PANELS = 12
 _MAX_BANDS = 3
 _MAX_CURVES = 6
+_MAX_ABREAST = 30
+"""More marks than these, side by side, need a panel as wide as the figure."""
 _HOPPING = LineStyle(MUTED, "_", ":")
 
 
@@ -62,7 +64,7 @@ class SweepAxis:
     def place(self, row: Row) -> int:
         return self._places[tuple(row[key] for key in self.keys)]
 
-    def scale(self, ax: Axes) -> None:
+    def scale(self, ax: Axes, columns: int) -> None:
         """Set up the x axis. A level stands at its number, or else at its place."""
         if numbers := self.numbers:
             log = len(numbers) > 2 and drawing.spans_decades(numbers, 15)
@@ -72,15 +74,15 @@ class SweepAxis:
             if not log:
                 ax.locator_params("x", nbins=5, integer=all(map(float.is_integer, numbers)))
             write = self._unit.written if self._unit.symbol else drawing.short_number
-            drawing.number_ticks(ax.xaxis, log, lambda tick: write(round(float(tick), 15)))
+            drawing.number_ticks(ax.xaxis, log, lambda tick: write(round(float(tick), 15)), numbers)
         else:
             ax.set_xlim(-0.5, len(self.names) - 0.5)
-            self.name_ticks(ax, room=36)
+            self.name_ticks(ax, columns)
 
-    def name_ticks(self, ax: Axes, room: int) -> None:
-        """`room` is how many characters fit side by side."""
+    def name_ticks(self, ax: Axes, columns: int) -> None:
+        """`columns` panels share the 80 characters that fit across a figure."""
         drawing.name_ticks(ax.xaxis, self.names, most=12, length=28)
-        if min(len(self.names), 12) * (1 + max(map(len, self.names))) > room:
+        if min(len(self.names), 12) * (1 + max(map(len, self.names))) > 80 // columns:
             drawing.slant_names(ax)
 
 
@@ -122,7 +124,7 @@ def sweep_curves(
     if not (swept := sweep_axes(results)):
         raise InputError("nothing is swept here; add a `sweep` to the experiment")
     across, *others = swept
-    if by_level := len(styles) == 1 and bool(others) and len(others[-1].names) <= _MAX_CURVES:
+    if len(styles) == 1 and others and len(others[-1].names) <= _MAX_CURVES:
         rows, styles = _curve_for_each_level(rows, others.pop())
     rows = _placed(rows, across, list(styles))
     measures = [
@@ -133,17 +135,20 @@ def sweep_curves(
         title, parts = _by_other_keys(rows, others, measures[0], panels)
     margin = 0.8 + 0.06 * len(styles) + (0 if across.numbers else 0.5)
     heights = margin, 2.6 if len(parts) == 1 else 2.1
-    figure, axes = drawing.wrapped_panels(ax, len(parts), 3 if others else 2, heights, title)
+    crowded = not across.numbers and len(across.names) * len(styles) > _MAX_ABREAST
+    most = 1 if crowded else 3 if others else 2
+    figure, axes = drawing.wrapped_panels(ax, len(parts), most, heights, title)
+    columns = drawing.columns_of(axes)
     for (heading, each, table), own in zip(parts, axes, strict=True):
-        _curves(own, each, shapes.by_label(table, styles, partial(_named, rows=rows)), across)
-        if each.hopping.column in table[0]:  # it is the same beside every protocol
-            groups = list(grouped(table, itemgetter("label")).values())[: None if by_level else 1]
-            beside = [shapes.Series("hopping client", group, _HOPPING) for group in groups]
-            _curves(own, each.hopping._replace(log=False), beside, across)
+        _, logarithmic = each.spread(rows)  # then a zero gets no line, and none in the legend
+        drawn = [row for row in table if not logarithmic or row[each.column] != 0]
+        _curves(own, each, shapes.by_label(drawn, styles, partial(_named, rows=rows)), across)
+        if each.hopping.column in table[0]:
+            _curves(own, each.hopping._replace(log=False), _hopping(each, table, styles), across)
         each.scale(own, rows)
-        across.scale(own)
+        across.scale(own, columns)
         own.set_title(heading, {"size": font_size(8), "weight": "normal"} if others else {})
-    for own in () if across.numbers else axes[: -drawing.columns_of(axes)]:
+    for own in () if across.numbers else axes[:-columns]:
         own.tick_params(labelbottom=False)
     drawing.name_axes(axes, across.title)
     if others or len(parts) == 1:
@@ -152,6 +157,17 @@ def sweep_curves(
         axes[0].set_title("")
     drawing.shared_legend(axes)
     return figure
+
+
+def _hopping(measure: Measure, rows: Rows, styles: Styles) -> list[shapes.Series]:
+    """It is one line if it is the same beside every curve, as it is beside every protocol."""
+    series = shapes.by_label(rows, styles)
+    if len({lookup.numbers(it.rows, measure.hopping.column).tobytes() for it in series}) == 1:
+        return [shapes.Series("hopping client", series[0].rows, _HOPPING)]
+    return [
+        shapes.Series(f"hopping client, {label}", own, _HOPPING._replace(color=style.color))
+        for label, own, style in series
+    ]
 
 
 def _measures(rows: Rows, measure: str | None, panels: drawing.PanelChoice) -> list[Measure]:
@@ -177,7 +193,7 @@ def _placed(rows: Rows, across: SweepAxis, labels: Sequence[str]) -> Rows:
     """Give each row its `x`. At a value that is no number, the methods stand side by side."""
     if across.numbers:
         return [{**row, "x": across.numbers[across.place(row)]} for row in rows]
-    aside = {label: 0.6 * ((rank + 0.5) / len(labels) - 0.5) for rank, label in enumerate(labels)}
+    aside = shapes.side_by_side(labels)
     return [{**row, "x": across.place(row) + aside[row["label"]]} for row in rows]
 
 
@@ -226,21 +242,24 @@ def heat_map(
     shown = _measures(rows, measure, None)[0]
     values, log = shown.spread(rows)
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
-    norm = LogNorm(low, high) if log else Normalize(low if low < high else 0, high or 1)
+    # An amount starts at 0, or a difference of a thousandth would span all colours.
+    start = low if shown.is_fraction and low < high else min(low, 0)
+    norm = LogNorm(low, high) if log else Normalize(start, high or 1)
     groups = drawing.chosen(grouped(rows, itemgetter("label")), panels)
     heights = 0.9, float(np.clip(0.6 + 0.3 * len(up.names), 1.3, 2.6))
-    title, most = literal(shown.title), 2 if len(across.names) > 5 else 3
+    # So many panels can stand side by side, and still have a number in each cell.
+    room = 84 // (len(across.names) * max([5, *map(len, map(shown.text, values))]))
+    title, most = literal(shown.title), 3 if room > 2 else 2
     figure, axes = drawing.wrapped_panels(ax, len(groups), most, heights, title, sharey=True)
     columns = drawing.columns_of(axes)
-    longest = max(map(len, map(shown.text, values)), default=0)
-    numbered = len(across.names) * columns * max(longest, 5) <= 84 and len(up.names) <= 12
+    numbered = columns <= room and len(up.names) <= 12
     for (label, table), own in zip(groups.items(), axes, strict=True):
         cells = np.full((len(up.names), len(across.names)), np.nan)
         for row in table:
             cells[up.place(row), across.place(row)] = row[shown.column]
         drawing.heat_cells(own, cells, norm, shown.text if numbered else None)
         own.set_ylim(-0.5, len(up.names) - 0.5)
-        across.name_ticks(own, room=80 // columns)
+        across.name_ticks(own, columns)
         drawing.name_ticks(own.yaxis, up.names, most=12, length=22)
         own.set_title(fill(_named(label, rows, 70 // columns), 75 // columns))
     drawing.name_axes(axes, across.title, up.title)

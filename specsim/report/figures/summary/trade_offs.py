@@ -14,7 +14,7 @@ from specsim.report.figures.facets import facets, other_keys
 from specsim.report.figures.lookup import key_names, styles_of, summary_rows
 from specsim.report.figures.summary.measures import ERROR, Measure
 from specsim.report.figures.summary.shapes import Series, bars, curves, name_rows
-from specsim.report.style import literal, renamed, styled
+from specsim.report.style import Options, literal, renamed, styled
 from specsim.study.analysis.grid import Row, Rows, grouped
 from specsim.study.results import Results
 
@@ -99,10 +99,11 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
     curves(top, error, [it._replace(label=_name(it)) for it in _series(results, noisy)])
     labels = list(dict.fromkeys(row["label"] for row in exact))
     for each in _series(results, exact):
-        # Protocols often agree exactly, so their dashes take turns.
-        row, colour = each.rows[0], each.style.color
+        # Protocols often agree exactly, so their dashes take turns. Marks tell settings apart.
+        row, (colour, marker, _) = each.rows[0], each.style
         dashes = 4 * labels.index(row["label"]), (4, 4 * len(labels) - 4 + 1e-9)
-        top.axhline(row["error"], color=colour, ls=dashes, label=_name(each))
+        ends: Options = {"marker": marker, "mfc": "white", "clip_on": False} if each.label else {}
+        top.axhline(row["error"], color=colour, ls=dashes, label=_name(each), **ends)
         top.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
     top.set(xscale="log", xlabel="ε for one reading (lower is more private)")
     top.set_title(literal(error.title))
@@ -110,7 +111,7 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
     if not log:
         top.set_ylim(bottom=-0.02 * top.get_ylim()[1])
     drawing.number_ticks(top.xaxis, log=True)
-    top.legend(loc="best")
+    drawing.legend_beside(top)
     size.sharey(time)
     size.tick_params(labelleft=False)
     name_rows([time, size], [row["label"] for row in first])
@@ -120,4 +121,4 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
 
 
 def _name(series: Series) -> str:
-    return literal(f"{renamed(series.rows[0]['label'])} {series.label}", 44)
+    return "\n".join(literal(part, 40) for part in (series.rows[0]["label"], series.label) if part)
