@@ -155,12 +155,12 @@ class CompiledNetwork(Clock):
         if self.run["short"]:
             self.run["short"], self.state = False, with_room(self.state)
             stocks, draws = self.state.stocks, self.state.draws
-            for row in np.flatnonzero(stocks["end"] - stocks["next"] < self._margin):
-                first, end = stocks[row]
-                stock = draws[row, first:end]
-                while len(stock) < 2 * self._margin:
-                    stock = np.concatenate([stock, next(self._blocks[row])])
-                draws[row, : len(stock)], stocks[row] = stock, (0, len(stock))
+            for row, (first, end) in enumerate(stocks.tolist()):
+                if end - first < self._margin:
+                    stock = draws[row, first:end]
+                    while len(stock) < 2 * self._margin:
+                        stock = np.concatenate([stock, next(self._blocks[row])])
+                    draws[row, : len(stock)], stocks[row] = stock, (0, len(stock))
         return self.state
 
 

@@ -6,9 +6,7 @@ from math import inf
 
 import numpy as np
 
-from specsim.bandits.totals import ArmTotals
 from specsim.core.streams import Ints, Streams
-from specsim.crypto.field import PRIME
 from specsim.engine.network import CompiledNetwork
 from specsim.engine.shares import BulkSharing
 from specsim.engine.state import DECIDED, DISMISSAL, NONE, ROUND, SENSE, STARTED, WAIT, Record
@@ -16,7 +14,6 @@ from specsim.experiment.scenarios import Selection
 from specsim.network.names import role_of
 from specsim.protocols.base import Protocol
 from specsim.protocols.context import Plan
-from specsim.protocols.encoding import COVER
 from specsim.protocols.messages import Batch, Notice, Order, PaddedVerdict, Share, Sum, Verdict
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.protocols.threshold import Threshold
@@ -65,8 +62,6 @@ class CompiledRun:
         self._users = network.nodes[1 : plan.channels + 1]
         self._orders = self._users["order"]
         self._orders[:] = SENSE
-        self._totals = np.zeros(plan.channels, np.int64)
-        self._received = ArmTotals(plan.channels)
         self._changes: dict[int, list[float]] = defaultdict(list)
         """When each user went down or came back while it sensed in this round."""
         Watchdog(network.mesh, protocol, scenario.patience, self._fail, network.undelivered)
@@ -92,17 +87,17 @@ class CompiledRun:
         return reference.outcome(network.now, arms, self._failure, self._costs(), energy)
 
     def _end_round(self) -> None:
-        """Sense, share and decide as the roles did meanwhile, and check it as they are checked."""
-        episode, reference = self._episode, self._reference
-        index, round_, active = reference.round_index, reference.round, reference.totals.active
-        readings = self._sense(index, round_.readings, active)
+        """Sense, share and decide as the roles did meanwhile."""
+        reference, totals = self._reference, self._reference.totals
+        index, (count, keep, afresh) = reference.round_index, reference.round
+        totals.add(self._sense(index, count, totals.active), afresh)
         self._count_readings()
-        self._totals[active] = readings if round_.afresh else self._totals[active] + readings
-        self._received.add(self._as_received(active), afresh=True)
-        decision = self._received.decide(round_.keep, episode.tie_orders[index], reference.wanted)
-        if decision != reference.decide(readings):
-            raise reference.wrong_decision("the engine's sums differ")
-        rejected, accepted = decision
+        if self._sharing:  # from the very shares that reached the comparator
+            holders = self._network.state.holders.take(totals.active, axis=0)
+            rebuilt = self._sharing.combine(self._sharing.split(totals.sums), holders)
+            if rebuilt.tolist() != totals.sums.tolist():
+                raise reference.wrong_decision("the shares give other sums")
+        rejected, accepted = totals.decide(keep, self._episode.tie_orders[index], reference.wanted)
         reference.end_round(self._network.now, rejected, (), accepted)
         self._orders[self._orders == DISMISSAL] = NONE
         self._orders[rejected] = self._order_on_leaving
@@ -119,15 +114,6 @@ class CompiledRun:
             spans = spans_between(times, episode.scenario.slot, count)
             readings[active == user] = episode.sampler.of_user(index, user, spans)
         return readings if episode.noise is None else readings + episode.noise[index][active]
-
-    def _as_received(self, active: Ints) -> Ints:
-        """The active users' sums, rebuilt from the very shares that reached the comparator."""
-        if self._sharing is None:
-            return self._totals[active]
-        values = np.where(self._orders == SENSE, self._totals, COVER)
-        shares = self._sharing.split(values)
-        elements = self._sharing.combine(shares[active], self._network.state.holders[active])
-        return elements - PRIME * (elements > PRIME // 2)
 
     def _count_readings(self) -> None:
         """`Referee.add_reading`, for the users that have finished sensing."""

@@ -4,7 +4,9 @@ import numpy as np
 
 from specsim.core.compiled import compiled_in_place, inlined
 from specsim.core.streams import Ints
-from specsim.crypto.field import PRIME, random_elements
+from specsim.crypto.field import PRIME, random_elements, signed
+
+inlined(signed)
 
 
 class BulkSharing:
@@ -14,6 +16,7 @@ class BulkSharing:
         self._shamir, self._needed, self._count = shamir, needed, count
         self._generator = generator
         self._inverses = np.array([0, *(pow(x, -1, PRIME) for x in range(1, count))])
+        self._weights = np.ones(needed, np.int64)
 
     def split(self, secrets: Ints) -> Ints:
         """A row of shares for each secret."""
@@ -23,9 +26,9 @@ class BulkSharing:
         return shares
 
     def combine(self, shares: Ints, holders: Ints) -> Ints:
-        """Each row's secret, from the shares whose numbers are in its row of `holders`."""
-        secrets, weights = np.empty(len(shares), np.int64), np.ones(self._needed, np.int64)
-        _combine(self._shamir, shares, holders, self._inverses, weights, secrets)
+        """Each row's signed secret, from the shares whose numbers are in its row of `holders`."""
+        secrets = np.empty(len(shares), np.int64)
+        _combine(self._shamir, shares, holders, self._inverses, self._weights, secrets)
         return secrets
 
 
@@ -78,6 +81,7 @@ def _combine(
             if shamir and changed:
                 weights[place] = _weight_at_zero(x, holders[row], inverses)
             secrets[row] = _reduced(secrets[row] + _times(weights[place], shares[row, x - 1]))
+        secrets[row] = signed(secrets[row], PRIME)
 
 
 @inlined

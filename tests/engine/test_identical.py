@@ -5,7 +5,7 @@ import pytest
 
 import specsim
 from specsim import engine
-from specsim.crypto.field import PRIME
+from specsim.crypto.field import PRIME, signed
 from specsim.crypto.sharing import AdditiveSharing, ShamirSharing
 from specsim.engine.network import CompiledNetwork
 from specsim.engine.shares import BulkSharing
@@ -134,13 +134,12 @@ def test_shares_are_those_of_the_real_schemes(shamir, needed):
     shares = bulk.split(secrets)
     pairs = zip(shares.tolist(), holders.tolist(), strict=True)
     assert [real.combine({x: row[x - 1] for x in xs}) for row, xs in pairs] == expected
-    assert bulk.combine(np.array([real.split(each) for each in expected]), holders).tolist() == (
-        expected
-    )
+    rebuilt = bulk.combine(np.array([real.split(each) for each in expected]), holders)
+    assert rebuilt.tolist() == list(map(signed, expected))
     assert needed == 1 or not set(shares[0]) & set(shares[1])
 
 
-def test_the_decision_comes_from_the_shares(monkeypatch):
+def test_the_shares_must_give_the_sums(monkeypatch):
     split = BulkSharing.split
     monkeypatch.setattr(BulkSharing, "split", lambda self, secrets: split(self, -secrets))
     built = scenario()
