@@ -41,6 +41,14 @@ class Detector(Kind, ABC):
         """The detector as it is when a reading takes this many seconds."""
         return self
 
+    def check_rates(self, users: int) -> None:
+        """A plugin's could be anything, and a run would fail far from the cause."""
+        for each in self.rates(users):
+            if not (isinstance(each, np.ndarray) and each.shape == (users,)):
+                raise SettingError(f"its `rates` must return two NumPy arrays of length {users}")
+            if not 0 <= each.min() <= each.max() <= 1:
+                raise SettingError("its `rates` must return probabilities, from 0 to 1")
+
 
 DETECTORS = Registry("specsim.detectors", "detector", Detector)  # type: ignore[type-abstract]
 

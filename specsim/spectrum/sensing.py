@@ -71,6 +71,8 @@ class Sensing(Settings):
             )
         weakest = np.array([-SNR_LIMIT], float) if in_space and self.detector.needs_space else None
         with under("detector"):
+            if weakest is None:
+                self.detector.for_slot(self.slot_for(spectrum)).check_rates(assignment.users)
             detection, false_alarm = self.rates(spectrum, assignment, weakest)
         if not spectrum.binary and (detection.min() < 1 or false_alarm.max() > 0):
             message = "these channels give rewards, not idle or busy; set the detector `perfect`"

@@ -5,7 +5,7 @@ from scipy import integrate, stats
 from specsim.core.assignment import dealt
 from specsim.core.errors import SettingError
 from specsim.core.streams import Streams
-from specsim.spectrum.detectors import DETECTORS
+from specsim.spectrum.detectors import DETECTORS, Perfect
 from specsim.spectrum.sensing import Sampler, Sensing
 from tests.spectrum.tools import load, written
 
@@ -40,6 +40,22 @@ def test_energy_detector_check_values(samples, snr, false_alarm, threshold, awgn
         detector = energy(samples=samples, snr=snr, false_alarm=false_alarm, fading=fading)
         assert detector.threshold == pytest.approx(threshold, abs=1e-4)
         assert np.ravel(detector.rates(1)) == pytest.approx([detection, false_alarm], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("detection", "message"),
+    [
+        (0.9, "arrays of length 3"),
+        ([0.9] * 3, "arrays of length 3"),
+        (np.ones(2), "arrays of length 3"),
+        (np.full(3, 90), "from 0 to 1"),
+        (np.array([1, np.nan, 1]), "from 0 to 1"),
+    ],
+)
+def test_a_detector_with_impossible_rates_is_refused(monkeypatch, detection, message):
+    monkeypatch.setattr(Perfect, "rates", lambda _, users: (detection, np.zeros(users)))
+    with pytest.raises(SettingError, match=message):
+        Sensing().check(load("bernoulli", **CHANNELS["bernoulli"]), dealt(3))
 
 
 @pytest.mark.parametrize("samples", [1, 2, 50, 100_000])
