@@ -4,6 +4,7 @@ from dataclasses import FrozenInstanceError
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from specsim.core.bundled import bundled
@@ -66,6 +67,24 @@ def test_a_dict_may_hold_arrays_ranges_and_paths(write):
     assert (first(experiment).channels.idle, values(experiment)) == ([0.1, 0.2], [(100,), (200,)])
     channels = {"type": "bernoulli", "file": Path(write("means.csv", MEANS))}
     assert first(small(channels=channels)).spectrum.names == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("index", "names"),
+    [
+        (pd.Index(["ch2", "ch1"]), ("ch2", "ch1")),
+        (pd.Index([11, 6], name="channel"), ("11", "6")),
+        (pd.Index([7, 3]), ("ch1", "ch2")),  # the rows that a filter left
+    ],
+)
+def test_the_labels_of_a_series_name_its_channels(index, names):
+    idle = pd.Series([0.9, 0.1], index)
+    spectrum = first(small(channels={"type": "bernoulli", "idle": idle})).spectrum
+    assert (spectrum.names, spectrum.means.tolist()) == (names, [0.9, 0.1])
+
+
+def test_overrides_may_be_none():
+    assert load(SMALL, None).identity == small().identity
 
 
 def test_paths_are_relative_to_where_they_were_written(write, tmp_path):

@@ -23,7 +23,7 @@ from specsim.experiment.config.tree import ConfigNode, dotted, from_python
 from specsim.experiment.features.comparison import USUAL_PROTOCOLS
 from specsim.spectrum.recordings.tables.memory import TableData
 
-Overrides = Mapping[str, object] | Sequence[str]
+Overrides = Mapping[str, object] | Sequence[str] | None
 Change = tuple[str, ConfigNode]
 
 DEFAULTS = {"protocols": USUAL_PROTOCOLS, "topology": "lan"}
@@ -119,7 +119,7 @@ def _read_overrides(overrides: Overrides) -> Iterator[Change]:
         for key, value in overrides.items():
             yield str(key), from_python(value, key=str(key))
         return
-    for text in [overrides] if isinstance(overrides, str) else overrides:
+    for text in [overrides] if isinstance(overrides, str) else overrides or ():
         key, equals, raw = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(f"--set {text}: write KEY=VALUE, such as budget=500")

@@ -162,7 +162,7 @@ def from_python(
         elif is_table and getattr(data, "ndim", None):
             data = _table(data)
         elif hasattr(data, "tolist"):
-            data = data.tolist()
+            data = data.to_dict() if _has_labels(data) else data.tolist()
         if isinstance(data, Mapping):
             kind = data.get("type")
             data = {
@@ -174,6 +174,12 @@ def from_python(
         return _node(os.fspath(data) if isinstance(data, os.PathLike) else data, where, base)
 
     return build(source, 0, _takes_table(key))
+
+
+def _has_labels(data: Any) -> bool:
+    """Whether it is a pandas Series whose index names its values, and does not just count them."""
+    index = getattr(data, "index", None)
+    return index is not None and index.is_unique and bool(index.name or index.dtype.kind != "i")
 
 
 def _node(value: Any, where: str, folder: Path) -> ConfigNode:
