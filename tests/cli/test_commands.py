@@ -79,6 +79,13 @@ def test_a_copy_runs_from_where_it_lands(call):
     assert specsim.load("deep/mine.yaml").identity == specsim.load("survey").identity
 
 
+def test_a_file_that_powershell_wrote_can_be_copied(call):
+    text = "# Günlü\nchannels: ladder\nbudget: 100\n"
+    Path("wide.yaml").write_text(text, encoding="utf-16", newline="\r\n")
+    assert call("new mine.yaml --from wide.yaml")[0] == 0
+    assert Path("mine.yaml").read_text(encoding="utf-8") == text
+
+
 def test_a_copy_of_a_stored_experiment_is_never_overwritten(call):
     specsim.run(specsim.load("quickstart", {"runs": 1}), jobs=1, out="first", report=False)
     assert call("new mine/experiment.yaml --from first/experiment.yaml")[0] == 0
