@@ -128,7 +128,8 @@ def node(
 
 def _print_table(rows: list[list[str]], names: int) -> None:
     """The first row has the headings, and the first `names` columns are set left."""
+    from specsim.cli.console import out
     from specsim.study.analysis.summary_table import Column, Table
 
     columns = [Column(heading, texts) for heading, *texts in zip(*rows, strict=True)]
-    print(Table(columns[:names], columns[names:]).laid_out(), flush=True)
+    print(Table(columns[:names], columns[names:]).laid_out(out.width), flush=True)

@@ -58,7 +58,7 @@ def sentences(grid: Grid) -> Iterator[str]:
     elif len(groups := grouped(leads, _judged)) > 2 and (wrong := list(filter(_misleads, leads))):
         yield f"The channel chosen most often is not the best{grid.where(wrong)}."
     else:
-        yield f"The channel chosen most often is {clauses(grid, groups)}."
+        yield f"The channel chosen most often is {clauses(grid, groups).removesuffix(',')}."
     if point.evidence and _one_spectrum(grid):
         chosen = lead["chosen"] and not tie(grid)
         best = point.evidence.quietest_first(point.best)[0]

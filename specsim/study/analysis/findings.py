@@ -134,7 +134,7 @@ def _unmet(grid: Grid, picks: Rows) -> str:
 
 
 def _confidence(grid: Grid) -> Iterator[str]:
-    if rows := [row for row in grid.rows if "confident" in row]:
+    if rows := [row for row in grid.rows if "confident" in row and row["finished"]]:
         readings = extremes(grid, rows, itemgetter("pulls_median"), number)
         yield (
             f"{span((row['confident'] for row in rows), percent)} of runs ended confident, and the "

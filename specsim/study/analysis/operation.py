@@ -71,12 +71,13 @@ def of_all_selections(grid: Grid) -> Iterator[str]:
     rows = [row for row in grid.rows if "correct_selections" in row]
     if not rows:
         return
-    cost = f", which send {span(map(sent, rows), size)} in all" * any(map(sent, rows))
+    made = span((row["selections"] for row in rows), number)
+    noun, verb = ("selection", "sends") if made == "1" else ("selections", "send")
+    cost = f", which {verb} {span(map(sent, rows), size)} in all" * any(map(sent, rows))
     who = "Each network" if any(row["point"].scenario.networks > 1 for row in rows) else "A run"
     # Where all channels tie, every choice is correct, which says nothing.
     correct = f"; {_span(rows, 'correct_selections')} of them are correct" * (not all_tie(grid))
-    made = span((row["selections"] for row in rows), number)
-    yield f"{who} makes {made} selections{cost}{correct}{_failed(grid, rows)}."
+    yield f"{who} makes {made} {noun}{cost}{correct}{_failed(grid, rows)}."
 
 
 def _failed(grid: Grid, rows: Rows) -> str:

@@ -77,3 +77,20 @@ def test_a_design_on_a_recording_gives_the_chance_that_its_best_is_the_best():
     chance = max(design.winner.points[0].scenario.spectrum.evidence.p_best)
     assert chance < 0.9
     assert f"is really the most idle is {chance:.0%}" in " ".join(design.paragraphs)
+
+
+def test_a_wrong_favourite_of_all_methods_ends_its_sentence():
+    settings = {
+        "channels": {"type": "bernoulli", "idle": [1, 0.9]},
+        "budget": 40,
+        "protocols": ["local"],
+        "liars": [{"node": "user-1", "reports": "busy"}],
+        "sweep": {"algorithm": ["uniform", "successive-rejects"]},
+    }
+    assert specsim.run(settings, jobs=1).verdict()[-1].endswith("is ch2, which is not the best.")
+
+
+def test_no_median_is_given_of_runs_that_all_failed():
+    failing = {"algorithm": "successive-elimination", "outages": [{"node": "client"}]}
+    settings = {"channels": "ladder", "budget": 90, "protocols": ["plain"]}
+    assert "median" not in said(specsim.run(settings | failing, jobs=1))
