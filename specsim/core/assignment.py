@@ -79,7 +79,8 @@ class Assignment:
         turns: list[list[int]] = [[] for _ in range(self.most_turns)]
         taken = [0] * self.users
         for channel in sorted(channels):
-            for user, sensor in zip(self.teams[channel], self.sensors_of[channel], strict=True):
+            for sensor in self.sensors_of[channel]:
+                user = self.user_of[sensor]
                 turns[taken[user]].append(sensor)
                 taken[user] += 1
         return [turn for turn in turns if turn]

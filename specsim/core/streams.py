@@ -15,7 +15,7 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _CELLS_PER_BLOCK = 1 << 16
-_GENERATORS_AT_ONCE = 8  # one after another, each takes half as long as amid other work
+_GENERATORS_AT_ONCE = 32  # one after another, each takes half as long as amid other work
 LONGEST_BLOCK = 4096
 
 

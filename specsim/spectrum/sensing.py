@@ -128,8 +128,9 @@ class Sampler:
             return self._cached_sums[sensor]
         channel = self._assignment.channel_of[sensor]
         receiver = (sensor - self._assignment.sensors_of[channel].start) % self._spectrum.receivers
-        total = self.activity.total
-        idle = sum(total(channel, start, self._slot, count, receiver) for start, count in spans)
+        idle = 0
+        for start, count in spans:
+            idle += self.activity.total(channel, start, self._slot, count, receiver)
         return self._detected(round_index, sensor, idle) if self._makes_errors else idle
 
     def of_channels(self, round_index: int, channels: Ints, start: float | Floats) -> Ints:
