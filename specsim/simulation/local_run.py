@@ -63,9 +63,10 @@ class LocalRun:
     def _steps(self) -> Iterator[float]:
         """It yields each time at which it next has something to do."""
         episode, reference, slot = self._episode, self._reference, self._episode.scenario.slot
-        while (active := len(arms := reference.totals.active)) > reference.wanted:
+        totals = reference.totals
+        while (active := len(arms := totals.active)) > reference.wanted:
             reference.begin_round(self.now)
-            index, count = reference.round_index, reference.round.readings
+            index, (count, keep, afresh) = reference.round_index, reference.round
             if self._team_sums:
                 readings = yield from self._sense_one_by_one(self._team_sums, arms)
             else:
@@ -80,7 +81,8 @@ class LocalRun:
             if self._compare_s:
                 self.now += self._compare_s * active
                 yield self.now
-            rejected, accepted = reference.decide(readings)
+            totals.add(readings, afresh)
+            rejected, accepted = totals.decide(keep, episode.tie_orders[index], reference.wanted)
             reference.end_round(self.now, rejected, (), accepted)
 
     def _outcome(self, failure: Failure | None = None) -> Outcome:

@@ -7,7 +7,7 @@ import numpy as np
 from specsim.bandits.algorithms import Round, Rule
 from specsim.bandits.totals import ArmTotals
 from specsim.core.errors import listing
-from specsim.core.streams import Floats, Ints
+from specsim.core.streams import Floats
 from specsim.simulation.episode import Episode
 from specsim.simulation.outcome import (
     Cause,
@@ -84,11 +84,6 @@ class ReferenceCheck:
         """The time that a round's sensing takes is that of its busiest user."""
         self.slots += readings * turns
         self.retunes += turns - 1
-
-    def decide(self, readings: Ints) -> tuple[list[int], list[int]]:
-        """What the plain algorithm rejects and accepts, given the active channels' new readings."""
-        self.totals.add(readings, self.round.afresh)
-        return self.totals.decide(self.round.keep, self._tie_orders[self.round_index], self.wanted)
 
     def end_round(
         self, now: float, rejected: Sequence[int], dropped: Sequence[int], accepted: Sequence[int]

@@ -102,22 +102,18 @@ class Sampler:
         self._activity = activity
         self._slot = sensing.slot_for(spectrum)
         self._counts = readings_by_round
-        self._most_rounds = most_rounds
         self._assignment = assignment
-        self._largest_team = assignment.largest_team
         detection, false_alarm = sensing.rates(spectrum, assignment, snr)
         self._missed, self._cleared = 1 - detection, 1 - false_alarm
         self._makes_errors = bool(self._missed.any() or false_alarm.any())
         timeless = spectrum.iid and activity is None
-        self._drawn = self._round_table(cast(IidSpectrum, spectrum)) if timeless else None
+        self._drawn = self._round_table(most_rounds) if timeless else None
         self._cached_round: int = -1
         self._cached_sums: list[int] = []
 
-    @property
+    @cached_property
     def activity(self) -> Activity:
-        if self._activity is None:
-            self._activity = self._spectrum.unfold(self._streams)
-        return self._activity
+        return self._activity or self._spectrum.unfold(self._streams)
 
     def of_user(self, round_index: int, sensor: int, spans: Sequence[tuple[float, int]]) -> int:
         """The sum of a user's new readings of a channel, in spans of (start, number of slots)."""
@@ -138,7 +134,7 @@ class Sampler:
 
         This is the quick way, and needs teams of one size.
         """
-        each = self._largest_team
+        each = self._assignment.largest_team
         if self._drawn is not None:
             sums = self._drawn[round_index]
             return (sums if each == 1 else sums.reshape(-1, each).sum(1))[channels]
@@ -165,10 +161,10 @@ class Sampler:
         busy = int(self._counts[round_index]) - idle
         return int(draw(idle, self._cleared[sensor]) + draw(busy, self._missed[sensor]))
 
-    def _round_table(self, spectrum: IidSpectrum) -> RoundTable:
+    def _round_table(self, most_rounds: int | None) -> RoundTable:
         """Each sensor's sum in each round. Occupancy has its own stream, whatever the detector."""
         counts, assignment, makes_errors = self._counts, self._assignment, self._makes_errors
-        cleared, missed = self._cleared, self._missed
+        spectrum, cleared, missed = cast(IidSpectrum, self._spectrum), self._cleared, self._missed
 
         def occupy(generator: np.random.Generator, rounds: range) -> Ints:
             return spectrum.sums(generator, np.array(counts[rounds.start : rounds.stop]))
@@ -180,7 +176,7 @@ class Sampler:
             busy = np.array(counts[rounds.start : rounds.stop])[:, None] - idle
             return generator.binomial(idle, cleared) + generator.binomial(busy, missed)
 
-        most, ahead = self._most_rounds or len(counts), self._most_rounds is None
+        most, ahead = most_rounds or len(counts), most_rounds is None
         occupancy = RoundTable(self._streams, "readings", most, len(spectrum.names), occupy, ahead)
         if assignment.largest_team == 1 and not makes_errors:
             return occupancy

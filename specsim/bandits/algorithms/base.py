@@ -56,7 +56,6 @@ class Problem(NamedTuple):
 
     def largest_budget(self, schedule: Callable[[int], Iterable[Round]]) -> int:
         """The budget for which to make `schedule`, so that its worst case is just paid for."""
-
         total, sensors = self.users
 
         def costs_too_much(budget: int) -> bool:
