@@ -159,7 +159,7 @@ def test_the_trade_off_has_error_against_epsilon_and_a_flat_line():
     ax, _, size = report.trade_off(results).axes
     assert list(line(ax, "noisy").get_xdata()) == [0.01, 10]
     assert list(line(ax, "noisy").get_ydata()) == pytest.approx(list(errors["noisy"]))
-    assert list(line(ax, "additive").get_ydata()) == pytest.approx(list(errors["additive"]))
+    assert set(line(ax, "additive").get_ydata()) == set(errors["additive"])
     assert widths(size) == [0, results.runs["bytes"].max()]
 
 

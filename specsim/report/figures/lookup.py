@@ -4,7 +4,6 @@ Figures of the summary work on plain rows, so that most reports need no pandas.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +18,6 @@ from specsim.study.analysis.audit_table import AuditRows
 from specsim.study.analysis.display import key_in_words
 from specsim.study.analysis.grid import Row, Rows
 from specsim.study.results import Results
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 def styles_of(results: Results) -> dict[str, LineStyle]:
@@ -57,14 +53,6 @@ def summary_at(results: Results, method: str, point: int) -> Rows:
     rows = [row for row in summary_rows(results, method) if row["cell"].point == point]
     _check_point(results, point, bool(rows))
     return rows
-
-
-def rows_at(table: "DataFrame", results: Results, point: int) -> "DataFrame":
-    _check_point(results, point)
-    for key, value in results.points[point].values.items():
-        table = table[table[key] == value]
-    _check_point(results, point, not table.empty)
-    return table
 
 
 def _check_point(results: Results, point: int, has_runs: bool = True) -> None:

@@ -165,7 +165,7 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> None:
     for start, length in gaps:
         ticks[(start < ticks) & (ticks < start + length)] = start + length
     ticks = np.unique(ticks)
-    decimals = max(0, -floor(log10(np.diff(ticks).min() / 3)))
+    decimals = max(0, -floor(log10(np.diff(ticks).min() / 5)))
     ax.set_xticks(ticks, [f"{tick:.{decimals}f}" for tick in ticks])
 
 

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from specsim.bandits.policies.policy import Scope
 from specsim.report.colours import MUTED
 from specsim.report.figures import drawing
-from specsim.report.figures.lookup import at_point, numbers, rows_at, styles_of, summary_at
+from specsim.report.figures.lookup import at_point, numbers, styles_of, summary_at
 from specsim.report.figures.summary.measures import main_measures
 from specsim.report.figures.summary.shapes import bars, name_rows
 from specsim.report.style import font_size, in_column, literal, styled
@@ -26,7 +26,9 @@ def regret(
 ) -> Figure:
     """Mean regret over time, with one standard deviation. Many policies are split by guarantee."""
     rows, styles = summary_at(results, "policy", point), styles_of(results)
-    curves = rows_at(results.curves, results, point).fillna({"std": 0})
+    curves = results.curves.fillna({"std": 0})
+    for key, value in results.points[point].values.items():
+        curves = curves[curves[key] == value]
     groups = grouped(rows, itemgetter("guarantee"))
     references = groups.pop(Scope.NONE, [])
     split = len(rows) > _MAX_PER_PANEL and len(groups) > 1

@@ -103,8 +103,8 @@ def bars(ax: Axes, measure: Measure, rows: Rows, styles: Styles, reach: float = 
     room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
     whole = measure.is_fraction and not 0 < most < _SMALL_FRACTION
     if measure.log:
-        floor = values.min() / 3
-        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** (1.2 * room)))
+        floor = np.nanmin(values) / 3
+        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** (1.4 * room)))
         ax.scatter(values, places, color=colours, zorder=3, gid="dots")
     else:
         ax.set_xlim(0, room * (1.22 if whole else 1.55 * most or 1))

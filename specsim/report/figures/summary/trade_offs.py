@@ -99,11 +99,13 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
     curves(top, error, [it._replace(label=_name(it)) for it in _series(results, noisy)])
     labels = list(dict.fromkeys(row["label"] for row in exact))
     for each in _series(results, exact):
-        # Protocols often agree exactly, so their dashes take turns. Marks tell settings apart.
+        # Protocols often agree exactly, so their dashes take turns, and so do their marks.
         row, (colour, marker, _) = each.rows[0], each.style
-        dashes = 4 * labels.index(row["label"]), (4, 4 * len(labels) - 4 + 1e-9)
-        ends: Options = {"marker": marker, "mfc": "white", "clip_on": False} if each.label else {}
-        top.axhline(row["error"], color=colour, ls=dashes, label=_name(each), **ends)
+        turn = labels.index(row["label"])
+        look: Options = {"color": colour, "ls": (4 * turn, (4, 4 * len(labels) - 4 + 1e-9))}
+        look |= {"marker": marker if each.label else "", "markevery": [1], "mfc": "white", "ms": 7}
+        line = top.axhline(row["error"], label=_name(each), **look)
+        line.set_data([0, 0.05 + 0.4 * turn / len(labels), 1], [row["error"]] * 3)
         top.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
     top.set(xscale="log", xlabel="ε for one reading (lower is more private)")
     top.set_title(literal(error.title))
