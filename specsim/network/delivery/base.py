@@ -212,6 +212,7 @@ class QueuedNetwork(Network):
         super().__init__(context, header)
         self._events, self._serials = agenda(self._env)
         self._held: dict[Node, Sequence[Message]] = {}
+        """For each node that is down, what it had not sent."""
         self._steps: list[list[Callable[[Any], None]]] = []
 
     @abstractmethod
