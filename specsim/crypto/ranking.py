@@ -15,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specsim.core.streams import Ints
-from specsim.crypto.field import random_elements
 from specsim.crypto.masks import Masks
-from specsim.crypto.small_field import dot_products, expand, from_bytes, modulo
+from specsim.crypto.small_field import Draw, dot_products, expand, from_bytes, modulo
 
 _LARGEST_BASE = 64
 _CHANCE_OF_WRONG_VERDICT = 1e-19
@@ -91,12 +90,9 @@ class Circuit:
         return first if first < self.keep and all(each == first for each in others) else None
 
 
-def draw_pad(circuit: Circuit, generator: np.random.Generator | None = None) -> Ints:
+def draw_pad(circuit: Circuit, draw: Draw) -> Ints:
     """The random elements that hide a user's verdict from all but the user."""
-    if circuit.public:
-        return np.zeros(circuit.pad_length, np.int64)
-    pad: Ints = random_elements(1, circuit.pad_length, circuit.prime, generator)[0]
-    return pad
+    return np.zeros(circuit.pad_length, np.int64) if circuit.public else draw(circuit.pad_length)
 
 
 def encode(circuit: Circuit, total: int | None, pad: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """Whole arrays of Shamir shares, modulo a prime of one or two bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache, reduce
 from hashlib import shake_128
 from operator import add, mul
@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from specsim.core.streams import Ints
 from specsim.crypto import polynomials, reed_solomon
-from specsim.crypto.field import random_elements
 from specsim.crypto.sharing import weights_at_zero
 
 ONE_BYTE_PRIME = 251
 TWO_BYTE_PRIME = 65521
 KEY_BYTES = 16
 _MOST_WITHOUT_THREADS = 1 << 17
+_DRAWN_AHEAD = 2048
+
+Draw = Callable[[int], Ints]
+"""It gives so many uniform elements, and never the same ones again."""
 
 
 def prime_above(count: int) -> int:
@@ -32,15 +35,23 @@ def modulo(values: Ints, prime: int) -> Ints:
     return values - values // prime * prime
 
 
-def split(
-    secrets: Ints,
-    threshold: int,
-    shares: int,
-    prime: int,
-    generator: np.random.Generator | None = None,
-) -> Ints:
-    """Row x - 1 is share x of every secret. Give a `generator` in simulations only."""
-    randomness = random_elements(threshold - 1, len(secrets), prime, generator)
+def draws(generator: np.random.Generator, prime: int) -> Draw:
+    """It draws ahead, since a call of the generator costs as much as thousands of elements."""
+    left = np.empty(0, np.int64)
+
+    def draw(count: int) -> Ints:
+        nonlocal left
+        if len(left) < count:
+            left = np.concatenate([left, generator.integers(prime, size=count + _DRAWN_AHEAD)])
+        drawn, left = left[:count], left[count:]
+        return drawn
+
+    return draw
+
+
+def split(secrets: Ints, threshold: int, shares: int, prime: int, draw: Draw) -> Ints:
+    """Row x - 1 is share x of every secret."""
+    randomness = draw((threshold - 1) * len(secrets)).reshape(threshold - 1, len(secrets))
     return modulo(secrets + _powers(threshold, shares, prime) @ randomness, prime)
 
 

@@ -39,8 +39,10 @@ from specsim.crypto.masks import Masks, groups
 from specsim.crypto.ranking import Circuit
 from specsim.crypto.small_field import (
     KEY_BYTES,
+    Draw,
     agreeing,
     combine,
+    draws,
     expand,
     from_bytes,
     prime_above,
@@ -139,11 +141,11 @@ class Setup:
     def nonce(self, round_index: int) -> bytes:
         return struct.pack(">QQ", self.selection, round_index)
 
-    def split(self, role: Role, secrets: Ints, generator: Generator) -> list[bytes]:
+    def split(self, role: Role, secrets: Ints, draw: Draw) -> list[bytes]:
         """A part for each aggregator."""
         terms = self.threshold * len(self.aggregators)
         role.compute("blind_split", len(secrets), terms / (BLIND_THRESHOLD * BLIND_SHARES))
-        shares = split(secrets, self.threshold, len(self.aggregators), self.prime, generator)
+        shares = split(secrets, self.threshold, len(self.aggregators), self.prime, draw)
         return rows_to_bytes(shares, self.prime)
 
     def trusted(self, role: Role, products: Shares) -> Shares:
@@ -176,7 +178,7 @@ class BlindClient(Conductor):
     def __init__(self, context: Context, name: str, setup: Setup) -> None:
         super().__init__(context, name)
         self.setup = setup
-        self._generator = context.streams.generator("blind ties")
+        self._draw = draws(context.streams.generator("blind ties"), setup.prime)
         self._challenges = context.streams.generator("blind challenges")
         self._verdicts = dict.fromkeys(self.active, b"")
 
@@ -215,7 +217,7 @@ class BlindClient(Conductor):
         challenge = self._challenges.bytes(KEY_BYTES) if self.setup.liars else b""
         bundles = [
             Bundle(self.round_index, roster, [self._reports[c][i] for c in roster], part, challenge)
-            for i, part in enumerate(self.setup.split(self, ties, self._generator))
+            for i, part in enumerate(self.setup.split(self, ties, self._draw))
         ]
         self.node.send_alike(self.setup.aggregators, bundles)
 
@@ -251,7 +253,7 @@ class BlindUser(Role):
         self.pads: dict[int, bytes] = {}
         xs = range(1, len(setup.aggregators) + 1)
         self.seals = {c: [self.keys[f"seal {c} {x}"] for x in xs] for c in self.totals}
-        self._generator = context.streams.generator("blind shares", name)
+        self._draw = draws(context.streams.generator("blind shares", name), setup.prime)
 
     def receive(self, sender: str, body: BlindOrder) -> None:
         staying = [channel for channel in self.totals if self._stays(channel, body)]
@@ -275,11 +277,11 @@ class BlindUser(Role):
     def _report(self, index: int, channel: int) -> None:
         setup, seals = self.setup, self.seals[channel]
         circuit, nonce = setup.circuits[index], setup.nonce(index)
-        pad = ranking.draw_pad(circuit, self._generator)
+        pad = ranking.draw_pad(circuit, self._draw)
         self.pads[channel] = to_bytes(pad, setup.prime)
         self.listener.note_pad(channel, self.pads[channel])
         secrets = ranking.encode(circuit, self.totals.get(channel), pad)
-        parts = setup.split(self, secrets, self._generator)
+        parts = setup.split(self, secrets, self._draw)
         self.compute("blind_seal", len(parts))
         sealed = [seal(part, key, nonce) for part, key in zip(parts, seals, strict=True)]
         self.node.send(CLIENT, Report(index, channel, sealed))

@@ -133,16 +133,15 @@ def _blind() -> Iterator[TimedCalls]:
     """The arrays are those of a round with 100 users, whose sums have two digits."""
     generator, prime, m = np.random.default_rng(0), small_field.ONE_BYTE_PRIME, BLIND_THRESHOLD
     circuit = ranking.Circuit(prime, 0, _SUM, _SUMS, _SUMS - 1)
-    reports = np.array(
-        [ranking.encode(circuit, _SUM, ranking.draw_pad(circuit, generator))] * _SUMS
-    )
+    draw = small_field.draws(generator, prime)
+    reports = np.array([ranking.encode(circuit, _SUM, ranking.draw_pad(circuit, draw))] * _SUMS)
     ties = ranking.tie_bits(generator.permutation(_SUMS))
     key, count = generator.bytes(small_field.KEY_BYTES), circuit.masks(_SUMS)
     part, step = small_field.to_bytes(reports[0], prime), small_field.to_bytes(ties, prime)
 
     def split() -> None:
         for secrets in (*reports, ties):
-            for row in small_field.split(secrets, m, BLIND_SHARES, prime, generator):
+            for row in small_field.split(secrets, m, BLIND_SHARES, prime, draw):
                 small_field.to_bytes(row, prime)
 
     def make_masks() -> Masks:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from specsim.network.node import Node
 from specsim.network.timers import Clock
@@ -25,6 +26,14 @@ def spans_between(times: list[float], slot: float, readings: int) -> list[tuple[
             spans.append((start, count))
             taken += count
     return spans
+
+
+class _Turns(NamedTuple):
+    round_index: int
+    readings: int
+    arms: Sequence[int]
+    sums: dict[int, int]
+    then: Callable[[dict[int, int]], None]
 
 
 class ModelRadio:
@@ -67,34 +76,31 @@ class ModelRadio:
         then: Callable[[dict[int, int]], None],
     ) -> None:
         """A turn with no channel to sense takes as long as any other, retuning included."""
-        sums: dict[int, int] = {}
-        retune, self._turns = self._episode.scenario.sensing.retune, turns
-
-        def take(turn: int) -> None:
-            if turn < len(arms):
-                self._sensor = self._sensors[arms[turn]]
-                self.sense(round_index, readings, partial(note, turn))
-            else:
-                self.wait(readings, partial(go_on, turn + 1))
-
-        def note(turn: int, total: int) -> None:
-            sums[arms[turn]] = total
-            go_on(turn + 1)
-
-        def go_on(turn: int) -> None:
-            if turn == turns or not readings:
-                then(sums)
-            elif retune:
-                self._node.occupy(retune, partial(take, turn))
-            else:
-                take(turn)
-
-        take(0)
+        self._turns = turns
+        self._take_turn(_Turns(round_index, readings, arms, {}, then), 0)
 
     def note_change(self) -> None:
         """The node went down or came back."""
         if self._changes:
             self._changes.append(self._clock.elapsed)
+
+    def _take_turn(self, turns: _Turns, turn: int) -> None:
+        then = partial(self._end_turn, turns, turn)
+        if turn < len(turns.arms):
+            self._sensor = self._sensors[turns.arms[turn]]
+            self.sense(turns.round_index, turns.readings, then)
+        else:
+            self.wait(turns.readings, then)
+
+    def _end_turn(self, turns: _Turns, turn: int, total: int | None = None) -> None:
+        if total is not None:
+            turns.sums[turns.arms[turn]] = total
+        if turn + 1 == self._turns or not turns.readings:
+            turns.then(turns.sums)
+        elif retune := self._episode.scenario.sensing.retune:
+            self._node.occupy(retune, partial(self._take_turn, turns, turn + 1))
+        else:
+            self._take_turn(turns, turn + 1)
 
     def _begin(self) -> None:
         self._changes = [self._clock.elapsed]

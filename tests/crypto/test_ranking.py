@@ -23,9 +23,10 @@ class Tiny(Circuit):
 
 
 def share_inputs(circuit, sums, m, n, generator):
-    pads = [ranking.draw_pad(circuit, generator) for _ in sums]
+    draw = partial(generator.integers, 0, circuit.prime)
+    pads = [ranking.draw_pad(circuit, draw) for _ in sums]
     secrets = np.ravel([ranking.encode(circuit, *each) for each in zip(sums, pads, strict=True)])
-    return small_field.split(secrets, m, n, circuit.prime, generator), pads
+    return small_field.split(secrets, m, n, circuit.prime, draw), pads
 
 
 def draw_streams(circuit, users, m, n, generator):
@@ -59,7 +60,9 @@ def finish(work, opened):
 
 
 def share_ties(tie_order, m, n, prime, generator):
-    return small_field.split(ranking.tie_bits(np.array(tie_order)), m, n, prime, generator)
+    return small_field.split(
+        ranking.tie_bits(np.array(tie_order)), m, n, prime, partial(generator.integers, 0, prime)
+    )
 
 
 def who_stays(circuit, sums, tie_order, m, n, generator):
@@ -116,7 +119,7 @@ def test_a_sum_has_the_fewest_digits_in_the_smallest_base(span, digits, base):
     assert (circuit.digits, circuit.base, circuit.steps) == (digits, base, digits + 1 + 3)
     for outside in (-6, span - 4):
         with pytest.raises(ValueError, match="is not from -5 to"):
-            ranking.encode(circuit, outside, ranking.draw_pad(circuit))
+            ranking.encode(circuit, outside, np.zeros(circuit.pad_length))
 
 
 @pytest.mark.parametrize(("prime", "length"), [(251, 8), (65521, 4)])
@@ -135,9 +138,15 @@ def test_a_stream_is_uniform_and_follows_from_its_key_and_nonce(prime):
     assert not np.array_equal(small_field.expand(b"key", b"2", 50, prime), stream[:50])
 
 
-def test_any_threshold_of_shares_gives_the_secrets_without_a_generator():
-    secrets = np.arange(251)
-    shares = dict(enumerate(small_field.split(secrets, 3, 5, 251), 1))
+def test_drawing_ahead_skips_and_repeats_nothing_of_the_generator():
+    draw, counts = small_field.draws(np.random.default_rng(0), 251), [8, 0, 2048, 1, 5000, 2047, 2]
+    drawn = np.concatenate([draw(count) for count in counts])
+    assert np.array_equal(drawn, np.random.default_rng(0).integers(251, size=sum(counts)))
+
+
+def test_any_threshold_of_shares_gives_the_secrets():
+    secrets, draw = np.arange(251), small_field.draws(np.random.default_rng(0), 251)
+    shares = dict(enumerate(small_field.split(secrets, 3, 5, 251, draw), 1))
     for xs in (*combinations(shares, 2), *combinations(shares, 3)):
         rebuilt = small_field.combine({x: shares[x] for x in xs}, 251)
         assert np.array_equal(rebuilt, secrets) == (len(xs) == 3)

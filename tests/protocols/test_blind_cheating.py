@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -59,7 +60,8 @@ def test_exactly_the_honest_agree_wherever_the_errors_lie(prime):
     generator = np.random.default_rng(prime)
     for _ in range(150):
         terms, liars = int(generator.integers(2, 6)), int(generator.integers(1, 4))
-        rows = split(generator.integers(prime, size=6), terms, terms + 2 * liars, prime, generator)
+        draw = partial(generator.integers, 0, prime)
+        rows = split(draw(6), terms, terms + 2 * liars, prime, draw)
         heard = (generator.permutation(len(rows)) + 1)[generator.integers(liars + 1) :].tolist()
         wrong = heard[: generator.integers(liars + 1)]
         for x in wrong:
