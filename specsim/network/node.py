@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -36,6 +36,14 @@ class Message:
     acknowledged_at: float = inf
 
 
+class Outbox(Protocol):
+    """The messages that a node has sent in its present epoch, in order."""
+
+    def __iter__(self) -> Iterator[Message]: ...
+
+    def clear(self) -> None: ...
+
+
 class NodeNetwork(Protocol):
     """What a node needs of its network."""
 
@@ -56,7 +64,7 @@ class Node:
     own messages and timers, and a message of an earlier epoch is acknowledged and ignored.
     """
 
-    def __init__(self, name: str, network: NodeNetwork, outbox: dict[Any, None]) -> None:
+    def __init__(self, name: str, network: NodeNetwork, outbox: Outbox) -> None:
         self.name = name
         self.up = True
         self.epoch = 0

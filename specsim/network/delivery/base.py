@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf
-from typing import Any
+from typing import Generic, TypeVar
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.chart import Chart, Pair, Position
 from specsim.network.delivery.retry import retry_timeout
-from specsim.network.node import Body, Message, Node
+from specsim.network.node import Body, Message, Node, Outbox
 from specsim.network.timers import BareEvent, Clock, agenda, ignore
 
 _MAX_PEERS_TRIED = 64
@@ -45,6 +45,7 @@ class Network(ABC):
 
     chart: Chart | None = None
     """The sites and links, if the network can switch them off."""
+    outboxes: Mapping[Node, Outbox]
 
     def __init__(self, context: NetworkContext, header: int) -> None:
         self.clock = context.clock
@@ -52,10 +53,9 @@ class Network(ABC):
         self.airtime = context.airtime
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
-        outboxes: dict[str, dict[Any, None]] = {name: {} for name in context.nodes}
+        outboxes: dict[str, Outbox] = {name: {} for name in context.nodes}
         self.nodes = {name: Node(name, self, outbox) for name, outbox in outboxes.items()}
         self.outboxes = {node: outboxes[name] for name, node in self.nodes.items()}
-        """The messages that each node has sent in its present epoch, in order."""
         self.progress_at = self.clock.now
         """The last progress that no node accounts for. It may lie ahead."""
         self.watchers: list[Callable[[str, bool], None]] = []
@@ -197,10 +197,11 @@ class QueuedPacket(Message, BareEvent):
     record: Transmission | None
 
 
+Packet = TypeVar("Packet", bound=QueuedPacket)
 blank = object.__new__
 
 
-class QueuedNetwork(Network):
+class QueuedNetwork(Network, Generic[Packet]):
     """It knows its own queues, so what has not left a sender can be taken back.
 
     Each attempt is a message of its own, and also the SimPy event of its next step. A retry timer
@@ -208,12 +209,15 @@ class QueuedNetwork(Network):
     one that never expires while the message or its acknowledgement is still under way.
     """
 
+    outboxes: Mapping[Node, dict[Message, Packet]]
+    """Each attempt is its own key."""
+
     def __init__(self, context: NetworkContext, header: int) -> None:
         super().__init__(context, header)
         self._events, self._serials = agenda(self._env)
         self._held: dict[Node, Sequence[Message]] = {}
         """For each node that is down, what it had not sent."""
-        self._steps: list[list[Callable[[Any], None]]] = []
+        self._steps: list[list[Callable[[Packet], None]]] = []
 
     @abstractmethod
     def transmit(
@@ -231,7 +235,7 @@ class QueuedNetwork(Network):
         """Whether it has attempts that have not left, other than those that wait out a silence."""
 
     @abstractmethod
-    def _withdraw(self, node: Node) -> Sequence[QueuedPacket]:
+    def _withdraw(self, node: Node) -> Sequence[Packet]:
         """Take the attempts that have not left the node out of its outbox and its queues."""
 
     def give_up(self, node: Node) -> Sequence[Message]:
@@ -257,7 +261,7 @@ class QueuedNetwork(Network):
         for callbacks in self._steps:
             callbacks[0] = ignore
 
-    def _step(self, callback: Callable[[Any], None]) -> list[Callable[[Any], None]]:
+    def _step(self, callback: Callable[[Packet], None]) -> list[Callable[[Packet], None]]:
         """The `callbacks` of all packets at one step, through which `stop` silences them."""
         self._steps.append([callback])
         return self._steps[-1]

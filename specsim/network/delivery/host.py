@@ -1,6 +1,6 @@
 """Acknowledged delivery over a host model's own network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -44,6 +44,8 @@ class HostNetwork(Network):
     So a sender's wait starts again whenever something new arrives anywhere: while a queue is
     draining, its own message may well be in it.
     """
+
+    outboxes: Mapping[Node, dict[Message, None]]
 
     def __init__(self, context: NetworkContext, header: int, transport: Transport) -> None:
         super().__init__(context, header)

@@ -42,7 +42,7 @@ class MeshPacket(QueuedPacket):
     lane: _Lane
 
 
-class MeshNetwork(QueuedNetwork):
+class MeshNetwork(QueuedNetwork[MeshPacket]):
     """`link(source, target)` must be the same for all nodes of one `group`."""
 
     def __init__(
@@ -100,7 +100,7 @@ class MeshNetwork(QueuedNetwork):
                 packet.callbacks, flight = self._on_loss, lane.max_delay
             packet.due = due = now + (left_at - now + flight)
             heappush(self._events, (due, NORMAL, next(self._serials), packet))
-            outbox[packet] = None
+            outbox[packet] = packet
             index += 1
         self._free_at[source] = left_at
         source.bytes += size * index
@@ -117,7 +117,7 @@ class MeshNetwork(QueuedNetwork):
     def came_back(self, node: Node, down_since: float) -> None:
         self._count_answers(self._env.now, changed=node)
         super().came_back(node, down_since)
-        for sent in self.outboxes[node]:
+        for sent in self.outboxes[node].values():
             if down_since <= sent.acknowledged_at < self._env.now:
                 sent.acknowledged_at = inf
                 self._after_loss(sent, sent.lane.round_trip)
@@ -176,7 +176,7 @@ class MeshNetwork(QueuedNetwork):
         if self._free_at[node] <= now:
             return ()
         while outbox and next(reversed(outbox)).left_at > now:
-            unsent.append(outbox.popitem()[0])
+            unsent.append(outbox.popitem()[1])
         self._free_at[node] = now
         node.transmitting_until = min(node.transmitting_until, now)
         return unsent[::-1]

@@ -9,7 +9,6 @@ from functools import cache, partial
 from itertools import islice, repeat
 from math import inf
 from sys import maxsize
-from typing import Any
 
 from specsim.core.streams import Streams
 from specsim.network.airtime import Allowance
@@ -24,7 +23,8 @@ from specsim.network.timers import Clock, Timer
 _WITHIN_A_SITE = Link()
 _NO_LIMIT = DutyLimit(1.0, 0.0)
 
-Draws = tuple[Iterator[float], Iterator[bool] | None, deque[Any]]
+Arrival = tuple[float, int, int, "RoutedPacket"]
+Draws = tuple[Iterator[float], Iterator[bool] | None, deque[Arrival]]
 
 
 class RoutedPacket(QueuedPacket):
@@ -76,7 +76,7 @@ class Port:
     mtu: int
     delays: Iterator[float]
     losses: Iterator[bool] | None
-    flying: deque[Any]
+    flying: deque[Arrival]
     """The arrivals to come on all links that are alike. Only the first is in SimPy's heap, which
     stays short and quick. Where packets overtake, they are all in the heap and none is here."""
     overtaking: bool

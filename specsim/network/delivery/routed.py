@@ -18,7 +18,7 @@ from specsim.network.links import Link
 from specsim.network.node import Body, Node
 
 
-class RoutedNetwork(QueuedNetwork):
+class RoutedNetwork(QueuedNetwork[RoutedPacket]):
     """A hop takes two events: the packet has been sent, and it has reached the other end."""
 
     def __init__(
@@ -65,7 +65,7 @@ class RoutedNetwork(QueuedNetwork):
             packet.goal, packet.hops, packet.left_at = place[name], 0, inf
             packet.is_ack = packet.withdrawn = packet.damaged = False
             packet.record = None if self.capture is None else self.capture.open(packet, now)
-            outbox[packet] = None
+            outbox[packet] = packet
             self._forward(packet, place[source.name], now)
             index += 1
         source.bytes += size * index
@@ -264,16 +264,18 @@ class RoutedNetwork(QueuedNetwork):
             path = self._ports.round_trip(*ends)
             self._after_loss(packet, path.seconds(packet.size, self.header), stretch, not_before)
 
+    def _unsent(self, node: Node) -> list[RoutedPacket]:
+        return [packet for packet in self.outboxes[node].values() if packet.left_at == inf]
+
     def _is_sending(self, node: Node) -> bool:
-        limits = (packet.port.duty_cycle for packet in self.outboxes[node] if packet.left_at == inf)
+        limits = (packet.port.duty_cycle for packet in self._unsent(node))
         return any(limit is None or limit.free_at <= self._env.now for limit in limits)
 
     def _withdraw(self, node: Node) -> list[RoutedPacket]:
         """Even in mid-transmission. A queue drops a withdrawn packet when its turn comes."""
-        outbox, now = self.outboxes[node], self._env.now
-        unsent = [packet for packet in outbox if packet.left_at == inf]
+        unsent, now = self._unsent(node), self._env.now
         for packet in unsent:
-            del outbox[packet]
+            del self.outboxes[node][packet]
             packet.withdrawn = True
             packet.port.free_a_place()
         for packet in unsent:
