@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -36,14 +36,6 @@ class Message:
     acknowledged_at: float = inf
 
 
-class Outbox(Protocol):
-    """The messages that a node has sent in its present epoch, in order."""
-
-    def __iter__(self) -> Iterator[Message]: ...
-
-    def clear(self) -> None: ...
-
-
 class NodeNetwork(Protocol):
     """What a node needs of its network."""
 
@@ -52,7 +44,7 @@ class NodeNetwork(Protocol):
 
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None: ...
 
-    def give_up(self, node: Node) -> object: ...
+    def give_up(self, node: Node) -> None: ...
 
     def held_until(self) -> float: ...
 
@@ -64,7 +56,7 @@ class Node:
     own messages and timers, and a message of an earlier epoch is acknowledged and ignored.
     """
 
-    def __init__(self, name: str, network: NodeNetwork, outbox: Outbox) -> None:
+    def __init__(self, name: str, network: NodeNetwork) -> None:
         self.name = name
         self.up = True
         self.epoch = 0
@@ -86,7 +78,6 @@ class Node:
 
         # These lead to other nodes, so a role must not reach them.
         self._network = network
-        self._outbox = outbox
         self._clock = network.clock
         self._timers: list[Timer] = []
         self._room_for_timers = 64
@@ -160,7 +151,6 @@ class Node:
     def begin_epoch(self, epoch: int) -> None:
         self._network.give_up(self)
         self.epoch, self._interruptions = epoch, 0
-        self._outbox.clear()
         if self._timers:
             for timer in self._timers:
                 timer.callback = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from specsim.network.node import Node
 from specsim.network.timers import Clock
@@ -28,14 +27,6 @@ def spans_between(times: list[float], slot: float, readings: int) -> list[tuple[
     return spans
 
 
-class _Turns(NamedTuple):
-    round_index: int
-    readings: int
-    arms: Sequence[int]
-    sums: dict[int, int]
-    then: Callable[[dict[int, int]], None]
-
-
 class ModelRadio:
     """Reads the scenario's channels, all of a round's slots at once when the last has passed."""
 
@@ -46,6 +37,7 @@ class ModelRadio:
         self._sensor = next(iter(self._sensors.values()))
         """The one that it is tuned to."""
         self._turns = 1
+        self._sums: dict[int, int] = {}
         self._episode = episode
         self._slot = episode.scenario.slot
         self._clock = clock
@@ -76,31 +68,31 @@ class ModelRadio:
         then: Callable[[dict[int, int]], None],
     ) -> None:
         """A turn with no channel to sense takes as long as any other, retuning included."""
-        self._turns = turns
-        self._take_turn(_Turns(round_index, readings, arms, {}, then), 0)
+        self._round_index, self._readings, self._turns = round_index, readings, turns
+        self._arms, self._sums, self._after_turns = arms, {}, then
+        self._take_turn(0)
 
     def note_change(self) -> None:
         """The node went down or came back."""
         if self._changes:
             self._changes.append(self._clock.elapsed)
 
-    def _take_turn(self, turns: _Turns, turn: int) -> None:
-        then = partial(self._end_turn, turns, turn)
-        if turn < len(turns.arms):
-            self._sensor = self._sensors[turns.arms[turn]]
-            self.sense(turns.round_index, turns.readings, then)
+    def _take_turn(self, turn: int) -> None:
+        if turn < len(self._arms):
+            self._sensor = self._sensors[self._arms[turn]]
+            self.sense(self._round_index, self._readings, partial(self._end_turn, turn))
         else:
-            self.wait(turns.readings, then)
+            self.wait(self._readings, partial(self._end_turn, turn))
 
-    def _end_turn(self, turns: _Turns, turn: int, total: int | None = None) -> None:
+    def _end_turn(self, turn: int, total: int | None = None) -> None:
         if total is not None:
-            turns.sums[turns.arms[turn]] = total
-        if turn + 1 == self._turns or not turns.readings:
-            turns.then(turns.sums)
+            self._sums[self._arms[turn]] = total
+        if turn + 1 == self._turns or not self._readings:
+            self._after_turns(self._sums)
         elif retune := self._episode.scenario.sensing.retune:
-            self._node.occupy(retune, partial(self._take_turn, turns, turn + 1))
+            self._node.occupy(retune, partial(self._take_turn, turn + 1))
         else:
-            self._take_turn(turns, turn + 1)
+            self._take_turn(turn + 1)
 
     def _begin(self) -> None:
         self._changes = [self._clock.elapsed]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from math import inf
@@ -13,7 +13,7 @@ from specsim.network.airtime import Airtime, Allowance
 from specsim.network.capture import Fate, PacketCapture, Transmission
 from specsim.network.chart import Chart, Pair, Position
 from specsim.network.delivery.retry import retry_timeout
-from specsim.network.node import Body, Message, Node, Outbox
+from specsim.network.node import Body, Message, Node
 from specsim.network.timers import BareEvent, Clock, agenda, ignore
 
 _MAX_PEERS_TRIED = 64
@@ -45,7 +45,6 @@ class Network(ABC):
 
     chart: Chart | None = None
     """The sites and links, if the network can switch them off."""
-    outboxes: Mapping[Node, Outbox]
 
     def __init__(self, context: NetworkContext, header: int) -> None:
         self.clock = context.clock
@@ -53,9 +52,9 @@ class Network(ABC):
         self.airtime = context.airtime
         self.header = header
         """Bytes added to every body. An acknowledgement is a bare header."""
-        outboxes: dict[str, Outbox] = {name: {} for name in context.nodes}
-        self.nodes = {name: Node(name, self, outbox) for name, outbox in outboxes.items()}
-        self.outboxes = {node: outboxes[name] for name, node in self.nodes.items()}
+        self.nodes = {name: Node(name, self) for name in context.nodes}
+        self.outboxes: Mapping[Node, Collection[Message]] = {it: {} for it in self.nodes.values()}
+        """The messages that each node has sent in its present epoch, in order."""
         self.progress_at = self.clock.now
         """The last progress that no node accounts for. It may lie ahead."""
         self.watchers: list[Callable[[str, bool], None]] = []
@@ -71,8 +70,9 @@ class Network(ABC):
     def transmit(self, source: Node, targets: Sequence[str], bodies: Sequence[Body]) -> None:
         """Send bodies of one size, and again until each is acknowledged or given up."""
 
-    def give_up(self, node: Node) -> object:  # noqa: B027
-        """The node is leaving its epoch: withdraw what it has queued, if the network can."""
+    @abstractmethod
+    def give_up(self, node: Node) -> None:
+        """The node is leaving its epoch: forget its messages, and withdraw those that can be."""
 
     def went_down(self, node: Node) -> None:  # noqa: B027
         """Hold back what the node has queued, if the network can."""
@@ -238,7 +238,11 @@ class QueuedNetwork(Network, Generic[Packet]):
     def _withdraw(self, node: Node) -> Sequence[Packet]:
         """Take the attempts that have not left the node out of its outbox and its queues."""
 
-    def give_up(self, node: Node) -> Sequence[Message]:
+    def give_up(self, node: Node) -> None:
+        self._take_back(node)
+        self.outboxes[node].clear()
+
+    def _take_back(self, node: Node) -> Sequence[Message]:
         unsent = self._withdraw(node)
         for packet in unsent:
             packet.callbacks = [ignore]
@@ -249,7 +253,7 @@ class QueuedNetwork(Network, Generic[Packet]):
 
     def went_down(self, node: Node) -> None:
         was_sending = self._is_sending(node)
-        self._held[node] = self.give_up(node)
+        self._held[node] = self._take_back(node)
         node.count_outage(was_sending)
 
     def came_back(self, node: Node, down_since: float) -> None:

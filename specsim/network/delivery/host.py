@@ -58,6 +58,9 @@ class HostNetwork(Network):
             self.outboxes[source][message] = None
             self._attempt(message)
 
+    def give_up(self, node: Node) -> None:
+        self.outboxes[node].clear()
+
     def _retry(self, message: Message) -> None:
         message.attempt += 1
         self._attempt(message)
