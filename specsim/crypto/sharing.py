@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import islice
 from math import prod
 from operator import index, mul
 
@@ -77,7 +76,7 @@ class ShamirSharing(Sharing):
     def combine(self, shares: Mapping[int, int]) -> int:
         if len(shares) < self.threshold:
             raise self._too_few(shares)
-        weights = weights_at_zero(tuple(islice(shares, self.threshold)), self.prime)
+        weights = weights_at_zero(tuple(shares)[: self.threshold], self.prime)
         total: int = sum(map(mul, weights, map(index, shares.values())))
         return total % self.prime
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from math import inf, pi, sqrt
 from operator import gt
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -29,8 +29,7 @@ _JITTERS: dict[Distribution, Callable[[np.random.Generator, int], Floats]] = {
 }
 
 
-@dataclass(frozen=True)
-class PlainLink:
+class PlainLink(NamedTuple):
     """A message takes `delay`, and up to `jitter` more, after it has left at `rate` bit/s."""
 
     delay: float = 0.0

@@ -5,9 +5,8 @@ client hands the answer on in the next order. So only the user learns that it is
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import attrgetter, ne
-from typing import NamedTuple
 
 from specsim.network.names import number_of
 from specsim.protocols.context import Context
@@ -17,12 +16,13 @@ from specsim.protocols.messages import Notice, Order, Orders, PaddedVerdict, Ver
 _fields_of = attrgetter(*Order.layout)
 
 
-class Standing(NamedTuple):
+@dataclass(slots=True)
+class Standing:
     """What a user knows of one of its channels, since its last order."""
 
-    round: int
-    active: bool
-    pad: int
+    round: int = -1
+    active: bool = True
+    pad: int = 0
 
 
 class UserPads:
@@ -30,7 +30,7 @@ class UserPads:
 
     def __init__(self, context: Context, name: str, encoding: Encoding) -> None:
         channels = context.plan.assignment.channels_of[number_of(name) - 1]
-        self.standing = dict.fromkeys(channels, Standing(-1, True, 0))
+        self.standing = {channel: Standing() for channel in channels}
         self.by_label: dict[int, int] = {}
         """What to add to each element of this report."""
         self._encoding = encoding
@@ -47,17 +47,19 @@ class UserPads:
         return Orders(body.round, body.turns, orders)
 
     def _open(self, channel: int, order: Order, epoch: int) -> Order:
-        active = order.active and self.stays(self.standing[channel], order)
+        own = self.standing[channel]
+        active = order.active and self.stays(own, order)
         # The first user pads the empty seats too, or they would show how large its team is.
         empty = 0 if order.seat else self._encoding.pad_bits - order.team
         others, pad = divmod(self.draw(1 + empty), 2)
-        self.standing[channel] = Standing(order.round, active, pad)
+        own.round, own.active, own.pad = order.round, active, pad
         self.by_label[order.label] = pad << order.seat | others << order.team
         if self._encoding.speaks_for_team(order):
             self._note_pad(channel, bytes([pad]), epoch)
-        opened = Order(*_fields_of(order))  # far quicker than `replace`
-        opened.active = active
-        return opened
+        if active != order.active:
+            order = Order(*_fields_of(order))  # far quicker than `replace`
+            order.active = active
+        return order
 
     def stays(self, last: Standing, order: Order) -> bool:
         if order.round == last.round:  # a second report
