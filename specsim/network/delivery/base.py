@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from math import inf
 from typing import Generic, TypeVar
 
@@ -17,6 +17,7 @@ from specsim.network.node import Body, Message, Node
 from specsim.network.timers import BareEvent, Clock, agenda, ignore
 
 _MAX_PEERS_TRIED = 64
+_timeout = lru_cache(retry_timeout)  # a lossy link asks for the same few again and again
 
 Barrier = tuple[frozenset[str], bool]
 """The nodes inside a partition, and whether messages can still come in."""
@@ -161,7 +162,7 @@ class Network(ABC):
     ) -> None:
         """Retry an attempt that is known to be lost, unless its sender has given it up."""
         if message.epoch == message.source.epoch:
-            timeout = retry_timeout(round_trip, message.attempt, self._patience)
+            timeout = _timeout(round_trip, message.attempt, self._patience)
             due = max(message.left_at, not_before) + stretch * timeout
             message.source.after(max(0.0, due - self._env.now), partial(self._retry, message))
 

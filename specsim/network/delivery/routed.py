@@ -56,7 +56,7 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
         if self._stopped:
             return
         size, now, place = bodies[0].size + self.header, self._env.now, self._place
-        outbox, index = self.outboxes[source], 0
+        outbox, site, index = self.outboxes[source], place[source.name], 0
         for name in targets:
             packet = blank(RoutedPacket)
             packet.source, packet.target, packet.body = source, self.nodes[name], bodies[index]
@@ -66,7 +66,7 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
             packet.is_ack = packet.withdrawn = packet.damaged = False
             packet.record = None if self.capture is None else self.capture.open(packet, now)
             outbox[packet] = packet
-            self._forward(packet, place[source.name], now)
+            self._forward(packet, site, now)
             index += 1
         source.bytes += size * index
         if attempt:
