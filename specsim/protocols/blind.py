@@ -121,15 +121,12 @@ class Setup:
 
     def __init__(self, protocol: "Blind", plan: Plan, selection: int) -> None:
         self.threshold, self.liars = protocol.threshold, protocol.tolerate_liars
+        self.quorum = 2 * self.threshold - 1
         self.needed, self.aggregators = protocol.needed, protocol.aggregator_names
         self.circuits = protocol.circuits(plan)
         self.prime = self.circuits[0].prime
         self.selection = selection
         """It makes the nonces, so it never comes twice with the same keys, even after a restart."""
-
-    @property
-    def quorum(self) -> int:
-        return 2 * self.threshold - 1
 
     @property
     def streams_kept(self) -> int:

@@ -167,7 +167,7 @@ class Network(ABC):
             message.source.after(max(0.0, due - self._env.now), partial(self._retry, message))
 
     def _count(self, message: Message, times: int) -> None:
-        """Add an attempt to its sender's totals, or with -1 take it off again."""
+        """Add so many attempts like this one to its sender's totals, or with -1 take it off."""
         source = message.source
         source.bytes += times * message.size
         if message.attempt:

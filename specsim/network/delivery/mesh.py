@@ -103,11 +103,8 @@ class MeshNetwork(QueuedNetwork[MeshPacket]):
             outbox[packet] = packet
             index += 1
         self._free_at[source] = left_at
-        source.bytes += size * index
-        if attempt:
-            source.retransmissions += 1
-        else:
-            source.messages += index
+        self._count(packet, index)
+        if not attempt:
             source.transmitting_until = left_at
 
     def went_down(self, node: Node) -> None:

@@ -68,11 +68,7 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
             outbox[packet] = packet
             self._forward(packet, site, now)
             index += 1
-        source.bytes += size * index
-        if attempt:
-            source.retransmissions += 1
-        else:
-            source.messages += index
+        self._count(packet, index)
 
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
         self._ports.routes.switch(parts, up)

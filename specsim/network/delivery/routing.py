@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,7 @@ class Routes:
         self._sources = np.array([self._index[source] for source, _ in pairs], np.int32)
         self._targets = np.array([self._index[target] for _, target in pairs], np.int32)
         self._lengths = np.array([_length(link(*pair)) for pair in pairs])
-        self._live_graph: Any = None
-        self._trees: dict[str, Any] = {}
+        self._live_graph, self._tree = cache(self._reversed_live_graph), cache(self._find_tree)
 
     def switch(self, parts: Iterable[str | Pair], up: bool) -> None:
         for part in parts:
@@ -38,8 +38,8 @@ class Routes:
             if self.down[part] <= 0:
                 del self.down[part]
             if not isinstance(part, str) or self._relays(part):
-                self._live_graph = None
-                self._trees = {}
+                self._live_graph.cache_clear()
+                self._tree.cache_clear()
 
     def next_hop(self, site: str, goal: str) -> str | None:
         if site in self.down:
@@ -55,9 +55,7 @@ class Routes:
             goal = gateway
         if goal in self._neighbours[site] and not self._relays(site):
             return None if (site, goal) in self.down else goal
-        if goal not in self._trees:
-            self._trees[goal] = self._tree(goal)
-        index = int(self._trees[goal][self._index[site]])
+        index = int(self._tree(goal)[self._index[site]])
         return self._sites[index] if index >= 0 else None
 
     def path(self, site: str, goal: str) -> Iterator[Pair]:
@@ -66,14 +64,12 @@ class Routes:
             yield site, following
             site = following
 
-    def _tree(self, goal: str) -> Any:
+    def _find_tree(self, goal: str) -> Any:
         """Each site's next hop, as its predecessor on the way back from the goal."""
         from scipy.sparse.csgraph import dijkstra
 
-        if self._live_graph is None:
-            self._live_graph = self._reversed_live_graph()
         goals = [self._index[goal]]
-        return dijkstra(self._live_graph, indices=goals, return_predecessors=True)[1][0]
+        return dijkstra(self._live_graph(), indices=goals, return_predecessors=True)[1][0]
 
     def _reversed_live_graph(self) -> Any:
         from scipy.sparse import csr_matrix

@@ -28,10 +28,6 @@ def from_node_link(data: Any) -> Any:
     return graph
 
 
-def _from_json(content: bytes) -> Any:
-    return from_node_link(json.loads(content))
-
-
 def _ungrouped(content: bytes) -> bytes:
     """GraphML with what its groups hold at the top level. A group stays only if it has a link."""
     root = ElementTree.fromstring(content)
@@ -75,7 +71,7 @@ _FORMATS: dict[str, tuple[str, Callable[[bytes], Any]]] = {
     ".graphml": ("GraphML", _from_graphml),
     ".xml": ("GraphML", _from_graphml),
     ".gml": ("GML", _from_gml),
-    ".json": ("node-link JSON", _from_json),
+    ".json": ("node-link JSON", lambda content: from_node_link(json.loads(content))),
 }
 
 

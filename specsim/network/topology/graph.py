@@ -22,7 +22,7 @@ class Graph(SitedTopology):
     """Every link, as `[a, b]` or with its own settings. A pattern gives a link for each match."""
 
     def chart(self, nodes: Sequence[str], streams: Streams) -> Chart:
-        ends = self._ends()
+        ends = {end: None for rule in self.links for side in rule.between for end in side}
         # A node that is named in full stays as a relay in a protocol that has no such role.
         named = [end for end in ends if not is_pattern(end)]
         fixed = dict.fromkeys([*self.sites, *named])
@@ -46,9 +46,6 @@ class Graph(SitedTopology):
                     message = f"unknown site '{end}'; add it to `sites`, or {suggest(end, known)}"
                     raise SettingError(message, "topology", "links", index)
         super().check(nodes, outages)
-
-    def _ends(self) -> dict[str, None]:
-        return {end: None for rule in self.links for side in rule.between for end in side}
 
     def _links(self, sites: Collection[str]) -> dict[Pair, Link]:
         links: dict[Pair, Link] = {}
