@@ -112,7 +112,7 @@ def send_again(state: State, number: int, attempt: int) -> None:
 
 @inlined
 def give_up(state: State, node: Record) -> None:
-    """`QueuedNetwork.give_up`: take back the attempts that have not left. They stay listed."""
+    """`QueuedNetwork._take_back`: withdraw the attempts that have not left. They stay listed."""
     now, number = state.run.now, node.newest
     if node.free_at <= now:
         return

@@ -159,7 +159,7 @@ class SecondaryNetwork:
         scenario, transport = self.scenario, self._transport
         airtime = Airtime() if scenario.energy and transport is None else None
         moved = {scenario.plan.users[at]: tuple(self.scene.radios[at]) for at in self._walkers}
-        steady = not (scenario.outages or self.world.hosted)
+        steady = not (scenario.outages or self.world.hosted)  # a host may `take_down` at any time
         context = NetworkContext(
             clock,
             self.nodes,

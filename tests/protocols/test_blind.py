@@ -75,7 +75,12 @@ def ties_broken_by_name(monkeypatch):
 
 
 def too_few_shares(monkeypatch):
-    monkeypatch.setattr(blind.Setup, "quorum", 4)
+    class Lacking(blind.Setup):
+        def __init__(self, *given):
+            super().__init__(*given)
+            self.quorum = 4
+
+    monkeypatch.setattr(blind, "Setup", Lacking)
 
 
 def rejected_users_report_a_sum_of_zero(monkeypatch):
