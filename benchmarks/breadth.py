@@ -39,6 +39,7 @@ from benchmarks.features import (
     protocol,
     untuned,
 )
+from specsim.engine import obstacle
 from specsim.study.execution.engines import prepare_engine
 
 TRIALS = 3
@@ -69,6 +70,13 @@ class Row(NamedTuple):
     large: Ways = Ways()
     asked: int | None = None
     goal: int | None = None
+    compiled: bool = False
+    """Whether the figure in Python rests on the compiled engine, which no host's model can use."""
+
+    def too_slow(self) -> bool:
+        python, embedded, command = self.large
+        held = python or command, None if self.compiled else embedded
+        return any(self.asked and took and took > self.asked for took in held)
 
 
 def yardstick(timeouts: int = 10_000) -> float:
@@ -165,10 +173,16 @@ def every_way(settings: dict[str, Any]) -> Ways:
     )
 
 
+def on_the_engine(settings: dict[str, Any]) -> bool:
+    scenario = specsim.load(settings).points[0].scenario
+    return obstacle(scenario, scenario.protocols[0]) is None
+
+
 def feature_row(feature: Feature) -> Row:
     small, large = feature.settings(*SMALL), feature.settings(*feature.large)
     study(small, 1)()  # it pays for the imports
-    return Row(every_way(small), feature.large[0], every_way(large), feature.asked, feature.goal)
+    figures = every_way(small), feature.large[0], every_way(large), feature.asked, feature.goal
+    return Row(*figures, compiled=bool(feature.asked) and on_the_engine(large))
 
 
 def first_study(runs: int) -> float:
@@ -288,13 +302,13 @@ def main() -> int:
         if not any(word in name for word in arguments.words or [""]):
             continue
         try:
-            small, channels, large, asked, goal = measure()
+            row = measure()
         except FailedError as error:
             missed.append(f"{name} failed: {error}")
             continue
-        figures = map(shown, [*small, channels, *large, asked, goal])
+        figures = map(shown, [*row.small, row.channels, *row.large, row.asked, row.goal])
         print(f"| {name} | {' | '.join(figures)} |", flush=True)
-        if asked and (large.python or large.command) > asked:
+        if row.too_slow():
             missed.append(f"{name} takes more than is asked")
     print(f"\nOne yardstick took {median(yardstick() for _ in range(9)) * 1e6:.2f} µs.")
     print(*missed, f"{with_children():.0f} s of processor time", sep="\n", file=sys.stderr)
