@@ -71,7 +71,7 @@ _SPACE = (
     "user to the nearest transmitter of each channel that it senses. Its detection there includes "
     "shadowing."
 )
-_INTERVALS = "Bands and bars are 95% intervals, and bars at one value are set slightly apart."
+_INTERVALS = "Bands and bars are 95% intervals. Equal curves coincide, unless bars need the room."
 DESIGN_CAPTION = (
     "The success of the contenders against their cost, with 95% intervals, the target and the "
     "answer. Protocols are set slightly apart. Below are the costs of all that were tried."

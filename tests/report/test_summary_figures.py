@@ -278,11 +278,12 @@ def test_a_bar_starts_at_zero_and_a_logarithmic_axis_has_dots():
     assert tagged(logarithmic, "dots").get_offsets().tolist() == [[1, 0], [1e6, 1]]
 
 
-@pytest.mark.parametrize(("reach", "least", "most"), [(0, 0.005, 0.01), (0.5, 1, 1.3)])
+@pytest.mark.parametrize(("reach", "least", "most"), [(0, 0.00073, 0.002), (0.5, 1, 1.3)])
 def test_a_small_fraction_fills_its_panel_unless_a_reference_is_larger(reach, least, most):
-    rows = [{"label": "a", "collisions": 0.005}]
+    rows = [{"label": "a", "collisions": 0.00073}]
     bars(ax := Figure().subplots(), Measure.of("collisions"), rows, level_styles("a"), reach)
     assert least < ax.get_xlim()[1] < most
+    assert ax.texts[0].get_text() == "0.073%"
 
 
 def test_a_reference_line_reads_as_the_bars_do_and_strikes_out_no_value():

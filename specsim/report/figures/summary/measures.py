@@ -46,6 +46,8 @@ class Measure(NamedTuple):
         return cls(name, title, metric.unit.name == FRACTION.name, form)
 
     def text(self, value: float) -> str:
+        if self.is_fraction and 0 < value < 0.01:  # an axis that ends below 1% shows two digits
+            return f"{100 * value:.2g}%"
         write = self.form or (percent if self.is_fraction else number)
         return write(value) if np.isfinite(value) else "\N{EN DASH}"
 
