@@ -19,7 +19,7 @@ from specsim.audit.attacks.label_linkage import (
     quasi_identifiers,
 )
 from specsim.audit.attacks.packed_lattice import MAX_BLOCK
-from specsim.audit.attacks.traffic_analysis import Examples, fit, measure
+from specsim.audit.attacks.traffic_analysis import Examples, fit, may_become_significant, measure
 from specsim.audit.audited_run import AuditedRun
 from specsim.audit.coalitions import Coalition
 from specsim.audit.own_messages import Reading, own_types, train_linear
@@ -33,6 +33,7 @@ from specsim.core.units import format_seconds
 from specsim.experiment.features.analysis import Attack
 from specsim.experiment.scenarios import Selection
 from specsim.protocols.base import Protocol
+from specsim.protocols.context import Plan
 from specsim.protocols.secret_sharing import SharingProtocol
 from specsim.spectrum.models.bernoulli import Bernoulli
 from specsim.spectrum.sensing import Sensing
@@ -40,6 +41,8 @@ from specsim.spectrum.sensing import Sensing
 _TRAINING_SEED = -1  # no experiment has it
 _MIN_TRAINING_RUNS, _MAX_TRAINING_RUNS = 24, 400
 _MAX_ROWS = 30_000
+_ENOUGH_RUNS = 10
+_ENOUGH_ROWS = 4_500  # a pattern that explains 0.5% of their variance is significant
 _MAX_WRONG_FRACTION = 0.05
 _SEARCHES = (
     share_reconstruction.rebuild_sums,
@@ -61,37 +64,49 @@ def true_links(conductor: View) -> Links:
 class Training:
     """What one coalition learns from the training runs."""
 
-    def __init__(self, readers: Sequence[Reader], planned_runs: int) -> None:
-        self._readers, self._planned_runs = list(readers), planned_runs
+    def __init__(self, plan: Plan, readers: Sequence[Reader], planned_runs: int) -> None:
+        self._plan, self._readers, self._planned_runs = plan, list(readers), planned_runs
+        # If there is no room for all rounds, each pair of runs gives other ones.
+        self._step = max(1, planned_runs * (len(plan.rounds) - 1) * plan.channels // _MAX_ROWS)
         self._values: Counter[Reader] = Counter()
         self._wrong: Counter[Reader] = Counter()
-        self._runs = self._transparent = 0
+        self._runs = self._transparent = self._rows = 0
         self._linkage = LinkageCounts()
         self._early: list[Examples] = []
         self._last: list[Examples] = []
 
-    @property
     def is_done(self) -> bool:
-        """Whether it deduced everything on both kinds of channels, so has nothing to learn."""
-        return self._transparent == self._runs >= 2
+        """Whether it deduced everything on both kinds of channels, or has examples enough.
+
+        Long runs soon give enough of the early rounds. The last round and the labels give one
+        example a run, so the training goes on if they may leak.
+        """
+        runs, last = self._runs, self._plan.active_counts()[-1]
+        if self._transparent == runs >= 2:
+            return True
+        return (
+            runs >= max(_ENOUGH_RUNS, 2 * self._step)
+            and self._rows / self._step >= _ENOUGH_ROWS
+            and not may_become_significant(self._last, (self._planned_runs - runs) * (last - 1))
+            and not self._linkage.linkage(self._plan.channels).channels
+        )
 
     def add_run(self, view: View, truth: Truth, links: Links) -> None:
         if plaintext.trust_ranking in self._readers and not _is_ranked(view, truth):
             self._readers.remove(plaintext.trust_ranking)
         known = self._read(view, truth)
         self._runs += 1
+        self._rows += sum(map(len, truth.active[:-2]))  # a run that fails gives fewer
         self._transparent += bool(known.status.all()) and truth.totals == {
             claimed[::2]: claimed.value for claimed in known.claimed_totals()
         }
-        identifiers, plan = quasi_identifiers(view, known), truth.plan
+        identifiers = quasi_identifiers(view, known)
         self._linkage.add(identifiers, known, links, truth.active)
         if known.status.all():
             return  # it knows every rejection without studying the traffic
         add_label_features(identifiers, known)
-        features, last = measure(view, known), len(plan.rounds) - 1
-        # If there is no room for all rounds, each run gives other ones.
-        step = max(1, self._planned_runs * last * plan.channels // _MAX_ROWS)
-        early = range(self._runs // 2 % step, last, step)
+        features, last = measure(view, known), len(self._plan.rounds) - 1
+        early = range(self._runs // 2 % self._step, last, self._step)
         for examples, rounds in ((self._early, early), (self._last, [last])):
             decided = [index for index in rounds if index < len(truth.rejected)]
             if decided and sum(len(each.stayed) for each in examples) < _MAX_ROWS:
@@ -102,13 +117,13 @@ class Training:
         """The readers that gave wrong sums. On easy channels they might be right by luck."""
         return [r for r in self._readers if self._wrong[r] > _MAX_WRONG_FRACTION * self._values[r]]
 
-    def attacker(self, channels: int) -> Attacker:
+    def attacker(self) -> Attacker:
         readers = [reader for reader in self._readers if reader not in self.unreliable]
         last = fit(self._last)
         if not last.weights:
             # A run has only one last round, but what shows within a round shows in the others too.
             last = fit(self._early + self._last, "this round")
-        return Attacker(readers, self._linkage.linkage(channels), fit(self._early), last)
+        return Attacker(readers, self._linkage.linkage(self._plan.channels), fit(self._early), last)
 
     def _read(self, view: View, truth: Truth) -> Knowledge:
         known, before = Knowledge(view.public, view.left_out), set[tuple[int, int]]()
@@ -175,7 +190,7 @@ def train_attackers(
     own: dict[Reader, Attack] = {attack.read: attack for attack in attacks_of(scenario)}
     trainings: dict[Coalition, Training] = {}
     readings: dict[Coalition, Reading] = {}
-    longest = 0.0
+    longest, unfinished = 0.0, list(coalitions)
     for run in range(training_runs):
         recording = RecordedRun.alone(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         if not trainings:
@@ -183,15 +198,19 @@ def train_attackers(
                 readings = train_linear(scenarios[1], public, coalitions)
             for each in coalitions:
                 linear = [readings[each].attack] if readings and readings[each].attack else []
-                trainings[each] = Training(with_attacks(readers, [*linear, *own]), training_runs)
+                attacks = with_attacks(readers, [*linear, *own])
+                trainings[each] = Training(scenario.plan, attacks, training_runs)
         if recording.outcome.selected:
             longest = max(longest, recording.outcome.duration_s)
-        if unfinished := [each for each in trainings if not trainings[each].is_done]:
+        if unfinished:
             links = true_links(recording.view(recording.conductors))
             for members in unfinished:
                 trainings[members].add_run(recording.view(members), recording.truth, links)
         recording.release()
-    attackers = {members: training.attacker(channels) for members, training in trainings.items()}
+        unfinished = [each for each in unfinished if not trainings[each].is_done()]
+        if not unfinished and run + 1 >= _ENOUGH_RUNS:
+            break
+    attackers = {members: training.attacker() for members, training in trainings.items()}
     unread = {each: _unread(readings[each], trainings[each], own) for each in readings}
     unreliable = {
         own[reader].type if reader in own else getattr(reader, "__name__", "the linear attack")

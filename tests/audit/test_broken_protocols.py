@@ -136,6 +136,7 @@ def test_a_leak_in_the_last_of_many_rounds_is_found_in_a_built_in_protocol(monke
         client.node.after(0.1, lambda: end_round(client, rejected, *others))
 
     monkeypatch.setattr(SharingClient, "end_round", with_one_more_order)
+    monkeypatch.setattr("specsim.audit.training._ENOUGH_ROWS", 0)  # as with many more channels
     protocol = Additive(type="additive", **TOLD)
     trained = train_attackers(setting, protocol, [("eavesdropper",)], training_runs_for(2))
     assert trained.attackers["eavesdropper",].last.flawless == 1

@@ -225,7 +225,15 @@ class TrafficModel:
         return np.tensordot(weights, features.tables, 1)
 
 
-def fit(examples: Sequence[Examples], when: str | None = None) -> TrafficModel:
+def may_become_significant(examples: Sequence[Examples], freedom_to_come: int) -> bool:
+    """Each degree of freedom adds at most 1 to the square of a measurement's standard errors."""
+    least = _STANDARD_ERRORS**2 - freedom_to_come
+    return least <= 0 or bool(fit(examples, least=least).weights)
+
+
+def fit(
+    examples: Sequence[Examples], when: str | None = None, least: float = _STANDARD_ERRORS**2
+) -> TrafficModel:
     """Forward selection: take the most predictive measurement, as long as one is significant.
 
     `when` limits it to the measurements of that time.
@@ -242,7 +250,7 @@ def fit(examples: Sequence[Examples], when: str | None = None) -> TrafficModel:
         sizes = _dot(rest, rest)
         gains = np.where(sizes > 1e-9, _dot(rest, unexplained) ** 2 / np.maximum(sizes, 1e-9), 0)
         best = int(np.round(gains, 9).argmax())
-        if gains[best] / left * freedom < _STANDARD_ERRORS**2:
+        if gains[best] / left * freedom < least:
             break
         taken.append(best)
         direction = rest[best] / np.sqrt(sizes[best])
