@@ -1,11 +1,13 @@
 """One selection as the simulator knows it: the true readings, the noise and the tie orders."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from specsim.bandits.totals import permutations
+from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints, RoundTable
 from specsim.simulation.liars import falsified
 from specsim.simulation.tracing.observer import Observer
@@ -111,7 +113,18 @@ class Episode:
         chance = self.streams.generator("detector").random
 
         def read(sensor: int) -> int:
-            idle = is_idle(names[arm_of[sensor]], plan.users[user_of[sensor]])
+            name = names[arm_of[sensor]]
+            idle = is_idle(name, plan.users[user_of[sensor]])
+            if type(idle) is not bool:
+                idle = _truth(idle, name)
             return int(chance() >= (false_alarm[sensor] if idle else detection[sensor]))
 
         return read
+
+
+def _truth(answer: object, channel: str) -> bool:
+    """Python would take a forgotten `return` for busy, and NaN or a generator for idle."""
+    with suppress(TypeError, ValueError):  # pandas's NA, or an array
+        if answer in (True, False):
+            return bool(answer)
+    raise InputError(f"`is_idle` returned {answer!r} for '{channel}'; return True or False")

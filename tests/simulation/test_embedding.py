@@ -1,5 +1,7 @@
 """`select_channel` inside a host's model."""
 
+import numpy as np
+import pandas as pd
 import pytest
 import simpy
 
@@ -66,6 +68,16 @@ def test_the_host_s_channels_are_asked_slot_by_slot(protocol):
         times = [time for name, time in asked if name == channel]
         assert times == pytest.approx([began + 0.01, began + 0.02, began + 0.03])
     assert (result.chosen, result.pulls, result.best, result.correct) == ("b", 6, None, None)
+
+
+@pytest.mark.parametrize("answer", [None, "busy", 0.3, np.nan, pd.NA, np.ma.masked, np.ones(2)])
+def test_the_host_must_answer_with_a_truth_value(answer):
+    env, answers = simpy.Environment(), {"a": np.True_, "b": 0, "c": np.array(1.0), "d": answer}
+    selection = specsim.select_channel(
+        env, settings("plain"), is_idle=answers.get, channels=[*answers]
+    )
+    with pytest.raises(specsim.InputError, match="for 'd'; return True or False"):
+        env.run(selection)
 
 
 def test_the_detector_applies_to_the_host_s_channels():
