@@ -89,13 +89,13 @@ class Experiment:
 Source = str | os.PathLike[str] | Mapping[str, Any] | Experiment
 
 
-def load(source: Source, overrides: Overrides = ()) -> Experiment:
+def load(source: Source, overrides: Overrides = None) -> Experiment:
     """An experiment from a path, a bundled name or a dict.
 
     `overrides` change it as `--set` does: `["budget=500"]` or `{"budget": 500}`. Bad input
     raises `InputError`.
     """
-    if isinstance(source, Experiment) and not overrides:
+    if isinstance(source, Experiment) and overrides is None:
         return source
     return _validated(read_raw(source).changed(overrides))
 

@@ -1,6 +1,7 @@
 import hashlib
 import pickle
 from dataclasses import FrozenInstanceError
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,8 @@ def test_a_dict_may_hold_arrays_ranges_and_paths(write):
     [
         (pd.Index(["ch2", "ch1"]), ("ch2", "ch1")),
         (pd.Index([11, 6], name="channel"), ("11", "6")),
-        (pd.Index([7, 3]), ("ch1", "ch2")),  # the rows that a filter left
+        (pd.Index([2, 1]), ("2", "1")),  # as after sorting by value
+        (pd.Index([3, 7]), ("ch1", "ch2")),  # the rows that a filter left
     ],
 )
 def test_the_labels_of_a_series_name_its_channels(index, names):
@@ -83,8 +85,47 @@ def test_the_labels_of_a_series_name_its_channels(index, names):
     assert (spectrum.names, spectrum.means.tolist()) == (names, [0.9, 0.1])
 
 
-def test_overrides_may_be_none():
-    assert load(SMALL, None).identity == small().identity
+@pytest.mark.parametrize(
+    "slots",
+    [
+        np.array([10**7, 2 * 10**7], "timedelta64[ns]"),
+        [np.timedelta64(10**7, "ns"), timedelta(milliseconds=20)],
+        pd.Series(pd.to_timedelta(["10ms", "20ms"]), ["short", "long"]),
+        np.array([0.01, 0.02], np.float32),
+        pd.Series([0.01, 0.02], dtype="Float32"),
+    ],
+)
+def test_a_programs_times_keep_their_unit_and_their_digits(slots):
+    for experiment in (
+        small(sweep={"sensing.slot": slots}),
+        load(SMALL, {"sweep.sensing.slot": slots}),
+    ):
+        assert [point.scenario.slot for point in experiment.points] == [0.01, 0.02]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"budget": np.timedelta64(500, "ns")},
+        *({"deadline": np.timedelta64(count, unit)} for count, unit in [(2, "M"), ("NaT", "s")]),
+        {"deadline": np.ma.masked},
+        {"sweep": {"deadline": np.ma.array([1, 2], mask=[0, 1])}},
+    ],
+)
+def test_what_is_missing_or_in_another_unit_is_refused(changes):
+    with pytest.raises(InputError, match="is not a"):
+        small(**changes)
+
+
+def test_a_generator_serves_every_sweep_point():
+    outages = ({"node": name, "until": 1} for name in ["client"])
+    experiment = small(outages=outages, sweep={"budget": [100, 200]})
+    assert [len(point.scenario.outages) for point in experiment.points] == [1, 1]
+
+
+@pytest.mark.parametrize("overrides", [np.array(["seed=5", "seed=7"]), pd.Series({"seed": 7})])
+def test_overrides_may_be_an_array_or_a_row(overrides):
+    assert first(load(load(SMALL, None), overrides)).seed == 7
 
 
 def test_paths_are_relative_to_where_they_were_written(write, tmp_path):

@@ -115,12 +115,14 @@ def _would_undo(key: str, value: ConfigNode, earlier: str) -> bool:
 
 
 def _read_overrides(overrides: Overrides) -> Iterator[Change]:
-    if isinstance(overrides, Mapping):
+    if overrides is None:
+        return
+    if hasattr(overrides, "items"):  # a row of a DataFrame too
         for key, value in overrides.items():
             yield str(key), from_python(value, key=str(key))
         return
-    for text in [overrides] if isinstance(overrides, str) else overrides or ():
-        key, equals, raw = (part.strip() for part in text.partition("="))
+    for text in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, raw = (part.strip() for part in str(text).partition("="))
         if not (key and equals):
             raise InputError(f"--set {text}: write KEY=VALUE, such as budget=500")
         if not raw:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +18,7 @@ from specsim.core.registry import ClassName
 from specsim.core.settings import Kind, kinds_in
 from specsim.core.yamlfile import MAX_DEPTH, Key, one_line, read_yaml
 from specsim.experiment.config.files import absolute
+from specsim.experiment.config.objects import as_builtin
 from specsim.spectrum.recordings.tables.memory import DATA_FILE, TableData
 
 _QUANTITY = re.compile(r"[-+]?[\d.]+(?:e[-+]?\d+)?\s*(?:[^\W\d]{1,3}|%)?")
@@ -143,17 +143,17 @@ def from_file(path: Path) -> ConfigNode:
 def from_python(
     source: object, where: str = "", *, key: str = "", folder: Path | None = None
 ) -> ConfigNode:
-    """Also takes what a program has at hand: tuples, ranges, arrays, paths, kinds and settings.
+    """Also takes what a program has at hand: arrays, generators, paths, kinds and settings.
 
     `key` is the dotted key that `source` is given for, and `folder` is where its paths begin.
     """
     base = folder or Path.cwd()
     count = 0
 
-    def build(data: Any, depth: int, is_table: bool) -> ConfigNode:
+    def build(data: Any, path: Key, is_table: bool) -> ConfigNode:
         nonlocal count
         count += 1
-        if depth > MAX_DEPTH or count > MAX_YAML_BYTES:
+        if len(path) > MAX_DEPTH or count > MAX_YAML_BYTES:
             raise InputError("the settings contain themselves, or are larger than 1 MB of YAML")
         if isinstance(data, type):
             data = ClassName.of(data) if issubclass(data, Kind) else data
@@ -161,25 +161,19 @@ def from_python(
             data = _keys_of(data)
         elif is_table and getattr(data, "ndim", None):
             data = _table(data)
-        elif hasattr(data, "tolist"):
-            data = data.to_dict() if _has_labels(data) else data.tolist()
+        else:
+            data = as_builtin(data, keep_labels=path[:-1] != ("sweep",))
         if isinstance(data, Mapping):
             kind = data.get("type")
             data = {
-                str(name): build(item, depth + 1, is_table or _takes_table(str(name), kind))
-                for name, item in data.items()
+                name: build(item, (*path, name), is_table or _takes_table(name, kind))
+                for name, item in zip(map(str, data), data.values(), strict=True)
             }
-        elif isinstance(data, list | tuple | range):
-            data = [build(item, depth + 1, is_table) for item in data]
-        return _node(os.fspath(data) if isinstance(data, os.PathLike) else data, where, base)
+        elif isinstance(data, list | tuple | range | Iterator | KeysView | ValuesView):
+            data = [build(item, (*path, at), is_table) for at, item in enumerate(data)]
+        return _node(data, where, base)
 
-    return build(source, 0, _takes_table(key))
-
-
-def _has_labels(data: Any) -> bool:
-    """Whether it is a pandas Series whose index names its values, and does not just count them."""
-    index = getattr(data, "index", None)
-    return index is not None and index.is_unique and bool(index.name or index.dtype.kind != "i")
+    return build(source, tuple(key.split(".", 1)) if key else (), _takes_table(key))
 
 
 def _node(value: Any, where: str, folder: Path) -> ConfigNode:

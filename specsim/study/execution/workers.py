@@ -32,9 +32,9 @@ class Workers(ExitStack):
         self, jobs: int | None, scheduler: str | None, notify: Callable[[str], None]
     ) -> None:
         super().__init__()
-        if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= MAX_JOBS):
+        if jobs is not None and jobs not in range(1, MAX_JOBS + 1):
             raise InputError(f"jobs is a number from 1 to {MAX_JOBS}; leave it out for all cores")
-        self._jobs = jobs
+        self._jobs = jobs and int(jobs)
         self._cluster = (
             None if scheduler is None else self.enter_context(Cluster(scheduler, notify))
         )
