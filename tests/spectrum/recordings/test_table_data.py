@@ -37,12 +37,19 @@ def loaded(data):
         (FRAME.set_index(STAMPS - STAMPS[0]), 0.25),
         (FRAME.assign(time_ms=np.arange(400) * 5, remark="dry"), 0.005),
         (FRAME.assign(time_ms=np.arange(400) * 5).set_index("time_ms"), 0.005),
+        (FRAME.assign(time=1.7e9 + np.arange(400) / 200), 0.005),
+        (FRAME.set_index(STAMPS.as_unit("ns").asi8), 0.25),
     ],
 )
 def test_a_frame_gives_names_and_the_interval(data, slot):
     found = spectrum(data)
     assert (found.names, found.slot) == (("a", "b", "c"), slot)
     assert found.means.tolist() == CELLS.mean(axis=0).tolist()
+
+
+def test_rows_that_are_not_in_order_of_time_are_refused():
+    with pytest.raises(InputError, match="sort it by time"):
+        spectrum(FRAME.set_index(STAMPS).sample(frac=1, random_state=0))
 
 
 @pytest.mark.parametrize("as_index", [False, True])

@@ -20,7 +20,14 @@ from specsim.spectrum.recordings.sheet import AXES, SAMPLE_ROWS, RowTimes, Sheet
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space, single
 from specsim.spectrum.recordings.tables.memory import TableData
 from specsim.spectrum.recordings.text import cached_per_file, errors_at, lines_in, read_text
-from specsim.spectrum.recordings.times import DAY, Clock, in_days, mean_step, run_backwards
+from specsim.spectrum.recordings.times import (
+    DAY,
+    UNIX_TIMES,
+    Clock,
+    in_days,
+    mean_step,
+    run_backwards,
+)
 
 TableLayout = Literal["rows", "columns"]
 Index = Literal["doubtful", "other"]  # of a DataFrame: whether it may number channels
@@ -132,7 +139,9 @@ class Columns:
         """From the values of the kept columns."""
         sheet, aside, times = self._sheet, sorted(self.aside), np.array(self._times)
         titles = [sheet.title(column) for column in self.kept] if sheet.titles else None
-        if self._time.bare:
+        if self._time.bare and UNIX_TIMES[0] < times[0] < UNIX_TIMES[1]:
+            times = (times - times[0]).round(6)
+        elif self._time.bare:
             times *= DAY if in_days(times) else np.nan
         skipped = ", ".join(map(sheet.label, aside))
         notes = [f"These columns are no channels, and are skipped: {skipped}."] if aside else []
@@ -146,7 +155,10 @@ class Columns:
         if run_backwards(times):
             times, cells = times[::-1], cells[::-1]
             notes.append("The newest row comes first, so the table is read from its end.")
-        interval = float(f"{mean_step(np.diff(times)):.6g}") or None
+        steps = np.diff(times)
+        if (back := np.count_nonzero(steps < 0)) > max(2, len(steps) / 4):  # no clock errs so often
+            raise InputError(f"its times go back {back:,} times; sort it by time")
+        interval = float(f"{mean_step(steps):.6g}") or None
         return TableData(cells, titles, interval, notes)
 
 
@@ -190,7 +202,8 @@ def read_table(
             columns.note(block)
         file.flush()
         cells = np.asarray(np.memmap(file, np.float32, "r")).reshape(-1, len(columns.kept))
-    table = columns.table(cells)
+    with errors_at("file", path):
+        table = columns.table(cells)
     bare = [] if sheet.titles else ["No header was found, so the first row is read as values."]
     return replace(table, notes=bare + table.notes)
 
