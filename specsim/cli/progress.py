@@ -1,9 +1,11 @@
 """A study in the terminal: a bar or now and then a line in a log, and advice if it stops."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
+from typing import NoReturn
 
 from rich.progress import (
     BarColumn,
@@ -23,22 +25,34 @@ from specsim.study.execution.runner import Runner, Watcher
 _SECONDS_BETWEEN_LINES = 30
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, as from `kill` or a batch system, stops a study as Ctrl-C does."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    signal.signal(signal.SIGTERM, lambda *_: None)  # `timeout` sends it twice
+    raise _Terminated
+
+
 @contextmanager
 def running(study: StudyOptions, folder: Path, open_ended: bool = False) -> Iterator[Runner]:
     """If Ctrl-C or a problem on the machine stops the study, say how to go on."""
     command = "the same command without --fresh" if study.fresh else "the same command"
     advice = f"the finished runs are kept, and {command} goes on from there"
     bar = ProgressBar(open_ended)
+    before = signal.signal(signal.SIGTERM, _terminate)
     try:
         with Runner(study.jobs, folder, study.force, study.scheduler, study.fresh, bar) as runner:
             yield runner
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print_note(f"interrupted; {advice}")
-        raise Exit(130) from None
+        raise Exit(143 if isinstance(stop, _Terminated) else 130) from None
     except BrokenPipeError:
         raise
     except OSError as error:
         raise OSError(f"{error}; {advice}") from error
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 class ProgressBar(Watcher):

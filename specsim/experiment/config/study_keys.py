@@ -21,7 +21,8 @@ class Runs(Settings):
     """How often each protocol runs at each sweep point. A number alone is that many runs."""
 
     until: Probability | None = None
-    """Stop once the 95% interval of the fraction of correct runs has at most this half-width."""
+    """Stop once the 95% interval of `correct`, or with `use` of `throughput`, has at most this
+    half-width."""
     most: Count = Field(alias="max")
     """The most runs to make."""
 

@@ -45,12 +45,18 @@ def warnings(grid: Grid) -> Iterator[str]:
     if is_broken:
         yield f"{sentence}, so the confidence does not hold."
     yield from _false_alarm_trap(grid)
-    widest = max(row["correct_high"] - row["correct_low"] for row in rows) / 2
+    widest, name = max(map(_precision, rows))
     if study.until and widest > study.until:
         yield (
-            f"The runs reached their limit with the fraction correct known to within "
-            f"{widest:.2%}, and not the {study.until:.2%} that was asked for."
+            f"The runs ended with `{name}` known to within {widest:.2%}, and not the "
+            f"{study.until:.2%} that was asked for."
         )
+
+
+def _precision(row: Row) -> tuple[float, str]:
+    """The half-width that `runs.until` watches, and its column."""
+    name = "throughput" if "throughput_high" in row else "correct"
+    return (row[f"{name}_high"] - row[f"{name}_low"]) / 2, name
 
 
 def wrapped_round(samples: Iterable[tuple[Sample, float | None]]) -> Iterator[str]:

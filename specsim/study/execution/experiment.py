@@ -6,6 +6,7 @@ from functools import partial
 from specsim.core.settings import LabelledKind
 from specsim.experiment import Experiment, Point
 from specsim.experiment.config.study_keys import Runs
+from specsim.study.analysis.estimators import means
 from specsim.study.analysis.export import write_resolved, write_tables
 from specsim.study.analysis.statistics import wilson
 from specsim.study.execution.engines import Engines
@@ -97,5 +98,9 @@ def _fill(
 def _needs_more(store: Store, cell: Cell, runs: Runs) -> bool:
     if not runs.until or cell.runs >= runs.most:
         return False
-    _, low, high = wilson(Sample.of(store, cell).correct().count(), cell.runs)
+    sample = Sample.of(store, cell)
+    if sample.measured("throughput"):
+        [(_, low, high)] = means(sample, ["throughput"])
+    else:
+        _, low, high = wilson(sample.correct().count(), cell.runs)
     return (high - low) / 2 > runs.until

@@ -55,15 +55,16 @@ def has_runs(folder):
     return False
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_a_stopped_command_goes_on(tmp_path, unbroken, sent, status):
-    words = command(tmp_path, "--runs", "1e5", "--jobs", "2" if sent == signal.SIGKILL else "1")
+    words = command(tmp_path, "--runs", "1e5", "--jobs", "2")
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not has_runs(tmp_path / "out"):
             time.sleep(0.05)
         process.send_signal(sent)
         _, said = process.communicate(timeout=60)  # a worker left behind would hold the pipe
     assert (process.returncode, "Traceback" in said) == (status, False)
+    assert sent == signal.SIGKILL or said.splitlines()[-1].startswith("interrupted; ")
     assert "cut short" in read(tmp_path / "out").verdict()[0]
     assert repeatable(run(LONG, out=tmp_path / "out")) == unbroken
 
@@ -112,6 +113,17 @@ def test_until_stops_alike_on_workers_and_after_a_resume(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(experiment, out=tmp_path, watcher=Interrupting(50, ctrl_c))
     assert repeatable(run(experiment, out=tmp_path, jobs=2)) == repeatable(whole)
+
+
+@pytest.mark.parametrize(("until", "runs", "warned"), [("3%", 20, False), ("0.01%", 40, True)])
+def test_with_use_until_goes_by_the_throughput(until, runs, warned):
+    """Every choice is as good as the next, while `correct` would take a thousand runs."""
+    channels = {"type": "bernoulli", "idle": [0.5, 0.499]}
+    keys = {"channels": channels, "protocols": ["local"], "use": {"for": "10s"}}
+    results = run(small(runs={"until": until, "max": 40}, **keys), jobs=1)
+    assert len(results.runs) == runs
+    assert any("was asked for" in each for each in results.verdict()) == warned
+    assert not any("`correct` known" in each for each in results.verdict())
 
 
 def test_an_audit_resumes_and_grows_to_the_table_of_an_unbroken_one(tmp_path):
