@@ -28,6 +28,12 @@ _EXPERIMENTS = {
         "protocols": ["plain"],
         "sweep": {"topology.link.delay": ["5ms", "50ms"], "budget": [20, 50, 100]},
     },
+    "growing": {
+        "runs": 1,
+        "channels": {"type": "bernoulli", "idle": 0.5, "count": 2},
+        "protocols": ["local", "plain", {"type": "local", "label": "again"}],
+        "sweep": {"channels.count": [2, 3, 4, 5, 16], "seed": [1, 2]},
+    },
     "three axes": {
         "protocols": ["local"],
         "sweep": {"seed": [1, 2], "merge_phases": [True, False], "budget": [20, 50, 100]},

@@ -9,9 +9,9 @@ from specsim import InputError, report, run
 from specsim.report.colours import BLUE, GREY, INK, ORANGE, level_styles, line_styles
 from specsim.report.contents import figure_specs
 from specsim.report.figures.lookup import at_point, styles_of
+from specsim.report.figures.summary import sweeps
 from specsim.report.figures.summary.measures import Measure
 from specsim.report.figures.summary.shapes import Series, bars, curves
-from specsim.report.figures.summary.sweeps import _hopping
 from tests.report.studies import legend, line, names, panel, results_of, tagged
 
 
@@ -303,9 +303,26 @@ def test_a_logarithmic_axis_holds_the_whole_of_each_interval():
 @pytest.mark.parametrize(("other", "count"), [(0.4, 1), (0.5, 2)])
 def test_hopping_clients_that_differ_have_lines_that_differ(other, count):
     rows = [{"label": "a", "hopping_throughput": 0.4}, {"label": "b", "hopping_throughput": other}]
-    series = _hopping(Measure.of("throughput"), rows, level_styles("ab"))
+    series = sweeps._hopping(Measure.of("throughput"), rows, level_styles("ab"))
     assert len(series) == len({it.label for it in series}) == len({it.style for it in series})
     assert len(series) == count
+
+
+def test_a_protocol_with_no_place_on_a_logarithmic_axis_has_none_in_the_legend():
+    figure = report.sweep_curves(results_of("growing"), measure="bytes", panels=0)
+    assert figure.axes[0].get_yscale() == "log"
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["plain"]
+
+
+def test_a_heat_map_takes_another_row_to_keep_its_numbers():
+    local, *_ = report.heat_map(results_of("growing"), measure="bytes").axes
+    assert [text.get_text() for text in local.texts] == ["0 B"] * 10
+
+
+def test_crowded_marks_get_panels_as_wide_as_the_figure(monkeypatch):
+    monkeypatch.setattr(sweeps, "_MAX_ABREAST", 1)
+    ax, _ = report.sweep_curves(results_of("text"), panels=["correct", "regret"]).axes
+    assert ax.get_gridspec().get_geometry() == (2, 1)
 
 
 def test_a_long_title_has_its_sweep_point_on_a_line_of_its_own():
