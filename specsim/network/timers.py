@@ -19,7 +19,7 @@ class BareEvent:
     """An object that goes into SimPy's heap as it is. Its `callbacks` hold exactly one.
 
     A packet is its own event, because a `simpy.Timeout` for each would slow every run. SimPy's
-    private names are used only in this file, and are why its version has an upper bound.
+    private names, which but for `_ok` stay in this file, are why its version has an upper bound.
     """
 
     __slots__ = ()

@@ -37,7 +37,6 @@ class ModelRadio:
         self._sensor = next(iter(self._sensors.values()))
         """The one that it is tuned to."""
         self._turns = 1
-        self._sums: dict[int, int] = {}
         self._episode = episode
         self._slot = episode.scenario.slot
         self._clock = clock
@@ -69,7 +68,7 @@ class ModelRadio:
     ) -> None:
         """A turn with no channel to sense takes as long as any other, retuning included."""
         self._round_index, self._readings, self._turns = round_index, readings, turns
-        self._arms, self._sums, self._after_turns = arms, {}, then
+        self._arms, self._sums, self._after_turns = arms, dict[int, int](), then
         self._take_turn(0)
 
     def note_change(self) -> None:

@@ -191,7 +191,7 @@ class Network(ABC):
 class QueuedPacket(Message, BareEvent):
     """One attempt. Its network fills it in, since calling a constructor would slow a whole run."""
 
-    __slots__ = ("callbacks", "due", "record")
+    __slots__ = ("_ok", "callbacks", "due", "record")  # SimPy reads `_ok` quicker from a slot
 
     due: float
     """When its next step comes."""

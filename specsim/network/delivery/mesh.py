@@ -90,7 +90,7 @@ class MeshNetwork(QueuedNetwork[MeshPacket]):
             packet.target, packet.lane = _, lane = known[name]
             packet.source, packet.body, packet.size = source, bodies[index], size
             packet.epoch, packet.attempt, packet.delivered = epoch, attempt, delivered
-            packet.acknowledged_at = inf
+            packet.acknowledged_at, packet._ok = inf, True
             packet.record = None if capture is None else capture.open(packet, left_at)
             packet.left_at = left_at = left_at + size * lane.seconds_per_byte
             flight = next(lane.delays)

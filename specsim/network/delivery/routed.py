@@ -64,6 +64,7 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
             packet.epoch, packet.attempt, packet.delivered = source.epoch, attempt, delivered
             packet.goal, packet.hops, packet.left_at = place[name], 0, inf
             packet.is_ack = packet.withdrawn = packet.damaged = False
+            packet._ok = True
             packet.record = None if self.capture is None else self.capture.open(packet, now)
             outbox[packet] = packet
             self._forward(packet, site, now)
@@ -115,7 +116,7 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
             return
         packet.port = port
         packet.seconds = packet.frame * port.seconds_per_byte
-        if not (port.queues_acks if packet.is_ack else port.queues_messages):
+        if not port.queues_acks and (packet.is_ack or not port.queues_messages):
             self._depart(packet, port, now, packet.seconds)
             return
         if port.room is not None:
@@ -218,7 +219,11 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
                 self._lose(packet, "lost")
             else:
                 self._forward(packet, site, packet.due)
-        elif (self._held or self.barriers) and (fate := self._refusal(*packet.ends)):
+        elif (
+            self._watchful
+            and (self._held or self.barriers)
+            and (fate := self._refusal(*packet.ends))
+        ):
             self._lose(packet, fate)
         elif packet.is_ack:
             if self.capture:
