@@ -219,11 +219,7 @@ class RoutedNetwork(QueuedNetwork[RoutedPacket]):
                 self._lose(packet, "lost")
             else:
                 self._forward(packet, site, packet.due)
-        elif (
-            self._watchful
-            and (self._held or self.barriers)
-            and (fate := self._refusal(*packet.ends))
-        ):
+        elif (self._held or self.barriers) and (fate := self._refusal(*packet.ends)):
             self._lose(packet, fate)
         elif packet.is_ack:
             if self.capture:
