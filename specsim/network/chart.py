@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import cos, pi, sin
-from typing import Any
 
 from specsim.core.errors import InputError, SettingError, listing
 from specsim.network.links import Link
@@ -77,18 +76,10 @@ class Chart:
             cause = f"no path leads from {listing(stranded, most=6)} to {min(reached)}"
             raise SettingError(f"the network is disconnected: {cause}; {advice}", *key)
 
-    def layout(self) -> dict[str, Any]:
-        """A map as plain data."""
-        positions = self.positions
-        if any(site not in positions for site in self.sites):
-            positions = self._drawn_positions()
-        return {
-            "sites": {site: [float(value) for value in positions[site]] for site in self.sites},
-            "links": None if self.links is None else [list(pair) for pair in self.links],
-            "place": dict(self.place),
-        }
-
-    def _drawn_positions(self) -> dict[str, Position]:
+    def layout(self) -> dict[str, Position]:
+        """Where a map draws each site: at its position, if all have one."""
+        if all(site in self.positions for site in self.sites):
+            return {site: self.positions[site] for site in self.sites}
         if self.links is None:
             return on_a_circle(self.sites)
         import networkx as nx

@@ -364,4 +364,5 @@ def _layout(scenario: Selection, nodes: Sequence[str], streams: Streams) -> MapT
     chart = scenario.network.chart(nodes, streams)
     if max(len(chart.sites), len(nodes)) > MAX_SITES or len(chart.links or ()) > MAX_LINKS:
         return None
-    return MapTrace.model_validate(chart.layout())
+    links = None if chart.links is None else list(chart.links)
+    return MapTrace(sites=chart.layout(), links=links, place=dict(chart.place))

@@ -1,4 +1,3 @@
-import json
 import math
 import pickle
 from itertools import combinations
@@ -30,18 +29,19 @@ EXAMPLES = [
 ]
 
 
-def layout(settings, nodes=NODES, run=0):
-    return TOPOLOGIES.build(settings).chart(nodes, Streams(1, run)).layout()
+def chart(settings, nodes=NODES, run=0):
+    return TOPOLOGIES.build(settings).chart(nodes, Streams(1, run))
 
 
 @pytest.mark.parametrize("settings", EXAMPLES)
 def test_a_topology_round_trips_and_joins_every_pair(settings):
     topology = TOPOLOGIES.build(settings)
     assert TOPOLOGIES.build(topology.model_dump(mode="json", exclude_none=True)) == topology
-    drawn = pickle.loads(pickle.dumps(topology)).chart(NODES, Streams(1, 0)).layout()
-    assert json.loads(json.dumps(drawn)) == layout(settings)
-    assert set(drawn["place"]) == set(NODES)
-    assert set(drawn["place"].values()) <= set(drawn["sites"])
+    drawn = pickle.loads(pickle.dumps(topology)).chart(NODES, Streams(1, 0))
+    assert drawn == chart(settings)
+    assert drawn.layout() == chart(settings).layout()
+    assert set(drawn.place) == set(NODES)
+    assert set(drawn.place.values()) <= set(drawn.layout())
     rig = Rig(settings, NODES)
     for ends in combinations(NODES, 2):
         rig.send(*ends)
@@ -51,29 +51,29 @@ def test_a_topology_round_trips_and_joins_every_pair(settings):
 @pytest.mark.parametrize("settings", [GRAPH, POLSKA, {"type": "geometric", "range": 350}])
 def test_placement_goes_by_the_run_and_not_by_the_protocol(settings):
     def whereabouts(nodes, run):
-        drawn = layout(settings, nodes, run)
-        return [drawn["sites"][drawn["place"][node]] for node in PLAIN]
+        drawn = chart(settings, nodes, run)
+        return [drawn.layout()[drawn.place[node]] for node in PLAIN]
 
     assert all(whereabouts(PLAIN, run) == whereabouts(NODES[::-1], run) for run in range(3))
     assert whereabouts(NODES, 0) != whereabouts(NODES, 1)
 
 
 def test_by_default_the_nodes_of_a_role_are_on_different_sites():
-    assert len(set(layout(POLSKA, numbered("aggregator", 12))["place"].values())) == 12
+    assert len(set(chart(POLSKA, numbered("aggregator", 12)).place.values())) == 12
 
 
 def test_the_most_specific_placement_wins_and_sites_are_taken_in_turn():
-    place = layout(GRAPH | {"place": {"user-3": "y", "user-*": ["z", "x"], "*": "y"}})["place"]
+    place = chart(GRAPH | {"place": {"user-3": "y", "user-*": ["z", "x"], "*": "y"}}).place
     assert [place[node] for node in PLAIN] == ["y", "z", "x", "y", "x", "z"]
 
 
 @pytest.mark.parametrize("run", range(4))
 def test_radios_are_linked_exactly_where_they_are_in_range(run):
-    drawn = layout({"type": "geometric", "area": ["2km", 300], "range": 400}, run=run)
-    graph = nx.random_geometric_graph(drawn["sites"], 400, pos=drawn["sites"])
-    assert set(map(frozenset, drawn["links"])) == set(map(frozenset, graph.edges))
+    drawn = chart({"type": "geometric", "area": ["2km", 300], "range": 400}, run=run)
+    graph = nx.random_geometric_graph(drawn.sites, 400, pos=drawn.layout())
+    assert set(map(frozenset, drawn.links)) == set(map(frozenset, graph.edges))
     assert nx.is_connected(graph)
-    assert all(0 <= x <= 2000 and 0 <= y <= 300 for x, y in drawn["sites"].values())
+    assert all(0 <= x <= 2000 and 0 <= y <= 300 for x, y in drawn.layout().values())
 
 
 def test_topohub_gives_delays_from_distances():
@@ -142,7 +142,7 @@ def test_an_unknown_topohub_name_gets_advice(name, advice):
 @pytest.mark.parametrize("settings", ["mesh", "star", GRAPH, {"type": "geometric", "relays": 0}])
 def test_an_experiment_without_nodes_may_name_any_topology(settings):
     TOPOLOGIES.build(settings).check([])
-    assert layout(settings, [])["place"] == {}
+    assert chart(settings, []).place == {}
 
 
 def test_an_outage_of_too_many_links_is_refused():
