@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from specsim.core.errors import InputError
 from specsim.core.streams import Floats, Ints
 from specsim.core.units import FREQUENCY
+from specsim.spectrum.recordings.times import with_colons
 
 T = TypeVar("T", bound=Sized)
 _NUMBER = re.compile(
@@ -219,7 +220,7 @@ def numbers(cells: ArrayLike, read: Callable[[str], float] = number) -> Floats:
 
 
 def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
-    if not math.isnan(number(cell)):
+    if not math.isnan(number(cell := with_colons(cell))):
         return "number"
     return "gap" if cell.lower() in _GAPS else "stamp" if _STAMP.match(cell[:60]) else "text"
 

@@ -16,7 +16,7 @@ from specsim.core.streams import Floats
 from specsim.core.units import TIME
 from specsim.spectrum.recordings.cells import Block, Row, Rows, content, numbers, opening, words
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS
-from specsim.spectrum.recordings.times import Clock
+from specsim.spectrum.recordings.times import Clock, with_colons
 
 SAMPLE_ROWS = 300
 _UNIT = re.compile(r"[kKMG]?Hz|-|dB\w*|[(\[].*[)\]]")
@@ -132,7 +132,8 @@ class Sheet:
     def contents(self) -> list[str]:
         """What most cells of each column hold, apart from gaps."""
         found: list[str] = ["number"] * self.width
-        unlike = 2 * np.isnan(self.values).sum(axis=0) > len(self.body)
+        # 20240305235900 is a stamp, though it looks like a number.
+        unlike = 2 * (~(self.values < 1e13)).sum(axis=0) > len(self.body)
         for column in np.flatnonzero(unlike).tolist():
             held = Counter(content(row.cell(column)) for row in self.body)
             del held["gap"]
@@ -183,7 +184,7 @@ class RowTimes:
         self._stamps = [it for it in columns if sheet.contents[it] == "stamp"]
         self._stamps.sort(key=lambda it: ":" in sheet.body[0].cell(it))
         counts = [it for it in columns if sheet.contents[it] == "number"]
-        if any(":" in row.cell(it) for it in self._stamps for row in sheet.body[:9]):
+        if any(":" in with_colons(row.cell(it)) for it in self._stamps for row in sheet.body[:9]):
             counts = [it for it in counts if "milliseconds" in words(sheet.title(it))]
         else:
             self._stamps = []

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
+from specsim.core.errors import InputError
 from specsim.core.streams import Floats
 from specsim.core.units import format_seconds
 from specsim.spectrum.model import DEFAULT_SLOT
@@ -17,8 +18,17 @@ _SPREADSHEET_DAYS = (40_000, 50_000)  # counted from 1900: the years 2009 to 203
 _PAUSE = 10  # intervals
 _STAMP = re.compile(
     r"(.{,40}?)[ T]?(?<![\d:])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?"
-    r"\s*(?:([apAP])\.?[mM]|([-+])(\d\d):?(\d\d))?"
+    r"\s*(?:([apAP])\.?[mM]|(?:GMT|UTC)?([-+])(\d\d):?(\d\d))?"
 )
+_WITHOUT_COLONS = re.compile(
+    r"^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)|(?:19|20)\d\d[01]\d[0-3]\d)[-T_ ]?"
+    r"([0-2]\d)([-._]?)([0-5]\d)\3([0-5]\d)(?!\d)"
+)
+
+
+def with_colons(text: str) -> str:
+    """A stamp such as 20240305_235900 or 05.03.2024 23.59.00, with its time written as usual."""
+    return _WITHOUT_COLONS.sub(r"\1 \2:\4:\5", text)
 
 
 class Clock:
@@ -31,7 +41,7 @@ class Clock:
 
     def stamp(self, text: str) -> float:
         """For a clock time that has its date, if any, before it in the same text."""
-        if not (found := _STAMP.match(text)):
+        if not (found := _STAMP.match(text) or _STAMP.match(with_colons(text))):
             return math.nan
         date, hours, minutes, seconds, half, sign, zone_hours, zone_minutes = found.groups()
         if date not in self._days:
@@ -46,6 +56,8 @@ class Clock:
 
     def stamps(self, texts: list[str]) -> Floats:
         """`stamp` for many. The standard library is several times faster at those of ISO 8601."""
+        if texts and ":" not in texts[0]:
+            texts = list(map(with_colons, texts))
         with suppress(ValueError, TypeError):  # another spelling, or some with a zone and some not
             moments = list(map(datetime.fromisoformat, texts))
             if moments and not math.isnan(first := self.stamp(texts[0])):
@@ -113,6 +125,8 @@ def mean_step(steps: Floats) -> float:
     """
     if not (steps > 0).any():
         return 0
+    if (back := np.count_nonzero(steps < 0)) > max(2, len(steps) / 4):  # no clock errs so often
+        raise InputError(f"its times go back {back:,} times; sort its rows or files by time")
     usual = float(np.median(steps[steps > 0]))
     unbroken = (steps >= 0) & (steps <= 1.5 * usual + min(usual, 1))
     edges = np.flatnonzero(np.diff(unbroken, prepend=False, append=False))

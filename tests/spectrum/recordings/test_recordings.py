@@ -4,6 +4,7 @@ import lzma
 import runpy
 import struct
 import tracemalloc
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -238,6 +239,24 @@ def test_the_channels_of_a_plan_may_overlap(tmp_path):
 )
 def test_from_and_until_select_sweeps(tmp_path, part, rows):
     assert levels(survey(tmp_path, CLEAN, **part)) == NOISE[rows].tolist()
+
+
+def stamped(spelling, order=range(12)):
+    times = (datetime(2024, 3, 5, 23, 55) + timedelta(minutes=at) for at in order)
+    return "time,433000000,434000000\n" + "".join(f"{at:{spelling}},-90,-60\n" for at in times)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y%m%d%H%M%S", "%Y%m%d_%H%M%S", "%Y%m%dT%H%M%SZ", "%Y-%m-%d_%H-%M-%S", "%d.%m.%Y %H.%M.%S"],
+)
+def test_stamps_without_colons_give_the_interval(tmp_path, spelling):
+    assert survey(tmp_path, stamped(spelling)).interval == 60
+
+
+def test_shuffled_sweeps_are_refused(tmp_path):
+    with pytest.raises(InputError, match="go back 4 times; sort"):
+        survey(tmp_path, stamped("%H:%M", [9, 6, 11, 7, 10, 8, 12, 5]))
 
 
 def test_midnight_and_a_clock_that_steps_back_keep_the_interval(tmp_path):

@@ -48,7 +48,7 @@ def test_a_frame_gives_names_and_the_interval(data, slot):
 
 
 def test_rows_that_are_not_in_order_of_time_are_refused():
-    with pytest.raises(InputError, match="sort it by time"):
+    with pytest.raises(InputError, match="sort its rows or files by time"):
         spectrum(FRAME.set_index(STAMPS).sample(frac=1, random_state=0))
 
 

@@ -126,6 +126,11 @@ def test_the_interval_comes_from_a_time_column_with_a_unit(tmp_path):
         ([f"2024-01-01T12:00:00.{part}+01:00" for part in (10, 12, 14, 16)], 0.02),
         (["2024-01-01 23:58", "2024-01-01 23:59", "2024-01-02 00:00", "2024-01-02 00:01"], 60),
         (["1/2/2024 11:00 AM", "1/2/2024 12:00 PM", "1/2/2024 1:00 PM", "1/2/2024 2:00 PM"], 3600),
+        (
+            [f"Oct 27 2024 {at}" for at in ("01:00 GMT+0200", "02:00 GMT+0200", "02:00 GMT+0100")]
+            + ["Oct 27 2024 03:00 GMT+0100"],
+            3600,
+        ),
     ],
 )
 def test_the_interval_comes_from_clock_times(tmp_path, stamps, interval):

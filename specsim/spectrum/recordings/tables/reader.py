@@ -155,10 +155,7 @@ class Columns:
         if run_backwards(times):
             times, cells = times[::-1], cells[::-1]
             notes.append("The newest row comes first, so the table is read from its end.")
-        steps = np.diff(times)
-        if (back := np.count_nonzero(steps < 0)) > max(2, len(steps) / 4):  # no clock errs so often
-            raise InputError(f"its times go back {back:,} times; sort it by time")
-        interval = float(f"{mean_step(steps):.6g}") or None
+        interval = float(f"{mean_step(np.diff(times)):.6g}") or None
         return TableData(cells, titles, interval, notes)
 
 
