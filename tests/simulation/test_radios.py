@@ -224,7 +224,7 @@ def test_a_host_is_told_who_asks_if_it_wants_to_know(protocol):
     def asked(wrap):
         calls, env = set(), simpy.Environment()
         experiment = {"budget": 9, "users": 2, "protocols": [protocol]}
-        is_idle = wrap(lambda *arguments: calls.add(arguments))
+        is_idle = wrap(lambda *arguments: calls.add(arguments) or True)
         env.run(specsim.select_channel(env, experiment, is_idle=is_idle, channels=list("abc")))
         return calls
 
