@@ -74,8 +74,10 @@ def test_a_log_may_cross_midnight(tmp_path, spelling, order):
     assert (levels(found), found.interval) == (DBM.tolist(), 60)
 
 
-def test_a_clock_that_is_set_back_keeps_the_order_of_the_file(tmp_path):
-    found = survey(tmp_path, log(clock=lambda sweep, _: 2 * sweep - 31 * (sweep >= 40)))
+@pytest.mark.parametrize("order", ["clean", "by frequency"])
+@pytest.mark.parametrize("back", [30, 31])
+def test_a_clock_that_is_set_back_keeps_the_order_of_the_file(tmp_path, order, back):
+    found = survey(tmp_path, log(ORDERS[order], lambda sweep, _: 2 * sweep - back * (sweep >= 40)))
     assert (levels(found), found.interval) == (DBM.tolist(), 2)
 
 

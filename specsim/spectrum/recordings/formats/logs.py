@@ -28,6 +28,9 @@ def in_sweeps(log: list["array[float]"], file: DataFile) -> Scan:
     times, levels, given = (np.asarray(log.pop()) for _ in range(3))
     if untimed := np.isnan(times).any():
         times[:] = np.arange(len(times))
+    if (order := _as_measured(given, times)) is not None:
+        for column in (given, levels, times):
+            column[:] = column[order]
     if (back := times[1:] < times[:-1]).any() and _was_set_back(given, times, file):
         file.note(f"Times the clock went back: {back.sum():,}. The file's order is kept.")
         times[1:] = times[0] + np.where(back, np.diff(times).max(), np.diff(times)).cumsum()
@@ -57,6 +60,17 @@ def in_sweeps(log: list["array[float]"], file: DataFile) -> Scan:
         stamps.extend(own * np.nan if untimed else own)
     step = spacing(points)
     return Scan([Hop.around(it, step) for it in points[:, None]], np.array(stamps), blocks, ())
+
+
+def _as_measured(frequencies: Floats, times: Floats) -> Ints | None:
+    """For a log that is sorted by frequency, if its clock went back and so cannot order it."""
+    again = frequencies[1:] == frequencies[:-1]
+    if not 0 < (again & (times[1:] < times[:-1])).sum() < len(times) / 4:
+        return None
+    _, firsts, which = np.unique(frequencies, return_index=True, return_inverse=True)
+    if len(firsts) != len(times) - again.sum():
+        return None
+    return (np.arange(len(times)) - firsts[which]).argsort(stable=True)
 
 
 def _was_set_back(frequencies: Floats, times: Floats, file: DataFile) -> bool:
