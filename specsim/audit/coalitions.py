@@ -6,6 +6,7 @@ from itertools import groupby
 from specsim.core.errors import InputError
 from specsim.experiment.features.analysis import EAVESDROPPER, MONITOR, OUTSIDERS
 from specsim.experiment.scenarios import Selection
+from specsim.network.faults.settings import Outage
 from specsim.network.names import (
     AGGREGATOR,
     CLIENT,
@@ -38,8 +39,7 @@ def coalitions_of(scenario: Selection, protocol: Protocol) -> list[Coalition]:
         )
     present = {*nodes, *(OUTSIDERS if scenario.use else [EAVESDROPPER])}
     chosen: dict[frozenset[str], Coalition] = {}
-    failing = [pattern for outage in scenario.outages for pattern in outage.node or ()]
-    for members in asked or _defaults(protocol, nodes, failing):
+    for members in asked or _defaults(protocol, nodes, scenario.outages):
         if present.issuperset(members):
             chosen.setdefault(frozenset(members), tuple(dict.fromkeys(members)))
     return list(chosen.values())
@@ -52,31 +52,37 @@ def _check_auditable(scenario: Selection) -> None:
             raise InputError(f"{key}: the audit cannot yet score {lack}; {ability.remedy}")
 
 
-def _defaults(protocol: Protocol, nodes: list[str], failing: list[str]) -> list[Coalition]:
+def _defaults(protocol: Protocol, nodes: list[str], outages: Sequence[Outage]) -> list[Coalition]:
     """One node of each role, the pairs that matter, and more and more aggregators."""
-    first_of_role = {role_of(node): node for node in reversed(nodes)}
-    alone = [(node,) for node in nodes if first_of_role[role_of(node)] == node]
-    names, declared = [n for n in nodes if role_of(n) == AGGREGATOR], protocol.private_against
+    roles = dict.fromkeys(map(role_of, nodes))
+    by_role = {role: [node for node in nodes if role_of(node) == role] for role in roles}
+    one = {role: _steadiest(own, 1, outages)[0] for role, own in by_role.items()}
+    names, declared = by_role.get(AGGREGATOR, []), protocol.private_against
     threshold, block = min(len(names), max(declared) + 1 if declared else len(names)), 1
-    groups: list[Coalition] = []
     if isinstance(protocol, SharingProtocol):
         threshold, block = protocol.shares_per_sum, protocol.block
     elif isinstance(protocol, Blind):
         threshold = protocol.threshold
-    # One that is down sees nothing, and would make its coalition seem harmless.
-    if len(steady := [name for name in names if not matches(name, failing)]) >= threshold:
-        names = steady
+    names = _steadiest(names, threshold, outages)
+    groups = _aggregators(names, threshold, block) if names else []
     if isinstance(protocol, Blind):
         too_few = names[: threshold - 1]
-        groups += [(EAVESDROPPER, *too_few), (CLIENT, EAVESDROPPER, *too_few)]
-    groups += _aggregators(names, threshold, block) if names else []
-    if declared and not isinstance(protocol, SharingProtocol | Blind):
+        groups = [(EAVESDROPPER, *too_few), (CLIENT, EAVESDROPPER, *too_few), *groups]
+    elif declared and declared.nodes and not isinstance(protocol, SharingProtocol):
         others = [node for node in nodes if role_of(node) not in (CLIENT, USER)]
-        groups += [tuple(others[: declared.nodes])] if others and declared.nodes else []
-    one = names[0] if names else AGGREGATOR
-    pairs = [(CLIENT, one), (CLIENT, COMPARATOR), (COMPARATOR, one), (COMPARATOR, EAVESDROPPER)]
-    pairs += [(SERVER, COMPARATOR), (SERVER, "user-1"), (COMPARATOR, MONITOR)]
-    return [(EAVESDROPPER,), (MONITOR,), *alone, *pairs, *groups]
+        groups += [tuple(_steadiest(others, declared.nodes, outages)[: declared.nodes])]
+    aggregator, user = one.get(AGGREGATOR, AGGREGATOR), one.get(USER, USER)
+    pairs = [(CLIENT, aggregator), (CLIENT, COMPARATOR), (COMPARATOR, aggregator)]
+    pairs += [(COMPARATOR, EAVESDROPPER), (SERVER, COMPARATOR), (SERVER, user)]
+    alone = [(node,) for node in (EAVESDROPPER, MONITOR, *one.values())]
+    return [*alone, *pairs, (COMPARATOR, MONITOR), *filter(None, groups)]
+
+
+def _steadiest(nodes: list[str], enough: int, outages: Sequence[Outage]) -> list[str]:
+    """Those that the fewest outages name. One that is cut off sees nothing, so seems harmless."""
+    counts = [sum(matches(node, outage.names) for outage in outages) for node in nodes]
+    most = max(sorted(counts)[:enough], default=0)
+    return [node for node, count in zip(nodes, counts, strict=True) if count <= most]
 
 
 def _aggregators(names: list[str], threshold: int, block: int) -> list[Coalition]:

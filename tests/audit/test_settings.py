@@ -150,6 +150,22 @@ def test_an_outage_does_not_make_the_default_coalitions_seem_harmless():
         assert_every_sum_linked(found)
 
 
+@pytest.mark.parametrize(
+    "outages",
+    [
+        [{"node": ["aggregator-1", "user-1"]}],
+        [{"site": ["aggregator-1", "user-1"]}],
+        [{"partition": ["aggregator-1", "user-1"]}],
+        [{"link": ["aggregator-1", "user-*"]}, {"link": ["client", "user-1"]}],
+        [{"node": "*-*", "mtbf": "1h", "mttr": "1s"}, {"node": "*-1"}],
+    ],
+)
+def test_no_default_coalition_has_a_node_that_is_cut_off_where_another_would_do(outages):
+    defaults = coalitions_of(scenario(outages=outages), PROTOCOLS.build(THRESHOLD))
+    assert {("user-2",), ("aggregator-2", "aggregator-3", "aggregator-4")} <= set(defaults)
+    assert not {"user-1", "aggregator-1"} & set().union(*defaults)
+
+
 def test_a_protocol_gets_the_listed_coalitions_that_it_has_once_each():
     listed = [["client", "client"], ["client"], ["comparator", "aggregator-1"], ["aggregator-3"]]
     setting = scenario(audit={"coalitions": listed})

@@ -121,6 +121,11 @@ class Outage(Fault):
         return self
 
     @property
+    def names(self) -> Patterns:
+        """Of the nodes and sites that it touches."""
+        return self.node or self.site or self.partition or sum(self.link or (), ())
+
+    @property
     def fraction_up(self) -> float:
         """The chance of being up at a moment between `from` and `until`."""
         if self.mtbf and self.mttr:
