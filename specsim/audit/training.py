@@ -28,6 +28,7 @@ from specsim.audit.recorded_run import RecordedRun, changed, public_parameters
 from specsim.audit.scoring import Truth
 from specsim.audit.views import View
 from specsim.core.errors import listing
+from specsim.core.registry import is_plugin
 from specsim.core.streams import Streams
 from specsim.core.units import format_seconds
 from specsim.experiment.features.analysis import Attack
@@ -75,17 +76,15 @@ class Training:
         self._early: list[Examples] = []
         self._last: list[Examples] = []
 
-    def is_done(self) -> bool:
+    def is_done(self, least_runs: int) -> bool:
         """Whether it deduced everything on both kinds of channels, or has examples enough.
 
         Long runs soon give enough of the early rounds. The last round and the labels give one
         example a run, so the training goes on if they may leak.
         """
         runs, last = self._runs, self._plan.active_counts()[-1]
-        if self._transparent == runs >= 2:
-            return True
-        return (
-            runs >= max(_ENOUGH_RUNS, 2 * self._step)
+        return self._transparent == runs >= 2 or (
+            runs >= max(least_runs, 2 * self._step)
             and self._rows / self._step >= _ENOUGH_ROWS
             and not may_become_significant(self._last, (self._planned_runs - runs) * (last - 1))
             and not self._linkage.linkage(self._plan.channels).channels
@@ -191,6 +190,8 @@ def train_attackers(
     trainings: dict[Coalition, Training] = {}
     readings: dict[Coalition, Reading] = {}
     longest, unfinished = 0.0, list(coalitions)
+    # An early end can miss the faintest leaks, and nothing is known yet of a plugin's.
+    least_runs = training_runs if is_plugin(type(protocol)) else _ENOUGH_RUNS
     for run in range(training_runs):
         recording = RecordedRun.alone(scenarios[run % 2], public, Streams(_TRAINING_SEED, run))
         if not trainings:
@@ -207,7 +208,7 @@ def train_attackers(
             for members in unfinished:
                 trainings[members].add_run(recording.view(members), recording.truth, links)
         recording.release()
-        unfinished = [each for each in unfinished if not trainings[each].is_done()]
+        unfinished = [each for each in unfinished if not trainings[each].is_done(least_runs)]
         if not unfinished and run + 1 >= _ENOUGH_RUNS:
             break
     attackers = {members: training.attacker() for members, training in trainings.items()}

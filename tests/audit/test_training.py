@@ -4,6 +4,8 @@ import pytest
 from specsim.audit.attacks.traffic_analysis import Examples, Features, fit, may_become_significant
 from specsim.audit.recorded_run import RecordedRun
 from specsim.audit.training import train_attackers
+from specsim.protocols.additive import Additive
+from tests.audit.broken import broken
 from tests.audit.rig import scenario
 
 
@@ -31,10 +33,16 @@ def test_training_is_never_given_up_on_a_leak_that_all_its_runs_would_show(activ
     assert min(found, given_up) >= 3
 
 
-@pytest.mark.parametrize(("channels", "made"), [(4, {24}), (30, range(10, 18))])
-def test_only_long_runs_end_the_training_early(monkeypatch, channels, made):
+@pytest.mark.parametrize(
+    ("channels", "plugin", "made"), [(4, False, {24}), (10, False, range(10, 18)), (10, True, {24})]
+)
+def test_only_long_runs_of_a_built_in_protocol_end_the_training_early(
+    monkeypatch, channels, plugin, made
+):
     released = []
     monkeypatch.setattr(RecordedRun, "release", lambda run: released.append(None))
+    monkeypatch.setattr("specsim.audit.training._ENOUGH_ROWS", 500)
     setting = scenario([0.5] * channels, budget=20_000)
-    train_attackers(setting, setting.protocol("additive"), [("aggregator-1",)])
+    protocol = broken(base=Additive) if plugin else setting.protocol("additive")
+    train_attackers(setting, protocol, [("aggregator-1",)])
     assert len(released) in made

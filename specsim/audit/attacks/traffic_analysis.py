@@ -28,6 +28,8 @@ _TIME_DIGITS = 8  # finer differences are the simulator's rounding
 _MAX_FEATURES = 6
 # Of a few hundred measurements that mean nothing, one passes this about once in a thousand fits.
 _STANDARD_ERRORS = 4.5
+_dot = partial(np.einsum, "...i,...i")
+"""Of the last axes. `@` would wake the threads of BLAS, at several times the cost."""
 
 
 class Features(NamedTuple):
@@ -150,10 +152,8 @@ def _of_payloads(view: View, shape: Shape) -> Iterator[tuple[str, Floats]]:
             bodies = messages.body[firsts].tolist()
             for name in names:
                 if (values := _as_floats(list(map(attrgetter(name), bodies)))) is not None:
-                    table, repeats = (
-                        _extremes(np.fmin, cells[firsts], values, shape),
-                        np.zeros(shape),
-                    )
+                    table = _extremes(np.fmin, cells[firsts], values, shape)
+                    repeats = np.zeros(shape)
                     repeats[1:] = table[1:] == table[:-1]
                     yield f"{kind.__name__}.{name} {way}", table
                     yield f"repeated {kind.__name__}.{name} {way}", repeats
@@ -264,7 +264,3 @@ def fit(
     r_squared = float(1 - _dot(unexplained, unexplained) / _dot(stayed, stayed))
     flawless = sum(each.are_ranked_by(weights) for each in examples) / len(examples)
     return TrafficModel(weights, r_squared, flawless)
-
-
-_dot = partial(np.einsum, "...i,...i")
-"""Of the last axes. `@` would wake the threads of BLAS, at several times the cost."""
