@@ -74,6 +74,7 @@ def test_short_rounds_add_up_their_own_readings_whatever_was_read_before(spectru
         each = zip(channels, starts, strict=True)
         expected = [plain.readings(channel, start, slot, count).sum() for channel, start in each]
         assert activity.totals(channels, starts, slot, count).tolist() == expected
+        assert activity.total(0, starts[1], slot, count) == expected[1]
 
 
 def test_runs_differ(spectrum):
@@ -229,6 +230,18 @@ def test_changes_come_at_their_times_and_the_last_sets_the_means():
     spectrum = load("changing", start=stage(1, 0), changes=changes)
     assert spectrum.unfold(Streams(1, 0)).table(0, 1, 4).T.tolist() == [[1, 1, 0, 1], [0, 0, 1, 1]]
     assert spectrum.means.tolist() == [1, 1]
+
+
+def test_each_slot_is_read_from_the_stage_that_is_in_force_at_its_middle():
+    draw = np.random.default_rng(0)
+    times, idle = draw.exponential(0.01, 40).cumsum(), draw.integers(2, size=41)
+    start, *stages = ({"type": "bernoulli", "idle": [each]} for each in idle.tolist())
+    changes = [{"at": at, "to": to} for at, to in zip(times.tolist(), stages, strict=True)]
+    activity = unfold("changing", start=start, changes=changes)
+    for begin in [0, *times[::4], *draw.uniform(0, 0.5, 10)]:
+        expected = idle[times.searchsorted(begin + 0.01 * np.arange(0.5, 12))]
+        assert np.array_equal(activity.readings(0, begin, 0.01, 12), expected)
+        assert activity.total(0, begin, 0.01, 12) == expected.sum()
 
 
 def test_the_bundled_plans_span_their_bands():

@@ -1,5 +1,6 @@
 """Channels that switch from one model to another at set times."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -130,7 +131,9 @@ class _ChangingActivity(Activity):
     def _parts(
         self, start: float, slot: float, count: int
     ) -> Iterator[tuple[Activity, float, int]]:
-        before = slots_before_few(self._times, start, slot, count)
-        for segment, first, end in zip(self._segments, before, before[1:], strict=False):
+        index, first = bisect_right(self._times, start) - 1, 0
+        while first < count:
+            [end] = slots_before_few([self._times[index + 1]], start, slot, count)
             if end > first:
-                yield segment, start + first * slot, end - first
+                yield self._segments[index], start + first * slot, end - first
+            index, first = index + 1, end

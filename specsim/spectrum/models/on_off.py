@@ -78,9 +78,11 @@ class _SwitchingTimes:
         self._rng = rng
         self._ends: list[float] = []
         self._cached: tuple[int, Floats] = (-1, np.empty(0))
-        fraction = spectrum.means.item(channel)
-        self._period = (-math.inf, math.inf if fraction in (0, 1) else -math.inf, fraction == 1)
+        self._period = (0.0, 0.0, False)
         """The one that was read last: its start, its end, and whether it is idle."""
+        if (fraction := spectrum.means.item(channel)) in (0, 1):  # one period that never ends
+            self._ends.append(math.inf)
+            self._cached = 0, np.array([0, math.inf] if fraction else [0, 0, math.inf])
 
     def total(self, start: float, slot: float, count: int) -> int:
         began, ends, is_idle = self._period
@@ -130,14 +132,11 @@ class _RenewalActivity(Activity):
     def __init__(self, spectrum: RenewalSpectrum, streams: Streams) -> None:
         super().__init__(spectrum)
         rng = SeekableRng(streams.lasting, "holding times")
-        self._idle_fractions: list[float] = spectrum.means.tolist()
         self._paths = [_SwitchingTimes(spectrum, channel, rng) for channel in range(self.channels)]
 
     def readings(
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
-        if (fraction := self._idle_fractions[channel]) in (0, 1):
-            return np.full(count, fraction, np.int64)
         parts = []
         for edges in self._paths[channel].edges(start, start + count * slot):
             lengths = np.diff(slots_before(edges, start, slot, count))
