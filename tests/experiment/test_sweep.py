@@ -175,6 +175,29 @@ def test_a_change_is_not_lost_to_a_later_change_of_the_whole(whole):
 
 
 @pytest.mark.parametrize(
+    ("later", "losses"),
+    [
+        (["topology.link={loss: 1%}"], [0.01]),
+        (["topology={type: star, link: {loss: 1%}}"], [0.01]),
+        (["topology={type: star, link: {delay: 1ms}}"], [0.2]),
+        (["sweep.topology.link=[{loss: 1%}, {label: more, value: {loss: 2%}}]"], [0.01, 0.02]),
+        (["sweep.topology.link.loss=[1%, 2%]", "topology=satellite"], [0.01, 0.02]),
+        (["sweep={topology.link.loss: [1%, 2%]}", "sweep.topology=[lan]"], [0.01, 0.02]),
+        (["topology=null", "topology=ideal"], [None]),
+    ],
+)
+def test_a_change_gives_way_to_a_later_one_that_has_its_key(later, losses):
+    points = load(small(), ["topology.link.loss=20%", *later]).points
+    assert [point.scenario.topology.link.loss for point in points] == losses
+
+
+@pytest.mark.parametrize("entry", ["0", "additive"])
+def test_a_change_gives_way_to_a_later_list_that_has_its_key(entry):
+    changes = [f"protocols.{entry}.aggregators=3", "protocols=[{type: additive, aggregators: 4}]"]
+    assert first(small(*changes, protocols=["additive"])).protocols[0].aggregators == 4
+
+
+@pytest.mark.parametrize(
     ("changes", "budgets"),
     [
         (["budget=70", "sweep=null"], [70]),

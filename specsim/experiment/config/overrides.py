@@ -97,21 +97,37 @@ class RawExperiment:
 
 def _with_change(earlier: list[Change], change: Change) -> list[Change]:
     """It goes last, but before the changes that it would wipe out without a word."""
-    waiting = [each for each in earlier if _would_undo(*change, each[0])]
+    waiting = [
+        (key, value)
+        for after, (key, value) in enumerate(earlier, 1)
+        if _would_undo(*change, key)
+        and not any(_speaks_of(*later, key) for later in [*earlier[after:], change])
+    ]
     return [*(each for each in earlier if each not in waiting), change, *waiting]
 
 
 def _would_undo(key: str, value: ConfigNode, earlier: str) -> bool:
     """A new whole loses a change to its part, and a removed axis one to its values."""
-    section, _, axis = key.partition(".")
     if earlier.partition(".")[0] in ("sweep", "runs"):  # --runs is meant to replace `runs.until`
         return False
-    if section != "sweep":
-        return value.value is not None and earlier.startswith(f"{key}.")
-    swept = keys_of(axis or ",".join(value.entries))
-    if value.value is None and (not axis or earlier in swept):
+    if key == "sweep" and value.value is None:
         return True
-    return any(earlier.startswith(f"{each}.") for each in swept)
+    wholes = keys_of(",".join(value.entries) if key == "sweep" else key.removeprefix("sweep."))
+    return any(f"{earlier}.".startswith(f"{whole}.") for whole in wholes)
+
+
+def _speaks_of(key: str, value: ConfigNode, earlier: str) -> bool:
+    """Whether the change itself gives the earlier key a value, or takes that away."""
+    section, _, name = key.partition(".")
+    if section == "sweep":
+        axes = with_axis([], name, value) if name else read_sweep(value)
+        return any(_speaks_of(*cell, earlier) for row in chain(*axes) for cell in row.items())
+    if not earlier.startswith(f"{key}.") or value.value is None:
+        return f"{earlier}.".startswith(f"{key}.")
+    parts = chain(
+        value.entries.items(), enumerate(value.items), ((_label(it), it) for it in value.items)
+    )
+    return any(_speaks_of(f"{key}.{step}", part, earlier) for step, part in parts)
 
 
 def _read_overrides(overrides: Overrides) -> Iterator[Change]:
