@@ -117,6 +117,11 @@ def test_what_is_missing_or_in_another_unit_is_refused(changes):
         small(**changes)
 
 
+def test_the_way_in_which_numpy_prints_changes_no_value():
+    with np.printoptions(legacy="1.13"):
+        assert first(small(deadline=np.float64(1 / 3))).deadline == 1 / 3
+
+
 def test_a_generator_serves_every_sweep_point():
     outages = ({"node": name, "until": 1} for name in ["client"])
     experiment = small(outages=outages, sweep={"budget": [100, 200]})

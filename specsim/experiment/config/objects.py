@@ -29,8 +29,8 @@ def _scalar(value: Any) -> Any:
     if isinstance(value, timedelta | np.timedelta64):
         with suppress(TypeError):  # months have no fixed length
             return f"{value / np.timedelta64(1, 's')}s"
-    if isinstance(value, np.floating):
-        return float(str(value))  # in single precision, 0.1 would become 0.10000000149
+    if isinstance(value, np.floating):  # in single precision, 0.1 would become 0.10000000149
+        return float(np.format_float_scientific(value))
     return str(value) if value.dtype.kind in "mM" else value.item()
 
 
