@@ -74,6 +74,30 @@ def test_a_log_may_cross_midnight(tmp_path, spelling, order):
     assert (levels(found), found.interval) == (DBM.tolist(), 60)
 
 
+@pytest.mark.parametrize("by_frequency", [False, True])
+@pytest.mark.parametrize("key", [str, lambda sweep: sweep % 2, lambda sweep: sweep in (5, 6)])
+def test_whole_sweeps_out_of_order_are_no_clock_that_was_set_back(tmp_path, key, by_frequency):
+    places = sorted(PLACES, key=lambda it: (it[1] * by_frequency, key(it[0])))
+    found = survey(tmp_path, log(places))
+    assert (levels(found), found.interval) == (DBM.tolist(), 2)
+
+
+def test_channels_that_were_measured_in_turn_stay_apart_if_the_clock_is_set_back(tmp_path):
+    def clock(sweep, channel):
+        return 100 * channel + sweep - 5 * ((channel, sweep) > (2, 30))
+
+    for channel in range(4):
+        written(tmp_path, log(PLACES[channel::4], clock), f"{channel}.csv")
+    found = model("recording", file=tmp_path / "*.csv").occupancy()
+    assert (len(levels(found)), found.interval) == (DBM.size, pytest.approx(1, rel=0.1))
+
+
+def test_a_clock_may_be_set_back_while_the_sweeps_go_downwards(tmp_path):
+    text = log(ORDERS["by frequency"], lambda sweep, at: 2 * sweep - at / 2 - 31 * (sweep >= 40))
+    found = survey(tmp_path, text)
+    assert (levels(found), found.interval) == (DBM.tolist(), 2)
+
+
 @pytest.mark.parametrize("order", ["clean", "by frequency"])
 @pytest.mark.parametrize("back", [30, 31])
 def test_a_clock_that_is_set_back_keeps_the_order_of_the_file(tmp_path, order, back):

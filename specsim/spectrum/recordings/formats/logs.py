@@ -67,14 +67,20 @@ def _as_measured(frequencies: Floats, times: Floats) -> Ints | None:
     again = frequencies[1:] == frequencies[:-1]
     if not 0 < (again & (times[1:] < times[:-1])).sum() < len(times) / 4:
         return None
-    _, firsts, which = np.unique(frequencies, return_index=True, return_inverse=True)
-    if len(firsts) != len(times) - again.sum():
+    begins = np.append(True, ~again)
+    first = np.flatnonzero(begins)[begins.cumsum() - 1]
+    sweeps = np.arange(len(times)) - first
+    in_turn = times[begins].max() > times[sweeps == 1].min()
+    if in_turn or len(np.unique(frequencies[begins])) < begins.sum():
         return None
-    return (np.arange(len(times)) - firsts[which]).argsort(stable=True)
+    return np.lexsort((times[first], sweeps))
 
 
 def _was_set_back(frequencies: Floats, times: Floats, file: DataFile) -> bool:
     """Whether the log is runs of whole sweeps, each of which goes over times of the one before."""
+    steps = np.diff(np.sort(own := times[frequencies == frequencies[0]]))
+    if steps.all() and _share(steps) > max(_share(np.diff(own)), 0.9):
+        return False  # the runs fill each other's gaps, so only the rows are out of order
     edges = [0, *np.flatnonzero(np.diff(times) < 0) + 1, len(times)]
     points = max(len(np.unique(frequencies)), 2)
     for before, after in pairwise(map(slice, edges, edges[1:])):
