@@ -25,7 +25,7 @@ _ROLES = {
     "position": r"\b(lat|lon|lng|latitude|longitude|altitude|[hpv]dop|easting|northing)\b|^(gps )?"
     r"(long|alt|elev|elevation|height|speed|heading|course|sats|satellites|[xyz](?= k?m$))\b",
     "frequency": r"\b(freq\w*|f)\b",
-    "time": r"\b(time\w*|date\w*|t|ts|utc|epoch|elapsed|millis|micros|(milli)?seconds)\b",
+    "time": r"\b(time\w*|date\w*|t|ts|utc|epoch|unix\w*|elapsed|millis|micros|(milli)?seconds)\b",
     "setting": r"\b(noise|floor|gain|threshold|attenuation|ref|reference|tx)\b",
     "level": r"\b(db\w*|rssi|power|pwr|level|ampl?|amplitude|magnitude|psd|signal|p)\b",
     "hertz": r"\b([kmg]?hz|cent(er|re))\b",
@@ -65,10 +65,11 @@ class Sheet:
         titles = _titles(above, len(shape))
         if len(body) > 1 and header is not False and (header is None or not titles):
             first = [""] * (len(body[0].cells) == len(shape) - 1) + body[0].cells
-            if content(first[0]) == "number" and _begin_with_times(body[1:]):
-                first[0] = ""  # such as QtTinySA's serial number
-            if header or _heads(first, body[1:]):
-                titles, above, body = first, [*above, body[0]], body[1:]
+            # A number may stand over the times, such as QtTinySA's serial number.
+            serial = content(first[0]) == "number" and _begin_with_times(body[1:])
+            if header or _heads(first, body[1:], serial):
+                titles = ["", *first[1:]] if serial else first
+                above, body = [*above, body[0]], body[1:]
         if len(titles) == len(shape) - 1 > 1:  # R writes no title over its row names
             titles = ["", *titles]
         return cls(titles, body, above, rows)
@@ -287,9 +288,9 @@ def _begin_with_times(rows: list[Row]) -> bool:
     return bool(counts or times[0] > 1e9)
 
 
-def _heads(cells: list[str], rows: list[Row]) -> bool:
+def _heads(cells: list[str], rows: list[Row], serial: bool) -> bool:
     """Whether a first row holds frequencies or channel numbers: in order, and like no values."""
-    corner = int(content(cells[0]) != "number")
+    corner = int(serial or content(cells[0]) != "number")
     if all("hz" in it.lower() for it in cells[corner:]) and "hz" not in rows[0].cells[-1].lower():
         return len(cells) > corner
     first = numbers(cells[corner:])

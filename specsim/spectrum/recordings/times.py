@@ -118,6 +118,11 @@ def in_days(times: Floats, step: float = 1e-3) -> bool:
     return first < times[0] < last and 0 < mean_step(abs(np.diff(times))) < step
 
 
+def in_unix(times: Floats) -> bool:
+    """Whether bare numbers are Unix times: a counter of samples or nanoseconds rises faster."""
+    return UNIX_TIMES[0] < times[0] < UNIX_TIMES[1] and mean_step(abs(np.diff(times))) <= DAY
+
+
 def mean_step(steps: Floats) -> float:
     """The slope of time against the number of the sweep, within the unbroken stretches.
 

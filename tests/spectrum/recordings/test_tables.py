@@ -110,6 +110,27 @@ def test_an_empty_cell_is_a_gap_and_an_empty_column_is_left_out(tmp_path):
     assert "never measured, and are left out: none" in told(found)
 
 
+@pytest.mark.parametrize(
+    ("title", "steps", "interval"),
+    [
+        *((title, range(0, 36_000, 3600), 3600) for title in ("time", "unix", "")),
+        *((title, range(10), 0.01) for title in ("id", "seq", "sample", "easting")),
+        ("id", [5, 2, 9, 1, 7, 3, 8, 0], 0.01),
+        ("time", range(0, 10**8, 10**7), 0.01),  # nanoseconds since the start
+    ],
+)
+def test_not_every_large_number_is_a_unix_time(tmp_path, title, steps, interval):
+    text = f"{title},a,b\n" + "".join(f"{1_500_000_000 + step},0,1\n" for step in steps)
+    assert survey(tmp_path, text, "table", values="idle", layout="rows").interval == interval
+
+
+@pytest.mark.parametrize("start", [0, 1, 1_700_000_000])
+def test_a_first_row_of_0_and_1_beside_its_time_is_no_header(tmp_path, start):
+    text = "time,a,b\n" + "".join(f"{start + row},{row % 2},1\n" for row in range(4))
+    found = survey(tmp_path, text, "table", values="idle")
+    assert (found.names, found.idle.tolist()) == (("a", "b"), [0.5, 1])
+
+
 def test_the_interval_comes_from_a_time_column_with_a_unit(tmp_path):
     text = with_first_column("time_ms", ["0", "5", "10", "15"])
     assert table(tmp_path, text).interval == 0.005

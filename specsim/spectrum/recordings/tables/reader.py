@@ -20,14 +20,7 @@ from specsim.spectrum.recordings.sheet import AXES, SAMPLE_ROWS, RowTimes, Sheet
 from specsim.spectrum.recordings.sweeps import MAX_DECIBELS, Levels, scratch_space, single
 from specsim.spectrum.recordings.tables.memory import TableData
 from specsim.spectrum.recordings.text import cached_per_file, errors_at, lines_in, read_text
-from specsim.spectrum.recordings.times import (
-    DAY,
-    UNIX_TIMES,
-    Clock,
-    in_days,
-    mean_step,
-    run_backwards,
-)
+from specsim.spectrum.recordings.times import DAY, Clock, in_days, in_unix, mean_step, run_backwards
 
 TableLayout = Literal["rows", "columns"]
 Index = Literal["doubtful", "other"]  # of a DataFrame: whether it may number channels
@@ -73,6 +66,7 @@ class Columns:
             raise UnclearError(problem, [{"type": "recording"}])
         timed = [it for it in sorted(self.aside) if sheet.roles[it] == "time"]
         self._time = RowTimes(sheet, timed or sorted(self.aside)[:1], Clock())
+        self._may_be_unix = bool(timed) or not (sheet.title(0) or sheet.roles[0])
         self._times: list[float] = []
         self._names: list[str] = []
 
@@ -139,7 +133,7 @@ class Columns:
         """From the values of the kept columns."""
         sheet, aside, times = self._sheet, sorted(self.aside), np.array(self._times)
         titles = [sheet.title(column) for column in self.kept] if sheet.titles else None
-        if self._time.bare and UNIX_TIMES[0] < times[0] < UNIX_TIMES[1]:
+        if self._time.bare and self._may_be_unix and in_unix(times):
             times = (times - times[0]).round(6)
         elif self._time.bare:
             times *= DAY if in_days(times) else np.nan
