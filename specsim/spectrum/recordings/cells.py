@@ -219,6 +219,7 @@ def numbers(cells: ArrayLike, read: Callable[[str], float] = number) -> Floats:
         return np.array(list(map(read, texts.flat))).reshape(texts.shape)
 
 
+@lru_cache(4096)
 def content(cell: str) -> Literal["number", "stamp", "text", "gap"]:
     if not math.isnan(number(cell := with_colons(cell))):
         return "number"

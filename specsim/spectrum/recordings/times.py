@@ -21,14 +21,15 @@ _STAMP = re.compile(
     r"\s*(?:([apAP])\.?[mM]|(?:GMT|UTC)?([-+])(\d\d):?(\d\d))?"
 )
 _WITHOUT_COLONS = re.compile(
-    r"^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)|(?:19|20)\d\d[01]\d[0-3]\d)[-T_ ]?"
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)|(?:19|20)\d\d[01]\d[0-3]\d)[-T_ ]?"
     r"([0-2]\d)([-._]?)([0-5]\d)\3([0-5]\d)(?!\d)"
 )
 
 
 def with_colons(text: str) -> str:
     """A stamp such as 20240305_235900 or 05.03.2024 23.59.00, with its time written as usual."""
-    return _WITHOUT_COLONS.sub(r"\1 \2:\4:\5", text)
+    found = _WITHOUT_COLONS.match(text)
+    return f"{found[1]} {found[2]}:{found[4]}:{found[5]}{text[found.end() :]}" if found else text
 
 
 class Clock:
@@ -56,7 +57,7 @@ class Clock:
 
     def stamps(self, texts: list[str]) -> Floats:
         """`stamp` for many. The standard library is several times faster at those of ISO 8601."""
-        if texts and ":" not in texts[0]:
+        if texts and _WITHOUT_COLONS.match(texts[0]):
             texts = list(map(with_colons, texts))
         with suppress(ValueError, TypeError):  # another spelling, or some with a zone and some not
             moments = list(map(datetime.fromisoformat, texts))

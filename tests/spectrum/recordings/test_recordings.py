@@ -254,6 +254,11 @@ def test_stamps_without_colons_give_the_interval(tmp_path, spelling):
     assert survey(tmp_path, stamped(spelling)).interval == 60
 
 
+def test_a_zone_is_not_taken_for_the_time_of_a_stamp_without_colons(tmp_path):
+    found = survey(tmp_path, stamped("%Y%m%dT%H%M%S+01:00", range(400)))
+    assert (found.interval, "Pauses" in told(found)) == (60, False)
+
+
 def test_shuffled_sweeps_are_refused(tmp_path):
     with pytest.raises(InputError, match="go back 4 times; sort"):
         survey(tmp_path, stamped("%H:%M", [9, 6, 11, 7, 10, 8, 12, 5]))
