@@ -25,13 +25,10 @@ from specsim.study.execution.runner import Runner, Watcher
 _SECONDS_BETWEEN_LINES = 30
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, as from `kill` or a batch system, stops a study as Ctrl-C does."""
-
-
 def _terminate(*_: object) -> NoReturn:
+    """SIGTERM, as from `kill` or a batch system, stops a study as Ctrl-C does."""
     signal.signal(signal.SIGTERM, lambda *_: None)  # `timeout` sends it twice
-    raise _Terminated
+    raise KeyboardInterrupt(signal.SIGTERM)
 
 
 @contextmanager
@@ -46,7 +43,7 @@ def running(study: StudyOptions, folder: Path, open_ended: bool = False) -> Iter
             yield runner
     except KeyboardInterrupt as stop:
         print_note(f"interrupted; {advice}")
-        raise Exit(143 if isinstance(stop, _Terminated) else 130) from None
+        raise Exit(143 if signal.SIGTERM in stop.args else 130) from None
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -155,9 +155,8 @@ class Operation(Deployment):
         yield from super()._notes()
         if self.use:
             yield from self.use.notes(self.slot)
-            if (
-                wait := super().sensing_time + self.use.rules.availability_check
-            ) > self.use.duration:
+            wait = super().sensing_time + self.use.rules.availability_check
+            if wait > self.use.duration:
                 yield (
                     f"warning: the client may wait {format_seconds(wait)} for its first channel, "
                     "and so never transmit; raise `use.for`"

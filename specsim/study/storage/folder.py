@@ -37,14 +37,9 @@ def default_folder(experiment: Experiment, notify: Notify) -> Path:
         is_taken = owner != experiment.name and _is_named_after(folder, owner)
         return f"{folder} holds the results of '{owner}'" * is_taken
 
-    for folder in sorted(first.parent.glob("*")):
-        if (
-            _is_named_after(folder, first.name)
-            and not why_not(folder)
-            and _fact_in(folder, "study")
-        ):
-            return folder
-    return first_free(first, why_not, notify)
+    family = (it for it in sorted(first.parent.glob("*")) if _is_named_after(it, first.name))
+    own = (folder for folder in family if not why_not(folder) and _fact_in(folder, "study"))
+    return next(own, None) or first_free(first, why_not, notify)
 
 
 def _is_named_after(folder: Path, name: str) -> bool:
