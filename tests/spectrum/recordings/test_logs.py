@@ -100,9 +100,20 @@ def test_a_clock_may_be_set_back_while_the_sweeps_go_downwards(tmp_path):
 
 @pytest.mark.parametrize("order", ["clean", "by frequency"])
 @pytest.mark.parametrize("back", [30, 31])
-def test_a_clock_that_is_set_back_keeps_the_order_of_the_file(tmp_path, order, back):
-    found = survey(tmp_path, log(ORDERS[order], lambda sweep, _: 2 * sweep - back * (sweep >= 40)))
-    assert (levels(found), found.interval) == (DBM.tolist(), 2)
+@pytest.mark.parametrize("lost", [[], [(3, 1), (4, 1), (30, 3), (59, 2)]])
+def test_a_clock_that_is_set_back_keeps_the_order_of_the_file(tmp_path, order, back, lost):
+    places, expected = [at for at in ORDERS[order] if at not in lost], DBM.copy()
+    for at in lost:
+        expected[at] = np.nan
+    found = survey(tmp_path, log(places, lambda sweep, _: 2 * sweep - back * (sweep >= 40)))
+    np.testing.assert_array_equal(levels(found), expected)
+    assert found.interval == 2
+
+
+def test_rows_that_are_sorted_by_level_are_no_clock_that_was_set_back(tmp_path):
+    """Coarse stamps hide that the two halves fill each other's gaps."""
+    found = survey(tmp_path, log(ORDERS["quiet ones first"], lambda sweep, _: int(0.6 * sweep)))
+    assert found.interval == pytest.approx(0.6, rel=0.03)
 
 
 def test_close_frequencies_in_two_bands_are_no_jitter(tmp_path):

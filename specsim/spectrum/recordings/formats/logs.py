@@ -1,7 +1,6 @@
 """The rows of a log into sweeps, by their times and whatever their order."""
 
 from array import array
-from itertools import pairwise
 
 import numpy as np
 
@@ -28,16 +27,13 @@ def in_sweeps(log: list["array[float]"], file: DataFile) -> Scan:
     times, levels, given = (np.asarray(log.pop()) for _ in range(3))
     if untimed := np.isnan(times).any():
         times[:] = np.arange(len(times))
-    if (order := _as_measured(given, times)) is not None:
+    if (times[1:] < times[:-1]).any():
+        order = np.lexsort((given, times, _clock_runs(steady(given)[1], times)))
         for column in (given, levels, times):
             column[:] = column[order]
-    if (back := times[1:] < times[:-1]).any() and _was_set_back(given, times, file):
+    if (back := times[1:] < times[:-1]).any():
         file.note(f"Times the clock went back: {back.sum():,}. The file's order is kept.")
         times[1:] = times[0] + np.where(back, np.diff(times).max(), np.diff(times)).cumsum()
-    elif back.any():
-        order = np.lexsort((given, times))
-        for column in (given, levels, times):
-            column[:] = column[order]
     points, hops = steady(given)
     if check_bins(len(points)) < len(np.unique(given)):
         file.note(f"The frequencies jitter, and are read as {len(points):,} steady ones.")
@@ -62,33 +58,29 @@ def in_sweeps(log: list["array[float]"], file: DataFile) -> Scan:
     return Scan([Hop.around(it, step) for it in points[:, None]], np.array(stamps), blocks, ())
 
 
-def _as_measured(frequencies: Floats, times: Floats) -> Ints | None:
-    """For a log that is sorted by frequency, if its clock went back and so cannot order it."""
-    again = frequencies[1:] == frequencies[:-1]
-    if not 0 < (again & (times[1:] < times[:-1])).sum() < len(times) / 4:
-        return None
-    begins = np.append(True, ~again)
-    first = np.flatnonzero(begins)[begins.cumsum() - 1]
-    sweeps = np.arange(len(times)) - first
-    in_turn = times[begins].max() > times[sweeps == 1].min()
-    if in_turn or len(np.unique(frequencies[begins])) < begins.sum():
-        return None
-    return np.lexsort((times[first], sweeps))
+def _clock_runs(hops: Ints, times: Floats) -> Ints:
+    """For each row, how often the clock had been set back. Rows that are only out of order get 0.
 
-
-def _was_set_back(frequencies: Floats, times: Floats, file: DataFile) -> bool:
-    """Whether the log is runs of whole sweeps, each of which goes over times of the one before."""
-    steps = np.diff(np.sort(own := times[frequencies == frequencies[0]]))
-    if steps.all() and _share(steps) > max(_share(np.diff(own)), 0.9):
-        return False  # the runs fill each other's gaps, so only the rows are out of order
-    edges = [0, *np.flatnonzero(np.diff(times) < 0) + 1, len(times)]
-    points = max(len(np.unique(frequencies)), 2)
-    for before, after in pairwise(map(slice, edges, edges[1:])):
-        counts = np.unique(frequencies[before], return_counts=True)[1]
-        whole = len(counts) == points and np.ptp(counts) < 2 and (counts[0] > 1 or file.paths[1:])
-        if not whole or times[after][-1] < times[before][0]:
-            return False
-    return True
+    Such a clock goes over the same times again, in every frequency and for about as many rows.
+    """
+    runs: Ints = np.zeros(len(times), np.int32)
+    rows_of = _rows_of(hops)
+    steps = np.diff(np.sort(own := times[max(rows_of, key=len)]))
+    if steps.all() and _share(steps) > _share(np.diff(own)):
+        return runs  # the rows fill each other's gaps
+    begins = np.flatnonzero(np.diff(own, prepend=np.inf) < 0)
+    lengths = np.diff(begins, append=len(own))
+    firsts, lasts = own[begins], own[begins + lengths - 1]
+    if len(begins) > len(own) / 4 or (lasts[1:] < firsts[:-1]).any():
+        return runs
+    # Runs that all span the same times may also come from sorting by level, unless they are whole.
+    missing = 1 + lengths / 4 * ((lasts - firsts).sum() < 1.7 * np.ptp(own))
+    for rows in rows_of:
+        runs[rows[1:]] = (np.diff(times[rows]) < 0).cumsum()
+        counts = np.bincount(runs[rows])
+        if len(counts) != len(lengths) or (abs(counts - lengths) > missing).any():
+            return np.zeros_like(runs)
+    return runs
 
 
 def steady(frequencies: Floats) -> tuple[Floats, Ints]:
