@@ -16,7 +16,6 @@ _WIDTH, _HEIGHT = 88, 32
 """The characters that fit across A4 at 10 points, and the lines of rows that fit on any page."""
 _LONG, _WRAPPED = 32, 24
 """In a table that is too wide, a column with longer text is wrapped at the second length."""
-_BETWEEN = "\\par\\medskip\\noindent\n"
 _Cells = Sequence[Sequence[str]]
 """The lines of each cell of a row."""
 _GREEK = (
@@ -111,7 +110,7 @@ def tabular(
         for part in (column_parts(widths, keys, _WIDTH) if divide else [range(keys, len(titles))])
         for page in _pages(body)
     )
-    return "% This table needs \\usepackage{booktabs}.\n" + _BETWEEN.join(tables)
+    return "% This table needs \\usepackage{booktabs}.\n" + "\\par\\medskip\n".join(tables)
 
 
 def column_parts(widths: Sequence[int], keys: int, most: int) -> Iterator[list[int]]:
@@ -140,8 +139,8 @@ def _pages(rows: Sequence[_Cells]) -> list[list[_Cells]]:
 def _tabular(head: _Cells, rows: Sequence[_Cells], sides: Mapping[int, str], keys: int) -> str:
     """`sides` has the columns to set."""
     titles = (_stacked(list(map(escaped, head[at])), "b", side) for at, side in sides.items())
-    lines = [rf"\begin{{tabular}}{{{''.join(sides.values())}}}", r"\toprule", _row(titles)]
-    lines.append(r"\midrule")
+    lines = [rf"\noindent\begin{{tabular}}{{{''.join(sides.values())}}}", r"\toprule"]
+    lines += [_row(titles), r"\midrule"]
     groups = [list(own) for _, own in groupby(rows, key=lambda row: row[: max(keys - 1, 0)])]
     for group in groups:
         if group is not groups[0] and len(groups) < len(rows):

@@ -40,8 +40,9 @@ def test_the_tables_fit_their_pages_and_print_labels_as_they_were_written(tmp_pa
     rows = [[f"g{n // 2}", f"row{n}", "3f" * 32 * (n < 9), *["123 kB"] * 9] for n in range(90)]
     (tmp_path / "large.tex").write_text(tabular(["bytes vs plain"] * 12, rows, keys=2))
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\textwidth=17cm\oddsidemargin=0cm"
-        r"\parindent=0pt\begin{document}\input{summary}\par\input{large}\end{document}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\textwidth=17cm\oddsidemargin=0cm"
+        r"\parindent=5cm\begin{document}\input{summary}\par\input{large}"
+        r"\begin{table}\centering\resizebox{\textwidth}{!}{\input{summary}}\end{table}\end{document}"
     )
     options = {"cwd": tmp_path, "check": True, "capture_output": True, "encoding": "utf-8"}
     subprocess.run(["pdflatex", "-interaction=batchmode", "-no-shell-escape", "paper"], **options)
