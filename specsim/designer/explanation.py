@@ -254,4 +254,4 @@ def _effort(space: SearchSpace, search: Search, trials: Trials) -> Iterator[str]
     if space.invalid:
         reasons = space.invalid.most_common(_MOST_REASONS)
         yield f"Skipped as invalid: {space.invalid.total():,}."
-        yield from (f"\n- {count:,}: {reason}" for reason, count in reasons)
+        yield from (f"The reason for {count:,}: {reason.rstrip('.')}." for reason, count in reasons)

@@ -119,6 +119,14 @@ def test_noise_is_no_substitute_for_the_privacy_that_is_asked_for(call):
     assert "`noise` does not count" in out
 
 
+def test_why_candidates_are_invalid_is_told_in_a_sentence():
+    protocols = [{"type": "threshold", "threshold": 3}]
+    sweep = {"protocols.threshold.aggregators": [2, 3]}
+    effort = specsim.design(QUESTION | {"protocols": protocols, "sweep": sweep}, jobs=1).effort
+    assert "Skipped as invalid: 1. The reason for 1: " in effort
+    assert effort.endswith(".")
+
+
 def test_a_question_named_design_is_not_overwritten(call, tmp_path):
     status, _, error = call("--out", ".", file="design.yaml")
     assert (status, "holds design.yaml, which specsim did not write" in error) == (2, True)

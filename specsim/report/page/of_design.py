@@ -15,7 +15,7 @@ _MEANINGS = {
 
 
 def render_design(design: Answer, images: Iterable[PageImage]) -> str:
-    search = Section("search", "The search", design.effort.splitlines())
+    search = Section("search", "The search", [design.effort] if design.effort else [])
     if design.rows:
         search.tables.append(_table(design, design.rows, "candidates"))
     return Page(
