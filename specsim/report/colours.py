@@ -72,9 +72,8 @@ def role_styles(roles: Iterable[str]) -> dict[str, tuple[str, str]]:
     """Return each role's colour and marker, in order: the built-in ones, a plugin's, relays."""
     present = set(roles)
     spare = zip(cycle((ORANGE, INDIGO, WINE, OLIVE, SKY)), cycle("XPH8"))
-    styles = _BY_ROLE | dict(
-        zip(sorted(present - _BY_ROLE.keys() - {"relay"}), spare, strict=False)
-    )
+    of_plugins = sorted(present - _BY_ROLE.keys() - {"relay"})
+    styles = _BY_ROLE | dict(zip(of_plugins, spare, strict=False))
     styles["relay"] = GREY, "o"
     return {role: style for role, style in styles.items() if role in present}
 

@@ -33,10 +33,9 @@ def fit_column(figure: Figure) -> None:
     height = _PANEL_SCALE * figure.get_figheight()
     panels = [ax for ax in figure.axes if ax.get_label() != "<colorbar>"]
     legends = {ax: legend for ax in panels if (legend := ax.get_legend())}
-    shared = [
-        *figure.legends,
-        *([legends.popitem()[1]] if len(legends) == len(panels) == 1 else []),
-    ]
+    shared = list(figure.legends)
+    if len(legends) == len(panels) == 1:
+        shared.append(legends.pop(panels[0]))
     for legend in (*shared, *legends.values()):
         legend.remove()
     for text in figure.findobj(Text):

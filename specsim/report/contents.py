@@ -71,7 +71,7 @@ _SPACE = (
     "user to the nearest transmitter of each channel that it senses. Its detection there includes "
     "shadowing."
 )
-_INTERVALS = "Bands and bars are 95% intervals. Equal curves coincide, unless bars need the room."
+_INTERVALS = "Bands and bars are 95% intervals. Where curves coincide, their colours take turns."
 DESIGN_CAPTION = (
     "The success of the contenders against their cost, with 95% intervals, the target and the "
     "answer. Protocols are set slightly apart. Below are the costs of all that were tried."
@@ -129,14 +129,13 @@ def _point_sentence(results: Results, point: int) -> str:
 
 
 def _recordings(results: Results) -> Iterator[FigureSpec]:
-    caption = "The recording: each channel over time, and how often it was idle."
+    title = "The recording"
+    caption = f"{title}: each channel over time, and how often it was idle."
     for index in recorded_points(results):
         point = results.points[index]
         if point.waterfall and point.evidence:
             idle, best = np.array(point.evidence.idle), [point.names[at] for at in point.best]
-            draw = partial(
-                draw_waterfall, point.waterfall, point.names, idle, best, "The recording"
-            )
+            draw = partial(draw_waterfall, point.waterfall, point.names, idle, best, title)
             yield FigureSpec("channels", "waterfall", caption, draw).of_point(results, index)
 
 

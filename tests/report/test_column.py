@@ -12,6 +12,7 @@ from PIL import Image
 from specsim import report
 from specsim.core.errors import InputError
 from specsim.report.figures import drawing
+from specsim.report.figures.summary import shapes
 from specsim.report.style import styled
 from tests.report.studies import legend, line, names, results_of
 
@@ -62,6 +63,14 @@ def faults(figure):
 def test_a_column_is_legible(name, study):
     figure = getattr(report, name)(results_of(study), style="column")
     assert (figure.get_figwidth(), figure.get_suptitle()) == (3.5, "")
+    assert faults(figure) == []
+
+
+def test_a_value_that_overruns_its_panel_leaves_every_guarantee_in_view(monkeypatch):
+    monkeypatch.setattr(shapes, "_bar_text", lambda *_: "1,000,000,000,000,000,000")
+    figure = report.final_regret(results_of("policies"), style="column")
+    drawn = [text.get_text() for text in drawn_texts(figure)]
+    assert sorted(it for it in drawn if "ε" in it) == ["global (ε 1, δ 0)", "global (ε 9, δ 0)"]
     assert faults(figure) == []
 
 

@@ -59,7 +59,9 @@ def test_a_time_series_leaves_out_what_did_not_happen():
     calm = trace.model_copy(update={"outages": [], "channels": kept})
     estimates, _, _ = report.time_series(calm).axes
     assert "rejected" not in legend(estimates)
-    assert panel(report.time_series(calm, panels="aggregators"), "Aggregators")
+    in_reach, needed = report.time_series(calm, panels="aggregators").axes[0].lines
+    assert needed.zorder >= in_reach.zorder  # or just enough aggregators would hide it
+    assert line(estimates, f"{trace.chosen} (chosen)").get_marker() == "o"
 
 
 @pytest.mark.parametrize("draw", [report.time_series, report.sequence_chart])

@@ -1,7 +1,9 @@
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
@@ -180,10 +182,10 @@ def test_regret_ends_at_the_mean_of_the_runs_beside_its_guarantee():
     results = results_of("policies")
     means = results.runs.groupby("policy", sort=False)["regret"].mean()
     (ax,) = report.regret(results).axes
-    ends = np.array([curve.get_xydata()[-1] for curve in ax.lines])
+    ends = np.array([curve.get_xydata()[-1] for curve in ax.get_legend_handles_labels()[0]])
     assert np.allclose(ends, [[3000, mean] for mean in means])
     assert legend(ax)[0].endswith("global (ε 1, δ 0)")
-    (ax,) = report.final_regret(results).axes
+    ax, _ = report.final_regret(results).axes
     assert widths(ax) == pytest.approx(sorted(means))
 
 
@@ -264,8 +266,32 @@ def test_equal_curves_coincide_unless_their_intervals_need_room(width, apart):
     rows = [{"x": x, "regret": x, "regret_low": x - width, "regret_high": x} for x in (1, 2)]
     series = [Series(name, rows, style) for name, style in level_styles("ab").items()]
     curves(ax := Figure().subplots(), Measure.of("regret"), series)
-    one, other = (each.get_transform().transform((1, 1))[0] for each in ax.lines)
+    one, other = (line(ax, name).get_transform().transform((1, 1))[0] for name in "ab")
     assert (one != other) == apart
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_each_of_several_equal_curves_shows_its_colour_between_the_marks(count):
+    rows, styles = [{"x": x, "regret": 1} for x in (1, 2)], level_styles("abcdefg"[:count])
+    canvas = FigureCanvasAgg(Figure((4, 1), dpi=150))
+    ax = canvas.figure.add_axes((0, 0, 1, 1), xlim=(1.1, 1.9))
+    curves(ax, Measure.of("regret"), [Series(name, rows, it) for name, it in styles.items()])
+    canvas.draw()
+    seen = Counter(to_hex(pixel / 255) for pixel in np.asarray(canvas.buffer_rgba())[75])
+    assert all(seen[style.color] > 0.7 * 600 / count for style in styles.values())
+
+
+def test_an_interval_goes_below_zero_only_if_a_value_does():
+    rows = [{"regret": value, "regret_low": value - 3, "regret_high": 4} for value in (1, -1)]
+    assert Measure.of("regret").bounds(rows[:1]).tolist() == [[0], [4]]
+    assert Measure.of("regret").bounds(rows).tolist() == [[-2, -4], [4, 4]]
+
+
+@pytest.mark.parametrize("correct", [0, 0.02])
+def test_few_correct_runs_do_not_fill_their_panel(correct):
+    rows = [{"label": "a", "correct": correct, "correct_low": 0, "correct_high": 0.04}]
+    bars(ax := Figure().subplots(), Measure.of("correct"), rows, level_styles("a"))
+    assert ax.get_xlim()[1] > 1
 
 
 def test_a_bar_starts_at_zero_and_a_logarithmic_axis_has_dots():

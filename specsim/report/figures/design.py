@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from specsim.core.errors import InputError
 from specsim.designer.confirmation import Confirmation
 from specsim.designer.result import Answer, Row
-from specsim.report.colours import INK, MUTED, RED, LineStyle, line_styles
+from specsim.report.colours import INK, MUTED, RED, Styles, line_styles
 from specsim.report.figures import drawing
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.style import font_size, in_column, literal, renamed, styled
+from specsim.report.style import Options, font_size, in_column, literal, renamed, styled
 
 _ENOUGH_RUNS = 30
 _NEAR = 1.5
@@ -73,9 +73,7 @@ def cost_against_success(design: Answer, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _contenders(
-    ax: Axes, rows: pd.DataFrame, cost: str, styles: dict[str, LineStyle], bottom: float
-) -> None:
+def _contenders(ax: Axes, rows: pd.DataFrame, cost: str, styles: Styles, bottom: float) -> None:
     groups = rows.groupby("protocol")
     for rank, (label, own) in enumerate(groups):
         colour, marker, _ = styles[str(label)]
@@ -110,25 +108,14 @@ def _name_the_answer(ax: Axes, best: Row, measure: Measure) -> None:
     ax.plot(*place, "o", ms=font_size(11), mfc="none", mec=INK, label=best["verdict"])
     design = renamed(best["protocol"]) + best["design"].removeprefix(best["protocol"])
     name = f"{design}, budget {best['budget']:,}: {measure.text(cost)}"
-    ax.annotate(
-        fill(literal(name, 120), 48 if in_column() else 70),
-        place,
-        (0.5, 0.99),
-        textcoords="axes fraction",
-        ha="center",
-        va="top",
-        size=font_size(8.5),
-        weight="bold",
-        arrowprops={"arrowstyle": "-", "color": MUTED, "lw": 0.7, "shrinkB": 6},
-    )
+    text = fill(literal(name, 120), 48 if in_column() else 70)
+    look: Options = {"ha": "center", "va": "top", "size": font_size(8.5), "weight": "bold"}
+    pointer = {"arrowstyle": "-", "color": MUTED, "lw": 0.7, "shrinkB": 6}
+    ax.annotate(text, place, (0.5, 0.99), textcoords="axes fraction", arrowprops=pointer, **look)
 
 
 def _all_costs(
-    ax: Axes,
-    rows: pd.DataFrame,
-    measure: Measure,
-    styles: dict[str, LineStyle],
-    above: tuple[float, float],
+    ax: Axes, rows: pd.DataFrame, measure: Measure, styles: Styles, above: tuple[float, float]
 ) -> None:
     for place, (label, style) in enumerate(styles.items()):
         costs = rows.loc[rows["protocol"] == label, measure.column]
@@ -137,6 +124,5 @@ def _all_costs(
     _cost_axis(ax, rows[measure.column], measure)
     drawing.name_ticks(ax.yaxis, list(styles), length=16)
     ax.set(xlabel=literal(measure.title), ylim=(len(styles) - 0.4, -0.6))
-    ax.set_title(
-        "All that were tried; the shaded part is above", size=font_size(8), weight="normal"
-    )
+    title = "All that were tried; the shaded part is above"
+    ax.set_title(title, size=font_size(8), weight="normal")

@@ -1,7 +1,7 @@
 """What several figures share: panels, legends, and numbers and names on axes."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise, starmap
 from math import ceil, log10
@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 
 from specsim.core.errors import InputError, listing
 from specsim.core.streams import Floats
-from specsim.report.colours import FAINT, INK, MUTED
+from specsim.report.colours import FAINT, INK, MUTED, LineStyle
 from specsim.report.style import Options, font_size, in_column, literal, new_figure, on_given_axes
 from specsim.simulation.tracing.trace import evenly
 
@@ -32,7 +32,6 @@ PanelChoice = Sequence[str | int] | str | int | None
 """Panels by their names, or by their places counted from 0. None means the usual ones."""
 _Part = TypeVar("_Part")
 _STEP_APART, _MOST_APART = 2.6, 16  # in points
-_MAX_MEASURED_TICKS = 6
 _TIME_UNITS = (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 1), ("ms", 1e-3, 0))
 
 
@@ -147,11 +146,19 @@ def set_apart(ax: Axes, rank: int, count: int) -> Iterator[None]:
         artist.set_transform(ax.transData + shift)
 
 
-def thinning(rank: int, count: int) -> Options:
-    """Lines often coincide, so each is drawn thinner than the one beneath it."""
-    weight = 1.7 - 0.7 * rank / (count - 1) if count > 1 else 1
-    scale = 0.7 if in_column() else 1
-    return {"linewidth": 1.1 * scale * weight**1.5, "markersize": 3.8 * scale * weight}
+def curve(
+    ax: Axes, x: ArrayLike, y: ArrayLike, style: LineStyle, rank: int, count: int, **look: Any
+) -> Line2D:
+    """Curves often coincide, so each has smaller marks than the last, and dashes on top of all."""
+    size = np.linspace(3.8, 6, count)[-1 - rank] * (0.7 if in_column() else 1)
+    look = style._asdict() | {"markersize": size, "zorder": 3} | look
+    (whole,) = ax.plot(x, y, **look)
+    if look["linestyle"] == "-" and count > 1:
+        in_turn = 4 * (count - rank), (4, 4 * (count - 1))  # the others' dashes fill its gaps
+        whole.set_zorder(2.9)
+        look.update(linestyle=in_turn, label=None, gid=None)
+        ax.plot(x, y, **look)
+    return whole
 
 
 def marks(ax: Axes, places: ArrayLike, marker: str, color: str, **look: Any) -> None:
@@ -199,7 +206,7 @@ def shared_legend(axes: Sequence[Axes], handles: Sequence[Artist] = ()) -> None:
 
 
 def paragraph(text: str, width: int = 72) -> str:
-    return fill(literal(text, 3 * width), width, break_long_words=False)
+    return fill(literal(text, 3 * width), width, break_long_words=False, break_on_hyphens=False)
 
 
 def short_number(value: float) -> str:
@@ -208,23 +215,15 @@ def short_number(value: float) -> str:
 
 
 def number_ticks(
-    axis: Axis,
-    log: bool = False,
-    write: Callable[[float], str] = short_number,
-    measured: Collection[float] = (),
+    axis: Axis, log: bool = False, write: Callable[[float], str] = short_number
 ) -> None:
-    """Set the limits first. Plain labels draw much faster than powers of ten.
-
-    The ticks are at the `measured` values, if those are few.
-    """
+    """Set the limits first. Plain labels draw much faster than powers of ten."""
     if log:
         low, high = sorted(axis.get_view_interval())
         decades = log10(high / low)
         steps = LogLocator(subs=(1, 2, 5)) if decades < 2.2 else LogLocator(numticks=7)
         axis.set_major_locator(MaxNLocator(4) if decades < 0.7 else steps)
         axis.set_minor_locator(NullLocator())
-    if 0 < len(measured) <= _MAX_MEASURED_TICKS:
-        axis.set_ticks(sorted(measured))
     axis.set_major_formatter(_Spaced(lambda value, _: write(value)))
 
 

@@ -78,9 +78,8 @@ def repeats(results: Results) -> PageTable:
             ]
             where = as_settings(results.points[cell.point].written)
             rows.append(PageRow(where, cell.label, [f"{row['fault_pairs']:,}", *cells]))
-    return PageTable(
-        "repeats", "protocol", _REPEATS, rows, "Mean costs with and without the faults"
-    )
+    title = "Mean costs with and without the faults"
+    return PageTable("repeats", "protocol", _REPEATS, rows, title)
 
 
 def _selects_again(results: Results) -> bool:
@@ -189,18 +188,14 @@ def _channel_columns(results: Results, index: int) -> Iterator[tuple[str, str, l
 
 def _evidence_columns(evidence: Evidence) -> Iterator[tuple[str, str, list[str]]]:
     if evidence.low_hz:
-        yield (
-            "frequency",
-            "",
-            [display.frequencies(evidence, at) for at in range(len(evidence.idle))],
-        )
+        bands = [display.frequencies(evidence, at) for at in range(len(evidence.idle))]
+        yield "frequency", "", bands
+    idle = map(display.percent_with_interval, evidence.idle, evidence.idle_low, evidence.idle_high)
     yield (
         "idle (95% CI)",
         "The sweeps in which the channel was idle. The interval, in brackets, allows for the "
         "correlation between sweeps.",
-        list(
-            map(display.percent_with_interval, evidence.idle, evidence.idle_low, evidence.idle_high)
-        ),
+        list(idle),
     )
     if evidence.headroom:
         meaning = "The mean margin below the threshold, which is 0 in a busy sweep."

@@ -61,7 +61,6 @@ def error_bound(
         if row["label"] == protocol
     ]
     styles = line_styles({name: name for name in (*_FIRST, *(row["label"] for row in rows))})
-    styles = {row["label"]: styles[row["label"]] for row in rows}
     parts = instances(results, rows, _MAX_PANELS, panels)
     title = f"Runs that miss the best channel, under {literal(protocol, 30)}"
     most = 4 if len(parts) > 6 else 3

@@ -110,10 +110,8 @@ def _cells(row: Row) -> list[str]:
     beside = row["nodes"] - row["channels"]
     cells = [literal(row["protocol"], 14), f"K + {beside}" if beside > 0 else str(row["nodes"])]
     for column in _GROWING:
-        text, power = (
-            Measure.of(column).text(row[column]),
-            row[f"{column.removesuffix('_s')}_exponent"],
-        )
+        text = Measure.of(column).text(row[column])
+        power = row[f"{column.removesuffix('_s')}_exponent"]
         cells.append(text if isnan(power) else f"{text} ({power:.2f})")
     for column in ("survives", "stopped_by"):  # a line never ends between a number and its role
         cells.append(fill(row[column].replace(" ", "~").replace(",~", ", "), 24).replace("~", " "))

@@ -1,7 +1,6 @@
 """Figs. 2 to 4 of Sasi, Cohen and Günlü: running time by number of channels, or by data set."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 from pathlib import PurePath
 from typing import Any
 
@@ -13,9 +12,9 @@ from specsim.core.errors import InputError
 from specsim.report.colours import Styles
 from specsim.report.figures import drawing
 from specsim.report.figures.facets import instances
-from specsim.report.figures.lookup import numbers, styles_of, summary_rows
+from specsim.report.figures.lookup import styles_of, summary_rows
+from specsim.report.figures.summary import shapes
 from specsim.report.figures.summary.measures import Measure
-from specsim.report.figures.summary.shapes import by_label, side_by_side
 from specsim.report.style import literal, styled
 from specsim.study.analysis.grid import Rows
 from specsim.study.results import Results
@@ -34,19 +33,19 @@ def median_costs(results: Results) -> Rows:
     row_of_run = np.repeat(range(len(rows)), [row["cell"].runs for row in rows])
     runs = results.runs.assign(ok=results.runs["status"] == "ok").groupby(row_of_run)
     medians: Any = runs.agg({"ok": "all"} | dict.fromkeys(_COSTS, "median")).to_dict("records")
-    return [
-        {**row, **own, "x": len(row["point"].names)} for row, own in zip(rows, medians, strict=True)
-    ]
+    # The summary's intervals are those of the means.
+    no_intervals = {f"{name}_{end}": None for name in _COSTS for end in ("low", "high")}
+    pairs = zip(rows, medians, strict=True)
+    return [{**row, **own, **no_intervals, "x": len(row["point"].names)} for row, own in pairs]
 
 
 def growth(ax: Axes, rows: Rows, column: str, styles: Styles) -> None:
     """A line against K for each protocol that has any of this cost."""
-    costly = sorted((row for row in rows if row[column] > 0), key=itemgetter("x"))
-    for rank, (label, own, style) in enumerate(by_label(costly, styles)):
-        look = style._asdict() | drawing.thinning(rank, len(styles))
-        ax.plot(numbers(own, "x"), numbers(own, column), label=label, **look)
+    costly = [row for row in rows if row[column] > 0]
+    shapes.curves(ax, Measure.of(column), shapes.by_label(costly, styles))
     ax.set(xscale="log", xlabel="Channels, K", yscale="log" if costly else "linear")
-    drawing.number_ticks(ax.xaxis, log=True, measured={row["x"] for row in rows})
+    drawing.number_ticks(ax.xaxis, log=True)
+    shapes.measured_ticks(ax, {row["x"] for row in rows})
     Measure.of(column).ticks(ax.yaxis, log=bool(costly))
 
 
@@ -101,9 +100,9 @@ def _by_last_key(results: Results, rows: Rows) -> Rows:
 
 def _marks(ax: Axes, rows: Rows, column: str, styles: Styles, names: Sequence[str]) -> None:
     """They are no bars, since a length means nothing on a logarithmic axis."""
-    for label, own, style in by_label([row for row in rows if row[column] > 0], styles):
-        x = [names.index(row["x"]) + side_by_side(styles)[row["label"]] for row in own]
-        ax.plot(x, numbers(own, column), style.marker, color=style.color, label=label)
+    aside = shapes.side_by_side(styles)
+    rows = [{**it, "x": names.index(it["x"]) + aside[it["label"]]} for it in rows if it[column] > 0]
+    shapes.curves(ax, Measure.of(column), shapes.by_label(rows, styles), linestyle="", markersize=4)
     ax.set(yscale="log", xlim=(-0.5, len(names) - 0.5))
     Measure.of(column).ticks(ax.yaxis, log=True)
     ax.set_xticks(range(len(names)), names)

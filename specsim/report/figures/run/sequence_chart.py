@@ -1,7 +1,7 @@
 """The message sequence chart of one round."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import floor, log10
 from re import sub
@@ -41,7 +41,7 @@ def sequence_chart(trace: Trace, ax: Axes | None) -> Figure:
     if round_ is None or not (round_.arrows or round_.outages):
         raise InputError(f"'{trace.protocol}' sent no message in that round")
     ends = {name for arrow in round_.arrows for name in (arrow.source, arrow.target)}
-    outages = [*round_.outages, *_later_outages(round_, trace.outages)]
+    outages = [*round_.outages, *_later_outages(round_, trace)]
     lanes, named = _lanes(ends, {outage.subject for outage in outages}, trace)
     title = run_title(trace, f"round {round_.index + 1}")
     if round_.omitted:
@@ -64,17 +64,13 @@ def sequence_chart(trace: Trace, ax: Axes | None) -> Figure:
     return figure
 
 
-def _later_outages(round_: RoundTrace, outages: Iterable[OutageInterval]) -> list[OutageInterval]:
+def _later_outages(round_: RoundTrace, trace: Trace) -> Iterator[OutageInterval]:
     """A round's retries can outlast it, so the chart needs the outages up to the last of them."""
     last = max((arrow.ended_s for arrow in round_.arrows), default=round_.end_s)
-    later = []
-    for subject, since, until, down in outages:
+    for subject, since, until, down in trace.outages:
         start, end = max(since, round_.end_s), min(until, last)
         if start < end:
-            later.append(
-                OutageInterval(subject, start, end, down * (end - start) / (until - since))
-            )
-    return later
+            yield OutageInterval(subject, start, end, down * (end - start) / (until - since))
 
 
 def _lanes(ends: set[str], down: set[str], trace: Trace) -> tuple[dict[str, float], list[str]]:
@@ -164,7 +160,6 @@ def _time_axis(ax: Axes, round_: RoundTrace) -> None:
     ticks = np.interp(np.linspace(places[1], places[-2], 6), places, times)
     for start, length in gaps:
         ticks[(start < ticks) & (ticks < start + length)] = start + length
-    ticks = np.unique(ticks)
     decimals = max(0, -floor(log10(np.diff(ticks).min() / 5)))
     ax.set_xticks(ticks, [f"{tick:.{decimals}f}" for tick in ticks])
 

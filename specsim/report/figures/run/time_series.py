@@ -20,6 +20,9 @@ from specsim.report.style import Options, literal, renamed
 from specsim.simulation.tracing.trace import ChannelTrace, OutageInterval, Trace
 
 _MAX_COLOURED = 8
+_CHOSEN: Options = {"lw": 2.2, "zorder": 2.5, "marker": "o", "markevery": slice(-1, None)}
+"""Its last estimate has a mark, since one that comes only at the end makes no line."""
+_SENT = "#9db4d0"
 _STATES = LinearSegmentedColormap.from_list("states", ["#33415c", "#8fa3bf", "#f4f7fb"])
 
 
@@ -87,7 +90,7 @@ def _estimates(trace: Trace, ax: Axes) -> None:
     for name, colour in colours.items():
         chosen = name == trace.chosen
         remark = " (chosen)" if chosen else " (backup)" if name in trace.backups else ""
-        look: Options = {"lw": 2.2, "zorder": 2.5} if chosen else {"lw": 1.4}
+        look = _CHOSEN if chosen else {"lw": 1.4}
         ax.plot(*steps[name].T, color=colour, label=literal(name, 20) + remark, **look)
     means = [c.mean for c in trace.channels if c.name in leading]
     ax.hlines(means, *ax.get_xlim(), list(colours.values()), ":", lw=0.9, zorder=1.5)
@@ -165,7 +168,7 @@ def _aggregators(trace: Trace, ax: Axes) -> None:
     assert trace.aggregators is not None
     total, needed, steps = trace.aggregators
     times, up = np.array([*steps, (trace.duration_s, steps[-1][1])]).T
-    ax.step(times, up, where="post", color=BLUE, label=f"in reach, of {total}", zorder=3)
+    ax.step(times, up, where="post", color=BLUE, label=f"in reach, of {total}")
     ax.axhline(needed, color=INK, lw=0.9, ls="--", label=f"needed: {needed}")
     if up.min() < needed:
         below = np.minimum(up, needed)
@@ -184,10 +187,7 @@ def _traffic(trace: Trace, ax: Axes) -> None:
     assert traffic is not None
     edges = np.arange(len(traffic.first) + 1) * traffic.bin_s
     everything = np.sum([traffic.first, traffic.retries, traffic.acknowledgements], axis=0)
-    for name, counts, colour in (
-        ("sent", everything, "#9db4d0"),
-        ("retries", traffic.retries, ORANGE),
-    ):
+    for name, counts, colour in ("sent", everything, _SENT), ("retries", traffic.retries, ORANGE):
         heights, label = np.append(counts, 0), f"{name}: {np.sum(counts):,}"
         ax.fill_between(edges, heights, step="post", color=colour, lw=0, label=label)
     lost = np.array(traffic.lost)

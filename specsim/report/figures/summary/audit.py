@@ -17,13 +17,7 @@ from specsim.report.figures.drawing import name_ticks, natural_key, percent_tick
 from specsim.report.figures.lookup import at_point, audit_at, styles_of
 from specsim.report.style import Options, in_column, literal, styled
 from specsim.study.analysis import audit_table
-from specsim.study.analysis.audit_table import (
-    NOT_MEASURED,
-    AuditRows,
-    by_columns,
-    is_measured,
-    plugins,
-)
+from specsim.study.analysis.audit_table import NOT_MEASURED, AuditRows, is_measured, plugins
 from specsim.study.results import Results
 
 _MAX_NUMBERED_CELLS = 400
@@ -49,6 +43,8 @@ def audit_heat_map(
     figure, axes = drawing.wrapped_panels(
         ax, len(measures), 2, heights, title, sharex=True, sharey=True
     )
+    name_ticks(axes[0].xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
+    name_ticks(axes[0].yaxis, [short_name(name) for name in coalitions], length=36)
     numbered = len(coalitions) * len(protocols) <= _MAX_NUMBERED_CELLS and len(protocols) <= 12
     for panel, (column, heading) in zip(axes, measures.items(), strict=True):
         cells = np.full((len(coalitions), len(protocols)), np.nan)
@@ -61,9 +57,6 @@ def audit_heat_map(
         drawing.heat_cells(panel, cells, Normalize(0, 1), _cell_text if numbered else None)
         panel.set_title(literal(heading))
         panel.tick_params(length=0, gridOn=False)
-    name_ticks(axes[0].xaxis, [_marked(name, table) for name in protocols], most=16, length=18)
-    name_ticks(axes[0].yaxis, [short_name(name) for name in coalitions], length=36)
-    for panel in axes:
         drawing.slant_names(panel)
     if not all(map(is_measured, table)):
         drawing.swatch(axes[-1], NOT_MEASURED, "white", **_HATCHED)
@@ -84,13 +77,13 @@ def collusion(results: Results, ax: Axes | None = None, *, point: int = 0) -> Fi
     figure, (choice, sums) = drawing.panels(
         ax, 1, 2, 2.4 if in_column() else 3.3, title, sharex=True, sharey=True
     )
-    styles, protocols = styles_of(results), by_columns(table, "protocol")
+    styles, protocols = styles_of(results), audit_table.by_columns(table, "protocol")
     for rank, ((label,), rows) in enumerate(protocols.items()):
         sizes, most = _most_by_size(rows, linked)
-        name = _marked(label, table) + f" ({NOT_MEASURED})" * bool(np.isnan(most).any())
-        options = styles[label]._asdict() | drawing.thinning(rank, len(protocols))
-        choice.plot(*_most_by_size(rows, "names_choice"), label=literal(name), **options)
-        sums.plot(sizes, most, **options)
+        name = literal(_marked(label, table) + f" ({NOT_MEASURED})" * bool(np.isnan(most).any()))
+        look = styles[label], rank, len(protocols)
+        drawing.curve(choice, sizes, _most_by_size(rows, "names_choice")[1], *look, label=name)
+        drawing.curve(sums, sizes, most, *look)
     choice.axhline(table[0].chance, color=MUTED, lw=1, ls=":", label="chance")
     for panel, heading in ((choice, "Names the choice"), (sums, linked_heading)):
         panel.set(title=heading, xlabel="Colluding aggregators", ylim=(-0.05, 1.05))

@@ -16,7 +16,6 @@ from specsim.study.analysis.grid import Rows
 from specsim.study.results import Results
 
 _WAITING = Measure("waiting_s", "Mean time waiting", form=format_seconds)
-_OF_USE = ("throughput", "collisions")
 _APART = (
     *("fault_free_duration_ratio", "fault_free_bytes_ratio"),
     *("fault_duration_ratio", "fault_bytes_ratio"),
@@ -31,7 +30,7 @@ def comparison(
     rows = summary_at(results, "protocol", point)
     rows = [{**row, "waiting_s": round(row["duration_s"] - row["sensing_s"], 9)} for row in rows]
     names = ["finished", "correct", *TIMES, "messages", "bytes"]
-    names += [name for name in _OF_USE if name in rows[0]]
+    names += [name for name in ("throughput", "collisions") if name in rows[0]]
     if "in_time" in rows[0]:
         names += ["in_time", "success"]
     names += further_columns(rows)
@@ -45,7 +44,7 @@ def comparison(
     name_rows(axes, [row["label"] for row in rows])
     for name, own in zip(shown, axes, strict=True):
         measure = _WAITING if name == _WAITING.column else Measure.of(name)
-        references = _references(rows, name) if name in _OF_USE else {}
+        references = _references(rows, name)
         bars(own, measure, rows, styles, reach=max(references.values(), default=0))
         if references:
             _reference_lines(own, measure, references)
@@ -53,7 +52,7 @@ def comparison(
 
 
 def _references(rows: Rows, column: str) -> dict[str, float]:
-    """With frames, there is no oracle."""
+    """Only throughput and collisions have any. With frames, there is no oracle."""
     other = "hopping" if f"hopping_{column}" in rows[0] else "random"  # which older results have
     found = {name: known(rows, f"{name}_{column}") for name in ("oracle", other)}
     return {name: fractions.mean() for name, fractions in found.items() if fractions.size}

@@ -15,14 +15,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, audit_at
 from specsim.report.style import font_size, in_column, literal, styled
 from specsim.study.analysis import audit_table
-from specsim.study.analysis.audit_table import (
-    NOT_MEASURED,
-    AuditRow,
-    AuditRows,
-    is_measured,
-    locates,
-    metres,
-)
+from specsim.study.analysis.audit_table import NOT_MEASURED, AuditRow, AuditRows, metres
 from specsim.study.results import Results
 
 _MAX_LARGE_MARKS = 60
@@ -47,7 +40,7 @@ def location_map(
         coalition = drawing.paragraph(f"{label}: {members}", 29)
         error = f"error {metres(best.location_error_m)}, prior {metres(best.location_prior_m)}"
         heading = f"{coalition}\n{error}\n(medians of all runs)"
-        if np.isnan(best.location_error_m) and not is_measured(best):
+        if np.isnan(best.location_error_m) and not audit_table.is_measured(best):
             heading = f"{coalition}\n{NOT_MEASURED}"
         panel.set_title(heading, size=font_size(8), weight="normal")
     drawing.name_axes(axes, "x (m)", "y (m)")
@@ -72,8 +65,8 @@ def location_error(
     styles = level_styles(dict.fromkeys(name for own in lines.values() for name in own))
     for panel, (label, drawn) in zip(axes, maps.items(), strict=True):
         for rank, (name, curve) in enumerate(lines[label].items()):
-            look = styles[name]._asdict() | drawing.thinning(rank, len(lines[label]))
-            panel.plot(*curve.T[:2], gid=name, label=literal(name, 32), **look)
+            look = styles[name], rank, len(lines[label])
+            drawing.curve(panel, curve[:, 0], curve[:, 1], *look, gid=name, label=literal(name, 32))
         for curve in list(drawn["curves"].values())[:1]:
             panel.plot(*np.array(curve).T[::2], color=INK, ls=":", gid="guess", label="a guess")
         panel.set(title=literal(label), xscale="log")
@@ -105,7 +98,7 @@ def _best(rows: AuditRows) -> AuditRow:
 
     def rank(row: AuditRow) -> tuple[float, int]:
         size = row.coalition.count("+")
-        return (row.location_error_m, size) if locates(row) else (np.inf, -size)
+        return (row.location_error_m, size) if audit_table.locates(row) else (np.inf, -size)
 
     return min(rows, key=rank)
 

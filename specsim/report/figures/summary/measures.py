@@ -42,8 +42,7 @@ class Measure(NamedTuple):
     def of(cls, name: str, metrics: Mapping[str, Metric] = OF_PROTOCOLS) -> "Measure":
         metric = metrics[name]
         form = None if metric.unit is NUMBER else metric.unit.write
-        title = metric.title or metric.heading.capitalize() or name
-        return cls(name, title, metric.unit.name == FRACTION.name, form)
+        return cls(name, metric.title or name, metric.unit.name == FRACTION.name, form)
 
     def text(self, value: float) -> str:
         if self.is_fraction and 0 < value < 0.01:  # an axis that ends below 1% shows two digits
@@ -54,8 +53,8 @@ class Measure(NamedTuple):
     def bounds(self, rows: Rows) -> Floats:
         """The lower and the upper ends of the 95% intervals. They meet where there is none."""
         ends = np.array([numbers(rows, f"{self.column}_{end}") for end in ("low", "high")])
-        ends = np.where(np.isfinite(ends), ends, numbers(rows, self.column))
-        return ends.clip(0, 1) if self.is_fraction else ends
+        ends = np.where(np.isfinite(ends), ends, values := numbers(rows, self.column))
+        return ends.clip(-np.inf if (values < 0).any() else 0, 1 if self.is_fraction else np.inf)
 
     def spread(self, rows: Rows) -> tuple[Floats, bool]:
         """The values that a scale must hold, and whether it is logarithmic."""
@@ -107,7 +106,7 @@ class Measure(NamedTuple):
 ERROR = Measure("error", "Runs with a wrong choice or none", is_fraction=True)
 
 
-def number_columns(rows: Rows) -> list[str]:
+def _number_columns(rows: Rows) -> list[str]:
     def has_numbers(name: str) -> bool:
         values = [row[name] for row in rows if row[name] is not None]
         return bool(values) and all(type(it) is not bool and isinstance(it, Real) for it in values)
@@ -115,8 +114,17 @@ def number_columns(rows: Rows) -> list[str]:
     return list(filter(has_numbers, rows[0]))
 
 
-def measure_of(rows: Rows, column: str) -> Measure:
-    if column not in (names := number_columns(rows)):
+def chosen_measures(rows: Rows, measure: str | None, panels: drawing.PanelChoice) -> list[Measure]:
+    """Unless one measure is asked for, any column of numbers can have a panel."""
+    usual = [_measure_of(rows, measure)] if measure else main_measures(rows)
+    if panels is None:
+        return usual
+    columns = [measure] if measure else [*(each.column for each in usual), *_number_columns(rows)]
+    return [_measure_of(rows, name) for name in drawing.chosen(dict.fromkeys(columns), panels)]
+
+
+def _measure_of(rows: Rows, column: str) -> Measure:
+    if column not in (names := _number_columns(rows)):
         raise InputError(f"the summary has no numbers named '{column}'; {suggest(column, names)}")
     if column in (metrics := _metrics(rows)):
         return Measure.of(column, metrics)
@@ -129,7 +137,7 @@ def _metrics(rows: Rows) -> Mapping[str, Metric]:
 
 def further_columns(rows: Rows) -> list[str]:
     """Any other number that runs measure and the summary prints gets a panel after the usual."""
-    names = set(number_columns(rows)) - {*_FIRST_PANELS, "messages", "compute_s"}
+    names = set(_number_columns(rows)) - {*_FIRST_PANELS, "messages", "compute_s"}
     printed = (each for each in _metrics(rows).values() if each.heading and each.name in names)
     measured = (each.name for each in printed if each.source not in (None, "usage"))
     return [name for name in measured if known(rows, name).any()]

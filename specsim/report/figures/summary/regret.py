@@ -12,7 +12,7 @@ from specsim.report.figures import drawing
 from specsim.report.figures.lookup import at_point, numbers, styles_of, summary_at
 from specsim.report.figures.summary.measures import main_measures
 from specsim.report.figures.summary.shapes import bars, name_rows
-from specsim.report.style import font_size, in_column, literal, styled
+from specsim.report.style import Options, font_size, in_column, literal, styled
 from specsim.study.analysis.grid import Row, grouped
 from specsim.study.results import Results
 
@@ -46,7 +46,8 @@ def regret(
             slots, (mean - spread).clip(0), mean + spread, fc=(style.color, 0.15), lw=0
         )
         label = literal(row["label"], 28) + f": {_in_symbols(row['guarantee'])}" * with_guarantee
-        return own.plot(slots, mean, label=label, markevery=[len(slots) - 1], **style._asdict())[0]
+        look: Options = {"label": label, "markevery": [-1]}
+        return drawing.curve(own, slots, mean, style, rows.index(row), len(rows), **look)
 
     for (guarantee, group), own in zip(parts.items(), axes, strict=True):
         lines = [draw(own, row, not split) for row in group]
@@ -75,15 +76,19 @@ def final_regret(results: Results, ax: Axes | None = None, *, point: int = 0) ->
     measures = main_measures(rows := summary_at(results, "policy", point))
     rows = sorted(rows, key=itemgetter(measures[0].column), reverse=measures[0].column != "regret")
     title, height = at_point("Policies compared", results, point), 1.1 + 0.23 * len(rows)
-    figure, axes = drawing.panels(ax, 1, len(measures), height, title, sharey=True)
+    # The guarantees have a panel of their own, so that no value can take their place.
+    widths = [*[1] * len(measures), 0.01]
+    figure, (*axes, beside) = drawing.panels(
+        ax, 1, len(widths), height, title, sharey=True, width_ratios=widths
+    )
     name_rows(axes, [row["label"] for row in rows])
     spread = drawing.spans_decades(numbers(rows, "regret"), 100)
     for own, measure in zip(axes, measures, strict=True):
         final = measure._replace(title=_FINAL, log=spread)
         bars(own, final if measure.column == "regret" else measure, rows, styles_of(results))
     for place, row in enumerate(rows):
-        text, beside = _in_symbols(row["guarantee"]), ("axes fraction", "data")
-        drawing.note(own, text, (1.02, place), 8, color=MUTED, xycoords=beside, va="center")
+        drawing.note(beside, _in_symbols(row["guarantee"]), (0, place), 8, c=MUTED, va="center")
+    beside.set_axis_off()
     return figure
 
 

@@ -1,6 +1,7 @@
 """The two shapes in which a measure is drawn with its intervals: curves, and bars."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -19,11 +20,11 @@ from specsim.study.analysis.grid import Row, Rows, grouped
 TIMES = ("duration_median_s", "duration_p95_s", "sensing_s", "waiting_s")
 """They are those of the runs that finished."""
 _RATIOS = {"duration_median_s": "duration", "messages": "messages", "bytes": "bytes"}
-MAX_MARKED = 25
+_MAX_TICKS = 6
 _VISIBLE = 0.05
 """The marks hide an interval that is shorter than this fraction of the highest value."""
-_SMALL_FRACTION = 0.1
-"""Bars below it would be lost on an axis up to 100%."""
+_RARE = ("collisions", "clashes")
+"""Their bars would often be lost on an axis up to 100%."""
 
 
 class Series(NamedTuple):
@@ -57,11 +58,8 @@ def curves(
         own = sorted(rows, key=itemgetter("x"))
         x, values = numbers(own, "x"), numbers(own, measure.column)
         low, high = measure.bounds(own)
-        options = style._asdict() | drawing.thinning(rank, len(series)) | look
-        if options["linestyle"] and len(x) > MAX_MARKED:
-            options["marker"] = ""
         band = bands and len(x) > 1
-        with drawing.set_apart(ax, *((rank, len(series)) if apart and not band else (0, 1))):
+        with drawing.set_apart(ax, rank, len(series)) if apart and not band else nullcontext():
             if band:
                 ax.fill_between(x, low, high, color=style.color, alpha=0.14, lw=0)
             else:
@@ -71,7 +69,7 @@ def curves(
                 limits = np.transpose([x, high])[zero]
                 drawing.marks(ax, limits, "v", style.color, mfc="white", zorder=4, gid="zeros")
                 values[zero] = np.nan
-            ax.plot(x, values, label=label, zorder=3, **options)
+            drawing.curve(ax, x, values, style, rank, len(series), label=label, **look)
     if measure.log and 0 in known(every, measure.column):
         drawing.key(ax, "none seen (95% upper limit)", ls="", marker="v", mfc="white")
 
@@ -81,6 +79,11 @@ def _bars_collide(measure: Measure, rows: Rows) -> bool:
     low, high = measure.bounds(rows)
     places = numbers(rows, "x")[high - low > _VISIBLE * np.nan_to_num(high).max(initial=0)]
     return len(set(places)) < len(places)
+
+
+def measured_ticks(ax: Axes, places: Collection[float]) -> None:
+    if len(places) <= _MAX_TICKS:
+        ax.set_xticks(sorted(places))
 
 
 def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
@@ -100,13 +103,13 @@ def bars(ax: Axes, measure: Measure, rows: Rows, styles: Styles, reach: float = 
     most = np.nan_to_num(high).max(initial=reach)
     places = [row.get("y", place) for place, row in enumerate(rows)]
     colours = [styles[row["label"]].color for row in rows]
-    room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
-    whole = measure.is_fraction and not 0 < most < _SMALL_FRACTION
+    whole = measure.is_fraction and not (measure.column in _RARE and 0 < most < 0.1)
     if measure.log:
         floor = np.nanmin(values) / 3
-        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** (1.4 * room)))
+        ax.set(xscale="log", xlim=(floor, floor * (most / floor) ** 1.4))
         ax.scatter(values, places, color=colours, zorder=3, gid="dots")
     else:
+        room = 1.35 if in_column() else 1  # for the values, which take more of a narrow panel
         ax.set_xlim(0, room * (1.22 if whole else 1.55 * most or 1))
         ax.locator_params("x", nbins=4)
         ax.barh(places, np.nan_to_num(values), 0.62, color=colours)

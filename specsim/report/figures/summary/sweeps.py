@@ -17,12 +17,7 @@ from specsim.report.colours import MUTED, LineStyle, Styles, level_styles, line_
 from specsim.report.figures import drawing, lookup
 from specsim.report.figures.facets import facets
 from specsim.report.figures.summary import shapes
-from specsim.report.figures.summary.measures import (
-    Measure,
-    main_measures,
-    measure_of,
-    number_columns,
-)
+from specsim.report.figures.summary.measures import Measure, chosen_measures
 from specsim.report.style import font_size, in_column, literal, styled
 from specsim.simulation.tracing.trace import evenly
 from specsim.study.analysis.grid import Row, Rows, grouped
@@ -30,6 +25,7 @@ from specsim.study.results import Results
 
 _MAX_PANELS = 12
 _MAX_BANDS = 3
+_MAX_MARKED = 25
 _MAX_CURVES = 6
 _MAX_ABREAST = 30
 """More marks than these, side by side, need a panel as wide as the figure."""
@@ -74,7 +70,8 @@ class SweepAxis:
             if not log:
                 ax.locator_params("x", nbins=5, integer=all(map(float.is_integer, numbers)))
             write = self._unit.written if self._unit.symbol else drawing.short_number
-            drawing.number_ticks(ax.xaxis, log, lambda tick: write(round(float(tick), 15)), numbers)
+            drawing.number_ticks(ax.xaxis, log, lambda tick: write(round(float(tick), 15)))
+            shapes.measured_ticks(ax, numbers)
         else:
             ax.set_xlim(-0.5, len(self.names) - 0.5)
             self.name_ticks(ax, columns)
@@ -127,9 +124,8 @@ def sweep_curves(
     if len(styles) == 1 and others and len(others[-1].names) <= _MAX_CURVES:
         rows, styles = _curve_for_each_level(rows, others.pop())
     rows = _placed(rows, across, list(styles))
-    measures = [
-        each._replace(log=log) for each in _measures(rows, measure, None if others else panels)
-    ]
+    measures = chosen_measures(rows, measure, None if others else panels)
+    measures = [each._replace(log=log) for each in measures]
     title, parts = "", [(literal(each.title), each, rows) for each in measures]
     if others:
         title, parts = _by_other_keys(rows, others, measures[0], panels)
@@ -168,15 +164,6 @@ def _hopping(measure: Measure, rows: Rows, styles: Styles) -> list[shapes.Series
         shapes.Series(f"hopping client, {label}", own, _HOPPING._replace(color=style.color))
         for label, own, style in series
     ]
-
-
-def _measures(rows: Rows, measure: str | None, panels: drawing.PanelChoice) -> list[Measure]:
-    """Unless one measure is asked for, any column of numbers can have a panel."""
-    usual = [measure_of(rows, measure)] if measure else main_measures(rows)
-    if panels is None:
-        return usual
-    columns = [measure] if measure else [*(each.column for each in usual), *number_columns(rows)]
-    return [measure_of(rows, name) for name in drawing.chosen(dict.fromkeys(columns), panels)]
 
 
 def _curve_for_each_level(rows: Rows, axis: SweepAxis) -> tuple[Rows, dict[str, LineStyle]]:
@@ -220,10 +207,10 @@ def _by_other_keys(
 
 def _curves(ax: Axes, measure: Measure, series: Sequence[shapes.Series], across: SweepAxis) -> None:
     if across.numbers:
-        bands = len(series) <= _MAX_BANDS or len(across.numbers) > shapes.MAX_MARKED
-        shapes.curves(ax, measure, series, bands)
+        bands = len(series) <= _MAX_BANDS or len(across.numbers) > _MAX_MARKED
+        shapes.curves(ax, measure, series, bands, markevery=ceil(len(across.numbers) / _MAX_MARKED))
     else:  # such values have no order, so their marks are not joined
-        shapes.curves(ax, measure, series, linestyle="", **drawing.thinning(0, 1))
+        shapes.curves(ax, measure, series, linestyle="", markersize=4)
 
 
 @styled
@@ -239,7 +226,7 @@ def heat_map(
     if len(swept) != 2:
         raise InputError(f"a heat map needs two sweep axes, and there are {len(swept)}")
     across, up = swept
-    shown = _measures(rows, measure, None)[0]
+    shown = chosen_measures(rows, measure, None)[0]
     values, log = shown.spread(rows)
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     # An amount starts at 0, or a difference of a thousandth would span all colours.

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from specsim.core.errors import InputError
 from specsim.network.names import matching, numbered
+from specsim.report.colours import LineStyle
 from specsim.report.figures import drawing
 from specsim.report.figures.facets import facets, other_keys
 from specsim.report.figures.lookup import key_names, styles_of, summary_rows
@@ -99,14 +100,13 @@ def trade_off(results: Results, ax: Axes | None = None, *, log: bool = False) ->
     curves(top, error, [it._replace(label=_name(it)) for it in _series(results, noisy)])
     labels = list(dict.fromkeys(row["label"] for row in exact))
     for each in _series(results, exact):
-        # Protocols often agree exactly, so their dashes take turns, and so do their marks.
-        row, (colour, marker, _) = each.rows[0], each.style
-        turn = labels.index(row["label"])
-        look: Options = {"color": colour, "ls": (4 * turn, (4, 4 * len(labels) - 4 + 1e-9))}
-        look |= {"marker": marker if each.label else "", "markevery": [1], "mfc": "white", "ms": 7}
-        line = top.axhline(row["error"], label=_name(each), **look)
-        line.set_data([0, 0.05 + 0.4 * turn / len(labels), 1], [row["error"]] * 3)
-        top.axhspan(row["error_low"], row["error_high"], color=colour, alpha=0.1, lw=0)
+        # Protocols often agree exactly, so their marks stand at different places.
+        row, turn = each.rows[0], labels.index(each.rows[0]["label"])
+        flat = [0, 0.05 + 0.4 * turn / len(labels), 1], [row["error"]] * 3
+        style = LineStyle(each.style.color, each.style.marker if each.label else "", "-")
+        look: Options = {"transform": top.get_yaxis_transform(), "markevery": [1], "mfc": "white"}
+        drawing.curve(top, *flat, style, turn, len(labels), label=_name(each), **look)
+        top.axhspan(row["error_low"], row["error_high"], color=style.color, alpha=0.1, lw=0)
     top.set(xscale="log", xlabel="ε for one reading (lower is more private)")
     top.set_title(literal(error.title))
     error.scale(top, rows)
