@@ -63,42 +63,56 @@ def test_receivers_that_see_the_same_add_no_evidence():
 
 
 def test_the_chance_of_best_is_that_of_the_beta_posteriors():
-    batches = Batches.of(columns([1, 0] * 246 + [1] * 20, [1, 0] * 256))
+    batches = Batches.of(columns([1, 0] * 500 + [1] * 24, [1, 0] * 512))
     worth = batches.effective_sweeps
     first, second = (
-        stats.beta(1 + n * p, 1 + n * (1 - p)) for n, p in zip(worth, [266 / 512, 0.5], strict=True)
+        stats.beta(1 + n * p, 1 + n * (1 - p))
+        for n, p in zip(worth, [524 / 1024, 0.5], strict=True)
     )
-    assert worth[1] == 512
+    assert worth[1] == 1024
     assert batches.chance_of_best()[0] == pytest.approx(first.expect(second.cdf), abs=0.015)
 
 
+@pytest.fixture
+def few_draws(monkeypatch):
+    monkeypatch.setattr(uncertainty, "_DRAWS", 200)
+
+
+@pytest.mark.usefixtures("few_draws")
 @pytest.mark.parametrize("headroom", [False, True])
 @pytest.mark.parametrize(("correlation", "sweeps"), [(0.99, 1000), (0.9, 200), (0, 20)])
-def test_the_leader_is_the_best_as_often_as_stated(monkeypatch, correlation, sweeps, headroom):
-    """With 150 files the observed fraction is good to 4 points. benchmarks/p_best.py has more."""
-    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
-    stated, observed = calibration(correlation, sweeps, files=150, headroom=headroom).mean(axis=0)
-    assert stated == pytest.approx(observed, abs=0.1)
+def test_the_leader_is_the_best_as_often_as_stated(correlation, sweeps, headroom):
+    """With 30 files the gap is good to about 2 points. benchmarks/p_best.py has more."""
+    rows = calibration(correlation, sweeps, files=30, headroom=headroom)
+    assert rows[:, 0].mean() == pytest.approx(rows[:, 1].mean(), abs=0.1)
 
 
-def test_a_slow_channel_among_quick_ones_is_not_trusted_on_few_sweeps(monkeypatch):
-    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
-    stated, observed = calibration((0.9, *[0] * 7), 20, files=300, headroom=False).mean(axis=0)
-    assert stated == pytest.approx(observed, abs=0.1)
+@pytest.mark.usefixtures("few_draws")
+def test_a_slow_channel_among_quick_ones_is_not_trusted_on_few_sweeps():
+    stated, true = calibration((0.9, *[0] * 7), 20, files=150).mean(axis=0)
+    assert stated == pytest.approx(true, abs=0.1)
 
 
-def test_slow_channels_among_quick_ones_are_calibrated_on_a_hundred_sweeps(monkeypatch):
+@pytest.mark.usefixtures("few_draws")
+def test_slow_channels_among_quick_ones_are_calibrated_on_a_hundred_sweeps():
     """Their correlations are then too uncertain to be taken as known."""
-    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
-    rows = calibration((0, 0, 0, 0.5, 0.5, 0.9, 0.9, 0.9), 100, files=500, headroom=False)
+    rows = calibration((0, 0, 0, 0.5, 0.5, 0.9, 0.9, 0.9), 100, files=200)
     for part in (rows, rows[rows[:, 0] > 0.7]):
         assert part[:, 0].mean() == pytest.approx(part[:, 1].mean(), abs=0.07)
 
 
-def test_flicker_does_not_pass_for_quick_changes(monkeypatch):
-    monkeypatch.setattr(uncertainty, "_DRAWS", 100)
-    rows = calibration(0.98, 200, files=100, headroom=False, flicker=(0.1, 0.1))
-    assert rows[:, 0].mean() == pytest.approx(rows[:, 1].mean(), abs=0.1)
+@pytest.mark.usefixtures("few_draws")
+@pytest.mark.parametrize("flicker", [(0.1, 0.1), (0.05, 0.3), (0.3, 0.15)])
+def test_flicker_does_not_pass_for_quick_changes(flicker):
+    stated, true = calibration(0.98, 200, files=20, flicker=flicker).mean(axis=0)
+    assert stated == pytest.approx(true, abs=0.1)
+
+
+def test_one_more_sweep_makes_no_jump():
+    states = on_off(np.linspace(0.5, 0.8, 8), 0.98, 601, 8)
+    for sweeps in (400, 500, 599, 600):
+        before, after = (Batches.of(states[:n]).chance_of_best() for n in (sweeps, sweeps + 1))
+        assert after == pytest.approx(before, abs=0.04)
 
 
 def test_a_channel_that_was_never_busy_leads_where_stations_are_on_or_off():

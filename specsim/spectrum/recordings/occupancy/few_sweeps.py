@@ -7,24 +7,25 @@ Everything but the idle fraction is summed out on a grid.
 """
 
 from functools import cache, lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from specsim.core.streams import Floats
 
-_POINTS = np.sin(np.linspace(0, np.pi / 2, 65)) ** 2  # closer together near 0 and 1
+_POINTS = np.sin(np.linspace(0, np.pi / 2, 49)) ** 2  # closer together near 0 and 1
 _EDGES, _CLEAR = _POINTS[::2], _POINTS[1::2]
 """The fractions of time for which the hidden chain is idle, and the cells around them."""
 _LAWS = [(n * mean, n * (1 - mean)) for n in (0.3, 2, 5, 12) for mean in (0.1, 0.3, 0.5, 0.7, 0.9)]
 """The Beta laws from which a file's fractions may come."""
-_CORRELATIONS = 0, 0.3, 0.6, 0.8, 0.9, 0.96, 0.99
-_FLICKERS = (0, 0), (0, 0.1), (0, 0.3), (0.1, 0), (0.3, 0), (0.1, 0.1), (0.25, 0.25)
-"""The chances of a miss and of a false alarm."""
-# The prior weights of the above, which were chosen with benchmarks/p_best.py.
-_CORRELATION_WEIGHTS = 11, 1, 1, 1, 2, 2, 2
-_FLICKER_WEIGHTS = 12, 1, 1, 1, 1, 1, 1
-_OWN = 0.1  # the chance that a channel differs, where the others share a correlation or flicker
+_CORRELATIONS = 0, 0.4, 0.75, 0.9, 0.96, 0.98, 0.993
+_FLICKERS = list(product((0, 0.08, 0.2, 0.36), repeat=2))
+"""The chances of a miss and of a false alarm. Flicker far from these passes for quick change."""
+# The prior weights of the above, which were chosen on families like the benchmark's fixed ones.
+_CORRELATION_WEIGHTS = 40, 3, 3, 4, 4, 4, 4
+_FLICKER_WEIGHTS = 30, *[1] * 15
+_OWN = 0.06  # the chance that a channel differs, where the others share a correlation or flicker
 _CONSTANT = 0.005  # under any law, the chance of a channel that is always busy, or always idle
 _BLOCK = 5  # sweeps whose matrices are multiplied beforehand
 _POOLED = 32  # all channels inform the priors, but with the weight of at most so many

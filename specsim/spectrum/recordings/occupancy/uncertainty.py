@@ -18,7 +18,7 @@ _MAX_BATCHES = 256
 _DRAWS = 4000
 _CELLS_PER_CHUNK = 1 << 14
 _FEW_PERIODS = 5
-_FEW_SWEEPS = 500
+_FEW_SWEEPS, _MANY_SWEEPS = 400, 600
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,11 @@ class Batches:
         An idle fraction has a Beta posterior. With `headroom`, it is multiplied by the mean margin
         of the idle sweeps, whose posterior is Student's.
         """
-        if len(self.readings) <= _FEW_SWEEPS:
-            idle, busy = few_sweeps.posterior(self.readings)
-        else:
-            idle, busy = 1 + np.array([self.means, 1 - self.means]) * self.effective_sweeps
+        laws = 1 + np.array([self.means, 1 - self.means]) * self.effective_sweeps
+        # One posterior fades into the other, so that a further sweep makes no jump.
+        if short := np.interp(len(self.readings), (_FEW_SWEEPS, _MANY_SWEEPS), (1, 0)):
+            laws *= (few_sweeps.posterior(self.readings) / laws) ** short
+        idle, busy = laws
         margin, error, degrees = self._idle_margin(headroom) if headroom else [idle * 0] * 3
         generator = Streams(0, 0).generator("posterior")
         wins = np.zeros(len(idle))
