@@ -81,7 +81,7 @@ def _message(problem: ErrorDetails, raw: ConfigNode) -> str:
     kind, value, context = problem["type"], problem["input"], problem.get("ctx", {})
     if value is None:
         return "the key has no value; give one, or leave the key out"
-    if str(raw.value).lower() == "none":  # as the tables and Python write it
+    if raw.value is not None and str(raw.value).lower() == "none":  # as tables and Python write it
         return f"{raw.value} is read as text; write null to leave the setting out"
     if "error" in context:
         return str(context["error"])
