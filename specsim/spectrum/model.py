@@ -20,7 +20,7 @@ from specsim.spectrum.plans import Channel
 DEFAULT_SLOT = 0.01
 SLOTS_PER_CHUNK = 1 << 18
 _SLOTS_AHEAD = 256
-FEW = 40  # up to here, lists are quicker than arrays
+_FEW = 40  # up to here, lists are quicker than arrays
 # Slightly late, so that rounding does not decide the side of a boundary on which a middle falls.
 _MIDDLE = 0.5 + 1e-6
 _SAMPLE_PATHS = 100
@@ -137,7 +137,7 @@ class Activity(ABC):
 
     def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
         """The sum of `readings`, in bounded memory."""
-        if 0 < count <= FEW:
+        if 0 < count <= _FEW:
             return int(sum(self.readings(channel, start, slot, count, receiver).tolist()))
         return sum(
             int(self.readings(channel, begin, slot, size, receiver).sum())
@@ -217,7 +217,7 @@ def slots_before_few(times: list[float], start: float, slot: float, count: int) 
 
 def slots_within(edges: Floats, start: float, slot: float, count: int) -> int:
     """How many of the `middles` lie between edges 0 and 1, edges 2 and 3, and so on."""
-    if len(edges) > FEW:
+    if len(edges) > _FEW:
         counts = slots_before(edges, start, slot, count)
         return int(counts[1::2].sum() - counts[:-1:2].sum())
     before = slots_before_few(edges.tolist(), start, slot, count)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specsim.core.streams import Floats, Ints, Streams
-from specsim.spectrum.model import FEW, SLOTS_PER_CHUNK, Activity, Spectrum, middles, slot_chunks
+from specsim.spectrum.model import SLOTS_PER_CHUNK, Activity, Spectrum, middles, slot_chunks
 from specsim.spectrum.recordings.occupancy.uncertainty import Readings
 
 _CELLS_PER_CHUNK = 1 << 20
@@ -72,16 +72,6 @@ class _MeasuredActivity(Activity):
         self, channel: int, start: float, slot: float, count: int, receiver: int = 0
     ) -> Ints:
         return self._at(start, slot, count, receiver, channel).astype(np.int64)
-
-    def total(self, channel: int, start: float, slot: float, count: int, receiver: int = 0) -> int:
-        if count > FEW:
-            return super().total(channel, start, slot, count, receiver)
-        readings, interval = self._spectrum.readings, self._spectrum.interval
-        total = 0
-        for time in middles(start, slot, count).tolist():
-            sweep = (self._place + int(time / interval)) % len(readings)
-            total += readings.item(sweep, receiver, channel)
-        return total
 
     def table(self, start: float, slot: float, count: int) -> Ints:
         return self._at(start, slot, count, 0).astype(np.int64)
